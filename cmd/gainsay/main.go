@@ -1,0 +1,55 @@
+// Gainsay tunes an LLM inference server, and keeps a change only when it is
+// proven faster and no less accurate.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/badinput"
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	exitFailed       exitStatus = 1
+	exitBadInput     exitStatus = 2
+	exitInconclusive exitStatus = 3
+	exitInterrupted  exitStatus = 130
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() { os.Exit(int(execute())) }
+
+func execute() exitStatus {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second Ctrl-C gets the default action. A resume clears whatever that leaves behind.
+	context.AfterFunc(ctx, stop)
+
+	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	err := rootCommand(a).ExecuteContext(ctx)
+	var status exitStatus
+	switch {
+	case err == nil || errors.As(err, &status):
+		return status
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	fmt.Fprintf(a.stderr, "gainsay: %v\n", err)
+	for _, hint := range errors.GetAllHints(err) {
+		fmt.Fprintf(a.stderr, "hint: %s\n", strings.ReplaceAll(hint, "\n", "\n      "))
+	}
+	if badinput.Is(err) {
+		return exitBadInput
+	}
+	return exitFailed
+}

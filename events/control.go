@@ -1,0 +1,29 @@
+package events
+
+// SessionStarted opens a session and fixes everything that it depends on.
+type SessionStarted struct {
+	Plan Plan `json:"plan"`
+	// Rules is the version of the decision rules.
+	Rules int `json:"rules"`
+	// Version and Commit identify the build of Gainsay that started the session.
+	Version string  `json:"version"`
+	Commit  *string `json:"commit"`
+	Owner   string  `json:"owner"`
+}
+
+// StopRequested asks the gate to wind the session down.
+type StopRequested struct {
+	By string `json:"by"`
+}
+
+// SessionWithdrawn says that the session's figures should not be used. It deletes nothing.
+type SessionWithdrawn struct {
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+}
+
+// ReportWritten records a document made from the events that it cites.
+type ReportWritten struct {
+	Format   string `json:"format"`
+	Document Blob   `json:"document"`
+}

@@ -1,0 +1,184 @@
+package events
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// Writer is the role that appends to a chain.
+type Writer string
+
+// The writers.
+const (
+	Operator Writer = "operator"
+	Gate     Writer = "gate"
+	Launcher Writer = "launcher"
+	Scorer   Writer = "scorer"
+	Report   Writer = "report"
+)
+
+// Chain names a sequence of events that one role appends to.
+type Chain struct {
+	Session string
+	Writer  Writer
+	Name    string
+}
+
+// Control is the chain of what people asked of a session.
+func Control(session string) Chain { return Chain{session, Operator, "control"} }
+
+// Decisions is the chain that has authority over a session.
+func Decisions(session string) Chain { return Chain{session, Gate, "decisions"} }
+
+// Attempt is the chain of the evidence from one attempt.
+func Attempt(session, attempt string) Chain { return Chain{session, Launcher, attempt} }
+
+// Scoring is the chain of the grades of one attempt's answers.
+func Scoring(session, attempt string) Chain { return Chain{session, Scorer, attempt} }
+
+// Documents is the chain of the documents written about a session.
+func Documents(session string) Chain { return Chain{session, Report, "documents"} }
+
+// Subject is the NATS subject that the chain is stored under.
+func (c Chain) Subject() string {
+	return "gainsay." + c.Session + "." + string(c.Writer) + "." + c.Name
+}
+
+// Ref names an event by its id and the SHA-256 of its stored bytes.
+type Ref struct {
+	ID   string `json:"id"`
+	Hash string `json:"hash"`
+}
+
+// Blob names stored bytes by their SHA-256.
+type Blob struct {
+	SHA256 string `json:"sha256"`
+	Bytes  int64  `json:"bytes"`
+}
+
+// Draft is an event that has not been appended yet.
+type Draft struct {
+	Data   Payload
+	Causes []Ref
+}
+
+// Event is a stored fact.
+type Event struct {
+	ID    string
+	Type  string
+	Time  time.Time
+	Chain Chain
+	// Index is the event's place in its chain, from 0.
+	Index int
+	// Prev is the hash of the event before, or empty at index 0.
+	Prev   string
+	Causes []Ref
+	// Data is a pointer to one of this package's payloads, or nil when the type
+	// comes from a later version.
+	Data Payload
+	// Raw is the stored JSON, and Hash its SHA-256.
+	Raw  []byte
+	Hash string
+}
+
+// Ref returns the name by which other events cite e.
+func (e *Event) Ref() Ref { return Ref{ID: e.ID, Hash: e.Hash} }
+
+// envelope is the wire form. CloudEvents allows only scalars as extension
+// attributes, so the causes are one string of "id:hash" words.
+type envelope struct {
+	SpecVersion string          `json:"specversion"`
+	ID          string          `json:"id"`
+	Source      string          `json:"source"`
+	Type        string          `json:"type"`
+	Time        time.Time       `json:"time"`
+	ContentType string          `json:"datacontenttype"`
+	Session     string          `json:"session"`
+	Writer      Writer          `json:"writer"`
+	Chain       string          `json:"chain"`
+	Index       int             `json:"chainindex"`
+	Prev        string          `json:"prevhash"`
+	Causes      string          `json:"causes"`
+	Signature   string          `json:"signature"`
+	Data        json.RawMessage `json:"data"`
+}
+
+// Seal encodes e from its ID, Time, Chain, Index, Prev, Causes and Data, and
+// fills in Type, Raw and Hash.
+func (e *Event) Seal() error {
+	if e.Type = TypeOf(e.Data).Name; e.Type == "" {
+		return errors.AssertionFailedf("%T is not the payload of any event", e.Data)
+	}
+	if err := e.checkWriter(); err != nil {
+		return err
+	}
+	data, err := marshal(e.Data)
+	if err != nil {
+		return errors.Wrapf(err, "encoding %s", e.Type)
+	}
+	causes := make([]string, len(e.Causes))
+	for i, c := range e.Causes {
+		causes[i] = c.ID + ":" + c.Hash
+	}
+	e.Raw, err = marshal(envelope{
+		SpecVersion: "1.0", ID: e.ID, Source: "urn:" + strings.ReplaceAll(e.Chain.Subject(), ".", ":"),
+		Type: e.Type, Time: e.Time.UTC(), ContentType: "application/json",
+		Session: e.Chain.Session, Writer: e.Chain.Writer, Chain: e.Chain.Name,
+		Index: e.Index, Prev: e.Prev, Causes: strings.Join(causes, " "), Data: data,
+	})
+	e.Hash = hash(e.Raw)
+	return errors.Wrapf(err, "encoding %s", e.Type)
+}
+
+// Decode reads a stored event, and keeps raw.
+func Decode(raw []byte) (*Event, error) {
+	var w envelope
+	if err := json.Unmarshal(raw, &w); err != nil {
+		return nil, errors.Wrap(err, "decoding an event")
+	}
+	if w.SpecVersion != "1.0" || w.ID == "" || w.Type == "" {
+		return nil, errors.New("decoding an event: it is not CloudEvents 1.0")
+	}
+	e := &Event{
+		ID: w.ID, Type: w.Type, Time: w.Time, Chain: Chain{w.Session, w.Writer, w.Chain},
+		Index: w.Index, Prev: w.Prev, Data: newPayload(w.Type), Raw: raw, Hash: hash(raw),
+	}
+	for word := range strings.FieldsSeq(w.Causes) {
+		id, sum, _ := strings.Cut(word, ":")
+		e.Causes = append(e.Causes, Ref{ID: id, Hash: sum})
+	}
+	if e.Data == nil {
+		return e, nil
+	}
+	if err := json.Unmarshal(w.Data, e.Data); err != nil {
+		return nil, errors.Wrapf(err, "decoding event %s (%s)", w.ID, w.Type)
+	}
+	return e, e.checkWriter()
+}
+
+func (e *Event) checkWriter() error {
+	if want := TypeOf(e.Data).Writer; want != e.Chain.Writer {
+		return errors.Newf("event %s: only the %s writes %s, not the %s", e.ID, want, e.Type, e.Chain.Writer)
+	}
+	return nil
+}
+
+// marshal leaves <, > and & alone, so that people can search the log for them.
+func marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}
+
+func hash(raw []byte) string {
+	sum := sha256.Sum256(raw)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,72 @@
+package events
+
+import "time"
+
+// RequestsRecorded holds about a second's worth of finished requests.
+type RequestsRecorded struct {
+	// Trial and Load index TrialRequested.Trials and that trial's Loads.
+	Trial    int       `json:"trial"`
+	Load     int       `json:"load"`
+	Requests []Request `json:"requests"`
+}
+
+// Request is the raw record of one request. Times count from the start of its load.
+type Request struct {
+	Index     int           `json:"index"`
+	Scheduled time.Duration `json:"scheduled_ns"`
+	Sent      time.Duration `json:"sent_ns"`
+	// First is when the first text arrived.
+	First *time.Duration `json:"first_ns"`
+	// Gaps are the times between later chunks of text.
+	Gaps []time.Duration `json:"gaps_ns"`
+	// End is when the reply was over, or failed.
+	End          time.Duration `json:"end_ns"`
+	InputTokens  *int          `json:"input_tokens"`
+	OutputTokens *int          `json:"output_tokens"`
+	// WantTokens is the reply length that was asked for; null for a natural reply.
+	WantTokens *int    `json:"want_tokens"`
+	Error      *string `json:"error"`
+}
+
+// Metrics summarises one measurement. Throughputs are per second.
+type Metrics struct {
+	Valid bool `json:"valid"`
+	// InvalidReasons holds codes such as failed_requests, short_replies and client_bound.
+	InvalidReasons []string `json:"invalid_reasons"`
+	// Problems says in words what is behind InvalidReasons.
+	Problems          []string `json:"problems"`
+	Completed         *int     `json:"completed"`
+	Failed            *int     `json:"failed"`
+	DurationS         *float64 `json:"duration_s"`
+	PeakConcurrency   *int     `json:"peak_concurrency"`
+	InputTokens       *int     `json:"input_tokens"`
+	OutputTokens      *int     `json:"output_tokens"`
+	RequestThroughput *float64 `json:"request_throughput"`
+	InputThroughput   *float64 `json:"input_throughput"`
+	OutputThroughput  *float64 `json:"output_throughput"`
+	TotalThroughput   *float64 `json:"total_throughput"`
+	Goodput           *float64 `json:"goodput"`
+	// E2ENormIntvtyP90 is tokens a second for one user at the slow tail.
+	E2ENormIntvtyP90 *float64 `json:"e2e_norm_intvty_p90"`
+
+	TTFTMeanMS  *float64 `json:"ttft_mean_ms"`
+	TTFTP50MS   *float64 `json:"ttft_p50_ms"`
+	TTFTP90MS   *float64 `json:"ttft_p90_ms"`
+	TTFTP99MS   *float64 `json:"ttft_p99_ms"`
+	TPOTMeanMS  *float64 `json:"tpot_mean_ms"`
+	TPOTP50MS   *float64 `json:"tpot_p50_ms"`
+	TPOTP90MS   *float64 `json:"tpot_p90_ms"`
+	TPOTP99MS   *float64 `json:"tpot_p99_ms"`
+	ITLMeanMS   *float64 `json:"itl_mean_ms"`
+	ITLP50MS    *float64 `json:"itl_p50_ms"`
+	ITLP90MS    *float64 `json:"itl_p90_ms"`
+	ITLP99MS    *float64 `json:"itl_p99_ms"`
+	E2ELMeanMS  *float64 `json:"e2el_mean_ms"`
+	E2ELP50MS   *float64 `json:"e2el_p50_ms"`
+	E2ELP90MS   *float64 `json:"e2el_p90_ms"`
+	E2ELP99MS   *float64 `json:"e2el_p99_ms"`
+	QueueMeanMS *float64 `json:"queue_mean_ms"`
+	QueueP50MS  *float64 `json:"queue_p50_ms"`
+	QueueP90MS  *float64 `json:"queue_p90_ms"`
+	QueueP99MS  *float64 `json:"queue_p99_ms"`
+}

@@ -1,0 +1,104 @@
+package events
+
+import "time"
+
+// Plan is a plan with every default, variable and file resolved. It is all
+// that a session needs from outside the log, secrets aside.
+type Plan struct {
+	Name string `json:"name"`
+	Seed int64  `json:"seed"`
+	// Budget is the most time that trials may take together; null is no limit.
+	Budget *time.Duration `json:"budget_ns"`
+	// Dir is the absolute folder that commands run in.
+	Dir string `json:"dir"`
+	// NeedsDir says that some argument is a path relative to Dir.
+	NeedsDir bool   `json:"needs_dir"`
+	Server   Server `json:"server"`
+	// Workload is null in a session that only evaluates.
+	Workload *Workload `json:"workload"`
+	Grading  Grading   `json:"grading"`
+	// Accuracy is null when the session does not check answers.
+	Accuracy *Accuracy `json:"accuracy"`
+	Variants []Variant `json:"variants"`
+	Sweep    *Sweep    `json:"sweep"`
+	// Notes tell what resolving the plan changed, such as a denied flag that was stripped.
+	Notes []string `json:"notes"`
+}
+
+// Server says how the baseline starts.
+type Server struct {
+	Baseline Launch `json:"baseline"`
+	// ArgsEnv names the variable that carries Launch.EnvArgs to a launch script.
+	ArgsEnv      *string       `json:"args_env"`
+	DenyArgs     []string      `json:"deny_args"`
+	ReadyTimeout time.Duration `json:"ready_timeout_ns"`
+	// URL is the root of a server that is already running. Nothing is launched then.
+	URL *string `json:"url"`
+	// Model is the name to ask for; null takes the first that the server lists.
+	Model *string `json:"model"`
+	// APIKey is the bearer token for requests, always in the form ${secret:NAME}.
+	APIKey *string `json:"api_key"`
+}
+
+// Launch is one configuration of a server. Its words and values may hold
+// {port} and ${secret:NAME}, which the launcher fills in.
+type Launch struct {
+	Engine string   `json:"engine"`
+	Argv   []string `json:"argv"`
+	// EnvArgs are the arguments that travel in Server.ArgsEnv.
+	EnvArgs []string `json:"env_args"`
+	// Env is added to the launcher's environment, which first loses every
+	// engine variable of its own and the names in Unset.
+	Env   map[string]string `json:"env"`
+	Unset []string          `json:"unset"`
+}
+
+// Variant is a change to try on top of the stack.
+type Variant struct {
+	Name      string            `json:"name"`
+	ExtraArgs []string          `json:"extra_args"`
+	ExtraEnvs map[string]string `json:"extra_envs"`
+	// RemoveArgs lists flags to remove, each as its words: the flag, then perhaps values.
+	RemoveArgs [][]string `json:"remove_args"`
+	UnsetEnvs  []string   `json:"unset_envs"`
+	// ArgsMode is append, or replace to drop the flags that it inherits.
+	ArgsMode string `json:"args_mode"`
+	// Command and Engine stand in for the baseline's when they are not null.
+	Command []string `json:"command"`
+	Engine  *string  `json:"engine"`
+	Note    string   `json:"note"`
+}
+
+// Mode is the question that a session answers.
+type Mode string
+
+// The modes.
+const (
+	// ModeTune asks which variants are proven faster.
+	ModeTune Mode = "tune"
+	// ModeRegression asks whether each variant is proven no slower than the baseline.
+	ModeRegression Mode = "regression"
+)
+
+// Grading holds the rules of a session's verdicts.
+type Grading struct {
+	Mode Mode `json:"mode"`
+	// BenchmarkMode is synthetic or agentx.
+	BenchmarkMode string `json:"benchmark_mode"`
+	// Objective is throughput_at_limits or a key of Metrics.
+	Objective     string  `json:"objective"`
+	MinGainPct    float64 `json:"min_gain_pct"`
+	MaxLossPct    float64 `json:"max_loss_pct"`
+	NoisePct      float64 `json:"noise_pct"`
+	FalseKeepRate float64 `json:"false_keep_rate"`
+	MaxPairs      int     `json:"max_pairs"`
+	// Limits maps a key of Metrics to its worst acceptable value.
+	Limits map[string]float64 `json:"limits"`
+	// Ladder holds the concurrencies that throughput_at_limits tries, ascending.
+	Ladder []int `json:"ladder"`
+}
+
+// Sweep is the ladder on which the baseline and the best are compared.
+type Sweep struct {
+	Concurrency []int `json:"concurrency"`
+}

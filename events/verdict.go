@@ -1,0 +1,135 @@
+package events
+
+// Outcome is what happened to a variant.
+type Outcome string
+
+// The outcomes.
+const (
+	Keep     Outcome = "KEEP"
+	Revert   Outcome = "REVERT"
+	Recorded Outcome = "RECORDED"
+	Failed   Outcome = "FAILED"
+	Skipped  Outcome = "SKIPPED"
+)
+
+// Reason is the rule behind an outcome. A launch that failed has its Cause as the reason.
+type Reason string
+
+// The reasons.
+const (
+	GainProven          Reason = "gain_proven"
+	LimitsMet           Reason = "limits_met"
+	NoRegression        Reason = "no_regression"
+	Regressed           Reason = "regressed"
+	GainBelowThreshold  Reason = "gain_below_threshold"
+	GainUnproven        Reason = "gain_unproven"
+	BothAxesRegressed   Reason = "both_axes_regressed"
+	LimitExceeded       Reason = "limit_exceeded"
+	AccuracyDrop        Reason = "accuracy_drop"
+	AccuracyUnproven    Reason = "accuracy_unproven"
+	AccuracyUnavailable Reason = "accuracy_unavailable"
+	Tradeoff            Reason = "tradeoff"
+	InvalidMeasurement  Reason = "invalid_measurement"
+	Duplicate           Reason = "duplicate"
+	OutOfBudget         Reason = "out_of_budget"
+)
+
+// Comparison is the measured difference between an anchor and a candidate.
+type Comparison struct {
+	// GradedOn is the axis that this comparison used.
+	GradedOn *string `json:"graded_on"`
+	// GainPct is positive when the candidate is better, on a latency too.
+	GainPct *float64 `json:"gain_pct"`
+	// GainIntervalPct is a 95 % interval around GainPct.
+	GainIntervalPct *[2]float64 `json:"gain_interval_pct"`
+	// Pairs is 0 when the figures come from the screen alone.
+	Pairs int `json:"pairs"`
+	// Metrics are those of the candidate's median launch.
+	Metrics *Metrics `json:"metrics"`
+}
+
+// VerdictReached is the one verdict on a variant. Its causes are the evidence behind it.
+type VerdictReached struct {
+	Variant string  `json:"variant"`
+	Outcome Outcome `json:"outcome"`
+	Reason  Reason  `json:"reason"`
+	// Detail explains the verdict in a sentence or two.
+	Detail string `json:"detail"`
+	// Launch is the variant on top of the stack that it was measured against.
+	Launch *Launch `json:"launch"`
+	Comparison
+	// DegradeReason says why GradedOn is not the session's objective.
+	DegradeReason *string `json:"degrade_reason"`
+	// Test holds the statistics of the sequential test.
+	Test *SpeedTest `json:"test"`
+	// GuardPct is the change in total throughput, where that guards the objective.
+	GuardPct *float64   `json:"guard_pct"`
+	Accuracy *Scorecard `json:"accuracy"`
+	// AccuracyTest compares the answers with the original baseline's.
+	AccuracyTest *AccuracyTest `json:"accuracy_test"`
+	// AccuracyChecked is false when nothing could have shown a drop.
+	AccuracyChecked bool `json:"accuracy_checked"`
+}
+
+// SpeedTest records a sequential test on the log ratios of pairs.
+type SpeedTest struct {
+	LogRatios []float64 `json:"log_ratios"`
+	// NoisePct and NoiseDF are the launch noise that was borrowed from earlier in the session.
+	NoisePct float64 `json:"noise_pct"`
+	NoiseDF  float64 `json:"noise_df"`
+	// Statistic had to reach Boundary.
+	Statistic *float64 `json:"statistic"`
+	Boundary  *float64 `json:"boundary"`
+	// MorePairs is about how many more would settle an unproven result.
+	MorePairs *int `json:"more_pairs"`
+}
+
+// AccuracyTest records a paired comparison of answers. Figures are points of score.
+type AccuracyTest struct {
+	Items   int     `json:"items"`
+	Lost    float64 `json:"lost"`
+	Won     float64 `json:"won"`
+	DropPct float64 `json:"drop_pct"`
+	// BoundPct is the one-sided 95 % bound on the drop.
+	BoundPct float64 `json:"bound_pct"`
+	// MoreItems is about how many more would settle an unproven result.
+	MoreItems *int `json:"more_items"`
+}
+
+// ValidationFinished compares the whole stack with the baseline, on fresh pairs.
+type ValidationFinished struct {
+	Stack []string `json:"stack"`
+	Comparison
+	LogRatios []float64 `json:"log_ratios"`
+	// BaselineMetrics are those of the baseline's median launch in these pairs.
+	BaselineMetrics *Metrics `json:"baseline_metrics"`
+	// Confirmed is true when the whole interval is above zero.
+	Confirmed bool `json:"confirmed"`
+	// Problem says why the validation has no gain, or fewer pairs than planned.
+	Problem *string `json:"problem"`
+}
+
+// SweepFinished compares the baseline with the best over a ladder of concurrencies.
+type SweepFinished struct {
+	// Status is succeeded, failed or skipped.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Metric string `json:"metric"`
+	// BestConc is the rung with the largest speedup.
+	BestConc           *int   `json:"best_conc"`
+	BestConcGuardHolds *bool  `json:"best_conc_guard_holds"`
+	Pairs              []Rung `json:"pairs"`
+}
+
+// Rung is one concurrency of a sweep. The guard columns are null unless the objective has a guard.
+type Rung struct {
+	Conc             int      `json:"conc"`
+	BaselineValue    *float64 `json:"baseline_value"`
+	OptimizedValue   *float64 `json:"optimized_value"`
+	Speedup          *float64 `json:"speedup"`
+	BaselineGuard    *float64 `json:"baseline_guard"`
+	OptimizedGuard   *float64 `json:"optimized_guard"`
+	GuardHolds       *bool    `json:"guard_holds"`
+	BaselineMetrics  *Metrics `json:"baseline_metrics"`
+	OptimizedMetrics *Metrics `json:"optimized_metrics"`
+}

@@ -1,0 +1,65 @@
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Workload is the traffic that a server is measured under.
+type Workload struct {
+	// Kind is synthetic, prompts, mooncake, agentx or command.
+	Kind string `json:"kind"`
+	// Data is the prompts or traces, in the workload package's stored form.
+	Data *Blob `json:"data"`
+	// API is chat or completions.
+	API string `json:"api"`
+	// InputTokens is the length of a synthetic prompt, shared prefix included.
+	InputTokens Range `json:"input_tokens"`
+	// SharedPrefixTokens is how much of every synthetic prompt is the same.
+	SharedPrefixTokens int `json:"shared_prefix_tokens"`
+	// OutputTokens is the length of a reply, unless a trace gives it; null lets replies end by themselves.
+	OutputTokens *Range `json:"output_tokens"`
+	// MaxOutputTokens ends a natural reply that would go on for longer.
+	MaxOutputTokens int `json:"max_output_tokens"`
+	// Scale multiplies a trace's token counts, and TimeScale its pauses and arrival times.
+	Scale     float64 `json:"scale"`
+	TimeScale float64 `json:"time_scale"`
+	// ExtraBody is merged into each request.
+	ExtraBody   map[string]json.RawMessage `json:"extra_body"`
+	Concurrency int                        `json:"concurrency"`
+	// Rate is requests a second; null is a closed loop.
+	Rate *float64 `json:"rate"`
+	// Arrival is poisson, gamma or constant. Burstiness is gamma's shape.
+	Arrival    string  `json:"arrival"`
+	Burstiness float64 `json:"burstiness"`
+	// Requests or Duration fixes a measurement's size. With neither, the baseline sizes it.
+	Requests       *int           `json:"requests"`
+	Duration       *time.Duration `json:"duration_ns"`
+	WarmupRequests int            `json:"warmup_requests"`
+	RequestTimeout time.Duration  `json:"request_timeout_ns"`
+	// Goodput maps ttft_ms, tpot_ms and e2el_ms to the most that a good request may take.
+	Goodput map[string]float64 `json:"goodput"`
+	// Command is the outside client of kind command.
+	Command []string `json:"command"`
+	// Result is the file that an outside client or script writes, relative to $RESULT_DIR; null looks for the usual names.
+	Result *string `json:"result"`
+}
+
+// Range is the whole numbers from Min to Max, both included.
+type Range struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// Load is one measurement within a trial. The rest comes from the plan's workload.
+type Load struct {
+	// Seed picks prompts and arrival times. Both sides of a comparison get the
+	// same one, and the loads of one trial get different ones.
+	Seed        int64    `json:"seed"`
+	Concurrency int      `json:"concurrency"`
+	Rate        *float64 `json:"rate"`
+	// Exactly one of Requests and Duration is set.
+	Requests       *int           `json:"requests"`
+	Duration       *time.Duration `json:"duration_ns"`
+	WarmupRequests int            `json:"warmup_requests"`
+}
