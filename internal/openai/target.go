@@ -1,0 +1,141 @@
+// Package openai makes plain, non-streaming requests to an OpenAI-compatible
+// server. Replies are read up to a bound, and the API key never appears in an
+// error. The caller's context is the only time limit.
+package openai
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// maxReply bounds a reply's body.
+const maxReply = 64 << 20
+
+// Target is a server and the model to ask for.
+type Target struct {
+	// URL is the server's root, with or without /v1.
+	URL    string
+	Model  string
+	APIKey string
+}
+
+// Model is one entry of /v1/models.
+type Model struct {
+	ID      string `json:"id"`
+	OwnedBy string `json:"owned_by"`
+}
+
+// client uses no proxy and follows no redirect, so that it reaches the same
+// server as the load generator and sends the key nowhere else.
+var client = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	Transport: &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		MaxIdleConnsPerHost: 256,
+		// Below the 5 s after which uvicorn and llama-server close an idle connection.
+		IdleConnTimeout: 2 * time.Second,
+	},
+}
+
+// CloseIdle closes the connections kept for reuse. Some servers hold a worker
+// thread for each, which a measurement would then go without.
+func CloseIdle() { client.CloseIdleConnections() }
+
+// Endpoint returns the URL of a path that starts at the server's root, such as
+// /v1/chat/completions or /health.
+func (t Target) Endpoint(path string) string {
+	root, query, hasQuery := strings.Cut(t.URL, "?")
+	root = strings.TrimSuffix(strings.TrimRight(root, "/"), "/v1")
+	endpoint := root + "/" + strings.TrimPrefix(path, "/")
+	if !hasQuery {
+		return endpoint
+	}
+	if strings.Contains(path, "?") {
+		return endpoint + "&" + query
+	}
+	return endpoint + "?" + query
+}
+
+// Post sends body as JSON and decodes the answer into reply. A nil reply
+// discards the answer, and a *[]byte receives it undecoded. An answer other
+// than 2xx is a *StatusError.
+func (t Target) Post(ctx context.Context, path string, body, reply any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return errors.Wrapf(err, "encoding the request to %s", path)
+	}
+	return t.do(ctx, http.MethodPost, path, bytes.NewReader(data), reply)
+}
+
+// Get is Post without a body.
+func (t Target) Get(ctx context.Context, path string, reply any) error {
+	return t.do(ctx, http.MethodGet, path, nil, reply)
+}
+
+// Models lists the models that the server offers.
+func (t Target) Models(ctx context.Context) ([]Model, error) {
+	var list struct {
+		Data []Model `json:"data"`
+	}
+	if err := t.Get(ctx, "/v1/models", &list); err != nil {
+		return nil, err
+	}
+	return list.Data, nil
+}
+
+func (t Target) do(ctx context.Context, method, path string, body io.Reader, reply any) error {
+	req, err := http.NewRequestWithContext(ctx, method, t.Endpoint(path), body)
+	if err != nil {
+		return errors.Wrapf(withoutURL(err), "%s %s", method, path)
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if t.APIKey != "" {
+		req.Header.Set("Authorization", "Bearer "+t.APIKey)
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return errors.Wrapf(withoutURL(err), "%s %s", method, path)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
+	switch {
+	case resp.StatusCode/100 != 2:
+		return &StatusError{Code: resp.StatusCode, Message: t.ErrorMessage(data)}
+	case err != nil:
+		return errors.Wrapf(err, "reading the reply to %s %s", method, path)
+	case len(data) > maxReply:
+		return errors.Newf("the reply to %s %s is over %d MiB", method, path, maxReply>>20)
+	}
+	switch reply := reply.(type) {
+	case nil:
+		return nil
+	case *[]byte:
+		*reply = data
+		return nil
+	}
+	if err := json.Unmarshal(data, reply); err != nil {
+		return errors.Wrapf(err, "decoding the reply to %s %s (%q)", method, path, t.ErrorMessage(data))
+	}
+	return nil
+}
+
+// withoutURL drops the URL that net/http puts in its errors, since its query may hold a credential.
+func withoutURL(err error) error {
+	var wrapped *url.Error
+	if errors.As(err, &wrapped) {
+		return wrapped.Err
+	}
+	return err
+}
