@@ -29,6 +29,8 @@ type Accuracy struct {
 	// Keys and ContextTokens size a recall item.
 	Keys          *int `json:"keys"`
 	ContextTokens *int `json:"context_tokens"`
+	// Examples says where the worked examples in gsm8k's prompts came from.
+	Examples *string `json:"examples"`
 	// Unsandboxed says that the user allowed model-written code to run without a sandbox.
 	Unsandboxed bool `json:"unsandboxed"`
 	// MaxDropPct is the margin, in points of score.
@@ -36,6 +38,9 @@ type Accuracy struct {
 	// When is before_keep or always.
 	When string `json:"when"`
 }
+
+// Questions returns the number of questions in one sitting.
+func (a Accuracy) Questions() int { return a.Items * max(a.Repeats, 1) }
 
 // Questions is the part of a sitting that a trial answers.
 type Questions struct {
@@ -53,7 +58,7 @@ type ItemAnswered struct {
 	Tries    []Reply `json:"tries"`
 }
 
-// Reply is what a server said to one try, unedited.
+// Reply is what a server said to one try, unedited unless Clipped.
 type Reply struct {
 	Text         *string `json:"text"`
 	Reasoning    *string `json:"reasoning"`
@@ -63,6 +68,8 @@ type Reply struct {
 	LogProbs []float64     `json:"logprobs"`
 	Error    *string       `json:"error"`
 	Duration time.Duration `json:"duration_ns"`
+	// Clipped says that the middle of an overlong Text or Reasoning was left out.
+	Clipped bool `json:"clipped"`
 }
 
 // Status is what became of one question.
