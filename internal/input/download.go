@@ -1,0 +1,165 @@
+package input
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"net"
+	"net/http"
+	neturl "net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/gofrs/flock"
+)
+
+const (
+	connectTimeout = 8 * time.Second
+	// A mirror may fetch a whole file before it sends the first byte.
+	stallTimeout     = 3 * time.Minute
+	maxDownloadBytes = 16 << 30
+)
+
+var downloader = &http.Client{Transport: &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+	TLSHandshakeTimeout: connectTimeout,
+	DisableKeepAlives:   true,
+	DisableCompression:  true, // the hash is of the file as published
+}}
+
+// CacheDir returns the folder for downloads and installs, and makes it if need
+// be: $GAINSAY_CACHE, or gainsay in the user's cache folder.
+func CacheDir() (string, error) {
+	const hint = "Set GAINSAY_CACHE to a folder that you can write to."
+	dir := os.Getenv("GAINSAY_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return "", errors.WithHint(errors.Wrap(err, "finding the cache folder"), hint)
+		}
+		dir = filepath.Join(base, "gainsay")
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	return dir, errors.WithHint(errors.Wrap(err, "making the cache folder"), hint)
+}
+
+// Lock waits until no other process is making path, and keeps them out until
+// unlock is called. It makes path's parent folder.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, errors.Wrapf(err, "making the folder of %s", path)
+	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, errors.Wrapf(err, "locking %s", path)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// WriteAtomic gives path what write produces, whole or not at all. The caller
+// holds path's [Lock], so what a killed process left is simply overwritten.
+func WriteAtomic(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path + ".partial")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if err := write(file); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithStack(os.Rename(file.Name(), path))
+}
+
+// Download makes dest the file at url, whose SHA-256 must be the one given in
+// hex. It does nothing when dest is already right, and never leaves a wrong or
+// partial dest. progress may be nil; its total is -1 when the server gives none.
+func Download(ctx context.Context, url, sha256, dest string, progress func(done, total int64)) error {
+	sha256 = strings.ToLower(sha256)
+	if hasHash(dest, sha256) {
+		return nil
+	}
+	unlock, err := Lock(ctx, dest)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if hasHash(dest, sha256) {
+		return nil
+	}
+	parsed, err := neturl.Parse(url)
+	if err != nil {
+		return errors.Newf("the address for %s is not a URL", filepath.Base(dest))
+	}
+	parsed.User, parsed.RawQuery = nil, "" // either may hold a credential
+	err = WriteAtomic(dest, func(w io.Writer) error { return fetch(ctx, url, sha256, w, progress) })
+	if err != nil && ctx.Err() == nil {
+		err = errors.WithHintf(err, "Check the network (HTTPS_PROXY is honoured), or fetch the file elsewhere and save it as %s", dest)
+	}
+	return errors.Wrapf(err, "downloading %s", parsed)
+}
+
+func hasHash(path, want string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == want
+}
+
+func fetch(ctx context.Context, url, want string, w io.Writer, progress func(done, total int64)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(stallTimeout, func() { cancel(errors.Newf("nothing arrived for %s", stallTimeout)) })
+	defer stall.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := downloader.Do(request)
+	if err != nil {
+		return errors.UnwrapOnce(err) // the wrapper only repeats the address
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.Newf("the server answered %s", response.Status)
+	}
+	hash := sha256.New()
+	var done int64
+	meter := writerFunc(func(n int) {
+		stall.Reset(stallTimeout)
+		if done += int64(n); progress != nil {
+			progress(done, response.ContentLength)
+		}
+	})
+	if _, err := io.Copy(io.MultiWriter(w, hash, meter), io.LimitReader(response.Body, maxDownloadBytes)); err != nil {
+		return errors.Wrapf(err, "after %d bytes", done)
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != want {
+		return errors.Newf("its SHA-256 is %s, not the expected %s", got, want)
+	}
+	return nil
+}
+
+// writerFunc is told the size of each write.
+type writerFunc func(n int)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(len(p))
+	return len(p), nil
+}

@@ -1,0 +1,223 @@
+package input
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"gainsay/internal/badinput"
+)
+
+func save(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "mes données.txt")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func zipped(s string) string {
+	var buf bytes.Buffer
+	w := gzip.NewWriter(&buf)
+	_, _ = w.Write([]byte(s))
+	_ = w.Close()
+	return buf.String()
+}
+
+func wide(s string, order unicode.Endianness, mark unicode.BOMPolicy) string {
+	s, _ = unicode.UTF16(order, mark).NewEncoder().String(s)
+	return s
+}
+
+func TestATableReadsTheSameHoweverItWasSaved(t *testing.T) {
+	const plain = "prompt,answer\n\"Café, or\nnot?\",007\n5\" disk,1.50\n"
+	const body = "\"Café, or\nnot?\";007\n5\" disk;1.50\n"
+	want := []map[string]string{{"prompt": "Café, or\nnot?", "answer": "007"}, {"prompt": `5" disk`, "answer": "1.50"}}
+	for name, content := range map[string]string{
+		"plain":            plain,
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(plain, "\n", "\r"),
+		"UTF-16":           wide(plain, unicode.LittleEndian, unicode.UseBOM),
+		"unmarked UTF-16":  wide(plain, unicode.BigEndian, unicode.IgnoreBOM),
+		"gzip":             zipped(wide(plain, unicode.BigEndian, unicode.UseBOM)),
+		"semicolons":       "sep=;\nPrompt; ANSWER \n" + body,
+		"tabs":             "prompt\tanswer\n" + strings.ReplaceAll(body, ";", "\t"),
+		"title and blanks": "Quiz, draft 2, March;\n\n;\nprompt;answer;;\n;\n" + body + "\n;;\n",
+		"joined":           "prompt;answer\n\ufeffprompt;answer\n" + body,
+		"JSON Lines":       `{"Prompt":"Café, or\nnot?","answer":"007","id":null}` + "\n\n" + `{"prompt":"5\" disk","answer":1.50}`,
+		"JSON array":       "[\n" + `{"prompt":"Café, or\nnot?","answer":"007"},` + "\n" + `{"prompt":"5\" disk",` + "\n" + `"answer":1.50}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			rows, err := Rows(save(t, content), "prompt", "answer")
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []map[string]string
+			for _, row := range rows {
+				got = append(got, row.Fields)
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestRowsKnowTheirLines(t *testing.T) {
+	for _, content := range []string{
+		"Title\na;b\n\"1\n\";2\n3,0,0;4\n",
+		"\n\n{\"a\":1}\n\n{\"a\":[2]}\n",
+		"[\n\n{\"a\":1}\n,\n{\"a\":2}]",
+	} {
+		rows, err := Rows(save(t, content))
+		if err != nil || len(rows) != 2 || rows[0].Line != 3 || rows[1].Line != 5 {
+			t.Errorf("%q gave %v, %v", content, rows, err)
+		}
+	}
+}
+
+func TestASingleColumnIsFoundByItsName(t *testing.T) {
+	rows, err := Rows(save(t, "My list\nprompt\nhello; you\nprompt me\n"), "prompt")
+	if err != nil || len(rows) != 2 || rows[0].Fields["prompt"] != "hello; you" {
+		t.Errorf("got %v, %v", rows, err)
+	}
+}
+
+func TestABrokenFileIsRefusedWithCauseLineAndHint(t *testing.T) {
+	for content, want := range map[string]string{
+		"":                                    "has no rows",
+		"a,b\n":                               "has no rows",
+		"a,c\n1,2\n":                          `:1: no column is named "b"`,
+		"a,b,A\n1,2,3\n":                      `:1: two columns are named "a"`,
+		"a,b\n1,2\n1,234,5\n":                 ":3: the row has 3 cells",
+		"a,b\n1,2\n3\n":                       `:3: the row has no value for "b"`,
+		"a,b\n5\" x,1\n\"open,2\n3,4\n":       ":3: a quoted cell does not end",
+		"a,b\n1,2\ncaf\xe9,2\n":               ":3: byte 0xE9 is not UTF-8",
+		"a,b\n\x00":                           ":2: a zero byte",
+		"\xff\xfea\x00b":                      "half a character",
+		"PK\x03\x04":                          "spreadsheet",
+		zipped("a,b\n1,2\n")[:20]:             "damaged gzip",
+		"{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":":  ":2: the file ends inside",
+		"{\"a\":1,\"b\":2}\n{'a':1}":          ":2: the record that starts here is not valid JSON",
+		"{\"a\":1,\"b\":2}\n[1]":              ":2: [1] is not a JSON object",
+		"{\"a\":1,\"b\":2}\n}\n{}":            ":2: text follows",
+		"[{\"a\":1,\"b\":2}\n":                "not closed",
+		`{"a":1,"b":2,"B":3}`:                 `:1: the record has "b" twice`,
+		`{"a":1,"b":null}`:                    `no value for "b"`,
+		`{"a":` + strings.Repeat("[", 20_000): "exceeded max depth",
+	} {
+		_, err := Rows(save(t, content), "a", "b")
+		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || errors.FlattenHints(err) == "" {
+			t.Errorf("%.40q: got %v, want bad input with a hint and %q", content, err, want)
+		}
+	}
+	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent")} {
+		if _, err := ReadFile(path); !badinput.Is(err) {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
+func TestAGzipBombIsRefusedWithoutBeingKept(t *testing.T) {
+	path := save(t, strings.Repeat(zipped(strings.Repeat("a", 1<<20)), 64))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := readFile(path, 32<<20)
+	runtime.ReadMemStats(&after)
+	if !badinput.Is(err) || !strings.Contains(err.Error(), "limit of 32 MiB") {
+		t.Fatalf("got %v", err)
+	}
+	if used := after.TotalAlloc - before.TotalAlloc; used > 8<<20 {
+		t.Errorf("refusing it took %d bytes", used)
+	}
+}
+
+func TestLinesSkipsBlanksAndKeepsNumbers(t *testing.T) {
+	got := map[int]string{}
+	for number, line := range Lines([]byte("a\n \n\n b")) {
+		got[number] = string(line)
+	}
+	if diff := cmp.Diff(map[int]string{1: "a", 4: " b"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDownloadKeepsOnlyTheRightFile(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		switch r.URL.Path {
+		case "/absent":
+			http.NotFound(w, r)
+			return
+		case "/short":
+			w.Header().Set("Content-Length", "100")
+		}
+		fmt.Fprint(w, r.URL.Path)
+	}))
+	defer server.Close()
+	base := strings.Replace(server.URL, "//", "//user:hunter2@", 1)
+	sum, dest := fmt.Sprintf("%x", sha256.Sum256([]byte("/right"))), filepath.Join(t.TempDir(), "new", "file")
+
+	for path, want := range map[string]string{"/absent": "404", "/short": "unexpected EOF", "/wrong": "SHA-256"} {
+		err := Download(t.Context(), base+path, sum, dest, nil)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want %q and no password", path, err, want)
+		}
+		if left, _ := filepath.Glob(dest + "*"); len(left) != 1 || left[0] != dest+".lock" {
+			t.Errorf("%s left %v", path, left)
+		}
+	}
+	if err := os.WriteFile(dest, []byte("damaged"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	requests.Store(0)
+	var seen int64
+	for range 2 {
+		if err := Download(t.Context(), base+"/right", sum, dest, func(done, _ int64) { seen = done }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, _ := os.ReadFile(dest); string(got) != "/right" || requests.Load() != 1 || seen != 6 {
+		t.Errorf("got %q after %d requests, with progress at %d", got, requests.Load(), seen)
+	}
+}
+
+func FuzzRows(f *testing.F) {
+	for _, seed := range []string{"a,b\n1,\"2\"\n", "t\na;b\n5\" x;2", `[{"a":1},]`, `{"a":"b"}{`, "\xff\xfea\x00"} {
+		f.Add([]byte(seed), true)
+	}
+	f.Fuzz(func(t *testing.T, data []byte, need bool) {
+		var required []string
+		if need {
+			required = []string{"a"}
+		}
+		var rows []Row
+		data, err := decode("f", data)
+		if err == nil {
+			rows, err = parseRows("f", data, required)
+		}
+		if err != nil && !badinput.Is(err) {
+			t.Fatalf("not bad input: %v", err)
+		}
+		for _, row := range rows {
+			if _, ok := row.Fields["a"]; need && !ok || row.Line < 1 || row.Line > lineAt(data, len(data)) {
+				t.Fatalf("bad row %v", row)
+			}
+		}
+	})
+}
