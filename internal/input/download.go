@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -162,4 +163,23 @@ type writerFunc func(n int)
 func (f writerFunc) Write(p []byte) (int, error) {
 	f(len(p))
 	return len(p), nil
+}
+
+// Meter returns a progress function for [Download] that writes a plain line at
+// each quarter. It is silent for a nil w, and for a file under 10 MB.
+func Meter(w io.Writer, what string) func(done, total int64) {
+	const megabyte = 1_000_000
+	var next int64
+	return func(done, total int64) {
+		if w == nil || done < next || max(done, total) < 10*megabyte {
+			return
+		}
+		if total < 0 {
+			fmt.Fprintf(w, "Downloading %s: %d MB\n", what, done/megabyte)
+			next = done + 100*megabyte
+			return
+		}
+		fmt.Fprintf(w, "Downloading %s: %d of %d MB\n", what, done/megabyte, total/megabyte)
+		next = min(total, done+total/4)
+	}
 }

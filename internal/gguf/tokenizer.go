@@ -1,0 +1,126 @@
+package gguf
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// llama.cpp's token types.
+const (
+	tokenNormal  = 1
+	tokenControl = 3
+	tokenAdded   = 4
+	tokenUnused  = 5
+)
+
+// No published vocabulary comes near this.
+const maxTokens = 1 << 22
+
+// tokenizerFile is the part of tokenizer.json that llama.cpp needs.
+type tokenizerFile struct {
+	Added []struct {
+		ID      uint32 `json:"id"`
+		Content string `json:"content"`
+		Special bool   `json:"special"`
+	} `json:"added_tokens"`
+	Normalizer *struct{} `json:"normalizer"`
+	Split      struct {
+		Steps []splitStep `json:"pretokenizers"`
+	} `json:"pre_tokenizer"`
+	Post *struct {
+		Type string `json:"type"`
+	} `json:"post_processor"`
+	Model struct {
+		Type   string            `json:"type"`
+		Vocab  map[string]uint32 `json:"vocab"`
+		Merges []merge           `json:"merges"`
+	} `json:"model"`
+}
+
+type splitStep struct {
+	Type        string `json:"type"`
+	EachDigit   bool   `json:"individual_digits"`
+	PrefixSpace bool   `json:"add_prefix_space"`
+}
+
+// llama.cpp knows splitting rules only by name. These are the ones it calls smollm.
+var smolLMSplit = []splitStep{{Type: "Digits", EachDigit: true}, {Type: "ByteLevel"}}
+
+// merge is a BPE rule, written as "a b" in older files and ["a", "b"] in newer ones.
+type merge string
+
+func (m *merge) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(m))
+	}
+	var pair []string
+	err := json.Unmarshal(data, &pair)
+	*m = merge(strings.Join(pair, " "))
+	return err
+}
+
+func readTokenizer(dir string, c config) ([]entry, error) {
+	var file tokenizerFile
+	if err := readJSON(dir, "tokenizer.json", &file); err != nil {
+		return nil, err
+	}
+	var settings struct {
+		ChatTemplate string `json:"chat_template"`
+	}
+	if err := readJSON(dir, "tokenizer_config.json", &settings); err != nil {
+		return nil, err
+	}
+	addsTokens := file.Post != nil && file.Post.Type != "ByteLevel"
+	if file.Model.Type != "BPE" || file.Normalizer != nil || addsTokens || !slices.Equal(file.Split.Steps, smolLMSplit) {
+		return nil, unsupported("the tokenizer is not the byte-level BPE of the SmolLM family")
+	}
+	tokens, types, err := file.byID(c.Vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	entries := []entry{
+		text("tokenizer.ggml.model", "gpt2"),
+		text("tokenizer.ggml.pre", "smollm"),
+		array("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
+		array("tokenizer.ggml.token_type", typeInt32, types, encoded.u32),
+		array("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m merge) encoded { return e.str(string(m)) }),
+		number("tokenizer.ggml.bos_token_id", c.BOS),
+		number("tokenizer.ggml.eos_token_id", c.EOS),
+		off("tokenizer.ggml.add_bos_token"),
+	}
+	if settings.ChatTemplate != "" {
+		entries = append(entries, text("tokenizer.chat_template", settings.ChatTemplate))
+	}
+	return entries, nil
+}
+
+// byID lists one token for each row of the embedding.
+func (f tokenizerFile) byID(size uint32) (tokens []string, types []uint32, err error) {
+	if size > maxTokens {
+		return nil, nil, unsupported("the vocabulary has %d tokens, more than the limit of %d", size, maxTokens)
+	}
+	tokens, types = make([]string, size), make([]uint32, size)
+	for id := range tokens {
+		tokens[id], types[id] = fmt.Sprintf("[PAD%d]", id), tokenUnused
+	}
+	set := func(id uint32, token string, tokenType uint32) {
+		if id >= size {
+			err = unsupported("token %d lies beyond vocab_size %d", id, size)
+			return
+		}
+		tokens[id], types[id] = token, tokenType
+	}
+	for token, id := range f.Model.Vocab {
+		set(id, token, tokenNormal)
+	}
+	for _, added := range f.Added {
+		if added.Special {
+			set(added.ID, added.Content, tokenControl)
+		} else {
+			set(added.ID, added.Content, tokenAdded)
+		}
+	}
+	return tokens, types, err
+}
