@@ -1,0 +1,114 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/sync/errgroup"
+)
+
+// firstShard matches the file that names a split GGUF model.
+var firstShard = regexp.MustCompile(`^(.*)-00001-of-(\d{5})\.gguf$`)
+
+// ModelHash returns the SHA-256 of a model file. For a folder or a split GGUF it
+// is the SHA-256 of what sha256sum prints for the files, by name in byte order;
+// hidden files and subfolders are left out. Each file's hash is remembered in
+// the folder cache by its path, size and time of change.
+func ModelHash(ctx context.Context, path, cache string) (string, error) {
+	sum, err := modelHash(ctx, path, cache)
+	return sum, errors.Wrapf(err, "hashing the model %s", path)
+}
+
+func modelHash(ctx context.Context, path, cache string) (string, error) {
+	dir, names, err := parts(path)
+	if err != nil {
+		return "", err
+	}
+	if dir == "" {
+		return fileHash(ctx, path, cache)
+	}
+	lines := make([]string, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.NumCPU(), 16))
+	for i, name := range names {
+		group.Go(func() error {
+			sum, err := fileHash(ctx, filepath.Join(dir, name), cache)
+			lines[i] = sum + "  " + name + "\n"
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return "", err
+	}
+	return textHash(strings.Join(lines, "")), nil
+}
+
+// parts lists the files of a model that has several, and gives no dir for a lone file.
+func parts(path string) (dir string, names []string, err error) {
+	if m := firstShard.FindStringSubmatch(filepath.Base(path)); m != nil {
+		shards, _ := strconv.Atoi(m[2])
+		for i := range shards {
+			names = append(names, fmt.Sprintf("%s-%05d-of-%s.gguf", m[1], i+1, m[2]))
+		}
+		return filepath.Dir(path), names, nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", nil, err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		// Stat follows links, which is all that a Hugging Face snapshot holds.
+		info, err := os.Stat(filepath.Join(path, entry.Name()))
+		if err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
+			names = append(names, entry.Name())
+		}
+	}
+	if err == nil && len(names) == 0 {
+		err = errors.New("the folder holds no files")
+	}
+	return path, names, err
+}
+
+func fileHash(ctx context.Context, path, cache string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	note := filepath.Join(cache, textHash(fmt.Sprintf("%q %d %d", path, info.Size(), info.ModTime().UnixNano())))
+	if sum, err := os.ReadFile(note); err == nil && len(sum) == 2*sha256.Size && sum[0] != 0 {
+		return string(sum), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	defer context.AfterFunc(ctx, func() { _ = f.Close() })()
+	h := sha256.New()
+	if _, err := io.Copy(h, f); err != nil {
+		return "", err
+	}
+	sum := hex.EncodeToString(h.Sum(nil))
+	if os.MkdirAll(cache, 0o700) == nil {
+		_ = os.WriteFile(note, []byte(sum), 0o600) // Without the note, the next launch hashes again.
+	}
+	return sum, nil
+}
+
+func textHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}

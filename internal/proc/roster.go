@@ -1,0 +1,154 @@
+package proc
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+const (
+	// orphanGrace is how long the rest of a tree may outlive its leader.
+	orphanGrace = 250 * time.Millisecond
+	// killLimit allows for a GPU driver, which can take long to release a killed process.
+	killLimit = 2 * time.Minute
+)
+
+// identity names one process for as long as the machine is up.
+type identity struct {
+	PID int `json:"pid"`
+	// Start is in the platform's own unit.
+	Start int64 `json:"start"`
+}
+
+// process is a row of the process table.
+type process struct {
+	identity
+	name            string
+	parent, session int
+	// dead is true for a zombie, which holds nothing but its id.
+	dead bool
+}
+
+func (id identity) running() bool {
+	p, ok := inspect(id.PID)
+	return ok && p.identity == id && !p.dead
+}
+
+func (id identity) signal(signals ...syscall.Signal) {
+	// On Linux the handle is a pidfd, so the process that is checked is the one signalled.
+	handle, err := os.FindProcess(id.PID)
+	if err != nil {
+		return
+	}
+	if id.running() {
+		for _, s := range signals {
+			_ = handle.Signal(s) // Whoever survives is reported by end.
+		}
+	}
+	_ = handle.Release()
+}
+
+// roster works out which processes belong to a tree.
+type roster struct {
+	marker *marker
+	// watched says that the tree has been ours since its start, so that the
+	// leader's session cannot have ended and been replaced unseen.
+	watched bool
+	mu      sync.Mutex
+	// known outlasts the signs of membership, which a process loses as it exits.
+	known map[identity]bool
+}
+
+func newRoster(m *marker, watched bool) *roster {
+	return &roster{marker: m, watched: watched, known: map[identity]bool{}}
+}
+
+// members lists the tree's live processes.
+func (r *roster) members() ([]process, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// A process that forks and exits during one look can hide its child from that look.
+	members, err := r.look()
+	if err == nil && len(members) == 0 {
+		return r.look()
+	}
+	return members, err
+}
+
+func (r *roster) look() ([]process, error) {
+	all, err := processes()
+	if err != nil {
+		return nil, errors.Wrap(err, "listing processes")
+	}
+	m := r.marker
+	parents, sessions := map[int]bool{}, map[int]bool{m.Leader.PID: r.watched}
+	var members, others []process
+	// A session that is older than the tree's owner was not begun by the tree.
+	foreign := map[int]bool{}
+	for _, p := range all {
+		if p.PID == m.Leader.PID && p.identity != m.Leader {
+			sessions[p.PID] = false
+		}
+		if p.Start < m.Owner.Start || p.PID == os.Getpid() {
+			foreign[p.session] = true
+		} else if !p.dead {
+			others = append(others, p)
+		}
+	}
+	admit := func(belongs func(process) bool) bool {
+		before := len(members)
+		others = slices.DeleteFunc(others, func(p process) bool {
+			if !belongs(p) {
+				return false
+			}
+			members = append(members, p)
+			r.known[p.identity], parents[p.PID], sessions[p.session] = true, true, !foreign[p.session]
+			return true
+		})
+		return len(members) > before
+	}
+	admit(func(p process) bool {
+		return r.known[p.identity] || p.identity == m.Leader || carries(p.PID, m.variable()) || writesTo(p.PID, m.Pipes)
+	})
+	for grew := true; grew; {
+		grew = admit(func(p process) bool { return parents[p.parent] || p.session > 0 && sessions[p.session] })
+	}
+	return members, nil
+}
+
+// end asks the tree to stop, then kills it, and removes its marker once it is gone.
+func (r *roster) end(grace time.Duration) error {
+	killAt := time.Now().Add(grace)
+	asked := map[identity]bool{}
+	for pause := time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
+		members, err := r.members()
+		if err != nil {
+			return err
+		}
+		if len(members) == 0 {
+			return r.marker.remove()
+		}
+		now := time.Now()
+		if soon := now.Add(orphanGrace); soon.Before(killAt) && !r.marker.Leader.running() {
+			killAt = soon
+		}
+		if now.Sub(killAt) > killLimit {
+			return errors.WithHint(
+				errors.Newf("process %d (%s) is still there %s after SIGKILL", members[0].PID, members[0].name, killLimit),
+				"It belongs to another user or is stuck in a driver. End it, or restart the machine.")
+		}
+		for _, p := range members {
+			if now.After(killAt) {
+				p.signal(syscall.SIGKILL)
+			} else if !asked[p.identity] {
+				asked[p.identity] = true
+				p.signal(syscall.SIGTERM, syscall.SIGCONT)
+			}
+		}
+		time.Sleep(pause)
+	}
+}

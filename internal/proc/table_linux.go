@@ -1,0 +1,132 @@
+package proc
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/errors"
+)
+
+func attributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	// Ids mean something else in another container on the same kernel.
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return string(bytes.TrimSpace(id)) + " " + namespace
+}
+
+func processes() ([]process, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	var all []process
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, ok := inspect(pid); ok {
+				all = append(all, p)
+			}
+		}
+	}
+	return all, nil
+}
+
+func inspect(pid int) (process, bool) {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	// The name is in parentheses, and may itself hold any character.
+	left, right := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[right+1:]))
+	if left < 0 || right < left || len(fields) < 20 {
+		return process{}, false
+	}
+	// Fields are numbered as in proc_pid_stat(5).
+	field := func(n int) int64 {
+		v, _ := strconv.ParseInt(fields[n-3], 10, 64)
+		return v
+	}
+	return process{
+		identity: identity{PID: pid, Start: field(22)},
+		name:     string(stat[left+1 : right]), parent: int(field(4)), session: int(field(6)),
+		// The main thread shows as a zombie while other threads still hold files and memory.
+		dead: fields[0] == "X" || fields[0] == "Z" && field(20) <= 1,
+	}, true
+}
+
+func carries(pid int, variable string) bool {
+	environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return bytes.Contains(environ, []byte(variable+"\x00"))
+}
+
+func pipeNames(pipes []*os.File) []string {
+	var names []string
+	for _, pipe := range pipes {
+		if info, err := pipe.Stat(); err == nil {
+			names = append(names, fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino))
+		}
+	}
+	return names
+}
+
+func writesTo(pid int, pipes []string) bool {
+	for fd := 1; fd <= 2; fd++ {
+		if name, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); err == nil && slices.Contains(pipes, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// listeners returns the sockets that could accept a connection to 127.0.0.1:port.
+func listeners(port int) ([]string, error) {
+	const listening = "0A"
+	// Loopback and any address, for IPv4, IPv6 and IPv4 within IPv6, as little-endian words.
+	addresses := []string{"0100007F", "00000000", strings.Repeat("0", 32), "0000000000000000FFFF00000100007F", "0000000000000000FFFF000000000000"}
+	var sockets []string
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		f, err := os.Open(table)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		for rows := bufio.NewScanner(f); rows.Scan(); {
+			row := strings.Fields(rows.Text())
+			if len(row) < 10 || row[3] != listening {
+				continue
+			}
+			if address, ok := strings.CutSuffix(row[1], fmt.Sprintf(":%04X", port)); ok && slices.Contains(addresses, address) {
+				sockets = append(sockets, "socket:["+row[9]+"]")
+			}
+		}
+	}
+	return sockets, nil
+}
+
+// held returns what a process holds, in the terms of listeners.
+func held(pid int) ([]string, error) {
+	dir := fmt.Sprintf("/proc/%d/fd/", pid)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		name, err := os.Readlink(dir + entry.Name())
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, nil
+}
