@@ -1,0 +1,174 @@
+package argv
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Spelling says which ways of writing a flag mean the same to one program. The
+// zero value suits a program that nothing is known about. In every spelling, _
+// and - are the same within the name of a long flag.
+type Spelling struct {
+	// Programs are the words that name the program, as a file or a Python module.
+	Programs []string
+	// Aliases maps other names of a flag to its main one.
+	Aliases map[string]string
+	// Attached maps a short flag that takes its value with no space, as -O3 does, to its main name.
+	Attached map[string]string
+	// Accumulate lists the main names of flags whose repeats add up.
+	Accumulate []string
+	// LastWins says that of any other flag's repeats only the last counts.
+	LastWins bool
+	// Dotted says that --config.key sets one key of the JSON flag --config.
+	Dotted bool
+	// NoEquals says that the program rejects --flag=value.
+	NoEquals bool
+}
+
+// Flag is a flag with all of its operands.
+type Flag struct {
+	// Words are the flag and its operands as written.
+	Words []string
+	// Name is the flag's main name, followed by any dotted key.
+	Name string
+	// Values are the operands, with one that follows = among them.
+	Values []string
+}
+
+var flagWord = regexp.MustCompile(`^(?:--[A-Za-z0-9]|-[A-Za-z])[A-Za-z0-9_.+-]*(?:=|$)`)
+
+// IsFlag reports whether a word is a flag. A negative number is not, and
+// neither is text such as "--force rarely".
+func IsFlag(word string) bool { return flagWord.MatchString(word) && word != "-inf" }
+
+// Written returns the flag's name as the user wrote it.
+func (f Flag) Written() string {
+	name, _, _ := strings.Cut(f.Words[0], "=")
+	return name
+}
+
+// Flags groups words into flags. Any words before the first flag are returned apart.
+func (s Spelling) Flags(words []string) (leading []string, flags []Flag) {
+	next := func(from int) int {
+		for from < len(words) && !IsFlag(words[from]) {
+			from++
+		}
+		return from
+	}
+	first := next(0)
+	for i := first; i < len(words); {
+		end := next(i + 1)
+		flags = append(flags, s.flag(slices.Clone(words[i:end])))
+		i = end
+	}
+	return slices.Clone(words[:first]), flags
+}
+
+func (s Spelling) flag(words []string) Flag {
+	f := Flag{Words: words}
+	name, value, attached := strings.Cut(words[0], "=")
+	if attached {
+		f.Values = []string{value}
+	}
+	key := ""
+	if dot := strings.IndexByte(name, '.'); dot >= 0 {
+		name, key = name[:dot], name[dot:]
+	}
+	if strings.HasPrefix(name, "--") {
+		name = strings.ReplaceAll(name, "_", "-")
+	}
+	if main, ok := s.Aliases[name]; ok {
+		name = main
+	} else if main, ok := s.Attached[name[:2]]; ok {
+		if len(name) > 2 {
+			f.Values = []string{name[2:]}
+		}
+		name = main
+	}
+	f.Name, f.Values = name+key, append(f.Values, words[1:]...)
+	return f
+}
+
+// setting names what a flag sets. The switches --x and --no-x set the same
+// thing, while --no-host has nothing to do with --host ADDRESS.
+func (f Flag) setting() string {
+	if name, negated := strings.CutPrefix(f.Name, "--no-"); negated && len(f.Values) == 0 {
+		return "--" + name
+	}
+	return f.Name
+}
+
+// overrides reports whether giving f makes an earlier flag pointless.
+func (s Spelling) overrides(f, earlier Flag) bool {
+	switch {
+	case s.accumulates(f):
+		return f.meaning() == earlier.meaning()
+	case f.Name == earlier.Name:
+		return true
+	case s.Dotted && (strings.HasPrefix(earlier.Name, f.Name+".") || strings.HasPrefix(f.Name, earlier.Name+".")):
+		return true
+	}
+	return len(f.Values) == 0 && len(earlier.Values) == 0 && f.setting() == earlier.setting()
+}
+
+func (s Spelling) accumulates(f Flag) bool {
+	return slices.Contains(s.Accumulate, f.Name) || s.Dotted && strings.HasSuffix(f.Name, "+")
+}
+
+// meaning is the same for two ways of writing one flag with one value.
+func (f Flag) meaning() string {
+	parts := []string{f.Name}
+	for _, v := range f.Values {
+		parts = append(parts, normal(v))
+	}
+	return strings.Join(parts, "\x00")
+}
+
+// normal gives JSON one spacing and one order of keys, and leaves other values alone.
+func normal(value string) string {
+	if !isJSON(value) {
+		return value
+	}
+	dec := json.NewDecoder(bytes.NewReader([]byte(value)))
+	dec.UseNumber()
+	var parsed any
+	if dec.Decode(&parsed) != nil {
+		return value
+	}
+	text, err := json.Marshal(parsed)
+	if err != nil {
+		return value
+	}
+	return string(text)
+}
+
+// Meaning returns a form of the flags that is equal for lists that differ only
+// in spelling, in the order of different flags, or in overridden repeats.
+func (s Spelling) Meaning(flags []Flag) []string {
+	var live []Flag
+	for _, f := range flags {
+		if s.LastWins && !s.accumulates(f) {
+			live = slices.DeleteFunc(live, func(earlier Flag) bool {
+				return f.setting() == earlier.setting() && s.overrides(f, earlier)
+			})
+		}
+		live = append(live, f)
+	}
+	slices.SortStableFunc(live, func(a, b Flag) int { return strings.Compare(a.group(), b.group()) })
+	meanings := make([]string, len(live))
+	for i, f := range live {
+		meanings[i] = f.meaning()
+	}
+	return meanings
+}
+
+// group is equal for flags whose order among themselves can matter.
+func (f Flag) group() string {
+	if len(f.Values) == 0 {
+		return f.setting() + " switch"
+	}
+	return f.Name
+}

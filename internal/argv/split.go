@@ -1,0 +1,245 @@
+// Package argv turns a launch line into words once, and edits the words as a
+// list from then on.
+//
+// No edit changes the bytes of a value, and a flag always comes and goes with
+// all of its operands. Errors and notes name flags, never their values, which
+// may be private. Nothing here reads a file or the process's environment.
+package argv
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/secret"
+)
+
+// Command is a program with its arguments and the changes to its environment.
+type Command struct {
+	Words []string
+	Env   map[string]string
+	Unset []string
+}
+
+const scriptHint = "Gainsay starts one program and captures its output. Put anything more in a script, and launch that."
+
+// SplitCommand splits a launch line as a shell would, with these differences:
+// bare JSON is one word and keeps its quotes, braces and globs stay as written,
+// an unset variable is an error, and a variable that is named like a credential
+// becomes ${secret:NAME}. environ holds NAME=value pairs.
+func SplitCommand(line string, environ []string) (Command, error) {
+	words, assigns, err := split(line, environ)
+	if err != nil {
+		return Command{}, err
+	}
+	return CommandOf(append(assigns, words...)), nil
+}
+
+// SplitArgs splits a line of arguments that has no program, like SplitCommand.
+func SplitArgs(line string, environ []string) ([]string, error) {
+	// The stand-in keeps the first argument from being read as a keyword or an assignment.
+	words, _, err := split("program "+strings.TrimLeft(line, " \t\n"), environ)
+	if err != nil {
+		return nil, err
+	}
+	return words[1:], nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// IsVariableName reports whether a shell could set a variable of this name.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
+
+// CommandOf moves the leading NAME=value words, and those of a leading
+// `env -u NAME NAME=value`, out of a list of words.
+func CommandOf(words []string) Command {
+	c := Command{Env: map[string]string{}}
+	c.Words = c.takeAssignments(words)
+	if len(c.Words) == 0 || c.Words[0] != "env" {
+		return c
+	}
+	rest := c.Words[1:]
+	var unset []string
+	for len(rest) > 1 && rest[0] == "-u" {
+		unset, rest = append(unset, rest[1]), rest[2:]
+	}
+	if len(rest) == 0 || strings.HasPrefix(rest[0], "-") {
+		return c // Only env itself can apply its other options.
+	}
+	for _, name := range unset {
+		delete(c.Env, name)
+	}
+	c.Unset, c.Words = unset, c.takeAssignments(rest)
+	return c
+}
+
+func (c Command) takeAssignments(words []string) []string {
+	for ; len(words) > 0; words = words[1:] {
+		name, value, ok := strings.Cut(words[0], "=")
+		if !ok || !IsVariableName(name) {
+			break
+		}
+		c.Env[name] = value
+	}
+	return words
+}
+
+func split(line string, environ []string) (words, assigns []string, err error) {
+	call, err := parseCall(line)
+	if err != nil {
+		return nil, nil, err
+	}
+	vars := map[string]string{}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if secret.IsLiteral(name, value) {
+			value = secret.Ref(name)
+		}
+		vars[name] = value
+	}
+	cfg := &expand.Config{Env: variables(vars), NoUnset: true}
+	// As in a shell, the arguments do not see the line's own assignments, but later assignments do.
+	if words, err = expand.Fields(cfg, call.Args...); err != nil {
+		return nil, nil, explainExpansion(err)
+	}
+	for _, a := range call.Assigns {
+		value, err := assigned(cfg, a)
+		if err != nil {
+			return nil, nil, explainExpansion(err)
+		}
+		vars[a.Name.Value] = value
+		assigns = append(assigns, a.Name.Value+"="+value)
+	}
+	return words, assigns, nil
+}
+
+// assigned expands the value of an assignment, which is never split into words.
+func assigned(cfg *expand.Config, a *syntax.Assign) (string, error) {
+	if a.Value == nil {
+		return "", nil
+	}
+	word := &syntax.Word{}
+	for _, part := range a.Value.Parts {
+		switch part.(type) {
+		case *syntax.ParamExp:
+			part = &syntax.DblQuoted{Parts: []syntax.WordPart{part}}
+		}
+		word.Parts = append(word.Parts, part)
+	}
+	fields, err := expand.Fields(cfg, word)
+	return strings.Join(fields, " "), err
+}
+
+// parseCall parses a line that must be one simple command.
+func parseCall(line string) (*syntax.CallExpr, error) {
+	if strings.ContainsRune(line, 0) {
+		return nil, badinput.Errorf("Remove it: no program can receive one.", "the line holds a NUL byte")
+	}
+	line, err := protect(line)
+	if err != nil {
+		return nil, err
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		// The parser's own text can quote the line.
+		cause := "a shell could not read it"
+		if strings.Contains(err.Error(), "closing quote") {
+			cause = "a quote is never closed"
+		}
+		return nil, badinput.Errorf("Put a value that holds quotes or any of ( ) < > | & ; $ in single quotes, or give the words as a list.",
+			"the line cannot be split into words: %s", cause)
+	}
+	call := &syntax.CallExpr{}
+	for i, stmt := range file.Stmts {
+		next, simple := stmt.Cmd.(*syntax.CallExpr)
+		binary, _ := stmt.Cmd.(*syntax.BinaryCmd)
+		switch {
+		case binary != nil:
+			return nil, badinput.Errorf(scriptHint, "the line joins commands with %s", binary.Op)
+		case len(stmt.Redirs) > 0:
+			return nil, badinput.Errorf(scriptHint+" A value that holds < or > needs quotes.", "the line has the redirection %s", stmt.Redirs[0].Op)
+		case !simple || stmt.Negated:
+			return nil, badinput.Errorf(scriptHint, "the line is not a plain command")
+		case i == 0:
+			call = next
+		case file.Stmts[i-1].Semicolon.IsValid() || len(next.Assigns) > 0 || !strings.HasPrefix(next.Args[0].Lit(), "-"):
+			return nil, badinput.Errorf(scriptHint+` To continue a line, end it with \.`, "the line holds more than one command")
+		default: // A line that opens with a flag can only be meant to continue the one above.
+			call.Args = append(call.Args, next.Args...)
+		}
+	}
+	return call, checkExpansions(call)
+}
+
+// checkExpansions allows only the expansions that read a variable.
+func checkExpansions(call *syntax.CallExpr) (err error) {
+	syntax.Walk(call, func(node syntax.Node) bool {
+		refused := ""
+		switch n := node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			refused = "the output of another command"
+		case *syntax.ArithmExp, *syntax.ExtGlob:
+			refused = "shell arithmetic or an extended pattern"
+		case *syntax.Assign:
+			if n.Append || n.Index != nil || n.Array != nil {
+				refused = "an assignment other than NAME=value"
+			}
+		case *syntax.ParamExp:
+			if !isPlain(n) {
+				refused = "an expansion other than $NAME, ${NAME:-default} or ${NAME:+text}"
+			}
+		}
+		if refused != "" && err == nil {
+			err = badinput.Errorf("Write the value out, or put it in single quotes to pass it on as it is.", "the line uses %s", refused)
+		}
+		return err == nil
+	})
+	return err
+}
+
+func isPlain(p *syntax.ParamExp) bool {
+	if p.Param == nil || !IsVariableName(p.Param.Value) || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil {
+		return false
+	}
+	if p.Exp == nil {
+		return true
+	}
+	switch p.Exp.Op {
+	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
+		return true
+	}
+	return false
+}
+
+func explainExpansion(err error) error {
+	var unset expand.UnsetParameterError
+	if !errors.As(err, &unset) {
+		return badinput.Errorf("Give the words as a list.", "the line's variables cannot be expanded")
+	}
+	name := unset.Node.Param.Value
+	hint := "Export " + name + ", write its value out, or write ${" + name + ":-} if it may be empty."
+	if name == "PORT" {
+		hint = "Write {port} to have a free port filled in."
+	}
+	return badinput.Errorf(hint, "the line uses $%s, which is not set", name)
+}
+
+// variables is an environment that tells an empty variable from an unset one.
+type variables map[string]string
+
+func (v variables) Get(name string) expand.Variable {
+	value, set := v[name]
+	if target, isSecret := strings.CutPrefix(name, secretVariable); isSecret {
+		value, set = secret.Ref(target), true
+	}
+	if !set || name == "IFS" {
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Exported: true, Kind: expand.String, Str: value}
+}
+
+func (variables) Each(func(string, expand.Variable) bool) {}

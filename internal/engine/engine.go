@@ -1,0 +1,170 @@
+// Package engine describes inference servers as data: how each spells its
+// flags, where it listens, how it fails, and what it reports about itself.
+//
+// It does no I/O. A caller fetches the paths that an Engine names and hands the
+// bodies back for reading. To add an engine, describe it in a file of its own
+// and list it in engines.
+package engine
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"gainsay/internal/argv"
+	"gainsay/internal/badinput"
+)
+
+// The names of the engines.
+const (
+	LlamaCPP = "llamacpp"
+	VLLM     = "vllm"
+	SGLang   = "sglang"
+	OpenAI   = "openai"
+	Script   = "script"
+	Colibri  = "colibri"
+)
+
+// Engine describes one kind of server. Flags go by their main names.
+type Engine struct {
+	Name     string
+	Spelling argv.Spelling
+	// Serverless says that the command runs to its end and listens on no port.
+	Serverless bool
+	// AddsAddress says that the server is known to take HostFlag and the first
+	// of PortFlags, so that they can be added to a line that lacks them.
+	AddsAddress bool
+	HostFlag    string
+	PortFlags   []string
+	// HealthPath answers 200 once the model has loaded. It is empty where there
+	// is none. Only a generation proves readiness; this says when to try one.
+	HealthPath string
+	// InfoPath serves the body that ReadInfo takes, and MetricsPath the one for
+	// ReadCounters. Either may be empty, and a server may have them turned off.
+	InfoPath, MetricsPath string
+	// ModelFlags are the ways of choosing the weights; one stands in for another.
+	ModelFlags []string
+	// ServingFlags are needed to reach the model, so replace mode keeps them.
+	ServingFlags []string
+
+	modelVariable  string
+	keyVariables   []string
+	counterPrefix  string
+	signatures     []signature
+	speculation    []string
+	speculationEnv []string
+}
+
+var (
+	engines = []Engine{llamacpp, vllm, sglang, openai, script, colibri}
+
+	// openai is any OpenAI-compatible command. Its flags are the customary ones.
+	openai = Engine{
+		Name:         OpenAI,
+		HostFlag:     "--host",
+		PortFlags:    []string{"--port", "--server-port"},
+		ModelFlags:   []string{"--model", "--model-path"},
+		ServingFlags: []string{"--api-key", "--served-model-name"},
+		speculation:  []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
+	}
+	script  = Engine{Name: Script, Serverless: true}
+	colibri = Engine{Name: Colibri, Serverless: true}
+)
+
+// Names lists the engines.
+func Names() []string {
+	names := make([]string, len(engines))
+	for i, e := range engines {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// Get returns the engine of that name. An unknown name is bad input.
+func Get(name string) (Engine, error) {
+	for _, e := range engines {
+		if e.Name == name {
+			return e, nil
+		}
+	}
+	return Engine{}, badinput.Errorf(
+		"The engines are "+strings.Join(Names(), ", ")+". Use openai for any other OpenAI-compatible server.",
+		"the engine %q is not supported by this version", name)
+}
+
+// Guess returns the engine that a command starts, or openai when it names none.
+func Guess(words []string) Engine {
+	for _, e := range engines {
+		if e.Spelling.Runs(words) {
+			return e
+		}
+	}
+	return openai
+}
+
+var variablePrefixes = strings.Fields(`AITER_ ATOM_ FLASHINFER_ GGML_ GOMP_ HSA_ KMP_ LLAMA_ MKL_ MLX_ NCCL_ OLLAMA_
+	OMP_ OPENBLAS_ PYTORCH_ RCCL_ SGLANG_ SGL_ TORCHINDUCTOR_ TORCH_ TRITON_ VLLM_`)
+
+// IsEngineVariable reports whether a variable of this name can change how an
+// engine performs. Such variables are recorded in the plan, and never inherited.
+// Those that pick devices are not among them, since they belong to the host.
+func IsEngineVariable(name string) bool {
+	return slices.ContainsFunc(variablePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// ModelPath returns the model that a launch names, or "". It may be a file, a
+// folder or a repository's id, and a path may be relative to the launch's folder.
+func (e Engine) ModelPath(words []string, env map[string]string) string {
+	line := e.Spelling.Parse(words)
+	if model, ok := argv.Value(line.Flags, e.ModelFlags...); ok {
+		return model
+	}
+	if len(line.Positional) > 1 && line.Positional[0] == "serve" {
+		return line.Positional[1]
+	}
+	for _, word := range words {
+		if path.Ext(word) == ".gguf" && e.modelVariable == "" && !argv.IsFlag(word) {
+			return word
+		}
+	}
+	return env[e.modelVariable]
+}
+
+// APIKey returns a key that the launched server will accept, as the launch
+// writes it (so perhaps as ${secret:NAME}), or "" when it sets none.
+func (e Engine) APIKey(words []string, env map[string]string) string {
+	key, ok := argv.Value(e.Spelling.Parse(words).Flags, "--api-key")
+	for _, name := range e.keyVariables {
+		if !ok {
+			key, ok = env[name]
+		}
+	}
+	return key
+}
+
+// Speculates reports whether a launch turns on speculative decoding, whose gain
+// depends on how predictable the text is.
+func (e Engine) Speculates(flags []argv.Flag, env map[string]string) bool {
+	isOn := func(value string) bool {
+		return !slices.Contains([]string{"", "0", "none", "off", "false"}, strings.ToLower(value))
+	}
+	for _, f := range flags {
+		named := slices.ContainsFunc(e.speculation, func(prefix string) bool { return strings.HasPrefix(f.Name, prefix) })
+		if named && (len(f.Values) == 0 || isOn(f.Values[0])) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(e.speculationEnv, func(name string) bool { return isOn(env[name]) })
+}
+
+// aliases reads lines of names for one flag each, the main name first.
+func aliases(table string) map[string]string {
+	main := map[string]string{}
+	for line := range strings.Lines(table) {
+		names := strings.Fields(line)
+		for i := 1; i < len(names); i++ {
+			main[names[i]] = names[0]
+		}
+	}
+	return main
+}

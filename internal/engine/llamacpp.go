@@ -1,0 +1,52 @@
+package engine
+
+import (
+	_ "embed" // for the table of aliases
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+)
+
+// llamacppAliases follows `llama-server --help`. A negated switch has its own
+// line, whose main name is the switch's with --no- in front.
+//
+//go:embed llamacpp_aliases.txt
+var llamacppAliases string
+
+var llamacpp = Engine{
+	Name: LlamaCPP,
+	Spelling: argv.Spelling{
+		Programs: []string{"llama-server"},
+		Aliases:  aliases(llamacppAliases),
+		Accumulate: []string{
+			"--alias", "--api-key", "--control-vector", "--control-vector-scaled", "--dry-sequence-breaker", "--logit-bias",
+			"--lora", "--lora-scaled", "--override-kv", "--reverse-prompt", "--tags",
+		},
+		LastWins: true,
+		NoEquals: true,
+	},
+	AddsAddress:    true,
+	HostFlag:       "--host",
+	PortFlags:      []string{"--port"},
+	HealthPath:     "/health",
+	InfoPath:       "/props",
+	MetricsPath:    "/metrics", // served only with --metrics
+	ModelFlags:     []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
+	ServingFlags:   []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
+	modelVariable:  "LLAMA_ARG_MODEL",
+	keyVariables:   []string{"LLAMA_API_KEY"},
+	counterPrefix:  "llamacpp:",
+	speculation:    []string{"--spec-type", "--spec-default", "--spec-draft-model", "--spec-draft-hf"},
+	speculationEnv: []string{"LLAMA_ARG_SPEC_TYPE", "LLAMA_ARG_SPEC_DRAFT_MODEL"},
+	signatures: []signature{
+		{text: "error while handling argument", cause: events.BadArgument},
+		{text: "error while handling environment variable", cause: events.BadArgument},
+		{text: "cudaMalloc failed", cause: events.OutOfMemory},
+		{text: "failed to allocate", cause: events.OutOfMemory},
+		{text: "unable to allocate", cause: events.OutOfMemory},
+		{text: "requires flash_attn", cause: events.BadArgument},
+		{text: "failed to open GGUF file", cause: events.BadArgument},
+		{text: "error loading model", cause: events.BadArgument, vague: true},
+		{text: "exiting due to model loading error", cause: events.Crashed, vague: true},
+	},
+}

@@ -1,0 +1,111 @@
+package recipe
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/badinput"
+)
+
+// PortMark stands for the port in a launch's words and variables.
+const PortMark = "{port}"
+
+const loopback = "127.0.0.1"
+
+func hasPort(s string) bool { return strings.Contains(s, PortMark) }
+
+// MarksPort reports whether a launch has {port} anywhere.
+func MarksPort(l events.Launch) bool {
+	return slices.ContainsFunc(slices.Concat(l.Argv, l.EnvArgs, slices.Collect(maps.Values(l.Env))), hasPort)
+}
+
+// WantedPort returns the port that the user's line spells out, or 0.
+func WantedPort(l events.Launch) int {
+	d, err := open(l)
+	if err != nil || !d.engine.AddsAddress && MarksPort(l) {
+		return 0
+	}
+	text, _ := argv.Value(d.flags(), d.engine.PortFlags...)
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(port)
+}
+
+// Bind returns what runs: the server listens on loopback at port, {port} is
+// filled in, and EnvArgs are folded into the ArgsEnv variable. The port is
+// ignored for an engine without a server. Secrets stay ${secret:NAME}.
+func Bind(server events.Server, l events.Launch, port int) (words []string, env map[string]string, err error) {
+	d, err := open(l)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(l.Argv) == 0 {
+		return nil, nil, badinput.Errorf("Set server.command.", "the launch has no program")
+	}
+	number := strconv.Itoa(port)
+	if err := d.setAddress(server, number, MarksPort(l)); err != nil {
+		return nil, nil, err
+	}
+	env = map[string]string{}
+	maps.Copy(env, l.Env)
+	if server.ArgsEnv != nil {
+		if env[*server.ArgsEnv], err = argv.JoinForVariable(d.carried.Words()); err != nil {
+			return nil, nil, err
+		}
+	}
+	words = d.line.Words()
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, PortMark, number)
+	}
+	for name, value := range env {
+		env[name] = strings.ReplaceAll(value, PortMark, number)
+	}
+	return words, env, nil
+}
+
+func (d *draft) setAddress(server events.Server, port string, marked bool) error {
+	e := d.engine
+	if e.Serverless {
+		if marked {
+			return badinput.Errorf("Remove {port}, or name the server's engine in server.engine.", "the engine %s has no server, so there is no {port}", e.Name)
+		}
+		return nil
+	}
+	hasHost, hasPortFlag := d.set(e.HostFlag, loopback), false
+	// An unknown server's {port} says where the port goes, and any other port flag is for something else.
+	for _, name := range e.PortFlags {
+		if !hasPortFlag && (e.AddsAddress || !marked) {
+			hasPortFlag = d.set(name, port)
+		}
+	}
+	if !e.AddsAddress {
+		if !marked && !hasPortFlag {
+			return badinput.Errorf(
+				"Write {port} where the server takes its port, in the command (--port {port}) or in a variable (PORT: \"{port}\"). For a script without a server, set engine: script.",
+				"there is no way to tell this server its port")
+		}
+		return nil
+	}
+	var missing []string
+	if !hasHost {
+		missing = append(missing, e.HostFlag, loopback)
+	}
+	if !hasPortFlag {
+		missing = append(missing, e.PortFlags[0], port)
+	}
+	return d.add(server, missing)
+}
+
+// set changes a flag's value wherever the flag is, and reports whether it is anywhere.
+func (d *draft) set(name, value string) bool {
+	var inLine, inVariable bool
+	d.line.Flags, inLine = d.engine.Spelling.Set(d.line.Flags, name, value)
+	d.carried.Flags, inVariable = d.engine.Spelling.Set(d.carried.Flags, name, value)
+	return inLine || inVariable
+}

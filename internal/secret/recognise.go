@@ -1,0 +1,72 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// In an inference server "token" is mostly a piece of text. These words before it say so.
+	textTokens = strings.Fields(`audio begin bos cls end eog eos eot first image last mask max min next num
+		pad padding per prefill reasoning sep single special start stop think thinking unk video`)
+	// "key" is mostly a map's or an attention head's. These words before it make it a credential.
+	secretKeys = strings.Fields(`access account admin anthropic api app auth client encryption hf licence license
+		master openai private secret service signing subscription wandb`)
+	secretWords = strings.Fields(`apikey apikeys apitoken authorization authtoken passphrase passwd password secret`)
+)
+
+// IsCredential reports whether a variable, flag or JSON key is named like a
+// credential: HF_TOKEN and --api-key are, --max-tokens and --api-key-file are not.
+func IsCredential(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) })
+	if len(words) == 0 {
+		return false
+	}
+	last, before := words[len(words)-1], ""
+	if len(words) > 1 {
+		before = words[len(words)-2]
+	}
+	switch last {
+	case "token":
+		return !slices.Contains(textTokens, before)
+	case "key", "keys":
+		return slices.Contains(secretKeys, before)
+	}
+	return slices.Contains(secretWords, last)
+}
+
+var (
+	// shaped matches what is a credential under any name: the tokens of well-known
+	// services, a password in a URL, and a bearer header.
+	shaped = regexp.MustCompile(`\bhf_[A-Za-z0-9]{30,}|\bsk-(?:[a-z0-9]+-)?[A-Za-z0-9_]{20,}|\bgh[pousr]_[A-Za-z0-9]{30,}|` +
+		`://[^/\s:@]*:[^/\s@\x00]+@|(?i:authorization\W{1,4}(?:bearer|basic) +[^\s\x00"'])`)
+	// inner matches NAME=value and "name": "value" inside a longer value.
+	inner = regexp.MustCompile(`([\w.-]+)(?:=|"\s*:\s*")([^\s"'&,;]*)`)
+)
+
+// IsLiteral reports whether value, given under name, spells out a credential
+// instead of referring to one. The name may be empty.
+func IsLiteral(name, value string) bool {
+	// NUL cannot occur in an argument or a variable, so it can stand for a reference.
+	value = reference.ReplaceAllString(value, "\x00")
+	if spellsOut(name, value) || shaped.MatchString(value) {
+		return true
+	}
+	return slices.ContainsFunc(inner.FindAllStringSubmatch(value, -1), func(m []string) bool {
+		return !strings.EqualFold(m[1], "authorization") && spellsOut(m[1], m[2])
+	})
+}
+
+func spellsOut(name, value string) bool {
+	if !IsCredential(name) {
+		return false
+	}
+	value = strings.ToLower(strings.TrimPrefix(value, "Bearer "))
+	// A switch such as HF_HUB_DISABLE_IMPLICIT_TOKEN=1 hides nothing, and in a
+	// script for sh, $NAME is a reference too.
+	return !slices.Contains([]string{"", "0", "1", "true", "false"}, strings.Trim(value, "\x00, ")) &&
+		!variable.MatchString(value)
+}
+
+var variable = regexp.MustCompile(`^\$(?:[a-z_]\w*|\{[a-z_]\w*\})$`)
