@@ -1,0 +1,66 @@
+package task
+
+import (
+	"strings"
+
+	"gainsay/events"
+)
+
+// Unanswered tells whether a try holds nothing to grade. If so it returns
+// errored, empty, or truncated for a model that spent its whole token limit
+// before it began to answer. Otherwise the status is "".
+func Unanswered(r events.Reply) (status events.Status, detail string) {
+	switch {
+	case r.Error != nil:
+		return events.Errored, *r.Error
+	case len(r.LogProbs) > 0 || strings.TrimSpace(text(r)) != "":
+		return "", ""
+	case cutOff(r) && r.Reasoning != nil && *r.Reasoning != "":
+		return events.Truncated, "the reasoning used the whole token limit"
+	case cutOff(r) && (text(r) != "" || r.OutputTokens != nil && *r.OutputTokens > 0):
+		return events.Truncated, "the token limit came before any text"
+	}
+	return events.Empty, ""
+}
+
+// lastTry returns the try that counts. Its status is "" when there is something to grade.
+func lastTry(tries []events.Reply) (r events.Reply, status events.Status, detail string) {
+	if len(tries) == 0 {
+		return r, events.Errored, "the answer holds no reply"
+	}
+	r = tries[len(tries)-1]
+	status, detail = Unanswered(r)
+	return r, status, detail
+}
+
+// outcome gives the status of a reply that was checked. One that was cut off
+// and still passes is correct.
+func outcome(r events.Reply, passed bool) events.Status {
+	switch {
+	case passed:
+		return events.Correct
+	case cutOff(r):
+		return events.Truncated
+	}
+	return events.Wrong
+}
+
+func cutOff(r events.Reply) bool {
+	return r.Clipped || r.FinishReason != nil && *r.FinishReason == "length"
+}
+
+func text(r events.Reply) string {
+	if r.Text == nil {
+		return ""
+	}
+	return *r.Text
+}
+
+// excerpt shortens text for a grade's detail or a message.
+func excerpt(s string) string {
+	const most = 120
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[:most], "") + "…"
+}
