@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// dialect is how one engine departs from the others on the wire.
+type dialect struct {
+	// roleContent is the content, as JSON, of a role chunk ahead of the first
+	// token. Without one the role rides on the first token, or on every one.
+	roleContent    string
+	roleEverywhere bool
+	// reasoningContent names the field reasoning_content, not reasoning.
+	reasoningContent bool
+	// finishOnToken puts the finish reason on the last token's chunk.
+	finishOnToken   bool
+	continuousUsage bool
+	// zeroUsage puts an all-zero usage on each chunk of a completion.
+	zeroUsage bool
+	// usageAsReply gives the usage chunk the object of a whole reply.
+	usageAsReply bool
+	cachedTokens bool
+	timings      bool
+	keepAlive    string
+	// errorEvent and doneAfterError say how a stream fails; with neither, it just ends.
+	errorEvent, doneAfterError bool
+	emptyDeltaOnError          bool
+	errorShape                 errorShape
+	ignoreEOS, minTokens       bool
+	// onlyMaxTokens ignores max_completion_tokens.
+	onlyMaxTokens bool
+	// http10 ends a stream by closing the connection.
+	http10 bool
+	// earlyPath is a page that answers 200 while the model is still loading.
+	earlyPath string
+}
+
+type errorShape int
+
+const (
+	nestedError errorShape = iota
+	flatError
+	// textError is a string under "error", always with status 404.
+	textError
+)
+
+var dialects = map[string]dialect{
+	"vllm": {
+		roleContent: `""`, finishOnToken: true, continuousUsage: true, cachedTokens: true, keepAlive: ": keep-alive",
+		errorEvent: true, doneAfterError: true, ignoreEOS: true, minTokens: true,
+	},
+	"sglang": {
+		roleContent: `""`, reasoningContent: true, continuousUsage: true, cachedTokens: true, keepAlive: ": keep-alive",
+		errorEvent: true, doneAfterError: true, errorShape: flatError, ignoreEOS: true, minTokens: true, earlyPath: "/v1/models",
+	},
+	"llamacpp": {
+		roleContent: "null", reasoningContent: true, cachedTokens: true, timings: true, keepAlive: ":",
+		errorEvent: true, ignoreEOS: true,
+	},
+	"mlx": {
+		roleEverywhere: true, usageAsReply: true, cachedTokens: true, keepAlive: ": keepalive 1/1",
+		errorShape: textError, http10: true, earlyPath: "/health",
+	},
+	"ollama": {zeroUsage: true, keepAlive: ":", emptyDeltaOnError: true, onlyMaxTokens: true, earlyPath: "/"},
+}
+
+type apiError struct {
+	Object  string `json:"object,omitempty"`
+	Message string `json:"message"`
+	Type    string `json:"type"`
+	Code    int    `json:"code"`
+}
+
+func newError(status int, message string) apiError {
+	if status >= http.StatusInternalServerError {
+		return apiError{Message: message, Type: "server_error", Code: status}
+	}
+	return apiError{Message: message, Type: "invalid_request_error", Code: status}
+}
+
+type errorBody[T any] struct {
+	Error T `json:"error"`
+}
+
+// refuse answers a request with an error before any output.
+func (d dialect) refuse(w http.ResponseWriter, status int, message string) {
+	e := newError(status, message)
+	switch {
+	case d.errorShape == flatError:
+		e.Object = "error"
+		writeJSON(w, status, e)
+	case d.errorShape == textError && status != http.StatusUnauthorized:
+		writeJSON(w, http.StatusNotFound, errorBody[string]{message})
+	default:
+		writeJSON(w, status, errorBody[apiError]{e})
+	}
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	// An error here is a client that has gone.
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+// envelope is a whole reply or one chunk, of either API.
+type envelope struct {
+	ID      string   `json:"id"`
+	Object  string   `json:"object"`
+	Created int64    `json:"created"`
+	Model   string   `json:"model"`
+	Choices []choice `json:"choices"`
+	Usage   *usage   `json:"usage,omitempty"`
+	Timings *timings `json:"timings,omitempty"`
+}
+
+type choice struct {
+	Index        int       `json:"index"`
+	Delta        *delta    `json:"delta,omitempty"`
+	Message      *delta    `json:"message,omitempty"`
+	Text         *string   `json:"text,omitempty"`
+	Logprobs     *logprobs `json:"logprobs"`
+	FinishReason *string   `json:"finish_reason"`
+}
+
+type delta struct {
+	Role string `json:"role,omitempty"`
+	// Content is raw because absent, null and empty all occur.
+	Content          json.RawMessage `json:"content,omitempty"`
+	Reasoning        string          `json:"reasoning,omitempty"`
+	ReasoningContent string          `json:"reasoning_content,omitempty"`
+}
+
+func (d dialect) setReasoning(to *delta, text string) {
+	if d.reasoningContent {
+		to.ReasoningContent = text
+	} else {
+		to.Reasoning = text
+	}
+}
+
+func quote(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
+}
+
+type usage struct {
+	PromptTokens     int           `json:"prompt_tokens"`
+	CompletionTokens int           `json:"completion_tokens"`
+	TotalTokens      int           `json:"total_tokens"`
+	Details          *usageDetails `json:"prompt_tokens_details,omitempty"`
+}
+
+type usageDetails struct {
+	CachedTokens int `json:"cached_tokens"`
+}
+
+type timings struct {
+	Cached    int `json:"cache_n"`
+	Prompt    int `json:"prompt_n"`
+	Predicted int `json:"predicted_n"`
+}

@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	defaultModel       = "simulated"
+	defaultReplyTokens = 64
+	defaultSlowFactor  = 10
+)
+
+// Server is one launch of the simulator, as an http.Handler. After a crash it
+// cuts every connection.
+type Server struct {
+	cfg     Config
+	dialect dialect
+	readyAt time.Time
+	// slots is nil when there is no limit.
+	slots chan struct{}
+	cache prefixCache
+	// tried holds the hashes of the prompts that have had their empty first reply.
+	tried sync.Map
+
+	crashed   chan struct{}
+	crashOnce sync.Once
+
+	// worked counts requests other than probes, and loads and evals their two kinds.
+	worked, loads, evals          atomic.Int64
+	openLoads, running, waiting   atomic.Int64
+	promptTokens, generatedTokens atomic.Int64
+	cacheQueries, cacheHits       atomic.Int64
+}
+
+// New starts a server's boot. It panics on an unknown dialect.
+func New(cfg Config) *Server {
+	cfg.Model = cmp.Or(cfg.Model, defaultModel)
+	cfg.Speed = cmp.Or(cfg.Speed, 1)
+	cfg.ReplyTokens = cmp.Or(cfg.ReplyTokens, defaultReplyTokens)
+	cfg.ChunkTokens = min(cmp.Or(cfg.ChunkTokens, 1), fillerTokens)
+	cfg.SlowFactor = cmp.Or(cfg.SlowFactor, defaultSlowFactor)
+	d, ok := dialects[cmp.Or(cfg.Dialect, "vllm")]
+	if !ok {
+		panic("sim: unknown dialect " + cfg.Dialect)
+	}
+	s := &Server{cfg: cfg, dialect: d, readyAt: time.Now().Add(cfg.Boot), crashed: make(chan struct{})}
+	if cfg.Slots > 0 {
+		s.slots = make(chan struct{}, cfg.Slots)
+	}
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	arrived, path := time.Now(), r.URL.Path
+	s.abortIfCrashed()
+	if strings.HasPrefix(path, "/v1/") && s.cfg.APIKey != "" &&
+		subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.cfg.APIKey)) == 0 {
+		s.dialect.refuse(w, http.StatusUnauthorized, "Invalid API key")
+		return
+	}
+	if (s.cfg.NeverReady || arrived.Before(s.readyAt)) && path != s.dialect.earlyPath {
+		writeJSON(w, http.StatusServiceUnavailable, errorBody[apiError]{newError(http.StatusServiceUnavailable, "Loading model")})
+		return
+	}
+	switch r.Method + " " + path {
+	case "POST /v1/chat/completions":
+		s.generate(w, r, arrived, true)
+	case "POST /v1/completions":
+		s.generate(w, r, arrived, false)
+	case "GET /", "GET /health":
+		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+	case "GET /version":
+		writeJSON(w, http.StatusOK, map[string]string{"version": Owner})
+	case "GET /v1/models":
+		s.models(w)
+	case "GET /metrics":
+		s.metrics(w)
+	default:
+		s.dialect.refuse(w, http.StatusNotFound, "Not Found")
+	}
+}
+
+func (s *Server) models(w http.ResponseWriter) {
+	type model struct {
+		ID      string `json:"id"`
+		Object  string `json:"object"`
+		OwnedBy string `json:"owned_by"`
+		Context int    `json:"max_model_len,omitempty"`
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+	}{"list", []model{{s.cfg.Model, "model", Owner, s.cfg.Context}}})
+}
+
+// metrics uses vLLM's names, in every dialect.
+func (s *Server) metrics(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+	for _, m := range []struct {
+		name, kind string
+		value      *atomic.Int64
+	}{
+		{"prompt_tokens_total", "counter", &s.promptTokens},
+		{"generation_tokens_total", "counter", &s.generatedTokens},
+		{"prefix_cache_queries_total", "counter", &s.cacheQueries},
+		{"prefix_cache_hits_total", "counter", &s.cacheHits},
+		{"num_requests_running", "gauge", &s.running},
+		{"num_requests_waiting", "gauge", &s.waiting},
+	} {
+		fmt.Fprintf(w, "# TYPE vllm:%s %s\nvllm:%[1]s{model_name=%[3]q} %d\n", m.name, m.kind, s.cfg.Model, m.value.Load())
+	}
+}
+
+func (s *Server) crash() {
+	s.crashOnce.Do(func() { close(s.crashed) })
+	panic(http.ErrAbortHandler)
+}
+
+func (s *Server) abortIfCrashed() {
+	select {
+	case <-s.crashed:
+		panic(http.ErrAbortHandler)
+	default:
+	}
+}

@@ -1,0 +1,192 @@
+package sim
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// piece is all that one token chunk depends on.
+type piece struct {
+	text                  string
+	reasoning, role, last bool
+	// made is the running count, where the chunk reports it.
+	made int
+}
+
+// eventStream writes server-sent events. Whatever is due together leaves in one write.
+type eventStream struct {
+	*exchange
+	out   io.Writer
+	flush func() error
+	// A chunk like the one before it is not rendered again, so most tokens cost no allocation.
+	previous piece
+	rendered []byte
+}
+
+func (x *exchange) stream() {
+	s, done := x.openStream()
+	defer done()
+	p := x.newPacer(func() bool {
+		s.write([]byte(x.dialect.keepAlive + "\n\n"))
+		return s.flush() == nil
+	})
+	defer p.close()
+	early := x.chat && x.cfg.EarlyRole
+	if early {
+		s.role(`""`)
+	}
+	if s.flush() != nil || !p.start() {
+		return
+	}
+	for chunks := 0; chunks == 0 || x.made < x.tokens; chunks++ {
+		from, end := x.made, x.tokens
+		if from < x.reasoning {
+			end = x.reasoning
+		}
+		if !p.advance(min(x.cfg.ChunkTokens, end-from)) {
+			return
+		}
+		if chunks == 0 && x.chat && !early && x.dialect.roleContent != "" {
+			s.role(x.dialect.roleContent)
+		}
+		s.token(from, chunks)
+		if x.made == x.tokens {
+			s.end()
+		}
+		if s.flush() != nil {
+			return
+		}
+		p.sent()
+	}
+	switch x.fault {
+	case stalled:
+		p.hang()
+	case dropped:
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// openStream sends the headers. The function that it returns ends the stream.
+func (x *exchange) openStream() (*eventStream, func()) {
+	control := http.NewResponseController(x.w)
+	if x.dialect.http10 {
+		if conn, buffer, err := control.Hijack(); err == nil {
+			// net/http stops watching a connection that it has handed over.
+			gone := make(chan struct{})
+			x.gone = gone
+			go func() {
+				defer close(gone)
+				_, _ = io.Copy(io.Discard, conn)
+			}()
+			s := &eventStream{exchange: x, out: buffer, flush: buffer.Flush}
+			s.write([]byte("HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-cache\r\n\r\n"))
+			return s, func() { _ = conn.Close() }
+		}
+	}
+	x.w.Header().Set("Content-Type", "text/event-stream")
+	x.w.Header().Set("Cache-Control", "no-cache")
+	return &eventStream{exchange: x, out: x.w, flush: control.Flush}, func() {}
+}
+
+// write leaves errors to the next flush, which repeats them.
+func (s *eventStream) write(event []byte) { _, _ = s.out.Write(event) }
+
+func render(payload any) []byte {
+	data, _ := json.Marshal(payload) // The wire types always encode.
+	return append(append([]byte("data: "), data...), "\n\n"...)
+}
+
+func (s *eventStream) role(content string) {
+	s.write(render(s.envelope(true, choice{Delta: &delta{Role: "assistant", Content: json.RawMessage(content)}})))
+}
+
+// token writes the chunk of the tokens made since from.
+func (s *eventStream) token(from, chunk int) {
+	d := &s.dialect
+	p := piece{
+		reasoning: from < s.reasoning,
+		role:      d.roleEverywhere || chunk == 0 && d.roleContent == "",
+		last:      d.finishOnToken && s.made == s.tokens && s.fault == noFault,
+	}
+	switch {
+	case chunk == 1 && s.kind == Load && s.cfg.GiantEvent > 0:
+		p.text = strings.Repeat("x", s.cfg.GiantEvent)
+	case p.reasoning:
+		p.text = filler(s.made - from)
+	default:
+		p.text = s.text(from, s.made)
+	}
+	if d.continuousUsage && s.StreamOptions.IncludeUsage && s.StreamOptions.Continuous {
+		p.made = s.made
+	}
+	if p != s.previous || s.rendered == nil {
+		s.previous, s.rendered = p, s.renderPiece(p)
+	}
+	s.write(s.rendered)
+}
+
+func (s *eventStream) renderPiece(p piece) []byte {
+	c := s.emptyChoice(p.role)
+	switch {
+	case !s.chat:
+		c.Text = &p.text
+	case p.reasoning:
+		s.dialect.setReasoning(c.Delta, p.text)
+	default:
+		c.Delta.Content = quote(p.text)
+	}
+	if p.last {
+		c.FinishReason = &s.finish
+	}
+	e := s.envelope(true, c)
+	if p.made > 0 {
+		s.account(&e)
+	} else if s.dialect.zeroUsage && !s.chat && s.StreamOptions.IncludeUsage && !s.cfg.NoUsage {
+		e.Usage = &usage{}
+	}
+	return render(e)
+}
+
+func (s *eventStream) emptyChoice(role bool) choice {
+	switch {
+	case !s.chat:
+		return choice{Text: new("")}
+	case role:
+		return choice{Delta: &delta{Role: "assistant"}}
+	}
+	return choice{Delta: &delta{}}
+}
+
+const doneEvent = "data: [DONE]\n\n"
+
+// end writes whatever follows the last token.
+func (s *eventStream) end() {
+	d := &s.dialect
+	if s.fault == streamError {
+		if d.errorEvent {
+			s.write(render(errorBody[apiError]{newError(http.StatusInternalServerError, "simulated failure")}))
+		}
+		if d.emptyDeltaOnError {
+			s.write(render(s.envelope(true, s.emptyChoice(false))))
+		}
+		if d.doneAfterError {
+			s.write([]byte(doneEvent))
+		}
+	}
+	if s.fault != noFault {
+		return
+	}
+	if !d.finishOnToken {
+		c := s.emptyChoice(d.roleEverywhere)
+		c.FinishReason = &s.finish
+		s.write(render(s.envelope(true, c)))
+	}
+	if s.StreamOptions.IncludeUsage && !s.cfg.NoUsage {
+		e := s.envelope(!d.usageAsReply)
+		s.account(&e)
+		s.write(render(e))
+	}
+	s.write([]byte(doneEvent))
+}
