@@ -63,6 +63,12 @@ type AttemptRevoked struct {
 	Head *Ref `json:"head"`
 }
 
+// The reasons for revoking an attempt.
+const (
+	RevokedByLease = "lease_expired"
+	RevokedByStop  = "stopped"
+)
+
 // MeasurementSized fixes the number of requests, where the plan left it open.
 type MeasurementSized struct {
 	Requests int    `json:"requests"`
@@ -97,6 +103,13 @@ type NoteRecorded struct {
 	Code string `json:"code"`
 	Text string `json:"text"`
 }
+
+// The codes of notes.
+const (
+	NoteEvalInfrastructure    = "eval_infrastructure_suspected"
+	NoteAccuracyUninformative = "accuracy_uninformative"
+	NoteAccuracyUnresolvable  = "accuracy_margin_unresolvable"
+)
 
 // SessionStatus is the state of a session as a whole.
 type SessionStatus string

@@ -30,6 +30,7 @@ var types = []Type{
 	{"gainsay.measurement.sized.v1", Gate, (*MeasurementSized)(nil)},
 	{"gainsay.baseline.established.v1", Gate, (*BaselineEstablished)(nil)},
 	{"gainsay.verdict.reached.v1", Gate, (*VerdictReached)(nil)},
+	{"gainsay.validation.planned.v1", Gate, (*ValidationPlanned)(nil)},
 	{"gainsay.validation.finished.v1", Gate, (*ValidationFinished)(nil)},
 	{"gainsay.sweep.finished.v1", Gate, (*SweepFinished)(nil)},
 	{"gainsay.cycle.started.v1", Gate, (*CycleStarted)(nil)},

@@ -40,7 +40,7 @@ type Comparison struct {
 	GradedOn *string `json:"graded_on"`
 	// GainPct is positive when the candidate is better, on a latency too.
 	GainPct *float64 `json:"gain_pct"`
-	// GainIntervalPct is a 95 % interval around GainPct.
+	// GainIntervalPct surrounds GainPct: by the test's own bounds for a verdict's pairs, and at 95 % otherwise.
 	GainIntervalPct *[2]float64 `json:"gain_interval_pct"`
 	// Pairs is 0 when the figures come from the screen alone.
 	Pairs int `json:"pairs"`
@@ -55,6 +55,8 @@ type VerdictReached struct {
 	Reason  Reason  `json:"reason"`
 	// Detail explains the verdict in a sentence or two.
 	Detail string `json:"detail"`
+	// Notes tell what composing the launch changed, such as a denied flag that was stripped.
+	Notes []string `json:"notes"`
 	// Launch is the variant on top of the stack that it was measured against.
 	Launch *Launch `json:"launch"`
 	Comparison
@@ -80,6 +82,8 @@ type SpeedTest struct {
 	// Statistic had to reach Boundary.
 	Statistic *float64 `json:"statistic"`
 	Boundary  *float64 `json:"boundary"`
+	// SetAside numbers, from 1, a wild pair that the figures leave out.
+	SetAside *int `json:"set_aside"`
 	// MorePairs is about how many more would settle an unproven result.
 	MorePairs *int `json:"more_pairs"`
 }
@@ -96,6 +100,12 @@ type AccuracyTest struct {
 	MoreItems *int `json:"more_items"`
 }
 
+// ValidationPlanned fixes the size of a validation before any of it is measured.
+type ValidationPlanned struct {
+	Stack []string `json:"stack"`
+	Pairs int      `json:"pairs"`
+}
+
 // ValidationFinished compares the whole stack with the baseline, on fresh pairs.
 type ValidationFinished struct {
 	Stack []string `json:"stack"`
@@ -109,12 +119,21 @@ type ValidationFinished struct {
 	Problem *string `json:"problem"`
 }
 
+// SweepStatus is how a sweep ended.
+type SweepStatus string
+
+// The statuses of a sweep. It succeeds when at least one rung has its figures.
+const (
+	SweepSucceeded SweepStatus = "succeeded"
+	SweepFailed    SweepStatus = "failed"
+	SweepSkipped   SweepStatus = "skipped"
+)
+
 // SweepFinished compares the baseline with the best over a ladder of concurrencies.
 type SweepFinished struct {
-	// Status is succeeded, failed or skipped.
-	Status string `json:"status"`
-	Detail string `json:"detail"`
-	Metric string `json:"metric"`
+	Status SweepStatus `json:"status"`
+	Detail string      `json:"detail"`
+	Metric string      `json:"metric"`
 	// BestConc is the rung with the largest speedup.
 	BestConc           *int   `json:"best_conc"`
 	BestConcGuardHolds *bool  `json:"best_conc_guard_holds"`

@@ -1,0 +1,138 @@
+package grading
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/metrics"
+)
+
+const (
+	outputThroughput   = "output_throughput"
+	throughputAtLimits = "throughput_at_limits"
+	interactivity      = "e2e_norm_intvty_p90"
+
+	// interactivityFloorPct is the least gain that counts on a tail figure.
+	interactivityFloorPct = 2
+)
+
+// Axis is what one comparison is graded on.
+type Axis struct {
+	Objective string
+	// Guarded says that total throughput must stay within BandPct of the anchor's.
+	Guarded bool
+	BandPct float64
+	// MinGainPct is the least gain that is worth a KEEP.
+	MinGainPct float64
+	// DegradeReason says why Objective is not the one asked for; it is empty when it is.
+	DegradeReason string
+
+	limits map[string]float64
+}
+
+// Resolve returns the axis for comparing the given measurements. With none, or
+// when all of them have the figures, that is the axis that was asked for. An
+// outside benchmark may lack the interactivity axes, and then it is output throughput.
+func Resolve(asked events.Grading, anchor, candidate []*events.LoadMeasured) Axis {
+	axis := Axis{Objective: asked.Objective, BandPct: asked.NoisePct, MinGainPct: asked.MinGainPct, limits: asked.Limits}
+	switch {
+	case asked.Objective != interactivity:
+	case slices.ContainsFunc(anchor, lacksInteractivity):
+		axis.Objective, axis.DegradeReason = outputThroughput, "current_best_axes_missing"
+	case slices.ContainsFunc(candidate, lacksInteractivity):
+		axis.Objective, axis.DegradeReason = outputThroughput, "candidate_axes_missing"
+	default:
+		axis.Guarded, axis.MinGainPct = true, max(asked.MinGainPct, interactivityFloorPct)
+	}
+	return axis
+}
+
+func lacksInteractivity(l *events.LoadMeasured) bool {
+	return l.Metrics.Valid && (!positive(l.Metrics.E2ENormIntvtyP90) || !positive(l.Metrics.TotalThroughput))
+}
+
+func positive(v *float64) bool { return v != nil && *v > 0 }
+
+// Ladder reports whether each launch is measured at several loads.
+func (a Axis) Ladder() bool { return a.Objective == throughputAtLimits }
+
+// Metric is the key of events.Metrics that holds the objective.
+func (a Axis) Metric() string {
+	if a.Ladder() {
+		return outputThroughput
+	}
+	return a.Objective
+}
+
+// Holds reports whether a figure whose log ratio to the anchor's is change has stayed within the band.
+func (a Axis) Holds(change float64) bool {
+	const rounding = 1e-12 // a fall of exactly the band holds
+	return math.Exp(change) >= 1-a.BandPct/100-rounding
+}
+
+// Reading is one launch as an axis sees it.
+type Reading struct {
+	Metrics *events.Metrics
+	// Invalid says why the launch supports no KEEP. The other fields are then unset.
+	Invalid string
+	// Value is the objective in its own unit. Score is its logarithm, signed so that more is better.
+	Value, Score float64
+	// Broken lists the limits that the launch breaks, in words.
+	Broken []string
+}
+
+// Read reduces the loads of one launch to a reading. Of a ladder it takes the
+// most throughput that meets the limits, or else the lightest valid load.
+func (a Axis) Read(loads ...*events.LoadMeasured) Reading {
+	best := Reading{Invalid: "nothing was measured"}
+	for i, l := range loads {
+		r := a.read(&l.Metrics)
+		meets := r.Invalid == "" && len(r.Broken) == 0
+		switch {
+		case i == 0, best.Invalid != "" && r.Invalid == "":
+			best = r
+		case meets && (len(best.Broken) > 0 || r.Score > best.Score):
+			best = r
+		}
+	}
+	return best
+}
+
+func (a Axis) read(m *events.Metrics) Reading {
+	value := metrics.Value(m, a.Metric())
+	switch {
+	case !m.Valid && len(m.Problems) > 0:
+		return Reading{Metrics: m, Invalid: strings.Join(m.Problems, "; ")}
+	case !m.Valid:
+		return Reading{Metrics: m, Invalid: "invalid: " + strings.Join(m.InvalidReasons, ", ")}
+	case !positive(value):
+		return Reading{Metrics: m, Invalid: "the measurement has no " + a.Metric() + " above zero"}
+	}
+	r := Reading{Metrics: m, Value: *value, Score: math.Log(*value), Broken: a.Broken(m)}
+	if metrics.LowerIsBetter(a.Metric()) {
+		r.Score = -r.Score
+	}
+	return r
+}
+
+// Broken lists the limits that m breaks, in words. A figure that was not measured meets no limit.
+func (a Axis) Broken(m *events.Metrics) []string {
+	if len(a.limits) == 0 {
+		return nil
+	}
+	var broken []string
+	for _, key := range slices.Sorted(maps.Keys(a.limits)) {
+		limit, value := a.limits[key], metrics.Value(m, key)
+		switch lower := metrics.LowerIsBetter(key); {
+		case value == nil:
+			broken = append(broken, key+" was not measured")
+		case lower && *value > limit, !lower && *value < limit:
+			broken = append(broken, fmt.Sprintf("%s is %.5g against a limit of %g", key, *value, limit))
+		}
+	}
+	return broken
+}

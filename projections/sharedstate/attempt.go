@@ -1,0 +1,215 @@
+package sharedstate
+
+import (
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+)
+
+// Attempt is one lease on one slot, and the evidence that came of it.
+type Attempt struct {
+	Request Fact[events.TrialRequested]
+	// Index is its place in State.Attempts. Cycle and Stack are the session's when it was requested.
+	Index int
+	Cycle int
+	Stack []string
+
+	Claim  Fact[events.AttemptClaimed]
+	Trials []Trial
+	Ended  Fact[events.AttemptEnded]
+	// Head is the latest event of its chain.
+	Head   events.Ref
+	Scored Fact[events.EvalScored]
+
+	Admitted bool
+	Revoked  *events.AttemptRevoked
+	// Grades is empty until the scoring has been admitted.
+	Grades []events.Grade
+
+	gradesAdmitted bool
+	pending        []events.Grade
+	// places finds the chain's events by hash until the attempt is settled.
+	places map[string]place
+}
+
+type place struct {
+	index int
+	// alive is the last moment at which the launcher is known to have been at work.
+	alive time.Time
+}
+
+// Trial is one launch: what was asked for, and what has been recorded.
+type Trial struct {
+	events.Trial
+	Started  Fact[events.TrialStarted]
+	Ready    Fact[events.TrialReady]
+	Measured []*events.LoadMeasured
+	Ended    Fact[events.TrialEnded]
+	// Answered counts the answers, and Answering is the time they took.
+	Answered  int
+	Answering time.Duration
+
+	answersFrom time.Time
+}
+
+// Closed reports whether the decision chain has admitted or revoked the attempt.
+func (a *Attempt) Closed() bool { return a.Admitted || a.Revoked != nil }
+
+// Settled reports whether nothing more about the attempt can come to count.
+func (a *Attempt) Settled() bool {
+	unclaimed := a.Revoked != nil && a.Revoked.Head == nil
+	return a.Closed() && (a.Asking() == nil || unclaimed || a.gradesAdmitted)
+}
+
+// Asking returns the trial that has questions, or nil.
+func (a *Attempt) Asking() *Trial {
+	for i := range a.Trials {
+		if a.Trials[i].Questions != nil {
+			return &a.Trials[i]
+		}
+	}
+	return nil
+}
+
+// Side returns the trial on that side, or nil.
+func (a *Attempt) Side(side events.Side) *Trial {
+	for i := range a.Trials {
+		if a.Trials[i].Side == side {
+			return &a.Trials[i]
+		}
+	}
+	return nil
+}
+
+// Failure returns what cut an admitted attempt short, or nil.
+func (a *Attempt) Failure() *events.Failure {
+	if !a.Admitted {
+		return nil
+	}
+	return a.Ended.Data.Failure
+}
+
+// Measured reports whether the attempt's measurements count. They do when it
+// was admitted with every load of every trial, even if it was cut short after them.
+func (a *Attempt) Measured() bool {
+	for i := range a.Trials {
+		if t := &a.Trials[i]; len(t.Loads) == 0 || len(t.Measured) < len(t.Loads) {
+			return false
+		}
+	}
+	return a.Admitted
+}
+
+func (s *State) applyEvidence(a *Attempt, e *events.Event) error {
+	if _, ok := e.Data.(*events.TrialStarted); ok {
+		s.Launches++
+	}
+	if e.Chain.Writer == events.Scorer {
+		a.applyScoring(e)
+		return nil
+	}
+	if a.Closed() || a.Ended.Known() {
+		return nil
+	}
+	here := place{e.Index, e.Time}
+	switch data := e.Data.(type) {
+	case *events.AttemptClaimed:
+		a.Claim = fact(e, data)
+	case *events.AttemptEnded:
+		a.Ended = fact(e, data)
+		if data.Failure != nil && data.Failure.Cause == events.LauncherLost {
+			// Whoever found the launcher gone wrote this, and the downtime is free.
+			here.alive = a.places[a.Head.Hash].alive
+		}
+	case *events.TrialReady:
+		s.Simulated = s.Simulated || data.Simulated
+	}
+	if a.places == nil {
+		a.places = map[string]place{}
+	}
+	a.Head, a.places[e.Hash] = e.Ref(), here
+
+	i, ok := trialOf(e.Data)
+	if !ok {
+		return nil
+	}
+	if i < 0 || i >= len(a.Trials) {
+		return errors.Newf("attempt %s has no trial %d", e.Chain.Name, i)
+	}
+	a.Trials[i].apply(e)
+	return nil
+}
+
+func trialOf(p events.Payload) (int, bool) {
+	switch data := p.(type) {
+	case *events.TrialStarted:
+		return data.Trial, true
+	case *events.TrialReady:
+		return data.Trial, true
+	case *events.LoadMeasured:
+		return data.Trial, true
+	case *events.ItemAnswered:
+		return data.Trial, true
+	case *events.TrialEnded:
+		return data.Trial, true
+	}
+	return 0, false
+}
+
+func (t *Trial) apply(e *events.Event) {
+	switch data := e.Data.(type) {
+	case *events.TrialStarted:
+		t.Started, t.answersFrom = fact(e, data), e.Time
+	case *events.TrialReady:
+		t.Ready, t.answersFrom = fact(e, data), e.Time
+	case *events.LoadMeasured:
+		t.Measured, t.answersFrom = append(t.Measured, data), e.Time
+	case *events.ItemAnswered:
+		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.answersFrom)
+	case *events.TrialEnded:
+		t.Ended = fact(e, data)
+	}
+}
+
+func (a *Attempt) applyScoring(e *events.Event) {
+	if a.Scored.Known() || a.Settled() {
+		return
+	}
+	switch data := e.Data.(type) {
+	case *events.AnswersGraded:
+		a.pending = append(a.pending, data.Grades...)
+	case *events.EvalScored:
+		a.Scored = fact(e, data)
+	}
+}
+
+// admitGrades leaves out the grades of answers that came after a revocation.
+func (a *Attempt) admitGrades() {
+	head := a.Head
+	if a.Revoked != nil && a.Revoked.Head != nil {
+		head = *a.Revoked.Head
+	}
+	last := a.places[head.Hash].index
+	for _, g := range a.pending {
+		if at, ok := a.places[g.Answer.Hash]; ok && at.index <= last {
+			a.Grades = append(a.Grades, g)
+		}
+	}
+	a.gradesAdmitted = true
+	a.forgetIfSettled()
+}
+
+func (a *Attempt) forgetIfSettled() {
+	if a.Settled() {
+		a.places, a.pending = nil, nil
+	}
+}
+
+func (a *Attempt) spent(until place) time.Duration {
+	if !a.Claim.Known() {
+		return 0
+	}
+	return max(0, until.alive.Sub(a.Claim.Time))
+}

@@ -1,0 +1,140 @@
+// Package sharedstate folds a session's events into what the gate decides on:
+// the plan, the attempts with their evidence, and the decisions so far.
+//
+// The fold is pure. Evidence is visible as soon as it arrives, so that people
+// can follow a session, but it counts only once the decision chain has admitted
+// it: see [Attempt.Settled]. Request records and reply texts are not kept.
+package sharedstate
+
+import (
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+)
+
+// Fact is a payload together with the event that stated it.
+type Fact[T any] struct {
+	Data *T
+	Ref  events.Ref
+	Time time.Time
+}
+
+// Known reports whether the event has happened.
+func (f Fact[T]) Known() bool { return f.Data != nil }
+
+func fact[T any](e *events.Event, data *T) Fact[T] { return Fact[T]{data, e.Ref(), e.Time} }
+
+// State is one session. The zero value is a session before its first event.
+// Only [State.Apply] may change it.
+type State struct {
+	Session   string
+	Started   Fact[events.SessionStarted]
+	Stop      Fact[events.StopRequested]
+	Withdrawn Fact[events.SessionWithdrawn]
+
+	// LastDecision is the head of the decision chain.
+	LastDecision *events.Event
+	// Attempts are in the order of their requests.
+	Attempts []*Attempt
+	// Charged is the time that admitted and revoked attempts took.
+	Charged time.Duration
+	// Launches counts every trial that was started, and Simulated is set once one met the simulator.
+	Launches  int
+	Simulated bool
+
+	Size     Fact[events.MeasurementSized]
+	Baseline Fact[events.BaselineEstablished]
+	Verdicts []Fact[events.VerdictReached]
+	// Stack names the variants that make up Best, which starts as the baseline.
+	Stack []string
+	Best  events.Launch
+
+	ValidationPlan Fact[events.ValidationPlanned]
+	Validation     Fact[events.ValidationFinished]
+	Sweep          Fact[events.SweepFinished]
+	// Cycle counts from 0, and Swept says that its sweep is over.
+	Cycle int
+	Swept bool
+	// SweepFailures rises with each failed sweep, and a success resets it.
+	SweepFailures int
+
+	Notes    []events.NoteRecorded
+	WindDown Fact[events.WindDownStarted]
+	Ended    Fact[events.SessionEnded]
+
+	byID      map[string]*Attempt
+	bySubject map[subject][]*Attempt
+}
+
+// subject is what an attempt is about: a variant, or else a purpose.
+type subject struct {
+	variant string
+	purpose events.Purpose
+}
+
+// Plan returns the session's plan. The session must have started.
+func (s *State) Plan() *events.Plan { return &s.Started.Data.Plan }
+
+// Status returns the state of the session as a whole.
+func (s *State) Status() events.SessionStatus {
+	switch {
+	case s.Withdrawn.Known():
+		return events.StatusWithdrawn
+	case s.Ended.Known():
+		return s.Ended.Data.Status
+	}
+	return events.StatusRunning
+}
+
+// OfVariant returns a variant's attempts, oldest first.
+func (s *State) OfVariant(name string) []*Attempt { return s.bySubject[subject{variant: name}] }
+
+// OfPurpose returns the baseline, validation or sweep attempts, oldest first.
+func (s *State) OfPurpose(p events.Purpose) []*Attempt { return s.bySubject[subject{purpose: p}] }
+
+// Open returns the attempt that the gate is waiting for, or nil.
+func (s *State) Open() *Attempt {
+	if n := len(s.Attempts); n > 0 && !s.Attempts[n-1].Settled() {
+		return s.Attempts[n-1]
+	}
+	return nil
+}
+
+// Apply folds in the session's next event, in log order.
+func (s *State) Apply(e *events.Event) error {
+	var err error
+	switch {
+	case e.Chain.Writer == events.Operator:
+		s.applyControl(e)
+	case !s.Started.Known():
+		err = errors.New("the session has not started")
+	case e.Chain.Writer == events.Gate:
+		s.LastDecision = e
+		err = s.applyDecision(e)
+	case e.Chain.Writer == events.Launcher || e.Chain.Writer == events.Scorer:
+		// Evidence that nobody asked for is kept in the log, and never counts.
+		if a := s.byID[e.Chain.Name]; a != nil {
+			err = s.applyEvidence(a, e)
+		}
+	}
+	if err != nil {
+		return errors.Wrapf(err, "event %s (%s)", e.ID, e.Type)
+	}
+	return nil
+}
+
+func (s *State) applyControl(e *events.Event) {
+	switch data := e.Data.(type) {
+	case *events.SessionStarted:
+		if !s.Started.Known() {
+			s.Session, s.Started, s.Best = e.Chain.Session, fact(e, data), data.Plan.Server.Baseline
+			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
+		}
+	case *events.StopRequested:
+		s.Stop = fact(e, data)
+	case *events.SessionWithdrawn:
+		s.Withdrawn = fact(e, data)
+	}
+}

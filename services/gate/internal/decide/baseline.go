@@ -1,0 +1,178 @@
+package decide
+
+import (
+	"gonum.org/v1/gonum/stat"
+
+	"gainsay/events"
+	"gainsay/internal/rules"
+	"gainsay/projections/grading"
+	"gainsay/projections/scorecard"
+	"gainsay/projections/sharedstate"
+)
+
+// baselineTries is how many baseline launches may crash or be invalid before the session fails.
+const baselineTries = 2
+
+// baseline measures the anchor, its noise and the reference answers.
+func (d decider) baseline() []events.Draft {
+	if d.s.Baseline.Known() {
+		return nil
+	}
+	if d.stopped() {
+		return d.end(events.StatusAborted, stopRequested, "It was stopped before the baseline was established.")
+	}
+	attempts := d.s.OfPurpose(events.ForBaseline)
+	if drafts := d.baselineFailure(attempts); drafts != nil {
+		return drafts
+	}
+	if pilot := d.pilot(); pilot != nil && d.needsSize() {
+		return d.size(pilot)
+	}
+
+	trial := events.Trial{Side: events.Anchor, Launch: d.plan.Server.Baseline}
+	launches := d.anchorLaunches(0)
+	axis := grading.Resolve(d.plan.Grading, measurements(launches), nil)
+	readings := readValid(axis, launches)
+	if d.plan.Workload != nil && len(readings) < rules.BaselineLaunches {
+		trial = d.trial(events.Anchor, d.plan.Server.Baseline, tuningPrompts)
+	}
+	sheets := d.referenceSheets()
+	for sitting, sheet := range sheets {
+		if missing := sheet.Missing(); len(missing) > 0 {
+			trial.Questions = questions(sitting, missing)
+			break
+		}
+		if sheet.Card().Score == nil {
+			return d.noReference(attempts)
+		}
+	}
+	if trial.Loads != nil || trial.Questions != nil {
+		return d.request(events.ForBaseline, nil, d.left(), trial)
+	}
+	return d.establish(readings, sheets, evidence(attempts))
+}
+
+func measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
+	var all []*events.LoadMeasured
+	for _, t := range trials {
+		all = append(all, t.Measured...)
+	}
+	return all
+}
+
+func (d decider) readBaseline(a *sharedstate.Attempt) grading.Reading {
+	loads := a.Trials[0].Measured
+	return grading.Resolve(d.plan.Grading, loads, nil).Read(loads...)
+}
+
+// asksQuestions reports whether accuracy comes from answers, and not from a script's own gate.
+func (d decider) asksQuestions() bool { return d.plan.Accuracy != nil && !d.scripted() }
+
+func (d decider) scripted() bool {
+	return d.plan.Accuracy != nil && d.plan.Accuracy.Task == "quality_gate"
+}
+
+// referenceSheets returns the baseline's sittings. The second serves only to judge variants.
+func (d decider) referenceSheets() []scorecard.Sheet {
+	if !d.asksQuestions() {
+		return nil
+	}
+	attempts := d.s.OfPurpose(events.ForBaseline)
+	sheets := []scorecard.Sheet{d.sheet(attempts, 0)}
+	if d.plan.Workload != nil {
+		sheets = append(sheets, d.sheet(attempts, 1))
+	}
+	return sheets
+}
+
+func (d decider) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft {
+	faults := 0
+	for _, a := range attempts {
+		var problem string
+		switch f := launchFailure(a, events.Anchor); {
+		case outOfTime(a):
+			return d.end(events.StatusFailed, stopTimeExhausted, "The budget ran out before the baseline was established.", a.Ended.Ref)
+		case f != nil:
+			problem = describe(f)
+			if f.Cause != events.Crashed {
+				faults = baselineTries // another launch would fail the same way
+			}
+		case a.Measured():
+			problem = d.readBaseline(a).Invalid
+		}
+		if problem == "" && unanswered(a) {
+			problem = "it left questions unanswered"
+		}
+		if problem == "" {
+			continue
+		}
+		if faults++; faults >= baselineTries {
+			return d.end(events.StatusFailed, stopBaselineFailed, "The baseline failed: "+problem, a.Ended.Ref)
+		}
+	}
+	return nil
+}
+
+// unanswered reports whether an attempt ran to its end and yet has questions without a grade.
+func unanswered(a *sharedstate.Attempt) bool {
+	t := a.Asking()
+	if t == nil || !a.Admitted || a.Failure() != nil {
+		return false
+	}
+	asked := 0
+	for _, r := range t.Questions.Ranges {
+		asked += r.Max - r.Min + 1
+	}
+	return len(a.Grades) < asked
+}
+
+func (d decider) noReference(attempts []*sharedstate.Attempt) []events.Draft {
+	detail := "Every answer of the baseline errored, so there is no score."
+	for _, a := range attempts {
+		if len(a.Grades) > 0 && a.Grades[0].Detail != "" {
+			detail += " The first: " + a.Grades[0].Detail
+			break
+		}
+	}
+	return append([]events.Draft{suspectInfrastructure()}, d.end(events.StatusFailed, stopBaselineAccuracy, detail, evidence(attempts)...)...)
+}
+
+func suspectInfrastructure() events.Draft {
+	return note(events.NoteEvalInfrastructure, "No evaluation that mattered got a score. That points at the evaluation, not at the variants: read the errors of the item.answered events.")
+}
+
+func (d decider) establish(readings []grading.Reading, sheets []scorecard.Sheet, causes []events.Ref) []events.Draft {
+	baseline := &events.BaselineEstablished{Metrics: median(readings), Launches: len(readings)}
+	if len(readings) > 1 {
+		baseline.NoisePct = finite(100 * stat.StdDev(scores(readings), nil))
+	}
+	if len(sheets) > 0 {
+		baseline.Accuracy = new(sheets[0].Card())
+	}
+	if d.scripted() {
+		card, _ := qualityCard(measurements(d.anchorLaunches(0)))
+		baseline.Accuracy = &card
+	}
+	drafts := draft(baseline, causes...)
+	if len(sheets) < 2 {
+		return drafts
+	}
+
+	spec, flips := d.plan.Accuracy, rules.FlipPct(sheets[0], sheets[1])
+	baseline.FlipPct = &flips
+	if uninformative(spec, baseline.Accuracy) {
+		drafts = append(drafts, note(events.NoteAccuracyUninformative,
+			"The baseline scores %.1f%% on %s, too low for a drop to show, so accuracy is not checked. Choose a task that this model can do.",
+			100**baseline.Accuracy.Score, spec.Task))
+	}
+	if need := rules.ItemsNeeded(spec.MaxDropPct, flips); need > spec.Items && len(d.plan.Variants) > 0 {
+		drafts = append(drafts, note(events.NoteAccuracyUnresolvable,
+			"%.1f%% of the baseline's answers flip by themselves, so %d items are unlikely to resolve a margin of %g points. Use about %d items, or a margin of %.1f.",
+			flips, spec.Items, spec.MaxDropPct, need, rules.AffordableMargin(spec.Items, flips)))
+	}
+	return drafts
+}
+
+func uninformative(spec *events.Accuracy, baseline *events.Scorecard) bool {
+	return rules.Uninformative(*baseline.Score, spec.Chance, spec.MaxDropPct)
+}

@@ -1,0 +1,71 @@
+package decide
+
+import (
+	"strings"
+
+	"gainsay/events"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+// endCycle starts another cycle while one could add something, and otherwise ends the session.
+func (d decider) endCycle() []events.Draft {
+	sweepFailed := d.s.SweepFailures > 0
+	if sweepFailed && d.s.SweepFailures < sweepFailureLimit && d.s.Sweep.Data.Status == events.SweepFailed && !d.s.WindDown.Known() {
+		return draft(&events.CycleStarted{Cycle: d.s.Cycle + 1}, d.s.Sweep.Ref)
+	}
+
+	status, reason := events.StatusCompleted, stopConverged
+	var problems []string
+	switch {
+	case d.plan.Workload == nil:
+		reason = stopEvaluated
+	case sweepFailed:
+		reason, problems = stopSweepFailed, append(problems, "The last sweep failed, and the recipe stands without it.")
+	case d.s.WindDown.Known():
+		reason = d.s.WindDown.Data.StopReason
+	case d.regression():
+		reason = stopRegressionTested
+	}
+	if v := d.s.Validation.Data; v != nil && v.Problem != nil && v.GainPct == nil {
+		problems = append(problems, "The validation has no result: "+*v.Problem+".")
+	}
+	if broken := breaks(d.bestLaunches()); broken != nil && !d.regression() {
+		problems = append(problems, "The best configuration breaks a limit: "+strings.Join(broken, "; ")+".")
+	}
+	if len(problems) > 0 {
+		status = events.StatusDegraded
+	}
+	var drafts []events.Draft
+	if d.noVariantScored() {
+		drafts = append(drafts, suspectInfrastructure())
+	}
+	return append(drafts, d.end(status, reason, strings.Join(problems, " "))...)
+}
+
+// bestLaunches returns the readings of the best configuration, its validation included.
+func (d decider) bestLaunches() []grading.Reading {
+	if len(d.plan.Grading.Limits) == 0 {
+		return nil
+	}
+	var trials []*sharedstate.Trial
+	for _, a := range d.s.OfPurpose(events.ForValidation) {
+		if a.Measured() && len(a.Stack) == len(d.s.Stack) {
+			trials = append(trials, a.Side(events.Candidate))
+		}
+	}
+	trials = append(trials, d.anchorLaunches(len(d.s.Attempts))...)
+	return readValid(grading.Resolve(d.plan.Grading, measurements(trials), nil), trials)
+}
+
+// noVariantScored reports whether variants reached the accuracy gate and none came away with a score.
+func (d decider) noVariantScored() bool {
+	gated := false
+	for _, v := range d.s.Verdicts {
+		if card := v.Data.Accuracy; card != nil && card.Score != nil {
+			return false
+		}
+		gated = gated || v.Data.Reason == events.AccuracyUnavailable
+	}
+	return gated
+}

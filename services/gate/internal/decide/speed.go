@@ -1,0 +1,206 @@
+package decide
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/rules"
+	"gainsay/projections/grading"
+)
+
+// speedFinding is what the measurements say: the attempt needed next, or else a ruling.
+type speedFinding struct {
+	next events.Purpose
+	// promising says that the screen makes a KEEP likely.
+	promising bool
+
+	outcome events.Outcome
+	reason  events.Reason
+	detail  string
+}
+
+func ruling(outcome events.Outcome, reason events.Reason, format string, args ...any) speedFinding {
+	return speedFinding{outcome: outcome, reason: reason, detail: fmt.Sprintf(format, args...)}
+}
+
+func (c *candidate) test() rules.Test {
+	g := c.plan.Grading
+	test := rules.Test{Alpha: g.FalseKeepRate, MaxPairs: g.MaxPairs, MinGain: logRatio(c.axis.MinGainPct)}
+	if c.regression() {
+		test.MinGain, test.Null = math.Inf(-1), logRatio(-g.MaxLossPct)
+	}
+	return test
+}
+
+// speed judges the screen and the pairs, and writes their figures into the verdict.
+func (c *candidate) speed() speedFinding {
+	if c.screen == nil && !c.regression() {
+		return speedFinding{next: events.ForScreen}
+	}
+	noise := c.noise(c.axis, c.start)
+	more := speedFinding{next: events.ForPair}
+	if c.screen != nil && len(c.anchors) > 0 {
+		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise)
+		more.promising = screening.Promising
+		if len(c.pairs) == 0 {
+			own := []grading.Reading{*c.screen}
+			c.report(c.anchors, own, screening.Gain, screening.Low, screening.High)
+			if finding, ok := c.cutsReplies(c.anchors, own, 3); ok {
+				return finding
+			}
+			if rescues := breaks(c.anchors) != nil && breaks(own) == nil; screening.Drop && !rescues {
+				return c.reject(screenDecision(screening, c.test()), screening.Gain, "in the screen")
+			}
+		}
+	}
+	if len(c.pairs) == 0 {
+		return more
+	}
+	return c.judgePairs(noise, more)
+}
+
+func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
+	switch {
+	case s.Regressed:
+		return rules.Regressed
+	case s.Gain < test.MinGain:
+		return rules.BelowThreshold
+	}
+	return rules.Unproven
+}
+
+func (c *candidate) judgePairs(noise rules.Noise, more speedFinding) speedFinding {
+	anchors, own := sides(c.pairs)
+	ratios := logRatios(c.pairs)
+	result := c.test().Judge(ratios, noise)
+	c.report(anchors, own, result.Gain, result.Low, result.High)
+	c.verdict.Pairs = len(c.pairs)
+	c.verdict.Test = &events.SpeedTest{
+		LogRatios: ratios, NoisePct: 100 * noise.SD, NoiseDF: noise.DF,
+		Statistic: finite(result.Statistic), Boundary: finite(result.Boundary),
+	}
+	if finding, ok := c.cutsReplies(anchors, own, 1); ok && (result.Decision != rules.Continue || len(c.pairs) >= fewestPairs) {
+		return finding
+	}
+	basis := "over " + count(len(c.pairs), "pair")
+	if result.SetAside > 0 {
+		c.verdict.Test.SetAside = &result.SetAside
+		basis += fmt.Sprintf(" (pair %d was wild, and is left out of the figures)", result.SetAside)
+	}
+	switch {
+	case c.rescuesEveryPair() && len(c.pairs) < c.rescuePairs():
+		return more
+	case c.rescuesEveryPair():
+		return ruling(events.Keep, events.LimitsMet, "It met the limits in all %s, where the anchor broke them (%s).",
+			count(len(c.pairs), "pair"), strings.Join(breaks(anchors), "; "))
+	case result.Decision == rules.Continue:
+		return more
+	case result.Decision != rules.Proven:
+		finding := c.reject(result.Decision, result.Gain, basis)
+		if result.Decision == rules.Unproven && result.MorePairs > 0 {
+			c.verdict.Test.MorePairs = &result.MorePairs
+			finding.detail += fmt.Sprintf(" About %s would settle it.", count(result.MorePairs, "more pair"))
+		}
+		return finding
+	case breaks(own) != nil:
+		return ruling(events.Revert, events.LimitExceeded, "It breaks a limit: %s.", strings.Join(breaks(own), "; "))
+	case !c.guardHolds() && c.regression():
+		return ruling(events.Revert, events.Regressed, "%s", c.guardFell())
+	case !c.guardHolds():
+		return ruling(events.Recorded, events.Tradeoff, "%s", c.guardFell())
+	case c.regression():
+		return ruling(events.Keep, events.NoRegression, "Proven to lose less than %g%% %s.", c.plan.Grading.MaxLossPct, basis)
+	}
+	return ruling(events.Keep, events.GainProven, "Proven better %s.", basis)
+}
+
+func (c *candidate) report(anchors, own []grading.Reading, gain, low, high float64) {
+	v := c.verdict
+	v.GradedOn, v.GainPct, v.GainIntervalPct, v.Metrics = &c.axis.Objective, finite(pct(gain)), intervalPct(low, high), median(own)
+	if c.axis.DegradeReason != "" {
+		v.DegradeReason = &c.axis.DegradeReason
+	}
+	if guard, ok := change(anchors, own, func(m *events.Metrics) *float64 { return m.TotalThroughput }); ok && c.axis.Guarded {
+		v.GuardPct = finite(pct(guard))
+	}
+}
+
+func (c *candidate) guardHolds() bool {
+	return c.verdict.GuardPct == nil || c.axis.Holds(logRatio(*c.verdict.GuardPct))
+}
+
+func (c *candidate) guardFell() string {
+	return fmt.Sprintf("Total throughput changed by %+.1f%%, outside the band of %g%%.", *c.verdict.GuardPct, c.axis.BandPct)
+}
+
+// reject names the reason for a gain that falls short.
+func (c *candidate) reject(decision rules.Decision, gain float64, basis string) speedFinding {
+	outcome := events.Revert
+	if c.axis.Guarded && !c.regression() {
+		outcome = events.Recorded
+		switch holds := c.axis.Holds(gain); {
+		case !holds && !c.guardHolds():
+			return ruling(events.Revert, events.BothAxesRegressed, "Interactivity fell by more than the band %s. %s", basis, c.guardFell())
+		case !c.guardHolds() && gain >= c.test().MinGain:
+			return ruling(outcome, events.Tradeoff, "%s", c.guardFell())
+		case !holds && c.verdict.GuardPct != nil && *c.verdict.GuardPct >= c.axis.MinGainPct:
+			return ruling(outcome, events.Tradeoff, "It gives up interactivity for %+.1f%% total throughput.", *c.verdict.GuardPct)
+		case decision == rules.Regressed:
+			decision = rules.BelowThreshold
+		}
+	}
+	switch {
+	case decision == rules.Regressed:
+		return ruling(outcome, events.Regressed, "Clearly worse than the anchor %s.", basis)
+	case c.regression():
+		return ruling(outcome, events.GainUnproven, "Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", basis, c.plan.Grading.MaxLossPct)
+	case decision == rules.BelowThreshold:
+		return ruling(outcome, events.GainBelowThreshold, "No gain of %g%% or more %s.", c.axis.MinGainPct, basis)
+	}
+	return ruling(outcome, events.GainUnproven, "The gain cannot be told from noise %s.", basis)
+}
+
+// rescuesEveryPair reports whether the candidate met the limits, and the anchor broke them, in every pair.
+func (c *candidate) rescuesEveryPair() bool {
+	for _, p := range c.pairs {
+		if len(p.anchor.Broken) == 0 || len(p.candidate.Broken) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// rescuePairs is how many such pairs prove it. A variant that changes nothing
+// wins one at most a quarter of the time, when both sides sit right on a limit.
+func (c *candidate) rescuePairs() int {
+	g := c.plan.Grading
+	return min(g.MaxPairs, int(math.Ceil(math.Log(g.FalseKeepRate)/math.Log(0.25))))
+}
+
+// cutsReplies guards natural replies, whose length nothing else checks: the
+// candidate's may be shorter than the anchor's by that many bands at most.
+func (c *candidate) cutsReplies(anchors, own []grading.Reading, bands float64) (speedFinding, bool) {
+	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != "command" || c.scripted() {
+		return speedFinding{}, false
+	}
+	length, ok := change(anchors, own, func(m *events.Metrics) *float64 {
+		if m.OutputTokens == nil || m.Completed == nil || *m.Completed == 0 {
+			return nil
+		}
+		return new(float64(*m.OutputTokens) / float64(*m.Completed))
+	})
+	if !ok || c.axis.Holds(length/bands) {
+		return speedFinding{}, false
+	}
+	return ruling(events.Failed, events.InvalidMeasurement,
+		"Its replies are %.1f%% shorter than the anchor's, so their speeds do not compare.", -pct(length)), true
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
