@@ -1,0 +1,222 @@
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"gainsay/events"
+	"gainsay/internal/mark"
+)
+
+const (
+	// maxBatch is JetStream's default limit on an atomic batch.
+	maxBatch = 1000
+	// headerRoom is the part of the server's payload limit that is left for headers.
+	headerRoom = 1024
+	// maxTips bounds the cache of chain ends. A miss costs one request.
+	maxTips = 4096
+
+	typeHeader = "Gainsay-Type"
+)
+
+// tip is where a chain was last seen to end.
+type tip struct {
+	hash string
+	seq  uint64
+}
+
+// Append adds events to a chain whose last event is after, or nil for a new
+// chain. It stores all of them or none, returns once they are synced, and gives
+// [ErrConflict] if the chain ends elsewhere.
+//
+// Once the events are on their way, Append waits for the answer even if ctx
+// ends. Only if the server is lost at that moment too does an error leave it
+// open whether they were stored; [Log.Head] then tells.
+func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Event, drafts ...events.Draft) ([]*events.Event, error) {
+	batch, err := l.append(ctx, chain, after, drafts)
+	return batch, errors.Wrapf(l.remember(chain.Session, err), "appending to %s", chain.Subject())
+}
+
+func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
+	if err := errors.CombineErrors(checkChain(chain), l.knownDamage(chain.Session)); err != nil {
+		return nil, err
+	}
+	batch, err := seal(chain, after, drafts)
+	if err != nil || len(batch) == 0 {
+		return nil, err
+	}
+	base, err := l.sequenceOf(ctx, after)
+	if err != nil {
+		return nil, err
+	}
+	var end uint64
+	err = l.retry(ctx, func(ctx context.Context, now *epoch) error {
+		if err := l.verifyOnce(ctx, now); err != nil {
+			return err
+		}
+		return try(context.WithoutCancel(ctx), now, func(ctx context.Context, _ *epoch) (err error) {
+			if end, err = l.publish(ctx, base, batch); isStale(err) {
+				end, err = l.whoWon(ctx, base, batch)
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	last := batch[len(batch)-1]
+	l.setTip(last, end)
+	return batch, l.advance(mark.Events, (&stored{Seq: end, Data: last.Raw}).position())
+}
+
+func seal(chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
+	if after != nil && after.Chain != chain {
+		return nil, errors.AssertionFailedf("event %s belongs to %s", after.ID, after.Chain.Subject())
+	}
+	if len(drafts) > maxBatch {
+		return nil, errors.AssertionFailedf("%d events do not fit in one atomic batch of %d", len(drafts), maxBatch)
+	}
+	batch := make([]*events.Event, len(drafts))
+	now := time.Now().UTC()
+	for i, draft := range drafts {
+		id, err := uuid.NewV7()
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+		e := &events.Event{ID: id.String(), Time: now, Chain: chain, Causes: slices.Clone(draft.Causes), Data: draft.Data}
+		if after != nil {
+			e.Index, e.Prev = after.Index+1, after.Hash
+		}
+		if err := e.Seal(); err != nil {
+			return nil, err
+		}
+		batch[i], after = e, e
+	}
+	return batch, nil
+}
+
+// sequenceOf finds the stream's number for e, which JetStream compares in place of its hash.
+func (l *Log) sequenceOf(ctx context.Context, e *events.Event) (uint64, error) {
+	if e == nil {
+		return 0, nil
+	}
+	l.mu.Lock()
+	known := l.tips[e.Chain.Subject()]
+	l.mu.Unlock()
+	if known.hash == e.Hash {
+		return known.seq, nil
+	}
+	head, seq, err := l.head(ctx, e.Chain)
+	switch {
+	case err != nil:
+		return 0, err
+	case head == nil || head.Index < e.Index:
+		return 0, damaged("the chain no longer reaches its event %d", e.Index)
+	case head.Hash != e.Hash:
+		return 0, errors.WithStack(ErrConflict)
+	}
+	return seq, nil
+}
+
+func (l *Log) setTip(e *events.Event, seq uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.tips) >= maxTips {
+		clear(l.tips)
+	}
+	l.tips[e.Chain.Subject()] = tip{e.Hash, seq}
+}
+
+// publish stores the batch if its subject still ends at base, and returns where it ends now.
+func (l *Log) publish(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
+	limit := l.nc.MaxPayload() - headerRoom
+	msgs := make([]*nats.Msg, len(batch))
+	for i, e := range batch {
+		if limit > 0 && int64(len(e.Raw)) > limit {
+			return 0, errors.WithHint(errors.Newf("a %s event of %d bytes is over the server's limit of %d", e.Type, len(e.Raw), limit),
+				"Set max_payload: 8MB on an outside NATS server. Anything larger than that belongs in a blob.")
+		}
+		msgs[i] = &nats.Msg{Subject: e.Chain.Subject(), Header: nats.Header{typeHeader: {e.Type}}, Data: e.Raw}
+	}
+	msgs[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(base, 10))
+	if len(msgs) == 1 {
+		return l.send(ctx, msgs[0])
+	}
+	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, msgs, jetstreamext.BatchFlowControl{AckTimeout: tryTimeout})
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+func (l *Log) send(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+func isStale(err error) bool {
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, codeWrongSequence)
+}
+
+// whoWon tells a rival's append from an earlier try of this one whose answer was
+// lost. It looks at the event after base, since the chain may have grown since.
+func (l *Log) whoWon(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
+	first, err := l.get(ctx, mark.Events, query{Seq: base + 1, Next: batch[0].Chain.Subject()})
+	switch {
+	case err != nil:
+		return 0, err
+	case first == nil:
+		return 0, errors.Wrap(errTryAgain, "the chain has moved, but its next event cannot be read")
+	case !bytes.Equal(first.Data, batch[0].Raw):
+		return 0, errors.WithStack(ErrConflict)
+	}
+	end := first.Seq + uint64(len(batch)-1)
+	last, err := l.get(ctx, mark.Events, query{Seq: end})
+	switch {
+	case err != nil:
+		return 0, err
+	case last == nil:
+		return 0, errors.Wrap(errTryAgain, "only part of the batch can be read")
+	case !bytes.Equal(last.Data, batch[len(batch)-1].Raw):
+		return 0, damaged("only part of the batch at event %d was stored", batch[0].Index)
+	}
+	return end, nil
+}
+
+// Head returns the last event of a chain, or nil if it has none.
+func (l *Log) Head(ctx context.Context, chain events.Chain) (*events.Event, error) {
+	if err := checkChain(chain); err != nil {
+		return nil, err
+	}
+	e, _, err := l.head(ctx, chain)
+	return e, errors.Wrapf(l.remember(chain.Session, err), "reading the end of %s", chain.Subject())
+}
+
+func (l *Log) head(ctx context.Context, chain events.Chain) (*events.Event, uint64, error) {
+	var m *stored
+	err := l.do(ctx, func(ctx context.Context) (err error) {
+		m, err = l.get(ctx, mark.Events, query{Last: chain.Subject()})
+		return err
+	})
+	if err != nil || m == nil {
+		return nil, 0, err
+	}
+	e, err := decode(m)
+	if err != nil {
+		return nil, 0, err
+	}
+	l.setTip(e, m.Seq)
+	return e, m.Seq, nil
+}

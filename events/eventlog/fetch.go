@@ -1,0 +1,138 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"gainsay/internal/mark"
+)
+
+// One page of a bulk read. It stays well inside what a connection may have pending.
+const (
+	pageMessages = 2048
+	pageBytes    = 2 << 20
+)
+
+// query is a request of JetStream's message-get API.
+type query struct {
+	Seq      uint64 `json:"seq,omitempty"`
+	Last     string `json:"last_by_subj,omitempty"`
+	Next     string `json:"next_by_subj,omitempty"`
+	Batch    int    `json:"batch,omitempty"`
+	MaxBytes int    `json:"max_bytes,omitempty"`
+}
+
+// stored is a message in a stream.
+type stored struct {
+	Subject string `json:"subject"`
+	Seq     uint64 `json:"seq"`
+	Data    []byte `json:"data"`
+}
+
+// get asks the stream's leader for one message, and returns nil if there is
+// none. The client library would ask any replica, which may be behind.
+func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) {
+	request, err := json.Marshal(q)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	msg, err := l.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+string(s), request)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Message *stored             `json:"message"`
+		Error   *jetstream.APIError `json:"error"`
+	}
+	if err := json.Unmarshal(msg.Data, &reply); err != nil {
+		return nil, errors.Wrap(err, "decoding the server's reply")
+	}
+	if reply.Error != nil && reply.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
+		return nil, reply.Error
+	}
+	return reply.Message, nil
+}
+
+// page returns the next messages after a sequence number whose subjects match
+// filter, and whether there may be more. It returns a whole page or an error.
+func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
+	if page, more, err = l.directPage(ctx, s, filter, after); err != nil || more {
+		return page, more, err
+	}
+	l.mu.Lock()
+	replicated := l.replicated
+	l.mu.Unlock()
+	if !replicated {
+		return page, false, nil
+	}
+	// Any replica may have served the page. Only the leader knows that it was the last.
+	if len(page) > 0 {
+		after = page[len(page)-1].Seq
+	}
+	next, err := l.get(ctx, s, query{Seq: after + 1, Next: filter})
+	if next == nil {
+		return page, false, err
+	}
+	return append(page, *next), true, nil
+}
+
+func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
+	request, err := json.Marshal(query{Seq: after + 1, Next: filter, Batch: pageMessages, MaxBytes: pageBytes})
+	if err != nil {
+		return nil, false, errors.WithStack(err)
+	}
+	// A synchronous subscription would allocate a queue of 64 Ki messages on every call.
+	replies := make(chan *nats.Msg, pageMessages+1)
+	inbox := l.nc.NewInbox()
+	sub, err := l.nc.ChanSubscribe(inbox, replies)
+	if err != nil {
+		return nil, false, err
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
+	if err := l.nc.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(s), inbox, request); err != nil {
+		return nil, false, err
+	}
+	// Each reply names the one before it, which shows whether any was dropped on the way.
+	for previous := "0"; ; {
+		var msg *nats.Msg
+		select {
+		case msg = <-replies:
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		}
+		status := ""
+		if len(msg.Data) == 0 {
+			status = msg.Header.Get("Status")
+		}
+		switch {
+		case status == "404" && len(page) == 0:
+			return nil, false, nil
+		case status != "" && status != "204":
+			return nil, false, errors.Wrapf(errTryAgain, "status %s %s", status, msg.Header.Get("Description"))
+		case lastHeader(msg, jetstream.LastSequenceHeader) != previous:
+			return nil, false, errTryAgain
+		case status == "204":
+			return page, len(page) > 0 && msg.Header.Get("Nats-Num-Pending") != "0", nil
+		}
+		previous = lastHeader(msg, jetstream.SequenceHeader)
+		seq, err := strconv.ParseUint(previous, 10, 64)
+		if err != nil {
+			return nil, false, errors.Wrap(err, "decoding the server's reply")
+		}
+		page = append(page, stored{Subject: lastHeader(msg, jetstream.SubjectHeader), Seq: seq, Data: msg.Data})
+	}
+}
+
+// lastHeader returns the server's value of a header, which follows any that the publisher set.
+func lastHeader(msg *nats.Msg, key string) string {
+	values := msg.Header.Values(key)
+	if len(values) == 0 {
+		return ""
+	}
+	return values[len(values)-1]
+}

@@ -1,0 +1,168 @@
+package eventlog
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// patience is how long a call goes on trying while the server is away.
+	patience = 30 * time.Second
+	// tryTimeout bounds one try. A lost connection ends a try at once.
+	tryTimeout = 10 * time.Second
+)
+
+var (
+	errClosed   = errors.New("the log is closed")
+	errTryAgain = errors.New("the server's reply was incomplete")
+)
+
+// An epoch lasts until the connection next goes down or comes up.
+type epoch struct {
+	ctx context.Context
+	end context.CancelFunc
+}
+
+func newEpoch() *epoch {
+	ctx, end := context.WithCancel(context.Background())
+	return &epoch{ctx, end}
+}
+
+// link follows the state of the connection. The client library lets a request
+// whose server has gone wait out its timeout; with epochs it is sent again at once.
+type link struct {
+	stop, stopped chan struct{}
+
+	mu     sync.Mutex
+	now    *epoch
+	closed bool
+}
+
+func newLink(nc *nats.Conn) *link {
+	k := &link{stop: make(chan struct{}), stopped: make(chan struct{}), now: newEpoch()}
+	changes := nc.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.CLOSED)
+	go func() {
+		defer close(k.stopped)
+		defer nc.RemoveStatusListener(changes)
+		for {
+			select {
+			case <-changes:
+				k.turn()
+			case <-k.stop:
+				k.turn()
+				return
+			}
+		}
+	}()
+	return k
+}
+
+func (k *link) turn() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.now.end()
+	k.now = newEpoch()
+}
+
+func (k *link) current() (*epoch, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.closed {
+		return nil, errClosed
+	}
+	return k.now, nil
+}
+
+// close reports whether the link was open.
+func (k *link) close() bool {
+	k.mu.Lock()
+	wasOpen := !k.closed
+	k.closed = true
+	k.mu.Unlock()
+	if wasOpen {
+		close(k.stop)
+		<-k.stopped
+	}
+	return wasOpen
+}
+
+// do is retry, on a server whose streams have been checked since the last reconnect.
+func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
+	return l.retry(ctx, func(ctx context.Context, now *epoch) error {
+		if err := l.verifyOnce(ctx, now); err != nil {
+			return err
+		}
+		return op(ctx)
+	})
+}
+
+// retry runs op, which must be safe to repeat, until it succeeds or fails for good.
+func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error) error {
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		now, err := l.link.current()
+		if err != nil {
+			return err
+		}
+		if err := errors.CombineErrors(l.knownDamage(""), ctx.Err()); err != nil {
+			return err
+		}
+		if err = try(ctx, now, op); err == nil || !transient(err) {
+			return err
+		}
+		if l.config.DialError != nil {
+			if cause := l.config.DialError(); errors.Is(cause, ErrDamaged) {
+				return l.remember("", cause)
+			} else if cause != nil {
+				err = cause
+			}
+		}
+		if time.Now().After(deadline) {
+			// The cause is flattened, or a try's timeout would pass for the caller's own.
+			return errors.WithHint(errors.Newf("the store has not answered for %s: %s", patience, err.Error()),
+				"Check that its server is running, and that no gainsay process that uses it has been suspended.")
+		}
+		select {
+		case <-time.After(pause):
+		case <-now.ctx.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+func try(ctx context.Context, now *epoch, op func(context.Context, *epoch) error) error {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	defer context.AfterFunc(now.ctx, cancel)()
+	return op(ctx, now)
+}
+
+// JetStream's error codes that the client library has no name for.
+const (
+	codeUnavailable    jetstream.ErrorCode = 10008
+	codeStreamOffline  jetstream.ErrorCode = 10118
+	codeWrongSequence  jetstream.ErrorCode = 10164 // 10071, while the other write is still being replicated
+	codeBatchAbandoned jetstream.ErrorCode = 10176
+	codeTooManyBatches jetstream.ErrorCode = 10210
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	var api *jetstream.APIError
+	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
+}
+
+func transient(err error) bool {
+	var network *net.OpError
+	return errors.IsAny(err, errTryAgain, context.Canceled, context.DeadlineExceeded,
+		nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting,
+		nats.ErrDisconnected, nats.ErrSlowConsumer, jetstream.ErrNoStreamResponse) ||
+		hasCode(err, codeUnavailable, codeStreamOffline, codeBatchAbandoned, codeTooManyBatches) ||
+		errors.As(err, &network)
+}

@@ -1,0 +1,130 @@
+// Package eventlog keeps chains of events, and the blobs that they cite, on
+// NATS JetStream. Package store says where, and is the usual way to get a [Log].
+//
+// An append is atomic, synced before it returns, and made only if the chain
+// still ends where its writer last saw it, so neither a retry nor a second
+// writer can duplicate a fact. Readers check every chain's indexes and hashes.
+// A log that is shorter than it once was, has a gap or has a broken chain gives
+// [ErrDamaged], and nothing is appended on top of it.
+//
+// The log keeps no state on the server for its clients: no consumers and no
+// acknowledgements. Every call therefore carries on across a reconnect, for as
+// long as the server is away for less than half a minute.
+package eventlog
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"gainsay/internal/mark"
+)
+
+var (
+	// ErrConflict means that someone else appended to the chain first. Read it again and decide again.
+	ErrConflict = errors.New("another writer appended to the chain first")
+	// ErrDamaged means that stored data has been lost or changed. Retrying does not help.
+	ErrDamaged = errors.New("the store is damaged")
+)
+
+// Config is what [Open] needs beyond a connection.
+type Config struct {
+	// Create allows making the streams where the server has none.
+	Create bool
+	// MarkFile returns the path of the local file that holds the last acknowledged
+	// position of the log with this identity. The identity is empty when the server
+	// has no log; a path returned for that says that one is expected.
+	MarkFile func(identity string) (string, error)
+	// DialError, if set, says why the connection cannot be made again. An
+	// ErrDamaged from it ends the waiting.
+	DialError func() error
+}
+
+// Log is a store's events and blobs. It is safe for concurrent use.
+type Log struct {
+	nc       *nats.Conn
+	js       jetstream.JetStream
+	config   Config
+	link     *link
+	marks    *mark.File
+	identity string
+
+	verifying sync.Mutex
+	verified  *epoch // the connection on which the streams were last compared with the marks
+
+	mu         sync.Mutex
+	replicated bool
+	damage     map[string]error // by session; under "" when it is the whole log's
+	tips       map[string]tip   // by subject
+}
+
+// Open checks the log that nc's server holds, and returns it. The connection
+// should reconnect without limit and buffer nothing meanwhile. It stays the
+// caller's, to close after the Log.
+func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, errors.Wrap(err, "opening the log")
+	}
+	l := &Log{nc: nc, js: js, config: config, link: newLink(nc), damage: map[string]error{}, tips: map[string]tip{}}
+	err = l.retry(ctx, func(ctx context.Context, _ *epoch) error { return l.findStreams(ctx) })
+	if err == nil {
+		l.marks, err = l.openMarks()
+	}
+	if err == nil {
+		err = l.do(ctx, func(context.Context) error { return nil })
+	}
+	if err != nil {
+		return nil, errors.CombineErrors(err, l.Close())
+	}
+	return l, nil
+}
+
+// openMarks returns nil when no log is known and none is expected.
+func (l *Log) openMarks() (*mark.File, error) {
+	path, err := l.config.MarkFile(l.identity)
+	if err != nil || path == "" {
+		return nil, err
+	}
+	marks, err := mark.Open(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, damaged("%s is missing", path)
+	}
+	return marks, err
+}
+
+// Close ends the calls in progress and syncs the last acknowledged position.
+func (l *Log) Close() error {
+	if !l.link.close() || l.marks == nil {
+		return nil
+	}
+	return errors.Wrap(l.marks.Close(), "saving the log's position")
+}
+
+func damaged(format string, args ...any) error {
+	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", ErrDamaged, fmt.Sprintf(format, args...)),
+		"Restore the store from a backup, or go on in a new one with --store DIR. docs/events.md says what can be saved.")
+}
+
+// remember makes damage stick, so that nothing is appended on top of it.
+func (l *Log) remember(session string, err error) error {
+	if errors.Is(err, ErrDamaged) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.damage[session] == nil {
+			l.damage[session] = err
+		}
+	}
+	return err
+}
+
+func (l *Log) knownDamage(session string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.damage[session]
+}

@@ -1,0 +1,166 @@
+package eventlog
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/mark"
+)
+
+// Reader follows the chains that a [Filter] selects. It holds nothing on the
+// server and needs no closing. It is not safe for concurrent use.
+type Reader struct {
+	log     *Log
+	filter  Filter
+	seq     uint64 // of the last event handed over
+	ends    map[string]chainEnd
+	started bool
+}
+
+type chainEnd struct {
+	length int
+	hash   string
+}
+
+// Reader returns a reader that starts at the beginning of the log.
+func (l *Log) Reader(f Filter) *Reader {
+	return &Reader{log: l, filter: f, ends: map[string]chainEnd{}}
+}
+
+// Read hands fn each event stored since the last Read, in log order, and returns
+// once it has caught up. It gives [ErrDamaged] for a gap or a broken chain. If fn
+// fails, Read returns that error, and the next Read starts with the same event.
+// When nothing is new, it costs one small request.
+func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
+	tokens, err := r.filter.tokens()
+	if err != nil {
+		return err
+	}
+	subjects := eventPrefix + tokens
+	// A server skips what it cannot read, and no hash shows that a chain's last
+	// events are missing. So a replay is checked against the server's own counts.
+	var counts map[string]uint64
+	if !r.started {
+		if counts, err = r.log.counts(ctx, subjects); err != nil {
+			return errors.Wrap(err, "reading the log")
+		}
+	}
+	for more := true; more; {
+		var page []stored
+		err := r.log.do(ctx, func(ctx context.Context) (err error) {
+			page, more, err = r.log.page(ctx, mark.Events, subjects, r.seq)
+			return err
+		})
+		if err != nil {
+			return errors.Wrap(err, "reading the log")
+		}
+		if err := r.hand(page, fn); err != nil {
+			return err
+		}
+	}
+	for subject, count := range counts {
+		if length := r.ends[subject].length; uint64(length) < count {
+			return r.log.remember(sessionOf(subject), damaged("only %d of the %d events of %s can be read", length, count, subject))
+		}
+	}
+	r.started = true
+	return nil
+}
+
+func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
+	for i, d := range decodeAll(page) {
+		m, e, err := &page[i], d.event, d.err
+		if err == nil {
+			err = r.ends[m.Subject].check(e)
+		}
+		if err != nil {
+			return r.log.remember(sessionOf(m.Subject), err)
+		}
+		if err := fn(e); err != nil {
+			return err
+		}
+		r.seq, r.ends[m.Subject] = m.Seq, chainEnd{e.Index + 1, e.Hash}
+	}
+	return nil
+}
+
+func (end chainEnd) check(next *events.Event) error {
+	switch {
+	case next.Index != end.length:
+		return damaged("the chain %s has event %d where event %d belongs", next.Chain.Subject(), next.Index, end.length)
+	case next.Prev != end.hash:
+		return damaged("the chain %s breaks at event %d, which does not carry the hash of the one before", next.Chain.Subject(), next.Index)
+	}
+	return nil
+}
+
+type decoded struct {
+	event *events.Event
+	err   error
+}
+
+// decodeAll spreads a long page over the processors, as decoding is most of a replay's work.
+func decodeAll(page []stored) []decoded {
+	const worthSharing = 64
+	out := make([]decoded, len(page))
+	work := func(from, to int) {
+		for i := from; i < to; i++ {
+			out[i].event, out[i].err = decode(&page[i])
+		}
+	}
+	share := max(worthSharing, len(page)/runtime.GOMAXPROCS(0)+1)
+	var wg sync.WaitGroup
+	for from := share; from < len(page); from += share {
+		wg.Go(func() { work(from, min(from+share, len(page))) })
+	}
+	work(0, min(share, len(page)))
+	wg.Wait()
+	return out
+}
+
+func decode(m *stored) (*events.Event, error) {
+	e, err := events.Decode(m.Data)
+	if err != nil {
+		return nil, damaged("message %d, on %s, is not an event (%s)", m.Seq, m.Subject, err.Error())
+	}
+	if e.Chain.Subject() != m.Subject {
+		return nil, damaged("message %d, on %s, holds an event of %s", m.Seq, m.Subject, e.Chain.Subject())
+	}
+	return e, nil
+}
+
+// counts returns the length of each chain whose subject matches.
+func (l *Log) counts(ctx context.Context, subjects string) (counts map[string]uint64, err error) {
+	err = l.do(ctx, func(ctx context.Context) error {
+		info, err := l.info(ctx, mark.Events, subjects)
+		if err == nil {
+			counts = info.State.Subjects
+		}
+		return err
+	})
+	return counts, err
+}
+
+// Sessions returns the sorted names of the sessions that have been started. It reads no events.
+func (l *Log) Sessions(ctx context.Context) ([]string, error) {
+	counts, err := l.counts(ctx, events.Control("*").Subject())
+	sessions := make([]string, 0, len(counts))
+	for subject := range counts {
+		sessions = append(sessions, sessionOf(subject))
+	}
+	slices.Sort(sessions)
+	return sessions, errors.Wrap(err, "listing the sessions")
+}
+
+// sessionOf returns the second token of a subject.
+func sessionOf(subject string) string {
+	_, rest, _ := strings.Cut(subject, ".")
+	session, _, _ := strings.Cut(rest, ".")
+	return session
+}

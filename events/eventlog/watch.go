@@ -1,0 +1,56 @@
+package eventlog
+
+import (
+	"context"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+)
+
+// Notice says that an event of this type has become readable. The zero Notice
+// says that any might have.
+type Notice struct {
+	Session string
+	Type    string
+}
+
+// Watch calls fn for each event that is stored in the chains that f selects,
+// until ctx ends, and then returns nil. It gives the zero Notice once it is
+// listening, and again whenever it may have missed some, as after a reconnect.
+//
+// A notice can still be lost, as when a cluster changes its leader, so a watcher
+// also reads the log now and then.
+func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
+	tokens, err := f.tokens()
+	if err != nil {
+		return err
+	}
+	const backlog = 4096
+	notices := make(chan *nats.Msg, backlog)
+	sub, err := l.nc.ChanSubscribe(noticePrefix+tokens, notices)
+	if err != nil {
+		return errors.Wrap(err, "watching the log")
+	}
+	defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
+	for dropped := 0; ; {
+		now, err := l.link.current()
+		if err != nil {
+			return errors.Wrap(err, "watching the log")
+		}
+		// The subscription precedes whatever fn now asks on this connection, so nothing falls between them.
+		fn(Notice{})
+		for listening := true; listening; {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-now.ctx.Done():
+				listening = false
+			case msg := <-notices:
+				fn(Notice{Session: sessionOf(msg.Subject), Type: msg.Header.Get(typeHeader)})
+				if n, _ := sub.Dropped(); n > dropped {
+					dropped, listening = n, false
+				}
+			}
+		}
+	}
+}

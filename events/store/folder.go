@@ -1,0 +1,134 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/mark"
+)
+
+// format is the version of the folder's layout. A reader refuses a later one.
+const format = 1
+
+// The entries of a store's folder.
+const (
+	lockFile     = "gainsay.lock"
+	formatFile   = "gainsay.format"
+	markFile     = "acknowledged"
+	endpointFile = "endpoint.json"
+	serverDir    = "jetstream"
+	stateDir     = "state"
+)
+
+// folder is the absolute path of an embedded store.
+type folder string
+
+func (f folder) path(names ...string) string {
+	return filepath.Join(append([]string{string(f)}, names...)...)
+}
+
+func (f folder) has(name string) bool {
+	_, err := os.Lstat(f.path(name))
+	return err == nil
+}
+
+// findFolder returns a folder that is a store or may become one. It writes into no other.
+func findFolder(dir string, create bool) (folder, error) {
+	const elsewhere = "Name another folder with --store DIR."
+	if dir == "" {
+		return "", badinput.Errorf("Name one with --store DIR or --nats URL.", "no store was named")
+	}
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", errors.Wrapf(err, "finding the store %s", dir)
+	}
+	f := folder(abs)
+	entries, err := os.ReadDir(abs)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", badinput.Mark(errors.Wrapf(err, "opening the store %s", dir), elsewhere)
+	}
+	// The lock is the first thing that a new store gets, and is looked for after
+	// the listing, so a store that another process is making is seen as one.
+	if f.has(formatFile) || f.has(lockFile) {
+		return f, f.checkFormat()
+	}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == ".DS_Store" || e.Name() == "lost+found" })
+	switch {
+	case len(entries) > 0:
+		return "", badinput.Errorf("Name a store, or a new or empty folder, with --store DIR.",
+			"%s is not a Gainsay store: it holds other files, such as %s", dir, entries[0].Name())
+	case !create:
+		return "", badinput.Errorf("`gainsay run` and `gainsay demo` make one. Name an existing store with --store DIR.", "there is no store at %s", dir)
+	}
+	if err := os.MkdirAll(abs, 0o700); err != nil {
+		return "", badinput.Mark(errors.Wrapf(err, "making the store %s", dir), elsewhere)
+	}
+	return f, nil
+}
+
+func (f folder) checkFormat() error {
+	text, err := os.ReadFile(f.path(formatFile))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return badinput.Mark(errors.Wrap(err, "opening the store"), "A store can be used only by the user who made it.")
+	}
+	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return damaged("%s does not hold a version number", f.path(formatFile))
+	}
+	if version > format {
+		return badinput.Errorf("Upgrade gainsay to read this store, or name another with --store DIR.",
+			"the store %s has format %d, and this version of gainsay knows only %d", f, version, format)
+	}
+	return nil
+}
+
+// furnish makes whatever a new store lacks. The caller holds the lock.
+func (f folder) furnish() error {
+	if !f.has(serverDir) && !f.has(formatFile) {
+		if err := mark.Create(f.path(markFile)); err != nil {
+			return err
+		}
+		// The default store lies in the working directory, which is often a repository.
+		if err := f.write(".gitignore", []byte("*\n"), false); err != nil {
+			return err
+		}
+	}
+	if !f.has(formatFile) {
+		if err := f.write(formatFile, []byte(strconv.Itoa(format)+"\n"), true); err != nil {
+			return err
+		}
+	}
+	return errors.WithStack(os.MkdirAll(f.path(stateDir), 0o700))
+}
+
+// write replaces a file in one step with one that only its owner can read. The caller holds the lock.
+func (f folder) write(name string, data []byte, durable bool) error {
+	tmp, err := os.CreateTemp(string(f), name+".*")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer os.Remove(tmp.Name())
+	if _, err = tmp.Write(data); err == nil && durable {
+		err = tmp.Sync()
+	}
+	if err = errors.CombineErrors(err, tmp.Close()); err != nil {
+		return errors.WithStack(err)
+	}
+	if err := os.Rename(tmp.Name(), f.path(name)); err != nil || !durable {
+		return errors.WithStack(err)
+	}
+	dir, err := os.Open(string(f))
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.CombineErrors(dir.Sync(), dir.Close())
+}
