@@ -42,24 +42,21 @@ func readItems(path string, limit int, parse func(input.Row) (item, error), requ
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
-		return nil, badinput.Errorf("Add a row for each item.", "%s holds no items", path)
-	}
 	all, lineOf := make(items, len(rows)), map[string]int{}
 	for i, row := range rows {
 		it, err := parse(row)
 		if err != nil {
-			return nil, errors.Wrapf(err, "%s, line %d", path, row.Line)
+			return nil, errors.Wrapf(err, "%s:%d", path, row.Line)
 		}
 		if it.ID = strings.TrimSpace(row.Fields["id"]); it.ID == "" {
 			it.ID = strconv.Itoa(i)
 		}
 		if len(it.ID) > maxID {
-			return nil, badinput.Errorf("Use a short name as the id.", "%s, line %d: the id is over %d bytes", path, row.Line, maxID)
+			return nil, badinput.Errorf("Use a short name as the id.", "%s:%d: the id is over %d bytes", path, row.Line, maxID)
 		}
 		if first, taken := lineOf[it.ID]; taken {
 			return nil, badinput.Errorf("Give each item an id of its own, or leave all ids out.",
-				"%s, line %d: the id %q is a duplicate of the one on line %d", path, row.Line, excerpt(it.ID), first)
+				"%s:%d: the id %q is a duplicate of the one on line %d", path, row.Line, excerpt(it.ID), first)
 		}
 		all[i], lineOf[it.ID] = it, row.Line
 	}

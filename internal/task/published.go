@@ -28,7 +28,7 @@ func (p published) fetch(ctx context.Context, progress io.Writer) (string, error
 	path := filepath.Join(cache, "data", filepath.FromSlash(p.name))
 	announce := sync.OnceFunc(func() { fmt.Fprintf(progress, "Downloading %s\n", p.url) })
 	if err := input.Download(ctx, p.url, p.sha256, path, func(_, _ int64) { announce() }); err != nil {
-		return "", errors.WithHintf(err, "Without a network, copy %s to this machine and set data to its path.", p.url)
+		return "", errors.WithHint(err, "Where you have a copy, set data to its path.")
 	}
 	return path, nil
 }

@@ -1,10 +1,29 @@
 package task
 
 import (
+	"context"
+	"fmt"
 	"strings"
 
 	"gainsay/events"
 )
+
+// maxDetail bounds a grade's detail, so that a batch of grades fits one event.
+const maxDetail = 600
+
+// GradeAnswer grades a recorded answer, which ref names. It fails only when
+// ctx ends first.
+func GradeAnswer(ctx context.Context, t Task, ref events.Ref, answer *events.ItemAnswered) (events.Grade, error) {
+	g := events.Grade{Question: answer.Question, Answer: ref}
+	// A launcher of another version might have asked something else, and that is not the model's mistake.
+	if item := answer.Question % t.Len(); item < 0 || answer.ItemID != t.ID(item) {
+		g.Status, g.Detail = events.Errored, fmt.Sprintf("question %d of the task is not the item %q", answer.Question, answer.ItemID)
+	} else {
+		g.Status, g.Detail, g.Marks = t.Grade(ctx, item, answer.Tries)
+	}
+	g.Detail = shortened(g.Detail, maxDetail)
+	return g, ctx.Err()
+}
 
 // Unanswered tells whether a try holds nothing to grade. If so it returns
 // errored, empty, or truncated for a model that spent its whole token limit
@@ -57,8 +76,9 @@ func text(r events.Reply) string {
 }
 
 // excerpt shortens text for a grade's detail or a message.
-func excerpt(s string) string {
-	const most = 120
+func excerpt(s string) string { return shortened(s, 120) }
+
+func shortened(s string, most int) string {
 	if len(s) <= most {
 		return s
 	}

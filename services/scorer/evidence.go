@@ -1,0 +1,55 @@
+package scorer
+
+import (
+	"sort"
+
+	"gainsay/events"
+)
+
+// evidence is the fold of an attempt's chain and of its scoring.
+type evidence struct {
+	answers []*events.Event
+	// place gives the index of each of the attempt's events.
+	place map[events.Ref]int
+	// trial is the latest to have started.
+	trial int
+	// ended is the attempt.ended event, or nil.
+	ended *events.Event
+
+	graded map[events.Ref]bool
+	// head is the scoring's last event, or nil.
+	head   *events.Event
+	closed bool
+}
+
+func (v *evidence) apply(e *events.Event) error {
+	if e.Chain.Writer == events.Scorer {
+		v.head = e
+	} else {
+		v.place[e.Ref()] = e.Index
+	}
+	switch d := e.Data.(type) {
+	case *events.TrialStarted:
+		v.trial = d.Trial
+	case *events.ItemAnswered:
+		v.answers = append(v.answers, e)
+	case *events.AttemptEnded:
+		v.ended = e
+	case *events.AnswersGraded:
+		for _, g := range d.Grades {
+			v.graded[g.Answer] = true
+		}
+	case *events.EvalScored:
+		v.closed = true
+	}
+	return nil
+}
+
+// upTo returns the answers at or before an event of the attempt, or all for nil.
+func (v *evidence) upTo(last *events.Ref) []*events.Event {
+	if last == nil {
+		return v.answers
+	}
+	end := v.place[*last]
+	return v.answers[:sort.Search(len(v.answers), func(i int) bool { return v.answers[i].Index > end })]
+}

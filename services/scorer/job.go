@@ -1,0 +1,238 @@
+package scorer
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
+	"gainsay/internal/task"
+)
+
+const (
+	// linger is how long a grade waits for others to share its synced append.
+	linger = 250 * time.Millisecond
+	// maxBatch is the most grades in one event.
+	maxBatch = 200
+	// A job gives up after maxFailures errors with no append between them. Its
+	// pauses double from firstPause, and come to about 25 seconds.
+	maxFailures = 9
+	firstPause  = 100 * time.Millisecond
+)
+
+// job grades one attempt. Only its own goroutine touches it.
+type job struct {
+	session *session
+	attempt string
+	grant
+	readers []*eventlog.Reader
+	evidence
+
+	// through is the attempt's last event that counts, once that is known.
+	through *events.Ref
+	// abandoned says that the scoring will never be closed.
+	abandoned bool
+	// next is the first answer that has not been handed to a grader.
+	next     int
+	inFlight int
+	graders  sync.WaitGroup
+	results  chan events.Grade
+	// ready holds the grades that are not in the log yet.
+	ready    []events.Grade
+	failures int
+}
+
+func newJob(s *session, attempt string, g grant) *job {
+	return &job{
+		session: s, attempt: attempt, grant: g,
+		readers:  []*eventlog.Reader{s.reader(events.Attempt(s.id, attempt)), s.reader(events.Scoring(s.id, attempt))},
+		evidence: evidence{place: map[events.Ref]int{}, graded: map[events.Ref]bool{}},
+		results:  make(chan events.Grade, cap(s.cores)),
+	}
+}
+
+func (j *job) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer j.graders.Wait()
+	defer cancel()
+	for {
+		err := j.work(ctx)
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if j.failures++; j.failures == maxFailures || errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
+			return err
+		}
+		j.session.logger.Warn("grading will be retried", "session", j.session.id, "attempt", j.attempt, "error", err)
+		select {
+		case <-time.After(firstPause << (j.failures - 1)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// work runs until the scoring is closed or abandoned. After an error it can be
+// called again, and no grade that was computed is lost.
+func (j *job) work(ctx context.Context) error {
+	// A scorer that starts on a long history should not read all its answers.
+	head, err := j.session.log.Head(ctx, events.Scoring(j.session.id, j.attempt))
+	if err != nil {
+		return err
+	}
+	if head != nil {
+		if _, closed := head.Data.(*events.EvalScored); closed {
+			return nil
+		}
+	}
+	var due <-chan time.Time
+	for stale, flush := true, false; ; {
+		if stale {
+			if err := j.catchUp(ctx); err != nil || j.closed || j.abandoned {
+				return err
+			}
+			stale = false
+		}
+		if err := j.dispatch(ctx); err != nil {
+			return err
+		}
+		finished := j.through != nil && j.inFlight == 0
+		if finished || flush || len(j.ready) >= maxBatch {
+			if err := j.append(ctx, finished); err != nil {
+				return err
+			}
+			stale, flush, due = true, false, nil
+			continue
+		}
+		if due == nil && len(j.ready) > 0 {
+			due = time.After(linger)
+		}
+		select {
+		case grade := <-j.results:
+			j.inFlight--
+			j.ready = append(j.ready, grade)
+		case <-due:
+			flush = true
+		case <-j.poke:
+			stale = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// catchUp reads the decisions after the evidence, so that a revocation that
+// came before the attempt's end is never overlooked.
+func (j *job) catchUp(ctx context.Context) error {
+	if err := j.readEvidence(ctx); err != nil {
+		return err
+	}
+	revocation, sessionEnded, err := j.session.standing(ctx, j.attempt)
+	if err != nil {
+		return err
+	}
+	if j.revocation = revocation; revocation != nil || sessionEnded {
+		// What the gate had seen by then is in the log now.
+		if err := j.readEvidence(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case revocation != nil:
+		head := revocation.Data.(*events.AttemptRevoked).Head
+		if j.abandoned = head == nil; j.abandoned {
+			return nil
+		}
+		if _, found := j.place[*head]; !found {
+			return errors.Mark(errors.Newf("the attempt was revoked at the event %s, which its chain lacks", head.ID), eventlog.ErrDamaged)
+		}
+		j.through = head
+	case j.ended != nil:
+		j.through = new(j.ended.Ref())
+	default:
+		j.abandoned = sessionEnded
+	}
+	return nil
+}
+
+func (j *job) readEvidence(ctx context.Context) error {
+	for _, r := range j.readers {
+		if err := r.Read(ctx, j.apply); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dispatch hands out ungraded answers until the graders are busy.
+func (j *job) dispatch(ctx context.Context) error {
+	// Running model-written code beside a later trial would slow that trial, and tilt its pair.
+	if j.through == nil && j.evidence.trial > j.grant.trial {
+		return nil
+	}
+	for answers := j.upTo(j.through); j.next < len(answers) && j.inFlight < cap(j.results); j.next++ {
+		answer := answers[j.next]
+		if j.graded[answer.Ref()] {
+			continue
+		}
+		t, err := j.session.openTask(ctx)
+		if err != nil {
+			return err
+		}
+		j.inFlight++
+		j.graders.Go(func() { j.grade(ctx, t, answer) })
+	}
+	return nil
+}
+
+// grade runs on a goroutine of its own.
+func (j *job) grade(ctx context.Context, t task.Task, answer *events.Event) {
+	select {
+	case j.session.cores <- struct{}{}:
+		defer func() { <-j.session.cores }()
+	case <-ctx.Done():
+		return
+	}
+	if grade, err := task.GradeAnswer(ctx, t, answer.Ref(), answer.Data.(*events.ItemAnswered)); err == nil {
+		j.results <- grade
+	}
+}
+
+// append writes the ready grades, and closes the scoring when it is finished.
+// If another scorer got there first it writes nothing, and the next call leaves
+// out whatever that one graded.
+func (j *job) append(ctx context.Context, finished bool) error {
+	j.ready = slices.DeleteFunc(j.ready, func(g events.Grade) bool {
+		return j.graded[g.Answer] || j.through != nil && j.place[g.Answer] > j.place[*j.through]
+	})
+	slices.SortFunc(j.ready, func(a, b events.Grade) int { return j.place[a.Answer] - j.place[b.Answer] })
+	var drafts []events.Draft
+	for grades := range slices.Chunk(j.ready, maxBatch) {
+		// The latest answer's hash covers those before it.
+		drafts = append(drafts, events.Draft{
+			Data: &events.AnswersGraded{Grades: slices.Clone(grades)}, Causes: []events.Ref{grades[len(grades)-1].Answer},
+		})
+	}
+	if finished {
+		causes := []events.Ref{*j.through}
+		if j.revocation != nil {
+			causes = append(causes, j.revocation.Ref())
+		}
+		drafts = append(drafts, events.Draft{Data: &events.EvalScored{Through: *j.through, Graded: len(j.upTo(j.through))}, Causes: causes})
+	}
+	if len(drafts) == 0 {
+		return nil
+	}
+	_, err := j.session.log.Append(ctx, events.Scoring(j.session.id, j.attempt), j.head, drafts...)
+	switch {
+	case err == nil:
+		j.ready, j.failures = nil, 0
+	case !errors.Is(err, eventlog.ErrConflict):
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+// Package scorer is the service that grades answers. It never talks to a model
+// server, so it can run away from the GPUs.
+//
+// It grades an attempt's answers as they arrive, and closes the scoring with
+// eval.scored once the attempt has ended or been revoked. All of its work
+// derives from the log, so it can be killed at any moment. Any number of
+// scorers may run at once: compare-and-append gives each answer one grade.
+//
+// An answer can be graded before a revocation cuts it off. Its grade then stays
+// in the log, and readers must leave it out along with the answer.
+package scorer
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/sync/errgroup"
+
+	"gainsay/events"
+	"gainsay/events/delivery"
+	"gainsay/events/eventlog"
+	"gainsay/internal/task"
+)
+
+// Config says what a scorer works on.
+type Config struct {
+	// Session is the only session to grade; empty means all.
+	Session string
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// Run grades until ctx ends, and then returns nil. It returns early with a
+// damaged log, or with an error that persists.
+func Run(ctx context.Context, log *eventlog.Log, c Config) error {
+	return run(ctx, log, c, task.Open, runtime.GOMAXPROCS(0))
+}
+
+type opener func(events.Accuracy, []byte) (task.Task, error)
+
+type service struct {
+	log    *eventlog.Log
+	logger *slog.Logger
+	open   opener
+	// cores holds a token for each answer that is being graded, in any session.
+	cores chan struct{}
+	// start runs a job beyond the Reconcile that found it.
+	start func(func(context.Context) error)
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores int) error {
+	jobs, running := errgroup.WithContext(ctx)
+	s := &service{
+		log: log, logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), open: open,
+		cores: make(chan struct{}, cores), sessions: map[string]*session{},
+		start: func(job func(context.Context) error) { jobs.Go(func() error { return job(running) }) },
+	}
+	jobs.Go(func() error {
+		return delivery.Run(running, log, delivery.Service{
+			Name: "scorer", Session: c.Session, Logger: c.Logger, Reconcile: s.reconcile,
+			WakeOn: []events.Payload{
+				(*events.ItemAnswered)(nil), (*events.TrialStarted)(nil), (*events.AttemptEnded)(nil),
+				(*events.AttemptRevoked)(nil), (*events.SessionEnded)(nil),
+			},
+		})
+	})
+	err := jobs.Wait()
+	if ctx.Err() != nil && !errors.Is(err, eventlog.ErrDamaged) {
+		return nil
+	}
+	return err
+}
+
+func (s *service) reconcile(ctx context.Context, id string) error {
+	s.mu.Lock()
+	if s.sessions[id] == nil {
+		s.sessions[id] = newSession(s, id)
+	}
+	session := s.sessions[id]
+	s.mu.Unlock()
+	return session.wake(ctx)
+}
+
+func (s *service) reader(c events.Chain) *eventlog.Reader {
+	return s.log.Reader(eventlog.Filter{Session: c.Session, Writer: c.Writer, Chain: c.Name})
+}
