@@ -22,6 +22,9 @@ func (r ruler) words(tokens int) int {
 	return max(int(math.Round((float64(tokens)-r.overhead)/r.perWord)), minWords)
 }
 
+// tokens is the length of a whole prompt of this many words.
+func (r ruler) tokens(words int) int { return int(math.Round(r.overhead + r.perWord*float64(words))) }
+
 // span is how many words make a stretch of this many tokens inside a prompt.
 func (r ruler) span(tokens int) int { return int(math.Round(float64(tokens) / r.perWord)) }
 

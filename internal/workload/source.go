@@ -1,18 +1,22 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
 )
 
-// The kinds of workload that this package generates.
+// The kinds of workload.
 const (
 	kindSynthetic = "synthetic"
 	kindPrompts   = "prompts"
 	kindMooncake  = "mooncake"
 	kindAgentX    = "agentx"
+	// kindCommand has an outside client, and no requests of ours.
+	kindCommand = "command"
 )
 
 // Textless reports whether the workload's prompts are random words. Anything
@@ -36,30 +40,57 @@ type Source struct {
 	notes     []string
 }
 
-// Open makes a source from a workload and the blob that Prepare returned. For
-// a Textless workload it calls count twice, with short prompts that no job
+// Open makes a source from a workload and the blob that Prepare returned. For a
+// Textless workload it calls count two or three times, with prompts that no job
 // shares. With a nil count, or a server whose counts make no sense, a word is
 // taken to be a token.
 func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*Source, error) {
-	if w.Kind != kindSynthetic {
-		return nil, badinput.Errorf("the kinds are synthetic, prompts, mooncake and agentx", "a workload of kind %q has no requests to generate", w.Kind)
-	}
-	if err := checkSynthetic(w); err != nil {
+	if err := check(w); err != nil {
 		return nil, err
+	}
+	data, err := decodeStored(w.Kind, blob)
+	if err != nil {
+		return nil, err
+	}
+	if w.Kind == kindPrompts {
+		return &Source{generator: newPromptFile(w, data.Prompts), size: len(data.Prompts)}, nil
 	}
 	rule, notes, err := calibrate(ctx, count)
 	if err != nil {
 		return nil, err
 	}
-	return &Source{generator: synthetic{w, rule}, notes: notes}, nil
+	s := &Source{notes: notes}
+	scaled := replay{ruler: rule, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
+	switch w.Kind {
+	case kindSynthetic:
+		s.generator = synthetic{w, rule}
+		if least := rule.tokens(rule.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
+			s.notes = append(s.notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
+		}
+	case kindMooncake:
+		m := newMooncake(scaled, data.Traces[0])
+		s.generator, s.size, s.timed = m, len(m.Calls), scaled.time(m.period) > 0
+	case kindAgentX:
+		s.generator, s.size = agentX{scaled, data.Traces}, len(data.Traces)
+	}
+	return s, nil
 }
 
-// Prepare validates a user's file or folder and returns its stored form.
-func Prepare(w *events.Workload, path string) (blob []byte, err error) {
-	if w.Kind == kindSynthetic {
-		return nil, checkSynthetic(*w)
+// check refuses settings that no source can be made from.
+func check(w events.Workload) error {
+	switch w.Kind {
+	case kindSynthetic:
+		return checkSynthetic(w)
+	case kindPrompts:
+		return checkOutput(w)
+	case kindMooncake, kindAgentX:
+		if !(w.Scale >= 0 && w.Scale <= maxScale && w.TimeScale >= 0 && w.TimeScale <= maxTimeScale) {
+			return badinput.Errorf("A scale of 0.1 makes a trace a tenth as large.",
+				"scale must lie between 0 and %d and time_scale between 0 and %d, not %v and %v", maxScale, maxTimeScale, w.Scale, w.TimeScale)
+		}
+		return nil
 	}
-	return nil, badinput.Errorf("", "%s: cannot read a workload of kind %q", path, w.Kind)
+	return badinput.Errorf("The kinds with requests are synthetic, prompts, mooncake and agentx.", "a workload of kind %q has no requests to generate", w.Kind)
 }
 
 // Job returns the measured job with the given index, counting from 0.

@@ -21,7 +21,7 @@ func checkSynthetic(w events.Workload) error {
 		return err
 	}
 	if w.SharedPrefixTokens < 0 || w.SharedPrefixTokens >= w.InputTokens.Min {
-		return badinput.Errorf("input_tokens includes the shared prefix, so make the prefix shorter than it",
+		return badinput.Errorf("Make the prefix shorter than input_tokens, which includes it.",
 			"a shared prefix of %d tokens does not fit in a prompt of %d", w.SharedPrefixTokens, w.InputTokens.Min)
 	}
 	return checkOutput(w)
@@ -36,7 +36,7 @@ func checkOutput(w events.Workload) error {
 
 func checkRange(key string, r events.Range) error {
 	if r.Min < 1 || r.Max < r.Min || r.Max > maxTokens {
-		return badinput.Errorf("give a length of at least 1, or a range with the smaller end first",
+		return badinput.Errorf("Give a length of at least 1, or a range with the smaller end first.",
 			"%s must lie between 1 and %d, not from %d to %d", key, maxTokens, r.Min, r.Max)
 	}
 	return nil

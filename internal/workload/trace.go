@@ -1,0 +1,120 @@
+package workload
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// The limits keep a scaled length or time far from overflow.
+const (
+	maxScale     = 16
+	maxTimeScale = 1000
+	maxTraceTime = 90 * 24 * time.Hour
+)
+
+// trace is a recording of requests without their text.
+type trace struct {
+	BlockTokens int    `json:"block_tokens"`
+	Calls       []call `json:"calls"`
+}
+
+// call is a recorded request or, if it has Subagents, a group of those.
+type call struct {
+	At    time.Duration `json:"at_ns,omitempty"`
+	Think time.Duration `json:"think_ns,omitempty"`
+	In    int           `json:"in,omitempty"`
+	Out   int           `json:"out,omitempty"`
+	// Blocks are the ids of the prompt's blocks.
+	Blocks []run `json:"blocks,omitempty"`
+	// Serial tells apart the text of a trace's requests where that has no block.
+	Serial     int      `json:"serial,omitempty"`
+	Subagents  [][]call `json:"subagents,omitempty"`
+	Background bool     `json:"background,omitempty"`
+}
+
+// run is a first id and a count of consecutive ids. Each turn of a conversation
+// repeats the ids of its whole history, which comes to a few runs.
+type run [2]int
+
+func soundCalls(calls []call) bool {
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool {
+		if len(c.Subagents) > 0 {
+			return slices.ContainsFunc(c.Subagents, func(sub []call) bool { return !soundCalls(sub) })
+		}
+		return c.In < 1 || c.In > maxTokens || slices.ContainsFunc(c.Blocks, func(r run) bool { return r[1] < 1 || r[1] > maxTokens })
+	})
+}
+
+// blockIDs numbers the hash ids of one scope in order of appearance. They stay
+// text, because some traces use hashes of 64 bits or more.
+type blockIDs map[string]int
+
+// parse reads a JSON list of hash ids, and counts them.
+func (ids blockIDs) parse(list string) (runs []run, count int, err error) {
+	if list = strings.TrimSpace(list); list == "" || list == "null" {
+		return nil, 0, nil
+	}
+	if list[0] != '[' || !json.Valid([]byte(list)) {
+		return nil, 0, errors.Newf("hash_ids must be a list such as [0, 1, 2], not %.40q", list)
+	}
+	if list = strings.TrimSpace(list[1 : len(list)-1]); list == "" {
+		return nil, 0, nil
+	}
+	for text := range strings.SplitSeq(list, ",") {
+		text = strings.TrimSuffix(strings.Trim(text, " \t\n\""), ".0")
+		id, seen := ids[text]
+		if !seen {
+			if text == "" || strings.Trim(text, "-0123456789abcdefABCDEF") != "" {
+				return nil, 0, errors.Newf("hash_ids must hold whole numbers, not %.40q", text)
+			}
+			id = len(ids)
+			ids[text] = id
+		}
+		if last := len(runs) - 1; last >= 0 && runs[last][0]+runs[last][1] == id {
+			runs[last][1]++
+		} else {
+			runs = append(runs, run{id, 1})
+		}
+		count++
+	}
+	return runs, count, nil
+}
+
+// replay turns recorded calls into requests for one server.
+type replay struct {
+	ruler            ruler
+	scale, timeScale float64
+}
+
+func (r replay) time(d time.Duration) time.Duration { return time.Duration(float64(d) * r.timeScale) }
+
+func (r replay) tokens(n int) int { return max(int(math.Round(float64(n)*r.scale)), 1) }
+
+// request gives calls with the same salt the same text for as long as their
+// blocks are the same. Block k ends at the same word in every prompt, and its
+// text follows from all the ids up to it. So sharing survives a scale at which
+// a block is less than a word.
+func (r replay) request(salt uint64, blockTokens int, c *call) Request {
+	tokens := r.tokens(c.In)
+	words := r.ruler.words(tokens)
+	blockWords := float64(blockTokens) * r.scale / r.ruler.perWord
+	text, key, block := newText(words), salt, 0
+	for _, ids := range c.Blocks {
+		for i := 0; i < ids[1] && text.words() < words; i++ {
+			key = mix(key, uint64(ids[0]+i))
+			block++
+			text.random(^key, min(int(math.Round(float64(block)*blockWords)), words)-text.words())
+		}
+	}
+	text.random(mix(key, ^uint64(c.Serial)), words-text.words())
+	// Scaling leaves a reply two tokens, which a time per token needs.
+	return Request{Messages: text.messages(), InputTokens: tokens, OutputTokens: max(r.tokens(c.Out), min(c.Out, 2))}
+}
+
+// replaySalt makes one replay's text unlike any other's. Warm-up takes the negative numbers.
+func replaySalt(seed int64, replay int) uint64 { return mix(mix(uint64(seed), 0), uint64(replay)) }
