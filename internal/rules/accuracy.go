@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// z95 is the normal quantile of a one-sided 95 % bound.
-	z95 = 1.6448536269514722
 	// MaxItems is the most items worth suggesting. ItemsNeeded returns it when no fewer would do.
 	MaxItems = 10_000_000
 	// minHeadroom is the least share of the way from chance to a full score that

@@ -11,12 +11,10 @@ import (
 const (
 	// minPairs is the first look. One pair cannot tell a gain from one slow launch of the anchor.
 	minPairs = 2
-	// minOwnPairs is the first look at the pairs alone, without the borrowed noise.
-	minOwnPairs = 4
-	// ownShare is the part of Alpha that those looks spend.
-	ownShare = 0.1
-	// spendPower shapes the spending of Alpha; under 1 favours early looks.
-	spendPower = 0.75
+	// minFallbackPairs is the first look by the statistics that survive a wild launch.
+	minFallbackPairs = 4
+	// fallbackShare is the part of Alpha that those looks spend.
+	fallbackShare = 0.06
 )
 
 // design is all that the boundaries depend on.
@@ -35,8 +33,10 @@ func (t Test) design(noise Noise) design {
 type boundaries struct {
 	// pooled is for the statistic that borrows noise.
 	pooled []float64
-	// own and ownLessOne are for all the pairs alone, and for all but one.
-	own, ownLessOne []float64
+	// own is for the statistic that borrows none.
+	own []float64
+	// lessOne is for the pooled statistic of all the pairs but one.
+	lessOne []float64
 }
 
 // solved remembers boundaries, since a gate asks for the same few after every event.
@@ -51,32 +51,29 @@ func (d design) boundaries() *boundaries {
 	return b
 }
 
-// solve shares Alpha out among the looks. The chance of ever crossing is at
+// solve shares Alpha equally among the looks. The chance of ever crossing is at
 // most the sum, over looks, of crossing there but not at the look before
 // (the Hunter-Worsley bound), so each boundary follows from the previous one.
 func (d design) solve() *boundaries {
 	n := d.maxPairs + 1
-	b := &boundaries{pooled: make([]float64, n), own: make([]float64, n), ownLessOne: make([]float64, n)}
+	b := &boundaries{pooled: make([]float64, n), own: make([]float64, n), lessOne: make([]float64, n)}
 	alpha := d.alpha
-	if d.maxPairs >= minOwnPairs {
-		alpha *= 1 - ownShare
+	if d.maxPairs >= minFallbackPairs {
+		alpha *= 1 - fallbackShare
 	}
-	spent := func(pairs int) float64 {
-		return alpha * math.Pow(float64(pairs-1)/float64(d.maxPairs-1), spendPower)
-	}
-	b.pooled[minPairs] = upperT(spent(minPairs), float64(d.df+minPairs-1))
+	share := alpha / float64(d.maxPairs-minPairs+1)
+	b.pooled[minPairs] = upperT(share, float64(d.df+minPairs-1))
 	for k := minPairs + 1; k <= d.maxPairs; k++ {
-		share := spent(k) - spent(k-1)
 		// Ignoring the previous look gives a boundary that is too high.
 		b.pooled[k] = bisect(0, upperT(share, float64(d.df+k-1)), func(t float64) bool {
 			return newCrossing(k, d.df, b.pooled[k-1], t) <= share
 		})
 	}
-	for k := minOwnPairs; k <= d.maxPairs; k++ {
-		// Half of a look's share is for all its pairs, and half for the k ways to leave one out.
-		share := d.alpha * ownShare / float64(d.maxPairs-minOwnPairs+1) / 2
+	for k := minFallbackPairs; k <= d.maxPairs; k++ {
+		// Half of a look's share is for its own noise, and half for the k ways to leave a pair out.
+		share := d.alpha * fallbackShare / float64(d.maxPairs-minFallbackPairs+1) / 2
 		b.own[k] = upperT(share, float64(k-1))
-		b.ownLessOne[k] = upperT(share/float64(k), float64(k-2))
+		b.lessOne[k] = upperT(share/float64(k), float64(d.df+k-2))
 	}
 	return b
 }

@@ -8,9 +8,12 @@ import (
 const (
 	// hopeZ sets futility: a candidate goes on while a result this many standard
 	// deviations better than expected would prove it.
-	hopeZ = 1.5
+	hopeZ = 1.25
+	// ownFloor is the least share of the pairs' own spread that a test assumes,
+	// however quiet the anchor was. It can only widen the interval.
+	ownFloor = 0.8
 	// wildZ is how many standard deviations from the others make a pair wild.
-	wildZ = 4
+	wildZ = 3.5
 	// maxMorePairs is the most pairs worth suggesting.
 	maxMorePairs = 1000
 	// rounding lets a noiseless gain of exactly MinGain reach it.
@@ -77,14 +80,14 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 	// One wild launch, in the history or in a pair, can swamp the pooled
 	// statistic. A gain that is plain without it has a stricter way to pass.
 	wild := wildPairs(logRatios, noise)
-	if look >= minOwnPairs {
+	if look >= minFallbackPairs {
 		if own := t.read(estimateOf(logRatios, Noise{}), bounds.own[look]); t.settles(own) {
 			own.OwnNoise = true
 			return own
 		}
 		for _, i := range wild {
-			if rest := t.read(estimateOf(without(logRatios, i), Noise{}), bounds.ownLessOne[look]); t.settles(rest) {
-				rest.OwnNoise, rest.SetAside = true, i+1
+			if rest := t.read(estimateOf(without(logRatios, i), noise), bounds.lessOne[look]); t.settles(rest) {
+				rest.SetAside = i + 1
 				return rest
 			}
 		}
@@ -107,7 +110,8 @@ func estimateOf(logRatios []float64, noise Noise) estimate {
 	pairs, df := float64(len(logRatios)), math.Floor(noise.DF)
 	// A ratio of two launches has twice the variance of one.
 	variance := (df*2*noise.SD*noise.SD + squares) / max(df+pairs-1, 1)
-	return estimate{gain: gain, sd: max(math.Sqrt(variance), minSD), pairs: pairs}
+	own := math.Sqrt(squares / max(pairs-1, 1))
+	return estimate{gain: gain, sd: max(math.Sqrt(variance), ownFloor*own, minSD), pairs: pairs}
 }
 
 // read gives the result if the test were to stop at this estimate.
@@ -159,7 +163,7 @@ func (t Test) hopeful(logRatios []float64, wild []int, noise Noise) bool {
 	if reaches(estimateOf(logRatios, noise), bounds.pooled[d.maxPairs]) {
 		return true
 	}
-	if d.maxPairs < minOwnPairs {
+	if d.maxPairs < minFallbackPairs {
 		return false
 	}
 	return reaches(estimateOf(logRatios, Noise{}), bounds.own[d.maxPairs]) ||

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// maxBorrowedDF caps the weight of earlier noise in a test. The candidate
-	// may be noisier than the anchor, and only its own pairs can show that.
-	maxBorrowedDF = 6
+	// maxBorrowedDF caps the weight of earlier noise in a test. More would save
+	// next to no launches, and the candidate may be noisier than the anchor.
+	maxBorrowedDF = 24
 	// recentLaunches is how far back the noise is read; a host's noise changes.
 	recentLaunches = 32
 	// blockLaunches is the most launches that share a mean, so that a slow drift

@@ -1,15 +1,20 @@
 package rules
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// screenLaunches is how many of the anchor's latest launches a screen is set against.
-	screenLaunches = 6
+	screenLaunches = 4
 	// screenZ is how many standard errors a screen may fall short of a gain worth testing.
-	screenZ = 1.6
+	screenZ = 1.3
 	// luck allows for an anchor whose few launches were kept for being fast: it
 	// is their assumed excess, in standard deviations, times their number.
 	luck = 0.5
+	// slowScreens in a row, all under the anchor, suggest that the host has slowed.
+	slowScreens = 3
 )
 
 // Screening is what one launch says about a candidate. It proves nothing.
@@ -24,7 +29,11 @@ type Screening struct {
 
 // Screen sets one launch of a candidate against the anchor's launches, oldest
 // first. It never drops a launch that gains MinGain, however noisy the host.
-func (t Test) Screen(anchor []float64, candidate float64, noise Noise) Screening {
+//
+// earlier holds the screens of earlier variants against the same anchor, oldest
+// first. Only pairs launch the anchor again, so without them a host that has
+// slowed down would have every later variant dropped.
+func (t Test) Screen(anchor []float64, candidate float64, noise Noise, earlier ...float64) Screening {
 	if len(anchor) == 0 {
 		return Screening{}
 	}
@@ -42,8 +51,12 @@ func (t Test) Screen(anchor []float64, candidate float64, noise Noise) Screening
 	// A gain is worth testing when it reaches MinGain and the pairs could prove it.
 	provable := t.Null + t.detectableZ()*sd*math.Sqrt(2/float64(max(t.MaxPairs, minPairs)))
 	bar := max(t.MinGain, provable) - screenZ*se - luck*sd/float64(len(anchor))
-	s.Drop = gain < min(bar, t.MinGain-rounding)
-	s.Regressed = s.Drop && s.High < 0
-	s.Promising = s.Low > t.Null && gain >= t.MinGain
+	reference := median(recent)
+	if len(earlier) >= slowScreens {
+		reference = min(reference, slices.Max(earlier[len(earlier)-slowScreens:]))
+	}
+	s.Drop = candidate-reference < min(bar, t.MinGain-rounding)
+	s.Regressed = s.Drop && s.High < -max(t.MinGain, 0)
+	s.Promising = gain >= max(t.MinGain, provable, t.Null+z95*se)
 	return s
 }
