@@ -1,0 +1,87 @@
+package calibration
+
+// target bounds a figure from one side.
+type target struct {
+	figure figure
+	atMost bool
+	bound  float64
+}
+
+func atMost(f figure, bound float64) target  { return target{f, true, bound} }
+func atLeast(f figure, bound float64) target { return target{f, false, bound} }
+
+// row is a scenario and what it must show. A row without targets is there to show a limit.
+type row struct {
+	name     string
+	scenario scenario
+	targets  []target
+}
+
+func is(name string, s scenario, targets ...target) row { return row{name, s, targets} }
+
+type table struct {
+	title      string
+	candidates int
+	columns    []figure
+	rows       []row
+}
+
+var (
+	speedColumns = []figure{kept, perCandidate, oneRunRerun, oneRunBest}
+	rarelyKept   = atMost(kept, 1)
+	cheap        = atMost(perCandidate, 3.5)
+)
+
+var tables = []table{
+	{"Variants that change nothing", 20_000, speedColumns, []row{
+		is("0.5 % noise", scenario{noise: 0.5}, rarelyKept),
+		is("2 % noise", scenario{noise: 2}, rarelyKept, cheap),
+		is("10 % noise", scenario{noise: 10}, rarelyKept),
+		is("0.5 % noise, drift +0.1 % a launch", scenario{noise: 0.5, drift: 0.1}, rarelyKept),
+		is("2 % noise, drift +0.1 % a launch", scenario{noise: 2, drift: 0.1}, rarelyKept, cheap),
+		is("10 % noise, drift +0.5 % a launch", scenario{noise: 10, drift: 0.5}, rarelyKept),
+		is("0.5 % noise, slow launches", scenario{noise: 0.5, slow: 5}, rarelyKept),
+		is("2 % noise, slow launches", scenario{noise: 2, slow: 5}, rarelyKept, cheap),
+		is("10 % noise, slow launches", scenario{noise: 10, slow: 5}, rarelyKept),
+		is("2 % noise, candidate twice as noisy", scenario{noise: 2, noisier: 2}, atMost(kept, 2)),
+		is("2 % noise, candidate four times as noisy", scenario{noise: 2, noisier: 4}),
+		is("2 % noise, only variant", scenario{noise: 2, alone: true}, rarelyKept),
+	}},
+	{"Variants with a true gain", 10_000, speedColumns, []row{
+		is("+5 %, 2 % noise", scenario{noise: 2, gain: 5}, atLeast(kept, 85), atMost(perCandidate, 9.5)),
+		is("+3 %, 0.5 % noise", scenario{noise: 0.5, gain: 3}, atLeast(kept, 99), atMost(perCandidate, 5.5)),
+		is("+5 % in one variant of five, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5}, atLeast(kept, 85)),
+		is("+3 % in one variant of five, 0.5 % noise", scenario{noise: 0.5, gain: 3, oneIn: 5}, atLeast(kept, 99)),
+		is("+3 % in one of five, 0.5 % noise, drift -0.2 % a launch", scenario{noise: 0.5, gain: 3, oneIn: 5, drift: -0.2}, atLeast(kept, 90)),
+		is("+150 %, 10 % noise, only variant", scenario{noise: 10, gain: 150, alone: true}, atLeast(kept, 99.9), atMost(perCandidate, 6)),
+		is("+30 %, 3 % noise, only variant, one wild launch", scenario{noise: 3, gain: 30, alone: true, wild: true}, atLeast(kept, 99)),
+		is("+5 %, 2 % noise, only variant", scenario{noise: 2, gain: 5, alone: true}),
+		is("+5 %, 2 % noise, slow launches", scenario{noise: 2, gain: 5, slow: 5}),
+		is("+2 %, 2 % noise", scenario{noise: 2, gain: 2}),
+		is("+10 %, 10 % noise", scenario{noise: 10, gain: 10}),
+	}},
+	{"Accuracy of variants that are 30 % faster", 10_000, []figure{kept, oneRunBest}, []row{
+		is("Harmless, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4}, atLeast(kept, 95)),
+		is("Loses 3 points, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 3}, atMost(kept, 1)),
+		is("Loses 2 points, the margin, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 2}),
+		is("Harmless, 8 % flips", scenario{noise: 0.5, gain: 30, flips: 8}),
+	}},
+	{"Validation, with a gain in one variant of five", 20_000, []figure{covered, validations, validationPairs, baselineLaunches}, []row{
+		is("+5 %, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5}, atLeast(covered, 94)),
+		is("+20 %, 10 % noise, drift +0.5 % a launch", scenario{noise: 10, gain: 20, oneIn: 5, drift: 0.5}, atLeast(covered, 94)),
+		is("+3 %, 0.5 % noise, slow launches", scenario{noise: 0.5, gain: 3, oneIn: 5, slow: 5}, atLeast(covered, 94)),
+		is("+5 %, 2 % noise, candidate four times as noisy", scenario{noise: 2, gain: 5, oneIn: 5, noisier: 4}, atLeast(covered, 94)),
+	}},
+	{"Regression mode", 20_000, []figure{passed, regressed, inconclusive, perCandidate}, []row{
+		is("No change, 0.5 % noise", scenario{regression: true, noise: 0.5}, atLeast(passed, 99), atMost(regressed, 1)),
+		is("No change, 1 % noise", scenario{regression: true, noise: 1}, atMost(regressed, 1)),
+		is("No change, 2 % noise", scenario{regression: true, noise: 2}, atMost(regressed, 1)),
+		is("No change, 10 % noise", scenario{regression: true, noise: 10}, atMost(regressed, 1)),
+		is("No change, 1 % noise, only variant", scenario{regression: true, noise: 1, alone: true}, atMost(regressed, 1)),
+		is("-2 %, the margin, 0.5 % noise", scenario{regression: true, noise: 0.5, gain: -2}, atMost(passed, 1)),
+		is("-2 %, 2 % noise", scenario{regression: true, noise: 2, gain: -2}, atMost(passed, 1)),
+		is("-2 %, 2 % noise, only variant", scenario{regression: true, noise: 2, gain: -2, alone: true}, atMost(passed, 1)),
+		is("-2 %, 2 % noise, candidate twice as noisy", scenario{regression: true, noise: 2, gain: -2, noisier: 2}),
+		is("-5 %, 2 % noise", scenario{regression: true, noise: 2, gain: -5}, atLeast(regressed, 90)),
+	}},
+}
