@@ -61,12 +61,6 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, arrived time.T
 		s.dialect.refuse(w, status, message)
 		return
 	}
-	if x.kind == Load {
-		defer s.openLoads.Add(-1)
-		if open := s.openLoads.Add(1); s.cfg.CrashAbove > 0 && open > int64(s.cfg.CrashAbove) {
-			s.crash()
-		}
-	}
 	s.promptTokens.Add(int64(x.prompted))
 	if req.Stream {
 		x.stream()
@@ -231,10 +225,12 @@ func (x *exchange) whole() {
 	if !p.start() || !p.advance(x.tokens) {
 		return
 	}
-	switch x.fault {
-	case stalled:
+	if x.fault == stalled {
 		p.hang()
 		return
+	}
+	p.release(x.due)
+	switch x.fault {
 	case dropped:
 		panic(http.ErrAbortHandler)
 	case streamError:

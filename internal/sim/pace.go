@@ -1,16 +1,15 @@
 package sim
 
-import (
-	"time"
-)
+import "time"
 
 // pacer holds one reply to its schedule. Its methods return false once the client has gone.
 type pacer struct {
 	*exchange
 	// keepAlive sends a comment. It is nil when there are to be none.
 	keepAlive func() bool
-	started   bool
-	times     Entry
+	// open and started say what release has to undo.
+	open, started bool
+	times         Entry
 }
 
 // nap is the longest wait that does not watch for the client's leaving. A plain
@@ -26,17 +25,20 @@ func (x *exchange) newPacer(keepAlive func() bool) *pacer {
 
 // start waits for a slot, and sets when the first token is due.
 func (p *pacer) start() bool {
+	if p.open = p.kind == Load; p.open {
+		if n := p.openLoads.Add(1); p.cfg.CrashAbove > 0 && n > int64(p.cfg.CrashAbove) {
+			p.crash()
+		}
+	}
 	p.due = p.arrived
 	if p.slots != nil {
-		select {
-		case p.slots <- struct{}{}:
-		default:
-			p.waiting.Add(1)
-			ok := p.block(nil, p.slots)
-			if p.waiting.Add(-1); !ok {
-				return false
-			}
-			p.due = time.Now()
+		p.waiting.Add(1)
+		freed, ok := p.await(p.slots)
+		if p.waiting.Add(-1); !ok {
+			return false
+		}
+		if freed.After(p.due) {
+			p.due = freed
 		}
 	}
 	p.started = true
@@ -61,7 +63,7 @@ func (p *pacer) advance(n int) bool {
 	if wait := time.Until(p.due); wait > nap || p.keepAlive != nil && wait > p.cfg.KeepAlive {
 		timer := time.NewTimer(wait)
 		defer timer.Stop()
-		if !p.block(timer.C, nil) {
+		if _, ok := p.await(timer.C); !ok {
 			return false
 		}
 	} else {
@@ -74,10 +76,10 @@ func (p *pacer) advance(n int) bool {
 }
 
 // hang waits until the client gives up.
-func (p *pacer) hang() { p.block(nil, nil) }
+func (p *pacer) hang() { p.await(nil) }
 
-// block waits for a time or for a slot, sending keep-alive comments meanwhile.
-func (p *pacer) block(until <-chan time.Time, slots chan<- struct{}) bool {
+// await waits for a timer or for a slot, sending keep-alive comments meanwhile.
+func (p *pacer) await(c <-chan time.Time) (time.Time, bool) {
 	var silence <-chan time.Time
 	if p.keepAlive != nil {
 		ticker := time.NewTicker(p.cfg.KeepAlive)
@@ -86,17 +88,15 @@ func (p *pacer) block(until <-chan time.Time, slots chan<- struct{}) bool {
 	}
 	for {
 		select {
-		case <-until:
-			return true
-		case slots <- struct{}{}:
-			return true
+		case t := <-c:
+			return t, true
 		case <-p.gone:
-			return false
+			return time.Time{}, false
 		case <-p.crashed:
 			p.abortIfCrashed()
 		case <-silence:
 			if !p.keepAlive() {
-				return false
+				return time.Time{}, false
 			}
 		}
 	}
@@ -114,15 +114,23 @@ func (p *pacer) sent() {
 	}
 }
 
-// close gives up the slot.
+// release frees the request's place as of a time. It comes before the last
+// write, or a client that sent its next request at once would count as two.
+func (p *pacer) release(at time.Time) {
+	if p.open {
+		p.openLoads.Add(-1)
+	}
+	if p.started {
+		p.running.Add(-1)
+		if p.slots != nil {
+			p.slots <- at
+		}
+	}
+	p.open, p.started = false, false
+}
+
 func (p *pacer) close() {
-	if !p.started {
-		return
-	}
-	p.running.Add(-1)
-	if p.slots != nil {
-		<-p.slots
-	}
+	p.release(time.Now())
 	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.made == p.tokens {
 		e := p.entry(Reply)
 		e.OutputTokens = p.made

@@ -15,6 +15,7 @@ const (
 	defaultModel       = "simulated"
 	defaultReplyTokens = 64
 	defaultSlowFactor  = 10
+	maxSlots           = 1 << 16
 )
 
 // Server is one launch of the simulator, as an http.Handler. After a crash it
@@ -23,8 +24,8 @@ type Server struct {
 	cfg     Config
 	dialect dialect
 	readyAt time.Time
-	// slots is nil when there is no limit.
-	slots chan struct{}
+	// slots holds, for each free slot, when it was due to be free. It is nil when there is no limit.
+	slots chan time.Time
 	cache prefixCache
 	// tried holds the hashes of the prompts that have had their empty first reply.
 	tried sync.Map
@@ -52,7 +53,10 @@ func New(cfg Config) *Server {
 	}
 	s := &Server{cfg: cfg, dialect: d, readyAt: time.Now().Add(cfg.Boot), crashed: make(chan struct{})}
 	if cfg.Slots > 0 {
-		s.slots = make(chan struct{}, cfg.Slots)
+		s.slots = make(chan time.Time, min(cfg.Slots, maxSlots))
+		for range cap(s.slots) {
+			s.slots <- time.Time{}
+		}
 	}
 	return s
 }

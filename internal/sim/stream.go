@@ -54,6 +54,9 @@ func (x *exchange) stream() {
 		s.token(from, chunks)
 		if x.made == x.tokens {
 			s.end()
+			if x.fault != stalled {
+				p.release(x.due)
+			}
 		}
 		if s.flush() != nil {
 			return

@@ -59,10 +59,10 @@ func calibrate(ctx context.Context, count Counter) (ruler, []string, error) {
 	}
 	if long > short && long-short != words-shortProbe {
 		// A context too small for the full probe leaves the rougher slope.
-		if full, err := probe(ctx, count, fullProbe); err == nil {
+		if full, err := probe(ctx, count, fullProbe); err == nil && full > long {
 			words, long = fullProbe, full
 		} else if ctx.Err() != nil {
-			return guess, nil, err
+			return guess, nil, context.Cause(ctx)
 		}
 	}
 	perWord := float64(long-short) / float64(words-shortProbe)
