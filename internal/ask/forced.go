@@ -3,6 +3,7 @@ package ask
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -68,13 +69,39 @@ func (t scoredToken) is(id int) bool { return t.ID != nil && *t.ID == id && t.Lo
 // logProb returns the log-probability of one token after the ones before it.
 func (a *asker) logProb(ctx context.Context, slot *int, before []int, token int) (float64, error) {
 	got, err := a.force(ctx, slot, before, token, 1)
+	switch {
+	case got.is(token):
+		return *got.LogProb, nil
+	case err != nil && statusOf(err) != http.StatusInternalServerError:
+		return 0, err
+	}
+	return a.lookUp(ctx, slot, before, token)
+}
+
+// lookUp is for a token that is only part of a character. When llama-server
+// generates one it reports no probability, or fails with status 500. So this
+// forces a letter and finds the token among the alternatives, in lists that
+// grow to any vocabulary's size.
+func (a *asker) lookUp(ctx context.Context, slot *int, before []int, token int) (float64, error) {
+	letter, err := a.tokenize(ctx, "a")
 	if err != nil {
 		return 0, err
 	}
-	if !got.is(token) {
-		return 0, errors.Newf("the server did not score the forced token %d", token)
+	for top := 1 << 7; top <= 1<<19 && len(letter) > 0; top <<= 4 {
+		got, err := a.force(ctx, slot, before, letter[len(letter)-1], top)
+		if err != nil {
+			return 0, err
+		}
+		for _, alternative := range got.Top {
+			if alternative.is(token) {
+				return *alternative.LogProb, nil
+			}
+		}
+		if len(got.Top) < top {
+			break
+		}
 	}
-	return *got.LogProb, nil
+	return 0, errors.Newf("the server did not score the forced token %d", token)
 }
 
 // force generates one given token. The result is zero when the reply scores none.
