@@ -1,0 +1,16 @@
+package main
+
+// documents lists what has a schema besides the events.
+var documents = []document{
+	{name: "envelope", value: Envelope{}},
+}
+
+// document is a kind of JSON or YAML file.
+type document struct {
+	// name is the schema's file name, without .json.
+	name  string
+	value any
+	// input marks a YAML file that people write. Its keys come from yaml tags, they
+	// are optional unless tagged jsonschema:"required", and unknown ones are refused.
+	input bool
+}
