@@ -92,14 +92,14 @@ func stopOnError(stop context.CancelCauseFunc) message.HandlerMiddleware {
 // retryConflicts is quick and quiet: a conflict means that the session has moved on, and is routine.
 func retryConflicts(next message.HandlerFunc) message.HandlerFunc {
 	return retry(next, middleware.Retry{
-		MaxRetries: 50, InitialInterval: time.Millisecond, MaxInterval: 100 * time.Millisecond,
+		MaxRetries: 50, InitialInterval: time.Millisecond, MaxInterval: 50 * time.Millisecond,
 	}, func(err error) bool { return errors.Is(err, eventlog.ErrConflict) })
 }
 
 func retryFailures(logger *slog.Logger) message.HandlerMiddleware {
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return retry(next, middleware.Retry{
-			MaxRetries: 8, InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, MaxElapsedTime: time.Minute,
+			MaxRetries: 6, InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, MaxElapsedTime: time.Minute,
 		}, func(err error) bool {
 			// After a panic the service's own state cannot be trusted.
 			if errors.IsAny(err, eventlog.ErrDamaged, eventlog.ErrConflict, context.Canceled) || badinput.Is(err) ||

@@ -64,13 +64,8 @@ func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint
 	if page, more, err = l.directPage(ctx, s, filter, after); err != nil || more {
 		return page, more, err
 	}
-	l.mu.Lock()
-	replicated := l.replicated
-	l.mu.Unlock()
-	if !replicated {
-		return page, false, nil
-	}
-	// Any replica may have served the page. Only the leader knows that it was the last.
+	// A replica that is behind, or a server that is closing its files, also says
+	// that there is no more. The leader's word is needed, and it is silent when closing.
 	if len(page) > 0 {
 		after = page[len(page)-1].Seq
 	}

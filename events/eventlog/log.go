@@ -57,10 +57,9 @@ type Log struct {
 	verifying sync.Mutex
 	verified  *epoch // the connection on which the streams were last compared with the marks
 
-	mu         sync.Mutex
-	replicated bool
-	damage     map[string]error // by session; under "" when it is the whole log's
-	tips       map[string]tip   // by subject
+	mu     sync.Mutex
+	damage map[string]error // by session; under "" when it is the whole log's
+	tips   map[string]tip   // by subject
 }
 
 // Open checks the log that nc's server holds, and returns it. The connection

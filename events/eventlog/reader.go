@@ -36,7 +36,7 @@ func (l *Log) Reader(f Filter) *Reader {
 // Read hands fn each event stored since the last Read, in log order, and returns
 // once it has caught up. It gives [ErrDamaged] for a gap or a broken chain. If fn
 // fails, Read returns that error, and the next Read starts with the same event.
-// When nothing is new, it costs one small request.
+// When nothing is new, it costs two small requests.
 func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 	tokens, err := r.filter.tokens()
 	if err != nil {
@@ -51,7 +51,7 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 			return errors.Wrap(err, "reading the log")
 		}
 	}
-	for more := true; more; {
+	for pages, more := 0, true; more; pages++ {
 		var page []stored
 		err := r.log.do(ctx, func(ctx context.Context) (err error) {
 			page, more, err = r.log.page(ctx, mark.Events, subjects, r.seq)
@@ -62,6 +62,10 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 		}
 		if err := r.hand(page, fn); err != nil {
 			return err
+		}
+		if r.started && pages > 0 && len(page) == 0 {
+			r.started = false // more was promised, so the counts are due again
+			return r.Read(ctx, fn)
 		}
 	}
 	for subject, count := range counts {

@@ -176,13 +176,8 @@ func (l *Log) verify(ctx context.Context, s mark.Stream) error {
 	if err := checkConfig(s, info.Config); err != nil {
 		return err
 	}
-	if s == mark.Events {
-		if info.Config.Metadata[identityKey] != l.identity {
-			return damaged("the stream %s has been replaced by another", s)
-		}
-		l.mu.Lock()
-		l.replicated = info.Config.Replicas > 1
-		l.mu.Unlock()
+	if s == mark.Events && info.Config.Metadata[identityKey] != l.identity {
+		return damaged("the stream %s has been replaced by another", s)
 	}
 	last := info.State.LastSeq
 	if last < at.Seq {
