@@ -1,0 +1,196 @@
+package store_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/storetest"
+)
+
+const (
+	eventDir   = "jetstream/$G/streams/GAINSAY/"
+	eventBlock = eventDir + "msgs/1.blk"
+	blobBlock  = "jetstream/$G/streams/OBJ_GAINSAY/msgs/1.blk"
+	filled     = 21
+)
+
+func fill(ctx context.Context, log *eventlog.Log, session string) {
+	must(log.PutBlob(ctx, strings.NewReader("a server's output")))
+	must(extend(ctx, log, session, must(extend(ctx, log, session, nil, filled-1)), 1))
+}
+
+type fault func(dir string)
+
+func edit(name string, change func([]byte) []byte) fault {
+	return func(dir string) {
+		path := filepath.Join(dir, name)
+		must(0, os.WriteFile(path, change(must(os.ReadFile(path))), 0o600))
+	}
+}
+
+// flip changes one bit, at a share of the way through a file.
+func flip(name string, at float64) fault {
+	return edit(name, func(data []byte) []byte {
+		data[int(at*float64(len(data)-1))] ^= 4
+		return data
+	})
+}
+
+func remove(name string) fault {
+	return func(dir string) { must(0, os.RemoveAll(filepath.Join(dir, name))) }
+}
+
+var blockFaults = map[string]fault{
+	"a flip at the start":  flip(eventBlock, 0),
+	"a flip in the middle": flip(eventBlock, 0.5),
+	"a flip at the end":    flip(eventBlock, 1),
+	"a byte cut off":       edit(eventBlock, func(b []byte) []byte { return b[:len(b)-1] }),
+	"a block cut in half":  edit(eventBlock, func(b []byte) []byte { return b[:len(b)/2] }),
+	"an emptied block":     edit(eventBlock, func([]byte) []byte { return nil }),
+	"a deleted block":      remove(eventBlock),
+	"a deleted blob block": remove(blobBlock),
+}
+
+func copyOf(t testing.TB, dir string) string {
+	duplicate := t.TempDir()
+	must(0, os.CopyFS(duplicate, os.DirFS(dir)))
+	return duplicate
+}
+
+func blockSums(dir string) map[string][32]byte {
+	sums := map[string][32]byte{}
+	must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".blk") {
+			sums[path] = sha256.Sum256(must(os.ReadFile(path)))
+		}
+		return err
+	}))
+	return sums
+}
+
+func wantDamage(t testing.TB, what string, err error) {
+	t.Helper()
+	if !errors.Is(err, eventlog.ErrDamaged) || errors.FlattenHints(err) == "" {
+		t.Errorf("%s: got %v, want damage with a hint", what, err)
+	}
+}
+
+// openErr opens a store and closes it again.
+func openErr(t testing.TB, o store.Options) error {
+	s, err := store.Open(t.Context(), o)
+	if err != nil {
+		return err
+	}
+	return s.Close()
+}
+
+func TestDamageIsReportedAtEveryOpenAndMadeNoWorse(t *testing.T) {
+	faults := maps.Clone(blockFaults)
+	maps.Copy(faults, map[string]fault{
+		"a flip in a blob":       flip(blobBlock, 0.2),
+		"a flip in the metadata": flip(eventDir+"meta.inf", 0.5),
+		"a flip in the mark":     flip("acknowledged", 0),
+		"a deleted mark":         remove("acknowledged"),
+		"a deleted stream":       remove(eventDir),
+		"deleted server files":   remove("jetstream"),
+	})
+	for ending, end := range endings {
+		t.Run(ending, func(t *testing.T) {
+			t.Parallel()
+			original := t.TempDir()
+			end(startChild(t, "fill", original, "s"), t)
+			for name, spoil := range faults {
+				dir := copyOf(t, original)
+				spoil(dir)
+				before := blockSums(dir)
+				for range 2 {
+					wantDamage(t, name, openErr(t, store.Options{Dir: dir, Create: true}))
+				}
+				if !maps.Equal(before, blockSums(dir)) {
+					t.Errorf("%s: opening changed the blocks", name)
+				}
+			}
+			for name, harmless := range map[string]fault{
+				"nothing":                      func(string) {},
+				"a lost index":                 remove(eventDir + "msgs/index.db"),
+				"a torn, unacknowledged write": edit(eventBlock, func(b []byte) []byte { return append(b, b[:100]...) }),
+			} {
+				dir := copyOf(t, original)
+				harmless(dir)
+				s := storetest.OpenDir(t, dir)
+				must(extend(t.Context(), s.Log(), "t", nil, 1))
+				must(0, s.Close())
+				if n, err := count(t, storetest.OpenDir(t, dir).Log().Reader(eventlog.Filter{})); n != filled+1 || err != nil {
+					t.Errorf("%s: read %d events, want %d: %v", name, n, filled+1, err)
+				}
+			}
+		})
+	}
+}
+
+func TestEveryByteOfABlockIsCovered(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := storetest.OpenDir(t, dir)
+	must(extend(t.Context(), s.Log(), "s", nil, 1))
+	must(0, s.Close())
+	block := must(os.OpenFile(filepath.Join(dir, eventBlock), os.O_RDWR, 0))
+	defer block.Close()
+	for i, b := range must(os.ReadFile(block.Name())) {
+		must(block.WriteAt([]byte{b ^ 1<<(i%8)}, int64(i)))
+		wantDamage(t, "byte "+strconv.Itoa(i), openErr(t, store.Options{Dir: dir}))
+		must(block.WriteAt([]byte{b}, int64(i)))
+	}
+	if err := openErr(t, store.Options{Dir: dir}); err != nil {
+		t.Errorf("once repaired: %v", err)
+	}
+}
+
+func TestAMissingBlockAmongSeveralIsDamage(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := storetest.OpenDir(t, dir)
+	for _, session := range []string{"a", "b", "c"} {
+		note := &events.NoteRecorded{Text: strings.Repeat("x", 5<<20)} // a block holds one
+		must(s.Log().Append(t.Context(), events.Decisions(session), nil, events.Draft{Data: note}))
+	}
+	must(0, s.Close())
+	blocks := must(fs.Glob(os.DirFS(dir), eventDir+"msgs/*.blk"))
+	if len(blocks) < 3 {
+		t.Fatalf("the blocks are %v", blocks)
+	}
+	for _, name := range blocks {
+		path := filepath.Join(dir, name)
+		must(0, os.Rename(path, path+".away"))
+		wantDamage(t, name, openErr(t, store.Options{Dir: dir}))
+		must(0, os.Rename(path+".away", path))
+	}
+	if err := openErr(t, store.Options{Dir: dir}); err != nil {
+		t.Errorf("once repaired: %v", err)
+	}
+}
+
+func TestATakeoverOfDamagedFilesStopsTheLog(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	holder := startChild(t, "fill", dir, "s")
+	log := storetest.OpenDir(t, dir).Log()
+	flip(eventBlock, 0.5)(dir)
+	holder.kill()
+	_, err := extend(t.Context(), log, "t", nil, 1)
+	wantDamage(t, "appending", err)
+	_, err = count(t, log.Reader(eventlog.Filter{}))
+	wantDamage(t, "reading", err)
+}

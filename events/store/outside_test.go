@@ -1,0 +1,133 @@
+package store_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/badinput"
+)
+
+const password = "s3cret"
+
+// startNATS runs a server in another process, and returns it with its URL.
+func startNATS(t testing.TB, listen, settings string) (*child, string) {
+	path := filepath.Join(t.TempDir(), "nats.conf")
+	config := fmt.Sprintf("listen: %q\nauthorization {user: me, password: %q}\n%s\n", listen, password, settings)
+	must(0, os.WriteFile(path, []byte(config), 0o600))
+	c := startChild(t, "nats", path)
+	return c, "nats://me:" + password + "@" + c.greeting
+}
+
+const anyPort = "127.0.0.1:-1"
+
+func jetStream(dir string) string {
+	return fmt.Sprintf("jetstream {store_dir: %q, sync_interval: always}", dir)
+}
+
+func TestAnOutsideServerHoldsTheLogAcrossItsRestart(t *testing.T) {
+	state, dir, ctx := t.TempDir(), t.TempDir(), t.Context()
+	t.Setenv("XDG_STATE_HOME", state)
+	server, url := startNATS(t, anyPort, jetStream(dir))
+	if err := openErr(t, store.Options{URL: url}); !badinput.Is(err) || len(must(os.ReadDir(state))) > 0 {
+		t.Fatalf("without Create: got %v", err)
+	}
+	s := must(store.Open(ctx, store.Options{URL: url, Create: true}))
+	defer s.Close()
+	if !strings.HasPrefix(s.StateDir(), state) {
+		t.Errorf("the state folder is %s", s.StateDir())
+	}
+	head := must(extend(ctx, s.Log(), "s", nil, 3))
+
+	server.kill()
+	server, _ = startNATS(t, server.greeting, jetStream(dir))
+	must(extend(ctx, s.Log(), "s", head, 1))
+	second := must(store.Open(ctx, store.Options{URL: url}))
+	defer second.Close()
+	if n := must(count(t, second.Log().Reader(eventlog.Filter{}))); n != 4 || second.StateDir() != s.StateDir() {
+		t.Errorf("a second client has %d events and the state folder %s", n, second.StateDir())
+	}
+
+	server.kill()
+	flip(eventBlock, 0.5)(dir)
+	startNATS(t, server.greeting, jetStream(dir))
+	_, err := extend(ctx, s.Log(), "t", nil, 1)
+	wantDamage(t, "appending after a restart from damaged files", err)
+}
+
+func TestAnOutsideServersDamageIsNeverAShorterHistory(t *testing.T) {
+	state := t.TempDir()
+	t.Setenv("XDG_STATE_HOME", state)
+	for ending, end := range endings {
+		original := t.TempDir()
+		server, url := startNATS(t, anyPort, jetStream(original))
+		s := must(store.Open(t.Context(), store.Options{URL: url, Create: true}))
+		fill(t.Context(), s.Log(), "s")
+		must(0, s.Close())
+		end(server, t)
+
+		for name, spoil := range blockFaults {
+			t.Run(ending+", then "+name, func(t *testing.T) {
+				t.Parallel()
+				dir := copyOf(t, original)
+				spoil(dir)
+				_, url := startNATS(t, anyPort, jetStream(dir))
+				for range 2 {
+					// A server that was shut down cleanly looks at a block only when it is read.
+					s, err := store.Open(t.Context(), store.Options{URL: url, Create: true})
+					if err == nil {
+						_, err = count(t, s.Log().Reader(eventlog.Filter{Session: "s"}))
+						must(0, s.Close())
+					}
+					wantDamage(t, name, err)
+				}
+			})
+		}
+	}
+}
+
+func TestALogThatWasRolledBackAndGrewAgainIsDamage(t *testing.T) {
+	dir, ours, theirs := t.TempDir(), t.TempDir(), t.TempDir()
+	visit := func(dir, state, session string, n int) error {
+		t.Setenv("XDG_STATE_HOME", state)
+		server, url := startNATS(t, anyPort, jetStream(dir))
+		defer server.kill()
+		s, err := store.Open(t.Context(), store.Options{URL: url, Create: true})
+		if err != nil {
+			return err
+		}
+		must(extend(t.Context(), s.Log(), session, nil, n))
+		return s.Close()
+	}
+	must(0, visit(dir, ours, "a", 1))
+	backup := copyOf(t, dir)
+	must(0, visit(dir, ours, "b", 1))
+	must(0, visit(backup, theirs, "c", 5))
+	wantDamage(t, "opening", visit(backup, ours, "d", 1))
+}
+
+func TestErrorsNeverShowAURLsCredentials(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	server, url := startNATS(t, anyPort, "")
+	check := func(url, want string) {
+		t.Helper()
+		err := openErr(t, store.Options{URL: url, Create: true})
+		if text := fmt.Sprintf("%+v", err); !strings.Contains(text, want) || strings.Contains(text, password) || errors.FlattenHints(err) == "" {
+			t.Errorf("%s: got %v, want %q", url, err, want)
+		}
+	}
+	check(url, "has no JetStream")
+	check("nats://"+password+"@"+server.greeting, "connecting to nats://"+server.greeting)
+	for _, odd := range []string{password + "%zz", password + "/x", "1/" + password, "1?" + password, "1#" + password, "1," + password, password + " x"} {
+		check("nats://me:"+odd+"@"+server.greeting, "not a valid URL")
+	}
+	check("http://me:"+password+"@"+server.greeting, "not a valid URL")
+	server.kill()
+	check(url, "connecting to nats://"+server.greeting)
+}
