@@ -14,6 +14,8 @@ const (
 	// a baseline must cover. Below it, right answers are mostly luck, and a
 	// damaged model can score higher than a sound one.
 	minHeadroom = 0.2
+	// boundSteps bisections find a bound to the last few bits.
+	boundSteps = 48
 )
 
 // AccuracyResult is a paired comparison of answers. When it is neither Passed
@@ -92,7 +94,7 @@ func answered(s events.Status) bool { return s != events.Errored && s != events.
 // dropBound is Tango's one-sided 95 % score bound on a paired drop, given the
 // observed drop and share of flips among n items.
 func dropBound(drop, flips, n float64) float64 {
-	return bisect(drop, 1, func(bound float64) bool {
+	return bisect(boundSteps, drop, 1, func(bound float64) bool {
 		return bound-drop >= z95*math.Sqrt(varianceAt(bound, drop, flips)/n)
 	})
 }
@@ -129,7 +131,7 @@ func ItemsNeeded(marginPct, flipPct float64) int {
 
 // AffordableMargin is the smallest margin, in points, for which items are enough.
 func AffordableMargin(items int, flipPct float64) float64 {
-	return 100 * bisect(0, 1, func(margin float64) bool { return resolves(margin, flipPct/100, float64(items)) })
+	return 100 * bisect(boundSteps, 0, 1, func(margin float64) bool { return resolves(margin, flipPct/100, float64(items)) })
 }
 
 // resolves says whether the margin has room for the bound's width on top of a

@@ -15,6 +15,9 @@ const (
 	minFallbackPairs = 4
 	// fallbackShare is the part of Alpha that those looks spend.
 	fallbackShare = 0.06
+	// boundarySteps and boundaryNodes give a boundary to about five digits.
+	boundarySteps = 20
+	boundaryNodes = 32
 )
 
 // design is all that the boundaries depend on.
@@ -65,7 +68,7 @@ func (d design) solve() *boundaries {
 	b.pooled[minPairs] = upperT(share, float64(d.df+minPairs-1))
 	for k := minPairs + 1; k <= d.maxPairs; k++ {
 		// Ignoring the previous look gives a boundary that is too high.
-		b.pooled[k] = bisect(0, upperT(share, float64(d.df+k-1)), func(t float64) bool {
+		b.pooled[k] = bisect(boundarySteps, 0, upperT(share, float64(d.df+k-1)), func(t float64) bool {
 			return newCrossing(k, d.df, b.pooled[k-1], t) <= share
 		})
 	}
@@ -114,13 +117,13 @@ func newCrossing(k, df int, previous, next float64) float64 {
 	if low >= high {
 		return 0
 	}
-	return quad.Fixed(density, low, high, 48, quad.Legendre{}, 0) / mathext.Beta(n/2, 0.5)
+	return quad.Fixed(density, low, high, boundaryNodes, quad.Legendre{}, 0) / mathext.Beta(n/2, 0.5)
 }
 
 // bisect finds where enough turns true between low and high, and errs towards
-// high. Its steps are fixed, so that every processor does the same work.
-func bisect(low, high float64, enough func(float64) bool) float64 {
-	for range 48 {
+// high. Its steps are counted, so that every processor takes the same ones.
+func bisect(steps int, low, high float64, enough func(float64) bool) float64 {
+	for range steps {
 		if mid := (low + high) / 2; enough(mid) {
 			high = mid
 		} else {
