@@ -65,12 +65,25 @@ type LoadMeasured struct {
 	Trial   int     `json:"trial"`
 	Load    int     `json:"load"`
 	Metrics Metrics `json:"metrics"`
+	// Notes say where the prompts differ from what the workload asked for.
+	Notes []string `json:"notes"`
 	// Counters holds how much the engine's own counters rose, such as prefix-cache hits.
 	Counters map[string]float64 `json:"counters"`
+	// AcceptanceLength is the mean number of tokens that a step of speculative decoding yielded.
+	AcceptanceLength *float64 `json:"acceptance_length"`
+	// Client is the outside client that made the load.
+	Client *Client `json:"client"`
 	// Result is the file that an outside client or script wrote.
 	Result *Blob `json:"result"`
 	// Quality is a script's own verdict on its output.
 	Quality *Quality `json:"quality"`
+}
+
+// Client records one run of an outside load client, with secrets still as ${secret:NAME}.
+type Client struct {
+	Argv   []string `json:"argv"`
+	Stdout *Blob    `json:"stdout"`
+	Stderr *Blob    `json:"stderr"`
 }
 
 // Quality is the outcome of a script's quality_gate.

@@ -1,0 +1,76 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/proc"
+)
+
+// How long a refusal must last before waiting is pointless. A missing route
+// counts only once the server lists a model, as it may just be loading one.
+const (
+	keyPatience   = 2 * time.Second
+	routePatience = 30 * time.Second
+)
+
+// boot waits until the server has generated a token.
+func (s *server) boot(ctx context.Context) error {
+	limit := cmp.Or(s.plan.Server.ReadyTimeout, 15*time.Minute)
+	booting, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	last := errors.Newf("nothing listens on port %d", s.port)
+	var sameSince time.Time
+	// A twentieth of the time so far is the most that a pause can add to the boot.
+	for ok := true; ok; ok = sleep(booting, min(max(time.Since(s.began)/20, 5*time.Millisecond), 500*time.Millisecond)) {
+		if !proc.Listening(s.port) {
+			continue
+		}
+		if s.Intruder(s.port) {
+			return s.intruded()
+		}
+		err := s.try(booting)
+		if err == nil {
+			return nil
+		}
+		if booting.Err() != nil && s.listened {
+			break // The answer before this one says more.
+		}
+		if statusOf(err) != statusOf(last) {
+			sameSince = time.Now()
+		}
+		last, s.listened = err, true
+		if lasted := time.Since(sameSince); keyRefused(err) && lasted > keyPatience || routeMissing(err) && s.listed && lasted > routePatience {
+			return failf(events.NotReady, "the server refuses to generate: %s", explain(last))
+		}
+	}
+	return failf(events.NotReady, "%s", withLastLines("the server was not ready within "+limit.String()+" ("+explain(last)+")", s.output.text()...))
+}
+
+func (s *server) try(ctx context.Context) error {
+	// A first token may need kernels compiled, but a request that a booting server
+	// swallowed must not use up all the time.
+	ctx, cancel := context.WithTimeout(ctx, max(30*time.Second, time.Since(s.began)))
+	defer cancel()
+	if s.unhealthy(ctx) {
+		return errors.Newf("%s answers %d", s.kind.HealthPath, http.StatusServiceUnavailable)
+	}
+	return s.generate(ctx)
+}
+
+func explain(err error) string {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "it accepts connections and does not answer"
+	case keyRefused(err):
+		return err.Error() + "; " + keyAdvice
+	case routeMissing(err):
+		return err.Error() + "; " + routeAdvice
+	}
+	return err.Error()
+}

@@ -1,0 +1,276 @@
+package launcher_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/proc"
+	"gainsay/internal/schematest"
+	"gainsay/internal/sim"
+	"gainsay/internal/storetest"
+	"gainsay/internal/task"
+	"gainsay/services/launcher"
+)
+
+// TestMain lets the test binary stand in for the simulator, and for a launcher that can be killed.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
+		os.Exit(m.Run())
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	if os.Args[1] == "simulate" {
+		os.Exit(sim.Main(ctx, os.Args[2:], os.Stdout, os.Stderr))
+	}
+	s, err := store.Open(ctx, store.Options{Dir: os.Args[2]})
+	if err == nil {
+		err = launcher.Run(ctx, s.Log(), launcher.Config{Session: os.Args[3], StateDir: s.StateDir()})
+	}
+	fmt.Fprintln(os.Stderr, err)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(fmt.Sprintf("%+v", err))
+	}
+	return value
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// rig plays the operator and the gate of one session.
+type rig struct {
+	*testing.T
+	storeDir string
+	store    *store.Store
+	log      *eventlog.Log
+	config   launcher.Config
+	logged   proc.Capture
+	// plan may be changed up to the first request.
+	plan     events.Plan
+	attempts int
+}
+
+func newRig(t *testing.T) *rig {
+	dir := t.TempDir()
+	return rigOn(t, dir, storetest.OpenDir(t, dir), "s1")
+}
+
+func rigOn(t *testing.T, dir string, s *store.Store, session string) *rig {
+	r := &rig{T: t, storeDir: dir, store: s, log: s.Log()}
+	r.config = launcher.Config{Session: session, StateDir: s.StateDir(), Logger: slog.New(slog.NewTextHandler(&r.logged, nil))}
+	r.plan = events.Plan{
+		Dir: t.TempDir(), Server: events.Server{ReadyTimeout: time.Minute},
+		Workload: &events.Workload{
+			Kind: "synthetic", API: "chat", InputTokens: events.Range{Min: 16, Max: 16}, OutputTokens: &events.Range{Min: 4, Max: 4},
+			Concurrency: 2, RequestTimeout: time.Minute,
+		},
+		Accuracy: &events.Accuracy{Task: "recall", Concurrency: 1, RequestTimeout: time.Minute},
+	}
+	must(task.Prepare(t.Context(), r.plan.Accuracy, "", 20, nil))
+	return r
+}
+
+func (r *rig) file(name string) string { return filepath.Join(r.plan.Dir, name) }
+
+func simulator(flags ...string) events.Launch {
+	return events.Launch{Engine: "openai", Argv: append([]string{must(os.Executable()), "simulate", "--port", "{port}", "--ttft", "1ms", "--gap", "1ms"}, flags...)}
+}
+
+// wrapped runs a launch as "$@" of a shell script.
+func wrapped(script string, l events.Launch) events.Launch {
+	l.Argv = append([]string{"/bin/sh", "-c", script, "sh"}, l.Argv...)
+	return l
+}
+
+func loaded(l events.Launch, concurrencies ...int) events.Trial {
+	t := events.Trial{Launch: l}
+	for i, c := range concurrencies {
+		t.Loads = append(t.Loads, events.Load{Seed: int64(7 + i), Concurrency: c, Requests: new(6), WarmupRequests: 1})
+	}
+	return t
+}
+
+func asked(t events.Trial, questions int) events.Trial {
+	t.Questions = &events.Questions{Ranges: []events.Range{{Min: 0, Max: questions - 1}}}
+	return t
+}
+
+// stuck is a trial that answers one question and then hangs.
+func stuck(flags ...string) events.Trial {
+	return asked(loaded(simulator(append(flags, "--hang-after-answers", "1")...)), 5)
+}
+
+func (r *rig) append(chain events.Chain, data events.Payload) {
+	must(r.log.Append(r.Context(), chain, must(r.log.Head(r.Context(), chain)), events.Draft{Data: data}))
+}
+
+func (r *rig) decide(data events.Payload) { r.append(events.Decisions(r.config.Session), data) }
+
+func (r *rig) request(trials ...events.Trial) string {
+	return r.grant(&events.TrialRequested{Trials: trials})
+}
+
+func (r *rig) grant(request *events.TrialRequested) string {
+	if r.attempts++; r.attempts == 1 {
+		r.append(events.Control(r.config.Session), &events.SessionStarted{Plan: r.plan})
+	}
+	request.Attempt = fmt.Sprint("a", r.attempts)
+	r.decide(request)
+	return request.Attempt
+}
+
+// start runs a launcher, and returns a function that interrupts it and waits.
+func (r *rig) start() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := launcher.Run(ctx, r.log, r.config); err != nil {
+			r.Errorf("Run: %+v", err)
+		}
+	})
+	stop = func() { cancel(); running.Wait() }
+	r.Cleanup(stop)
+	return stop
+}
+
+// run serves one attempt to its end.
+func (r *rig) run(trials ...events.Trial) chain {
+	r.Helper()
+	attempt := r.request(trials...)
+	defer r.start()()
+	return r.ended(attempt)
+}
+
+// refusal returns the error with which a launcher turns an attempt down.
+func (r *rig) refusal(trials ...events.Trial) (attempt string, err error) {
+	r.Helper()
+	attempt = r.request(trials...)
+	ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
+	defer cancel()
+	if err = launcher.Run(ctx, r.log, r.config); err == nil || len(r.chain(attempt)) > 0 {
+		r.Fatalf("Run = %v, and it recorded: %s", err, r.chain(attempt).story())
+	}
+	return attempt, err
+}
+
+type chain []*events.Event
+
+func (r *rig) chain(attempt string) (c chain) {
+	filter := eventlog.Filter{Session: r.config.Session, Writer: events.Launcher, Chain: attempt}
+	must(0, r.log.Reader(filter).Read(r.Context(), func(e *events.Event) error {
+		c = append(c, e)
+		return nil
+	}))
+	return c
+}
+
+func await[P any](r *rig, attempt string, n int) (c chain) {
+	r.Helper()
+	eventually(r.T, fmt.Sprintf("%d of %T", n, new(P)), func() bool {
+		c = r.chain(attempt)
+		return len(all[P](c)) >= n
+	})
+	return c
+}
+
+// ended waits for an attempt's end, and checks what holds for every chain.
+func (r *rig) ended(attempt string) chain {
+	r.Helper()
+	c := await[events.AttemptEnded](r, attempt, 1)
+	for i, e := range c {
+		if i > 0 && !slices.ContainsFunc(c[:i], func(earlier *events.Event) bool { return slices.Contains(e.Causes, earlier.Ref()) }) {
+			r.Errorf("%s cites nothing before it", e.Type)
+		}
+		if err := schematest.Event(e.Raw); err != nil {
+			r.Error(err)
+		}
+	}
+	return c
+}
+
+func all[P any](c chain) (found []*P) {
+	for _, e := range c {
+		if data, ok := e.Data.(*P); ok {
+			found = append(found, data)
+		}
+	}
+	return found
+}
+
+// story lists the kinds of event, with repeats and renewals left out.
+func (c chain) story() string {
+	var names []string
+	for _, e := range c {
+		if name := strings.TrimSuffix(strings.TrimPrefix(e.Type, "gainsay."), ".v1"); name != "lease.renewed" {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(slices.Compact(names), " ")
+}
+
+// expect checks how the attempt ended; the empty cause is success.
+func (r *rig) expect(c chain, cause events.Cause, detail string) {
+	r.Helper()
+	var got events.Failure
+	if failure := all[events.AttemptEnded](c)[0].Failure; failure != nil {
+		got = *failure
+	}
+	if got.Cause != cause || !strings.Contains(got.Detail, detail) {
+		r.Fatalf("ended with %+v, want %q with %q\n%s", got, cause, detail, c.story())
+	}
+	if trials := all[events.TrialEnded](c); cause != "" && cause != events.LauncherLost {
+		if last := trials[len(trials)-1].Failure; last == nil || *last != got {
+			r.Errorf("the trial ended with %+v, and the attempt with %+v", last, got)
+		}
+	}
+}
+
+func (r *rig) text(blob *events.Blob) string {
+	if blob == nil {
+		return ""
+	}
+	return string(must(r.log.GetBlob(r.Context(), *blob)))
+}
+
+// locked reports whether the simulator's child still holds its lock.
+func locked(path string) bool {
+	lock := flock.New(path)
+	defer lock.Close()
+	return !must(lock.TryLock())
+}
+
+// stored reports whether text is in any file of the store.
+func (r *rig) stored(text string) (found bool) {
+	_ = filepath.WalkDir(r.storeDir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			content, _ := os.ReadFile(path)
+			found = found || bytes.Contains(content, []byte(text))
+		}
+		return nil
+	})
+	return found
+}

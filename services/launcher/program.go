@@ -1,0 +1,97 @@
+package launcher
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/proc"
+	"gainsay/internal/secret"
+)
+
+// stopGrace is how long a program has to act on SIGTERM.
+const stopGrace = 5 * time.Second
+
+// command is something to run, with secrets still as ${secret:NAME}.
+type command struct {
+	argv  []string
+	env   map[string]string
+	unset []string
+}
+
+// output holds what programs have written, less the secrets.
+type output struct{ stdout, stderr proc.Capture }
+
+// text returns both streams, with the one likelier to explain a failure first.
+func (o *output) text() []string {
+	return []string{string(o.stderr.Bytes()), string(o.stdout.Bytes())}
+}
+
+// since returns what has been written after an earlier call of text.
+func (o *output) since(earlier []string) []string {
+	streams := o.text()
+	for i, old := range earlier {
+		same := 0
+		for same < min(len(old), len(streams[i])) && old[same] == streams[i][same] {
+			same++
+		}
+		streams[i] = streams[i][same:]
+	}
+	return streams
+}
+
+// program is a running command.
+type program struct {
+	*proc.Tree
+	scrubbers []io.WriteCloser
+}
+
+// spawn starts a command. The caller must stop it.
+func (a *attempt) spawn(c command, stdout, stderr io.Writer) (*program, error) {
+	p := &program{scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)}}
+	spec := proc.Spec{Env: a.environment(c.env, c.unset), Dir: a.dir, Markers: a.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
+	for _, word := range c.argv {
+		spec.Argv = append(spec.Argv, fill(word))
+	}
+	var err error
+	p.Tree, err = proc.Start(spec)
+	if errors.IsAny(err, exec.ErrNotFound, syscall.ENOEXEC, syscall.E2BIG, syscall.EINVAL) {
+		return nil, failf(events.BadArgument, "%v", err)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Wrap(err, "the program, or the interpreter on its first line, is missing")
+	}
+	return p, err
+}
+
+// stop ends the whole tree. All of its output has been written when it returns.
+func (p *program) stop() error {
+	err := p.Stop(stopGrace)
+	for _, s := range p.scrubbers {
+		_ = s.Close() // It writes to memory.
+	}
+	return errors.Wrap(err, "stopping the trial's processes")
+}
+
+// environment is the launcher's own, without the variables that could change an
+// engine's speed behind the plan's back, and with env added.
+func (a *attempt) environment(env map[string]string, unset []string) []string {
+	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return engine.IsEngineVariable(name) || slices.Contains(unset, name)
+	})
+	pairs = append(pairs, "PWD="+a.dir)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+fill(env[name]))
+	}
+	return pairs
+}

@@ -1,0 +1,81 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/engine"
+)
+
+// findRemote probes the server that the plan names, once. One that is there and
+// merely fails the probe gets its trial, so that its failures go on record.
+func (a *attempt) findRemote(ctx context.Context) error {
+	if a.plan.Server.URL == nil {
+		return nil
+	}
+	e := a.newEndpoint(*a.plan.Server.URL, "", "")
+	e.kind, _ = engine.Get(a.plan.Server.Baseline.Engine) // An unknown engine has no pages.
+	// A server that loads its model on first use takes as long as a boot.
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(a.plan.Server.ReadyTimeout, 15*time.Minute))
+	defer cancel()
+	err := e.generate(ctx)
+	refuse := func(hint, what string) error {
+		return badinput.Errorf(hint, "the server at %s %s: %s", e.URL, what, a.scrub(err.Error()))
+	}
+	switch {
+	case keyRefused(err):
+		return refuse("Check the API key. In a plan, "+keyAdvice+".", "refuses the request")
+	case routeMissing(err), statusOf(err) == http.StatusOK && !e.listed:
+		return refuse("Check the URL and the model's name: "+routeAdvice+".", "does not generate")
+	case statusOf(err) == http.StatusServiceUnavailable:
+		return refuse("Wait until it has loaded its model, then run `gainsay resume`.", "is not ready")
+	case err != nil && statusOf(err) == 0:
+		return refuse("Check the URL. If it is right, start the server and run `gainsay resume`.", "does not answer")
+	}
+	a.remote = &e
+	return nil
+}
+
+func (t *trial) runRemote(ctx context.Context) error {
+	e := t.remote
+	info := e.info(ctx)
+	var model events.Model
+	// A file of the same name proves nothing about a server on another machine.
+	if filepath.IsAbs(info.ModelPath) && isLocal(e.URL) {
+		model = t.weights(ctx, info.ModelPath)
+	}
+	model.Name, model.Path = e.Model, optional(info.ModelPath)
+	if err := t.begin(command{}, nil); err != nil {
+		return err
+	}
+	if err := t.ready(events.TrialReady{Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated}); err != nil {
+		return err
+	}
+	return errors.Wrapf(t.work(ctx, e, context.Context.Err), "using the server at %s", e.URL)
+}
+
+func isLocal(root string) bool {
+	u, err := url.Parse(root)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+}
+
+func portOf(root string) string {
+	u, err := url.Parse(root)
+	switch {
+	case err == nil && u.Port() != "":
+		return u.Port()
+	case strings.HasPrefix(root, "https:"):
+		return "443"
+	}
+	return "80"
+}
