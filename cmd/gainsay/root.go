@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/buildinfo"
 )
 
 // app holds what every subcommand shares.
@@ -33,7 +34,9 @@ var subcommands []func(*app) *cobra.Command
 func register(build func(*app) *cobra.Command) { subcommands = append(subcommands, build) }
 
 func rootCommand(a *app) *cobra.Command {
+	version, _ := buildinfo.Read()
 	root := &cobra.Command{
+		Version:       version,
 		Use:           "gainsay",
 		Short:         "Tune an LLM inference server, and keep only what is proven faster and no less accurate",
 		Example:       "  gainsay demo\n  gainsay check plan.yaml && gainsay run plan.yaml",
@@ -75,10 +78,12 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 	}
 	if a.storeDir == "" && a.natsURL == "" {
 		a.natsURL = os.Getenv("GAINSAY_NATS")
-		a.storeDir = cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay")
+		a.storeDir = defaultStore()
 	}
 	return nil
 }
+
+func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
 
 func usageError(cmd *cobra.Command, err error) error {
 	return badinput.Mark(err, "usage: "+cmd.UseLine()+"\nsee '"+cmd.CommandPath()+" --help'")

@@ -47,11 +47,11 @@ type Trial struct {
 	Ready    Fact[events.TrialReady]
 	Measured []*events.LoadMeasured
 	Ended    Fact[events.TrialEnded]
-	// Answered counts the answers, and Answering is the time they took.
-	Answered  int
-	Answering time.Duration
-
-	answersFrom time.Time
+	// Requests counts the requests recorded, and Answered the answers.
+	Requests, Answered int
+	// The answers began at AnswersFrom, and have taken Answering so far.
+	AnswersFrom time.Time
+	Answering   time.Duration
 }
 
 // Closed reports whether the decision chain has admitted or revoked the attempt.
@@ -148,6 +148,8 @@ func trialOf(p events.Payload) (int, bool) {
 		return data.Trial, true
 	case *events.TrialReady:
 		return data.Trial, true
+	case *events.RequestsRecorded:
+		return data.Trial, true
 	case *events.LoadMeasured:
 		return data.Trial, true
 	case *events.ItemAnswered:
@@ -161,13 +163,15 @@ func trialOf(p events.Payload) (int, bool) {
 func (t *Trial) apply(e *events.Event) {
 	switch data := e.Data.(type) {
 	case *events.TrialStarted:
-		t.Started, t.answersFrom = fact(e, data), e.Time
+		t.Started, t.AnswersFrom = fact(e, data), e.Time
 	case *events.TrialReady:
-		t.Ready, t.answersFrom = fact(e, data), e.Time
+		t.Ready, t.AnswersFrom = fact(e, data), e.Time
+	case *events.RequestsRecorded:
+		t.Requests += len(data.Requests)
 	case *events.LoadMeasured:
-		t.Measured, t.answersFrom = append(t.Measured, data), e.Time
+		t.Measured, t.AnswersFrom = append(t.Measured, data), e.Time
 	case *events.ItemAnswered:
-		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.answersFrom)
+		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.AnswersFrom)
 	case *events.TrialEnded:
 		t.Ended = fact(e, data)
 	}

@@ -116,14 +116,7 @@ func (d decider) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft
 // unanswered reports whether an attempt ran to its end and yet has questions without a grade.
 func unanswered(a *sharedstate.Attempt) bool {
 	t := a.Asking()
-	if t == nil || !a.Admitted || a.Failure() != nil {
-		return false
-	}
-	asked := 0
-	for _, r := range t.Questions.Ranges {
-		asked += r.Max - r.Min + 1
-	}
-	return len(a.Grades) < asked
+	return t != nil && a.Admitted && a.Failure() == nil && len(a.Grades) < t.Questions.Count()
 }
 
 func (d decider) noReference(attempts []*sharedstate.Attempt) []events.Draft {

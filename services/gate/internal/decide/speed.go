@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/rules"
 	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
 )
 
 // speedFinding is what the measurements say: the attempt needed next, or else a ruling.
@@ -42,7 +43,7 @@ func (c *candidate) speed() speedFinding {
 	noise := c.noise(c.axis, c.start)
 	more := speedFinding{next: events.ForPair}
 	if c.screen != nil && len(c.anchors) > 0 {
-		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise)
+		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise, c.earlierScreens()...)
 		more.promising = screening.Promising
 		if len(c.pairs) == 0 {
 			own := []grading.Reading{*c.screen}
@@ -59,6 +60,17 @@ func (c *candidate) speed() speedFinding {
 		return more
 	}
 	return c.judgePairs(noise, more)
+}
+
+// earlierScreens returns the scores of the screens since the last KEEP, which show how the host has drifted.
+func (c *candidate) earlierScreens() []float64 {
+	var trials []*sharedstate.Trial
+	for _, a := range c.s.Attempts[max(0, c.start-historyDepth):c.start] {
+		if a.Request.Data.Purpose == events.ForScreen && a.Measured() && len(a.Stack) == len(c.s.Stack) {
+			trials = append(trials, &a.Trials[0])
+		}
+	}
+	return scores(readValid(c.axis, trials))
 }
 
 func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
@@ -80,6 +92,9 @@ func (c *candidate) judgePairs(noise rules.Noise, more speedFinding) speedFindin
 	c.verdict.Test = &events.SpeedTest{
 		LogRatios: ratios, NoisePct: 100 * noise.SD, NoiseDF: noise.DF,
 		Statistic: finite(result.Statistic), Boundary: finite(result.Boundary),
+	}
+	if result.OwnNoise {
+		c.verdict.Test.NoiseDF = 0
 	}
 	if finding, ok := c.cutsReplies(anchors, own, 1); ok && (result.Decision != rules.Continue || len(c.pairs) >= fewestPairs) {
 		return finding
@@ -174,9 +189,9 @@ func (c *candidate) rescuesEveryPair() bool {
 
 // rescuePairs is how many such pairs prove it. A variant that changes nothing
 // wins one at most a quarter of the time, when both sides sit right on a limit.
+// The count holds false_keep_rate, so max_pairs does not shorten it.
 func (c *candidate) rescuePairs() int {
-	g := c.plan.Grading
-	return min(g.MaxPairs, int(math.Ceil(math.Log(g.FalseKeepRate)/math.Log(0.25))))
+	return max(fewestPairs, int(math.Ceil(math.Log(c.plan.Grading.FalseKeepRate)/math.Log(0.25))))
 }
 
 // cutsReplies guards natural replies, whose length nothing else checks: the

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gainsay/events/store"
+)
+
+func init() { register(resumeCommand) }
+
+func resumeCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "resume [SESSION]",
+		GroupID: groupTuning,
+		Short:   "Go on with an interrupted session",
+		Long: `Resume rebuilds the session from its events and runs it to its end. It reads no
+plan file, data file or variable, secrets aside, and stops any server left behind.`,
+		Example: "  gainsay resume\n  gainsay resume my-session",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withSession(cmd.Context(), args, func(s *store.Store, id string) error {
+				fmt.Fprintf(a.stderr, "session %s\n", id)
+				return a.runSession(cmd.Context(), s, id)
+			})
+		},
+	}
+}

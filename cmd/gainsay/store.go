@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/console"
+	"gainsay/internal/sessions"
+	"gainsay/internal/summary"
+)
+
+// withStore runs fn on the open store. Only a command that starts a session may create one.
+func (a *app) withStore(ctx context.Context, create bool, fn func(*store.Store) error) error {
+	s, err := store.Open(ctx, store.Options{Dir: a.storeDir, URL: a.natsURL, Create: create})
+	if err != nil {
+		return err
+	}
+	return errors.CombineErrors(fn(s), s.Close())
+}
+
+// withSession runs fn on the session that the first argument names, or else on the latest.
+func (a *app) withSession(ctx context.Context, args []string, fn func(s *store.Store, id string) error) error {
+	return a.withStore(ctx, false, func(s *store.Store) error {
+		ref := ""
+		if len(args) > 0 {
+			ref = args[0]
+		}
+		id, err := sessions.Find(ctx, s.Log(), ref)
+		if err != nil {
+			return err
+		}
+		return fn(s, id)
+	})
+}
+
+// withView is withSession for a command that needs the session's state.
+func (a *app) withView(ctx context.Context, args []string, fn func(*eventlog.Log, *summary.View) error) error {
+	return a.withSession(ctx, args, func(s *store.Store, id string) error {
+		view, err := sessions.Read(ctx, s.Log(), id)
+		if err != nil {
+			return err
+		}
+		return fn(s.Log(), view)
+	})
+}
+
+func (a *app) printSession(view *summary.View) error {
+	if a.json {
+		return a.printJSON(view.Session())
+	}
+	return console.Session(a.stdout, view)
+}

@@ -1,0 +1,210 @@
+// Package console prints sessions and their progress for people.
+//
+// Colour goes only to a terminal, and NO_COLOR turns it off. Text that came from
+// a plan or a server passes through [Text], so it cannot drive the terminal.
+package console
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+
+	"gainsay/events"
+)
+
+// pageWidth is where prose wraps when the terminal does not say, or is wider.
+const pageWidth = 100
+
+var (
+	bold   = lipgloss.NewStyle().Bold(true)
+	faint  = lipgloss.NewStyle().Faint(true)
+	green  = lipgloss.NewStyle().Foreground(lipgloss.Green).Bold(true)
+	yellow = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+	red    = lipgloss.NewStyle().Foreground(lipgloss.Red)
+)
+
+// terminalWidth returns the width of w, or 0 when it is no terminal.
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return pageWidth
+}
+
+// page collects a screen of text.
+type page struct {
+	strings.Builder
+	width int
+}
+
+func newPage(w io.Writer) *page {
+	if width := terminalWidth(w); width > 0 {
+		return &page{width: min(width, pageWidth)}
+	}
+	return &page{width: pageWidth}
+}
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+// prose wraps text, and indents every line but the first, which starts with lead.
+func (p *page) prose(lead, text string) {
+	indent := strings.Repeat(" ", lipgloss.Width(lead))
+	for line := range strings.Lines(lipgloss.Wrap(text, max(p.width-len(indent), 20), "")) {
+		p.line("%s%s", lead, strings.TrimRight(line, " \n"))
+		lead = indent
+	}
+}
+
+func (p *page) flush(w io.Writer) error {
+	_, err := lipgloss.Fprint(w, p.String())
+	return err
+}
+
+// columns lays rows out with two spaces between cells. A letter of align per column says l or r.
+func columns(align string, rows [][]string) []string {
+	widths := make([]int, len(align))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], lipgloss.Width(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		var b strings.Builder
+		for i, cell := range row {
+			pad := strings.Repeat(" ", widths[i]-lipgloss.Width(cell))
+			if align[i] == 'r' {
+				cell, pad = pad+cell, ""
+			}
+			b.WriteString(cell + pad + "  ")
+		}
+		lines[n] = strings.TrimRight(b.String(), " ")
+	}
+	return lines
+}
+
+// Table prints rows under a header. A letter of align per column says l or r.
+func Table(w io.Writer, align string, header []string, rows [][]string) error {
+	p := newPage(w)
+	p.table("", align, header, rows)
+	return p.flush(w)
+}
+
+func (p *page) table(indent, align string, header []string, rows [][]string) {
+	for i, line := range columns(align, append([][]string{header}, rows...)) {
+		if i == 0 {
+			line = faint.Render(line)
+		}
+		p.line("%s%s", indent, line)
+	}
+}
+
+// Text spells out the control characters in s, other than line ends.
+func Text(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case r == '\t':
+			b.WriteByte(' ')
+		case r != '\n' && unicode.IsControl(r):
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Word is [Text] for what must stay on one line.
+func Word(s string) string { return strings.ReplaceAll(Text(s), "\n", `\n`) }
+
+func outcome(o events.Outcome) string {
+	switch o {
+	case events.Keep:
+		return green.Render(string(o))
+	case events.Failed:
+		return red.Render(string(o))
+	case events.Skipped:
+		return faint.Render(string(o))
+	}
+	return yellow.Render(string(o))
+}
+
+const unmeasured = "-"
+
+func gain(v *float64) string {
+	if v == nil {
+		return unmeasured
+	}
+	return fmt.Sprintf("%+.1f%%", *v)
+}
+
+func interval(v *[2]float64) string {
+	if v == nil {
+		return unmeasured
+	}
+	return gain(&v[0]) + " to " + gain(&v[1])
+}
+
+// Share writes a score from 0 to 1 as a percentage.
+func Share(v *float64) string {
+	if v == nil {
+		return unmeasured
+	}
+	return fmt.Sprintf("%.1f%%", 100**v)
+}
+
+// figure writes a measurement with about four digits.
+func figure(v *float64) string {
+	if v == nil {
+		return unmeasured
+	}
+	decimals := 0
+	if *v != 0 {
+		decimals = min(max(3-int(math.Floor(math.Log10(math.Abs(*v)))), 0), 4)
+	}
+	return strconv.FormatFloat(*v, 'f', decimals, 64)
+}
+
+func unit(metric string) string {
+	switch {
+	case strings.HasSuffix(metric, "_ms"):
+		return "ms"
+	case metric == "request_throughput" || metric == "goodput":
+		return "requests/s"
+	case strings.HasPrefix(metric, "e2e_norm"):
+		return "tokens/s a user"
+	}
+	return "tokens/s"
+}
+
+// Duration rounds d to what a person would say.
+func Duration(d time.Duration) string {
+	if d >= time.Hour {
+		return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
+	}
+	return d.Round(time.Second).String()
+}
+
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

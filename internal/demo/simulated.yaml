@@ -1,0 +1,35 @@
+name: demo-simulated
+server:
+  engine: openai
+  command:                # each --effect is a truth for the session to find
+    - {{quote .Program}}
+    - simulate
+    - --port={port}
+    - --noise=0.015
+    - --wrong=0.1
+    - --effect=max-num-seqs=256:speed=1.3
+    - --effect=kv-cache-dtype=fp8:speed=1.25,wrong=0.25
+    - --effect=enforce-eager:speed=0.7
+    - --effect=gpu-memory-utilization>0.95:oom
+workload:
+  input_tokens: 64
+  output_tokens: 32
+  concurrency: 8
+  requests: 8
+  warmup_requests: 2
+accuracy:
+  task: recall
+  keys: 3
+  limit: 200
+  concurrency: 32
+variants:
+  - name: bigger-batches
+    extra_args: --max-num-seqs 256
+  - name: no-op
+    extra_args: --label demo
+  - name: fp8-kv-cache
+    extra_args: --kv-cache-dtype fp8
+  - name: eager-mode
+    extra_args: --enforce-eager
+  - name: all-the-memory
+    extra_args: --gpu-memory-utilization 0.99

@@ -1,0 +1,177 @@
+// Package summary turns a session's events into the document that commands
+// print and reports draw. Every key of its JSON is always present, and null
+// when unmeasured.
+package summary
+
+import (
+	"time"
+
+	"gainsay/events"
+)
+
+// Session is the state of one session.
+type Session struct {
+	Session    string               `json:"session"`
+	Name       string               `json:"name"`
+	Status     events.SessionStatus `json:"status"`
+	StopReason *string              `json:"stop_reason"`
+	// Detail says why a session is degraded, failed, aborted or withdrawn.
+	Detail    *string     `json:"detail"`
+	Mode      events.Mode `json:"mode"`
+	StartedAt time.Time   `json:"started_at"`
+	// ChargedS is the time that trials took. Downtime and waiting are not in it.
+	ChargedS float64 `json:"charged_s"`
+	Launches int     `json:"launches"`
+	// Simulated is true when any figure came from the simulator.
+	Simulated bool    `json:"simulated"`
+	Grading   Grading `json:"grading"`
+	// Task is null when accuracy is off.
+	Task       *Task                 `json:"task"`
+	Baseline   Baseline              `json:"baseline"`
+	Verdicts   []Verdict             `json:"verdicts"`
+	Best       Best                  `json:"best"`
+	Validation Validation            `json:"validation"`
+	Sweep      *events.SweepFinished `json:"sweep"`
+	// Pending names the variants that have no verdict.
+	Pending []string `json:"pending"`
+	// ExpectedFalseKeeps is the most KEEPs to expect by chance, had none of the measured variants changed anything.
+	ExpectedFalseKeeps float64               `json:"expected_false_keeps"`
+	Notes              []events.NoteRecorded `json:"notes"`
+}
+
+// Grading is what the session asked to be graded on.
+type Grading struct {
+	BenchmarkMode string `json:"benchmark_mode"`
+	Objective     string `json:"objective"`
+	TputGuard     Guard  `json:"tput_guard"`
+}
+
+// Guard is the band that total throughput must stay within.
+type Guard struct {
+	Enabled  bool     `json:"enabled"`
+	NoisePct *float64 `json:"noise_pct"`
+}
+
+// Task is the session's accuracy check.
+type Task struct {
+	Name       string  `json:"name"`
+	Items      int     `json:"items"`
+	Repeats    int     `json:"repeats"`
+	MaxDropPct float64 `json:"max_drop_pct"`
+}
+
+// Baseline is the reference of the session.
+type Baseline struct {
+	Argv     []string          `json:"argv"`
+	Metrics  *events.Metrics   `json:"metrics"`
+	Accuracy *events.Scorecard `json:"accuracy"`
+	// NoisePct is the standard deviation of the objective between its launches.
+	NoisePct *float64 `json:"noise_pct"`
+	// FlipPct is the share of its answers that differ between two launches.
+	FlipPct *float64 `json:"flip_pct"`
+}
+
+// Verdict is the verdict on one variant.
+type Verdict struct {
+	// ID is the id of the verdict's event.
+	ID string `json:"id"`
+	// Argv is what ran; null for a variant that was never launched.
+	Argv []string `json:"argv"`
+	events.VerdictReached
+}
+
+// Best is the baseline with every KEEP, as it ran.
+type Best struct {
+	Argv  []string          `json:"argv"`
+	Env   map[string]string `json:"env"`
+	Unset []string          `json:"unset"`
+	Stack []string          `json:"stack"`
+	// Dir is the folder to run it in; null when no argument depends on that.
+	Dir *string `json:"dir"`
+	// Recipe is the whole of it as one line for sh.
+	Recipe *string `json:"recipe"`
+	// AccuracyChecked is false when some KEEP's accuracy was not checked.
+	AccuracyChecked bool `json:"accuracy_checked"`
+}
+
+// Validation is the headline: the whole stack against the baseline, on fresh pairs.
+type Validation struct {
+	// ID is the id of the validation's event; null when there has been none.
+	ID *string `json:"id"`
+	events.Comparison
+	BaselineMetrics *events.Metrics `json:"baseline_metrics"`
+	// Confirmed is true when the whole interval is above zero.
+	Confirmed bool `json:"confirmed"`
+	// Notes qualify the headline. A bare code is explained in the session's own notes.
+	Notes []string `json:"notes"`
+}
+
+// Listing is one row of the list of sessions.
+type Listing struct {
+	Session   string               `json:"session"`
+	Name      string               `json:"name"`
+	Status    events.SessionStatus `json:"status"`
+	StartedAt time.Time            `json:"started_at"`
+	Simulated bool                 `json:"simulated"`
+	// Objective is null for a session that only evaluates.
+	Objective *string  `json:"objective"`
+	Verdicts  int      `json:"verdicts"`
+	Kept      int      `json:"kept"`
+	GainPct   *float64 `json:"gain_pct"`
+	// Score is the baseline's.
+	Score *float64 `json:"score"`
+}
+
+// Count returns how many verdicts have that outcome.
+func (s *Session) Count(outcome events.Outcome) int {
+	n := 0
+	for _, v := range s.Verdicts {
+		if v.Outcome == outcome {
+			n++
+		}
+	}
+	return n
+}
+
+// Listing returns the session's row in a list.
+func (s *Session) Listing() Listing {
+	l := Listing{
+		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, Simulated: s.Simulated,
+		Verdicts: len(s.Verdicts), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
+	}
+	if s.Baseline.Metrics != nil {
+		l.Objective = &s.Grading.Objective
+	}
+	if s.Baseline.Accuracy != nil {
+		l.Score = s.Baseline.Accuracy.Score
+	}
+	return l
+}
+
+// Regression is the answer of a session in regression mode.
+type Regression int
+
+// The answers, from best to worst.
+const (
+	Passed Regression = iota
+	Inconclusive
+	Regressed
+)
+
+// Regression returns the worst answer among the variants.
+func (s *Session) Regression() Regression {
+	worst := Passed
+	if len(s.Pending) > 0 {
+		worst = Inconclusive
+	}
+	for _, v := range s.Verdicts {
+		switch v.Reason {
+		case events.NoRegression, events.LimitsMet, events.Duplicate:
+		case events.GainUnproven, events.AccuracyUnproven, events.OutOfBudget:
+			worst = max(worst, Inconclusive)
+		default:
+			worst = Regressed
+		}
+	}
+	return worst
+}

@@ -1,0 +1,91 @@
+// Package report is the service that writes documents about sessions.
+//
+// A document is a pure function of its session's events, so it holds no fact
+// that the log lacks. Each one is stored as a blob, and its hash is recorded.
+package report
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/delivery"
+	"gainsay/events/eventlog"
+	"gainsay/internal/sessions"
+	"gainsay/services/report/internal/page"
+)
+
+// Config says which sessions a report service serves.
+type Config struct {
+	// Session limits the service to one session. When empty it serves all.
+	Session string
+	Logger  *slog.Logger
+}
+
+// Run writes the report of each session that ends, until ctx does.
+func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
+	return delivery.Run(ctx, log, delivery.Service{
+		Name: "report", Session: cfg.Session, Logger: cfg.Logger,
+		WakeOn: []events.Payload{(*events.SessionEnded)(nil)},
+		Reconcile: func(ctx context.Context, session string) error {
+			due, err := reportDue(ctx, log, session)
+			if due {
+				_, err = Write(ctx, log, session)
+			}
+			return err
+		},
+	})
+}
+
+// reportDue reports whether a session has ended, and no document covers its end.
+func reportDue(ctx context.Context, log *eventlog.Log, session string) (bool, error) {
+	decision, err := log.Head(ctx, events.Decisions(session))
+	if err != nil || decision == nil {
+		return false, err
+	}
+	if _, ended := decision.Data.(*events.SessionEnded); !ended {
+		return false, nil
+	}
+	document, err := log.Head(ctx, events.Documents(session))
+	return err == nil && !Covers(document, decision), err
+}
+
+// Covers reports whether a document, which may be nil, was written after a decision.
+func Covers(document, decision *events.Event) bool {
+	return document != nil && len(document.Causes) > 0 && document.Causes[0] == decision.Ref()
+}
+
+// Write returns a session's report as one HTML file, and records it unless it is the same as the last.
+func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
+	for {
+		view, err := sessions.Read(ctx, log, session)
+		if err != nil {
+			return nil, err
+		}
+		var html bytes.Buffer
+		if err := page.Render(&html, view); err != nil {
+			return nil, errors.Wrap(err, "drawing the report")
+		}
+		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))
+		if err != nil {
+			return nil, errors.Wrap(err, "storing the report")
+		}
+		cause := view.State.Started.Ref
+		if last := view.State.LastDecision; last != nil {
+			cause = last.Ref()
+		}
+		if last := view.Document; last != nil && len(last.Causes) > 0 && last.Causes[0] == cause {
+			if written, ok := last.Data.(*events.ReportWritten); ok && written.Document == blob {
+				return html.Bytes(), nil
+			}
+		}
+		_, err = log.Append(ctx, events.Documents(session), view.Document,
+			events.Draft{Data: &events.ReportWritten{Format: "html", Document: blob}, Causes: []events.Ref{cause}})
+		if !errors.Is(err, eventlog.ErrConflict) {
+			return html.Bytes(), errors.Wrap(err, "recording the report")
+		}
+	}
+}
