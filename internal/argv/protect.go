@@ -2,6 +2,7 @@ package argv
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 
 	"gainsay/internal/badinput"
@@ -10,6 +11,10 @@ import (
 
 // secretVariable prefixes the stand-in that carries ${secret:NAME} through the shell parser.
 const secretVariable = "GAINSAY_SECRET_REFERENCE_"
+
+// damagedContinuation is a lone \ that was at the end of a line until YAML folded
+// the line, or that has spaces after it. A shell would start a word with a space.
+var damagedContinuation = regexp.MustCompile(`^\\ (?:\S| *\n)`)
 
 // protect rewrites what a launch line may hold and a shell would damage: it
 // quotes bare JSON, quotes braces, and turns ${secret:NAME} into a variable.
@@ -25,6 +30,9 @@ func protect(line string) (string, error) {
 			if c == '\'' {
 				quote = 0
 			}
+		case wordStart && damagedContinuation.MatchString(rest):
+			n = len(rest) - len(strings.TrimLeft(rest[1:], " \n"))
+			text = " "
 		case c == '\\':
 			n = min(2, len(rest))
 		case quote == '$':
@@ -63,8 +71,8 @@ func protect(line string) (string, error) {
 			text = rest[:n]
 		}
 		out.WriteString(text)
-		if rest[:n] != "\\\n" {
-			wordStart = quote == 0 && n == 1 && isBlank(c)
+		if text != "\\\n" {
+			wordStart = quote == 0 && len(text) == 1 && isBlank(text[0])
 		}
 		i += n
 	}

@@ -124,8 +124,7 @@ func assigned(cfg *expand.Config, a *syntax.Assign) (string, error) {
 	}
 	word := &syntax.Word{}
 	for _, part := range a.Value.Parts {
-		switch part.(type) {
-		case *syntax.ParamExp:
+		if _, isVariable := part.(*syntax.ParamExp); isVariable {
 			part = &syntax.DblQuoted{Parts: []syntax.WordPart{part}}
 		}
 		word.Parts = append(word.Parts, part)

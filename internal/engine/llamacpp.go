@@ -18,9 +18,10 @@ var llamacpp = Engine{
 	Spelling: argv.Spelling{
 		Programs: []string{"llama-server"},
 		Aliases:  aliases(llamacppAliases),
+		// The server warns that only the last of these counts, and then uses them all.
 		Accumulate: []string{
 			"--alias", "--api-key", "--control-vector", "--control-vector-scaled", "--dry-sequence-breaker", "--logit-bias",
-			"--lora", "--lora-scaled", "--override-kv", "--reverse-prompt", "--tags",
+			"--lora", "--lora-scaled", "--override-kv", "--override-tensor", "--reverse-prompt", "--spec-draft-override-tensor", "--tags",
 		},
 		LastWins: true,
 		NoEquals: true,

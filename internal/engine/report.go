@@ -28,7 +28,8 @@ func (Engine) ReadInfo(body []byte) Info {
 
 // ReadCounters returns the engine's own counters from the Prometheus text that
 // MetricsPath serves, each summed over its labels. Gauges are left out, since
-// the difference between two readings of one means nothing.
+// the difference between two readings of one means nothing, and so are maxima,
+// which llama-server calls counters.
 func (e Engine) ReadCounters(body []byte) map[string]float64 {
 	counters := map[string]float64{}
 	declared := map[string]bool{}
@@ -37,7 +38,7 @@ func (e Engine) ReadCounters(body []byte) map[string]float64 {
 			declared[f[2]] = f[3] == "counter"
 		}
 		end := strings.IndexAny(line, "{ ")
-		if end <= 0 || !strings.HasPrefix(line, e.counterPrefix) {
+		if end <= 0 || !strings.HasPrefix(line, e.counterPrefix) || strings.HasSuffix(line[:end], "_max") {
 			continue
 		}
 		name := line[:end]

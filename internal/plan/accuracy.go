@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/rules"
+	"gainsay/internal/task"
+)
+
+const (
+	qualityGate = "quality_gate"
+	always      = "always"
+)
+
+func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Workload) (err error) {
+	a, script := said.Accuracy, r.engine.Name == engine.Script
+	off := said.Off || r.NoEval
+	switch {
+	case script && r.EvalOnly:
+		return atKey("server.engine", "Use `gainsay run`.", "a script answers no questions: its quality_gate comes with its measurement")
+	case script && cmp.Or(a.Task, qualityGate) != qualityGate:
+		return atKey("accuracy.task", "Remove the key. The quality_gate in the script's result is its accuracy verdict.", "a script has no server to ask")
+	case script:
+		a.Task = qualityGate
+		if off {
+			r.notef("a script's quality_gate stays on when evaluation is turned off")
+		}
+	case a.Task == qualityGate:
+		return atKey("accuracy.task", "Choose a task such as recall.", "only a script has a quality_gate")
+	case off && r.EvalOnly:
+		return atKey("accuracy", "Name a task, such as accuracy: {task: recall}.", "accuracy is off, so there is nothing to evaluate")
+	case off:
+		return nil
+	}
+	out := &events.Accuracy{
+		Task:           cmp.Or(a.Task, "recall"),
+		Seed:           or(a.Seed, r.Plan.Seed),
+		Repeats:        or(a.Repeats, 1),
+		MaxTokens:      or(a.MaxTokens, 0),
+		Concurrency:    or(a.Concurrency, w.Concurrency),
+		RequestTimeout: time.Duration(or(a.RequestTimeout, Duration(w.RequestTimeout))),
+		Extract:        optional(a.Extract),
+		Metric:         optional(a.Metric),
+		Keys:           a.Keys,
+		ContextTokens:  a.ContextTokens,
+		Unsandboxed:    r.Unsandboxed,
+		MaxDropPct:     or(a.MaxDropPct, 2),
+		When:           cmp.Or(a.When, "before_keep"),
+	}
+	if r.Plan.Grading.Mode == events.ModeRegression {
+		if a.When != "" && a.When != always {
+			r.notef("regression mode always checks accuracy, whatever accuracy.when says")
+		}
+		out.When = always
+	}
+	if out.ExtraBody, err = extraBody("accuracy.extra_body", a.ExtraBody); err != nil {
+		return err
+	}
+	r.Plan.Accuracy = out
+	if script {
+		out.Items, out.Repeats = 1, 1
+		return nil
+	}
+	blob, err := task.Prepare(ctx, out, r.path(a.Data), or(a.Limit, 0), r.Progress)
+	if err != nil && a.Data != "" && strings.Contains(err.Error(), r.path(a.Data)) {
+		return under("accuracy.data", err)
+	} else if err != nil {
+		return under("accuracy", err)
+	}
+	r.keep(blob)
+	if len(r.Plan.Variants) == 0 {
+		return nil
+	}
+	return checkItemCount(*out, a.Limit != nil)
+}
+
+// checkItemCount refuses so few items that even identical answers would not pass.
+func checkItemCount(a events.Accuracy, limited bool) error {
+	needed := rules.ItemsNeeded(a.MaxDropPct, 0)
+	if a.Items >= needed {
+		return nil
+	}
+	key := "accuracy.max_drop_pct"
+	if limited {
+		key = "accuracy.limit"
+	}
+	margin := math.Ceil(rules.AffordableMargin(a.Items, 0)*10) / 10
+	hint := fmt.Sprintf("Use at least %d items, or raise max_drop_pct to %g. Answers that flip by themselves need more.", needed, margin)
+	if needed >= rules.MaxItems {
+		hint = fmt.Sprintf("Raise max_drop_pct to %g or more.", margin)
+	}
+	return atKey(key, hint, "%d items can never show that a drop is within max_drop_pct %g, so no variant could be kept", a.Items, a.MaxDropPct)
+}

@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/engine"
+	"gainsay/internal/proc"
+)
+
+// command splits a command. Its words have yet to go through program, which needs their engine.
+func (r *resolver) command(key string, said *Words) (c argv.Command, err error) {
+	if w := or(said, Words{}); w.List != nil {
+		c = argv.CommandOf(w.List)
+	} else if c, err = argv.SplitCommand(w.Line, r.Environ); err != nil {
+		return c, under(key, err)
+	}
+	if len(c.Words) == 0 || c.Words[0] == "" {
+		return c, atKey(key, "Give the line that starts it, such as: command: llama-server -m model.gguf", "the command is missing or has no program")
+	}
+	return c, nil
+}
+
+// program checks a command's words, and that what they start exists. A program
+// given by its path becomes absolute. A bare name stays, for the launcher's PATH.
+func (r *resolver) program(key string, e engine.Engine, words []string, env map[string]string) ([]string, error) {
+	if err := r.checkWords(key, e, words); err != nil {
+		return nil, err
+	}
+	words = slices.Clone(words)
+	if strings.Contains(words[0], "/") {
+		words[0] = r.path(words[0])
+	}
+	environ := slices.Clone(r.Environ)
+	if path, ok := env["PATH"]; ok {
+		environ = append(environ, "PATH="+path)
+	}
+	if _, err := proc.Find(words[0], r.Plan.Dir, environ); err != nil {
+		return nil, r.missingProgram(key, words[0], err)
+	}
+	started := e.Spelling.Parse(words).Program
+	script := started[len(started)-1]
+	movesFirst := slices.ContainsFunc(started, func(word string) bool {
+		return word == "-C" || strings.HasPrefix(word, "--chdir") || strings.HasPrefix(word, "--directory")
+	})
+	if ext := filepath.Ext(script); len(started) > 1 && (ext == ".sh" || ext == ".py") && !movesFirst && !strings.Contains(script, " ") && !r.exists(script) {
+		return nil, atKey(key, pathHint, "the script %s does not exist", r.path(script))
+	}
+	r.watchPaths(words[1:]...)
+	return words, nil
+}
+
+const pathHint = "Check the path. A relative one starts at the plan's folder."
+
+func (r *resolver) missingProgram(key, program string, err error) error {
+	first, _, spaced := strings.Cut(program, " ")
+	switch {
+	case spaced && !r.exists(program):
+		return atKey(key, "In a list, each word is an item of its own. "+pathHint, "the program \"%s …\" was not found", first)
+	case !strings.Contains(program, "/") && r.exists(program):
+		return atKey(key, "Write ./"+program+" for the one in the plan's folder.", "the program %s was not found on PATH", program)
+	case !strings.Contains(program, "/"):
+		return atKey(key, "Install it, add its folder to PATH, or give its path.", "the program %s was not found on PATH", program)
+	case errors.Is(err, fs.ErrNotExist):
+		return atKey(key, pathHint, "the program %s was not found", program)
+	}
+	return atKey(key, "Make it executable with chmod +x, or put its interpreter first.", "%s is not an executable file", program)
+}
+
+// arguments splits and checks words that have no program.
+func (r *resolver) arguments(key string, e engine.Engine, said *Words) (words []string, err error) {
+	w := or(said, Words{})
+	if words = w.List; words == nil {
+		if words, err = argv.SplitArgs(w.Line, r.Environ); err != nil {
+			return nil, under(key, err)
+		}
+	}
+	r.watchPaths(words...)
+	return words, r.checkWords(key, e, words)
+}
+
+// flagSpecs reads flags to remove. An item of a list may be a flag with its values.
+func (r *resolver) flagSpecs(key string, e engine.Engine, said *Words) ([]argv.Flag, error) {
+	w := or(said, Words{})
+	var words []string
+	for _, line := range append([]string{w.Line}, w.List...) {
+		split, err := argv.SplitArgs(line, r.Environ)
+		if err != nil {
+			return nil, under(key, err)
+		}
+		words = append(words, split...)
+	}
+	if err := r.checkWords(key, e, words); err != nil {
+		return nil, err
+	}
+	leading, specs := e.Spelling.Flags(words)
+	if len(leading) > 0 {
+		return nil, atKey(key, "Write each flag with its dashes, such as --seed.", "the first word is not a flag")
+	}
+	return specs, nil
+}
+
+// variables checks and joins the variables of a section and those that lead its command.
+func (r *resolver) variables(key string, said Variables, commandKey string, leading map[string]string) (map[string]string, error) {
+	env := map[string]string{}
+	maps.Copy(env, leading)
+	maps.Copy(env, said)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		at := commandKey
+		if _, ok := said[name]; ok {
+			at = join(key, shown(name))
+		}
+		if !argv.IsVariableName(name) {
+			return nil, atKey(at, "A name has letters, digits and _, and no digit first.", "this is not a variable's name")
+		}
+		if value, ok := leading[name]; ok && value != env[name] {
+			return nil, atKey(at, "Keep one of them.", "%s sets this variable too, to another value", commandKey)
+		}
+		if err := r.checkValue(at, name, name, env[name]); err != nil {
+			return nil, err
+		}
+		r.watchPaths(env[name])
+	}
+	return env, nil
+}
+
+// path makes a path of the plan absolute. Empty stays empty.
+func (r *resolver) path(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && r.environ["HOME"] != "" {
+		return filepath.Join(r.environ["HOME"], rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Plan.Dir, path)
+}
+
+func (r *resolver) exists(path string) bool {
+	_, err := os.Stat(r.path(path))
+	return err == nil
+}
+
+// watchPaths sets NeedsDir when any part of a word is a relative path that
+// exists, or a Python module in the plan's folder.
+func (r *resolver) watchPaths(words ...string) {
+	for i, word := range words {
+		if r.Plan.NeedsDir {
+			return
+		}
+		parts := append(strings.FieldsFunc(word, func(c rune) bool { return strings.ContainsRune(" \t\n=,:;\"'", c) }), word)
+		if i > 0 && words[i-1] == "-m" {
+			top, _, _ := strings.Cut(word, ".")
+			parts = append(parts, top, top+".py")
+		}
+		r.Plan.NeedsDir = slices.ContainsFunc(parts, func(part string) bool {
+			return !filepath.IsAbs(part) && !strings.HasPrefix(part, "~") && r.exists(part)
+		})
+	}
+}
+
+// noteMissingModel only warns, because a wrapper may fetch or mount the file.
+func (r *resolver) noteMissingModel(who string, e engine.Engine, l events.Launch) {
+	if model := e.ModelPath(l.Argv, l.Env); filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
+		r.notef("%s: the model file %s does not exist", who, r.path(model))
+	}
+}

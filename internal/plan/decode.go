@@ -1,0 +1,261 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/internal/badinput"
+)
+
+// decodable is a type with more than one written form. Its errors need no place.
+type decodable interface{ decode(n *node) error }
+
+// field is one key of a section.
+type field struct {
+	key   string
+	tag   reflect.StructTag
+	value reflect.Value
+}
+
+func (f field) unsupported() bool { return f.tag.Get("plan") == "unsupported" }
+
+func fieldsOf(section reflect.Value) []field {
+	var fields []field
+	for i := range section.NumField() {
+		tag := section.Type().Field(i).Tag
+		if key, _, _ := strings.Cut(tag.Get("json"), ","); key != "" {
+			fields = append(fields, field{key, tag, section.Field(i)})
+		}
+	}
+	return fields
+}
+
+func join(section, key string) string { return strings.TrimPrefix(section+"."+key, ".") }
+
+// decode stores n in v, and records the line of every key below it. Null leaves v silent.
+func (lines places) decode(key string, n *node, v reflect.Value) error {
+	if n.kind == null {
+		return nil
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	switch target := v.Addr().Interface().(type) {
+	case decodable:
+		return under(key, target.decode(n))
+	case *AccuracyOrOff:
+		if n.kind == mapping {
+			return lines.decodeSection(key, n, reflect.ValueOf(&target.Accuracy).Elem())
+		}
+		target.Off = n.text == "off" || n.is("off", "false", "no")
+		if !target.Off && !n.is("on", "true", "yes") {
+			return under(key, wrongType(n, "a section or off", "accuracy: {task: recall}"))
+		}
+		return nil
+	}
+	switch v.Kind() {
+	case reflect.Struct:
+		return lines.decodeSection(key, n, v)
+	case reflect.Slice:
+		return lines.decodeList(key, n, v)
+	case reflect.Map:
+		return lines.decodeMap(key, n, v)
+	}
+	return under(key, decodeScalar(n, v))
+}
+
+func (lines places) decodeSection(section string, n *node, v reflect.Value) error {
+	fields := fieldsOf(v)
+	if n.kind != mapping {
+		example := fields[slices.IndexFunc(fields, func(f field) bool { return f.key != "$schema" })].key
+		return &problem{key: section, line: n.line, cause: wrongType(n, "keys with values", example+": …")}
+	}
+	for i, name := range n.keys {
+		at := slices.IndexFunc(fields, func(f field) bool { return f.key == name.text })
+		if at < 0 {
+			return &problem{key: section, line: name.line, cause: unknownKey(name.text, section, fields)}
+		}
+		key, item := join(section, name.text), n.items[i]
+		lines[key] = name.line
+		if !fields[at].unsupported() {
+			if err := lines.decode(key, item, fields[at].value); err != nil {
+				return err
+			}
+		} else if len(item.items) > 0 || item.kind == scalar && !item.is("false", "no", "off") {
+			return atKey(key, "Remove the key. Ignoring it would measure something other than what the plan asks for.",
+				"this is not supported by this version of Gainsay")
+		}
+	}
+	return nil
+}
+
+func unknownKey(name, section string, fields []field) error {
+	var known []string
+	for _, f := range fields {
+		if f.key != "$schema" {
+			known = append(known, f.key)
+		}
+	}
+	hint := suggest(name, known)
+	// A key that is right for another section has most likely been indented wrongly.
+	for _, top := range fieldsOf(reflect.ValueOf(File{})) {
+		holder := top.value
+		if a, ok := holder.Interface().(AccuracyOrOff); ok {
+			holder = reflect.ValueOf(a.Accuracy)
+		}
+		if top.key == name && section != "" {
+			hint += " " + name + " belongs at the top level."
+		} else if holder.Kind() == reflect.Struct && slices.ContainsFunc(fieldsOf(holder), func(f field) bool { return f.key == name }) {
+			hint += " " + name + " is a key of " + top.key + "."
+		}
+	}
+	return badinput.Errorf(hint, "unknown key %q", shown(name))
+}
+
+func (lines places) decodeList(key string, n *node, v reflect.Value) error {
+	if n.kind != list {
+		return under(key, wrongType(n, "a list", "[a, b], or one item a line after -"))
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.items), len(n.items)))
+	for i, item := range n.items {
+		at := fmt.Sprintf("%s[%d]", key, i)
+		lines[at] = item.line
+		if item.kind == null {
+			return atKey(at, "Fill it in or remove it.", "this item is empty")
+		}
+		if err := lines.decode(at, item, v.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (lines places) decodeMap(key string, n *node, v reflect.Value) error {
+	if n.kind != mapping {
+		return under(key, wrongType(n, "names with values", "{NAME: value}"))
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for i, name := range n.keys {
+		at, value := join(key, shown(name.text)), reflect.New(v.Type().Elem()).Elem()
+		lines[at] = name.line
+		var err error
+		if raw, ok := value.Addr().Interface().(*json.RawMessage); ok {
+			*raw, err = appendJSON(nil, n.items[i])
+		} else if n.items[i].kind == null {
+			err = badinput.Errorf(`Write NAME: value, with "" for empty text.`, "there is no value")
+		} else {
+			err = decodeScalar(n.items[i], value)
+		}
+		if err != nil {
+			return under(at, err)
+		}
+		v.SetMapIndex(reflect.ValueOf(name.text), value)
+	}
+	return nil
+}
+
+func decodeScalar(n *node, v reflect.Value) error {
+	switch v.Kind() {
+	case reflect.String:
+		if n.kind != scalar {
+			return wrongType(n, "text", "'…', in quotes if it opens with { or [")
+		}
+		v.SetString(n.text)
+	case reflect.Float64:
+		number, err := n.number("a number", "2.5")
+		v.SetFloat(number)
+		return err
+	default:
+		number, err := n.whole()
+		v.SetInt(number)
+		return err
+	}
+	return nil
+}
+
+func wrongType(n *node, want, example string) error {
+	return badinput.Errorf("Write it like this: "+example, "expected %s, found %s", want, n.describe())
+}
+
+var decimal = regexp.MustCompile(`^[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$`)
+
+// isNumber accepts only decimals: 010 is ten, and neither NaN nor infinity is a number.
+func isNumber(text string) bool { return decimal.MatchString(text) }
+
+func (n *node) number(want, example string) (float64, error) {
+	if n.is(".nan", ".inf", "+.inf", "-.inf", "nan", "inf") {
+		return 0, badinput.Errorf("Give a finite number, or leave the key out.", "NaN and infinity are not allowed")
+	}
+	if n.kind != scalar || n.quoted || !isNumber(n.text) {
+		return 0, wrongType(n, want, example+", without quotes or a unit")
+	}
+	number, err := strconv.ParseFloat(strings.ReplaceAll(n.text, "_", ""), 64)
+	if err != nil {
+		return 0, badinput.Errorf("Give a smaller one.", "the number is too large")
+	}
+	return number, nil
+}
+
+func (n *node) whole() (int64, error) {
+	number, err := n.number("a whole number", "16")
+	if err != nil {
+		return 0, err
+	}
+	if exact, err := strconv.ParseInt(n.text, 10, 64); err == nil {
+		return exact, nil
+	}
+	if math.Abs(number) > 1<<53 {
+		return 0, badinput.Errorf("Give a smaller one.", "the number is too large")
+	}
+	if number != math.Trunc(number) {
+		return 0, badinput.Errorf("Round it.", "expected a whole number, found %g", number)
+	}
+	return int64(number), nil
+}
+
+// appendJSON writes a value as JSON, with keys in their order and numbers as they were written where JSON allows.
+func appendJSON(out []byte, n *node) ([]byte, error) {
+	switch {
+	case n.kind == null:
+		return append(out, "null"...), nil
+	case n.kind != scalar:
+		return appendJSONItems(out, n)
+	case n.is("true", "false"), !n.quoted && isNumber(n.text) && json.Valid([]byte(n.text)):
+		return append(out, strings.ToLower(n.text)...), nil
+	case n.is(".nan", ".inf", "+.inf", "-.inf"), !n.quoted && isNumber(n.text) && !strings.HasPrefix(n.text, "0"):
+		number, err := n.number("", "")
+		return strconv.AppendFloat(out, number, 'g', -1, 64), err
+	}
+	text, err := json.Marshal(n.text)
+	return append(out, text...), err
+}
+
+func appendJSONItems(out []byte, n *node) (_ []byte, err error) {
+	brackets := "[]"
+	if n.kind == mapping {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i, item := range n.items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if n.kind == mapping {
+			if out, err = appendJSON(out, &node{kind: scalar, text: n.keys[i].text, quoted: true}); err != nil {
+				return nil, err
+			}
+			out = append(out, ':')
+		}
+		if out, err = appendJSON(out, item); err != nil {
+			return nil, err
+		}
+	}
+	return append(out, brackets[1]), nil
+}

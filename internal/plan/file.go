@@ -1,0 +1,125 @@
+package plan
+
+import "encoding/json"
+
+// The structs here are a plan as it is written; nil or empty is silent. Their
+// tags are the one source of the keys, of the ranges and choices that check
+// enforces, and of the JSON Schema.
+
+// File is a whole plan.
+type File struct {
+	section
+	Schema   string          `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
+	Name     string          `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
+	Seed     *int64          `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
+	Budget   *Duration       `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
+	Server   Server          `json:"server"`
+	Workload Workload        `json:"workload,omitzero"`
+	Grading  Grading         `json:"grading,omitzero"`
+	Accuracy AccuracyOrOff   `json:"accuracy,omitzero"`
+	Variants []Variant       `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
+	Search   json.RawMessage `json:"search,omitempty" plan:"unsupported"`
+	Sweep    *Sweep          `json:"sweep,omitempty"`
+}
+
+// Server says how the baseline starts.
+type Server struct {
+	section
+	Engine       string          `json:"engine,omitempty" jsonschema_description:"llamacpp, vllm, sglang, script, colibri or openai (default: guessed from the command)."`
+	Command      *Words          `json:"command" jsonschema_description:"The launch line, or its words."`
+	Env          Variables       `json:"env,omitempty"`
+	ArgsEnv      string          `json:"args_env,omitempty" jsonschema_description:"The variable that carries variants' arguments to a launch script."`
+	DenyArgs     *Words          `json:"deny_args,omitempty" jsonschema_description:"Flags stripped from every launch (default --no-enable-prefix-caching)."`
+	ReadyTimeout *Duration       `json:"ready_timeout,omitempty" jsonschema_description:"How long a server may take to give its first token (default 15m)."`
+	Model        string          `json:"model,omitempty" jsonschema_description:"The model to ask for (default: the first that the server lists)."`
+	APIKey       string          `json:"api_key,omitempty" jsonschema_description:"The bearer token for requests, as ${secret:NAME}."`
+	Requires     json.RawMessage `json:"requires,omitempty" plan:"unsupported"`
+	Container    json.RawMessage `json:"container,omitempty" plan:"unsupported"`
+	URL          json.RawMessage `json:"url,omitempty" plan:"unsupported"`
+	StopCommand  json.RawMessage `json:"stop_command,omitempty" plan:"unsupported"`
+}
+
+// Workload is the traffic to measure under.
+type Workload struct {
+	section
+	Kind               string             `json:"kind,omitempty" jsonschema:"enum=synthetic,enum=prompts,enum=mooncake,enum=agentx,enum=command" jsonschema_description:"synthetic (default), prompts, mooncake, agentx or command."`
+	Data               string             `json:"data,omitempty" jsonschema_description:"The file or folder for prompts, mooncake and agentx."`
+	API                string             `json:"api,omitempty" jsonschema:"enum=chat,enum=completions" jsonschema_description:"chat (default) or completions."`
+	InputTokens        *Tokens            `json:"input_tokens,omitempty" jsonschema_description:"A synthetic prompt's length: a number or [min, max] (default 1024)."`
+	SharedPrefixTokens *int               `json:"shared_prefix_tokens,omitempty" jsonschema:"minimum=0" jsonschema_description:"How much of every synthetic prompt is the same (default 0)."`
+	OutputTokens       *Tokens            `json:"output_tokens,omitempty" jsonschema_description:"A reply's length: a number, [min, max] or natural (default 256)."`
+	MaxOutputTokens    *int               `json:"max_output_tokens,omitempty" jsonschema:"minimum=1" jsonschema_description:"Where a natural reply is cut off (default 2048)."`
+	Scale              *float64           `json:"scale,omitempty" jsonschema:"exclusiveMinimum=0,maximum=100" jsonschema_description:"Multiplies a trace's token counts (default 1)."`
+	TimeScale          *float64           `json:"time_scale,omitempty" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"Multiplies a trace's pauses and arrival times (default 1)."`
+	ExtraBody          Body               `json:"extra_body,omitempty" jsonschema_description:"Fields merged into each request, such as {temperature: 0.6}."`
+	Concurrency        *int               `json:"concurrency,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The most requests in flight (default 16)."`
+	Rate               *float64           `json:"rate,omitempty" jsonschema:"exclusiveMinimum=0" jsonschema_description:"Requests a second (default: a closed loop)."`
+	Arrival            string             `json:"arrival,omitempty" jsonschema:"enum=poisson,enum=gamma,enum=constant" jsonschema_description:"The gaps at a set rate: poisson (default), gamma or constant."`
+	Burstiness         *float64           `json:"burstiness,omitempty" jsonschema:"exclusiveMinimum=0" jsonschema_description:"The shape of gamma arrivals; under 1 is burstier than Poisson (default 1)."`
+	Requests           *int               `json:"requests,omitempty" jsonschema:"minimum=1,maximum=100000000" jsonschema_description:"The size of a measurement, in requests."`
+	Duration           *Duration          `json:"duration,omitempty" jsonschema_description:"The size of a measurement, in time."`
+	WarmupRequests     *int               `json:"warmup_requests,omitempty" jsonschema:"minimum=0,maximum=1000000" jsonschema_description:"Unmeasured requests before each measurement (default: the concurrency)."`
+	RequestTimeout     *Duration          `json:"request_timeout,omitempty" jsonschema_description:"The longest that one request may take (default 10m)."`
+	Goodput            map[string]float64 `json:"goodput,omitempty" jsonschema_description:"The most that a good request may take, by ttft_ms, tpot_ms and e2el_ms."`
+	Command            *Words             `json:"command,omitempty" jsonschema_description:"The outside client of kind command."`
+	Result             string             `json:"result,omitempty" jsonschema_description:"The file that a client or script writes, relative to $RESULT_DIR."`
+}
+
+// Grading holds the rules of the verdicts.
+type Grading struct {
+	section
+	Mode          string             `json:"mode,omitempty" jsonschema:"enum=tune,enum=regression" jsonschema_description:"tune (default) or regression."`
+	Objective     string             `json:"objective,omitempty" jsonschema_description:"What to improve (default output_throughput, and e2e_norm_intvty_p90 for agentx)."`
+	PerGPU        bool               `json:"per_gpu,omitempty" plan:"unsupported"`
+	MinGainPct    *float64           `json:"min_gain_pct,omitempty" jsonschema:"minimum=0" jsonschema_description:"The least estimated gain worth keeping (default 1)."`
+	MaxLossPct    *float64           `json:"max_loss_pct,omitempty" jsonschema:"exclusiveMinimum=0,exclusiveMaximum=100" jsonschema_description:"The loss that regression mode has to rule out (default 2)."`
+	NoisePct      *float64           `json:"noise_pct,omitempty" jsonschema:"minimum=0,exclusiveMaximum=100" jsonschema_description:"The band of the throughput guard (default 5)."`
+	FalseKeepRate *float64           `json:"false_keep_rate,omitempty" jsonschema:"minimum=0.000001,exclusiveMaximum=0.5" jsonschema_description:"The chance of keeping a variant that gains nothing (default 0.01)."`
+	MaxPairs      *int               `json:"max_pairs,omitempty" jsonschema:"minimum=2,maximum=200" jsonschema_description:"The most pairs that a variant gets (default 8)."`
+	Limits        map[string]float64 `json:"limits,omitempty" jsonschema_description:"The worst acceptable value of any metric, such as {ttft_p99_ms: 500}."`
+	Ladder        []int              `json:"ladder,omitempty" jsonschema_description:"The concurrencies that throughput_at_limits tries."`
+}
+
+// Accuracy is the task that answers are checked on.
+type Accuracy struct {
+	section
+	Task           string    `json:"task,omitempty" jsonschema:"enum=recall,enum=qa,enum=gsm8k,enum=humaneval,enum=humaneval+,enum=choice,enum=quality_gate" jsonschema_description:"recall (default), qa, gsm8k, humaneval, humaneval+ or choice."`
+	Data           string    `json:"data,omitempty" jsonschema_description:"The file of items."`
+	Limit          *int      `json:"limit,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The number of items (default: all of a file, and 1000 for recall)."`
+	Seed           *int64    `json:"seed,omitempty" jsonschema_description:"Generates or picks the items (default: the plan's seed)."`
+	Repeats        *int      `json:"repeats,omitempty" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"How often each item is asked (default 1)."`
+	MaxTokens      *int      `json:"max_tokens,omitempty" jsonschema:"minimum=1" jsonschema_description:"The longest reply (default: the task's own)."`
+	Concurrency    *int      `json:"concurrency,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The most questions in flight (default: the workload's)."`
+	RequestTimeout *Duration `json:"request_timeout,omitempty" jsonschema_description:"The longest that one question may take (default: the workload's)."`
+	ExtraBody      Body      `json:"extra_body,omitempty" jsonschema_description:"Fields merged into each request."`
+	Extract        string    `json:"extract,omitempty" jsonschema_description:"For qa, a regular expression that picks out the answer; for gsm8k, strict or flexible."`
+	Metric         string    `json:"metric,omitempty" jsonschema:"enum=acc,enum=acc_norm" jsonschema_description:"For choice: acc or acc_norm."`
+	Keys           *int      `json:"keys,omitempty" jsonschema:"minimum=1" jsonschema_description:"For recall: the keys in one context."`
+	ContextTokens  *int      `json:"context_tokens,omitempty" jsonschema:"minimum=0" jsonschema_description:"For recall: the length of one context."`
+	MaxDropPct     *float64  `json:"max_drop_pct,omitempty" jsonschema:"exclusiveMinimum=0,maximum=100" jsonschema_description:"The drop that has to be ruled out, in points of score (default 2)."`
+	When           string    `json:"when,omitempty" jsonschema:"enum=before_keep,enum=always" jsonschema_description:"before_keep (default) or always."`
+}
+
+// Variant is a change to try.
+type Variant struct {
+	section
+	Name            string          `json:"name"`
+	ExtraArgs       *Words          `json:"extra_args,omitempty" jsonschema_description:"Flags to add, each in place of the same flag."`
+	ExtraServerArgs *Words          `json:"extra_server_args,omitempty" jsonschema_description:"Hyperloom's other name for extra_args."`
+	ExtraEnvs       Variables       `json:"extra_envs,omitempty"`
+	RemoveArgs      *Words          `json:"remove_args,omitempty" jsonschema_description:"Flags to remove, each perhaps with a value that it must have."`
+	UnsetEnvs       []string        `json:"unset_envs,omitempty"`
+	ArgsMode        string          `json:"args_mode,omitempty" jsonschema:"enum=append,enum=replace" jsonschema_description:"append (default), or replace to drop the inherited flags."`
+	Command         *Words          `json:"command,omitempty" jsonschema_description:"Another program, or a whole launch line."`
+	Engine          string          `json:"engine,omitempty" jsonschema_description:"The engine of this variant's command."`
+	Note            string          `json:"note,omitempty"`
+	Provenance      string          `json:"provenance,omitempty" jsonschema_description:"Where the variant came from; it joins the note."`
+	Container       json.RawMessage `json:"container,omitempty" plan:"unsupported"`
+	GPUs            json.RawMessage `json:"gpus,omitempty" plan:"unsupported"`
+}
+
+// Sweep is the ladder on which the baseline and the best are compared.
+type Sweep struct {
+	section
+	Concurrency []int `json:"concurrency"`
+}

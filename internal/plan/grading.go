@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/metrics"
+)
+
+const (
+	outputThroughput   = "output_throughput"
+	interactivity      = "e2e_norm_intvty_p90"
+	throughputAtLimits = "throughput_at_limits"
+	goodput            = "goodput"
+
+	defaultNoisePct = 5
+	maxConcurrency  = 100_000
+)
+
+// objectives leaves out the metrics that the load decides rather than the server.
+func objectives() []string {
+	keys := slices.DeleteFunc(metrics.Keys(), func(key string) bool {
+		return key == "input_throughput" || strings.HasPrefix(key, "queue_")
+	})
+	return append(keys, throughputAtLimits)
+}
+
+// grading fixes the axis and the band. saidKind is the workload's kind as the plan gives it.
+func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err error) {
+	out := events.Grading{
+		Mode:          events.Mode(cmp.Or(g.Mode, string(events.ModeTune))),
+		BenchmarkMode: r.benchmarkMode(saidKind),
+		MinGainPct:    or(g.MinGainPct, 1),
+		MaxLossPct:    or(g.MaxLossPct, 2),
+		NoisePct:      r.noisePct(g.NoisePct),
+		FalseKeepRate: or(g.FalseKeepRate, 0.01),
+		MaxPairs:      or(g.MaxPairs, 8),
+		Ladder:        []int{},
+	}
+	out.Objective = r.objective(g.Objective, out.BenchmarkMode)
+	if err := oneOf("grading.objective", "objective", out.Objective, objectives()); err != nil {
+		return err
+	}
+	if r.engine.Name == engine.Script && out.Objective != outputThroughput {
+		r.notef("a script is always graded on output_throughput, so %s does not apply", out.Objective)
+		out.Objective, g.Ladder = outputThroughput, nil
+	}
+	if out.Limits, err = thresholds("grading.limits", g.Limits, metrics.Keys()); err != nil {
+		return err
+	}
+	if _, limited := out.Limits[goodput]; (limited || out.Objective == goodput) && len(w.Goodput) == 0 && w.Kind != kindCommand {
+		return atKey("grading", "Say what a good request is, such as workload.goodput: {ttft_ms: 500}.", "goodput cannot be measured without workload.goodput")
+	}
+	switch c := w.Concurrency; {
+	case out.Objective != throughputAtLimits && len(g.Ladder) > 0:
+		return atKey("grading.ladder", "Set that objective, or use sweep to compare concurrencies.", "only throughput_at_limits has a ladder")
+	case out.Objective != throughputAtLimits:
+	case len(out.Limits) == 0:
+		return atKey("grading.objective", "Add limits, such as limits: {ttft_p99_ms: 500}.", "throughput_at_limits needs limits")
+	case len(g.Ladder) == 0:
+		out.Ladder = slices.Compact([]int{max(c/4, 1), max(c/2, 1), c, min(2*c, maxConcurrency), min(4*c, maxConcurrency)})
+	default:
+		out.Ladder, err = ladder("grading.ladder", g.Ladder)
+	}
+	r.Plan.Grading = out
+	return err
+}
+
+// benchmarkMode heeds HYPERLOOM_AGENTX unless the plan itself says what the traffic is.
+func (r *resolver) benchmarkMode(saidKind string) string {
+	if saidKind == kindAgentX {
+		return kindAgentX
+	}
+	truthy := slices.Contains([]string{"1", "true", "yes", "on"}, r.setting("HYPERLOOM_AGENTX"))
+	if truthy && (saidKind == "" || saidKind == kindCommand) {
+		r.notef("HYPERLOOM_AGENTX sets the benchmark mode to agentx")
+		return kindAgentX
+	}
+	return kindSynthetic
+}
+
+func (r *resolver) objective(said, benchmarkMode string) string {
+	if said != "" {
+		return said
+	}
+	objective, metric := outputThroughput, r.setting("HYPERLOOM_PERF_METRIC")
+	if metric == "intvty_v1" || metric == "" && benchmarkMode == kindAgentX {
+		objective = interactivity
+	}
+	if metric != "" {
+		r.notef("HYPERLOOM_PERF_METRIC asks for the objective %s", objective)
+	}
+	return objective
+}
+
+func (r *resolver) noisePct(said *float64) float64 {
+	text := r.setting("HYPERLOOM_PERF_NOISE_PCT")
+	if said != nil || text == "" {
+		return or(said, defaultNoisePct)
+	}
+	if pct, err := strconv.ParseFloat(text, 64); err == nil && pct >= 0 && pct < 100 {
+		r.notef("HYPERLOOM_PERF_NOISE_PCT sets noise_pct to %g", pct)
+		return pct
+	}
+	r.notef("HYPERLOOM_PERF_NOISE_PCT is not a number from 0 to below 100, so noise_pct stays %d", defaultNoisePct)
+	return defaultNoisePct
+}
+
+func (r *resolver) setting(name string) string {
+	return strings.ToLower(strings.TrimSpace(r.environ[name]))
+}
+
+func (r *resolver) sweep(s *Sweep) error {
+	if s == nil {
+		return nil
+	}
+	if len(s.Concurrency) == 0 {
+		return atKey("sweep.concurrency", "List the rungs, such as concurrency: [1, 4, 16].", "the sweep has no concurrencies")
+	}
+	rungs, err := ladder("sweep.concurrency", s.Concurrency)
+	r.Plan.Sweep = &events.Sweep{Concurrency: rungs}
+	return err
+}
+
+// ladder returns concurrencies in ascending order, each once.
+func ladder(key string, rungs []int) ([]int, error) {
+	for i, c := range rungs {
+		if c < 1 || c > maxConcurrency {
+			return nil, atKey(fmt.Sprintf("%s[%d]", key, i), "A rung is the most requests in flight.", "must be from 1 to %d, not %d", maxConcurrency, c)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(rungs))), nil
+}

@@ -1,0 +1,163 @@
+// Package plan reads a user's plan and resolves it into the events.Plan that a
+// session records.
+//
+// Everything from outside is settled here, once: defaults, variables, data and
+// the split of each command. Whatever can be known to be wrong before a launch
+// is bad input, with its file, line and key and a hint. No error holds a value
+// that could be a credential. Nothing is launched or stored; the caller owes
+// the storing of the blobs before the plan that cites them.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/input"
+)
+
+// Options holds what a plan is resolved with, besides its text.
+type Options struct {
+	// Environ holds NAME=value pairs, as os.Environ returns them.
+	Environ []string
+	// NoEval turns the accuracy check off. EvalOnly leaves nothing else.
+	NoEval, EvalOnly bool
+	// Unsandboxed lets model-written code run without a sandbox.
+	Unsandboxed bool
+	// Progress, if it is not nil, is told of downloads.
+	Progress io.Writer
+}
+
+// Resolved is a plan that needs nothing more from outside, secrets aside.
+type Resolved struct {
+	Plan events.Plan
+	// Blobs are cited by hash in Plan, and must be stored first.
+	Blobs [][]byte
+}
+
+// Load reads and resolves the plan in a YAML or JSON file.
+func Load(ctx context.Context, path string, options Options) (*Resolved, error) {
+	text, err := input.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(ctx, text, path, filepath.Dir(path), options)
+}
+
+// Parse resolves a plan's text. Errors call it name, and relative paths start at dir.
+func Parse(ctx context.Context, text []byte, name, dir string, options Options) (*Resolved, error) {
+	r, err := newResolver(dir, options)
+	if err != nil {
+		return nil, err
+	}
+	lines := places{}
+	var f File
+	root, err := parseYAML(string(text))
+	if err == nil {
+		err = lines.decode("", root, reflect.ValueOf(&f).Elem())
+	}
+	if err == nil {
+		stem := strings.TrimSuffix(filepath.Base(name), ".gz")
+		f.Name = cmp.Or(f.Name, strings.TrimSuffix(stem, filepath.Ext(stem)))
+		err = r.resolve(ctx, f, lines)
+	}
+	if err != nil {
+		return nil, lines.locate(name, err)
+	}
+	return &r.Resolved, nil
+}
+
+// resolver builds a Resolved, a section at a time.
+type resolver struct {
+	Options
+	Resolved
+	environ map[string]string
+	// engine is the baseline's.
+	engine engine.Engine
+}
+
+const defaultSeed = 1
+
+func newResolver(dir string, options Options) (*resolver, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, errors.Wrap(err, "finding the plan's folder")
+	}
+	r := &resolver{Options: options, environ: map[string]string{}}
+	r.Plan = events.Plan{Seed: defaultSeed, Dir: dir, Variants: []events.Variant{}, Notes: []string{}}
+	for _, pair := range options.Environ {
+		name, value, _ := strings.Cut(pair, "=")
+		r.environ[name] = value
+	}
+	return r, nil
+}
+
+// resolve leaves the data for last, so that a slip elsewhere costs no download.
+func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
+	if err := check("", reflect.ValueOf(f)); err != nil {
+		return err
+	}
+	if err := checkName("name", f.Name); err != nil {
+		return err
+	}
+	p := &r.Plan
+	p.Name, p.Seed, p.Budget = f.Name, or(f.Seed, defaultSeed), (*time.Duration)(f.Budget)
+	if err := r.server(f.Server); err != nil {
+		return err
+	}
+	w, err := r.workload(f.Workload)
+	if err != nil {
+		return err
+	}
+	if err := r.grading(f.Grading, f.Workload.Kind, w); err != nil {
+		return err
+	}
+	if !r.EvalOnly {
+		p.Workload = &w
+		if err := r.variants(f.Variants, f.Server.Engine != "", lines); err != nil {
+			return err
+		}
+		if err := r.sweep(f.Sweep); err != nil {
+			return err
+		}
+		if err := r.workloadData(&w, f.Workload.Data); err != nil {
+			return err
+		}
+	}
+	return r.accuracy(ctx, f.Accuracy, w)
+}
+
+func (r *resolver) notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Plan.Notes, note) {
+		r.Plan.Notes = append(r.Plan.Notes, note)
+	}
+}
+
+func (r *resolver) keep(blob []byte) {
+	if blob != nil {
+		r.Blobs = append(r.Blobs, blob)
+	}
+}
+
+const maxNameBytes = 200
+
+func checkName(key, name string) error {
+	if strings.TrimSpace(name) == "" {
+		return atKey(key, "Give it a short name that says what it is, such as fp8-kv.", "the name is missing or empty")
+	}
+	if len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
+		return atKey(key, "Shorten it; a variant can say more in its note.", "a name must be one line of at most %d bytes", maxNameBytes)
+	}
+	return checkLiteral(key, "the name", "", name)
+}

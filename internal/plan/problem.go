@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/secret"
+)
+
+// problem is bad input at a key, such as variants[1].name, or at a line.
+type problem struct {
+	key   string
+	line  int
+	cause error
+}
+
+func (p *problem) Error() string { return p.cause.Error() }
+
+func atLine(line int, hint, format string, args ...any) error {
+	return &problem{line: line, cause: badinput.Errorf(hint, format, args...)}
+}
+
+func atKey(key, hint, format string, args ...any) error {
+	return &problem{key: key, cause: badinput.Errorf(hint, format, args...)}
+}
+
+// under blames a key for bad input that has no place yet. Other errors, and nil, pass through.
+func under(key string, err error) error {
+	if !badinput.Is(err) {
+		return err
+	}
+	return &problem{key: key, cause: err}
+}
+
+// places maps each key that a file gives to its line.
+type places map[string]int
+
+// locate words a problem as "file:line: key: cause". A key that the file leaves
+// out gets the line of the section that lacks it.
+func (lines places) locate(file string, err error) error {
+	var p *problem
+	if !errors.As(err, &p) {
+		return err
+	}
+	line := p.line
+	for key := p.key; line == 0 && key != ""; key = key[:max(strings.LastIndexAny(key, ".["), 0)] {
+		line = lines[key]
+	}
+	if p.key == "" {
+		return errors.Wrapf(p.cause, "%s:%d", file, max(line, 1))
+	}
+	return errors.Wrapf(p.cause, "%s:%d: %s", file, max(line, 1), p.key)
+}
+
+// asFlag words a problem in a section that was built from flags, as "--output-tokens: cause".
+func asFlag(err error) error {
+	var p *problem
+	if !errors.As(err, &p) {
+		return err
+	}
+	parts := strings.FieldsFunc(p.key, func(r rune) bool { return r == '.' || r == '[' })
+	if len(parts) < 2 {
+		return p.cause
+	}
+	return errors.Wrapf(p.cause, "--%s", strings.ReplaceAll(parts[1], "_", "-"))
+}
+
+var nameLike = regexp.MustCompile(`^[\pL\pN_$./+-]{0,60}`)
+
+// shown returns as much of a user's word as is surely a name and no credential.
+func shown(word string) string {
+	name := nameLike.FindString(word)
+	if secret.IsLiteral("", name) {
+		name = ""
+	}
+	if name != word {
+		name += "…"
+	}
+	return name
+}
+
+// suggest returns a hint with the known word that is nearest to a mistaken one.
+func suggest(word string, known []string) string {
+	word = strings.ToLower(strings.ReplaceAll(shown(word), "-", "_"))
+	best, least := "", 0
+	for _, candidate := range known {
+		d := 2 * distance(word, candidate)
+		// timeout is nearer to request_timeout than its letters alone say.
+		if len(word) > 2 && (strings.Contains(candidate, word) || strings.Contains(word, candidate)) {
+			d = min(d, 5)
+		}
+		if best == "" || d < least {
+			best, least = candidate, d
+		}
+	}
+	if least <= max(len(word), 5) {
+		return fmt.Sprintf("Did you mean %s?", best)
+	}
+	return fmt.Sprintf("The nearest is %s. The choices are %s.", best, strings.Join(known, ", "))
+}
+
+// distance counts the insertions, deletions and changes that turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/invopop/jsonschema"
+)
+
+// section is embedded in each struct of the file form, for its part in the JSON Schema.
+type section struct{}
+
+// JSONSchemaExtend lets every optional key be null, which a plan may write for silence.
+func (section) JSONSchemaExtend(s *jsonschema.Schema) {
+	for pair := s.Properties.Oldest(); pair != nil; pair = pair.Next() {
+		if said := pair.Value; !slices.Contains(s.Required, pair.Key) {
+			pair.Value = anyOf(said, typed("null"))
+			pair.Value.Description, said.Description = said.Description, ""
+		}
+	}
+}
+
+func typed(name string) *jsonschema.Schema { return &jsonschema.Schema{Type: name} }
+
+func anyOf(forms ...*jsonschema.Schema) *jsonschema.Schema { return &jsonschema.Schema{AnyOf: forms} }
+
+func anyScalar() *jsonschema.Schema { return anyOf(typed("string"), typed("number"), typed("boolean")) }
+
+// JSONSchema describes the written form.
+func (Duration) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Pattern: `^([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+$`}
+}
+
+// JSONSchema describes the written forms.
+func (Words) JSONSchema() *jsonschema.Schema {
+	return anyOf(typed("string"), &jsonschema.Schema{Type: "array", Items: anyScalar()})
+}
+
+// JSONSchema describes the written forms.
+func (Tokens) JSONSchema() *jsonschema.Schema {
+	count, two := &jsonschema.Schema{Type: "integer", Minimum: "1"}, uint64(2)
+	return anyOf(count, &jsonschema.Schema{Type: "array", Items: count, MinItems: &two, MaxItems: &two}, &jsonschema.Schema{Const: "natural"})
+}
+
+// JSONSchema describes the written form.
+func (Variables) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "object", AdditionalProperties: anyScalar()}
+}
+
+// JSONSchema describes the written form.
+func (Body) JSONSchema() *jsonschema.Schema { return typed("object") }
+
+// JSONSchema describes the written forms. A YAML 1.1 editor reads off as false.
+func (AccuracyOrOff) JSONSchema() *jsonschema.Schema {
+	keys := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(&Accuracy{})
+	keys.Version = ""
+	return anyOf(keys, &jsonschema.Schema{Enum: []any{"off", false}})
+}

@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/engine"
+	"gainsay/internal/recipe"
+	"gainsay/internal/secret"
+)
+
+const defaultReadyTimeout = Duration(15 * time.Minute)
+
+// Without its prefix cache a server is measured as nobody would run it.
+var defaultDenyArgs = []string{"--no-enable-prefix-caching"}
+
+func (r *resolver) server(s Server) error {
+	c, err := r.command("server.command", s.Command)
+	if err != nil {
+		return err
+	}
+	if r.engine, err = chooseEngine("server.engine", s.Engine, engine.Guess(c.Words)); err != nil {
+		return err
+	}
+	if r.engine.Name == engine.Colibri && !r.EvalOnly {
+		return atKey("server.engine", "Use `gainsay eval`.", "colibri scores answers and serves no load, so it cannot be tuned")
+	}
+	out := events.Server{
+		ArgsEnv:      optional(s.ArgsEnv),
+		ReadyTimeout: time.Duration(or(s.ReadyTimeout, defaultReadyTimeout)),
+		Model:        optional(s.Model),
+		APIKey:       optional(s.APIKey),
+	}
+	if err := r.checkAPIKey(s.APIKey); err != nil {
+		return err
+	}
+	if out.DenyArgs, err = r.denyArgs(s.DenyArgs); err != nil {
+		return err
+	}
+	base := events.Launch{Engine: r.engine.Name, Unset: c.Unset}
+	if base.Env, err = r.variables("server.env", s.Env, "server.command", c.Env); err != nil {
+		return err
+	}
+	if base.Argv, err = r.program("server.command", r.engine, c.Words, base.Env); err != nil {
+		return err
+	}
+	if s.ArgsEnv != "" {
+		if base.EnvArgs, err = r.envArgs(s.ArgsEnv, base); err != nil {
+			return err
+		}
+		delete(base.Env, s.ArgsEnv)
+	}
+	r.captureVariables(base, s.ArgsEnv)
+
+	out.Baseline = base
+	base, notes, err := recipe.Apply(out, base, events.Variant{})
+	if err != nil {
+		return under("server.command", err)
+	}
+	for _, note := range notes {
+		r.notef("baseline: %s", note)
+	}
+	r.noteMissingModel("baseline", r.engine, base)
+	out.Baseline = base
+	r.Plan.Server = out
+	return nil
+}
+
+func chooseEngine(key, name string, silent engine.Engine) (engine.Engine, error) {
+	if name == "" {
+		return silent, nil
+	}
+	e, err := engine.Get(name)
+	if err != nil {
+		return e, atKey(key, suggest(name, engine.Names())+" Use openai for any other OpenAI-compatible server.",
+			"the engine %q is not supported by this version of Gainsay", shown(name))
+	}
+	return e, nil
+}
+
+func (r *resolver) checkAPIKey(key string) error {
+	if key == "" {
+		return nil
+	}
+	if before, _, after, found := secret.Cut(key); !found || before+after != "" {
+		return literalCredential("server.api_key", "the key")
+	}
+	return r.checkReferences("server.api_key", key)
+}
+
+func (r *resolver) denyArgs(said *Words) ([]string, error) {
+	if said == nil {
+		return slices.Clone(defaultDenyArgs), nil
+	}
+	specs, err := r.flagSpecs("server.deny_args", r.engine, said)
+	if err != nil {
+		return nil, err
+	}
+	denied := []string{}
+	for _, spec := range specs {
+		if len(spec.Values) > 1 {
+			return nil, atKey("server.deny_args", "Name the flag alone, or with one of its values.", "%s has more than one value", spec.Written())
+		}
+		denied = append(denied, strings.Join(spec.Words, " "))
+	}
+	return denied, nil
+}
+
+// envArgs returns the arguments that the args_env variable holds to begin with,
+// from the plan or else from the environment.
+func (r *resolver) envArgs(name string, base events.Launch) ([]string, error) {
+	if !argv.IsVariableName(name) {
+		return nil, atKey("server.args_env", "Give the name alone, such as EXTRA_VLLM_ARGS.", "%q is not a variable's name", shown(name))
+	}
+	key := join("server.env", name)
+	line, inPlan := base.Env[name]
+	if !inPlan && !slices.Contains(base.Unset, name) && r.environ[name] != "" {
+		key, line = "server.args_env", r.environ[name]
+		r.notef("the baseline takes the arguments in %s from the environment", name)
+	}
+	words, err := r.arguments(key, r.engine, &Words{Line: line})
+	if err != nil {
+		return nil, err
+	}
+	_, err = argv.JoinForVariable(words)
+	return words, under(key, err)
+}
+
+// captureVariables records the engine variables of the environment that the
+// plan does not set itself, so that a resume does not depend on its own.
+func (r *resolver) captureVariables(base events.Launch, argsEnv string) {
+	var captured []string
+	for _, name := range slices.Sorted(maps.Keys(r.environ)) {
+		_, inPlan := base.Env[name]
+		if inPlan || name == argsEnv || !engine.IsEngineVariable(name) || !argv.IsVariableName(name) || slices.Contains(base.Unset, name) {
+			continue
+		}
+		base.Env[name] = r.environ[name]
+		if secret.IsLiteral(name, base.Env[name]) {
+			base.Env[name] = secret.Ref(name)
+		}
+		r.watchPaths(base.Env[name])
+		captured = append(captured, name)
+	}
+	if len(captured) > 0 {
+		r.notef("the baseline takes these variables from the environment: %s", strings.Join(captured, ", "))
+	}
+}

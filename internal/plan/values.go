@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"encoding/json"
+	"time"
+
+	"gainsay/internal/badinput"
+)
+
+// Duration is a positive length of time, written with its unit: 90s, 15m, 1h30m.
+type Duration time.Duration
+
+func (d *Duration) decode(n *node) error {
+	parsed, err := time.ParseDuration(n.text)
+	if err != nil {
+		return wrongType(n, "a time with its unit", "90s, 15m or 1h30m")
+	}
+	if parsed <= 0 {
+		return badinput.Errorf("Give a longer time, or leave the key out.", "must be above zero, not %s", parsed)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// Words is a command or its arguments: a line to split as a shell would, or a
+// list, whose items are taken as they are.
+type Words struct {
+	Line string
+	List []string
+}
+
+func (w *Words) decode(n *node) error {
+	if n.kind == scalar {
+		w.Line = n.text
+		return nil
+	}
+	if n.kind != list {
+		return wrongType(n, "a line or a list of words", "'--flag value', or [--flag, value]")
+	}
+	w.List = make([]string, len(n.items))
+	for i, item := range n.items {
+		if item.kind != scalar {
+			return badinput.Errorf("Put JSON, and any other word that YAML would read as more than text, in single quotes.",
+				"item %d is %s, not a word", i+1, item.describe())
+		}
+		w.List[i] = item.text
+	}
+	return nil
+}
+
+// Tokens is a length: a number, a range [min, max], or for replies the word natural.
+type Tokens struct {
+	Min, Max int
+	Natural  bool
+}
+
+func (t *Tokens) decode(n *node) error {
+	ends := []*node{n, n}
+	switch {
+	case n.text == "natural":
+		t.Natural = true
+		return nil
+	case n.kind == list && len(n.items) == 2:
+		ends = n.items
+	case n.quoted || !isNumber(n.text):
+		return wrongType(n, "a number or a range", "256, or [128, 512]; output_tokens can also be natural")
+	}
+	for i, end := range []*int{&t.Min, &t.Max} {
+		number, err := ends[i].whole()
+		if err != nil {
+			return err
+		}
+		*end = int(number)
+	}
+	return nil
+}
+
+// Variables are environment variables. Every value is text, however it is written.
+type Variables map[string]string
+
+// Body holds fields of a request, each as JSON.
+type Body map[string]json.RawMessage
+
+// AccuracyOrOff is the accuracy section, or the word off in its place.
+type AccuracyOrOff struct {
+	Accuracy Accuracy
+	Off      bool
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/engine"
+	"gainsay/internal/recipe"
+	"gainsay/internal/workload"
+)
+
+// variants resolves each variant and tries it on the baseline. declared says
+// that the plan names the baseline's engine.
+func (r *resolver) variants(said []Variant, declared bool, lines places) error {
+	if len(said) == 0 && r.Plan.Grading.Mode == events.ModeRegression {
+		return atKey("grading.mode", "Add the new build or setting as a variant.", "regression mode has no variant to test")
+	}
+	first := map[string]string{}
+	for i, v := range said {
+		key := fmt.Sprintf("variants[%d]", i)
+		if err := checkName(key+".name", v.Name); err != nil {
+			return err
+		}
+		v.Name = strings.TrimSpace(v.Name)
+		if earlier, taken := first[v.Name]; taken {
+			return atKey(key+".name", "Give each variant a name of its own.", "duplicate variant name %q, first used on line %d", v.Name, lines[earlier])
+		}
+		first[v.Name] = key + ".name"
+		if err := r.variant(key, v, declared); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
+	out := events.Variant{Name: v.Name, ArgsMode: or(optional(v.ArgsMode), recipe.Append), Note: v.Note, RemoveArgs: [][]string{}}
+	if v.Provenance != "" {
+		out.Note = strings.TrimSpace(v.Note + " (from " + v.Provenance + ")")
+	}
+	if err := checkLiteral(key+".note", "the note", "", out.Note); err != nil {
+		return err
+	}
+	e, c := r.engine, argv.Command{}
+	if v.Command != nil {
+		if c, err = r.command(key+".command", v.Command); err != nil {
+			return err
+		}
+		if e, err = r.variantEngine(key, v.Engine, c, declared); err != nil {
+			return err
+		}
+		out.Engine = &e.Name
+	} else if v.Engine != "" && v.Engine != e.Name {
+		return atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
+	}
+	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", c.Env); err != nil {
+		return err
+	}
+	if v.Command != nil {
+		env := maps.Clone(r.Plan.Server.Baseline.Env)
+		maps.Copy(env, out.ExtraEnvs)
+		if out.Command, err = r.program(key+".command", e, c.Words, env); err != nil {
+			return err
+		}
+	}
+	out.UnsetEnvs = append(append([]string{}, v.UnsetEnvs...), c.Unset...)
+	if i := slices.IndexFunc(out.UnsetEnvs, func(name string) bool { return !argv.IsVariableName(name) }); i >= 0 {
+		return atKey(key+".unset_envs", "List the names alone.", "%q is not a variable's name", shown(out.UnsetEnvs[i]))
+	}
+
+	argsKey, args := key+".extra_args", v.ExtraArgs
+	if v.ExtraServerArgs != nil {
+		if args != nil && (args.Line != v.ExtraServerArgs.Line || !slices.Equal(args.List, v.ExtraServerArgs.List)) {
+			return atKey(key+".extra_server_args", "Keep one of them.", "this is another name for extra_args, which is given too")
+		}
+		argsKey, args = key+".extra_server_args", v.ExtraServerArgs
+	}
+	if out.ExtraArgs, err = r.arguments(argsKey, e, args); err != nil {
+		return err
+	}
+	specs, err := r.flagSpecs(key+".remove_args", e, v.RemoveArgs)
+	if err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		out.RemoveArgs = append(out.RemoveArgs, spec.Words)
+	}
+	if err := r.tryOnBaseline(e, out); err != nil {
+		// Blame the arguments only if the variant works without them.
+		out.ExtraArgs = nil
+		if r.tryOnBaseline(e, out) != nil {
+			argsKey = key
+		}
+		return under(argsKey, err)
+	}
+	r.Plan.Variants = append(r.Plan.Variants, out)
+	return nil
+}
+
+// variantEngine takes a command that names no engine for another build of the
+// baseline's, unless it passes a port in the way of an unknown server.
+func (r *resolver) variantEngine(key, said string, c argv.Command, declared bool) (engine.Engine, error) {
+	guess := engine.Guess(c.Words)
+	own := events.Launch{Engine: guess.Name, Argv: c.Words, Env: c.Env}
+	if r.engine.Serverless || guess.Name == engine.OpenAI && (declared || !recipe.MarksPort(own)) {
+		guess = r.engine
+	}
+	e, err := chooseEngine(key+".engine", said, guess)
+	if err == nil && e.Name != r.engine.Name && (e.Serverless || r.engine.Serverless) {
+		err = atKey(key+".engine", "Give it a plan of its own.", "%s cannot be compared with the baseline's %s", e.Name, r.engine.Name)
+	}
+	return e, err
+}
+
+func (r *resolver) tryOnBaseline(e engine.Engine, v events.Variant) error {
+	base := r.Plan.Server.Baseline
+	l, notes, err := recipe.Apply(r.Plan.Server, base, v)
+	if err != nil {
+		return err
+	}
+	who := "variant " + v.Name
+	for _, note := range notes {
+		r.notef("%s, applied to the baseline: %s", who, note)
+	}
+	if e.ModelPath(l.Argv, l.Env) != r.engine.ModelPath(base.Argv, base.Env) {
+		r.noteMissingModel(who, e, l)
+	}
+	_, added := e.Spelling.Flags(v.ExtraArgs)
+	changesSpeculation := e.Speculates(added, v.ExtraEnvs) || recipe.Speculates(l) != recipe.Speculates(base)
+	if changesSpeculation && workload.Textless(*r.Plan.Workload) {
+		r.notef("%s changes speculative decoding, whose result is unrepresentative on the random text of a %s workload; use kind: prompts with real text",
+			who, r.Plan.Workload.Kind)
+	}
+	return nil
+}

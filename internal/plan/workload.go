@@ -1,0 +1,199 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/workload"
+)
+
+const (
+	kindSynthetic = "synthetic"
+	kindAgentX    = "agentx"
+	kindCommand   = "command"
+
+	defaultConcurrency     = 16
+	defaultInputTokens     = 1024
+	defaultOutputTokens    = 256
+	defaultMaxOutputTokens = 2048
+	defaultRequestTimeout  = Duration(10 * time.Minute)
+)
+
+var goodputKeys = []string{"ttft_ms", "tpot_ms", "e2el_ms"}
+
+// workload resolves all of a workload but its data.
+func (r *resolver) workload(w Workload) (events.Workload, error) {
+	out := events.Workload{
+		Kind:               cmp.Or(w.Kind, kindSynthetic),
+		API:                cmp.Or(w.API, "chat"),
+		SharedPrefixTokens: or(w.SharedPrefixTokens, 0),
+		MaxOutputTokens:    or(w.MaxOutputTokens, defaultMaxOutputTokens),
+		Scale:              or(w.Scale, 1),
+		TimeScale:          or(w.TimeScale, 1),
+		Concurrency:        or(w.Concurrency, defaultConcurrency),
+		Rate:               w.Rate,
+		Arrival:            cmp.Or(w.Arrival, "poisson"),
+		Burstiness:         or(w.Burstiness, 1),
+		Requests:           w.Requests,
+		Duration:           (*time.Duration)(w.Duration),
+		RequestTimeout:     time.Duration(or(w.RequestTimeout, defaultRequestTimeout)),
+		Result:             optional(w.Result),
+	}
+	out.WarmupRequests = or(w.WarmupRequests, out.Concurrency)
+	if w.Requests != nil && w.Duration != nil {
+		return out, atKey("workload.duration", "Keep one of them, or neither to let the baseline size it.", "requests and duration both set the size of a measurement")
+	}
+	if out.Burstiness != 1 {
+		if out.Arrival = cmp.Or(w.Arrival, "gamma"); out.Arrival != "gamma" {
+			return out, atKey("workload.burstiness", "Set arrival to gamma.", "%s arrivals have no burstiness", out.Arrival)
+		}
+	}
+	err := lengths(w, &out)
+	if err == nil {
+		out.Goodput, err = thresholds("workload.goodput", w.Goodput, goodputKeys)
+	}
+	if err == nil {
+		out.ExtraBody, err = extraBody("workload.extra_body", w.ExtraBody)
+	}
+	if err == nil {
+		err = r.outsideClient(w, &out)
+	}
+	return out, err
+}
+
+func lengths(w Workload, out *events.Workload) error {
+	in := or(w.InputTokens, Tokens{Min: defaultInputTokens, Max: defaultInputTokens})
+	if in.Natural {
+		return atKey("workload.input_tokens", "For prompts of their own lengths, use kind: prompts.", "only output_tokens can be natural")
+	}
+	if err := checkLength("workload.input_tokens", in); err != nil {
+		return err
+	}
+	out.InputTokens = events.Range{Min: in.Min, Max: in.Max}
+	if out.SharedPrefixTokens >= in.Min {
+		return atKey("workload.shared_prefix_tokens", "input_tokens includes the prefix, so make the prefix shorter.",
+			"a prefix of %d tokens does not fit in a prompt of %d", out.SharedPrefixTokens, in.Min)
+	}
+	reply := or(w.OutputTokens, Tokens{Min: defaultOutputTokens, Max: defaultOutputTokens})
+	if reply.Natural {
+		return nil
+	}
+	out.OutputTokens = &events.Range{Min: reply.Min, Max: reply.Max}
+	return checkLength("workload.output_tokens", reply)
+}
+
+func checkLength(key string, t Tokens) error {
+	if t.Min < 1 {
+		return atKey(key, "Give a number of tokens, or [min, max].", "must be at least 1, not %d", t.Min)
+	}
+	if t.Max < t.Min {
+		return atKey(key, "Put the smaller end first.", "the range runs backwards, from %d to %d", t.Min, t.Max)
+	}
+	return nil
+}
+
+// thresholds checks a map from known keys to positive numbers.
+func thresholds(key string, said map[string]float64, known []string) (map[string]float64, error) {
+	out := map[string]float64{}
+	for _, name := range slices.Sorted(maps.Keys(said)) {
+		at := join(key, shown(name))
+		if err := oneOf(at, "metric", name, known); err != nil {
+			return nil, err
+		}
+		if out[name] = said[name]; !(out[name] > 0) {
+			return nil, atKey(at, "Give the worst value that is acceptable.", "must be above 0, not %g", out[name])
+		}
+	}
+	return out, nil
+}
+
+func extraBody(key string, said Body) (Body, error) {
+	out := Body{}
+	for _, name := range slices.Sorted(maps.Keys(said)) {
+		at, value := join(key, shown(name)), said[name]
+		if slices.Contains([]string{"messages", "prompt", "stream"}, name) {
+			return nil, atKey(at, "Remove it.", "Gainsay sets this field itself")
+		}
+		field := string(value)
+		if field[0] == '"' {
+			field = `"` + name + `":` + field
+		}
+		if err := checkLiteral(at, "the field", "", field); err != nil {
+			return nil, err
+		}
+		out[name] = value
+	}
+	return out, nil
+}
+
+// outsideClient settles who measures: Gainsay, an outside client, or a script that is its own benchmark.
+func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
+	if w.Result != "" && !filepath.IsLocal(w.Result) {
+		return atKey("workload.result", "Each measurement gets a fresh $RESULT_DIR, so that no old result is read. Write the file there.",
+			"must be a path inside $RESULT_DIR")
+	}
+	if r.engine.Name == engine.Script {
+		if w.Command != nil || cmp.Or(w.Kind, kindCommand) != kindCommand {
+			return atKey("workload", "Remove workload.kind and workload.command.", "a script is its own workload")
+		}
+		out.Kind = kindCommand
+		return nil
+	}
+	if w.Kind == "" && w.Command != nil {
+		out.Kind = kindCommand
+	}
+	switch {
+	case out.Kind != kindCommand && w.Command != nil:
+		return atKey("workload.command", "Set kind to command.", "a workload of kind %s runs no command", out.Kind)
+	case out.Kind != kindCommand && w.Result != "":
+		return atKey("workload.result", "Set kind to command, or remove the key.", "a workload of kind %s reads no result", out.Kind)
+	case out.Kind != kindCommand || r.EvalOnly:
+		return nil
+	}
+	c, err := r.command("workload.command", w.Command)
+	if err != nil {
+		return err
+	}
+	env, err := r.variables("", nil, "workload.command", c.Env)
+	if err != nil {
+		return err
+	}
+	if out.Command, err = r.program("workload.command", engine.Engine{}, c.Words, env); err != nil {
+		return err
+	}
+	// The client's variables are not the server's, so they stay with its words.
+	var prefix []string
+	for _, name := range c.Unset {
+		prefix = append(prefix, "-u", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		prefix = append(prefix, name+"="+env[name])
+	}
+	if len(prefix) > 0 {
+		out.Command = slices.Concat([]string{"env"}, prefix, out.Command)
+	}
+	return nil
+}
+
+func (r *resolver) workloadData(w *events.Workload, data string) error {
+	reads := w.Kind != kindSynthetic && w.Kind != kindCommand
+	switch {
+	case reads && data == "":
+		return atKey("workload.data", "Name the file or folder that holds its requests.", "a workload of kind %s needs data", w.Kind)
+	case !reads && data != "":
+		return atKey("workload.data", "Set kind to prompts, mooncake or agentx.", "a workload of kind %s reads no data", w.Kind)
+	case w.Kind == kindCommand:
+		return nil
+	}
+	blob, err := workload.Prepare(w, r.path(data))
+	r.keep(blob)
+	if !reads {
+		return under("workload", err)
+	}
+	return under("workload.data", err)
+}
