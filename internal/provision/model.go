@@ -67,7 +67,7 @@ func (p pinned) get(ctx context.Context, progress io.Writer) (Models, error) {
 		path string
 		gguf.Format
 	}{{models.F16, gguf.F16}, {models.Q8, gguf.Q8}} {
-		err := once(ctx, format.path, func() error {
+		err := input.Once(ctx, format.path, func() error {
 			if err := p.download(ctx, source, progress); err != nil {
 				return err
 			}
@@ -93,22 +93,6 @@ func (p pinned) download(ctx context.Context, dir string, progress io.Writer) er
 		}
 	}
 	return nil
-}
-
-// once runs create unless path exists. create must make path last, and atomically.
-func once(ctx context.Context, path string, create func() error) error {
-	if exists(path) {
-		return nil
-	}
-	unlock, err := input.Lock(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if exists(path) {
-		return nil
-	}
-	return create()
 }
 
 func exists(path string) bool {

@@ -43,7 +43,7 @@ func Quantize(ctx context.Context, serverPath, model, kind string) (path string,
 	name := floatSuffix.ReplaceAllString(info.Name(), "") + "-" + kind + ".gguf"
 	path = filepath.Join(cache, "models", fmt.Sprintf("%x", identity[:6]), name)
 
-	err = once(ctx, path, func() error {
+	err = input.Once(ctx, path, func() error {
 		tool, err := findQuantizer(serverPath)
 		if err != nil {
 			return err

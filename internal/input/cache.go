@@ -1,0 +1,79 @@
+package input
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/gofrs/flock"
+)
+
+// CacheDir returns the folder for downloads and installs, and makes it if need
+// be: $GAINSAY_CACHE, or gainsay in the user's cache folder.
+func CacheDir() (string, error) {
+	const hint = "Set GAINSAY_CACHE to a folder that you can write to."
+	dir := os.Getenv("GAINSAY_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return "", errors.WithHint(errors.Wrap(err, "finding the cache folder"), hint)
+		}
+		dir = filepath.Join(base, "gainsay")
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	return dir, errors.WithHint(errors.Wrap(err, "making the cache folder"), hint)
+}
+
+// Lock waits until no other process is making path, and keeps them out until
+// unlock is called. It makes path's parent folder.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, errors.Wrapf(err, "making the folder of %s", path)
+	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, errors.Wrapf(err, "locking %s", path)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// WriteAtomic gives path what write produces, whole or not at all. The caller
+// holds path's [Lock], so what a killed process left is simply overwritten.
+func WriteAtomic(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path + ".partial")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if err := write(file); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithStack(os.Rename(file.Name(), path))
+}
+
+// Once runs create under path's [Lock], unless path exists. create must make
+// path last, and atomically.
+func Once(ctx context.Context, path string, create func() error) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	unlock, err := Lock(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	return create()
+}
