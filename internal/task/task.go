@@ -80,6 +80,9 @@ var kinds = map[string]kind{
 	"qa":     {prepareQA, openQA, []string{"extract"}},
 	"gsm8k":  {prepareGSM8K, openGSM8K, []string{"extract"}},
 	"choice": {prepareChoice, openChoice, []string{"metric"}},
+
+	"humaneval":  {prepareCode, openCode, nil},
+	"humaneval+": {prepareCode, openCode, nil},
 }
 
 // Names lists the tasks, sorted.
