@@ -139,6 +139,8 @@ func (e Engine) APIKey(words []string, env map[string]string) string {
 			key, ok = env[name]
 		}
 	}
+	// llama-server takes several, with commas between.
+	key, _, _ = strings.Cut(key, ",")
 	return key
 }
 

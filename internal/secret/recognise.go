@@ -63,10 +63,9 @@ func spellsOut(name, value string) bool {
 		return false
 	}
 	value = strings.ToLower(strings.TrimPrefix(value, "Bearer "))
-	// A switch such as HF_HUB_DISABLE_IMPLICIT_TOKEN=1 hides nothing, and in a
-	// script for sh, $NAME is a reference too.
-	return !slices.Contains([]string{"", "0", "1", "true", "false"}, strings.Trim(value, "\x00, ")) &&
-		!variable.MatchString(value)
+	return !harmless.MatchString(value)
 }
 
-var variable = regexp.MustCompile(`^\$(?:[a-z_]\w*|\{[a-z_]\w*\})$`)
+// harmless matches references, a script's $NAME, a model's <|token|>, and the
+// values of a switch such as HF_HUB_DISABLE_IMPLICIT_TOKEN.
+var harmless = regexp.MustCompile(`^(?:[\x00, ]*|\$[a-z_]\w*|\$\{[a-z_]\w*\}|<[^<>]*>|0|1|true|false)$`)

@@ -1,0 +1,135 @@
+package plan_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	reflector "github.com/invopop/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"gainsay/internal/plan"
+	"gainsay/internal/recipe"
+)
+
+const reference = "../../docs/plan.md"
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func documentedPlan(t *testing.T) string {
+	_, text, _ := strings.Cut(readFile(t, reference), "```yaml\n")
+	text, _, _ = strings.Cut(text, "```")
+	return text
+}
+
+func examples(t *testing.T) []string {
+	paths, _ := filepath.Glob("../../examples/*.yaml")
+	if len(paths) == 0 {
+		t.Fatal("there are no examples")
+	}
+	return paths
+}
+
+const unsupportedButSilent = `
+server:
+  command: my-server --port {port}
+  requires: {}
+  container: null
+  url: null
+grading: {per_gpu: false}
+accuracy: {data: null, limit: null, max_tokens: null, extract: null}
+variants: [{name: v, extra_envs: {}, remove_args: [], unset_envs: [], args_mode: append, command: null}]
+search: null
+`
+
+func TestWritingTheDefaultsOutChangesNothing(t *testing.T) {
+	f := newFolder(t)
+	equal(t, "the reference's plan", f.must(t, documentedPlan(t)),
+		f.must(t, "name: nightly\nbudget: 2h\n"+minimal+"variants: [{name: fp8-kv, extra_args: [--kv-cache-dtype, fp8]}]"))
+	equal(t, "silent keys", f.must(t, unsupportedButSilent), f.must(t, minimal+"variants: [{name: v}]"))
+}
+
+func TestTheReferenceNamesEveryKey(t *testing.T) {
+	text := readFile(t, reference)
+	sections := reflector.Reflect(&plan.File{}).Definitions
+	sections["Accuracy"] = sections["AccuracyOrOff"].AnyOf[0]
+	for name, section := range sections {
+		for pair := section.Properties.Oldest(); pair != nil; pair = pair.Next() {
+			if !strings.Contains(text, "`"+pair.Key+"`") && !strings.Contains(text, "."+pair.Key+"`") {
+				t.Errorf("%s lacks %s of %s", reference, pair.Key, name)
+			}
+		}
+	}
+}
+
+func TestEveryExampleLoadsAndEachVariantChangesSomething(t *testing.T) {
+	f := newFolder(t, "SERVER_API_KEY=k")
+	if err := os.CopyFS(f.dir, os.DirFS("../../examples")); err != nil {
+		t.Fatal(err)
+	}
+	f.add(t, "model.gguf", "")
+	for _, build := range []string{"old", "new"} {
+		if err := os.Mkdir(filepath.Join(f.dir, build), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		f.add(t, build+"/llama-server", "#!/bin/sh\n")
+	}
+	for _, path := range examples(t) {
+		r, err := plan.Load(t.Context(), filepath.Join(f.dir, filepath.Base(path)), f.options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, path+": notes", r.Plan.Notes, []string{})
+		server := r.Plan.Server
+		for _, v := range r.Plan.Variants {
+			if l, _, _ := recipe.Apply(server, server.Baseline, v); recipe.Fingerprint(l) == recipe.Fingerprint(server.Baseline) {
+				t.Errorf("%s: %s changes nothing", path, v.Name)
+			}
+		}
+	}
+}
+
+func TestTheSchemaAgreesWithTheReader(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	parse := func(text []byte, err error) any {
+		must(err)
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+		must(err)
+		return value
+	}
+	compiler := jsonschema.NewCompiler()
+	must(compiler.AddResource("plan.json", parse(json.Marshal((&reflector.Reflector{Anonymous: true}).Reflect(&plan.File{})))))
+	schema, err := compiler.Compile("plan.json")
+	must(err)
+
+	good := []string{documentedPlan(t), unsupportedButSilent, minimal + "accuracy: off\nworkload: {output_tokens: natural}"}
+	for _, path := range examples(t) {
+		good = append(good, readFile(t, path))
+	}
+	for _, text := range good {
+		if err := schema.Validate(parse(yaml.YAMLToJSON([]byte(text)))); err != nil {
+			t.Errorf("%v\n%s", err, text)
+		}
+	}
+	for _, bad := range []string{"sede: 1", "workload: {concurrency: 0}", "accuracy: {when: never}", "accuracy: {limt: 1}", "budget: 5", "variants: [{}]"} {
+		if schema.Validate(parse(yaml.YAMLToJSON([]byte(minimal+bad)))) == nil {
+			t.Errorf("the schema allows %s", bad)
+		}
+	}
+}
