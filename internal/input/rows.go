@@ -26,7 +26,9 @@ type Row struct {
 	Fields map[string]string
 }
 
-var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*["\[\]{])`)
+// jsonStart looks past comments and Markdown fences, so that they are refused as
+// faults in JSON and not taken for a table's title.
+var jsonStart = regexp.MustCompile(`^\s*((\x60{3}|//|#).*\n\s*)*(\{|\[\s*["\[\]{])`)
 
 // Rows reads JSON Lines, a JSON array of objects, or a table separated by commas,
 // semicolons or tabs. The content decides which, not the file's name. There is at

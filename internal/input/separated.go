@@ -42,7 +42,7 @@ func (r *records) next() (cells []string, line int, err error) {
 			// A quote inside a bare cell (5" disk) is plain text. Only this record is
 			// read leniently, so that an unclosed quote cannot swallow later ones.
 			lenient := newRecords(r.data[start:r.reader.InputOffset()], r.reader.Comma).reader
-			lenient.LazyQuotes, line = true, parse.StartLine
+			lenient.LazyQuotes, lenient.TrimLeadingSpace, line = true, r.reader.TrimLeadingSpace, parse.StartLine
 			if cells, err = lenient.Read(); err != nil {
 				return nil, line, err
 			}
@@ -69,6 +69,8 @@ type header struct {
 	line      int
 	names     []string
 	matches   int // required names among names
+	// spaced says that a space follows each separator, so it is no part of a value.
+	spaced bool
 }
 
 func fieldNames(cells []string) []string {
@@ -91,6 +93,8 @@ func (t *table) findHeader() (header, error) {
 				break
 			}
 			h := header{separator: separator, line: line, names: fieldNames(cells)}
+			h.spaced = separator != '\t' && len(cells) > 1 &&
+				!slices.ContainsFunc(cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
 			for _, name := range t.required {
 				if slices.Contains(h.names, name) {
 					h.matches++
@@ -137,6 +141,7 @@ func (t *table) readSeparated() error {
 		seen[name] = true
 	}
 	source := newRecords(t.data, h.separator)
+	source.reader.TrimLeadingSpace = h.spaced
 	for {
 		cells, line, err := source.next()
 		switch {
