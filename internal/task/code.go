@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"io"
 	"sync"
 
@@ -64,7 +65,18 @@ type code struct {
 	mu sync.Mutex
 	// grader starts with the first grade, since a launcher only asks the questions.
 	grader *humaneval.Grader
+	// results saves running a solution again. The variants of a session mostly write
+	// the same code, and one near its time limit must not pass for one and fail for another.
+	results map[solutionKey]humaneval.Result
 }
+
+type solutionKey struct {
+	problem  string
+	solution [sha256.Size]byte
+}
+
+// maxResults bounds the memory of a scorer that runs for weeks.
+const maxResults = 50_000
 
 func openCode(spec events.Accuracy, blob []byte) (Task, error) {
 	suite := humaneval.Suite(spec.Task)
@@ -75,7 +87,7 @@ func openCode(spec events.Accuracy, blob []byte) (Task, error) {
 	if len(set.Problems) != spec.Items {
 		return nil, errors.Newf("the task %s should have %d problems, but its data holds %d", suite, spec.Items, len(set.Problems))
 	}
-	return &code{suite: suite, problems: set.Problems, unsandboxed: spec.Unsandboxed}, nil
+	return &code{suite: suite, problems: set.Problems, unsandboxed: spec.Unsandboxed, results: map[solutionKey]humaneval.Result{}}, nil
 }
 
 func (t *code) Len() int           { return len(t.problems) }
@@ -114,7 +126,22 @@ func (t *code) check(ctx context.Context, p *humaneval.Problem, reply string) (h
 	if err != nil {
 		return humaneval.Result{}, err
 	}
-	return grader.Check(ctx, t.suite, p, solution)
+	key := solutionKey{p.ID, sha256.Sum256([]byte(solution))}
+	t.mu.Lock()
+	result, known := t.results[key]
+	t.mu.Unlock()
+	if known {
+		return result, nil
+	}
+	if result, err = grader.Check(ctx, t.suite, p, solution); err != nil {
+		return result, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.results) < maxResults {
+		t.results[key] = result
+	}
+	return result, nil
 }
 
 func (t *code) start(ctx context.Context) (_ *humaneval.Grader, err error) {

@@ -85,6 +85,13 @@ func TestCodeIsDownloadedAskedAndGraded(t *testing.T) {
 		}
 	}
 
+	// The same code gets the same grade, even where running it twice would not give one.
+	const clock = "import time\ndef twice(x):\n    return time.time_ns()"
+	_, first, _ := task.Grade(t.Context(), 0, []events.Reply{{Text: new(clock)}})
+	if _, second, _ := task.Grade(t.Context(), 0, []events.Reply{{Text: new("Here it's:\n" + clock)}}); first == "" || second != first {
+		t.Errorf("got %q, then %q", first, second)
+	}
+
 	// A scorer without a sandbox must not blame the model.
 	_ = task.(io.Closer).Close()
 	t.Setenv("PATH", t.TempDir())
