@@ -2,9 +2,9 @@ package workload
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 )
@@ -28,67 +28,58 @@ func (r ruler) tokens(words int) int { return int(math.Round(r.overhead + r.perW
 // span is how many words make a stretch of this many tokens inside a prompt.
 func (r ruler) span(tokens int) int { return int(math.Round(float64(tokens) / r.perWord)) }
 
-// The lengths of the probes, in words.
+// A probe is a word from outside the vocabulary, so that it warms no cache for a job, and then some of these.
 const (
-	shortProbe = 12
-	longProbe  = 44
-	// fullProbe goes twice through the vocabulary after the short probe's words.
-	fullProbe = shortProbe + 2*256
+	probeOpening = "word"
+	commonWords  = " time more like just over only most make back good know"
+	// rareWords are those of the vocabulary that a tokenizer is likeliest to split.
+	rareWords = " able band bell bird boat camp cast cold east feed felt fish gate grow iron jump" +
+		" king lift loop nine pool rain rank rich ring rise rock seed ship skin town wave"
 )
 
-// calibrate fits tokens = overhead + perWord × words to the server's counts.
-// Two short probes settle it when a word is a token. Any other slope is taken
-// from a long probe, since an error in it grows with the prompt.
+// calibrate fits tokens = overhead + perWord × words to the server's counts. Two
+// short probes settle it when a word is a token. Otherwise it takes two long
+// ones, which go once and twice through the vocabulary and so give its true mean.
 func calibrate(ctx context.Context, count Counter) (ruler, []string, error) {
 	guess := ruler{perWord: 1}
 	if count == nil {
 		return guess, nil, nil
 	}
-	const guessed = ", so prompt lengths assume one token a word and no template"
-	short, err := probe(ctx, count, shortProbe)
-	if err != nil {
-		return guess, nil, err
-	}
-	if short <= 0 {
-		return guess, []string{"the server reports no prompt token counts" + guessed}, nil
-	}
-	words := longProbe
-	long, err := probe(ctx, count, words)
-	if err != nil {
-		return guess, nil, err
-	}
-	if long > short && long-short != words-shortProbe {
-		// A context too small for the full probe leaves the rougher slope.
-		if full, err := probe(ctx, count, fullProbe); err == nil && full > long {
-			words, long = fullProbe, full
-		} else if ctx.Err() != nil {
-			return guess, nil, context.Cause(ctx)
+	r, err := fit(ctx, count, commonWords, commonWords+rareWords)
+	if err == nil && r.plausible() && r.perWord != 1 {
+		// A context too small for the long probes leaves the rougher fit.
+		if exact, longErr := fit(ctx, count, vocabulary, vocabulary+vocabulary); longErr == nil && exact.plausible() {
+			r = exact
 		}
+		err = context.Cause(ctx)
 	}
-	perWord := float64(long-short) / float64(words-shortProbe)
-	overhead := float64(short) - perWord*shortProbe
-	// A word is at most its bytes, and no vocabulary packs four of these into one token.
-	if perWord < 0.25 || perWord > wordBytes+1 || overhead < -wordBytes || overhead > 1<<16 {
-		return guess, []string{fmt.Sprintf("the server counted %d tokens in %d words and %d in %d%s", short, shortProbe, long, words, guessed)}, nil
+	if err != nil {
+		return guess, nil, errors.Wrap(err, "measuring the length of a prompt")
 	}
-	return ruler{perWord, overhead}, nil, nil
+	if !r.plausible() {
+		return guess, []string{"the server gives no usable count of prompt tokens, so lengths assume one token a word and no template"}, nil
+	}
+	return r, nil, nil
 }
 
-// probe has the server count a prompt of so many words. The words are fixed, so
-// every launch gives the same count. Their order is not, so that no probe is
-// sent twice, and the first is outside the vocabulary, so that none warms a
-// cache for a job.
-func probe(ctx context.Context, count Counter, words int) (int, error) {
-	order := make([]byte, words-1)
-	for i := range order {
-		order[i] = byte(i * 97)
+// plausible holds that a word is at most its bytes, and that no token holds more than four words.
+func (r ruler) plausible() bool {
+	return r.perWord >= 0.25 && r.perWord <= wordBytes+1 && r.overhead >= -16 && r.overhead <= 1<<16
+}
+
+// fit draws a line through two probes. It gives the zero ruler where the server has no count.
+func fit(ctx context.Context, count Counter, short, long string) (ruler, error) {
+	var words, tokens [2]float64
+	for i, text := range []string{short, long} {
+		// The words are fixed, so every launch gives the same count. Their order is not, so no probe is sent twice.
+		list := strings.Fields(text)
+		rand.Shuffle(len(list), func(a, b int) { list[a], list[b] = list[b], list[a] })
+		n, err := count(ctx, Request{Messages: []Message{{"user", probeOpening + " " + strings.Join(list, " ")}}, OutputTokens: 1})
+		if err != nil || n <= 0 {
+			return ruler{}, err
+		}
+		words[i], tokens[i] = float64(len(list)+1), float64(n)
 	}
-	rand.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	t := newText(words)
-	t.b.WriteString(" word")
-	for _, w := range order {
-		t.spell(uint64(w), 1)
-	}
-	n, err := count(ctx, Request{Messages: t.messages(), OutputTokens: 1})
-	return n, errors.Wrap(err, "measuring the length of a prompt")
+	perWord := (tokens[1] - tokens[0]) / (words[1] - words[0])
+	return ruler{perWord, tokens[0] - perWord*words[0]}, nil
 }

@@ -21,7 +21,9 @@ import (
 type stored struct {
 	Kind    string   `json:"kind"`
 	Prompts []prompt `json:"prompts,omitempty"`
-	Traces  []trace  `json:"traces,omitempty"`
+	// Skipped counts the rows that had no prompt to give.
+	Skipped int     `json:"skipped,omitempty"`
+	Traces  []trace `json:"traces,omitempty"`
 }
 
 // Prepare checks a workload and the user's file or folder. It returns the data
@@ -44,7 +46,7 @@ func Prepare(w *events.Workload, path string) (blob []byte, err error) {
 	data := stored{Kind: w.Kind}
 	switch w.Kind {
 	case kindPrompts:
-		data.Prompts, err = readPrompts(path)
+		data.Prompts, data.Skipped, err = readPrompts(path)
 	case kindMooncake:
 		data.Traces, err = readMooncake(path)
 	case kindAgentX:

@@ -27,34 +27,34 @@ var promptFields = []string{"messages", "conversations", "prompt", "text", "text
 
 const promptHint = `Give each row a "prompt", chat "messages" or ShareGPT "conversations".`
 
-func readPrompts(path string) ([]prompt, error) {
+// readPrompts also counts the ShareGPT conversations that it left out.
+func readPrompts(path string) (prompts []prompt, skipped int, err error) {
 	// Naming the usual column lets a table have a title above its header.
 	rows, err := input.Rows(path, "prompt")
 	if err != nil {
 		if rows, err = input.Rows(path); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
-	var prompts []prompt
 	for _, row := range rows {
 		p, err := parsePrompt(row)
 		if err != nil {
-			return nil, rowError(path, row, err, promptHint)
+			return nil, 0, rowError(path, row, err, promptHint)
 		}
 		if len(p.Messages) > 0 {
 			prompts = append(prompts, p)
 		}
 	}
 	if len(prompts) == 0 {
-		return nil, badinput.Errorf(promptHint, "%s: no conversation begins with a user's turn", path)
+		return nil, 0, badinput.Errorf(promptHint, "%s: no conversation begins with a user's turn", path)
 	}
-	return prompts, nil
+	return prompts, len(rows) - len(prompts), nil
 }
 
 // parsePrompt gives no messages for a ShareGPT conversation that cannot be used.
 // Those files hold many, as parts of longer conversations.
 func parsePrompt(row input.Row) (p prompt, err error) {
-	if name, text := field(row, "output_tokens", "output_length", "max_tokens"); text != "" {
+	if name, text := field(row, "output_tokens", "output tokens", "output_length", "max_tokens"); text != "" {
 		if p.OutputTokens, err = tokenCount(name, text, 1); err != nil {
 			return p, err
 		}
@@ -118,11 +118,11 @@ func parseTurns(name, text string) ([]Message, error) {
 	}
 	messages := make([]Message, len(turns))
 	for i, turn := range turns {
-		role := strings.ToLower(cmp.Or(turn.Role, turn.From))
+		role := strings.ToLower(strings.TrimSpace(cmp.Or(turn.Role, turn.From)))
 		switch role {
 		case "human":
 			role = "user"
-		case "gpt":
+		case "gpt", "chatgpt", "bing", "bard":
 			role = "assistant"
 		}
 		if turn.Content == nil {

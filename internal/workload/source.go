@@ -41,7 +41,7 @@ type Source struct {
 }
 
 // Open makes a source from a workload and the blob that Prepare returned. For a
-// Textless workload it calls count two or three times, with prompts that no job
+// Textless workload it calls count twice, seldom four times, with prompts that no job
 // shares. With a nil count, or a server whose counts make no sense, a word is
 // taken to be a token.
 func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*Source, error) {
@@ -53,7 +53,11 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 		return nil, err
 	}
 	if w.Kind == kindPrompts {
-		return &Source{generator: newPromptFile(w, data.Prompts), size: len(data.Prompts)}, nil
+		s := &Source{generator: newPromptFile(w, data.Prompts), size: len(data.Prompts)}
+		if data.Skipped > 0 {
+			s.notes = []string{fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+s.size)}
+		}
+		return s, nil
 	}
 	rule, notes, err := calibrate(ctx, count)
 	if err != nil {
@@ -105,5 +109,5 @@ func (s *Source) Timed() bool { return s.timed }
 // Len is the number of jobs in one pass over the data, or 0 for synthetic prompts.
 func (s *Source) Len() int { return s.size }
 
-// Notes says, for a person, where prompt lengths will differ from what was asked.
+// Notes says, for a person, where the prompts differ from what was asked.
 func (s *Source) Notes() []string { return s.notes }
