@@ -1,8 +1,20 @@
 package main
 
+import (
+	"gainsay/events"
+	"gainsay/internal/forecast"
+	"gainsay/internal/plan"
+	"gainsay/internal/summary"
+)
+
 // documents lists what has a schema besides the events.
 var documents = []document{
 	{name: "envelope", value: Envelope{}},
+	{name: "plan", value: plan.File{}, input: true},
+	{name: "session", value: summary.Session{}},
+	{name: "sessions", value: []summary.Listing{}},
+	{name: "metrics", value: events.Metrics{}},
+	{name: "check", value: forecast.Preview{}},
 }
 
 // document is a kind of JSON or YAML file.

@@ -1,0 +1,32 @@
+version: "3"
+
+tasks:
+  build:
+    desc: Build bin/gainsay
+    env: {CGO_ENABLED: "0"}
+    cmd: go build -trimpath -o bin/gainsay ./cmd/gainsay
+
+  test:
+    desc: Run the tests, which need nothing but Go
+    cmd: go test {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Check types, style and the import rules
+    cmds:
+      - go vet -tags e2e ./...
+      - golangci-lint run
+
+  schemas:
+    desc: Generate the JSON Schemas from the Go types
+    cmd: go generate ./schemas
+
+  e2e:
+    desc: Tune a real llama-server, downloading it and a small model if need be
+    cmd: go test -tags e2e -p 1 -timeout 60m -run '^TestReal' -v {{.CLI_ARGS}} ./...
+
+  bench:
+    desc: Run the calibration and the benchmarks, on an otherwise idle machine
+    cmds:
+      - go test -p 1 -run '^$' -bench . -timeout 60m ./...
+      - go run ./internal/benchmarks/clients
+      - go run ./internal/benchmarks/rescore

@@ -1,0 +1,154 @@
+//go:build e2e
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"gainsay/events"
+	"gainsay/internal/openai"
+	"gainsay/internal/provision"
+)
+
+// These tests tune a real llama-server, which takes every core, so none is parallel.
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatalf("%+v", err)
+		}
+		return v
+	}
+}
+
+func realParts(t *testing.T) (server string, models provision.Models) {
+	t.Helper()
+	return must(provision.Engine(t.Context(), os.Stderr))(t), must(provision.Model(t.Context(), os.Stderr))(t)
+}
+
+const realWorkload = "workload: {api: completions, input_tokens: 16, output_tokens: 12, concurrency: 4, requests: 4, warmup_requests: 1}\n"
+
+func TestRealShortSessionKeepsQ8AndItsRecipeServes(t *testing.T) {
+	server, models := realParts(t)
+	u := newUser(t)
+	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
+accuracy: {task: recall, keys: 3, limit: 30, max_drop_pct: 20}
+variants:
+  - {name: q8, extra_args: [--model, %q]}
+  - {name: typo, extra_args: --no-such-flag}
+`, models.Q8))
+	s := u.session(0, "run", "plan.yaml")
+	t.Log("\n" + u.run(0, "show").stdout.String())
+	u.wantVerdicts(s, "q8 KEEP gain_proven", "typo FAILED bad_argument")
+	if s.Simulated || !s.Best.AccuracyChecked || *s.Validation.GainPct <= 0 || slices.Contains(s.Best.Argv, models.F16) {
+		t.Errorf("best %+v, validation %+v", s.Best, s.Validation)
+	}
+
+	line := u.run(0, "recipe").stdout.String()
+	u.spawn("sh", "-c", "exec env "+line)
+	target := openai.Target{URL: "http://127.0.0.1:" + s.Best.Argv[slices.Index(s.Best.Argv, "--port")+1]}
+	var reply struct{ Choices []struct{ Text string } }
+	u.until("the recipe's server answers", func() bool {
+		return target.Post(t.Context(), "/v1/completions", struct {
+			Prompt      string  `json:"prompt"`
+			MaxTokens   int     `json:"max_tokens"`
+			Temperature float64 `json:"temperature"`
+		}{"The capital of France is", 4, 0}, &reply) == nil
+	})
+	u.wantText("its reply", reply.Choices[0].Text, "Paris")
+}
+
+func TestRealAccuracyGateStopsCoarseWeightsAndCache(t *testing.T) {
+	server, models := realParts(t)
+	u := newUser(t)
+	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.Q8)+realWorkload+fmt.Sprintf(`
+accuracy: {task: recall, keys: 3, limit: 300, when: always}
+variants:
+  - {name: q2-weights, extra_args: [-m, %q]}
+  - {name: q4-kv-cache, extra_args: -ctk q4_0 -ctv q4_0 -fa on}
+`, must(provision.Quantize(t.Context(), server, models.F16, "Q2_K"))(t)))
+	s := u.session(0, "run", "plan.yaml")
+	t.Log("\n" + u.run(0, "show").stdout.String())
+	u.wantVerdicts(s, "q2-weights REVERT accuracy_drop", "q4-kv-cache REVERT accuracy_drop")
+}
+
+// At the stated rate, twenty such variants give two KEEPs in under 2 % of sessions.
+func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
+	server, models := realParts(t)
+	u := newUser(t)
+	plan := fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.Q8) + realWorkload + "accuracy: off\nvariants:\n"
+	for i := range 20 {
+		plan += fmt.Sprintf("  - {name: same-%d, extra_args: --alias same-%[1]d}\n", i+1)
+	}
+	u.write("plan.yaml", plan)
+	s := u.session(0, "run", "plan.yaml")
+	t.Log("\n" + u.run(0, "show").stdout.String())
+
+	// The usual rule, on the same launches: the first of the baseline, and each variant's screen.
+	var baseline, screens []float64
+	requests := map[string]*events.TrialRequested{}
+	for _, e := range u.events() {
+		switch data := e.Data.(type) {
+		case *events.TrialRequested:
+			requests[data.Attempt] = data
+		case *events.LoadMeasured:
+			switch r := requests[e.Chain.Name]; {
+			case r.Purpose == events.ForScreen:
+				screens = append(screens, *data.Metrics.OutputThroughput)
+			case r.Trials[data.Trial].Side == events.Anchor:
+				baseline = append(baseline, *data.Metrics.OutputThroughput)
+			}
+		}
+	}
+	anchor, greedy, fixed := baseline[0], 0, 0
+	for _, v := range screens {
+		if v >= 1.01*anchor {
+			anchor, greedy = v, greedy+1
+		}
+		if v >= 1.01*baseline[0] {
+			fixed++
+		}
+	}
+	mean, sd := stat.MeanStdDev(append(baseline, screens...), nil)
+	t.Logf("noise %.1f %% over %d launches; %d launches in all; we kept %d; one run each keeps %d against the baseline, and %d when each KEEP becomes the anchor",
+		100*sd/mean, len(baseline)+len(screens), s.Launches, s.Count(events.Keep), fixed, greedy)
+	if len(s.Verdicts) != 20 || s.Count(events.Keep) > 1 || s.Count(events.Failed) > 0 {
+		t.Errorf("%d verdicts, %d KEEPs, %d failures", len(s.Verdicts), s.Count(events.Keep), s.Count(events.Failed))
+	}
+}
+
+func TestRealRegressionBetweenTwoBuilds(t *testing.T) {
+	_, models := realParts(t)
+	older, newer := must(provision.Release(t.Context(), "8646", os.Stderr))(t), must(provision.Release(t.Context(), "9222", os.Stderr))(t)
+	u := newUser(t)
+	command := func(server string) string { return fmt.Sprintf("[%q, -m, %q, -c, '2048']", server, models.Q8) }
+	u.write("plan.yaml", "server: {command: "+command(older)+"}\n"+strings.Replace(realWorkload, "requests: 4", "requests: 8", 1)+`
+grading: {mode: regression, max_loss_pct: 10}
+accuracy: {task: recall, keys: 3, limit: 140, max_drop_pct: 5}
+variants: [{name: build-9222, command: `+command(newer)+"}]\n")
+	p := u.start("run", "plan.yaml", "--json")
+	<-p.done
+	s := u.printed(p)
+	t.Log("\n" + u.run(0, "show").stdout.String())
+
+	versions := map[string]bool{}
+	for _, e := range u.events() {
+		if ready, ok := e.Data.(*events.TrialReady); ok && ready.EngineVersion != nil {
+			versions[*ready.EngineVersion] = true
+		}
+	}
+	v := s.Verdicts[0]
+	if len(versions) != 2 || v.Pairs < 2 || v.AccuracyTest == nil {
+		t.Errorf("versions %v, verdict %+v", versions, v)
+	}
+	if want := []int{0, 3, 1}[s.Regression()]; p.ProcessState.ExitCode() != want {
+		t.Errorf("%s exited %d, want %d", v.Reason, p.ProcessState.ExitCode(), want)
+	}
+}
