@@ -71,7 +71,7 @@ type LoadMeasured struct {
 	Counters map[string]float64 `json:"counters"`
 	// AcceptanceLength is the mean number of tokens that a step of speculative decoding yielded.
 	AcceptanceLength *float64 `json:"acceptance_length"`
-	// Client is the outside client that made the load.
+	// Client is the script or outside client that made the load.
 	Client *Client `json:"client"`
 	// Result is the file that an outside client or script wrote.
 	Result *Blob `json:"result"`
@@ -79,11 +79,13 @@ type LoadMeasured struct {
 	Quality *Quality `json:"quality"`
 }
 
-// Client records one run of an outside load client, with secrets still as ${secret:NAME}.
+// Client records one run of a script or an outside client, with secrets still as
+// ${secret:NAME}. A script's output is its trial's, so it has none here.
 type Client struct {
-	Argv   []string `json:"argv"`
-	Stdout *Blob    `json:"stdout"`
-	Stderr *Blob    `json:"stderr"`
+	Argv   []string          `json:"argv"`
+	Env    map[string]string `json:"env"`
+	Stdout *Blob             `json:"stdout"`
+	Stderr *Blob             `json:"stderr"`
 }
 
 // Quality is the outcome of a script's quality_gate.

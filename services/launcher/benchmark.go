@@ -30,15 +30,18 @@ func (t *trial) runScript(ctx context.Context) error {
 	if err != nil {
 		return failf(events.BadArgument, "%v", err)
 	}
+	// What differs from load to load is no part of the launch, and goes on record with each.
+	script := command{argv, env, t.Launch.Unset}
+	if err := t.begin(script, nil); err != nil {
+		return err
+	}
+	if err := t.ready(events.TrialReady{}); err != nil {
+		return err
+	}
 	for i, load := range t.Loads {
-		b, err := t.newBenchmark(command{argv, env, t.Launch.Unset}, load, nil)
+		b, err := t.newBenchmark(script, load, nil)
 		if err != nil {
 			return err
-		}
-		if i == 0 {
-			if err := errors.CombineErrors(t.begin(b.command, nil), t.ready(events.TrialReady{})); err != nil {
-				return err
-			}
 		}
 		earlier := t.output.text()
 		m := &events.LoadMeasured{Trial: t.index, Load: i}
@@ -68,7 +71,7 @@ func (t *trial) runClient(ctx context.Context, e *endpoint, m *events.LoadMeasur
 	if mishap != "" {
 		m.Metrics = outside.Invalid("client_failed", withLastLines("the client "+mishap, out.text()...))
 	}
-	m.Client = &events.Client{Argv: b.argv, Stdout: t.store(out.stdout.Bytes()), Stderr: t.store(out.stderr.Bytes())}
+	m.Client.Stdout, m.Client.Stderr = t.store(out.stdout.Bytes()), t.store(out.stderr.Bytes())
 	return t.latest, err
 }
 
@@ -149,6 +152,14 @@ func (t *trial) benchmarkLimit(load events.Load) time.Duration {
 // it ended, unless that was well.
 func (t *trial) runBenchmark(ctx context.Context, b *benchmark, out *output, m *events.LoadMeasured) (mishap string, err error) {
 	defer os.RemoveAll(b.Dir)
+	// The model's name comes from the server, so it could hold anything.
+	m.Client = &events.Client{Env: maps.Clone(b.env)}
+	if name, ok := b.env["MODEL"]; ok {
+		m.Client.Env["MODEL"] = t.scrub(name)
+	}
+	for _, word := range b.argv {
+		m.Client.Argv = append(m.Client.Argv, t.scrub(word))
+	}
 	b.Started = time.Now()
 	p, err := t.spawn(b.command, &out.stdout, &out.stderr)
 	if err != nil {

@@ -31,6 +31,9 @@ func TestAScriptRunsOncePerLoadInAFreshFolder(t *testing.T) {
 			t.Errorf("load %d: %+v", i, m)
 		}
 	}
+	if launch := all[events.TrialStarted](c)[0].Env; launch["SEED"] != "" || loads[1].Client.Env["SEED"] != "8" {
+		t.Errorf("the launch has %v, and its second load %v", launch, loads[1].Client.Env)
+	}
 	if m := loads[2]; !slices.Equal(m.Metrics.InvalidReasons, []string{"result_missing"}) || m.Metrics.Valid || m.Quality.Passed != nil || m.Result != nil {
 		t.Errorf("the run without a result: %+v", m)
 	}

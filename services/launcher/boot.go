@@ -24,7 +24,7 @@ func (s *server) boot(ctx context.Context) error {
 	limit := cmp.Or(s.plan.Server.ReadyTimeout, 15*time.Minute)
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	last := errors.Newf("nothing listens on port %d", s.port)
+	last := errors.Newf("nothing listens on %s", proc.Address(s.port))
 	var sameSince time.Time
 	// A twentieth of the time so far is the most that a pause can add to the boot.
 	for ok := true; ok; ok = sleep(booting, min(max(time.Since(s.began)/20, 5*time.Millisecond), 500*time.Millisecond)) {

@@ -28,15 +28,18 @@ import (
 	"gainsay/services/launcher"
 )
 
-// TestMain lets the test binary stand in for the simulator, and for a launcher that can be killed.
+// TestMain lets the test binary stand in for servers, and for a launcher that can be killed.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
 		os.Exit(m.Run())
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	if os.Args[1] == "simulate" {
+	switch os.Args[1] {
+	case "simulate":
 		os.Exit(sim.Main(ctx, os.Args[2:], os.Stdout, os.Stderr))
+	case "linger":
+		linger(os.Args[slices.Index(os.Args, "--port")+1])
 	}
 	s, err := store.Open(ctx, store.Options{Dir: os.Args[2]})
 	if err == nil {

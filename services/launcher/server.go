@@ -3,6 +3,7 @@ package launcher
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,6 +41,9 @@ type server struct {
 }
 
 func (t *trial) runServer(ctx context.Context) error {
+	// The first hash of a model takes long enough for a free port to be taken.
+	modelPath := t.engine.ModelPath(slices.Concat(t.Launch.Argv, t.Launch.EnvArgs), t.Launch.Env)
+	model := t.weights(ctx, modelPath)
 	port, err := t.slot.port(recipe.WantedPort(t.Launch))
 	if err != nil {
 		return err
@@ -48,10 +52,8 @@ func (t *trial) runServer(ctx context.Context) error {
 	if c.argv, c.env, err = recipe.Bind(t.plan.Server, t.Launch, port); err != nil {
 		return failf(events.BadArgument, "%v", err)
 	}
-	flags := slices.Concat(c.argv, t.Launch.EnvArgs)
-	modelPath := t.engine.ModelPath(flags, c.env)
-	model := t.weights(ctx, modelPath)
-	s := &server{trial: t, port: port, endpoint: t.newEndpoint("http://"+proc.Address(port), t.engine.APIKey(flags, c.env), modelPath)}
+	key := t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env)
+	s := &server{trial: t, port: port, endpoint: t.newEndpoint("http://"+proc.Address(port), key, modelPath)}
 	s.kind = t.engine
 	if err := t.begin(c, &port); err != nil {
 		return err
@@ -145,7 +147,6 @@ func (s *server) finish(err error) error {
 		happened = "the server " + exitText(state)
 	}
 	wasReady := s.bootOutput != nil
-	silent := !wasReady && !s.listened
 	openai.CloseIdle() // Some servers wait for open connections before they exit.
 	if stopErr := s.stop(); stopErr != nil {
 		return stopErr
@@ -156,9 +157,9 @@ func (s *server) finish(err error) error {
 		return s.diagnose(happened+" during the trial", s.output.since(s.bootOutput), true)
 	case errors.Is(err, errGone):
 		return s.diagnose(happened+" before it was ready", s.output.text(), false)
-	case known != nil && known.Cause == events.NotReady && silent:
+	case known != nil && known.Cause == events.NotReady && !s.listened:
 		// The server may have died under a launch script that lives on.
-		if found := s.engine.Diagnose(string(slices.Concat(s.output.stderr.Bytes(), s.output.stdout.Bytes()))); found != nil {
+		if found := s.engine.Diagnose(strings.Join(s.output.text(), "\n")); found != nil {
 			return (*failure)(found)
 		}
 	case err == nil:

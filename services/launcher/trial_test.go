@@ -3,6 +3,7 @@ package launcher_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -116,6 +117,34 @@ func TestAServerThatDiesLeavesNoMeasurementAndNoErroredAnswer(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// linger serves one token on the chat route. At any other request its engine
+// dies, and it answers with errors until some time after its health is checked.
+func linger(port string) {
+	var dead atomic.Bool
+	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"choices":[{}]}`) })
+	http.HandleFunc("/v1/completions", func(w http.ResponseWriter, _ *http.Request) {
+		dead.Store(true)
+		w.WriteHeader(http.StatusInternalServerError)
+	})
+	http.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) {
+		if dead.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			time.AfterFunc(200*time.Millisecond, func() { log.Fatal("CUDA out of memory") })
+		}
+	})
+	log.Fatal(http.ListenAndServe("127.0.0.1:"+port, nil))
+}
+
+func TestErrorsBetweenAnEnginesDeathAndItsServersAreNoAnswers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	c := r.run(asked(loaded(events.Launch{Engine: "vllm", Argv: []string{must(os.Executable()), "linger"}}), 3))
+	r.expect(c, events.OutOfMemory, "CUDA out of memory")
+	if story := c.story(); story != "attempt.claimed trial.started trial.ready trial.ended attempt.ended" {
+		t.Error(story)
 	}
 }
 
