@@ -12,7 +12,9 @@ type RequestsRecorded struct {
 
 // Request is the raw record of one request. Times count from the start of its load.
 type Request struct {
-	Index     int           `json:"index"`
+	// Index numbers the requests of a load in the order that they were started.
+	Index int `json:"index"`
+	// Scheduled is when the request was due, and Sent when it left.
 	Scheduled time.Duration `json:"scheduled_ns"`
 	Sent      time.Duration `json:"sent_ns"`
 	// First is when the first text arrived.
@@ -26,6 +28,15 @@ type Request struct {
 	// WantTokens is the reply length that was asked for; null for a natural reply.
 	WantTokens *int    `json:"want_tokens"`
 	Error      *string `json:"error"`
+	// CachedTokens is how much of the prompt the server says that it had cached.
+	CachedTokens *int `json:"cached_tokens"`
+	// Estimated says that the server sent no usage, so the token counts are the client's.
+	Estimated bool `json:"estimated"`
+	// SendLag is how long the client took to send once the request was due and had a slot.
+	SendLag time.Duration `json:"send_lag_ns"`
+	// FirstLag is how late First may be because the client was not reading. LaterLag is the sum of the same over later reads.
+	FirstLag time.Duration `json:"first_lag_ns"`
+	LaterLag time.Duration `json:"later_lag_ns"`
 }
 
 // Metrics summarises one measurement. Throughputs are per second.
@@ -34,13 +45,17 @@ type Metrics struct {
 	// InvalidReasons holds codes such as failed_requests, short_replies and client_bound.
 	InvalidReasons []string `json:"invalid_reasons"`
 	// Problems says in words what is behind InvalidReasons.
-	Problems          []string `json:"problems"`
+	Problems []string `json:"problems"`
+	// Notes holds what a reader should know about figures that are nonetheless valid.
+	Notes []string `json:"notes"`
+
 	Completed         *int     `json:"completed"`
 	Failed            *int     `json:"failed"`
 	DurationS         *float64 `json:"duration_s"`
 	PeakConcurrency   *int     `json:"peak_concurrency"`
 	InputTokens       *int     `json:"input_tokens"`
 	OutputTokens      *int     `json:"output_tokens"`
+	CachedTokens      *int     `json:"cached_tokens"`
 	RequestThroughput *float64 `json:"request_throughput"`
 	InputThroughput   *float64 `json:"input_throughput"`
 	OutputThroughput  *float64 `json:"output_throughput"`
@@ -69,4 +84,7 @@ type Metrics struct {
 	QueueP50MS  *float64 `json:"queue_p50_ms"`
 	QueueP90MS  *float64 `json:"queue_p90_ms"`
 	QueueP99MS  *float64 `json:"queue_p99_ms"`
+
+	// ClientLagMeanMS is the client's own delay per request, in sending it and in timing its first text.
+	ClientLagMeanMS *float64 `json:"client_lag_mean_ms"`
 }

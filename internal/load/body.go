@@ -1,0 +1,131 @@
+package load
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/workload"
+)
+
+// encoder writes request bodies. Everything that all requests share is encoded once.
+type encoder struct {
+	chat bool
+	// opening is "{" and the shared members, each with its comma.
+	opening []byte
+	// lengthKey names the limit on a reply, and is empty where the workload takes it out.
+	lengthKey  string
+	ignoreEOS  bool
+	naturalMax int
+}
+
+// newEncoder lays the workload's extra_body over the usual members. A null there removes the member.
+func newEncoder(w events.Workload, model string) (*encoder, error) {
+	name, err := json.Marshal(model)
+	if err != nil {
+		return nil, errors.Wrap(err, "encoding the model's name")
+	}
+	e := &encoder{chat: w.API != "completions", opening: []byte("{"), lengthKey: "max_tokens", ignoreEOS: true, naturalMax: w.MaxOutputTokens}
+	members := map[string]json.RawMessage{"model": name, "stream": []byte("true"), "stream_options": []byte(`{"include_usage":true}`)}
+	for key, value := range w.ExtraBody {
+		if !json.Valid(value) {
+			return nil, badinput.Errorf("", "extra_body.%s is not JSON", key)
+		}
+		switch key {
+		case "messages", "prompt":
+			return nil, badinput.Errorf("use a workload of kind prompts", "extra_body cannot set %s", key)
+		case "stream":
+			if string(value) != "true" {
+				return nil, badinput.Errorf("the time to the first token needs a stream", "extra_body cannot turn stream off")
+			}
+		case "ignore_eos":
+			e.ignoreEOS = false
+		case "max_tokens":
+			e.lengthKey = ""
+		}
+		if members[key] = value; string(value) == "null" {
+			delete(members, key)
+		}
+	}
+	// Removing max_tokens asks for its newer name, which some hosted APIs insist on.
+	if _, fixed := members["max_completion_tokens"]; !fixed && string(w.ExtraBody["max_tokens"]) == "null" {
+		e.lengthKey = "max_completion_tokens"
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		e.opening = append(append(append(appendString(e.opening, key), ':'), members[key]...), ',')
+	}
+	return e, nil
+}
+
+// limit is the most tokens that the body for r asks for, or 0.
+func (e *encoder) limit(r workload.Request) int {
+	switch {
+	case e.lengthKey == "":
+		return 0
+	case r.OutputTokens > 0:
+		return r.OutputTokens
+	}
+	return e.naturalMax
+}
+
+// size is about the length of the body for r.
+func (e *encoder) size(r workload.Request) int {
+	n := len(e.opening) + 80
+	for _, m := range r.Messages {
+		n += len(m.Content) + len(m.Content)/32 + 40
+	}
+	return n
+}
+
+func (e *encoder) appendBody(b []byte, r workload.Request) []byte {
+	b = append(b, e.opening...)
+	if limit := e.limit(r); limit > 0 {
+		b = append(strconv.AppendInt(append(appendString(b, e.lengthKey), ':'), int64(limit), 10), ',')
+	}
+	if r.OutputTokens > 0 && e.ignoreEOS {
+		b = append(b, `"ignore_eos":true,`...)
+	}
+	if !e.chat {
+		return append(appendString(append(b, `"prompt":`...), r.Text()), '}')
+	}
+	b = append(b, `"messages":[`...)
+	for i, m := range r.Messages {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendString(append(b, `{"role":`...), m.Role)
+		b = append(appendString(append(b, `,"content":`...), m.Content), '}')
+	}
+	return append(b, "]}"...)
+}
+
+// appendString appends s as a JSON string, without the copies that encoding/json would make of a long prompt.
+func appendString(b []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	b = append(b, '"')
+	start := 0
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\':
+			continue
+		case c == '"' || c == '\\':
+			b = append(append(b, s[start:i]...), '\\', c)
+		case c < ' ':
+			b = append(append(b, s[start:i]...), '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		default:
+			if _, size := utf8.DecodeRuneInString(s[i:]); size > 1 {
+				i += size - 1
+				continue
+			}
+			b = append(append(b, s[start:i]...), string(utf8.RuneError)...)
+		}
+		start = i + 1
+	}
+	return append(append(b, s[start:]...), '"')
+}

@@ -1,0 +1,112 @@
+package load
+
+import (
+	"crypto/tls"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/load/stream"
+	"gainsay/internal/load/transport"
+	"gainsay/internal/openai"
+)
+
+// failure is why one request failed.
+type failure struct {
+	message  string
+	took     time.Duration
+	status   int // when the server rejected the request
+	foreign  bool
+	timedOut bool
+	dial     error
+}
+
+func (s *sender) failureOf(out *transport.Outcome) *failure {
+	fault := out.Fault
+	f := &failure{
+		message: fault.What, took: out.End - out.Sent, dial: out.DialError,
+		foreign: fault.Kind == stream.Foreign, timedOut: strings.HasSuffix(fault.What, s.timedOut.Error()),
+	}
+	words := s.target.ErrorMessage(fault.Body)
+	if fault.Kind == stream.Rejected {
+		f.status, f.message = out.Status, (&openai.StatusError{Code: out.Status, Message: words}).Error()
+	} else if words != "" {
+		f.message += ": " + words
+	}
+	return f
+}
+
+func (f *failure) Error() string { return f.message }
+
+// lasting reports whether the same request would most likely fail again.
+func (f *failure) lasting() bool {
+	rejected := f.status > 0 && f.status < 500 && f.status != http.StatusRequestTimeout && f.status != http.StatusTooManyRequests
+	return rejected || f.status == http.StatusNotImplemented || f.foreign || f.dial != nil || f.tooLong()
+}
+
+// tooLong recognises each engine's words for a prompt that does not fit.
+func (f *failure) tooLong() bool {
+	message := strings.ToLower(f.message)
+	for _, words := range []string{"context size", "context length", "context window", "max_model_len", "maximum model length", "too long"} {
+		if strings.Contains(message, words) {
+			return true
+		}
+	}
+	return f.status == http.StatusRequestEntityTooLarge
+}
+
+// alone is the record of a failure that stands for a measurement that never began.
+func (f *failure) alone() events.Request {
+	return events.Request{Gaps: []time.Duration{}, End: f.took, Error: &f.message}
+}
+
+// explain adds what the user can do.
+func (f *failure) explain(cfg Config) error {
+	var certificate *tls.CertificateVerificationError
+	var notTLS tls.RecordHeaderError
+	hint := "the server's log should say more"
+	switch {
+	case errors.Is(f.dial, syscall.EMFILE):
+		hint = "each stream needs a file descriptor: raise the hard limit (ulimit -Hn) or lower the concurrency"
+	case errors.As(f.dial, &certificate):
+		hint = "to trust a private authority, add it to the system's certificates or, on Linux, name its file in SSL_CERT_FILE"
+	case errors.As(f.dial, &notTLS):
+		hint = "the server does not speak TLS: try http://"
+	case f.dial != nil:
+		hint = "check the URL's host and port, and that the server is running"
+	case f.status == http.StatusUnauthorized || f.status == http.StatusForbidden:
+		if hint = "the server wants an API key: set OPENAI_API_KEY"; cfg.Target.APIKey != "" {
+			hint = "the server did not accept the API key"
+		}
+	case f.tooLong():
+		hint = "the prompt and reply must fit the model's context: lower input_tokens or output_tokens, scale a trace down, or give the server a longer context"
+	case f.timedOut:
+		hint = "raise request_timeout, or lower the load"
+	case f.foreign || f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed || f.status/100 == 3:
+		hint = "check that the URL is the root of an OpenAI-compatible server, and that it has this model and API (chat or completions)"
+	}
+	return errors.WithHint(f, hint)
+}
+
+// patience decides when a run of failures shows that going on is pointless.
+type patience struct {
+	// wave is how many requests can be in flight. Failures come back sooner than replies, so fewer prove nothing.
+	wave            int
+	streak, lasting int
+}
+
+// exhausted takes each request's failure, or nil, in the order that they end.
+func (p *patience) exhausted(f *failure) bool {
+	if f == nil {
+		p.streak, p.lasting = 0, 0
+		return false
+	}
+	if p.streak++; f.lasting() || f.timedOut {
+		p.lasting++
+	}
+	return p.lasting >= p.wave+16 || p.streak >= p.wave+128
+}

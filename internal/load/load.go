@@ -1,0 +1,149 @@
+// Package load measures an OpenAI-compatible server under a workload.
+//
+// Each request leaves a record of when it was due, when it was sent and when
+// each piece of text arrived, along with how much of that was the client's own
+// delay. The metrics are a pure function of those records. Memory does not grow
+// with a reply's length, and only slightly with the number of requests.
+package load
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/load/transport"
+	"gainsay/internal/metrics"
+	"gainsay/internal/openai"
+	"gainsay/internal/workload"
+)
+
+const defaultRequestTimeout = 10 * time.Minute
+
+// Config describes one measurement.
+type Config struct {
+	// Target is the server. Without a model, the first that it lists is used.
+	Target   openai.Target
+	Workload events.Workload
+	// Data is the blob that workload.Prepare returned.
+	Data []byte
+	Load events.Load
+	// Record, if set, gets the measured requests in batches, about once a second and never two at once.
+	// Each batch is its own to keep, and is under 512 KiB as JSON. An error from it ends the run.
+	Record func([]events.Request) error
+
+	// dial replaces the network in tests.
+	dial func(context.Context) (net.Conn, error)
+}
+
+// Result is a finished measurement.
+type Result struct {
+	// Metrics is what metrics.Compute gives for the recorded requests.
+	Metrics events.Metrics
+	// Tally has the distributions behind Metrics.
+	Tally *metrics.Tally
+	// Model is the one that the requests named.
+	Model string
+	// Notes says where prompts differ from what the workload asked for.
+	Notes []string
+	// GaveUp is why the run stopped early, with a hint, or nil. Metrics is then invalid.
+	GaveUp error
+}
+
+// Run warms the server up and then measures it. Requests that fail make the
+// metrics invalid and are no error. When it is clear that none will succeed, it
+// stops, and if that is before the measurement, it records the one failure that shows why.
+func Run(ctx context.Context, cfg Config) (Result, error) {
+	if err := check(cfg.Load); err != nil {
+		return Result{}, err
+	}
+	s, err := newSender(ctx, cfg)
+	if err != nil {
+		return Result{}, err
+	}
+	defer s.client.Close()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	rec := startRecorder(cfg.Workload.Goodput, cfg.Record, cancel)
+	result := Result{Tally: rec.tally, Model: s.target.Model}
+	result.Notes, err = run(ctx, cfg, s, rec)
+	if recordErr := rec.close(); recordErr != nil {
+		return Result{}, errors.Wrap(recordErr, "recording requests")
+	}
+	var hopeless *failure
+	if errors.As(err, &hopeless) {
+		result.GaveUp = hopeless.explain(cfg)
+	} else if err != nil {
+		return Result{}, err
+	}
+	result.Metrics = rec.tally.Metrics()
+	return result, nil
+}
+
+func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []string, err error) {
+	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, s.countTokens)
+	if err == nil {
+		notes, err = source.Notes(), warmUp(s, source, cfg.Load).run(ctx)
+	}
+	var hopeless *failure
+	if errors.As(err, &hopeless) {
+		rec.add(hopeless.alone())
+	}
+	if err != nil {
+		return notes, err
+	}
+	return notes, measurement(s, source, cfg, rec).run(ctx)
+}
+
+func check(l events.Load) error {
+	switch {
+	case (l.Requests == nil) == (l.Duration == nil):
+		return badinput.Errorf("", "a load needs either a number of requests or a duration")
+	case l.Requests != nil && *l.Requests < 1, l.Duration != nil && *l.Duration <= 0:
+		return badinput.Errorf("", "a load's size must be above zero")
+	case l.Concurrency < 1:
+		return badinput.Errorf("", "a load's concurrency must be at least 1")
+	case l.Rate != nil && !(*l.Rate > 0):
+		return badinput.Errorf("", "a load's rate must be above zero")
+	}
+	return nil
+}
+
+func newSender(ctx context.Context, cfg Config) (*sender, error) {
+	path := "/v1/chat/completions"
+	if cfg.Workload.API == "completions" {
+		path = "/v1/completions"
+	}
+	client, err := transport.New(transport.Options{
+		Endpoint: cfg.Target.Endpoint(path), APIKey: cfg.Target.APIKey, Streams: cfg.Load.Concurrency, Dial: cfg.dial,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &sender{client: client, target: cfg.Target, timeout: cmp.Or(cfg.Workload.RequestTimeout, defaultRequestTimeout)}
+	s.timedOut = errors.Newf("the reply was not over within the request timeout of %v", s.timeout)
+	if s.target.Model == "" {
+		s.target.Model = firstModel(ctx, s.target, min(s.timeout, 10*time.Second))
+	}
+	openai.CloseIdle()
+	if s.encoder, err = newEncoder(cfg.Workload, s.target.Model); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// firstModel has no error, because a server need not list its models, and any real fault will show in the first request.
+func firstModel(ctx context.Context, target openai.Target, patience time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if models, _ := target.Models(ctx); len(models) > 0 && models[0].ID != "" {
+		return models[0].ID
+	}
+	return "default"
+}

@@ -1,0 +1,194 @@
+package load
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/workload"
+)
+
+// phase is the warm-up or the measurement: jobs that share a number of slots.
+type phase struct {
+	*sender
+	job func(index int) workload.Job
+	// due gives the next job's arrival time. It is nil in a closed loop, where a job is due when a slot is free.
+	due   func(workload.Job) time.Duration
+	slots int
+	// requests or duration ends the phase. The other is unlimited.
+	requests int
+	duration time.Duration
+	// keep takes each record, and is nil in the warm-up.
+	keep func(events.Request)
+
+	origin time.Duration // on the client's clock; every other time counts from it
+	abort  context.CancelCauseFunc
+	// starting ends when no more requests may be started.
+	starting context.Context
+
+	mu        sync.Mutex
+	started   int
+	succeeded bool
+	last      *failure
+	patience  patience
+}
+
+func warmUp(s *sender, source *workload.Source, l events.Load) *phase {
+	job := func(i int) workload.Job { return source.Warmup(l.Seed, i) }
+	return &phase{sender: s, job: job, slots: l.Concurrency, requests: l.WarmupRequests, duration: farFuture}
+}
+
+func measurement(s *sender, source *workload.Source, cfg Config, rec *recorder) *phase {
+	l := cfg.Load
+	job := func(i int) workload.Job { return source.Job(l.Seed, i) }
+	p := &phase{sender: s, job: job, slots: l.Concurrency, requests: math.MaxInt, duration: farFuture, keep: rec.add}
+	known := 0
+	if l.Requests != nil {
+		p.requests, known = *l.Requests, *l.Requests
+	} else {
+		p.duration = *l.Duration
+	}
+	if l.Rate != nil {
+		next := arrivals(cfg.Workload, *l.Rate, l.Seed, known)
+		p.due = func(workload.Job) time.Duration { return next() }
+	} else if source.Timed() {
+		p.due = func(j workload.Job) time.Duration { return j.At }
+	}
+	return p
+}
+
+func (p *phase) now() time.Duration { return p.client.Now() - p.origin }
+
+// queued is a job whose first request, if it starts with one, has been built ahead of time.
+type queued struct {
+	job   workload.Job
+	first *prepared
+}
+
+// run returns a *failure when it gave up on the server, and the cause when ctx ends.
+func (p *phase) run(ctx context.Context) error {
+	if p.requests <= 0 {
+		return nil
+	}
+	ctx, p.abort = context.WithCancelCause(ctx)
+	defer p.abort(nil)
+	p.slots = min(p.slots, p.requests)
+	p.patience.wave = p.slots
+
+	var running sync.WaitGroup
+	building, stopBuilding := context.WithCancel(ctx)
+	jobs, primed := make(chan queued, p.slots), make(chan struct{})
+	running.Go(func() { p.build(building, jobs, primed) })
+	<-primed
+	if p.due == nil {
+		p.client.Connect(ctx, p.slots)
+	} else {
+		p.client.Connect(ctx, 1)
+	}
+
+	var stopStarting context.CancelFunc
+	p.origin = p.client.Now()
+	p.starting, stopStarting = context.WithTimeout(ctx, p.duration)
+	defer stopStarting()
+	p.dispatch(ctx, jobs, &running)
+	stopBuilding()
+	p.drain(&running)
+
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	// A warm-up of a request or two may have met the only prompts that do not fit.
+	if f := p.last; !p.succeeded && f != nil && f.lasting() && (p.keep != nil || p.started >= 4 || !f.tooLong()) {
+		return f
+	}
+	return nil
+}
+
+// build makes jobs ahead of their turn, so that no prompt is written while a slot stands empty.
+// It closes primed once there is one for each slot.
+func (p *phase) build(ctx context.Context, jobs chan<- queued, primed chan<- struct{}) {
+	prime := sync.OnceFunc(func() { close(primed) })
+	defer prime()
+	defer close(jobs)
+	for i, left := 0, p.requests; left > 0 && ctx.Err() == nil; i++ {
+		q := queued{job: p.job(i)}
+		if q.job.Requests() > left {
+			q.job = truncate(q.job, left)
+		}
+		left -= q.job.Requests()
+		if steps := q.job.Steps; len(steps) > 0 && len(steps[0].Subagents) == 0 {
+			q.first = p.prepare(steps[0].Request())
+		}
+		select {
+		case jobs <- q:
+		case <-ctx.Done():
+		}
+		if i+1 == p.slots {
+			prime()
+		}
+	}
+}
+
+// dispatch starts jobs in order, each once it is due and a slot is free.
+func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.WaitGroup) {
+	// A free slot is the time at which it became so.
+	free := make(chan time.Duration, p.slots)
+	for range p.slots {
+		free <- 0
+	}
+	for q := range jobs {
+		var t turn
+		if p.due != nil {
+			if t.due = p.due(q.job); !p.sleepUntil(t.due) {
+				return
+			}
+		}
+		select {
+		case t.ready = <-free:
+		case <-p.starting.Done():
+			return
+		}
+		if p.due == nil {
+			t.due = t.ready
+		}
+		t.ready = max(t.ready, t.due)
+		running.Go(func() { free <- p.perform(ctx, q.job, q.first, t) })
+	}
+}
+
+// drain waits for the last jobs, and meanwhile lets go of connections that nothing will use again.
+func (p *phase) drain(running *sync.WaitGroup) {
+	done := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(done)
+	}()
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+			p.client.CloseIdle()
+		}
+	}
+}
+
+// sleepUntil reports whether a request may start at the given time, once that has come.
+func (p *phase) sleepUntil(at time.Duration) bool {
+	if at >= p.duration {
+		return false
+	}
+	if wait := at - p.now(); wait > 0 {
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-p.starting.Done():
+		}
+	}
+	return p.starting.Err() == nil
+}

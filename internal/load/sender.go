@@ -1,0 +1,103 @@
+package load
+
+import (
+	"context"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/load/transport"
+	"gainsay/internal/openai"
+	"gainsay/internal/workload"
+)
+
+// sender turns a workload's request into bytes, and its reply into a record.
+type sender struct {
+	client   *transport.Client
+	encoder  *encoder
+	target   openai.Target
+	timeout  time.Duration
+	timedOut error
+}
+
+// prepared is a request that is ready to be written.
+type prepared struct {
+	bytes transport.Request
+	// limit is the most tokens asked for, and want the same unless the reply may end by itself.
+	limit, want int
+	inputTokens int
+}
+
+func (s *sender) prepare(r workload.Request) *prepared {
+	p := &prepared{limit: s.encoder.limit(r), inputTokens: r.InputTokens}
+	p.bytes = s.client.NewRequest(s.encoder.size(r), func(b []byte) []byte { return s.encoder.appendBody(b, r) })
+	if r.OutputTokens > 0 {
+		p.want = p.limit
+	}
+	return p
+}
+
+func (s *sender) send(ctx context.Context, p *prepared) transport.Outcome {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, s.timedOut)
+	defer cancel()
+	return s.client.Do(ctx, p.bytes, p.limit)
+}
+
+// record describes an outcome with times that count from origin. The failure is nil if it succeeded.
+func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duration) (events.Request, *failure) {
+	// One allocation holds all that the record points to.
+	held := &struct {
+		first                       time.Duration
+		input, output, want, cached int
+	}{out.First - origin, out.Usage.Prompt, out.Usage.Completion, p.want, out.Usage.Cached}
+	r := events.Request{Sent: out.Sent - origin, End: out.End - origin, Gaps: out.Gaps, FirstLag: out.FirstLag, LaterLag: out.LaterLag}
+	if r.Gaps == nil {
+		r.Gaps = []time.Duration{}
+	}
+	if out.Chunks > 0 {
+		r.First = &held.first
+	}
+	if p.want > 0 {
+		r.WantTokens = &held.want
+	}
+	if out.Fault != nil {
+		f := s.failureOf(out)
+		r.Error = &f.message
+		return r, f
+	}
+	if held.output == 0 {
+		// A chunk is at least a token, and a reply that was cut off for length reached its limit.
+		if r.Estimated, held.output = true, out.Chunks; out.Finish == "length" && p.limit > 0 {
+			held.output = p.limit
+		}
+	}
+	r.OutputTokens = &held.output
+	if held.input == 0 {
+		r.Estimated, held.input = true, p.inputTokens
+	}
+	if held.input > 0 {
+		r.InputTokens = &held.input
+	}
+	if held.cached >= 0 {
+		r.CachedTokens = &held.cached
+	}
+	return r, nil
+}
+
+// countTokens asks the server how long a prompt is. It fails only where the load itself could not succeed.
+func (s *sender) countTokens(ctx context.Context, r workload.Request) (int, error) {
+	// A passing fault must not leave one launch with other prompts than the next.
+	const tries = 3
+	for range tries {
+		out := s.send(ctx, s.prepare(r))
+		switch {
+		case ctx.Err() != nil:
+			return 0, context.Cause(ctx)
+		case out.Fault == nil || out.Usage.Prompt > 0:
+			return out.Usage.Prompt, nil
+		}
+		if f := s.failureOf(&out); f.lasting() {
+			return 0, f
+		}
+	}
+	return 0, nil
+}

@@ -1,0 +1,162 @@
+package stream
+
+import "bytes"
+
+type eventState struct {
+	line    []byte // the start of a line that a read cut
+	data    []byte // data lines that are not yet a whole JSON value
+	stray   []byte // the start of a body that has had no event yet, to show if it never does
+	afterCR bool   // the last line ended in CR, so an LF that follows ends no other
+	isError bool   // the event in hand is named "error"
+	seen    bool   // there has been a data line
+}
+
+// scanEvents splits the body into lines, which may end in LF, CRLF or CR.
+func (p *Parser) scanEvents(data []byte) {
+	e := &p.events
+	for len(data) > 0 && !p.ended && !p.sawDone {
+		if e.afterCR && data[0] == '\n' {
+			data, e.afterCR = data[1:], false
+			continue
+		}
+		if n := p.template.match(data); n > 0 && len(e.line) == 0 && len(e.data) == 0 && !e.isError {
+			data, e.afterCR = data[n:], false
+			p.text()
+			continue
+		}
+		end := bytes.IndexByte(data, '\n')
+		if end < 0 {
+			end = len(data)
+		}
+		if cr := bytes.IndexByte(data[:end], '\r'); cr >= 0 {
+			end = cr
+		}
+		if len(e.line)+len(e.data)+end > maxEvent {
+			p.fail(Broken, nil, "the stream has an event of over %d MiB", maxEvent>>20)
+			return
+		}
+		line := data[:end]
+		if end == len(data) || len(e.line) > 0 {
+			e.line = append(e.line, line...)
+			line = e.line
+		}
+		if e.afterCR = false; end == len(data) {
+			return
+		}
+		e.line, e.afterCR, data = e.line[:0], data[end] == '\r', data[end+1:]
+		p.eventLine(line)
+	}
+}
+
+// flushEvents takes the end of the body for the end of a line and of an event.
+func (p *Parser) flushEvents() {
+	if line := p.events.line; len(line) > 0 && !p.ended && !p.sawDone {
+		p.eventLine(line)
+	}
+	p.eventLine(nil)
+}
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+func (p *Parser) eventLine(line []byte) {
+	e := &p.events
+	if len(line) == 0 {
+		if len(e.data) > 0 {
+			p.fail(Broken, e.data, "the stream has an event that is not JSON")
+		}
+		e.isError = false
+		return
+	}
+	if !e.seen {
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	}
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimLeft(value, " ")
+	switch string(name) {
+	case "data":
+		e.seen = true
+		p.dataLine(line, value)
+	case "event":
+		e.isError = string(value) == "error"
+	case "error": // older builds of llama-server
+		p.fail(Broken, value, streamError)
+	case "", "id", "retry":
+	default:
+		if !e.seen && len(e.stray) < maxHead {
+			e.stray = append(append(e.stray, line[:min(len(line), maxHead)]...), '\n')
+		}
+	}
+}
+
+const streamError = "the stream carried an error"
+
+// dataLine acts on an event as soon as its data is a whole JSON value. Waiting
+// for the blank line could only make its time later.
+func (p *Parser) dataLine(line, value []byte) {
+	e := &p.events
+	joined := len(e.data) > 0
+	if joined {
+		e.data = append(append(e.data, '\n'), value...)
+		value = e.data
+	}
+	switch {
+	case len(value) == 0:
+		return
+	case e.isError:
+		p.fail(Broken, value, streamError)
+		return
+	case bytes.HasPrefix(value, []byte("[DONE]")):
+		p.sawDone, p.textLast, e.data = true, false, e.data[:0]
+		return
+	}
+	var c chunk
+	// Each further line has the whole scanned again, which must not go on for ever.
+	if joined && len(value) > maxHead {
+		p.fail(Broken, nil, "the stream has an event of many lines and over %d KiB", maxHead>>10)
+		return
+	} else if !c.scan(value) {
+		if !joined {
+			e.data = append(e.data, value...)
+		}
+		return
+	}
+	e.data = e.data[:0]
+	if !joined {
+		p.template.learn(line, len(line)-len(value), &c)
+	}
+	p.apply(&c, value)
+}
+
+func (p *Parser) apply(c *chunk, event []byte) {
+	if c.failed {
+		p.fail(Broken, event, streamError)
+		return
+	}
+	if p.textLast = false; c.texts > 0 {
+		p.text()
+	}
+	if len(c.finish) > 0 && !p.ended {
+		p.Finish, p.End = finishReason(c.finish), p.at
+		if p.Finish == "abort" || p.Finish == "error" {
+			p.fail(Broken, nil, "the server ended the reply with finish reason %q", p.Finish)
+		}
+	}
+	// Ollama sends an all-zero usage before the real one.
+	if u := c.usage; u.Prompt > 0 || u.Completion > 0 {
+		p.Usage.Prompt, p.Usage.Completion = u.Prompt, u.Completion
+	}
+	if c.hasCached {
+		p.Usage.Cached = c.usage.Cached
+	}
+}
+
+// finishReason spares the usual reasons an allocation.
+func finishReason(reason []byte) string {
+	switch string(reason) {
+	case "length":
+		return "length"
+	case "stop":
+		return "stop"
+	}
+	return string(reason[:min(len(reason), 32)])
+}

@@ -1,0 +1,37 @@
+package stream
+
+import "bytes"
+
+// maxTemplate bounds the event that a stream remembers.
+const maxTemplate = 1 << 10
+
+// template is the fast path. Nearly every event of a stream is the one before
+// it with other text, and comparing with that one is several times as fast as
+// scanning the JSON.
+type template struct {
+	// event is a data line with its text left out, and the blank line after it.
+	event []byte
+	// gap is where the text goes.
+	gap int
+}
+
+// learn remembers line, whose JSON starts at offset, if all that it does is carry text.
+func (t *template) learn(line []byte, offset int, c *chunk) {
+	if c.texts != 1 || c.textEnd == 0 || c.failed || len(c.finish) > 0 || c.usage != (Usage{}) || c.hasCached || len(line) > maxTemplate {
+		return
+	}
+	t.gap = offset + c.textStart
+	t.event = append(append(append(t.event[:0], line[:t.gap]...), line[offset+c.textEnd:]...), "\n\n"...)
+}
+
+// match returns the length of the event that data starts with, if it fits the template, and otherwise 0.
+func (t *template) match(data []byte) int {
+	if len(t.event) == 0 || !bytes.HasPrefix(data, t.event[:t.gap]) {
+		return 0
+	}
+	end := stringEnd(data, t.gap)
+	if end <= t.gap || !bytes.HasPrefix(data[end:], t.event[t.gap:]) {
+		return 0
+	}
+	return end + len(t.event) - t.gap
+}

@@ -1,0 +1,125 @@
+package transport
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"gainsay/internal/load/stream"
+)
+
+// socket is the sending side of a connection.
+type socket interface {
+	write(ctx context.Context, data []byte) error
+	close()
+}
+
+// conn joins the goroutine that makes a request with the reader that parses its reply.
+type conn struct {
+	clock
+	socket    socket
+	wake      chan struct{}
+	used      bool
+	idleSince time.Duration
+
+	mu     sync.Mutex
+	parser stream.Parser
+	busy   bool
+	dead   bool
+	latest time.Duration // of the request's send or its latest read
+}
+
+// begin prepares for a reply, and returns the time of the send that must follow at once.
+func (c *conn) begin(limit int, gaps []time.Duration) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.parser.Reset(limit, gaps)
+	c.busy, c.latest = true, c.Now()
+	if c.dead {
+		c.parser.Close(c.latest, "")
+	}
+	return c.latest
+}
+
+// receive parses a read, and reports whether it has woken the request's goroutine.
+func (c *conn) receive(r stream.Read) (woke bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.busy || c.parser.Ended() {
+		c.dead = true // nothing was asked
+		return false
+	}
+	// A kernel's stamp is wall time, which can be stepped.
+	r.At = max(r.At, c.latest)
+	r.Lag = min(r.Lag, r.At-c.latest)
+	c.latest = r.At
+	c.parser.Feed(r)
+	if c.parser.Done() {
+		c.signal()
+		return true
+	}
+	return false
+}
+
+// hangUp ends the connection's use. cause is empty when the server closed it in good order.
+func (c *conn) hangUp(at time.Duration, cause string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dead = true
+	if c.busy && !c.parser.Ended() {
+		c.latest = max(at, c.latest)
+		c.parser.Close(c.latest, cause)
+		c.signal()
+	}
+}
+
+func (c *conn) signal() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *conn) alive() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.dead
+}
+
+// await reports whether the reply ended before ctx did, and within patience unless that is 0.
+func (c *conn) await(ctx context.Context, patience time.Duration) bool {
+	var expired <-chan time.Time
+	if patience > 0 {
+		expired = time.After(patience)
+	}
+	for inGrace := false; ; {
+		c.mu.Lock()
+		done, ended := c.parser.Done(), c.parser.Ended()
+		c.mu.Unlock()
+		if ended {
+			return true
+		}
+		if done && !inGrace {
+			inGrace, expired = true, time.After(bodyGrace)
+		}
+		select {
+		case <-c.wake:
+		case <-ctx.Done():
+			return false
+		case <-expired:
+			if inGrace {
+				c.hangUp(c.Now(), "")
+			}
+			return inGrace
+		}
+	}
+}
+
+// finish hands over an ended reply.
+func (c *conn) finish() (out Outcome, answered, reusable bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	out = Outcome{Reply: c.parser.Reply, Over: c.latest}
+	c.busy, c.parser.Gaps = false, nil
+	return out, c.parser.Started(), c.parser.Reusable() && !c.dead
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package transport
+
+func platformReaders(c clock, _ int) readers { return newGoroutines(c) }
