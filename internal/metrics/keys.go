@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strings"
 
 	"gainsay/events"
@@ -22,50 +23,37 @@ func latencies(m *events.Metrics) [5]latency {
 	}
 }
 
-type figure struct {
-	key   string
-	value *float64
-}
-
-func figures(m *events.Metrics) []figure {
-	all := []figure{
-		{"request_throughput", m.RequestThroughput},
-		{"input_throughput", m.InputThroughput},
-		{"output_throughput", m.OutputThroughput},
-		{"total_throughput", m.TotalThroughput},
-		{"goodput", m.Goodput},
-		{"e2e_norm_intvty_p90", m.E2ENormIntvtyP90},
+// fields points at the figures, in the order of keys.
+func fields(m *events.Metrics) [26]**float64 {
+	all := [26]**float64{
+		&m.RequestThroughput, &m.InputThroughput, &m.OutputThroughput, &m.TotalThroughput, &m.Goodput, &m.E2ENormIntvtyP90,
 	}
-	for _, l := range latencies(m) {
-		all = append(all,
-			figure{l.name + "_mean_ms", *l.mean}, figure{l.name + "_p50_ms", *l.p50},
-			figure{l.name + "_p90_ms", *l.p90}, figure{l.name + "_p99_ms", *l.p99})
+	for i, l := range latencies(m) {
+		copy(all[6+4*i:], []**float64{l.mean, l.p50, l.p90, l.p99})
 	}
 	return all
 }
 
-// Keys returns the JSON keys of the figures that can be an objective or a
-// limit: the throughputs, interactivity and the latencies.
-func Keys() []string {
-	var keys []string
-	for _, f := range figures(&events.Metrics{}) {
-		keys = append(keys, f.key)
+var keys = func() []string {
+	keys := []string{"request_throughput", "input_throughput", "output_throughput", "total_throughput", "goodput", "e2e_norm_intvty_p90"}
+	for _, l := range latencies(&events.Metrics{}) {
+		keys = append(keys, l.name+"_mean_ms", l.name+"_p50_ms", l.name+"_p90_ms", l.name+"_p99_ms")
 	}
 	return keys
-}
+}()
+
+// Keys returns the JSON keys of the figures that can be an objective or a
+// limit: the throughputs, interactivity and the latencies.
+func Keys() []string { return slices.Clone(keys) }
 
 // Value returns the figure with one of Keys. It is nil when m is, when the
 // figure was not measured, and for any other key.
 func Value(m *events.Metrics, key string) *float64 {
-	if m == nil {
+	i := slices.Index(keys, key)
+	if m == nil || i < 0 {
 		return nil
 	}
-	for _, f := range figures(m) {
-		if f.key == key {
-			return f.value
-		}
-	}
-	return nil
+	return *fields(m)[i]
 }
 
 // LowerIsBetter reports whether the key names a latency.

@@ -7,9 +7,6 @@ import (
 	"gainsay/events"
 )
 
-// GoodputKeys are the limits that a workload's Goodput may set.
-func GoodputKeys() []string { return []string{"ttft_ms", "tpot_ms", "e2el_ms"} }
-
 // Tally sums up requests as they finish. Beyond a fixed 50 MiB or so, it keeps 16 bytes a request.
 type Tally struct {
 	// The times of the requests that succeeded.
@@ -134,9 +131,9 @@ func (t *Tally) Metrics() events.Metrics {
 	if slow := t.perToken.PercentileMS(90); slow != nil {
 		m.E2ENormIntvtyP90 = new(1000 / *slow)
 	}
-	fields := latencies(&m)
+	figures := latencies(&m)
 	for i, s := range []*Sample{&t.TTFT, &t.TPOT, &t.ITL, &t.E2EL, &t.Queue} {
-		f := fields[i]
+		f := figures[i]
 		*f.mean, *f.p50, *f.p90, *f.p99 = s.MeanMS(), s.PercentileMS(50), s.PercentileMS(90), s.PercentileMS(99)
 	}
 	t.judge(&m)
