@@ -111,7 +111,8 @@ func TestAServerThatCannotScoreNeverGetsChanceAccuracy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			e := newExam(t, events.Accuracy{Task: "choice"}, oneChoiceItem, 0, c.handler)
+			// With one repeated token, even the ends of two prompts seem to share a start.
+			e := newExam(t, events.Accuracy{Task: "choice"}, `{"ctx":"aaaaaa","choices":["b","c"],"gold":0}`, 0, c.handler)
 			must(t, Run(t.Context(), e.Config))
 			same(t, e.statuses(t), []events.Status{events.Errored})
 			same(t, strings.Contains(encoded(e.answers), "cannot score choices"), c.explained)

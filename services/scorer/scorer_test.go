@@ -271,9 +271,11 @@ func TestRivalScorersNeverRepeatAGrade(t *testing.T) {
 		arrive := sync.OnceFunc(all.Done)
 		stops = append(stops, s.serve(with(func(context.Context, int) { arrive(); all.Wait() })))
 	}
+	s.await("a", scoring{Statuses: correct(300)})
 	for from := 300; from < 500; from += 20 {
 		s.record("a", answers[from:from+20]...)
 	}
+	s.await("a", scoring{Statuses: correct(500)})
 	want := scoring{correct(500), closedAt(s.record("a", &events.AttemptEnded{}), 500)}
 	s.await("a", want)
 	for _, stop := range stops {
