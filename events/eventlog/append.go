@@ -38,9 +38,9 @@ type tip struct {
 // chain. It stores all of them or none, returns once they are synced, and gives
 // [ErrConflict] if the chain ends elsewhere.
 //
-// Once the events are on their way, Append waits for the answer even if ctx
-// ends. Only if the server is lost at that moment too does an error leave it
-// open whether they were stored; [Log.Head] then tells.
+// Once the events are on their way, Append waits for the answer even if ctx is
+// cancelled. An error leaves it open whether they were stored only when no
+// answer came at all; [Log.Head] then tells.
 func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Event, drafts ...events.Draft) ([]*events.Event, error) {
 	batch, err := l.append(ctx, chain, after, drafts)
 	return batch, errors.Wrapf(l.remember(chain.Session, err), "appending to %s", chain.Subject())
@@ -59,16 +59,17 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 		return nil, err
 	}
 	var end uint64
-	err = l.retry(ctx, func(ctx context.Context, now *epoch) error {
+	err = l.retry(ctx, func(ctx context.Context, now *epoch) (err error) {
 		if err := l.verifyOnce(ctx, now); err != nil {
 			return err
 		}
-		return try(context.WithoutCancel(ctx), now, func(ctx context.Context, _ *epoch) (err error) {
-			if end, err = l.publish(ctx, base, batch); isStale(err) {
-				end, err = l.whoWon(ctx, base, batch)
-			}
-			return err
-		})
+		deadline, _ := ctx.Deadline()
+		ctx, cancel := now.bound(context.WithoutCancel(ctx), deadline)
+		defer cancel()
+		if end, err = l.publish(ctx, base, batch); isStale(err) {
+			end, err = l.whoWon(ctx, base, batch)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -151,7 +152,8 @@ func (l *Log) publish(ctx context.Context, base uint64, batch []*events.Event) (
 	if len(msgs) == 1 {
 		return l.send(ctx, msgs[0])
 	}
-	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, msgs, jetstreamext.BatchFlowControl{AckTimeout: tryTimeout})
+	// Only the last message is answered: the wait for an earlier one could not be cancelled.
+	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, msgs, jetstreamext.BatchFlowControl{AckTimeout: patience})
 	if err != nil {
 		return 0, err
 	}

@@ -15,8 +15,9 @@ import (
 const (
 	// patience is how long a call goes on trying while the server is away.
 	patience = 30 * time.Second
-	// tryTimeout bounds one try. A lost connection ends a try at once.
-	tryTimeout = 10 * time.Second
+	// firstTimeout bounds a first try, and doubles with each that runs out. It is short
+	// because a cluster that is electing a leader is silent. A lost connection ends a try at once.
+	firstTimeout = 2 * time.Second
 )
 
 var (
@@ -33,6 +34,16 @@ type epoch struct {
 func newEpoch() *epoch {
 	ctx, end := context.WithCancel(context.Background())
 	return &epoch{ctx, end}
+}
+
+// bound returns a context that also ends at the deadline, or with the epoch.
+func (e *epoch) bound(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	stop := context.AfterFunc(e.ctx, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 // link follows the state of the connection. The client library lets a request
@@ -105,7 +116,7 @@ func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
 
 // retry runs op, which must be safe to repeat, until it succeeds or fails for good.
 func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error) error {
-	deadline := time.Now().Add(patience)
+	deadline, timeout := time.Now().Add(patience), firstTimeout
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		now, err := l.link.current()
 		if err != nil {
@@ -114,20 +125,24 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 		if err := errors.CombineErrors(l.knownDamage(""), ctx.Err()); err != nil {
 			return err
 		}
-		if err = try(ctx, now, op); err == nil || !transient(err) {
+		try, cancel := now.bound(ctx, time.Now().Add(timeout))
+		err = op(try, now)
+		cancel()
+		if err == nil || !transient(err) {
 			return err
 		}
-		if l.config.DialError != nil {
-			if cause := l.config.DialError(); errors.Is(cause, ErrDamaged) {
-				return l.remember("", cause)
-			} else if cause != nil {
-				err = cause
+		if errors.Is(err, context.DeadlineExceeded) {
+			timeout *= 2
+		}
+		if l.config.Fault != nil {
+			if fault := l.config.Fault(); fault != nil {
+				return l.remember("", fault)
 			}
 		}
 		if time.Now().After(deadline) {
 			// The cause is flattened, or a try's timeout would pass for the caller's own.
 			return errors.WithHint(errors.Newf("the store has not answered for %s: %s", patience, err.Error()),
-				"Check that its server is running, and that no gainsay process that uses it has been suspended.")
+				"Check that its server is running, that its disk has room, and that no gainsay process that uses it is suspended.")
 		}
 		select {
 		case <-time.After(pause):
@@ -135,13 +150,6 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 		case <-ctx.Done():
 		}
 	}
-}
-
-func try(ctx context.Context, now *epoch, op func(context.Context, *epoch) error) error {
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	defer context.AfterFunc(now.ctx, cancel)()
-	return op(ctx, now)
 }
 
 // JetStream's error codes that the client library has no name for.

@@ -40,9 +40,9 @@ type Config struct {
 	// position of the log with this identity. The identity is empty when the server
 	// has no log; a path returned for that says that one is expected.
 	MarkFile func(identity string) (string, error)
-	// DialError, if set, says why the connection cannot be made again. An
-	// ErrDamaged from it ends the waiting.
-	DialError func() error
+	// Fault, if set, is asked when the server does not answer. An error from it
+	// says why waiting will not help, and is returned in place of waiting.
+	Fault func() error
 }
 
 // Log is a store's events and blobs. It is safe for concurrent use.

@@ -77,6 +77,11 @@ func (l *Log) createStreams(ctx context.Context) error {
 	if err := l.checkNeverUsed(); err != nil {
 		return err
 	}
+	// Blobs are stored only when both streams exist, so they too show that a log was here.
+	if blobs, err := l.js.Stream(ctx, string(mark.Blobs)); err == nil && blobs.CachedInfo().State.LastSeq > 0 {
+		_, err := l.info(ctx, mark.Events, "") // it succeeds if another process has just made both
+		return err
+	}
 	if !l.config.Create {
 		return badinput.Errorf("Check the address and the account. `gainsay run` makes the log.", "the NATS server holds no Gainsay log")
 	}

@@ -53,14 +53,16 @@ func remove(name string) fault {
 }
 
 var blockFaults = map[string]fault{
-	"a flip at the start":  flip(eventBlock, 0),
-	"a flip in the middle": flip(eventBlock, 0.5),
-	"a flip at the end":    flip(eventBlock, 1),
-	"a byte cut off":       edit(eventBlock, func(b []byte) []byte { return b[:len(b)-1] }),
-	"a block cut in half":  edit(eventBlock, func(b []byte) []byte { return b[:len(b)/2] }),
-	"an emptied block":     edit(eventBlock, func([]byte) []byte { return nil }),
-	"a deleted block":      remove(eventBlock),
-	"a deleted blob block": remove(blobBlock),
+	"a flip at the start":    flip(eventBlock, 0),
+	"a flip in the middle":   flip(eventBlock, 0.5),
+	"a flip at the end":      flip(eventBlock, 1),
+	"a byte cut off":         edit(eventBlock, func(b []byte) []byte { return b[:len(b)-1] }),
+	"a block cut in half":    edit(eventBlock, func(b []byte) []byte { return b[:len(b)/2] }),
+	"an emptied block":       edit(eventBlock, func([]byte) []byte { return nil }),
+	"a deleted block":        remove(eventBlock),
+	"a deleted blob block":   remove(blobBlock),
+	"a flip in the metadata": flip(eventDir+"meta.inf", 0.5),
+	"a deleted stream":       remove(eventDir),
 }
 
 func copyOf(t testing.TB, dir string) string {
@@ -99,12 +101,10 @@ func openErr(t testing.TB, o store.Options) error {
 func TestDamageIsReportedAtEveryOpenAndMadeNoWorse(t *testing.T) {
 	faults := maps.Clone(blockFaults)
 	maps.Copy(faults, map[string]fault{
-		"a flip in a blob":       flip(blobBlock, 0.2),
-		"a flip in the metadata": flip(eventDir+"meta.inf", 0.5),
-		"a flip in the mark":     flip("acknowledged", 0),
-		"a deleted mark":         remove("acknowledged"),
-		"a deleted stream":       remove(eventDir),
-		"deleted server files":   remove("jetstream"),
+		"a flip in a blob":     flip(blobBlock, 0.2),
+		"a flip in the mark":   flip("acknowledged", 0),
+		"a deleted mark":       remove("acknowledged"),
+		"deleted server files": remove("jetstream"),
 	})
 	for ending, end := range endings {
 		t.Run(ending, func(t *testing.T) {
@@ -193,4 +193,20 @@ func TestATakeoverOfDamagedFilesStopsTheLog(t *testing.T) {
 	wantDamage(t, "appending", err)
 	_, err = count(t, log.Reader(eventlog.Filter{}))
 	wantDamage(t, "reading", err)
+}
+
+func TestAFailedWriteNamesItsCauseAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writer := startChild(t, "overflow", dir, "s")
+	writer.kill()
+	acknowledged, text, _ := strings.Cut(writer.greeting, " ")
+	if !strings.Contains(text, "the store cannot be written") || !strings.Contains(text, "file too large") {
+		t.Errorf("got %s", text)
+	}
+	log := storetest.OpenDir(t, dir).Log()
+	if n := must(count(t, log.Reader(eventlog.Filter{}))); n == 0 || strconv.Itoa(n) != acknowledged {
+		t.Errorf("read %d events, and %s were acknowledged", n, acknowledged)
+	}
+	must(extend(t.Context(), log, "s", must(log.Head(t.Context(), events.Decisions("s"))), 1))
 }

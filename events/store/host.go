@@ -37,9 +37,9 @@ func (s *Store) openFolder(ctx context.Context, o Options) error {
 	if s.conn, err = s.host.connect(ctx); err == nil {
 		s.log, err = eventlog.Open(ctx, s.conn, eventlog.Config{
 			// The folder is a store by now, even if its maker was killed before the streams existed.
-			Create:    true,
-			MarkFile:  func(string) (string, error) { return dir.path(markFile), nil },
-			DialError: s.host.lastError,
+			Create:   true,
+			MarkFile: func(string) (string, error) { return dir.path(markFile), nil },
+			Fault:    s.host.fault,
 		})
 	}
 	return errors.Wrapf(err, "opening the store %s", o.Dir)
@@ -63,6 +63,7 @@ type host struct {
 	// These are read while a dial, which may be starting a server, holds mu.
 	endpoint atomic.Pointer[endpoint]
 	failure  atomic.Pointer[error]
+	log      serverLog
 
 	mu     sync.Mutex
 	server *server.Server // nil unless this process holds the lock
@@ -81,8 +82,8 @@ func (h *host) connect(ctx context.Context) (*nats.Conn, error) {
 		if err == nil {
 			return conn, nil
 		}
-		if cause := h.lastError(); cause != nil && !errors.Is(cause, errHolderAway) {
-			return nil, cause
+		if fault := h.fault(); fault != nil {
+			return nil, fault
 		}
 		if time.Now().After(deadline) {
 			return nil, h.explainSilence(err)
@@ -109,7 +110,7 @@ func (h *host) explainSilence(err error) error {
 func (h *host) Dial(string, string) (net.Conn, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err := h.lastError(); errors.Is(err, eventlog.ErrDamaged) {
+	if err := h.fault(); errors.Is(err, eventlog.ErrDamaged) {
 		return nil, err
 	}
 	conn, err := h.dial()
@@ -117,9 +118,14 @@ func (h *host) Dial(string, string) (net.Conn, error) {
 	return conn, err
 }
 
-func (h *host) lastError() error {
-	if err := h.failure.Load(); err != nil {
+// fault returns what keeps the store from working, unless waiting may cure it.
+func (h *host) fault() error {
+	if err := h.failure.Load(); err != nil && *err != nil && !errors.Is(*err, errHolderAway) {
 		return *err
+	}
+	if text := h.log.writeFailure.Load(); text != nil {
+		return errors.WithHint(errors.Newf("the store cannot be written: %s", *text),
+			"Make room on its disk, then run gainsay resume. No acknowledged event has been lost.")
 	}
 	return nil
 }
@@ -134,10 +140,7 @@ func (h *host) dial() (net.Conn, error) {
 		}
 	}
 	conn, err := net.DialTimeout("tcp", net.JoinHostPort(loopback, strconv.Itoa(h.endpoint.Load().Port)), time.Second)
-	if err != nil && h.server == nil {
-		return nil, errors.Mark(err, errHolderAway)
-	}
-	return conn, errors.WithStack(err)
+	return conn, errors.Mark(err, errHolderAway)
 }
 
 func (h *host) holdOrFindHolder() error {
@@ -178,7 +181,7 @@ func (h *host) serve() (err error) {
 	}
 	at := endpoint{Token: rand.Text(), PID: os.Getpid()}
 	at.Machine, _ = os.Hostname() // it serves only an error message
-	if h.server, at.Port, err = startServer(string(h.dir), at.Token); err != nil {
+	if h.server, at.Port, err = startServer(string(h.dir), at.Token, &h.log); err != nil {
 		return err
 	}
 	text, err := json.Marshal(at)

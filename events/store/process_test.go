@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -56,6 +57,16 @@ func useStore(role, dir, session string) {
 		grandchild := exec.Command(os.Args[0])
 		grandchild.Env, grandchild.Stdin = append(os.Environ(), roleVariable+"=idle"), os.Stdin
 		must(0, grandchild.Start())
+	case "overflow":
+		// A limit on the size of files fails a write as a full disk does.
+		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 5000, Max: 5000}))
+		for head, acknowledged := (*events.Event)(nil), 0; ; acknowledged++ {
+			var err error
+			if head, err = extend(ctx, s.Log(), session, head, 1); err != nil {
+				fmt.Println(acknowledged, err)
+				return
+			}
+		}
 	case "fill":
 		fill(ctx, s.Log(), session)
 	}

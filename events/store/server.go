@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
@@ -15,7 +16,7 @@ const (
 )
 
 // startServer runs NATS on the folder, and returns it with its port.
-func startServer(dir, token string) (*server.Server, int, error) {
+func startServer(dir, token string, log *serverLog) (*server.Server, int, error) {
 	s, err := server.NewServer(&server.Options{
 		ServerName: "gainsay", Host: loopback, Port: server.RANDOM_PORT, Authorization: token,
 		JetStream: true, StoreDir: dir, SyncAlways: true, MaxPayload: maxPayload,
@@ -26,11 +27,10 @@ func startServer(dir, token string) (*server.Server, int, error) {
 	if err != nil {
 		return nil, 0, errors.Wrap(err, "configuring its server")
 	}
-	var log fatalLog
-	s.SetLogger(&log, false, false)
+	s.SetLogger(log, false, false)
 	s.Start() // returns once the streams are recovered and the port is open
 	addr, listening := s.Addr().(*net.TCPAddr)
-	if fatal := log.first.Load(); fatal != nil || !listening {
+	if fatal := log.fatal.Swap(nil); fatal != nil || !listening {
 		s.Shutdown()
 		if fatal == nil {
 			return nil, 0, errors.New("starting its server: it does not listen")
@@ -40,15 +40,23 @@ func startServer(dir, token string) (*server.Server, int, error) {
 	return s, addr.Port, nil
 }
 
-// fatalLog keeps the reason why the server gave up, and does not exit as the usual logger would.
-type fatalLog struct{ first atomic.Pointer[string] }
+// serverLog keeps the failures that the server tells only to its log. Unlike
+// the usual logger, it does not exit on a fatal one.
+type serverLog struct{ fatal, writeFailure atomic.Pointer[string] }
 
-func (l *fatalLog) Fatalf(format string, args ...any) {
-	l.first.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
+func (l *serverLog) Fatalf(format string, args ...any) {
+	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
 }
 
-func (*fatalLog) Errorf(string, ...any)  {}
-func (*fatalLog) Warnf(string, ...any)   {}
-func (*fatalLog) Noticef(string, ...any) {}
-func (*fatalLog) Debugf(string, ...any)  {}
-func (*fatalLog) Tracef(string, ...any)  {}
+// Errorf looks for a failed write, after which the server leaves appends unanswered until it restarts.
+func (l *serverLog) Errorf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if lower := strings.ToLower(text); strings.Contains(lower, "critical write error") || strings.Contains(lower, "jetstream out of") {
+		l.writeFailure.CompareAndSwap(nil, &text)
+	}
+}
+
+func (*serverLog) Warnf(string, ...any)   {}
+func (*serverLog) Noticef(string, ...any) {}
+func (*serverLog) Debugf(string, ...any)  {}
+func (*serverLog) Tracef(string, ...any)  {}
