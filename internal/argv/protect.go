@@ -64,6 +64,9 @@ func protect(line string) (string, error) {
 					"an unquoted value opens like JSON but is not valid JSON, so it would lose its quotes")
 			}
 			text = Quote(rest[:n])
+		case strings.HasPrefix(rest, "\u00a0"), wordStart && (strings.HasPrefix(rest, "–") || strings.HasPrefix(rest, "—")):
+			return "", badinput.Errorf("Type an ordinary space or hyphen in its place, or quote it if it is meant.",
+				"the line has a no-break space or a long dash, as one pasted from a document may")
 		case c == '{':
 			text = "'{'"
 		}

@@ -66,6 +66,8 @@ func TestWhatNeedsAShellIsRefusedWithAHint(t *testing.T) {
 		"a 'b":          "never closed",
 		`a {"b":1,}`:    "not valid JSON",
 		"a ${secret:}":  "malformed",
+		"a\u00a0--b":    "no-break space",
+		"a —b":          "long dash",
 		"export A=1":    "not a plain command",
 	} {
 		_, err := argv.SplitCommand(line, environ)

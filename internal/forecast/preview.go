@@ -99,7 +99,7 @@ func (p *Preview) price(plan *events.Plan, launchTime time.Duration) {
 }
 
 func command(server events.Server, name string, launch events.Launch) (Command, error) {
-	argv, env, err := recipe.Bind(server, launch, recipe.WantedPort(launch))
+	argv, env, err := recipe.Preview(server, launch)
 	if err != nil {
 		return Command{}, errors.Wrapf(err, "the launch of %s", name)
 	}

@@ -164,10 +164,11 @@ func (lines places) decodeMap(key string, n *node, v reflect.Value) error {
 func decodeScalar(n *node, v reflect.Value) error {
 	switch v.Kind() {
 	case reflect.String:
-		if n.kind != scalar {
+		text, ok := n.word()
+		if !ok {
 			return wrongType(n, "text", "'…', in quotes if it opens with { or [")
 		}
-		v.SetString(n.text)
+		v.SetString(text)
 	case reflect.Float64:
 		number, err := n.number("a number", "2.5")
 		v.SetFloat(number)

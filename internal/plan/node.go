@@ -11,8 +11,6 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-
-	"gainsay/internal/recipe"
 )
 
 // The limits lie far above any real plan.
@@ -67,7 +65,7 @@ func parseYAML(text string) (*node, error) {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		return nil, syntaxError(err)
+		return nil, syntaxError(err, text)
 	}
 	b := builder{anchors: map[string]anchor{}}
 	root := &node{line: 1}
@@ -111,13 +109,23 @@ func checkDepth(tokens token.Tokens) error {
 // quotation matches from where the parser's message starts to quote more than a character.
 var quotation = regexp.MustCompile(`(?s)\s*(?:"[^"]{2}|: |\(|\[\d).*`)
 
-func syntaxError(err error) error {
+func syntaxError(err error, text string) error {
 	const hint = `Indent with spaces, and line up the keys of a section. Put a value that holds ": " or " #", or opens with { [ * & or a quote, in single quotes or under a | line.`
 	var located yaml.Error
 	if !errors.As(err, &located) || located.GetToken() == nil {
 		return atLine(1, hint, "this is not valid YAML or JSON")
 	}
-	return atLine(located.GetToken().Position.Line, hint, "this is not valid YAML or JSON: %s", quotation.ReplaceAllString(located.GetMessage(), ""))
+	line, cause := located.GetToken().Position.Line, quotation.ReplaceAllString(located.GetMessage(), "")
+	// Pasting leaves these behind, and the parser stumbles only later.
+	for i, row := range strings.Split(text, "\n") {
+		if strings.HasPrefix(row, "```") {
+			return atLine(i+1, "Remove it.", "this is not valid YAML or JSON: the line is a Markdown fence")
+		}
+		if i <= line && strings.ContainsRune(row, '\u00a0') {
+			return atLine(i+1, "Type an ordinary space in its place.", "this is not valid YAML or JSON: the line has a no-break space")
+		}
+	}
+	return atLine(line, hint, "this is not valid YAML or JSON: %s", cause)
 }
 
 type anchor struct {
@@ -234,12 +242,19 @@ func (b *builder) fill(n *node, pairs []*ast.MappingValueNode) error {
 			}
 		}
 	}
-	// To YAML an unquoted {port} is a mapping, which nobody means.
-	if len(n.keys) == 1 && "{"+n.keys[0].text+"}" == recipe.PortMark && n.items[0].kind == null {
-		*n = node{kind: scalar, line: n.line, text: recipe.PortMark, quoted: true}
-	}
 	return nil
 }
+
+// word returns n as text. To YAML an unquoted {port} is a mapping, which nobody means where text is wanted.
+func (n *node) word() (text string, ok bool) {
+	if len(n.keys) == 1 && n.items[0].kind == null && slices.Contains(marks, n.keys[0].text) {
+		return "{" + n.keys[0].text + "}", true
+	}
+	return n.text, n.kind == scalar
+}
+
+// marks are what the launcher fills in, between braces.
+var marks = strings.Fields("port url model result result_dir concurrency seed requests")
 
 // is reports whether n is one of these unquoted words, in any letter case.
 func (n *node) is(words ...string) bool {

@@ -306,8 +306,8 @@ func TestAScriptIsGradedOnOutputAndKeepsItsQualityGate(t *testing.T) {
 }
 
 func TestAnOutsideClientKeepsItsOwnVariables(t *testing.T) {
-	p := newFolder(t).must(t, minimal+"workload:\n  command: N=5 vllm bench serve --port {port}\n  result: out.json")
-	equal(t, "client", p.Workload.Command, strings.Fields("env N=5 vllm bench serve --port {port}"))
+	p := newFolder(t).must(t, minimal+"workload:\n  command: [N=5, vllm, bench, serve, --base-url, {url}]\n  result: out.json")
+	equal(t, "client", p.Workload.Command, strings.Fields("env N=5 vllm bench serve --base-url {url}"))
 	equal(t, "the rest", []any{p.Workload.Kind, *p.Workload.Result, len(p.Server.Baseline.Env)}, []any{"command", "out.json", 0})
 }
 

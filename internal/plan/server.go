@@ -74,7 +74,7 @@ func chooseEngine(key, name string, silent engine.Engine) (engine.Engine, error)
 	if name == "" {
 		return silent, nil
 	}
-	e, err := engine.Get(name)
+	e, err := engine.Get(strings.ToLower(name))
 	if err != nil {
 		return e, atKey(key, suggest(name, engine.Names())+" Use openai for any other OpenAI-compatible server.",
 			"the engine %q is not supported by this version of Gainsay", shown(name))

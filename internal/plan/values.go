@@ -39,11 +39,11 @@ func (w *Words) decode(n *node) error {
 	}
 	w.List = make([]string, len(n.items))
 	for i, item := range n.items {
-		if item.kind != scalar {
+		var ok bool
+		if w.List[i], ok = item.word(); !ok {
 			return badinput.Errorf("Put JSON, and any other word that YAML would read as more than text, in single quotes.",
 				"item %d is %s, not a word", i+1, item.describe())
 		}
-		w.List[i] = item.text
 	}
 	return nil
 }

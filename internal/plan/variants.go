@@ -54,7 +54,7 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 			return err
 		}
 		out.Engine = &e.Name
-	} else if v.Engine != "" && v.Engine != e.Name {
+	} else if v.Engine != "" && !strings.EqualFold(v.Engine, e.Name) {
 		return atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
 	}
 	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", c.Env); err != nil {

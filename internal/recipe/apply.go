@@ -94,7 +94,7 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 	l.Env, l.Unset = changeEnv(stack, v)
 	if server.URL == nil {
 		// What cannot be bound is refused now, and not once a slot is waiting.
-		if _, _, err := Bind(server, l, 1); err != nil {
+		if _, _, err := Preview(server, l); err != nil {
 			return events.Launch{}, nil, err
 		}
 	}

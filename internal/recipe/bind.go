@@ -41,6 +41,18 @@ func WantedPort(l events.Launch) int {
 // filled in, and EnvArgs are folded into the ArgsEnv variable. The port is
 // ignored for an engine without a server. Secrets stay ${secret:NAME}.
 func Bind(server events.Server, l events.Launch, port int) (words []string, env map[string]string, err error) {
+	return bind(server, l, strconv.Itoa(port))
+}
+
+// Preview is Bind before a port is chosen: {port} stands for it, unless the line wants one.
+func Preview(server events.Server, l events.Launch) (words []string, env map[string]string, err error) {
+	if port := WantedPort(l); port != 0 {
+		return Bind(server, l, port)
+	}
+	return bind(server, l, PortMark)
+}
+
+func bind(server events.Server, l events.Launch, port string) (words []string, env map[string]string, err error) {
 	d, err := open(l)
 	if err != nil {
 		return nil, nil, err
@@ -48,8 +60,7 @@ func Bind(server events.Server, l events.Launch, port int) (words []string, env 
 	if len(l.Argv) == 0 {
 		return nil, nil, badinput.Errorf("Set server.command.", "the launch has no program")
 	}
-	number := strconv.Itoa(port)
-	if err := d.setAddress(server, number, MarksPort(l)); err != nil {
+	if err := d.setAddress(server, port, MarksPort(l)); err != nil {
 		return nil, nil, err
 	}
 	env = map[string]string{}
@@ -61,10 +72,10 @@ func Bind(server events.Server, l events.Launch, port int) (words []string, env 
 	}
 	words = d.line.Words()
 	for i, word := range words {
-		words[i] = strings.ReplaceAll(word, PortMark, number)
+		words[i] = strings.ReplaceAll(word, PortMark, port)
 	}
 	for name, value := range env {
-		env[name] = strings.ReplaceAll(value, PortMark, number)
+		env[name] = strings.ReplaceAll(value, PortMark, port)
 	}
 	return words, env, nil
 }

@@ -249,6 +249,16 @@ func TestBindPutsTheServerOnLoopback(t *testing.T) {
 	}
 }
 
+func TestAPreviewLeavesAnUnchosenPortOpen(t *testing.T) {
+	for line, want := range map[string]string{
+		"llama-server":          "llama-server --host 127.0.0.1 --port {port}",
+		"llama-server --port 9": "llama-server --port 9 --host 127.0.0.1",
+	} {
+		words, _, _ := recipe.Preview(events.Server{}, launch(t, line))
+		sameWords(t, words, split(t, want))
+	}
+}
+
 func TestSpeculationIsRecognisedInEachEngine(t *testing.T) {
 	for line, want := range map[string]bool{
 		"vllm serve m -sc.method mtp":                  true,
