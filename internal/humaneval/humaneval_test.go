@@ -113,16 +113,16 @@ func TestASolutionThatMisbehavesFailsAndTheNextOnePasses(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
 	for _, suite := range []Suite{Plus, Original} {
 		for body, want := range map[string]string{
-			"sys.exit(0)":                                "raised SystemExit",
-			"print('pass', flush=True); os._exit(0)":     "ended early (exit status 0)",
-			"[os.fork() or os._exit(0) for _ in 'abc']":  "raised PermissionError",
-			"for i in range(10**6): kept.append([i]*99)": "raised MemoryError",
-			"open('big', 'w').write('x' * 10**6)":        "raised OSError",
-			"open('" + outside + "', 'w')":               "raised FileNotFoundError",
-			"f(x)":                                       "raised RecursionError",
-			"input()":                                    "raised EOFError",
-			"raise ValueError('\\ud800' * 10**6)":        "raised ValueError",
-			"(":                                          "raised SyntaxError",
+			"sys.exit(0)":                                      "raised SystemExit",
+			"print('pass', flush=True); os._exit(0)":           "ended early (exit status 0)",
+			"[os.fork() or os._exit(0) for _ in 'abc']":        "raised PermissionError",
+			"for _ in range(10**4): kept.append(bytes(10**5))": "raised MemoryError",
+			"open('big', 'w').write('x' * 10**6)":              "raised OSError",
+			"open('" + outside + "', 'w')":                     "raised FileNotFoundError",
+			"f(x)":                                             "raised RecursionError",
+			"input()":                                          "raised EOFError",
+			"raise ValueError('\\ud800' * 10**6)":              "raised ValueError",
+			"(":                                                "raised SyntaxError",
 		} {
 			got, err := g.Check(t.Context(), suite, problem("x"), "import os, sys\nkept = []\ndef f(x):\n    "+body+"\n    return x")
 			if err != nil || got.Base != Fail || !strings.Contains(got.Detail, want) {

@@ -90,11 +90,11 @@ func fetch(ctx context.Context, url, want string, w io.Writer, progress func(don
 		return errors.Newf("the server answered %s", response.Status)
 	}
 	hash := sha256.New()
-	var done int64
+	done, total := int64(0), response.ContentLength
 	meter := writerFunc(func(n int) {
 		stall.Reset(stallTimeout)
 		if done += int64(n); progress != nil {
-			progress(done, response.ContentLength)
+			progress(done, total)
 		}
 	})
 	if _, err := io.Copy(io.MultiWriter(w, hash, meter), io.LimitReader(response.Body, maxDownloadBytes)); err != nil {

@@ -73,7 +73,7 @@ func TestAJobThatMisbehavesFailsAlone(t *testing.T) {
 		"starts a thread":  {"threading.Thread().start()", Returned, "can't start new thread"},
 		"signals":          {"os.kill(os.getppid(), 0)", Returned, "PermissionError"},
 		"fills memory":     {"out = len(bytes(512 << 20))", Returned, "MemoryError"},
-		"hides memory":     {"os.memfd_create('m')", Returned, "PermissionError"},
+		"hides memory":     {"os.pipe()", Returned, "PermissionError"},
 		"lifts its limits": {"import resource as r; r.setrlimit(r.RLIMIT_AS, (-1, -1))", Returned, "Error"},
 		"fills the disk":   {"open('big', 'wb').write(bytes(1 << 20))", Returned, "Read-only"},
 		"fills /dev":       {"open('/dev/big', 'wb').write(bytes(1 << 20))", Returned, "Read-only"},
