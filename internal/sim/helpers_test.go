@@ -84,15 +84,15 @@ func serve(t *testing.T, cfg sim.Config) *server {
 	return s
 }
 
-// entries waits for n entries of a kind.
-func (s *server) entries(t *testing.T, kind sim.Kind, n int) (found []sim.Entry) {
+// replies waits until n replies are in the journal.
+func (s *server) replies(t *testing.T, n int) (found []sim.Entry) {
 	t.Helper()
-	eventually(t, "journal entries of kind "+string(kind), func() bool {
+	eventually(t, "the journal", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		found = nil
 		for _, e := range s.journal {
-			if e.Kind == kind {
+			if e.Kind == sim.Reply {
 				found = append(found, e)
 			}
 		}

@@ -131,7 +131,7 @@ func (p *pacer) release(at time.Time) {
 
 func (p *pacer) close() {
 	p.release(time.Now())
-	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.made == p.tokens {
+	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.made == p.tokens && p.fault == noFault {
 		e := p.entry(Reply)
 		e.OutputTokens = p.made
 		e.FirstDue, e.FirstSent, e.LastDue, e.LastSent = p.times.FirstDue, p.times.FirstSent, p.times.LastDue, p.times.LastSent

@@ -25,11 +25,11 @@ func TestTokensLeaveNoSoonerThanTheirSchedule(t *testing.T) {
 	s := serve(t, sim.Config{Timing: sim.Timing{TTFT: 20 * ms, Gap: 4 * ms, Prefill: ms, Speed: 2}, Faults: sim.Faults{SlowFirst: 1, SlowFactor: 3}})
 	send(t.Context(), s.url+chat, body("a probe is not one of the first", `"max_tokens":1`))
 	for i := range 2 {
-		s.entries(t, sim.Reply, i+1)
+		s.replies(t, i+1)
 		send(t.Context(), s.url+chat, body("two words", streamFour))
 	}
 	want := [][2]time.Duration{{14 * ms, 14 * ms}, {33 * ms, 51 * ms}, {11 * ms, 17 * ms}}
-	for i, e := range s.entries(t, sim.Reply, 3) {
+	for i, e := range s.replies(t, 3) {
 		// The journal has the wall clock, which may be slewed.
 		if schedule(e) != want[i] || e.FirstSent < e.FirstDue-int64(ms) || e.LastSent < e.LastDue-int64(ms) {
 			t.Errorf("reply %d was due at %v, want %v: %+v", i, schedule(e), want[i], e)
@@ -44,7 +44,7 @@ func TestRequestsQueueForASlot(t *testing.T) {
 		clients.Go(func() { send(t.Context(), s.url+chat, body("hi", streamFour)) })
 	}
 	clients.Wait()
-	replies := s.entries(t, sim.Reply, 3)
+	replies := s.replies(t, 3)
 	slices.SortFunc(replies, func(a, b sim.Entry) int { return cmp.Compare(a.FirstDue, b.FirstDue) })
 	for i, e := range replies[1:] {
 		if off := time.Duration(e.FirstDue-max(e.Time, replies[i].LastDue)) - 10*ms; off.Abs() > ms {
@@ -60,7 +60,7 @@ func TestOtherRequestsLengthenTheGap(t *testing.T) {
 	}
 	s.metric(t, "num_requests_running", 2)
 	send(t.Context(), s.url+chat, body("hi", `"max_tokens":4`))
-	if got := schedule(s.entries(t, sim.Reply, 1)[0])[1]; got != 12*ms {
+	if got := schedule(s.replies(t, 1)[0])[1]; got != 12*ms {
 		t.Errorf("three gaps beside two other requests took %v, want 12ms", got)
 	}
 }
@@ -80,7 +80,7 @@ func TestThePrefixCacheSkipsWholeLeadingBlocks(t *testing.T) {
 		cached int
 	}{{forty + "one", 0}, {forty + "two", 32}, {"else " + forty, 0}} {
 		r := send(t.Context(), s.url+completions, body(c.prompt, `"max_tokens":1`))
-		due := schedule(s.entries(t, sim.Reply, i+1)[i])[0]
+		due := schedule(s.replies(t, i+1)[i])[0]
 		if !strings.Contains(r.text, fmt.Sprintf(`"cached_tokens":%d}`, c.cached)) || due != time.Duration(41-c.cached)*100*time.Microsecond {
 			t.Errorf("prompt %d, of which %d tokens are cached, took %v: %s", i, c.cached, due, r.text)
 		}

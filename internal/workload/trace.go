@@ -12,7 +12,7 @@ import (
 
 // The limits keep a scaled length or time far from overflow.
 const (
-	maxScale     = 16
+	maxScale     = 100
 	maxTimeScale = 1000
 	maxTraceTime = 90 * 24 * time.Hour
 )
@@ -93,7 +93,9 @@ type replay struct {
 
 func (r replay) time(d time.Duration) time.Duration { return time.Duration(float64(d) * r.timeScale) }
 
-func (r replay) tokens(n int) int { return max(int(math.Round(float64(n)*r.scale)), 1) }
+func (r replay) tokens(n int) int {
+	return min(max(int(math.Round(float64(n)*r.scale)), 1), maxTokens)
+}
 
 // request gives calls with the same salt the same text for as long as their
 // blocks are the same. Block k ends at the same word in every prompt, and its
