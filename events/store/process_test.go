@@ -27,7 +27,10 @@ const roleVariable = "GAINSAY_STORE_TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch role, args := os.Getenv(roleVariable), os.Args[1:]; role {
 	case "":
-		goleak.VerifyTestMain(m)
+		// A batch that reaches a server as it stops keeps its staging files open until it times out.
+		const pkg = "github.com/nats-io/nats-server/v2/server"
+		goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(pkg+".(*msgBlock).flushLoop"),
+			goleak.IgnoreAnyFunction(pkg+".(*fileStore).flushStreamStateLoop"), goleak.IgnoreAnyFunction(pkg+"/ats.Register.func1"))
 	case "nats":
 		serveNATS(args[0])
 	case "idle":

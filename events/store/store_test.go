@@ -167,6 +167,22 @@ func TestAnAttachedProcessTakesOverInMidFlow(t *testing.T) {
 	}
 }
 
+func TestAHolderThatLeavesDuringALongBatchDoesNotSplitIt(t *testing.T) {
+	t.Parallel()
+	const size = 500
+	for _, wait := range []time.Duration{1, 5, 15, 40} {
+		dir := t.TempDir()
+		holder, log := storetest.OpenDir(t, dir), storetest.OpenDir(t, dir).Log()
+		closed := make(chan error)
+		time.AfterFunc(wait*time.Millisecond, func() { closed <- holder.Close() })
+		must(extend(t.Context(), log, "s", must(extend(t.Context(), log, "s", nil, size)), size))
+		must(0, <-closed)
+		if n := must(count(t, log.Reader(eventlog.Filter{}))); n != 2*size {
+			t.Errorf("the store has %d events, want %d", n, 2*size)
+		}
+	}
+}
+
 func TestKillsLoseNoAcknowledgedEventAndSplitNoBatch(t *testing.T) {
 	t.Parallel()
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
