@@ -55,7 +55,9 @@ func CloseIdle() { client.CloseIdleConnections() }
 // /v1/chat/completions or /health.
 func (t Target) Endpoint(path string) string {
 	root, query, hasQuery := strings.Cut(t.URL, "?")
-	root = strings.TrimSuffix(strings.TrimRight(root, "/"), "/v1")
+	if root = strings.TrimRight(root, "/"); !strings.HasSuffix(root, "//v1") {
+		root = strings.TrimSuffix(root, "/v1")
+	}
 	endpoint := root + "/" + strings.TrimPrefix(path, "/")
 	if !hasQuery {
 		return endpoint

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/google/go-cmp/cmp"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/metrics"
+	"gainsay/internal/sim"
+)
+
+func runBench(t *testing.T, server sim.Config, path string, args ...string) (stdout string, err error) {
+	t.Helper()
+	server.TTFT = 20 * time.Millisecond
+	listening := httptest.NewServer(sim.New(server))
+	defer listening.Close()
+	var out strings.Builder
+	root := rootCommand(&app{stdout: &out, stderr: io.Discard})
+	root.SetArgs(append([]string{"bench", "--url", listening.URL + path, "--input-tokens", "40", "--output-tokens", "4", "--concurrency", "4", "--requests", "4"}, args...))
+	err = root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestBenchWritesOneResultInEveryForm(t *testing.T) {
+	t.Setenv("BENCH_KEY", "sk-right")
+	records, result := filepath.Join(t.TempDir(), "records.jsonl"), filepath.Join(t.TempDir(), "vllm.json")
+	if err := os.WriteFile(result, bytes.Repeat([]byte("old "), 9000), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	out, _ := runBench(t, sim.Config{APIKey: "sk-right"}, "/v1", "--api-key-env", "BENCH_KEY", "--json", "--goodput", "{ttft_ms: 1e6}", "--records", records, "--vllm-json", result)
+	var printed events.Metrics
+	if err := json.Unmarshal([]byte(out), &printed); err != nil || *printed.Completed != 4 || *printed.InputTokens != 160 || printed.Goodput == nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	data, _ := os.ReadFile(records)
+	var requests []events.Request
+	for line := range bytes.Lines(data) {
+		requests = append(requests, events.Request{})
+		if err := json.Unmarshal(line, &requests[len(requests)-1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if diff := cmp.Diff(printed, metrics.Compute(requests, map[string]float64{"ttft_ms": 1e6})); diff != "" {
+		t.Error(diff)
+	}
+	var vllm struct {
+		Rate   string  `json:"request_rate"`
+		Tokens int     `json:"total_output_tokens"`
+		TTFT   float64 `json:"median_ttft_ms"`
+	}
+	data, _ = os.ReadFile(result)
+	if err := json.Unmarshal(data, &vllm); err != nil || vllm.Rate != "inf" || vllm.Tokens != 16 || vllm.TTFT != *printed.TTFTP50MS {
+		t.Errorf("%v: %s", err, data)
+	}
+}
+
+func TestBenchShowsAnInvalidMeasurementAndFails(t *testing.T) {
+	out, err := runBench(t, sim.Config{Faults: sim.Faults{CutReplies: 2}}, "")
+	for _, want := range []string{"4 completed, 0 failed", "160 in", "TTFT", "Note: simulated", "INVALID (short_replies): 4 of 4"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+	if !strings.Contains(errors.FlattenHints(err), "--output-tokens natural") {
+		t.Errorf("ended with %v", err)
+	}
+}
+
+func TestBenchNamesWhatIsWrong(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "")
+	kept := filepath.Join(t.TempDir(), "kept.jsonl")
+	if err := os.WriteFile(kept, []byte("earlier"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		server     sim.Config
+		path, args string
+		want       string
+		bad        bool
+	}{
+		"a wrong path":        {path: "/nowhere", want: "HTTP 404"},
+		"no key":              {server: sim.Config{APIKey: "k"}, want: "OPENAI_API_KEY"},
+		"a long prompt":       {server: sim.Config{Context: 100}, args: "--input-tokens 200", want: "maximum context length"},
+		"no scheme":           {args: "--url localhost --records " + kept, want: "http://HOST", bad: true},
+		"a bad value":         {args: "--rate fast", want: "--rate", bad: true},
+		"an unwritable file":  {args: "--records " + kept + "/x", want: "--records", bad: true},
+		"a stream turned off": {args: `--extra-body {"stream":false}`, want: "stream", bad: true},
+	} {
+		out, err := runBench(t, c.server, c.path, strings.Fields(c.args)...)
+		if err == nil || out != "" || badinput.Is(err) != c.bad || !strings.Contains(err.Error()+errors.FlattenHints(err), c.want) {
+			t.Errorf("%s: printed %q and ended with %v", name, out, err)
+		}
+	}
+	if data, _ := os.ReadFile(kept); string(data) != "earlier" {
+		t.Errorf("a run that never began left %q", data)
+	}
+}

@@ -1,0 +1,142 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/sim"
+)
+
+func TestAHopelessLoadStopsEarlyWithOneCause(t *testing.T) {
+	for name, c := range map[string]struct {
+		server        sim.Config
+		warmup        int
+		message, hint string
+	}{
+		"wrong key":                  {sim.Config{APIKey: "right"}, 0, "HTTP 401", "API key"},
+		"long prompt":                {sim.Config{Context: 100}, 0, "context length", "input_tokens"},
+		"long prompt in the warm-up": {sim.Config{Context: 100}, 4, "context length", "input_tokens"},
+		"stalls":                     {sim.Config{Faults: sim.Faults{Stall: 1}}, 0, "request timeout of 1s", "request_timeout"},
+		"server errors":              {sim.Config{Faults: sim.Faults{Fail: 1}}, 0, "HTTP 500", "log"},
+	} {
+		exactly(t, name, func(t *testing.T) {
+			cfg := synthetic(4, 100_000, 90)
+			cfg.Target.APIKey, cfg.Workload.RequestTimeout, cfg.Load.WarmupRequests = "wrong", time.Second, c.warmup
+			r, records := measure(t, inMemory(t, cfg, sim.New(c.server)))
+			if m := r.Metrics; m.Valid || len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.message) || len(records) > 200 {
+				t.Errorf("%d requests, problems %q", len(records), m.Problems)
+			}
+			if hint := errors.FlattenHints(r.GaveUp); !strings.Contains(hint, c.hint) {
+				t.Errorf("gave up with %v, hint %q", r.GaveUp, hint)
+			}
+		})
+	}
+}
+
+func TestAFaultyReplyMakesTheLoadInvalid(t *testing.T) {
+	for name, c := range map[string]struct {
+		faults  sim.Faults
+		problem string
+	}{
+		"stalled": {sim.Faults{Stall: 0.25}, "2 of 8 requests failed, the first with: the reply was not over within the request timeout"},
+		"endless": {sim.Faults{Endless: 0.25}, "2 of 8 requests failed"},
+		"dropped": {sim.Faults{Drop: 0.25}, "closed the connection after 2 chunks"},
+		"short":   {sim.Faults{CutReplies: 3}, "8 of 8 replies were shorter than asked for"},
+	} {
+		exactly(t, name, func(t *testing.T) {
+			cfg := synthetic(2, 8, 6)
+			cfg.Workload.RequestTimeout = time.Second
+			r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{Gap: 10 * ms}, Faults: c.faults})))
+			if m := r.Metrics; m.Valid || len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.problem) || r.GaveUp != nil {
+				t.Errorf("problems %q, gave up with %v", m.Problems, r.GaveUp)
+			}
+		})
+	}
+}
+
+func TestRunEndsWithTheCallersError(t *testing.T) {
+	server := func() http.Handler { return sim.New(sim.Config{Timing: sim.Timing{TTFT: 300 * ms}}) }
+	exactly(t, "a record that cannot be stored", func(t *testing.T) {
+		full := errors.New("disk full")
+		cfg := inMemory(t, synthetic(2, 1e6, 2), server())
+		cfg.Record = func([]events.Request) error { return full }
+		if _, err := Run(t.Context(), cfg); !errors.Is(err, full) {
+			t.Error(err)
+		}
+	})
+	exactly(t, "a cancelled context records no failure", func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 1600*ms) // two probes and three rounds
+		defer cancel()
+		cfg, recorded := inMemory(t, synthetic(2, 1e6, 2), server()), 0
+		cfg.Record = func(batch []events.Request) error { recorded += len(batch); return nil }
+		if _, err := Run(ctx, cfg); !errors.Is(err, context.DeadlineExceeded) || recorded != 6 {
+			t.Errorf("%v after %d records", err, recorded)
+		}
+	})
+	exactly(t, "slow storage delays no request", func(t *testing.T) {
+		cfg := inMemory(t, synthetic(2, 40, 2), server())
+		cfg.Record = func([]events.Request) error { time.Sleep(2 * time.Second); return nil }
+		if r, err := Run(t.Context(), cfg); err != nil || *r.Metrics.DurationS != 6 {
+			t.Errorf("%v, %+v", err, r.Metrics)
+		}
+	})
+	exactly(t, "long replies come in small batches", func(t *testing.T) {
+		measure(t, inMemory(t, synthetic(40, 40, 2000), scripted(func(s script) {
+			s.event(0, strings.Repeat(`{"choices":[{"text":"a"}]}`+"\n\ndata: ", 1999)+`{"choices":[{"text":"a"}]}`)
+			s.finish(2000)
+		})))
+	})
+}
+
+func TestTheBodyFollowsTheWorkload(t *testing.T) {
+	for name, c := range map[string]struct {
+		natural     bool
+		extra, want string
+	}{
+		"fixed":   {false, `{"temperature":0.6}`, `{"ignore_eos":true,"max_tokens":8,"model":"m","stream":true,"stream_options":{"include_usage":true},"temperature":0.6}`},
+		"natural": {true, `{"model":"lora"}`, `{"max_tokens":99,"model":"lora","stream":true,"stream_options":{"include_usage":true}}`},
+		"removed": {false, `{"ignore_eos":null,"stream_options":null,"max_tokens":null}`, `{"max_completion_tokens":8,"model":"m","stream":true}`},
+	} {
+		exactly(t, name, func(t *testing.T) {
+			cfg := synthetic(1, 1, 8)
+			if err := json.Unmarshal([]byte(c.extra), &cfg.Workload.ExtraBody); err != nil {
+				t.Fatal(err)
+			}
+			if c.natural {
+				cfg.Workload.OutputTokens, cfg.Workload.MaxOutputTokens = nil, 99
+			}
+			var last atomic.Value
+			r, _ := measure(t, inMemory(t, cfg, scripted(func(s script) {
+				delete(s.body, "messages")
+				body, _ := json.Marshal(s.body)
+				last.Store(string(body))
+				s.delta(ms, `"content":"a"`)
+				s.finish(3)
+			})))
+			if last.Load() != c.want || r.Metrics.Valid != c.natural {
+				t.Errorf("sent %s; problems %q", last.Load(), r.Metrics.Problems)
+			}
+		})
+	}
+}
+
+func FuzzAPromptReachesTheServerUnchanged(f *testing.F) {
+	f.Add("plain é 漢 \"quoted\" back\\slash\n\t\x00\x7f")
+	f.Add("cut \xc3")
+	f.Fuzz(func(t *testing.T, prompt string) {
+		var got string
+		encoded := appendString(nil, prompt)
+		if err := json.Unmarshal(encoded, &got); err != nil || !utf8.Valid(encoded) || got != string([]rune(prompt)) {
+			t.Fatalf("%q became %q: %v", prompt, got, err)
+		}
+	})
+}
