@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	reflector "github.com/invopop/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
 
 	"gainsay/internal/plan"
 	"gainsay/internal/recipe"
@@ -113,6 +113,10 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		must(err)
 		return value
 	}
+	fromYAML := func(text string) (value any) {
+		must(yaml.Unmarshal([]byte(text), &value))
+		return parse(json.Marshal(value))
+	}
 	compiler := jsonschema.NewCompiler()
 	must(compiler.AddResource("plan.json", parse(json.Marshal((&reflector.Reflector{Anonymous: true}).Reflect(&plan.File{})))))
 	schema, err := compiler.Compile("plan.json")
@@ -123,12 +127,12 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		good = append(good, readFile(t, path))
 	}
 	for _, text := range good {
-		if err := schema.Validate(parse(yaml.YAMLToJSON([]byte(text)))); err != nil {
+		if err := schema.Validate(fromYAML(text)); err != nil {
 			t.Errorf("%v\n%s", err, text)
 		}
 	}
 	for _, bad := range []string{"sede: 1", "workload: {concurrency: 0}", "accuracy: {when: never}", "accuracy: {limt: 1}", "budget: 5", "variants: [{}]"} {
-		if schema.Validate(parse(yaml.YAMLToJSON([]byte(minimal+bad)))) == nil {
+		if schema.Validate(fromYAML(minimal+bad)) == nil {
 			t.Errorf("the schema allows %s", bad)
 		}
 	}

@@ -131,6 +131,12 @@ variants: [{name: 007}, {name: no}]`)
 	equal(t, "names", []string{p.Variants[0].Name, p.Variants[1].Name}, []string{"007", "no"})
 }
 
+func TestUnquotedValuesKeepTheirTabsAndColons(t *testing.T) {
+	p := newFolder(t).must(t, "server: {command: [my-server, 127.0.0.1:8, a\tb], env: {ADDR: host:8, P: {port}}}")
+	equal(t, "argv", p.Server.Baseline.Argv[1:], []string{"127.0.0.1:8", "a\tb"})
+	equal(t, "env", p.Server.Baseline.Env["ADDR"], "host:8")
+}
+
 func TestACommandMayRunOverSeveralLines(t *testing.T) {
 	want := []string{"my-server", "--port", "{port}", "-t", "2", "--cfg", `{"a":"b   c"}`}
 	for name, text := range map[string]string{

@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"encoding/json"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"go.yaml.in/yaml/v3"
+)
+
+// parseYAML reads one YAML or JSON document. Its errors never quote the text, which may hold a credential.
+func parseYAML(text string) (*node, error) {
+	if len(text) > maxBytes {
+		return nil, atLine(1, "Keep data in files of its own, and name those in the plan.", "the plan is larger than %d MiB", maxBytes>>20)
+	}
+	if json.Valid([]byte(text)) {
+		text = jsonAsYAML(text)
+	}
+	docs, err := documents(text)
+	switch {
+	case err != nil:
+		return nil, syntaxError(err, text)
+	case len(docs) == 0:
+		return &node{line: 1}, nil
+	case len(docs) > 1:
+		return nil, atLine(docs[1].Line, "Remove the --- line, or split the file.", "a second YAML document starts here, and a plan is only one")
+	}
+	b := builder{anchors: map[*yaml.Node]anchor{}}
+	return b.build(docs[0], 0)
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// jsonAsYAML rewrites what JSON allows and YAML does not: tabs as indentation, and some escapes.
+func jsonAsYAML(text string) string {
+	return jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(quoted string) string {
+		var value string
+		if json.Unmarshal([]byte(quoted), &value) != nil {
+			return quoted
+		}
+		return strconv.QuoteToASCII(value)
+	})
+}
+
+// documents returns the top value of each document that has one.
+func documents(text string) (docs []*yaml.Node, err error) {
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if top := doc.Content[0]; top.Tag != "!!null" {
+			docs = append(docs, top)
+		}
+	}
+}
+
+var parserPrefix = regexp.MustCompile(`^yaml: (?:line \d+: )?`)
+
+func syntaxError(err error, text string) error {
+	// The parser names the line where the enclosing section starts. The line at
+	// fault is the first with which the text fails in this way.
+	rows := strings.SplitAfter(text, "\n")
+	line := 1 + sort.Search(len(rows)-1, func(i int) bool {
+		_, partial := documents(strings.Join(rows[:i+1], ""))
+		return partial != nil && partial.Error() == err.Error()
+	})
+	cause := parserPrefix.ReplaceAllString(err.Error(), "")
+	hint := `Indent with spaces, and line up the keys of a section. Put a value that holds ": " or " #", or opens with { [ * & or a quote, in single quotes or under a | line.`
+	if strings.HasPrefix(cause, "unknown anchor") { // The only message that quotes the text.
+		cause = "this alias has no anchor before it"
+	} else if strings.HasPrefix(cause, "exceeded max depth") {
+		return tooDeep(line)
+	}
+	// Pasting leaves these behind, and the parser may stumble only later.
+	for i, row := range rows[:line] {
+		if strings.HasPrefix(row, "```") {
+			return atLine(i+1, "Remove it.", "this is not valid YAML or JSON: the line is a Markdown fence")
+		}
+		if strings.ContainsRune(row, '\u00a0') {
+			return atLine(i+1, "Type an ordinary space in its place.", "this is not valid YAML or JSON: the line has a no-break space")
+		}
+	}
+	return atLine(line, hint, "this is not valid YAML or JSON: %s", cause)
+}
+
+func tooDeep(line int) error {
+	return atLine(line, "No key of a plan needs so many levels.", "values are nested more than %d deep", maxDepth)
+}
+
+type anchor struct {
+	node *node
+	size int
+}
+
+// builder turns the parser's values into nodes, and counts their size with aliases written out.
+type builder struct {
+	anchors map[*yaml.Node]anchor
+	size    int
+}
+
+func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
+	n, before := &node{kind: scalar, line: source.Line}, b.size
+	switch {
+	case depth > maxDepth:
+		return nil, tooDeep(n.line)
+	case source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str":
+		return nil, atLine(n.line, "Quote a value that opens with !.", "YAML tags other than !!str are not supported")
+	case source.Kind == yaml.AliasNode:
+		// An alias inside its own anchor finds it unfinished, and would expand without end.
+		a, finished := b.anchors[source.Alias]
+		if b.size += a.size; !finished || b.size > maxExpanded {
+			return nil, atLine(n.line, "Write the values out, with fewer aliases of aliases.", "aliases expand the plan beyond %d MiB", maxExpanded>>20)
+		}
+		return a.node, nil
+	case source.Kind == yaml.SequenceNode:
+		n.kind = list
+	case source.Tag == "!!null":
+		n.kind = null
+	default:
+		n.text, n.quoted = source.Value, source.Style != 0
+	}
+	for _, child := range source.Content {
+		item, err := b.build(child, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		n.items = append(n.items, item)
+	}
+	if source.Kind == yaml.MappingNode {
+		if err := n.pairUp(); err != nil {
+			return nil, err
+		}
+	}
+	b.size += nodeBytes + len(n.text)
+	if source.Anchor != "" {
+		b.anchors[source] = anchor{n, b.size - before}
+	}
+	return n, nil
+}
+
+// pairUp makes a mapping of items that alternate between keys and values. Its
+// own keys beat those that << merges in.
+func (n *node) pairUp() error {
+	pairs := n.items
+	*n = node{kind: mapping, line: n.line}
+	seen := map[string]int{}
+	var merged []*node
+	for pair := range slices.Chunk(pairs, 2) {
+		key, value := pair[0], pair[1]
+		switch first, repeated := seen[key.text]; {
+		case key.is("<<") && value.kind == list:
+			merged = append(merged, value.items...)
+		case key.is("<<"):
+			merged = append(merged, value)
+		case key.kind != scalar:
+			return atLine(key.line, "Quote it.", "a key is %s, not text", key.describe())
+		case repeated:
+			return atLine(key.line, "Keep one of them.", "the key %s is given twice, first on line %d", shown(key.text), first)
+		default:
+			seen[key.text] = key.line
+			n.keys, n.items = append(n.keys, key), append(n.items, value)
+		}
+	}
+	for _, m := range merged {
+		if m.kind != mapping {
+			return atLine(n.line, "Give << an alias of a mapping.", "<< cannot merge %s", m.describe())
+		}
+		for i, key := range m.keys {
+			if _, own := seen[key.text]; !own {
+				seen[key.text] = key.line
+				n.keys, n.items = append(n.keys, key), append(n.items, m.items[i])
+			}
+		}
+	}
+	return nil
+}
