@@ -95,7 +95,7 @@ func TestBenchNamesWhatIsWrong(t *testing.T) {
 		"no scheme":           {args: "--url localhost --records " + kept, want: "http://HOST", bad: true},
 		"a bad value":         {args: "--rate fast", want: "--rate", bad: true},
 		"an unwritable file":  {args: "--records " + kept + "/x", want: "--records", bad: true},
-		"a stream turned off": {args: `--extra-body {"stream":false}`, want: "stream", bad: true},
+		"a stream turned off": {args: `--extra-body {"stream":false}`, want: "--extra-body", bad: true},
 	} {
 		out, err := runBench(t, c.server, c.path, strings.Fields(c.args)...)
 		if err == nil || out != "" || badinput.Is(err) != c.bad || !strings.Contains(err.Error()+errors.FlattenHints(err), c.want) {
