@@ -19,8 +19,12 @@ import (
 	"gainsay/internal/secret"
 )
 
-// stopGrace is how long a program has to act on SIGTERM.
-const stopGrace = 5 * time.Second
+// How long a program has to act on SIGTERM. A busy server would first finish
+// its requests, which nobody wants once the attempt has been stopped.
+const (
+	stopGrace  = 5 * time.Second
+	abortGrace = time.Second
+)
 
 // command is something to run, with secrets still as ${secret:NAME}.
 type command struct {
@@ -54,11 +58,16 @@ func (o *output) since(earlier []string) []string {
 type program struct {
 	*proc.Tree
 	scrubbers []io.WriteCloser
+	// aborted is closed when the attempt has been stopped.
+	aborted <-chan struct{}
 }
 
 // spawn starts a command. The caller must stop it.
 func (a *attempt) spawn(c command, stdout, stderr io.Writer) (*program, error) {
-	p := &program{scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)}}
+	p := &program{
+		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)},
+		aborted:   a.attempt.Done(),
+	}
 	spec := proc.Spec{Env: a.environment(c.env, c.unset), Dir: a.dir, Markers: a.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
 	for _, word := range c.argv {
 		spec.Argv = append(spec.Argv, fill(word))
@@ -75,7 +84,13 @@ func (a *attempt) spawn(c command, stdout, stderr io.Writer) (*program, error) {
 
 // stop ends the whole tree. All of its output has been written when it returns.
 func (p *program) stop() error {
-	err := p.Stop(stopGrace)
+	grace := stopGrace
+	select {
+	case <-p.aborted:
+		grace = abortGrace
+	default:
+	}
+	err := p.Stop(grace)
 	for _, s := range p.scrubbers {
 		_ = s.Close() // It writes to memory.
 	}
