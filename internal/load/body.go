@@ -38,12 +38,8 @@ func newEncoder(w events.Workload, model string) (*encoder, error) {
 			return nil, badinput.Errorf("", "extra_body.%s is not JSON", key)
 		}
 		switch key {
-		case "messages", "prompt":
-			return nil, badinput.Errorf("use a workload of kind prompts", "extra_body cannot set %s", key)
-		case "stream":
-			if string(value) != "true" {
-				return nil, badinput.Errorf("the time to the first token needs a stream", "extra_body cannot turn stream off")
-			}
+		case "messages", "prompt", "stream":
+			return nil, badinput.Errorf("", "extra_body cannot set %s", key)
 		case "ignore_eos":
 			e.ignoreEOS = false
 		case "max_tokens":

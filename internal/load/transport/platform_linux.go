@@ -5,6 +5,7 @@ import (
 	"net"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"golang.org/x/sys/unix"
@@ -67,6 +68,8 @@ type rawSocket struct {
 	conn     *conn
 	poller   *poller
 	writable chan struct{}
+	// lastPacket belongs to the poller.
+	lastPacket time.Duration
 }
 
 func (s *rawSocket) write(ctx context.Context, data []byte) error {

@@ -14,11 +14,7 @@ import (
 	"gainsay/internal/load/stream"
 )
 
-const (
-	watched = unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET
-	// The poller sets itself an alarm. Waking after the alarm's time shows that it was kept from running.
-	minTick, maxTick = 2 * time.Millisecond, 40 * time.Millisecond
-)
+const watched = unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET
 
 // poller reads many sockets on one goroutine, with one system call a packet.
 // It waits in the Go runtime's poller, so that it holds no thread while idle.
@@ -32,9 +28,9 @@ type poller struct {
 	mu      sync.Mutex
 	sockets []*rawSocket // by descriptor
 
-	alarm   time.Duration // when the loop will wake at the latest, if it is let run
-	missed  time.Duration // the alarm that was in force before this batch
-	batches int           // since the alarm was set
+	pace
+	// missed is the alarm that was in force when the loop last waited.
+	missed time.Duration
 
 	events  [256]unix.EpollEvent
 	buffer  [64 << 10]byte
@@ -52,7 +48,7 @@ func newPoller(c clock) (*poller, error) {
 		return nil, err
 	}
 	err = unix.SetNonblock(fd, true) // which makes os.NewFile poll it
-	p := &poller{clock: c, fd: fd, file: os.NewFile(uintptr(fd), "epoll"), stopped: make(chan struct{}), alarm: c.Now()}
+	p := &poller{clock: c, fd: fd, file: os.NewFile(uintptr(fd), "epoll"), stopped: make(chan struct{})}
 	raw, rawErr := p.file.SyscallConn()
 	if err = errors.Join(err, rawErr, p.file.SetReadDeadline(time.Time{})); err != nil {
 		_ = p.file.Close()
@@ -96,18 +92,16 @@ func (p *poller) remove(s *rawSocket) {
 func (p *poller) run(raw syscall.RawConn) {
 	defer close(p.stopped)
 	drain := p.drain
-	for tick := maxTick; ; {
-		// The alarm rings about once in four batches, which keeps its cost small beside theirs.
-		tick = min(max(4*tick/time.Duration(max(p.batches, 1)), minTick), maxTick)
-		p.alarm, p.batches = p.Now()+tick, 0
+	for {
+		p.setAlarm(p.Now())
 		_ = p.file.SetReadDeadline(p.epoch.Add(p.alarm))
-		if err := raw.Read(drain); !os.IsTimeout(err) {
+		if err := raw.Read(drain); err != nil && !os.IsTimeout(err) {
 			return
 		}
 	}
 }
 
-// drain reads every socket that is ready. It returns false to wait for more.
+// drain reads every socket that is ready. It returns false to wait for more, and true to have the alarm set anew.
 func (p *poller) drain(uintptr) bool {
 	for {
 		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.fd), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
@@ -117,13 +111,19 @@ func (p *poller) drain(uintptr) bool {
 			return false
 		}
 		woke := p.readBatch(p.events[:n])
-		if int(n) < len(p.events) {
-			p.missed = p.alarm
-			return false
+		if int(n) == len(p.events) {
+			if woke {
+				runtime.Gosched() // a finished request's successor should not wait for the rest
+			}
+			continue
 		}
-		if woke {
-			runtime.Gosched() // a finished request's successor should not wait for the rest
+		if nap := p.nap(); nap > 0 && n > 0 && !woke {
+			// The runtime's own sleep cannot be shorter than a millisecond.
+			span := unix.NsecToTimespec(int64(nap))
+			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
 		}
+		p.missed = p.alarm
+		return p.alarmTooFar()
 	}
 }
 
@@ -158,7 +158,8 @@ func (p *poller) read(s *rawSocket, closing bool) (woke bool) {
 	p.message.SetControllen(int(unsafe.Sizeof(p.control)))
 	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(s.fd), uintptr(unsafe.Pointer(&p.message)), 0)
 	now := time.Now()
-	r := stream.Read{At: now.Sub(p.epoch)}
+	readAt := now.Sub(p.epoch)
+	r := stream.Read{At: readAt}
 	switch {
 	case errno == unix.EAGAIN:
 		return false
@@ -173,7 +174,9 @@ func (p *poller) read(s *rawSocket, closing bool) (woke bool) {
 		r.At -= max(time.Duration(now.UnixNano()-p.control.stamp.Nano()), 0)
 		r.Stamped = true
 	}
-	r.Data, r.Lag = p.buffer[:n], max(r.At-p.missed, 0)
+	r.Data, r.Lag = p.buffer[:n], max(r.At-p.missed, readAt-r.At)
+	p.saw(r.At, max(r.At-s.lastPacket, 0), readAt, r.Stamped)
+	s.lastPacket = r.At
 	if closing || int(n) == len(p.buffer) {
 		// There is more, and no new edge will say so. Going to the back of the queue is fair to the other sockets.
 		_ = p.watch(unix.EPOLL_CTL_MOD, s)
