@@ -67,7 +67,7 @@ linters:
             - {pkg: gainsay/services/launcher, desc: services share nothing but events}
             - {pkg: gainsay/services/scorer, desc: services share nothing but events}
         pure:
-          files: ["**/projections/**", "**/internal/rules/**", "**/services/gate/internal/decide/**", "!$test"]
+          files: ["**/projections/**", "**/internal/rules/**", "**/internal/decide/**", "!$test"]
           deny:
             - {pkg: os, desc: decisions and projections read no file or variable}
             - {pkg: net, desc: decisions and projections do no I/O}
@@ -76,7 +76,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(projections|internal/rules|services/gate/internal/decide)/
+        path-except: ^(projections|internal/rules|internal/decide)/
       - linters: [forbidigo]
         path: _test\.go$
 

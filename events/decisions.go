@@ -31,6 +31,13 @@ type TrialRequested struct {
 	Purpose Purpose `json:"purpose"`
 	// Variant is null unless the attempt is about one variant.
 	Variant *string `json:"variant"`
+	// Rank is the variant's place in the plan, from 1, and otherwise 0. Within a session, lower ranks run first.
+	Rank int `json:"rank"`
+	// Stack names the variants in the anchor, or in the best. Ahead of their verdicts it is
+	// the gate's guess, and the evidence is used only if the guess comes true.
+	Stack []string `json:"stack"`
+	// Hardware is the kind of slot that may claim the attempt; null is any that the plan allows.
+	Hardware *string `json:"hardware"`
 	// Trials has one entry or two. At most one of them has Questions.
 	Trials []Trial `json:"trials"`
 	// TimeLimit is what the budget can spare for the whole attempt.
@@ -57,7 +64,7 @@ type EvidenceAdmitted struct {
 // answers up to Head still do, and whatever arrives later is kept and ignored.
 type AttemptRevoked struct {
 	Attempt string `json:"attempt"`
-	// Reason is lease_expired or stopped.
+	// Reason is lease_expired, stopped or superseded.
 	Reason string `json:"reason"`
 	// Head is null when nobody had claimed the attempt.
 	Head *Ref `json:"head"`
@@ -67,7 +74,20 @@ type AttemptRevoked struct {
 const (
 	RevokedByLease = "lease_expired"
 	RevokedByStop  = "stopped"
+	// RevokedAsSurplus is for an attempt that other evidence has made pointless.
+	RevokedAsSurplus = "superseded"
 )
+
+// CapacityObserved tells the gate how many attempts could run at once. Until there is one, it assumes a single slot.
+type CapacityObserved struct {
+	// Slots counts the fleet's slots that fit the session, busy or not.
+	Slots int `json:"slots"`
+}
+
+// HardwarePinned fixes the kind of slot that the whole session runs on, so that unlike hardware is never compared.
+type HardwarePinned struct {
+	Hardware string `json:"hardware"`
+}
 
 // MeasurementSized fixes the number of requests, where the plan left it open.
 type MeasurementSized struct {

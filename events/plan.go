@@ -51,6 +51,8 @@ type Launch struct {
 	// engine variable of its own and the names in Unset.
 	Env   map[string]string `json:"env"`
 	Unset []string          `json:"unset"`
+	// GPUs is how many devices the launch takes; null is all of its slot's.
+	GPUs *int `json:"gpus"`
 }
 
 // Variant is a change to try on top of the stack.
@@ -66,7 +68,9 @@ type Variant struct {
 	// Command and Engine stand in for the baseline's when they are not null.
 	Command []string `json:"command"`
 	Engine  *string  `json:"engine"`
-	Note    string   `json:"note"`
+	// GPUs stands in for the stack's when it is not null.
+	GPUs *int   `json:"gpus"`
+	Note string `json:"note"`
 }
 
 // Mode is the question that a session answers.
@@ -92,6 +96,8 @@ type Grading struct {
 	NoisePct      float64 `json:"noise_pct"`
 	FalseKeepRate float64 `json:"false_keep_rate"`
 	MaxPairs      int     `json:"max_pairs"`
+	// PerGPU divides throughputs by each launch's GPUs, and scales its load to match.
+	PerGPU bool `json:"per_gpu"`
 	// Limits maps a key of Metrics to its worst acceptable value.
 	Limits map[string]float64 `json:"limits"`
 	// Ladder holds the concurrencies that throughput_at_limits tries, ascending.

@@ -7,6 +7,8 @@ type AttemptClaimed struct {
 	Host Host `json:"host"`
 	// Slot identifies the slot across restarts of its launcher.
 	Slot string `json:"slot"`
+	// Hardware is equal for slots that are alike enough to be compared.
+	Hardware string `json:"hardware"`
 	// Lease is how long the chain may stay silent before the gate revokes the attempt.
 	Lease time.Duration `json:"lease_ns"`
 }

@@ -27,6 +27,8 @@ var types = []Type{
 	{"gainsay.trial.requested.v1", Gate, (*TrialRequested)(nil)},
 	{"gainsay.evidence.admitted.v1", Gate, (*EvidenceAdmitted)(nil)},
 	{"gainsay.attempt.revoked.v1", Gate, (*AttemptRevoked)(nil)},
+	{"gainsay.capacity.observed.v1", Gate, (*CapacityObserved)(nil)},
+	{"gainsay.hardware.pinned.v1", Gate, (*HardwarePinned)(nil)},
 	{"gainsay.measurement.sized.v1", Gate, (*MeasurementSized)(nil)},
 	{"gainsay.baseline.established.v1", Gate, (*BaselineEstablished)(nil)},
 	{"gainsay.verdict.reached.v1", Gate, (*VerdictReached)(nil)},

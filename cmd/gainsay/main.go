@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -32,8 +33,9 @@ func main() { os.Exit(int(execute())) }
 func execute() exitStatus {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	// A second Ctrl-C gets the default action. A resume clears whatever that leaves behind.
-	context.AfterFunc(ctx, stop)
+	// A second Ctrl-C gets the default action, and a resume clears whatever that leaves
+	// behind. The pause is for supervisors that signal both a process and its group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	err := rootCommand(a).ExecuteContext(ctx)

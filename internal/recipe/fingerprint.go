@@ -17,6 +17,9 @@ func Fingerprint(l events.Launch) string {
 	h := sha256.New()
 	section := func(words ...string) { fmt.Fprintf(h, "%q\n", words) }
 	section(l.Engine)
+	if l.GPUs != nil {
+		fmt.Fprintln(h, *l.GPUs)
+	}
 	if d, err := open(l); err == nil {
 		s := d.engine.Spelling
 		section(slices.Concat(d.line.Program, d.line.Positional, d.line.Tail)...)

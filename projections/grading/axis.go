@@ -32,13 +32,14 @@ type Axis struct {
 	DegradeReason string
 
 	limits map[string]float64
+	perGPU bool
 }
 
 // Resolve returns the axis for comparing the given measurements. With none, or
 // when all of them have the figures, that is the axis that was asked for. An
 // outside benchmark may lack the interactivity axes, and then it is output throughput.
 func Resolve(asked events.Grading, anchor, candidate []*events.LoadMeasured) Axis {
-	axis := Axis{Objective: asked.Objective, BandPct: asked.NoisePct, MinGainPct: asked.MinGainPct, limits: asked.Limits}
+	axis := Axis{Objective: asked.Objective, BandPct: asked.NoisePct, MinGainPct: asked.MinGainPct, limits: asked.Limits, perGPU: asked.PerGPU}
 	switch {
 	case asked.Objective != interactivity:
 	case slices.ContainsFunc(anchor, lacksInteractivity):
@@ -81,16 +82,22 @@ type Reading struct {
 	Invalid string
 	// Value is the objective in its own unit. Score is its logarithm, signed so that more is better.
 	Value, Score float64
+	// Guard is the total throughput, where that guards the objective.
+	Guard *float64
 	// Broken lists the limits that the launch breaks, in words.
 	Broken []string
 }
 
 // Read reduces the loads of one launch to a reading. Of a ladder it takes the
 // most throughput that meets the limits, or else the lightest valid load.
-func (a Axis) Read(loads ...*events.LoadMeasured) Reading {
+func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading {
+	gpus := 1.0
+	if a.perGPU && launch.GPUs != nil {
+		gpus = float64(*launch.GPUs)
+	}
 	best := Reading{Invalid: "nothing was measured"}
 	for i, l := range loads {
-		r := a.read(&l.Metrics)
+		r := a.read(&l.Metrics, gpus)
 		meets := r.Invalid == "" && len(r.Broken) == 0
 		switch {
 		case i == 0, best.Invalid != "" && r.Invalid == "":
@@ -102,7 +109,7 @@ func (a Axis) Read(loads ...*events.LoadMeasured) Reading {
 	return best
 }
 
-func (a Axis) read(m *events.Metrics) Reading {
+func (a Axis) read(m *events.Metrics, gpus float64) Reading {
 	value := metrics.Value(m, a.Metric())
 	switch {
 	case !m.Valid && len(m.Problems) > 0:
@@ -112,7 +119,14 @@ func (a Axis) read(m *events.Metrics) Reading {
 	case !positive(value):
 		return Reading{Metrics: m, Invalid: "the measurement has no " + a.Metric() + " above zero"}
 	}
-	r := Reading{Metrics: m, Value: *value, Score: math.Log(*value), Broken: a.Broken(m)}
+	r := Reading{Metrics: m, Value: *value, Broken: a.Broken(m)}
+	if strings.HasSuffix(a.Metric(), "put") { // throughputs and goodput, unlike what one user feels, add up over devices
+		r.Value /= gpus
+	}
+	if a.Guarded && positive(m.TotalThroughput) {
+		r.Guard = new(*m.TotalThroughput / gpus)
+	}
+	r.Score = math.Log(r.Value)
 	if metrics.LowerIsBetter(a.Metric()) {
 		r.Score = -r.Score
 	}

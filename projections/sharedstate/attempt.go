@@ -11,10 +11,10 @@ import (
 // Attempt is one lease on one slot, and the evidence that came of it.
 type Attempt struct {
 	Request Fact[events.TrialRequested]
-	// Index is its place in State.Attempts. Cycle and Stack are the session's when it was requested.
-	Index int
-	Cycle int
-	Stack []string
+	// Index is its place in State.Attempts, and Cycle the session's when it was requested.
+	Index, Cycle int
+	// RequestedAt and ClosedAt are places in the decision chain.
+	RequestedAt, ClosedAt int
 
 	Claim  Fact[events.AttemptClaimed]
 	Trials []Trial
@@ -89,6 +89,18 @@ func (a *Attempt) Failure() *events.Failure {
 		return nil
 	}
 	return a.Ended.Data.Failure
+}
+
+// HostFault says how the host failed a closed attempt, or is empty. An
+// interruption is no fault: someone chose to resume after it.
+func (a *Attempt) HostFault() string {
+	if a.Revoked != nil && a.Revoked.Reason == events.RevokedByLease {
+		return "its launcher fell silent for longer than its lease"
+	}
+	if f := a.Failure(); f != nil && (f.Cause == events.PortTaken || f.Cause == events.GPUOccupied || f.Cause == events.HostError) {
+		return string(f.Cause) + ": " + f.Detail
+	}
+	return ""
 }
 
 // Measured reports whether the attempt's measurements count. They do when it
@@ -202,18 +214,4 @@ func (a *Attempt) admitGrades() {
 		}
 	}
 	a.gradesAdmitted = true
-	a.forgetIfSettled()
-}
-
-func (a *Attempt) forgetIfSettled() {
-	if a.Settled() {
-		a.places, a.pending = nil, nil
-	}
-}
-
-func (a *Attempt) spent(until place) time.Duration {
-	if !a.Claim.Known() {
-		return 0
-	}
-	return max(0, until.alive.Sub(a.Claim.Time))
 }

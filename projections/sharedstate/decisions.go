@@ -2,20 +2,26 @@ package sharedstate
 
 import (
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/recipe"
 )
 
 func (s *State) applyDecision(e *events.Event) error {
 	switch data := e.Data.(type) {
 	case *events.TrialRequested:
-		s.grant(fact(e, data))
+		s.grant(fact(e, data), e.Index)
 	case *events.EvidenceAdmitted:
-		return s.admit(data)
+		return s.admit(data, e.Index)
 	case *events.AttemptRevoked:
-		return s.revoke(data)
+		return s.revoke(data, e.Index)
+	case *events.CapacityObserved:
+		s.Capacity = fact(e, data)
+	case *events.HardwarePinned:
+		s.Hardware = fact(e, data)
 	case *events.MeasurementSized:
 		s.Size = fact(e, data)
 	case *events.BaselineEstablished:
@@ -46,9 +52,9 @@ func (s *State) applyDecision(e *events.Event) error {
 	return nil
 }
 
-func (s *State) grant(request Fact[events.TrialRequested]) {
+func (s *State) grant(request Fact[events.TrialRequested], at int) {
 	a := &Attempt{
-		Request: request, Index: len(s.Attempts), Cycle: s.Cycle, Stack: s.Stack,
+		Request: request, Index: len(s.Attempts), Cycle: s.Cycle, RequestedAt: at,
 		Trials: make([]Trial, len(request.Data.Trials)),
 	}
 	for i := range a.Trials {
@@ -58,47 +64,95 @@ func (s *State) grant(request Fact[events.TrialRequested]) {
 	if request.Data.Variant != nil {
 		key = subject{variant: *request.Data.Variant}
 	}
-	s.Attempts = append(s.Attempts, a)
+	s.Attempts, s.Unsettled = append(s.Attempts, a), append(s.Unsettled, a)
 	s.byID[request.Data.Attempt] = a
 	s.bySubject[key] = append(s.bySubject[key], a)
 }
 
-func (s *State) admit(data *events.EvidenceAdmitted) error {
+func (s *State) admit(data *events.EvidenceAdmitted, at int) error {
 	a := s.byID[data.Attempt]
 	switch {
 	case a == nil:
 	case data.Writer == events.Launcher && a.Ended.Ref == data.Head && !a.Closed():
 		a.Admitted = true
-		s.Charged += a.spent(a.places[data.Head.Hash])
-		a.forgetIfSettled()
+		s.close(a, a.places[data.Head.Hash], at)
 		return nil
 	case data.Writer == events.Scorer && a.Scored.Ref == data.Head && a.Closed():
 		a.admitGrades()
+		s.release(a)
 		return nil
 	}
 	return errors.Newf("it admits evidence %s of attempt %s, which the log does not hold", data.Head.ID, data.Attempt)
 }
 
-func (s *State) revoke(data *events.AttemptRevoked) error {
+func (s *State) revoke(data *events.AttemptRevoked, at int) error {
 	a := s.byID[data.Attempt]
 	if a == nil || a.Closed() {
 		return errors.Newf("it revokes attempt %s, which is not open", data.Attempt)
 	}
 	a.Revoked = data
+	var head place
 	if data.Head != nil {
-		head, ok := a.places[data.Head.Hash]
-		if !ok {
+		var ok bool
+		if head, ok = a.places[data.Head.Hash]; !ok {
 			return errors.Newf("it cites evidence %s of attempt %s, which the log does not hold", data.Head.ID, data.Attempt)
 		}
-		s.Charged += a.spent(head)
 	}
-	a.forgetIfSettled()
+	s.close(a, head, at)
 	return nil
+}
+
+// close accounts for an attempt that has been admitted or revoked up to head.
+func (s *State) close(a *Attempt, head place, at int) {
+	a.ClosedAt = at
+	if a.Claim.Known() && head.alive.After(a.Claim.Time) {
+		s.charge(span{a.Claim.Time, head.alive})
+	}
+	switch f := a.Failure(); {
+	case a.HostFault() != "":
+		s.HostFaults = append(s.HostFaults, a)
+	case a.Admitted && (f == nil || f.Cause.BlamesLaunch()):
+		s.HostFaults = nil
+	}
+	s.release(a)
+}
+
+func (s *State) release(a *Attempt) {
+	if a.Settled() {
+		a.places, a.pending = nil, nil
+		s.Unsettled = slices.DeleteFunc(s.Unsettled, func(other *Attempt) bool { return other == a })
+	}
+}
+
+type span struct{ from, to time.Time }
+
+// charge adds a stretch of work to the disjoint spans in s.busy, so that attempts that overlap are charged once.
+func (s *State) charge(work span) {
+	end := len(s.busy)
+	for end > 0 && s.busy[end-1].from.After(work.to) {
+		end--
+	}
+	start := end
+	for ; start > 0 && !s.busy[start-1].to.Before(work.from); start-- {
+		old := s.busy[start-1]
+		s.Charged -= old.to.Sub(old.from)
+		if old.from.Before(work.from) {
+			work.from = old.from
+		}
+		if old.to.After(work.to) {
+			work.to = old.to
+		}
+	}
+	s.busy = slices.Replace(s.busy, start, end, work)
+	s.Charged += work.to.Sub(work.from)
 }
 
 func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	s.Verdicts = append(s.Verdicts, verdict)
 	v := verdict.Data
+	if v.Launch != nil && v.Outcome != events.Skipped {
+		s.tried[recipe.Fingerprint(*v.Launch)] = v.Variant
+	}
 	if v.Outcome != events.Keep {
 		return nil
 	}

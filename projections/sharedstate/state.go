@@ -38,8 +38,14 @@ type State struct {
 	LastDecision *events.Event
 	// Attempts are in the order of their requests.
 	Attempts []*Attempt
-	// Charged is the time that admitted and revoked attempts took.
-	Charged time.Duration
+	// Unsettled holds those that the gate is still waiting for.
+	Unsettled []*Attempt
+	// HostFaults holds the latest attempts that their hosts failed, with no good one between.
+	HostFaults []*Attempt
+	// Charged is the time during which at least one admitted or revoked attempt was running.
+	Charged  time.Duration
+	Capacity Fact[events.CapacityObserved]
+	Hardware Fact[events.HardwarePinned]
 	// Launches counts every trial that was started, and Simulated is set once one met the simulator.
 	Launches  int
 	Simulated bool
@@ -64,6 +70,8 @@ type State struct {
 	WindDown Fact[events.WindDownStarted]
 	Ended    Fact[events.SessionEnded]
 
+	busy      []span
+	tried     map[string]string
 	byID      map[string]*Attempt
 	bySubject map[subject][]*Attempt
 }
@@ -94,13 +102,16 @@ func (s *State) OfVariant(name string) []*Attempt { return s.bySubject[subject{v
 // OfPurpose returns the baseline, validation or sweep attempts, oldest first.
 func (s *State) OfPurpose(p events.Purpose) []*Attempt { return s.bySubject[subject{purpose: p}] }
 
-// Open returns the attempt that the gate is waiting for, or nil.
+// Open returns the oldest attempt that the gate is waiting for, or nil.
 func (s *State) Open() *Attempt {
-	if n := len(s.Attempts); n > 0 && !s.Attempts[n-1].Settled() {
-		return s.Attempts[n-1]
+	if len(s.Unsettled) == 0 {
+		return nil
 	}
-	return nil
+	return s.Unsettled[0]
 }
+
+// Tried names the variant whose verdict was about the launch with that fingerprint, or is empty.
+func (s *State) Tried(fingerprint string) string { return s.tried[fingerprint] }
 
 // Apply folds in the session's next event, in log order.
 func (s *State) Apply(e *events.Event) error {
@@ -130,6 +141,7 @@ func (s *State) applyControl(e *events.Event) {
 	case *events.SessionStarted:
 		if !s.Started.Known() {
 			s.Session, s.Started, s.Best = e.Chain.Session, fact(e, data), data.Plan.Server.Baseline
+			s.tried = map[string]string{}
 			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
 		}
 	case *events.StopRequested:

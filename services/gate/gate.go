@@ -17,9 +17,9 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
+	"gainsay/internal/decide"
 	"gainsay/internal/rules"
 	"gainsay/projections/sharedstate"
-	"gainsay/services/gate/internal/decide"
 )
 
 // leaseCheck is how often the gate looks for launchers that have fallen silent.
@@ -29,22 +29,27 @@ const leaseCheck = 2 * time.Second
 type Config struct {
 	// Session limits the gate to one session. When empty it serves all.
 	Session string
-	Logger  *slog.Logger
+	// Slots counts the fleet's slots that fit a plan, and the hardware once that is
+	// pinned. It is called often. When it is nil, a session runs one attempt at a time.
+	Slots  func(ctx context.Context, plan *events.Plan, hardware *string) (int, error)
+	Logger *slog.Logger
 }
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
-	g := &gate{log: log, sessions: map[string]*session{}}
+	g := &gate{log: log, slots: cfg.Slots, sessions: map[string]*session{}}
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile,
 		WakeOn: []events.Payload{
 			(*events.SessionStarted)(nil), (*events.StopRequested)(nil), (*events.AttemptEnded)(nil), (*events.EvalScored)(nil),
+			(*events.AttemptClaimed)(nil), // the first one pins the hardware, and other slots can start
 		},
 	})
 }
 
 type gate struct {
-	log *eventlog.Log
+	log   *eventlog.Log
+	slots func(context.Context, *events.Plan, *string) (int, error)
 
 	mu sync.Mutex
 	// sessions holds nil for one that has ended.
@@ -54,10 +59,14 @@ type gate struct {
 type session struct {
 	reader *eventlog.Reader
 	state  sharedstate.State
-	// heard is the last event of the open attempt, and heardAt is when this gate
-	// first saw it. Leases run on the gate's own clock, so clocks need not agree.
-	heard   events.Ref
-	heardAt time.Time
+	heard  map[*sharedstate.Attempt]sign
+}
+
+// sign is the last event of an open attempt, and when this gate first saw it.
+// Leases run on the gate's own clock, so clocks need not agree.
+type sign struct {
+	head events.Ref
+	at   time.Time
 }
 
 func (g *gate) session(id string) *session {
@@ -94,7 +103,7 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 		}
 		drafts := decide.Decide(&s.state)
 		if len(drafts) == 0 {
-			drafts = s.expireLease(time.Now())
+			drafts = append(s.expireLeases(time.Now()), g.countSlots(ctx, &s.state)...)
 		}
 		if len(drafts) == 0 {
 			return nil
@@ -107,16 +116,40 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 	return nil
 }
 
-// expireLease revokes an attempt whose launcher has been silent for too long.
-// It is the one decision that needs a clock, so it reaches Decide as an event.
-func (s *session) expireLease(now time.Time) []events.Draft {
-	a := s.state.Open()
-	switch {
-	case a == nil || a.Closed() || !a.Claim.Known():
-	case a.Head != s.heard:
-		s.heard, s.heardAt = a.Head, now
-	case now.Sub(s.heardAt) > a.Claim.Data.Lease:
-		return decide.Revoke(a, events.RevokedByLease)
+// expireLeases revokes the attempts whose launchers have been silent for too
+// long. That takes a clock, so it reaches Decide as events.
+func (s *session) expireLeases(now time.Time) []events.Draft {
+	var drafts []events.Draft
+	heard := map[*sharedstate.Attempt]sign{}
+	for _, a := range s.state.Unsettled {
+		if a.Closed() || !a.Claim.Known() {
+			continue
+		}
+		last := s.heard[a]
+		if last.head != a.Head {
+			last = sign{a.Head, now}
+		}
+		if heard[a] = last; now.Sub(last.at) > a.Claim.Data.Lease {
+			drafts = append(drafts, decide.Revoke(a, events.RevokedByLease))
+		}
 	}
-	return nil
+	s.heard = heard
+	return drafts
+}
+
+// countSlots records the size of the fleet when it has changed, which is the other fact that the log lacks.
+func (g *gate) countSlots(ctx context.Context, s *sharedstate.State) []events.Draft {
+	if g.slots == nil || !s.Started.Known() {
+		return nil
+	}
+	var hardware *string
+	if s.Hardware.Known() {
+		hardware = &s.Hardware.Data.Hardware
+	}
+	// A count that cannot be had leaves the last one standing: it affects speed and no verdict.
+	slots, err := g.slots(ctx, s.Plan(), hardware)
+	if err != nil || s.Capacity.Known() && s.Capacity.Data.Slots == slots {
+		return nil
+	}
+	return []events.Draft{{Data: &events.CapacityObserved{Slots: slots}}}
 }

@@ -58,29 +58,36 @@ func (t table) markdown(measured []tally) string {
 
 // BenchmarkCalibration prints the published tables, and fails when a row misses a target.
 func BenchmarkCalibration(b *testing.B) {
-	for b.Loop() {
-		for n, t := range tables {
-			measured := make([]tally, len(t.rows))
-			var group errgroup.Group
-			group.SetLimit(runtime.GOMAXPROCS(0))
-			for i, r := range t.rows {
-				rowSeed := *seed<<16 + uint64(n<<8+i)
-				group.Go(func() (err error) {
-					measured[i], err = play(r.scenario, rowSeed, t.candidates)
-					return errors.Wrap(err, r.name)
-				})
-			}
-			if err := group.Wait(); err != nil {
-				b.Fatal(err)
-			}
-			for i, r := range t.rows {
-				for _, target := range r.targets {
-					target.check(b, t.title+": "+r.name, measured[i])
+	for n, t := range tables {
+		b.Run(t.name, func(b *testing.B) {
+			for b.Loop() {
+				measured, err := t.measure(*seed<<16 + uint64(n)<<8)
+				if err != nil {
+					b.Fatal(err)
+				}
+				fmt.Printf("\n%s\n", t.markdown(measured))
+				for i, r := range t.rows {
+					for _, target := range r.targets {
+						target.check(b, r.name, measured[i])
+					}
 				}
 			}
-			fmt.Printf("\n%s", t.markdown(measured))
-		}
+		})
 	}
+}
+
+// measure gives each row a seed of its own, so the figures do not depend on the number of cores.
+func (t table) measure(seed uint64) ([]tally, error) {
+	measured := make([]tally, len(t.rows))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, r := range t.rows {
+		group.Go(func() (err error) {
+			measured[i], err = play(r.scenario, seed+uint64(i), t.candidates)
+			return errors.Wrap(err, r.name)
+		})
+	}
+	return measured, group.Wait()
 }
 
 // The samples here are small, so the bounds leave room for sampling error where

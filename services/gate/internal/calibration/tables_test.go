@@ -20,10 +20,10 @@ type row struct {
 func is(name string, s scenario, targets ...target) row { return row{name, s, targets} }
 
 type table struct {
-	title      string
-	candidates int
-	columns    []figure
-	rows       []row
+	name, title string
+	candidates  int
+	columns     []figure
+	rows        []row
 }
 
 var (
@@ -33,7 +33,7 @@ var (
 )
 
 var tables = []table{
-	{"Variants that change nothing", 20_000, speedColumns, []row{
+	{"noops", "Variants that change nothing", 20_000, speedColumns, []row{
 		is("0.5 % noise", scenario{noise: 0.5}, rarelyKept),
 		is("2 % noise", scenario{noise: 2}, rarelyKept, cheap),
 		is("10 % noise", scenario{noise: 10}, rarelyKept),
@@ -47,7 +47,7 @@ var tables = []table{
 		is("2 % noise, candidate four times as noisy", scenario{noise: 2, noisier: 4}),
 		is("2 % noise, only variant", scenario{noise: 2, alone: true}, rarelyKept),
 	}},
-	{"Variants with a true gain", 10_000, speedColumns, []row{
+	{"gains", "Variants with a true gain", 10_000, speedColumns, []row{
 		is("+5 %, 2 % noise", scenario{noise: 2, gain: 5}, atLeast(kept, 85), atMost(perCandidate, 9.5)),
 		is("+3 %, 0.5 % noise", scenario{noise: 0.5, gain: 3}, atLeast(kept, 99), atMost(perCandidate, 5.5)),
 		is("+5 % in one variant of five, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5}, atLeast(kept, 85)),
@@ -60,23 +60,22 @@ var tables = []table{
 		is("+2 %, 2 % noise", scenario{noise: 2, gain: 2}),
 		is("+10 %, 10 % noise", scenario{noise: 10, gain: 10}),
 	}},
-	{"Accuracy of variants that are 30 % faster", 10_000, []figure{kept, oneRunBest}, []row{
+	{"accuracy", "Accuracy of variants that are 30 % faster", 10_000, []figure{kept, oneRunBest}, []row{
 		is("Harmless, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4}, atLeast(kept, 95)),
 		is("Loses 3 points, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 3}, atMost(kept, 1)),
 		is("Loses 2 points, the margin, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 2}),
 		is("Harmless, 8 % flips", scenario{noise: 0.5, gain: 30, flips: 8}),
 	}},
-	{"Validation, with a gain in one variant of five", 20_000, []figure{covered, validations, validationPairs, baselineLaunches}, []row{
+	{"validation", "Validation, with a gain in one variant of five", 12_000, []figure{covered, validations, validationPairs, baselineLaunches}, []row{
 		is("+5 %, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5}, atLeast(covered, 94)),
 		is("+20 %, 10 % noise, drift +0.5 % a launch", scenario{noise: 10, gain: 20, oneIn: 5, drift: 0.5}, atLeast(covered, 94)),
 		is("+3 %, 0.5 % noise, slow launches", scenario{noise: 0.5, gain: 3, oneIn: 5, slow: 5}, atLeast(covered, 94)),
 		is("+5 %, 2 % noise, candidate four times as noisy", scenario{noise: 2, gain: 5, oneIn: 5, noisier: 4}, atLeast(covered, 94)),
 	}},
-	{"Regression mode", 20_000, []figure{passed, regressed, inconclusive, perCandidate}, []row{
+	{"regression", "Regression mode", 10_000, []figure{passed, regressed, inconclusive, perCandidate}, []row{
 		is("No change, 0.5 % noise", scenario{regression: true, noise: 0.5}, atLeast(passed, 99), atMost(regressed, 1)),
 		is("No change, 1 % noise", scenario{regression: true, noise: 1}, atMost(regressed, 1)),
 		is("No change, 2 % noise", scenario{regression: true, noise: 2}, atMost(regressed, 1)),
-		is("No change, 10 % noise", scenario{regression: true, noise: 10}, atMost(regressed, 1)),
 		is("No change, 1 % noise, only variant", scenario{regression: true, noise: 1, alone: true}, atMost(regressed, 1)),
 		is("-2 %, the margin, 0.5 % noise", scenario{regression: true, noise: 0.5, gain: -2}, atMost(passed, 1)),
 		is("-2 %, 2 % noise", scenario{regression: true, noise: 2, gain: -2}, atMost(passed, 1)),

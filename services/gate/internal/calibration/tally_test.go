@@ -7,8 +7,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
 	"gainsay/projections/sharedstate"
-	"gainsay/services/gate/internal/gatetest"
 )
 
 // tally sums up the sessions of a scenario.
@@ -27,7 +27,7 @@ func play(s scenario, seed uint64, candidates int) (tally, error) {
 	for session := uint64(0); t.candidates < float64(candidates); session++ {
 		rng := rand.New(rand.NewPCG(seed, session))
 		plan := s.plan(rng.Int64N(1 << 32))
-		played, err := gatetest.Run(plan, newHost(s, rng).world(plan))
+		played, err := decidetest.Run(plan, newHost(s, rng).world(plan))
 		if err != nil {
 			return t, errors.Wrapf(err, "seed %d, session %d", seed, session)
 		}

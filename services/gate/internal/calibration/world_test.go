@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/rules"
-	"gainsay/services/gate/internal/gatetest"
 )
 
 const (
@@ -71,8 +71,8 @@ func (s scenario) plan(seed int64) events.Plan {
 	for i := range names {
 		names[i] = "V" + strconv.Itoa(i)
 	}
-	plan := gatetest.Plan(names...)
-	plan.Seed, plan.Accuracy = seed, gatetest.Task(s.items())
+	plan := decidetest.Plan(names...)
+	plan.Seed, plan.Accuracy = seed, decidetest.Task(s.items())
 	if s.regression {
 		plan.Grading.Mode = events.ModeRegression
 	}
@@ -137,11 +137,11 @@ func (h *host) answer(question int, side events.Side) events.Status {
 	return events.Correct
 }
 
-func (h *host) world(plan events.Plan) gatetest.World {
-	return func(_ *events.TrialRequested, trial events.Trial) gatetest.Server {
+func (h *host) world(plan events.Plan) decidetest.World {
+	return func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 		value := h.launch(h.speedOf(plan, trial.Launch), trial.Side)
-		return gatetest.Server{
-			Measure: func(events.Load) events.Metrics { return gatetest.Throughput(1000 * math.Exp(value)) },
+		return decidetest.Server{
+			Measure: func(events.Load) events.Metrics { return decidetest.Throughput(1000 * math.Exp(value)) },
 			Answer:  func(question int) events.Status { return h.answer(question, trial.Side) },
 		}
 	}

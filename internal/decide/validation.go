@@ -13,26 +13,30 @@ import (
 // validate measures the whole stack against the baseline, on fresh pairs whose
 // number is fixed first. The gains of the KEEPs were selected for being large,
 // and this one is not.
-func (d decider) validate() []events.Draft {
+func (d decider) validate() step {
 	if len(d.s.Stack) == 0 || d.regression() {
-		return nil
+		return done
 	}
 	planned := d.s.ValidationPlan
 	switch {
 	case !planned.Known() || !slices.Equal(planned.Data.Stack, d.s.Stack):
 		return d.planValidation()
 	case d.s.Validation.Known():
-		return nil
+		return done
 	}
 
-	var attempts []*sharedstate.Attempt
+	var attempts, open []*sharedstate.Attempt
 	var pairs []pair
 	voided := 0
-	finish := func(problem string) []events.Draft {
-		return draft(d.validation(pairs, problem), append([]events.Ref{planned.Ref}, evidence(attempts)...)...)
+	finish := func(problem string) step {
+		return record(d.validation(pairs, problem), append([]events.Ref{planned.Ref}, evidence(attempts)...)...).after(d.revoke(d.s.Unsettled)...)
 	}
 	for _, a := range d.s.OfPurpose(events.ForValidation) {
-		if len(a.Stack) != len(d.s.Stack) {
+		if !slices.Equal(a.Request.Data.Stack, d.s.Stack) {
+			continue
+		}
+		if !a.Settled() {
+			open = append(open, a)
 			continue
 		}
 		attempts = append(attempts, a)
@@ -62,12 +66,19 @@ func (d decider) validate() []events.Draft {
 	if len(pairs) >= planned.Data.Pairs {
 		return finish("")
 	}
-	return d.request(events.ForValidation, nil, d.left(), d.inOrder("validation of "+d.s.Stack[len(d.s.Stack)-1], len(pairs),
-		d.trial(events.Anchor, d.plan.Server.Baseline, validationPrompts),
-		d.trial(events.Candidate, d.s.Best, validationPrompts))...)
+	var next step
+	for n := len(pairs) + len(open); n < planned.Data.Pairs; n++ {
+		next.wants = append(next.wants, &events.TrialRequested{
+			Purpose: events.ForValidation, Stack: d.s.Stack, TimeLimit: d.left(),
+			Trials: d.inOrder("validation of "+d.s.Stack[len(d.s.Stack)-1], n,
+				d.trial(events.Anchor, d.plan.Server.Baseline, validationPrompts),
+				d.trial(events.Candidate, d.s.Best, validationPrompts)),
+		})
+	}
+	return next
 }
 
-func (d decider) planValidation() []events.Draft {
+func (d decider) planValidation() step {
 	var expected float64
 	var causes []events.Ref
 	for _, v := range d.s.Verdicts {
@@ -75,11 +86,11 @@ func (d decider) planValidation() []events.Draft {
 			expected, causes = expected+logRatio(*v.Data.GainPct), append(causes, v.Ref)
 		}
 	}
-	pairs := rules.ValidationPairs(expected, d.noise(d.axis, len(d.s.Attempts)), d.plan.Grading.MaxPairs)
+	pairs := rules.ValidationPairs(expected, d.wholeHistory().noise(d.axis), d.plan.Grading.MaxPairs)
 	for pairs > reservedPairs && !d.fits(d.left(), 2*pairs, false) {
 		pairs -= 2
 	}
-	return draft(&events.ValidationPlanned{Stack: d.s.Stack, Pairs: pairs}, causes...)
+	return record(&events.ValidationPlanned{Stack: d.s.Stack, Pairs: pairs}, causes...)
 }
 
 func (d decider) validation(pairs []pair, problem string) *events.ValidationFinished {

@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/summary"
-	"gainsay/services/gate/internal/gatetest"
 )
 
 // truth is how a launch behaves. Each variant in it changes what the baseline starts with.
 type truth struct {
-	gatetest.Server
+	decidetest.Server
 	speed, intvty, ttft float64
 	// replyTokens is the mean length of a reply.
 	replyTokens int
@@ -41,9 +41,9 @@ func failing(cause events.Cause, after int) func(*truth) {
 }
 
 // world returns a world with a fixed wobble of 0.2 % between launches.
-func (e effects) world() gatetest.World {
+func (e effects) world() decidetest.World {
 	launch := 0
-	return func(_ *events.TrialRequested, trial events.Trial) gatetest.Server {
+	return func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 		launch++
 		wobble := 1 + 0.002*float64(launch*7%3-1)
 		t := truth{speed: 100 * wobble, intvty: 20 * wobble, ttft: 100 / wobble, replyTokens: 100}
@@ -58,7 +58,7 @@ func (e effects) world() gatetest.World {
 			e[name](&t)
 		}
 		t.Measure = func(load events.Load) events.Metrics {
-			m := gatetest.Throughput(t.speed)
+			m := decidetest.Throughput(t.speed)
 			m.TotalThroughput, m.E2ENormIntvtyP90, m.TTFTP99MS = new(5*t.speed), new(t.intvty), new(t.ttft)
 			m.Completed, m.OutputTokens, m.DurationS = new(10), new(10*t.replyTokens), new(10.0)
 			if t.edit != nil {
@@ -72,14 +72,14 @@ func (e effects) world() gatetest.World {
 
 // session is a session in memory with its document.
 type session struct {
-	*gatetest.Session
+	*decidetest.Session
 	view   summary.View
 	events []*events.Event
 }
 
 func start(t *testing.T, plan events.Plan) *session {
 	t.Helper()
-	s := &session{Session: &gatetest.Session{}}
+	s := &session{Session: &decidetest.Session{}}
 	s.OnEvent = func(e *events.Event) {
 		s.events = append(s.events, e)
 		if err := s.view.Apply(e); err != nil {
@@ -94,7 +94,7 @@ func start(t *testing.T, plan events.Plan) *session {
 	return s
 }
 
-func (s *session) finish(t *testing.T, world gatetest.World) *summary.Session {
+func (s *session) finish(t *testing.T, world decidetest.World) *summary.Session {
 	t.Helper()
 	if err := s.Finish(world); err != nil {
 		t.Fatal(err)
@@ -103,7 +103,7 @@ func (s *session) finish(t *testing.T, world gatetest.World) *summary.Session {
 }
 
 // playUntil plays attempts until the gate requests one that matches, and leaves that one open.
-func (s *session) playUntil(t *testing.T, world gatetest.World, match func(*events.TrialRequested) bool) *events.TrialRequested {
+func (s *session) playUntil(t *testing.T, world decidetest.World, match func(*events.TrialRequested) bool) *events.TrialRequested {
 	t.Helper()
 	for s.Decide(); !s.State.Ended.Known(); s.Decide() {
 		if request := s.State.Open().Request.Data; match(request) {

@@ -1,22 +1,23 @@
-// Package gatetest plays the launcher and the scorer in memory, round the real
+// Package decidetest plays the launcher and the scorer in memory, round the real
 // Decide and the real fold. Tests and calibration use it to run whole sessions
 // against a known truth, with no store, process or clock.
-package gatetest
+package decidetest
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/decide"
 	"gainsay/internal/rules"
 	"gainsay/projections/sharedstate"
-	"gainsay/services/gate/internal/decide"
 )
 
 // maxSteps turns a gate that never ends into an error.
-const maxSteps = 100_000
+const maxSteps = 1_000_000
 
 // Plan returns a plan with the default rules, no accuracy task and a fixed
 // measurement. Each variant sets the variable of its own name, so that a [World]
@@ -92,18 +93,31 @@ func (s *Session) Start(plan events.Plan) {
 
 // Append folds in one event, whose id and hash are a serial number.
 func (s *Session) Append(chain events.Chain, data events.Payload, causes ...events.Ref) events.Ref {
+	e := s.event(chain, data, s.now)
+	e.Causes = causes
+	s.fold(e)
+	return e.Ref()
+}
+
+func (s *Session) event(chain events.Chain, data events.Payload, at time.Time) *events.Event {
 	s.count++
 	id := strconv.Itoa(s.count)
-	e := &events.Event{ID: id, Hash: id, Time: s.now, Chain: chain, Index: s.next[chain], Data: data, Causes: causes}
-	s.next[chain]++
+	return &events.Event{ID: id, Hash: id, Time: at, Chain: chain, Data: data}
+}
+
+func (s *Session) fold(e *events.Event) {
+	e.Index, s.now = s.next[e.Chain], e.Time
+	s.next[e.Chain]++
 	if err := s.State.Apply(e); err != nil && s.err == nil {
 		s.err = err
 	}
 	if s.OnEvent != nil {
 		s.OnEvent(e)
 	}
-	return e.Ref()
 }
+
+// Elapsed is the simulated time since the start.
+func (s *Session) Elapsed() time.Duration { return s.now.Sub(time.Time{}) }
 
 // Decide appends decisions until the gate has to wait.
 func (s *Session) Decide() {
@@ -115,13 +129,13 @@ func (s *Session) Decide() {
 		for _, d := range drafts {
 			s.Append(events.Decisions("s"), d.Data, d.Causes...)
 		}
-		if len(s.State.Attempts)+len(s.State.Verdicts) > maxSteps || s.next[events.Decisions("s")] > 10*maxSteps {
+		if s.next[events.Decisions("s")] > maxSteps {
 			s.err = errors.New("the gate does not stop")
 		}
 	}
 }
 
-// Finish plays the session to its end.
+// Finish plays the session to its end, one attempt at a time.
 func (s *Session) Finish(world World) error {
 	for s.Decide(); s.err == nil && !s.State.Ended.Known(); s.Decide() {
 		s.Play(world)
@@ -129,82 +143,47 @@ func (s *Session) Finish(world World) error {
 	return s.err
 }
 
-// Play runs and scores the open attempt.
+var errStuck = errors.New("the gate waits, and no attempt is waiting for a launcher")
+
+// Play runs and scores the oldest open attempt.
 func (s *Session) Play(world World) {
 	a := s.State.Open()
 	if a == nil || a.Claim.Known() {
-		s.err = errors.New("the gate waits, and no attempt is waiting for a launcher")
+		s.err = errStuck
 		return
 	}
-	request := a.Request.Data
-	r := attempt{Session: s, chain: events.Attempt("s", request.Attempt)}
-	if request.TimeLimit != nil {
-		r.deadline = new(s.now.Add(*request.TimeLimit))
-	}
-	s.Append(r.chain, &events.AttemptClaimed{Lease: time.Minute})
-	var failure *events.Failure
-	for i, trial := range request.Trials {
-		began := s.now
-		failure = r.run(i, trial, world(request, trial))
-		s.Append(r.chain, &events.TrialEnded{Trial: i, Duration: s.now.Sub(began), Failure: failure})
-		if failure != nil {
-			break
-		}
-	}
-	head := s.Append(r.chain, &events.AttemptEnded{Failure: failure})
-	if a.Asking() != nil {
-		scoring := events.Scoring("s", request.Attempt)
-		s.Append(scoring, &events.AnswersGraded{Grades: r.grades})
-		s.Append(scoring, &events.EvalScored{Through: head, Graded: len(r.grades)})
+	for _, e := range s.script(a, world) {
+		s.fold(e)
 	}
 }
 
-type attempt struct {
-	*Session
-	chain    events.Chain
-	deadline *time.Time
-	grades   []events.Grade
-}
-
-func (r *attempt) run(i int, trial events.Trial, server Server) *events.Failure {
-	done := 0
-	spend := func(d time.Duration) *events.Failure {
-		if r.now = r.now.Add(d); r.deadline != nil && r.now.After(*r.deadline) {
-			r.now = *r.deadline
-			return &events.Failure{Cause: events.OutOfTime}
+// FinishOn plays the session to its end on that many slots, whose events interleave by simulated time.
+func (s *Session) FinishOn(slots int, world World) error {
+	s.Append(events.Decisions("s"), &events.CapacityObserved{Slots: slots})
+	var running []*lease
+	for s.Decide(); s.err == nil && !s.State.Ended.Known(); {
+		for _, l := range running {
+			l.stopIfRevoked(s)
 		}
-		if done >= server.FailAfter {
-			return server.Failure
-		}
-		return nil
-	}
-	if server.Boot == 0 {
-		server.Boot = time.Minute
-	}
-	r.Append(r.chain, &events.TrialStarted{Trial: i, Argv: trial.Launch.Argv, Env: trial.Launch.Env})
-	if f := spend(server.Boot); f != nil {
-		return f
-	}
-	r.Append(r.chain, &events.TrialReady{Trial: i, Boot: server.Boot})
-	for n, load := range trial.Loads {
-		if f := spend(10 * time.Second); f != nil {
-			return f
-		}
-		r.Append(r.chain, &events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load), Quality: server.Quality})
-		done++
-	}
-	if trial.Questions == nil {
-		return nil
-	}
-	for _, span := range trial.Questions.Ranges {
-		for q := span.Min; q <= span.Max; q++ {
-			if f := spend(100 * time.Millisecond); f != nil {
-				return f
+		running = slices.DeleteFunc(running, func(l *lease) bool { return len(l.rest) == 0 })
+		for _, a := range s.State.Unsettled {
+			if !a.Claim.Known() && !a.Closed() && len(running) < slots {
+				l := &lease{attempt: a, rest: s.script(a, world)}
+				l.advance(s)
+				running = append(running, l)
 			}
-			answer := r.Append(r.chain, &events.ItemAnswered{Trial: i, Question: q})
-			r.grades = append(r.grades, events.Grade{Question: q, Answer: answer, Status: server.Answer(q)})
-			done++
+		}
+		if !s.State.Hardware.Known() && len(running) > 0 {
+			s.Decide()
+			continue
+		}
+		if len(running) == 0 {
+			return errStuck
+		}
+		switch slices.MinFunc(running, func(a, b *lease) int { return a.rest[0].Time.Compare(b.rest[0].Time) }).advance(s).(type) {
+		case *events.AttemptEnded, *events.EvalScored:
+			s.Decide()
 		}
 	}
-	return nil
+	return s.err
 }

@@ -6,15 +6,10 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/rules"
 	"gainsay/projections/grading"
 	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
 )
-
-// historyDepth bounds how many attempts back the gate looks for noise, so that
-// a decision costs the same in a long session, and stale noise is forgotten.
-const historyDepth = 200
 
 // evidence returns the heads of the admitted chains of the attempts.
 func evidence(attempts []*sharedstate.Attempt) []events.Ref {
@@ -72,11 +67,15 @@ func (d decider) sheet(attempts []*sharedstate.Attempt, sitting int) scorecard.S
 	return sheet
 }
 
+func read(axis grading.Axis, t *sharedstate.Trial) grading.Reading {
+	return axis.Read(&t.Launch, t.Measured...)
+}
+
 // pair is one valid pair of launches.
 type pair struct{ anchor, candidate grading.Reading }
 
 func readPair(axis grading.Axis, a *sharedstate.Attempt) pair {
-	return pair{axis.Read(a.Side(events.Anchor).Measured...), axis.Read(a.Side(events.Candidate).Measured...)}
+	return pair{read(axis, a.Side(events.Anchor)), read(axis, a.Side(events.Candidate))}
 }
 
 func (p pair) valid() bool { return p.anchor.Invalid == "" && p.candidate.Invalid == "" }
@@ -115,11 +114,11 @@ func median(readings []grading.Reading) *events.Metrics {
 
 // change returns the log ratio of one figure's geometric means, candidates over
 // anchors. It reports false when a side never measured the figure.
-func change(anchors, candidates []grading.Reading, figure func(*events.Metrics) *float64) (float64, bool) {
+func change(anchors, candidates []grading.Reading, figure func(grading.Reading) *float64) (float64, bool) {
 	mean := func(readings []grading.Reading) (float64, bool) {
 		var sum, n float64
 		for _, r := range readings {
-			if v := figure(r.Metrics); v != nil && *v > 0 {
+			if v := figure(r); v != nil && *v > 0 {
 				sum, n = sum+math.Log(*v), n+1
 			}
 		}
@@ -145,62 +144,15 @@ func breaks(readings []grading.Reading) []string {
 	return last
 }
 
-// anchorLaunches returns the measured launches of the current anchor among the
-// attempts before index end, oldest first. Those that proved the last KEEP lead.
-func (d decider) anchorLaunches(end int) []*sharedstate.Trial {
-	var trials []*sharedstate.Trial
-	stack := d.s.Stack
-	if d.regression() {
-		stack = nil
-	}
-	if len(stack) == 0 {
-		for _, a := range d.s.OfPurpose(events.ForBaseline) {
-			if d.fullSize(a) {
-				trials = append(trials, &a.Trials[0])
-			}
-		}
-	}
-	for _, a := range d.s.Attempts[max(0, end-historyDepth):end] {
-		switch request := a.Request.Data; {
-		case request.Purpose != events.ForPair || !a.Measured():
-		case d.regression() || len(a.Stack) == len(stack):
-			trials = append(trials, a.Side(events.Anchor))
-		case *request.Variant == stack[len(stack)-1]:
-			trials = append(trials, a.Side(events.Candidate))
-		}
-	}
-	return trials
-}
-
 // readValid reads the trials, and leaves out the invalid ones.
 func readValid(axis grading.Axis, trials []*sharedstate.Trial) []grading.Reading {
 	var readings []grading.Reading
 	for _, t := range trials {
-		if r := axis.Read(t.Measured...); r.Invalid == "" {
+		if r := read(axis, t); r.Invalid == "" {
 			readings = append(readings, r)
 		}
 	}
 	return readings
-}
-
-// noise estimates launch noise on an axis from the anchors of the attempts before index end.
-func (d decider) noise(axis grading.Axis, end int) rules.Noise {
-	var series [][]float64
-	depth := -1
-	for _, a := range d.s.Attempts[max(0, end-historyDepth):end] {
-		if purpose := a.Request.Data.Purpose; !d.fullSize(a) || purpose != events.ForBaseline && purpose != events.ForPair {
-			continue
-		}
-		anchor := axis.Read(a.Side(events.Anchor).Measured...)
-		if anchor.Invalid != "" {
-			continue
-		}
-		if depth < 0 || len(a.Stack) != depth && !d.regression() {
-			depth, series = len(a.Stack), append(series, nil)
-		}
-		series[len(series)-1] = append(series[len(series)-1], anchor.Score)
-	}
-	return rules.EstimateNoise(rules.History{Anchors: series})
 }
 
 // pct turns a log ratio into a percentage, and logRatio turns it back.

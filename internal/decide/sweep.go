@@ -13,39 +13,47 @@ import (
 const sweepFailureLimit = 2
 
 // sweep runs the baseline and the best up a ladder of concurrencies, one launch each.
-func (d decider) sweep() []events.Draft {
+func (d decider) sweep() step {
 	if d.plan.Sweep == nil || d.s.Swept || d.s.SweepFailures >= sweepFailureLimit {
-		return nil
+		return done
 	}
 	ladder := slices.Compact(slices.Sorted(slices.Values(d.plan.Sweep.Concurrency)))
 	arms := []events.Trial{{Side: events.Anchor, Launch: d.plan.Server.Baseline}}
 	if len(d.s.Stack) > 0 {
 		arms = append(arms, events.Trial{Side: events.Candidate, Launch: d.s.Best})
 	}
-	done := map[events.Side]*sharedstate.Attempt{}
+	ran, running := map[events.Side]*sharedstate.Attempt{}, map[events.Side]bool{}
 	var attempts []*sharedstate.Attempt
 	for _, a := range d.s.OfPurpose(events.ForSweep) {
-		if side := a.Trials[0].Side; a.Cycle == d.s.Cycle && (a.Measured() || outOfTime(a) || launchFailure(a, side) != nil) {
-			done[side], attempts = a, append(attempts, a)
+		switch side := a.Trials[0].Side; {
+		case a.Cycle != d.s.Cycle:
+		case !a.Settled():
+			running[side] = true
+		case a.Measured() || outOfTime(a) || launchFailure(a, side) != nil:
+			ran[side], attempts = a, append(attempts, a)
 		}
 	}
-	for i, arm := range arms {
-		switch {
-		case done[arm.Side] != nil:
-		case d.stopped():
-			return d.skipSweep("The session was stopped.")
-		case !d.fits(d.left(), (len(arms)-i)*len(ladder), false):
-			return d.skipSweep("The budget could not pay for it.")
-		default:
-			arm.Loads = d.loads(ladder, sweepPrompts)
-			return d.request(events.ForSweep, nil, d.left(), arm)
+	switch {
+	case len(ran) == len(arms):
+		return record(d.compareArms(ladder, ran), evidence(attempts)...)
+	case d.stopped():
+		return d.skipSweep("The session was stopped.")
+	case !d.fits(d.left(), (len(arms)-len(ran))*len(ladder), false):
+		return d.skipSweep("The budget could not pay for it.")
+	}
+	var next step
+	for _, arm := range arms {
+		if ran[arm.Side] == nil && !running[arm.Side] {
+			arm.Loads = d.loads(arm.Launch, ladder, sweepPrompts)
+			next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForSweep, Stack: d.s.Stack, Trials: []events.Trial{arm}, TimeLimit: d.left()})
 		}
 	}
-	return draft(d.compareArms(ladder, done), evidence(attempts)...)
+	return next
 }
 
-func (d decider) skipSweep(detail string) []events.Draft {
-	return draft(&events.SweepFinished{Status: events.SweepSkipped, Detail: detail, Metric: d.axis.Metric(), Pairs: []events.Rung{}})
+func (d decider) skipSweep(detail string) step {
+	skipped := &events.SweepFinished{Status: events.SweepSkipped, Detail: detail, Metric: d.axis.Metric(), Pairs: []events.Rung{}}
+	return record(skipped).after(d.revoke(d.s.Unsettled)...)
 }
 
 func (d decider) compareArms(ladder []int, arms map[events.Side]*sharedstate.Attempt) *events.SweepFinished {
@@ -61,14 +69,11 @@ func (d decider) compareArms(ladder []int, arms map[events.Side]*sharedstate.Att
 			}
 			return r, nil, nil
 		}
-		if r = d.axis.Read(a.Trials[0].Measured[rung]); r.Invalid != "" {
+		if r = d.axis.Read(&a.Trials[0].Launch, a.Trials[0].Measured[rung]); r.Invalid != "" {
 			sweep.Detail = "A rung was invalid: " + r.Invalid
 			return r, nil, nil
 		}
-		if d.axis.Guarded {
-			guard = r.Metrics.TotalThroughput
-		}
-		return r, &r.Value, guard
+		return r, &r.Value, r.Guard
 	}
 	var best *float64
 	for i, concurrency := range ladder {
@@ -91,8 +96,10 @@ func (d decider) compareArms(ladder []int, arms map[events.Side]*sharedstate.Att
 		}
 		sweep.Pairs = append(sweep.Pairs, rung)
 	}
-	if sweep.Status == events.SweepFailed && (arms[events.Anchor] != nil && outOfTime(arms[events.Anchor]) || arms[events.Candidate] != nil && outOfTime(arms[events.Candidate])) {
-		sweep.Status = events.SweepSkipped
+	for _, a := range arms {
+		if sweep.Status == events.SweepFailed && outOfTime(a) {
+			sweep.Status = events.SweepSkipped
+		}
 	}
 	return sweep
 }

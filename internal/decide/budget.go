@@ -63,4 +63,4 @@ func (d decider) fits(within *time.Duration, launches int, sitting bool) bool {
 	return need <= *within
 }
 
-func windDown() []events.Draft { return draft(&events.WindDownStarted{StopReason: stopTimeExhausted}) }
+func windDown() step { return record(&events.WindDownStarted{StopReason: stopTimeExhausted}) }

@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/summary"
-	"gainsay/services/gate/internal/gatetest"
 )
 
 func TestKeepsStackUpAndAreValidatedTogether(t *testing.T) {
-	plan := gatetest.Plan("A", "SAME", "SLOW", "OOM", "B")
+	plan := decidetest.Plan("A", "SAME", "SLOW", "OOM", "B")
 	plan.Variants = append(plan.Variants, plan.Variants[4])
 	plan.Variants[5].Name = "B-again"
 	s := run(t, plan, effects{"A": faster(1.2), "SLOW": faster(0.7), "OOM": failing(events.OutOfMemory, 0), "B": faster(1.1)})
@@ -30,7 +30,7 @@ func TestKeepsStackUpAndAreValidatedTogether(t *testing.T) {
 
 func TestLuckyScreenIsNoProof(t *testing.T) {
 	launches := 0
-	s := run(t, gatetest.Plan("LUCKY"), effects{"LUCKY": func(t *truth) {
+	s := run(t, decidetest.Plan("LUCKY"), effects{"LUCKY": func(t *truth) {
 		if launches++; launches == 1 {
 			t.speed *= 2
 		}
@@ -40,7 +40,7 @@ func TestLuckyScreenIsNoProof(t *testing.T) {
 }
 
 func TestValidationThatFindsNothingIsUnconfirmed(t *testing.T) {
-	s := start(t, gatetest.Plan("A"))
+	s := start(t, decidetest.Plan("A"))
 	s.playUntil(t, effects{"A": faster(1.2)}.world(), purpose(events.ForValidation))
 	s.Play(effects{}.world())
 	doc := s.finish(t, effects{}.world())
@@ -51,7 +51,7 @@ func TestValidationThatFindsNothingIsUnconfirmed(t *testing.T) {
 }
 
 func TestLatencyObjectiveRewardsLess(t *testing.T) {
-	plan := gatetest.Plan("QUICK", "LATE")
+	plan := decidetest.Plan("QUICK", "LATE")
 	plan.Grading.Objective = "ttft_p99_ms"
 	s := run(t, plan, effects{"QUICK": func(t *truth) { t.ttft /= 1.25 }, "LATE": func(t *truth) { t.ttft *= 2; t.speed *= 2 }})
 	wantVerdicts(t, s, "QUICK KEEP gain_proven", "LATE REVERT regressed")
@@ -63,7 +63,7 @@ func interactive(intvty, throughput float64) func(*truth) {
 }
 
 func TestInteractivityIsGuardedByThroughput(t *testing.T) {
-	plan := gatetest.Plan("COSTLY", "BULK", "WORSE", "SMALL", "GOOD")
+	plan := decidetest.Plan("COSTLY", "BULK", "WORSE", "SMALL", "GOOD")
 	plan.Grading.Objective = "e2e_norm_intvty_p90"
 	s := run(t, plan, effects{
 		"COSTLY": interactive(1.3, 0.9), "BULK": interactive(0.8, 1.3), "WORSE": interactive(0.8, 0.8),
@@ -77,7 +77,7 @@ func TestInteractivityIsGuardedByThroughput(t *testing.T) {
 }
 
 func TestComparisonFallsBackAndGradingStays(t *testing.T) {
-	plan := gatetest.Plan("BLIND")
+	plan := decidetest.Plan("BLIND")
 	plan.Grading.Objective = "e2e_norm_intvty_p90"
 	s := run(t, plan, effects{"BLIND": both(faster(1.2), func(t *truth) {
 		t.edit = func(_ events.Load, m *events.Metrics) { m.E2ENormIntvtyP90 = nil }
@@ -94,7 +94,7 @@ func TestComparisonFallsBackAndGradingStays(t *testing.T) {
 func TestLimits(t *testing.T) {
 	late := func(by float64) func(*truth) { return func(t *truth) { t.ttft *= by } }
 	limited := func(limit float64, variants ...string) events.Plan {
-		plan := gatetest.Plan(variants...)
+		plan := decidetest.Plan(variants...)
 		plan.Grading.Limits = map[string]float64{"ttft_p99_ms": limit}
 		return plan
 	}
@@ -116,7 +116,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestThroughputAtLimitsTakesTheHighestRungThatMeetsThem(t *testing.T) {
-	plan := gatetest.Plan("PEAK", "HEADROOM")
+	plan := decidetest.Plan("PEAK", "HEADROOM")
 	plan.Grading.Objective, plan.Grading.Ladder = "throughput_at_limits", []int{1, 2, 4, 8}
 	plan.Grading.Limits = map[string]float64{"ttft_p99_ms": 250}
 	s := run(t, plan, effects{
@@ -134,7 +134,7 @@ func TestThroughputAtLimitsTakesTheHighestRungThatMeetsThem(t *testing.T) {
 }
 
 func TestWinningByCheatingIsAnInvalidMeasurement(t *testing.T) {
-	plan := gatetest.Plan("FAILS", "CUTS", "TRIMS")
+	plan := decidetest.Plan("FAILS", "CUTS", "TRIMS")
 	plan.Workload.OutputTokens = nil
 	s := run(t, plan, effects{
 		"FAILS": both(faster(2), func(t *truth) {
@@ -160,8 +160,8 @@ func TestRegressionMode(t *testing.T) {
 		{"noisy", func(t *truth) { jittery++; t.speed *= []float64{0.85, 1.12, 0.9, 1.07}[jittery%4] }, "NEW REVERT gain_unproven", summary.Inconclusive},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			plan := gatetest.Plan("NEW")
-			plan.Grading.Mode, plan.Accuracy = events.ModeRegression, gatetest.Task(200)
+			plan := decidetest.Plan("NEW")
+			plan.Grading.Mode, plan.Accuracy = events.ModeRegression, decidetest.Task(200)
 			s := start(t, plan)
 			doc := s.finish(t, effects{"NEW": c.effect}.world())
 			wantVerdicts(t, doc, c.verdict)

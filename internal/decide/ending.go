@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"strings"
 
 	"gainsay/events"
@@ -9,10 +10,10 @@ import (
 )
 
 // endCycle starts another cycle while one could add something, and otherwise ends the session.
-func (d decider) endCycle() []events.Draft {
+func (d decider) endCycle() step {
 	sweepFailed := d.s.SweepFailures > 0
 	if sweepFailed && d.s.SweepFailures < sweepFailureLimit && d.s.Sweep.Data.Status == events.SweepFailed && !d.s.WindDown.Known() {
-		return draft(&events.CycleStarted{Cycle: d.s.Cycle + 1}, d.s.Sweep.Ref)
+		return record(&events.CycleStarted{Cycle: d.s.Cycle + 1}, d.s.Sweep.Ref)
 	}
 
 	status, reason := events.StatusCompleted, stopConverged
@@ -36,11 +37,11 @@ func (d decider) endCycle() []events.Draft {
 	if len(problems) > 0 {
 		status = events.StatusDegraded
 	}
-	var drafts []events.Draft
+	ending := d.end(status, reason, strings.Join(problems, " "))
 	if d.noVariantScored() {
-		drafts = append(drafts, suspectInfrastructure())
+		return ending.after(suspectInfrastructure())
 	}
-	return append(drafts, d.end(status, reason, strings.Join(problems, " "))...)
+	return ending
 }
 
 // bestLaunches returns the readings of the best configuration, its validation included.
@@ -48,14 +49,9 @@ func (d decider) bestLaunches() []grading.Reading {
 	if len(d.plan.Grading.Limits) == 0 {
 		return nil
 	}
-	var trials []*sharedstate.Trial
-	for _, a := range d.s.OfPurpose(events.ForValidation) {
-		if a.Measured() && len(a.Stack) == len(d.s.Stack) {
-			trials = append(trials, a.Side(events.Candidate))
-		}
-	}
-	trials = append(trials, d.anchorLaunches(len(d.s.Attempts))...)
-	return readValid(grading.Resolve(d.plan.Grading, measurements(trials), nil), trials)
+	validated := slices.DeleteFunc(slices.Clone(d.s.OfPurpose(events.ForValidation)), func(a *sharedstate.Attempt) bool { return !a.Measured() })
+	launches := append(trials(validated, events.ForValidation, d.s.Stack, events.Candidate), d.wholeHistory().anchors()...)
+	return readValid(grading.Resolve(d.plan.Grading, measurements(launches), nil), launches)
 }
 
 // noVariantScored reports whether variants reached the accuracy gate and none came away with a score.

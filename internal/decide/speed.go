@@ -8,14 +8,19 @@ import (
 	"gainsay/events"
 	"gainsay/internal/rules"
 	"gainsay/projections/grading"
-	"gainsay/projections/sharedstate"
 )
+
+// likelyShare is how near its boundary an undecided test must be for a KEEP to be the better guess.
+const likelyShare = 0.75
+
+// clearWin reports whether a screen is strong enough for other slots to work ahead on. A wrong guess wastes all their work.
+func clearWin(s rules.Screening) bool { return s.Promising && s.Low > 0 }
 
 // speedFinding is what the measurements say: the attempt needed next, or else a ruling.
 type speedFinding struct {
 	next events.Purpose
-	// promising says that the screen makes a KEEP likely.
-	promising bool
+	// promising says that the screen was a clear win, and likely that the evidence so far points to a KEEP.
+	promising, likely bool
 
 	outcome events.Outcome
 	reason  events.Reason
@@ -40,12 +45,19 @@ func (c *candidate) speed() speedFinding {
 	if c.screen == nil && !c.regression() {
 		return speedFinding{next: events.ForScreen}
 	}
-	noise := c.noise(c.axis, c.start)
+	noise := c.past.noise(c.axis)
 	more := speedFinding{next: events.ForPair}
+	if c.screen != nil && len(c.anchors) == 0 {
+		// Its stack is still a guess, with no launch but a screen. That is enough to spot a clear win, and not to drop anything.
+		screening := c.test().Screen(scores(readValid(c.axis, c.past.latestScreen())), c.screen.Score, noise)
+		if more.promising, more.likely = screening.Promising, clearWin(screening); !more.promising && len(c.pairs)+c.laterPairs == 0 && c.index > len(c.s.Verdicts) {
+			return speedFinding{next: events.ForScreen}
+		}
+	}
 	if c.screen != nil && len(c.anchors) > 0 {
-		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise, c.earlierScreens()...)
-		more.promising = screening.Promising
-		if len(c.pairs) == 0 {
+		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise, scores(readValid(c.axis, c.past.screens()))...)
+		more.promising, more.likely = screening.Promising, clearWin(screening)
+		if len(c.pairs)+c.laterPairs == 0 {
 			own := []grading.Reading{*c.screen}
 			c.report(c.anchors, own, screening.Gain, screening.Low, screening.High)
 			if finding, ok := c.cutsReplies(c.anchors, own, 3); ok {
@@ -56,21 +68,11 @@ func (c *candidate) speed() speedFinding {
 			}
 		}
 	}
-	if len(c.pairs) == 0 {
-		return more
+	// The test stops at its first decision, whatever was measured after it.
+	for n := 1; n <= len(c.pairs) && more.next != ""; n++ {
+		more = c.judgePairs(c.pairs[:n], noise, more)
 	}
-	return c.judgePairs(noise, more)
-}
-
-// earlierScreens returns the scores of the screens since the last KEEP, which show how the host has drifted.
-func (c *candidate) earlierScreens() []float64 {
-	var trials []*sharedstate.Trial
-	for _, a := range c.s.Attempts[max(0, c.start-historyDepth):c.start] {
-		if a.Request.Data.Purpose == events.ForScreen && a.Measured() && len(a.Stack) == len(c.s.Stack) {
-			trials = append(trials, &a.Trials[0])
-		}
-	}
-	return scores(readValid(c.axis, trials))
+	return more
 }
 
 func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
@@ -83,12 +85,13 @@ func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
 	return rules.Unproven
 }
 
-func (c *candidate) judgePairs(noise rules.Noise, more speedFinding) speedFinding {
-	anchors, own := sides(c.pairs)
-	ratios := logRatios(c.pairs)
+func (c *candidate) judgePairs(pairs []pair, noise rules.Noise, more speedFinding) speedFinding {
+	anchors, own := sides(pairs)
+	ratios := logRatios(pairs)
 	result := c.test().Judge(ratios, noise)
+	more.likely = result.Gain >= c.test().MinGain && (more.likely && len(pairs) < fewestPairs || result.Statistic > likelyShare*result.Boundary)
 	c.report(anchors, own, result.Gain, result.Low, result.High)
-	c.verdict.Pairs = len(c.pairs)
+	c.verdict.Pairs = len(pairs)
 	c.verdict.Test = &events.SpeedTest{
 		LogRatios: ratios, NoisePct: 100 * noise.SD, NoiseDF: noise.DF,
 		Statistic: finite(result.Statistic), Boundary: finite(result.Boundary),
@@ -96,20 +99,20 @@ func (c *candidate) judgePairs(noise rules.Noise, more speedFinding) speedFindin
 	if result.OwnNoise {
 		c.verdict.Test.NoiseDF = 0
 	}
-	if finding, ok := c.cutsReplies(anchors, own, 1); ok && (result.Decision != rules.Continue || len(c.pairs) >= fewestPairs) {
+	if finding, ok := c.cutsReplies(anchors, own, 1); ok && (result.Decision != rules.Continue || len(pairs) >= fewestPairs) {
 		return finding
 	}
-	basis := "over " + count(len(c.pairs), "pair")
+	basis := "over " + count(len(pairs), "pair")
 	if result.SetAside > 0 {
 		c.verdict.Test.SetAside = &result.SetAside
 		basis += fmt.Sprintf(" (pair %d was wild, and is left out of the figures)", result.SetAside)
 	}
 	switch {
-	case c.rescuesEveryPair() && len(c.pairs) < c.rescuePairs():
+	case rescuesEveryPair(pairs) && len(pairs) < c.rescuePairs():
 		return more
-	case c.rescuesEveryPair():
+	case rescuesEveryPair(pairs):
 		return ruling(events.Keep, events.LimitsMet, "It met the limits in all %s, where the anchor broke them (%s).",
-			count(len(c.pairs), "pair"), strings.Join(breaks(anchors), "; "))
+			count(len(pairs), "pair"), strings.Join(breaks(anchors), "; "))
 	case result.Decision == rules.Continue:
 		return more
 	case result.Decision != rules.Proven:
@@ -137,7 +140,7 @@ func (c *candidate) report(anchors, own []grading.Reading, gain, low, high float
 	if c.axis.DegradeReason != "" {
 		v.DegradeReason = &c.axis.DegradeReason
 	}
-	if guard, ok := change(anchors, own, func(m *events.Metrics) *float64 { return m.TotalThroughput }); ok && c.axis.Guarded {
+	if guard, ok := change(anchors, own, func(r grading.Reading) *float64 { return r.Guard }); ok {
 		v.GuardPct = finite(pct(guard))
 	}
 }
@@ -178,8 +181,8 @@ func (c *candidate) reject(decision rules.Decision, gain float64, basis string) 
 }
 
 // rescuesEveryPair reports whether the candidate met the limits, and the anchor broke them, in every pair.
-func (c *candidate) rescuesEveryPair() bool {
-	for _, p := range c.pairs {
+func rescuesEveryPair(pairs []pair) bool {
+	for _, p := range pairs {
 		if len(p.anchor.Broken) == 0 || len(p.candidate.Broken) > 0 {
 			return false
 		}
@@ -200,7 +203,8 @@ func (c *candidate) cutsReplies(anchors, own []grading.Reading, bands float64) (
 	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != "command" || c.scripted() {
 		return speedFinding{}, false
 	}
-	length, ok := change(anchors, own, func(m *events.Metrics) *float64 {
+	length, ok := change(anchors, own, func(r grading.Reading) *float64 {
+		m := r.Metrics
 		if m.OutputTokens == nil || m.Completed == nil || *m.Completed == 0 {
 			return nil
 		}

@@ -1,10 +1,8 @@
 package decide
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"gainsay/events"
 	"gainsay/internal/rules"
@@ -17,12 +15,6 @@ const (
 	validationPrompts
 	sweepPrompts
 )
-
-func (d decider) request(purpose events.Purpose, variant *string, limit *time.Duration, trials ...events.Trial) []events.Draft {
-	return draft(&events.TrialRequested{
-		Attempt: fmt.Sprintf("a%04d", len(d.s.Attempts)+1), Purpose: purpose, Variant: variant, Trials: trials, TimeLimit: limit,
-	}, d.s.Started.Ref)
-}
 
 // inOrder puts a pair's trials in their seeded order.
 func (d decider) inOrder(comparison string, pair int, anchor, candidate events.Trial) []events.Trial {
@@ -37,15 +29,20 @@ func (d decider) trial(side events.Side, launch events.Launch, prompts int) even
 	if d.axis.Ladder() {
 		ladder = d.plan.Grading.Ladder
 	}
-	return events.Trial{Side: side, Launch: launch, Loads: d.loads(ladder, prompts)}
+	return events.Trial{Side: side, Launch: launch, Loads: d.loads(launch, ladder, prompts)}
 }
 
 // loads scales the workload to each concurrency, so that every rung lasts about
 // as long. Each has its own prompts, so that none gains from an earlier one's cache.
-func (d decider) loads(ladder []int, prompts int) []events.Load {
+func (d decider) loads(launch events.Launch, ladder []int, prompts int) []events.Load {
+	share := 1.0
+	if base := d.plan.Server.Baseline.GPUs; d.plan.Grading.PerGPU && base != nil && launch.GPUs != nil {
+		share = float64(*launch.GPUs) / float64(*base) // each device gets the load that it gets in the baseline
+	}
 	w := d.plan.Workload
 	loads := make([]events.Load, len(ladder))
 	for i, concurrency := range ladder {
+		concurrency = max(1, int(math.Round(float64(concurrency)*share)))
 		scale := float64(concurrency) / float64(w.Concurrency)
 		scaled := func(n int) int { return int(math.Ceil(float64(n) * scale)) }
 		load := events.Load{
@@ -61,7 +58,7 @@ func (d decider) loads(ladder []int, prompts int) []events.Load {
 		loads[i] = load
 	}
 	// A server's first requests are slow however light the load is.
-	loads[0].WarmupRequests = max(loads[0].WarmupRequests, w.WarmupRequests)
+	loads[0].WarmupRequests = max(loads[0].WarmupRequests, int(float64(w.WarmupRequests)*share))
 	return loads
 }
 

@@ -52,7 +52,7 @@ func (d decider) pilot() *sharedstate.Attempt {
 }
 
 // size fits the number of requests to the pilot's boot time and to the percentiles in use.
-func (d decider) size(pilot *sharedstate.Attempt) []events.Draft {
+func (d decider) size(pilot *sharedstate.Attempt) step {
 	var boot time.Duration
 	if ready := pilot.Trials[0].Ready; ready.Known() {
 		boot = ready.Data.Boot
@@ -75,7 +75,7 @@ func (d decider) size(pilot *sharedstate.Attempt) []events.Draft {
 	if c := d.plan.Workload.Concurrency; n > d.pilotRequests() {
 		n = c * int(math.Ceil(float64(n)/float64(c)))
 	}
-	return draft(&events.MeasurementSized{Requests: n, Basis: basis}, pilot.Ended.Ref)
+	return record(&events.MeasurementSized{Requests: n, Basis: basis}, pilot.Ended.Ref)
 }
 
 func samplesFor(key string) int {

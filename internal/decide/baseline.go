@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
@@ -14,42 +16,74 @@ import (
 const baselineTries = 2
 
 // baseline measures the anchor, its noise and the reference answers.
-func (d decider) baseline() []events.Draft {
+func (d decider) baseline() step {
 	if d.s.Baseline.Known() {
-		return nil
+		return done
 	}
 	if d.stopped() {
 		return d.end(events.StatusAborted, stopRequested, "It was stopped before the baseline was established.")
 	}
-	attempts := d.s.OfPurpose(events.ForBaseline)
-	if drafts := d.baselineFailure(attempts); drafts != nil {
-		return drafts
+	attempts, open := split(d.s.OfPurpose(events.ForBaseline))
+	if failure := d.baselineFailure(attempts); !failure.done {
+		return failure
+	}
+	if !d.pinned() {
+		// What waits for hardware whose pin has lapsed would hold up the attempt that any host may take.
+		tied := slices.DeleteFunc(slices.Clone(open), func(a *sharedstate.Attempt) bool { return a.Request.Data.Hardware == nil })
+		if drafts := d.revoke(tied); drafts != nil {
+			return step{drafts: drafts}
+		}
 	}
 	if pilot := d.pilot(); pilot != nil && d.needsSize() {
 		return d.size(pilot)
 	}
-
-	trial := events.Trial{Side: events.Anchor, Launch: d.plan.Server.Baseline}
-	launches := d.anchorLaunches(0)
-	axis := grading.Resolve(d.plan.Grading, measurements(launches), nil)
-	readings := readValid(axis, launches)
-	if d.plan.Workload != nil && len(readings) < rules.BaselineLaunches {
-		trial = d.trial(events.Anchor, d.plan.Server.Baseline, tuningPrompts)
-	}
+	launches := d.wholeHistory().anchors()
+	readings := readValid(grading.Resolve(d.plan.Grading, measurements(launches), nil), launches)
 	sheets := d.referenceSheets()
+	var asks []*events.Questions
 	for sitting, sheet := range sheets {
-		if missing := sheet.Missing(); len(missing) > 0 {
-			trial.Questions = questions(sitting, missing)
-			break
-		}
-		if sheet.Card().Score == nil {
+		switch missing := sheet.Missing(); {
+		case len(missing) == 0 && sheet.Card().Score == nil:
 			return d.noReference(attempts)
+		case len(missing) > 0 && !beingAnswered(open, sitting):
+			asks = append(asks, questions(sitting, missing))
 		}
 	}
-	if trial.Loads != nil || trial.Questions != nil {
-		return d.request(events.ForBaseline, nil, d.left(), trial)
+
+	var next step
+	measure := d.baselineLaunchesToAdd(len(readings), open)
+	for i := range max(measure, len(asks)) {
+		trial := events.Trial{Side: events.Anchor, Launch: d.plan.Server.Baseline}
+		if i < measure {
+			trial = d.trial(events.Anchor, trial.Launch, tuningPrompts)
+		} else if d.needsSize() {
+			break // these answers can share a launch once the size is known
+		}
+		if i < len(asks) {
+			trial.Questions = asks[i]
+		}
+		next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForBaseline, Trials: []events.Trial{trial}, TimeLimit: d.left()})
 	}
-	return d.establish(readings, sheets, evidence(attempts))
+	if len(next.wants) > 0 || len(open) > 0 {
+		return next
+	}
+	return step{drafts: d.establish(readings, sheets, evidence(attempts))}
+}
+
+func (d decider) baselineLaunchesToAdd(valid int, open []*sharedstate.Attempt) int {
+	n := rules.BaselineLaunches - valid
+	switch {
+	case d.plan.Workload == nil:
+		return 0
+	case d.needsSize():
+		n = 1
+	}
+	for _, a := range open {
+		if len(a.Trials[0].Loads) > 0 && !a.Closed() {
+			n--
+		}
+	}
+	return max(n, 0)
 }
 
 func measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
@@ -62,7 +96,7 @@ func measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
 
 func (d decider) readBaseline(a *sharedstate.Attempt) grading.Reading {
 	loads := a.Trials[0].Measured
-	return grading.Resolve(d.plan.Grading, loads, nil).Read(loads...)
+	return grading.Resolve(d.plan.Grading, loads, nil).Read(&a.Trials[0].Launch, loads...)
 }
 
 // asksQuestions reports whether accuracy comes from answers, and not from a script's own gate.
@@ -85,7 +119,7 @@ func (d decider) referenceSheets() []scorecard.Sheet {
 	return sheets
 }
 
-func (d decider) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft {
+func (d decider) baselineFailure(attempts []*sharedstate.Attempt) step {
 	faults := 0
 	for _, a := range attempts {
 		var problem string
@@ -110,7 +144,7 @@ func (d decider) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft
 			return d.end(events.StatusFailed, stopBaselineFailed, "The baseline failed: "+problem, a.Ended.Ref)
 		}
 	}
-	return nil
+	return done
 }
 
 // unanswered reports whether an attempt ran to its end and yet has questions without a grade.
@@ -119,7 +153,7 @@ func unanswered(a *sharedstate.Attempt) bool {
 	return t != nil && a.Admitted && a.Failure() == nil && len(a.Grades) < t.Questions.Count()
 }
 
-func (d decider) noReference(attempts []*sharedstate.Attempt) []events.Draft {
+func (d decider) noReference(attempts []*sharedstate.Attempt) step {
 	detail := "Every answer of the baseline errored, so there is no score."
 	for _, a := range attempts {
 		if len(a.Grades) > 0 && a.Grades[0].Detail != "" {
@@ -127,7 +161,7 @@ func (d decider) noReference(attempts []*sharedstate.Attempt) []events.Draft {
 			break
 		}
 	}
-	return append([]events.Draft{suspectInfrastructure()}, d.end(events.StatusFailed, stopBaselineAccuracy, detail, evidence(attempts)...)...)
+	return d.end(events.StatusFailed, stopBaselineAccuracy, detail, evidence(attempts)...).after(suspectInfrastructure())
 }
 
 func suspectInfrastructure() events.Draft {
@@ -143,7 +177,7 @@ func (d decider) establish(readings []grading.Reading, sheets []scorecard.Sheet,
 		baseline.Accuracy = new(sheets[0].Card())
 	}
 	if d.scripted() {
-		card, _ := qualityCard(measurements(d.anchorLaunches(0)))
+		card, _ := qualityCard(measurements(d.wholeHistory().anchors()))
 		baseline.Accuracy = &card
 	}
 	drafts := draft(baseline, causes...)
@@ -155,8 +189,8 @@ func (d decider) establish(readings []grading.Reading, sheets []scorecard.Sheet,
 	baseline.FlipPct = &flips
 	if uninformative(spec, baseline.Accuracy) {
 		drafts = append(drafts, note(events.NoteAccuracyUninformative,
-			"The baseline scores %.1f%% on %s, too low for a drop to show, so accuracy is not checked. Choose a task that this model can do.",
-			100**baseline.Accuracy.Score, spec.Task))
+			"The baseline scores %.1f%% on %s, which leaves no room for a drop of %g points to show, so accuracy is not checked. Choose a task that this model can do, or a smaller margin.",
+			100**baseline.Accuracy.Score, spec.Task, spec.MaxDropPct))
 	}
 	if need := rules.ItemsNeeded(spec.MaxDropPct, flips); need > spec.Items && len(d.plan.Variants) > 0 {
 		drafts = append(drafts, note(events.NoteAccuracyUnresolvable,

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/services/gate/internal/decide"
-	"gainsay/services/gate/internal/gatetest"
+	"gainsay/internal/decide"
+	"gainsay/internal/decide/decidetest"
 )
 
 func TestSessionFailsWithoutABaseline(t *testing.T) {
 	for cause, launches := range map[events.Cause]int{events.BadArgument: 1, events.Crashed: 2} {
-		s := run(t, gatetest.Plan("A"), effects{baseline: failing(cause, 0)})
+		s := run(t, decidetest.Plan("A"), effects{baseline: failing(cause, 0)})
 		wantEnd(t, s, events.StatusFailed, "baseline_failed")
 		if s.Launches != launches || s.Best.Recipe != nil {
 			t.Errorf("%s: %d launches, want %d; recipe %v", cause, s.Launches, launches, s.Best.Recipe)
@@ -23,14 +23,14 @@ func TestSessionFailsWithoutABaseline(t *testing.T) {
 
 func TestHostFailureIsRetriedAndNeverBlamesTheVariant(t *testing.T) {
 	launches := 0
-	s := run(t, gatetest.Plan("A"), effects{"A": both(faster(1.3), func(t *truth) {
+	s := run(t, decidetest.Plan("A"), effects{"A": both(faster(1.3), func(t *truth) {
 		if launches++; launches%2 == 1 {
 			failing(events.PortTaken, 0)(t)
 		}
 	})})
 	wantVerdicts(t, s, "A KEEP gain_proven")
 
-	s = run(t, gatetest.Plan("A"), effects{"A": failing(events.GPUOccupied, 0)})
+	s = run(t, decidetest.Plan("A"), effects{"A": failing(events.GPUOccupied, 0)})
 	wantVerdicts(t, s)
 	wantEnd(t, s, events.StatusFailed, "host_failed")
 }
@@ -41,7 +41,7 @@ func TestInterruptionsRepeatNothingThatFinished(t *testing.T) {
 		asked := map[string]int{}
 		calm := effects{"A": faster(1.3), "BAD": both(faster(1.3), wrongBelow(50)), "SLOW": faster(0.5)}.world()
 		s := start(t, checked("A", "BAD", "SLOW"))
-		doc := s.finish(t, func(r *events.TrialRequested, trial events.Trial) gatetest.Server {
+		doc := s.finish(t, func(r *events.TrialRequested, trial events.Trial) decidetest.Server {
 			server := calm(r, trial)
 			answer := server.Answer
 			server.Answer = func(q int) events.Status {
@@ -81,9 +81,9 @@ func TestLateResultOfARevokedAttemptNeverCounts(t *testing.T) {
 	id := s.playUntil(t, world, purpose(events.ForScreen)).Attempt
 	chain, scoring := events.Attempt("s", id), events.Scoring("s", id)
 	s.Append(chain, &events.AttemptClaimed{})
-	s.Append(chain, &events.LoadMeasured{Metrics: gatetest.Throughput(1)})
+	s.Append(chain, &events.LoadMeasured{Metrics: decidetest.Throughput(1)})
 	early := s.Append(chain, &events.ItemAnswered{Question: 0})
-	revocation := decide.Revoke(s.State.Open(), events.RevokedByLease)[0]
+	revocation := decide.Revoke(s.State.Open(), events.RevokedByLease)
 	late := s.Append(chain, &events.ItemAnswered{Question: 1}) // it wins the race to the log
 	s.Append(events.Decisions("s"), revocation.Data)
 	s.Append(chain, &events.AttemptEnded{})
@@ -114,7 +114,7 @@ func TestBaselineSizesTheMeasurement(t *testing.T) {
 		{"a p99 needs its samples", time.Second, map[string]float64{"ttft_p99_ms": 500}, 500},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			plan := gatetest.Plan("A")
+			plan := decidetest.Plan("A")
 			plan.Workload.Requests, plan.Grading.Limits = nil, c.limits
 			s := start(t, plan)
 			screen := s.playUntil(t, effects{baseline: func(t *truth) { t.Boot = c.boot }}.world(), purpose(events.ForScreen))
@@ -145,7 +145,7 @@ func TestSessionEndsInsideItsBudgetWithAValidatedRecipe(t *testing.T) {
 }
 
 func TestVariantThatHangsCannotEatTheValidation(t *testing.T) {
-	plan := gatetest.Plan("A", "HANGS", "B")
+	plan := decidetest.Plan("A", "HANGS", "B")
 	plan.Budget = new(time.Hour)
 	s := run(t, plan, effects{"A": faster(1.2), "HANGS": func(t *truth) { t.Boot = 5 * time.Hour }})
 	wantVerdicts(t, s, "A KEEP gain_proven", "HANGS SKIPPED out_of_budget", "B SKIPPED out_of_budget")
@@ -155,7 +155,7 @@ func TestVariantThatHangsCannotEatTheValidation(t *testing.T) {
 }
 
 func TestStopSkipsTheRestAndStillValidates(t *testing.T) {
-	plan := gatetest.Plan("A", "B", "C")
+	plan := decidetest.Plan("A", "B", "C")
 	plan.Sweep = &events.Sweep{Concurrency: []int{1, 2}}
 	s, world := start(t, plan), effects{"A": faster(1.2), "B": faster(1.2)}.world()
 	s.playUntil(t, world, func(r *events.TrialRequested) bool { return r.Purpose == events.ForPair && *r.Variant == "B" })
@@ -169,7 +169,7 @@ func TestStopSkipsTheRestAndStillValidates(t *testing.T) {
 }
 
 func TestSweepReportsItsGuardAndDropsNoRung(t *testing.T) {
-	plan := gatetest.Plan("A")
+	plan := decidetest.Plan("A")
 	plan.Grading.Objective, plan.Sweep = "e2e_norm_intvty_p90", &events.Sweep{Concurrency: []int{16, 1, 4}}
 	seeds := map[int64]bool{}
 	s := run(t, plan, effects{"A": func(t *truth) {
@@ -200,11 +200,11 @@ func TestFailedSweepsCostNeitherRecipeNorBudget(t *testing.T) {
 		{2, 4, events.StatusCompleted, "global_converged"},
 		{1000, 4, events.StatusDegraded, "conc_sweep_failed"},
 	} {
-		plan := gatetest.Plan("A")
+		plan := decidetest.Plan("A")
 		plan.Sweep = &events.Sweep{Concurrency: []int{1, 2}}
 		calm, launches := effects{"A": faster(1.2)}.world(), 0
 		s := start(t, plan)
-		doc := s.finish(t, func(r *events.TrialRequested, trial events.Trial) gatetest.Server {
+		doc := s.finish(t, func(r *events.TrialRequested, trial events.Trial) decidetest.Server {
 			server := calm(r, trial)
 			if r.Purpose == events.ForSweep {
 				if launches++; launches <= c.deaths {

@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/services/gate/internal/gatetest"
+	"gainsay/internal/decide/decidetest"
 )
 
 func checked(variants ...string) events.Plan {
-	plan := gatetest.Plan(variants...)
-	plan.Accuracy = gatetest.Task(200)
+	plan := decidetest.Plan(variants...)
+	plan.Accuracy = decidetest.Task(200)
 	return plan
 }
 
@@ -78,7 +78,7 @@ func TestBaselineOfZeroIsAReferenceThatChecksNothing(t *testing.T) {
 }
 
 func TestKeepWithoutATaskSaysSo(t *testing.T) {
-	s := run(t, gatetest.Plan("A"), effects{"A": faster(1.3)})
+	s := run(t, decidetest.Plan("A"), effects{"A": faster(1.3)})
 	if v := s.Verdicts[0]; v.AccuracyChecked || !strings.Contains(v.Detail, "Accuracy was not checked") || !hasNote(s, "accuracy was not checked") {
 		t.Errorf("detail %q, notes %q", v.Detail, s.Validation.Notes)
 	}
@@ -112,7 +112,7 @@ func TestScriptQualityGateFailsClosed(t *testing.T) {
 	quality := func(q *events.Quality) func(*truth) {
 		return both(faster(1.3), func(t *truth) { t.Quality = q })
 	}
-	plan := gatetest.Plan("FAILS", "NONE", "PASSES")
+	plan := decidetest.Plan("FAILS", "NONE", "PASSES")
 	plan.Accuracy = &events.Accuracy{Task: "quality_gate", Items: 1, Repeats: 1, When: "before_keep"}
 	s := run(t, plan, effects{
 		"FAILS": quality(&events.Quality{Passed: new(false)}), "NONE": quality(nil), "PASSES": quality(&events.Quality{Passed: new(true)}),

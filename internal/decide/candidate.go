@@ -1,0 +1,158 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/recipe"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+// candidate is one variant on top of one stack, with what is known of it so far.
+type candidate struct {
+	decider
+	name   string
+	index  int
+	stack  stack
+	launch events.Launch
+	// refusal says why there is no launch, and twin names an earlier variant that is the same launch.
+	refusal error
+	twin    string
+	// attempts are the settled ones on this stack, and open the others.
+	attempts, open []*sharedstate.Attempt
+	past           history
+	// verdict fills up as the evidence is read. It has an Outcome once it is known.
+	verdict *events.VerdictReached
+	// likelyKeep guesses the verdict, for the slots that work ahead.
+	likelyKeep bool
+
+	// axis is the one for this comparison, which may have fallen back to output.
+	axis    grading.Axis
+	anchors []grading.Reading
+	screen  *grading.Reading
+	// pairs are in the order of their requests, and end before the first that is
+	// still running: a test that took them as they finished would favour quick launches.
+	pairs []pair
+	// laterPairs counts those from that one on.
+	laterPairs int
+}
+
+// candidate gathers the evidence on the plan's variant at index. ahead holds the
+// launches of the undecided variants before it by fingerprint, and gets its own.
+func (d decider) candidate(index int, on stack, ahead map[string]string) *candidate {
+	v := d.plan.Variants[index]
+	c := &candidate{decider: d, name: v.Name, index: index, stack: on, verdict: &events.VerdictReached{Variant: v.Name}}
+	if c.launch, c.verdict.Notes, c.refusal = recipe.Apply(d.plan.Server, on.launch, v); c.refusal != nil {
+		return c
+	}
+	c.verdict.Launch = &c.launch
+	fingerprint := recipe.Fingerprint(c.launch)
+	if c.twin = cmp.Or(ahead[fingerprint], d.s.Tried(fingerprint)); c.twin == "" {
+		ahead[fingerprint] = v.Name
+	}
+
+	// What the test borrows is fixed when its first pair is requested.
+	before := math.MaxInt
+	var own []*sharedstate.Attempt
+	for _, a := range d.s.OfVariant(v.Name) {
+		if slices.Equal(a.Request.Data.Stack, on.names) {
+			if own = append(own, a); a.Request.Data.Purpose == events.ForPair {
+				before = min(before, a.RequestedAt)
+			}
+		}
+	}
+	if c.attempts, c.open = split(own); len(c.attempts) > 0 {
+		c.past = d.history(index, on.names, before)
+	}
+	return c
+}
+
+// step takes the candidate one step further.
+func (c *candidate) step() step {
+	switch {
+	case c.refusal != nil:
+		return c.conclude(events.Failed, events.Reason(events.BadArgument), c.refusal.Error())
+	case c.twin != "":
+		return c.conclude(events.Skipped, events.Duplicate, fmt.Sprintf("It is the same launch as %s.", c.twin))
+	}
+	if failure := c.read(); !failure.done {
+		return failure
+	}
+	return c.judge()
+}
+
+// read sorts the attempts into the screen and the pairs. It is done unless a
+// launch has failed in a way that ends the matter.
+func (c *candidate) read() step {
+	earlier := c.past.anchors()
+	anchorLoads := measurements(earlier)
+	for _, a := range c.attempts {
+		if a.Request.Data.Purpose == events.ForPair && a.Measured() {
+			anchorLoads = append(anchorLoads, a.Side(events.Anchor).Measured...)
+		}
+	}
+	c.axis = grading.Resolve(c.plan.Grading, anchorLoads, c.ownMeasurements())
+	c.anchors = readValid(c.axis, earlier)
+
+	firstRunning := math.MaxInt
+	for _, a := range c.open {
+		if a.Request.Data.Purpose == events.ForPair {
+			firstRunning, c.laterPairs = min(firstRunning, a.Index), c.laterPairs+1
+		}
+	}
+	voided, clientBound := 0, 0
+	for _, a := range c.attempts {
+		if f := launchFailure(a, events.Candidate); f != nil && !diedAnswering(a.Side(events.Candidate)) {
+			return c.conclude(events.Failed, events.Reason(f.Cause), f.Detail)
+		}
+		var anchorProblem string
+		if f := launchFailure(a, events.Anchor); f != nil {
+			anchorProblem = describe(f)
+		}
+		if a.Measured() {
+			own := read(c.axis, a.Side(events.Candidate))
+			switch {
+			case own.Invalid != "" && onlyClientBound(own.Metrics) && clientBound == 0:
+				clientBound++ // once may be the host's doing
+			case own.Invalid != "":
+				c.verdict.Metrics = own.Metrics
+				return c.conclude(events.Failed, events.InvalidMeasurement, own.Invalid)
+			case a.Request.Data.Purpose == events.ForScreen:
+				c.screen = &own
+			default:
+				p := readPair(c.axis, a)
+				if anchorProblem = p.anchor.Invalid; anchorProblem == "" && a.Index < firstRunning {
+					c.pairs, voided = append(c.pairs, p), 0
+				} else if anchorProblem == "" {
+					c.laterPairs++
+				}
+			}
+		}
+		if anchorProblem != "" {
+			if voided++; voided >= maxVoided {
+				return c.end(events.StatusFailed, stopAnchorFailed,
+					fmt.Sprintf("The anchor failed %d times in a row against %s. The last: %s", voided, c.name, anchorProblem), a.Ended.Ref)
+			}
+		}
+	}
+	return done
+}
+
+func onlyClientBound(m *events.Metrics) bool {
+	return m != nil && len(m.InvalidReasons) == 1 && m.InvalidReasons[0] == "client_bound"
+}
+
+// ownMeasurements returns the candidate's side of every attempt that counts.
+func (c *candidate) ownMeasurements() []*events.LoadMeasured {
+	var loads []*events.LoadMeasured
+	for _, a := range c.attempts {
+		if a.Measured() {
+			loads = append(loads, a.Side(events.Candidate).Measured...)
+		}
+	}
+	return loads
+}

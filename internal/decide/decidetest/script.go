@@ -1,0 +1,120 @@
+package decidetest
+
+import (
+	"time"
+
+	"gainsay/events"
+	"gainsay/projections/sharedstate"
+)
+
+// lease is an attempt on a slot, with the events that it has yet to record.
+type lease struct {
+	attempt *sharedstate.Attempt
+	rest    []*events.Event
+	stopped bool
+}
+
+func (l *lease) advance(s *Session) events.Payload {
+	e := l.rest[0]
+	l.rest = l.rest[1:]
+	s.fold(e)
+	return e.Data
+}
+
+// stopIfRevoked frees the slot of a revoked attempt at once. Only its scoring still comes.
+func (l *lease) stopIfRevoked(s *Session) {
+	if l.attempt.Revoked == nil || l.stopped {
+		return
+	}
+	var scoring []*events.Event
+	for _, e := range l.rest {
+		if e.Time = s.now; e.Chain.Writer == events.Scorer {
+			scoring = append(scoring, e)
+		}
+	}
+	l.rest, l.stopped = scoring, true
+}
+
+// script returns the events of an attempt that starts now.
+func (s *Session) script(a *sharedstate.Attempt, world World) []*events.Event {
+	request := a.Request.Data
+	r := recording{session: s, chain: events.Attempt("s", request.Attempt), now: s.now}
+	if request.TimeLimit != nil {
+		r.deadline = new(s.now.Add(*request.TimeLimit))
+	}
+	r.add(&events.AttemptClaimed{Lease: time.Minute})
+	var failure *events.Failure
+	for i, trial := range request.Trials {
+		began := r.now
+		failure = r.run(i, trial, world(request, trial))
+		r.add(&events.TrialEnded{Trial: i, Duration: r.now.Sub(began), Failure: failure})
+		if failure != nil {
+			break
+		}
+	}
+	head := r.add(&events.AttemptEnded{Failure: failure})
+	if a.Asking() != nil {
+		r.chain = events.Scoring("s", request.Attempt)
+		r.add(&events.AnswersGraded{Grades: r.grades})
+		r.add(&events.EvalScored{Through: head, Graded: len(r.grades)})
+	}
+	return r.events
+}
+
+type recording struct {
+	session  *Session
+	chain    events.Chain
+	now      time.Time
+	deadline *time.Time
+	events   []*events.Event
+	grades   []events.Grade
+}
+
+func (r *recording) add(data events.Payload) events.Ref {
+	e := r.session.event(r.chain, data, r.now)
+	r.events = append(r.events, e)
+	return e.Ref()
+}
+
+func (r *recording) run(i int, trial events.Trial, server Server) *events.Failure {
+	done := 0
+	spend := func(d time.Duration) *events.Failure {
+		if r.now = r.now.Add(d); r.deadline != nil && r.now.After(*r.deadline) {
+			r.now = *r.deadline
+			return &events.Failure{Cause: events.OutOfTime}
+		}
+		if done >= server.FailAfter {
+			return server.Failure
+		}
+		return nil
+	}
+	if server.Boot == 0 {
+		server.Boot = time.Minute
+	}
+	r.add(&events.TrialStarted{Trial: i, Argv: trial.Launch.Argv, Env: trial.Launch.Env})
+	if f := spend(server.Boot); f != nil {
+		return f
+	}
+	r.add(&events.TrialReady{Trial: i, Boot: server.Boot})
+	for n, load := range trial.Loads {
+		if f := spend(10 * time.Second); f != nil {
+			return f
+		}
+		r.add(&events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load), Quality: server.Quality})
+		done++
+	}
+	if trial.Questions == nil {
+		return nil
+	}
+	for _, span := range trial.Questions.Ranges {
+		for q := span.Min; q <= span.Max; q++ {
+			if f := spend(100 * time.Millisecond); f != nil {
+				return f
+			}
+			answer := r.add(&events.ItemAnswered{Trial: i, Question: q})
+			r.grades = append(r.grades, events.Grade{Question: q, Answer: answer, Status: server.Answer(q)})
+			done++
+		}
+	}
+	return nil
+}
