@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,7 +51,7 @@ func main() {
 	err := benchmark(ctx, *folder, *data, *rounds)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err, errors.FlattenHints(err))
+		fmt.Fprintf(os.Stderr, "%v\n%s\n", err, errors.FlattenHints(err))
 		os.Exit(1)
 	}
 }
@@ -72,6 +73,7 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 	fmt.Printf("%s against Gainsay, on %d cores\n", peerRelease, cores)
 
 	var toExit, toVerdicts []float64
+	var differences []string
 	for round := range rounds + 1 {
 		theirs, err := peer.evaluate(ctx, data, filepath.Join(folder, "samples.jsonl"), cores)
 		if err != nil {
@@ -87,15 +89,19 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 		if round > 0 {
 			name = fmt.Sprint("round ", round)
 			toExit, toVerdicts = append(toExit, theirs.exited.Seconds()/took), append(toVerdicts, theirs.written.Seconds()/took)
+			differences = append(differences, ours.differences(theirs.verdicts)...)
 		}
 		fmt.Printf("%s: EvalPlus %.1f s (verdicts written after %.1f s), Gainsay %.1f s; %s\n",
 			name, theirs.exited.Seconds(), theirs.written.Seconds(), took, ours)
-		if differences := ours.differences(theirs.verdicts); differences != nil && round > 0 {
-			return errors.Newf("the verdicts differ: %v", differences)
-		}
 	}
-	fmt.Printf("Same verdicts. Median ratio: %.2f times as fast (%.2f up to EvalPlus's verdicts, after which it idles).\n",
+	fmt.Printf("Median ratio: %.2f times as fast (%.2f up to EvalPlus's verdicts, after which it idles).\n",
 		median(toExit), median(toVerdicts))
+	if differences != nil {
+		slices.Sort(differences)
+		return errors.WithHint(errors.Newf("the verdicts differ:\n%s", strings.Join(slices.Compact(differences), "\n")),
+			"EvalPlus times each input by the clock, so a busy machine makes it fail slow but correct solutions.")
+	}
+	fmt.Println("The verdicts are the same.")
 	return nil
 }
 
@@ -160,10 +166,9 @@ func (v verdicts) String() string {
 func (v verdicts) differences(peer verdicts) (lines []string) {
 	for id, ours := range v {
 		if theirs, ok := peer[id]; !ok || theirs != ours {
-			lines = append(lines, fmt.Sprintf("%s: Gainsay %+v, EvalPlus %+v;", id, ours, theirs))
+			lines = append(lines, fmt.Sprintf("%s: Gainsay %+v, EvalPlus %+v", id, ours, theirs))
 		}
 	}
-	slices.Sort(lines)
 	return lines
 }
 
