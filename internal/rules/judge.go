@@ -67,7 +67,7 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 	}
 	bounds := d.boundaries()
 	look := min(max(k, minPairs), d.maxPairs)
-	all := estimateOf(logRatios, noise)
+	all := t.estimate(logRatios, noise)
 	result := t.read(all, bounds.pooled[look])
 	if k < minPairs {
 		result.Decision = Continue
@@ -79,14 +79,14 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 
 	// One wild launch, in the history or in a pair, can swamp the pooled
 	// statistic. A gain that is plain without it has a stricter way to pass.
-	wild := wildPairs(logRatios, noise)
+	wild := t.wildPairs(logRatios, noise)
 	if look >= minFallbackPairs {
-		if own := t.read(estimateOf(logRatios, Noise{}), bounds.own[look]); t.settles(own) {
+		if own := t.read(t.estimate(logRatios, Noise{}), bounds.own[look]); t.settles(own) {
 			own.OwnNoise = true
 			return own
 		}
 		for _, i := range wild {
-			if rest := t.read(estimateOf(without(logRatios, i), noise), bounds.lessOne[look]); t.settles(rest) {
+			if rest := t.read(t.estimate(without(logRatios, i), noise), bounds.lessOne[look]); t.settles(rest) {
 				rest.SetAside = i + 1
 				return rest
 			}
@@ -104,14 +104,18 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 // estimate is the mean of some log ratios and the standard deviation of one.
 type estimate struct{ gain, sd, pairs float64 }
 
-// estimateOf pools the pairs' own spread with the borrowed noise.
-func estimateOf(logRatios []float64, noise Noise) estimate {
+// estimate pools the pairs' own spread with the borrowed noise.
+func (t Test) estimate(logRatios []float64, noise Noise) estimate {
 	gain, squares := spread(logRatios)
 	pairs, df := float64(len(logRatios)), math.Floor(noise.DF)
 	// A ratio of two launches has twice the variance of one.
 	variance := (df*2*noise.SD*noise.SD + squares) / max(df+pairs-1, 1)
 	own := math.Sqrt(squares / max(pairs-1, 1))
-	return estimate{gain: gain, sd: max(math.Sqrt(variance), ownFloor*own, minSD), pairs: pairs}
+	// Regression mode has no screen to thin out lucky candidates, so it takes their spread in full.
+	if !t.nonInferiority() {
+		own *= ownFloor
+	}
+	return estimate{gain: gain, sd: max(math.Sqrt(variance), own, minSD), pairs: pairs}
 }
 
 // read gives the result if the test were to stop at this estimate.
@@ -138,11 +142,11 @@ func (t Test) settles(r Result) bool { return r.Decision == Proven || r.Decision
 
 // wildPairs returns the places of the lowest and the highest log ratio, each
 // if it lies far from the others. Of two pairs, either may be the wild one.
-func wildPairs(logRatios []float64, noise Noise) []int {
+func (t Test) wildPairs(logRatios []float64, noise Noise) []int {
 	var wild []int
 	for _, x := range []float64{slices.Min(logRatios), slices.Max(logRatios)} {
 		i := slices.Index(logRatios, x)
-		rest := estimateOf(without(logRatios, i), noise)
+		rest := t.estimate(without(logRatios, i), noise)
 		if math.Abs(x-rest.gain) > wildZ*rest.sd*math.Sqrt(1+1/rest.pairs) {
 			wild = append(wild, i)
 		}
@@ -160,15 +164,15 @@ func (t Test) hopeful(logRatios []float64, wild []int, noise Noise) bool {
 		needed := max(t.MinGain, t.Null+boundary*e.sd/math.Sqrt(last))
 		return e.gain+hopeZ*e.sd*math.Sqrt(1/e.pairs-1/last) >= needed
 	}
-	if reaches(estimateOf(logRatios, noise), bounds.pooled[d.maxPairs]) {
+	if reaches(t.estimate(logRatios, noise), bounds.pooled[d.maxPairs]) {
 		return true
 	}
 	if d.maxPairs < minFallbackPairs {
 		return false
 	}
-	return reaches(estimateOf(logRatios, Noise{}), bounds.own[d.maxPairs]) ||
+	return reaches(t.estimate(logRatios, Noise{}), bounds.own[d.maxPairs]) ||
 		slices.ContainsFunc(wild, func(i int) bool {
-			return reaches(estimateOf(without(logRatios, i), noise), bounds.pooled[d.maxPairs])
+			return reaches(t.estimate(without(logRatios, i), noise), bounds.pooled[d.maxPairs])
 		})
 }
 

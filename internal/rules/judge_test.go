@@ -50,6 +50,12 @@ func TestStatisticPoolsBorrowedNoiseWithThePairs(t *testing.T) {
 	near(t, "high", r.High, 0.07+r.Boundary*se)
 }
 
+func TestAQuietAnchorDoesNotVouchForANoisyCandidate(t *testing.T) {
+	ratios, quiet := []float64{0.1, 0.2, 0.3}, Noise{SD: 0.001, DF: 24}
+	near(t, "tuning", tune.Judge(ratios, quiet).Statistic, 0.2/0.08*math.Sqrt(3))
+	near(t, "regression", regression.Judge(ratios, quiet).Statistic, (0.2-regression.Null)/0.1*math.Sqrt(3))
+}
+
 func TestAWildLaunchDoesNotHideALargeGain(t *testing.T) {
 	steady := []float64{0.26, 0.28, 0.24, 0.27, 0.25, 0.26, 0.29, 0.23}
 	if r, _ := run(tune, steady, Noise{SD: 0.5, DF: 3}); r.Decision != Proven || !r.OwnNoise {

@@ -20,7 +20,7 @@ func TestNoiseOfABaselineIsItsStandardDeviation(t *testing.T) {
 
 func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 0))
-	quiet := normals(rng, 32, 0, 0.01)
+	quiet := normals(rng, 32, 0.01)
 	changed := func(change func(i int) float64) []float64 {
 		xs := slices.Clone(quiet)
 		for i := range xs {
@@ -33,7 +33,7 @@ func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 		"a gain between anchors": {quiet[:16], changed(func(int) float64 { return 1 })[16:]},
 		"a slow drift":           {changed(func(i int) float64 { return 0.002 * float64(i) })},
 		"three wild launches":    {changed(func(i int) float64 { return map[int]float64{3: -0.7, 4: -0.7, 20: -0.2}[i] })},
-		"a noisy past":           {normals(rng, 20, 0, 0.3), quiet},
+		"a noisy past":           {normals(rng, 20, 0.3), quiet},
 	} {
 		before := slices.Clone(anchors[0])
 		if got := EstimateNoise(History{Anchors: anchors}); math.Abs(got.SD/want.SD-1) > 0.2 || got.DF < 20 || got.DF > maxBorrowedDF {

@@ -21,10 +21,10 @@ func near(t *testing.T, what string, got, want float64) {
 	}
 }
 
-func normals(rng *rand.Rand, n int, mean, sd float64) []float64 {
+func normals(rng *rand.Rand, n int, sd float64) []float64 {
 	xs := make([]float64, n)
 	for i := range xs {
-		xs[i] = mean + sd*rng.NormFloat64()
+		xs[i] = sd * rng.NormFloat64()
 	}
 	return xs
 }

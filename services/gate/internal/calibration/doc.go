@@ -4,5 +4,5 @@
 //
 // This prints the tables of docs/verdicts.md, and fails if a target is missed:
 //
-//	go test ./services/gate/internal/calibration -run '^$' -bench Calibration -benchtime 1x
+//	go test ./services/gate/internal/calibration -run '^$' -bench Calibration -benchtime 1x -timeout 1h
 package calibration
