@@ -1,14 +1,26 @@
-// Package page draws a session as HTML.
 package page
 
 import (
-	"html/template"
 	"io"
 
 	"gainsay/internal/summary"
+	"gainsay/services/report/internal/plot"
 )
+
+type session struct {
+	*summary.Session
+	Title        string
+	Answer       answer
+	Caveats      []caveat
+	Tiles        []tile
+	Gains, Stack *gainPlot
+	Frontier     *plot.Chart
+}
 
 // Render writes the session's page.
 func Render(w io.Writer, view *summary.View) error {
-	return template.Must(template.New("").Parse(`<h1>{{.Name}}</h1>`)).Execute(w, view.Session())
+	s := view.Session()
+	return templates().ExecuteTemplate(w, "session", session{
+		s, s.Name, answerOf(view, s), caveatsOf(view, s), tilesOf(view, s), gainsOf(view, s), stackOf(s), frontierOf(s.Sweep, "#sweep"),
+	})
 }

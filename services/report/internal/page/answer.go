@@ -1,0 +1,171 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/console"
+	"gainsay/internal/metrics"
+	"gainsay/internal/summary"
+	"gainsay/projections/grading"
+)
+
+// answer is what the session found, in the words that open its page.
+type answer struct {
+	// Figure is the largest thing on the page, and Of says what it is a figure of.
+	Figure, Of, Basis, Tone string
+	// Event is the id of the event that states it.
+	Event string
+}
+
+// caveat is something that a reader must know before quoting the answer.
+type caveat struct{ Tone, Title, Text string }
+
+// tile is one figure beside the answer.
+type tile struct{ Title, Figure, Unit, Text, Event string }
+
+func answerOf(view *summary.View, s *summary.Session) answer {
+	plan, v := view.State.Plan(), s.Validation
+	kept := s.Count(events.Keep)
+	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(plan.Variants), "variant"))
+	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
+	switch running := !view.State.Ended.Known(); {
+	case plan.Workload == nil:
+		a = scoreAnswer(view, s)
+	case !view.State.Baseline.Known() && running:
+		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", count(len(plan.Variants), "variant")+" to try."
+	case !view.State.Baseline.Known():
+		a.Figure, a.Of, a.Tone = "No result", "the baseline was never measured", bad
+	case s.Mode == events.ModeRegression && running:
+		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), len(plan.Variants)), "variants checked so far"
+	case s.Mode == events.ModeRegression:
+		a = []answer{
+			summary.Passed:       {Figure: "Passed", Of: fmt.Sprintf("no loss of %g%% or more", plan.Grading.MaxLossPct), Tone: good},
+			summary.Inconclusive: {Figure: "Inconclusive", Of: "a loss is neither shown nor ruled out", Tone: warn},
+			summary.Regressed:    {Figure: "Regressed", Of: "a variant is worse than the baseline", Tone: bad},
+		}[s.Regression()]
+		a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(len(plan.Variants), "variant"), measureOf(s.Grading.Objective).Name)
+		a.Event = view.State.Ended.Ref.ID
+	case v.GainPct != nil && v.GradedOn != nil:
+		a = answer{Figure: gain(v.GainPct), Of: measureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
+		if metrics.LowerIsBetter(*v.GradedOn) {
+			a.Of = "speed-up in " + a.Of
+		}
+		a.Basis = fmt.Sprintf("95%% interval %s, from %s of launches against the baseline. %s.", interval(v.GainIntervalPct), count(v.Pairs, "fresh pair"), tally)
+		if !v.Confirmed {
+			a.Of, a.Tone = a.Of+", unconfirmed", warn
+		}
+	case running:
+		a.Figure, a.Of = fmt.Sprintf("%d kept", kept), fmt.Sprintf("of %d decided so far", len(s.Verdicts))
+		a.Basis = count(len(s.Pending), "variant") + " to go. The gain is measured at the end, on fresh launches."
+	case kept > 0:
+		a.Figure, a.Of, a.Basis, a.Tone = "Unconfirmed", "the recipe has no validated gain", tally+".", warn
+	default:
+		a.Figure, a.Of, a.Basis = "No change", "the baseline stands", tally+"."
+	}
+	if s.Status == events.StatusWithdrawn {
+		a.Tone = "void"
+	}
+	return a
+}
+
+func scoreAnswer(view *summary.View, s *summary.Session) answer {
+	card := s.Baseline.Accuracy
+	switch {
+	case card == nil || s.Task == nil:
+		return answer{Figure: "No score", Of: "nothing has been answered", Tone: plain}
+	case !card.Complete:
+		return answer{Figure: "Incomplete", Of: "no score on " + s.Task.Name, Tone: warn,
+			Basis: fmt.Sprintf("%d of %s are missing.", card.Missing, count(card.Items, "answer"))}
+	case card.Score == nil:
+		return answer{Figure: "No score", Of: "every request failed", Tone: bad, Event: view.State.Baseline.Ref.ID}
+	}
+	return answer{Figure: console.Share(card.Score), Of: "score on " + s.Task.Name, Tone: good, Event: view.State.Baseline.Ref.ID,
+		Basis: fmt.Sprintf("%d of %s are correct, which is %s of those answered (score_answered).", card.Correct, count(card.Items, "answer"), console.Share(card.ScoreAnswered))}
+}
+
+func caveatsOf(view *summary.View, s *summary.Session) []caveat {
+	var all []caveat
+	if s.Status == events.StatusWithdrawn {
+		all = append(all, caveat{bad, "Withdrawn", "Do not use these figures. The reason given: " + *s.Detail})
+	}
+	if ended := view.State.Ended.Data; ended != nil && ended.Status != events.StatusCompleted {
+		all = append(all, caveat{bad, capital(string(ended.Status)), strings.TrimSpace(ended.Detail + " (" + ended.StopReason + ")")})
+	}
+	if s.Simulated {
+		all = append(all, caveat{warn, "Simulated", "These figures come from the simulator, not from a real engine."})
+	}
+	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed {
+		text := "The recipe as a whole has not been measured against the baseline."
+		if validation := view.State.Validation.Data; validation != nil && validation.Problem != nil {
+			text = "The validation ended early: " + *validation.Problem + "."
+		} else if validation != nil {
+			text = "The validation’s interval does not lie above zero."
+		}
+		all = append(all, caveat{warn, "Unconfirmed", text})
+	}
+	if view.State.Plan().Workload != nil && !s.Best.AccuracyChecked {
+		text := "Nothing in this session could have shown a drop in the answers."
+		if slices.ContainsFunc(s.Verdicts, func(v summary.Verdict) bool { return v.AccuracyChecked }) {
+			text = "The recipe holds a change whose answers were not compared with the baseline’s."
+		}
+		all = append(all, caveat{warn, "Accuracy was not checked", text})
+	}
+	for _, text := range view.Grading.Notes() {
+		all = append(all, caveat{warn, "Mixed axes", text})
+	}
+	return all
+}
+
+// axisOf returns the key of the figure that launches are compared by.
+func axisOf(view *summary.View) string {
+	var anchor []*events.LoadMeasured
+	if baseline := view.State.Baseline.Data; baseline != nil && baseline.Metrics != nil {
+		anchor = append(anchor, &events.LoadMeasured{Metrics: *baseline.Metrics})
+	}
+	return grading.Resolve(view.Grading.Asked, anchor, nil).Metric()
+}
+
+func tilesOf(view *summary.View, s *summary.Session) []tile {
+	if s.Baseline.Metrics == nil {
+		return nil
+	}
+	key, v, baseline := axisOf(view), s.Validation, view.State.Baseline.Ref.ID
+	if v.GradedOn != nil && metrics.Value(v.Metrics, *v.GradedOn) != nil {
+		key = *v.GradedOn
+	}
+	m := measureOf(key)
+	speed := tile{capital(m.Name), figure(metrics.Value(s.Baseline.Metrics, key)), m.Unit, "The baseline’s median launch.", baseline}
+	if v.Metrics != nil {
+		speed.Figure, speed.Event = figure(metrics.Value(v.Metrics, key)), *v.ID
+		speed.Text = "Against " + figure(metrics.Value(v.BaselineMetrics, key)) + " for the baseline, by median launch."
+	}
+	noise := tile{"Baseline noise", percent(s.Baseline.NoisePct), "",
+		"Standard deviation over " + count(view.State.Baseline.Data.Launches, "launch") + " of the baseline.", baseline}
+	return []tile{speed, accuracyTile(s, baseline), noise}
+}
+
+func accuracyTile(s *summary.Session, baseline string) tile {
+	card := s.Baseline.Accuracy
+	switch {
+	case s.Task != nil && s.Task.Name == "quality_gate":
+		return tile{"Accuracy", "quality_gate", "", "The script judges its own output.", baseline}
+	case s.Task == nil || card == nil:
+		return tile{"Accuracy", "Not checked", "", "No answers were compared.", ""}
+	}
+	t := tile{Title: "Accuracy on " + s.Task.Name, Event: baseline, Text: "The baseline, on " + count(s.Task.Items, "item") + "."}
+	for _, v := range s.Verdicts {
+		if v.Outcome != events.Keep || v.Accuracy == nil {
+			continue
+		}
+		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", console.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))
+		if v.AccuracyChecked {
+			t.Text += fmt.Sprintf(" Proven to lose at most %g points.", s.Task.MaxDropPct)
+		}
+		card, t.Event = v.Accuracy, v.ID
+	}
+	t.Figure, t.Unit = console.Share(card.Score), "score · "+console.Share(card.ScoreAnswered)+" of answered"
+	return t
+}

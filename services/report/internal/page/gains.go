@@ -1,0 +1,152 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+	"gainsay/projections/grading"
+	"gainsay/services/report/internal/plot"
+)
+
+// gainAxis is an axis of gains that the rows of a plot share.
+type gainAxis struct {
+	Ticks []plot.Tick
+	Zero  plot.Percent
+	// Band is the region in which a change counts as none.
+	Band *plot.Span
+}
+
+// gainRow is one line of a plot of gains.
+type gainRow struct {
+	Name, Anchor, Tone string
+	Outcome, Reason    string
+	Figure, Under      string
+	Axis               *gainAxis
+	Whisker            *plot.Whisker
+	Bar                *plot.Span
+}
+
+// gainPlot is a list of rows over one axis.
+type gainPlot struct {
+	Axis    *gainAxis
+	Rows    []gainRow
+	Caption string
+}
+
+func newGainAxis(scale plot.Scale) *gainAxis {
+	axis := &gainAxis{Ticks: slices.Clone(scale.Ticks), Zero: scale.At(0)}
+	for i := range axis.Ticks {
+		switch t := &axis.Ticks[i]; {
+		case t.Value > 0:
+			t.Label = "+" + t.Label + "%"
+		case t.Value < 0:
+			t.Label = strings.Replace(t.Label, "-", "−", 1) + "%"
+		}
+	}
+	return axis
+}
+
+// gainScale holds every estimate. An interval from two pairs can be vast, so it may stretch the scale only so far.
+func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
+	values, reach := []float64{0, threshold}, 10.0
+	for _, c := range comparisons {
+		if c.GainPct != nil {
+			values, reach = append(values, *c.GainPct), max(reach, 1.6*math.Abs(*c.GainPct))
+		}
+	}
+	for _, c := range comparisons {
+		if bounds := c.GainIntervalPct; bounds != nil {
+			values = append(values, max(bounds[0], -reach), min(bounds[1], reach))
+		}
+	}
+	return plot.Linear(values...)
+}
+
+func verdictAnchor(i int) string { return fmt.Sprintf("verdict-%d", i+1) }
+
+func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
+	if len(s.Verdicts)+len(s.Pending) == 0 {
+		return nil
+	}
+	asked := view.Grading.Asked
+	threshold := grading.Resolve(asked, nil, nil).MinGainPct
+	p := &gainPlot{Caption: fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold)}
+	if s.Mode == events.ModeRegression {
+		threshold = -asked.MaxLossPct
+		p.Caption = fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above −%g%%, the left edge of the shaded band.", asked.MaxLossPct)
+	}
+	var comparisons []events.Comparison
+	for _, v := range s.Verdicts {
+		comparisons = append(comparisons, v.Comparison)
+	}
+	scale := gainScale(threshold, comparisons)
+	p.Axis = newGainAxis(scale)
+	p.Axis.Band = new(scale.Span(0, threshold))
+	for i, v := range s.Verdicts {
+		row := gainRow{
+			Name: v.Variant, Anchor: verdictAnchor(i), Tone: tone(v.Outcome, v.Reason),
+			Outcome: string(v.Outcome), Reason: reason(v.Reason), Figure: gain(v.GainPct), Axis: p.Axis,
+		}
+		if v.GainPct != nil {
+			row.Whisker, row.Under = scale.Whisker(*v.GainPct, v.GainIntervalPct), interval(v.GainIntervalPct)
+			if v.Pairs == 0 {
+				row.Tone += " screened"
+			}
+		}
+		if v.Outcome == events.Keep && !v.AccuracyChecked {
+			row.Reason += "; accuracy was not checked"
+		}
+		if v.DegradeReason != nil && v.GradedOn != nil {
+			row.Reason += "; graded on " + measureOf(*v.GradedOn).Name
+		}
+		p.Rows = append(p.Rows, row)
+	}
+	for _, name := range s.Pending {
+		p.Rows = append(p.Rows, gainRow{Name: name, Tone: plain, Reason: "undecided", Figure: unmeasured, Axis: p.Axis})
+	}
+	return p
+}
+
+// stackOf draws each KEEP as a step on the one before, and then what the validation made of the whole.
+func stackOf(s *summary.Session) *gainPlot {
+	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression {
+		return nil
+	}
+	p := &gainPlot{Caption: "A KEEP’s own gain was selected for being large, so the steps tend to overstate. Quote the validation, which measures the whole recipe again on fresh launches."}
+	totals := []float64{0}
+	for i, v := range s.Verdicts {
+		if v.Outcome != events.Keep || v.GainPct == nil {
+			continue
+		}
+		total := (100+totals[len(totals)-1])*(1+*v.GainPct/100) - 100
+		totals = append(totals, total)
+		p.Rows = append(p.Rows, gainRow{
+			Name: v.Variant, Anchor: verdictAnchor(i), Tone: good, Reason: fmt.Sprintf("step %d", len(p.Rows)+1),
+			Figure: gain(v.GainPct), Under: signed(total) + " so far",
+		})
+	}
+	comparisons := []events.Comparison{s.Validation.Comparison}
+	for i := range totals {
+		comparisons = append(comparisons, events.Comparison{GainPct: &totals[i]})
+	}
+	scale := gainScale(0, comparisons)
+	p.Axis = newGainAxis(scale)
+	for i := range p.Rows {
+		p.Rows[i].Axis, p.Rows[i].Bar = p.Axis, new(scale.Span(totals[i], totals[i+1]))
+	}
+	if v := s.Validation; v.GainPct != nil {
+		row := gainRow{
+			Name: "The whole recipe", Anchor: "validation", Tone: good, Reason: "validated on " + count(v.Pairs, "fresh pair"),
+			Figure: gain(v.GainPct), Under: interval(v.GainIntervalPct), Axis: p.Axis, Whisker: scale.Whisker(*v.GainPct, v.GainIntervalPct),
+		}
+		if !v.Confirmed {
+			row.Tone, row.Reason = warn, "unconfirmed on "+count(v.Pairs, "fresh pair")
+		}
+		p.Rows = append(p.Rows, row)
+	}
+	return p
+}

@@ -1,0 +1,51 @@
+// Package page draws sessions as HTML.
+//
+// A page is a pure function of what it is given, and needs nothing from outside:
+// its style and script are inline, and its plots are SVG that works without the
+// script. Users' text reaches it only through html/template, so it stays text.
+package page
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"sync"
+
+	"gainsay/internal/console"
+)
+
+var (
+	//go:embed templates/*.html
+	sources embed.FS
+	//go:embed assets/page.css
+	style string
+	//go:embed assets/page.js
+	script string
+)
+
+// Policy is the Content-Security-Policy of every page. It admits the page's own
+// style and script by their hashes, and requests to the server that it came from.
+var Policy = sync.OnceValue(func() string {
+	return "default-src 'none'; style-src " + hashSource(style) + "; script-src " + hashSource(script) +
+		"; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+})
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"style":  func() template.CSS { return template.CSS(style) },
+		"script": func() template.JS { return template.JS(script) },
+		"policy": Policy,
+
+		"gain": gain, "interval": interval, "percent": percent, "figure": figure, "number": number, "count": count,
+		"ms": milliseconds, "moment": moment, "measure": measureOf, "capital": capital, "reason": reason, "tone": tone,
+		"share": console.Share, "duration": console.Duration, "text": console.Text,
+		"holds": func(b *bool) bool { return b != nil && *b },
+		"is":    func(p *int, n int) bool { return p != nil && *p == n },
+	}).ParseFS(sources, "templates/*.html"))
+})

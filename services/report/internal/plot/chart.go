@@ -1,0 +1,95 @@
+package plot
+
+import (
+	"slices"
+	"strings"
+)
+
+// Chart is a set of lines over two axes.
+type Chart struct {
+	Title, XLabel, YLabel string
+	Series                []Series
+	// XTicks count from the left and YTicks from the top. [Chart.Lay] sets them.
+	XTicks, YTicks []Tick
+}
+
+// Series is one line.
+type Series struct {
+	// Class picks its colour. Marked draws each point as well as the line.
+	Name, Class string
+	Marked      bool
+	Points      []Point
+}
+
+// Point is one measurement.
+type Point struct {
+	X, Y float64
+	// Label is written beside it, Title appears on hover, and Href is where it leads.
+	Label, Title, Href string
+	// Left and Top are set by [Chart.Lay].
+	Left, Top Percent
+}
+
+// Values returns every point's coordinates, to choose scales by.
+func (c *Chart) Values() (xs, ys []float64) {
+	for _, s := range c.Series {
+		for _, p := range s.Points {
+			xs, ys = append(xs, p.X), append(ys, p.Y)
+		}
+	}
+	return xs, ys
+}
+
+// Lay places the points and ticks. It returns c, or nil when there is nothing to draw.
+func (c *Chart) Lay(x, y Scale) *Chart {
+	c.Series = slices.DeleteFunc(c.Series, func(s Series) bool { return len(s.Points) == 0 })
+	if len(c.Series) == 0 {
+		return nil
+	}
+	c.XTicks, c.YTicks = x.Ticks, slices.Clone(y.Ticks)
+	for i := range c.YTicks {
+		c.YTicks[i].At = 100 - c.YTicks[i].At
+	}
+	for _, s := range c.Series {
+		for i := range s.Points {
+			p := &s.Points[i]
+			p.Left, p.Top = x.At(p.X), 100-y.At(p.Y)
+		}
+	}
+	return c
+}
+
+// Line returns the points of an SVG polyline in a box of 100 by 100.
+func (s Series) Line() string {
+	words := make([]string, len(s.Points))
+	for i, p := range s.Points {
+		words[i] = p.Left.number() + "," + p.Top.number()
+	}
+	return strings.Join(words, " ")
+}
+
+// Whisker is an estimate with its interval, on one axis.
+type Whisker struct {
+	At, Low, High Percent
+	// Bounded is false when there is no interval. OpenLow and OpenHigh say that it runs off the scale.
+	Bounded, OpenLow, OpenHigh bool
+}
+
+// Whisker places an estimate. The interval may be nil.
+func (s Scale) Whisker(estimate float64, interval *[2]float64) *Whisker {
+	w := &Whisker{At: s.At(estimate)}
+	if interval != nil {
+		w.Bounded, w.Low, w.High = true, s.At(interval[0]), s.At(interval[1])
+		w.OpenLow, w.OpenHigh = !s.Holds(interval[0]), !s.Holds(interval[1])
+	}
+	return w
+}
+
+// Span is a stretch of one axis.
+type Span struct{ From, Width Percent }
+
+// Span places the stretch between two values, in either order.
+func (s Scale) Span(a, b float64) Span {
+	from, to := s.At(min(a, b)), s.At(max(a, b))
+	return Span{from, to - from}
+}
