@@ -3,6 +3,7 @@ package load
 import (
 	"crypto/tls"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -48,6 +49,12 @@ func (f *failure) lasting() bool {
 	return rejected || f.status == http.StatusNotImplemented || f.foreign || f.dial != nil || f.tooLong()
 }
 
+// misdirected reports whether the fault lies with the URL or the key, so that no other prompt would do better.
+func (f *failure) misdirected() bool {
+	return f.dial != nil || f.foreign || f.status/100 == 3 ||
+		slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}, f.status)
+}
+
 // tooLong recognises each engine's words for a prompt that does not fit.
 func (f *failure) tooLong() bool {
 	message := strings.ToLower(f.message)
@@ -86,27 +93,8 @@ func (f *failure) explain(cfg Config) error {
 		hint = "the prompt and reply must fit the model's context: lower input_tokens or output_tokens, scale a trace down, or give the server a longer context"
 	case f.timedOut:
 		hint = "raise request_timeout, or lower the load"
-	case f.foreign || f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed || f.status/100 == 3:
+	case f.misdirected():
 		hint = "check that the URL is the root of an OpenAI-compatible server, and that it has this model and API (chat or completions)"
 	}
 	return errors.WithHint(f, hint)
-}
-
-// patience decides when a run of failures shows that going on is pointless.
-type patience struct {
-	// wave is how many requests can be in flight. Failures come back sooner than replies, so fewer prove nothing.
-	wave            int
-	streak, lasting int
-}
-
-// exhausted takes each request's failure, or nil, in the order that they end.
-func (p *patience) exhausted(f *failure) bool {
-	if f == nil {
-		p.streak, p.lasting = 0, 0
-		return false
-	}
-	if p.streak++; f.lasting() || f.timedOut {
-		p.lasting++
-	}
-	return p.lasting >= p.wave+16 || p.streak >= p.wave+128
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
@@ -40,6 +41,23 @@ func TestAHopelessLoadStopsEarlyWithOneCause(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALoadThatIsCutShortIsNeverValid(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var n atomic.Int32
+		r, records := measure(t, inMemory(t, synthetic(1, 1e6, 2), scripted(func(s script) {
+			if n.Add(1) > 2500 {
+				s.w.WriteHeader(http.StatusBadRequest)
+				return
+			}
+			s.delta(ms, `"content":"a"`)
+			s.finish(2)
+		})))
+		if r.GaveUp == nil || r.Metrics.Valid || len(records) > 2600 {
+			t.Errorf("valid %t after %d requests; gave up with %v", r.Metrics.Valid, len(records), r.GaveUp)
+		}
+	})
 }
 
 func TestAFaultyReplyMakesTheLoadInvalid(t *testing.T) {

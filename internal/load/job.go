@@ -23,7 +23,6 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 			request = p.prepare(step.Request()) // within the pause, if there is one
 		}
 		if !p.sleepUntil(t.ready) {
-			// The slot is not free either: this user is still thinking when the time is up.
 			over = max(over, t.ready)
 			break
 		}
@@ -59,11 +58,7 @@ func (p *phase) spawn(ctx context.Context, jobs []workload.Job, t turn) (wait fu
 
 // request sends one request, keeps its record, and returns when the server was finished with it.
 func (p *phase) request(ctx context.Context, request *prepared, t turn) time.Duration {
-	p.mu.Lock()
-	index := p.started
-	p.started++
-	p.mu.Unlock()
-
+	index := p.patience.start()
 	out := p.send(ctx, request)
 	over := out.Over - p.origin
 	if ctx.Err() != nil {
@@ -74,11 +69,7 @@ func (p *phase) request(ctx context.Context, request *prepared, t turn) time.Dur
 	if p.keep != nil {
 		p.keep(r)
 	}
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.last, p.succeeded = f, p.succeeded || f == nil
-	if p.patience.exhausted(f) {
+	if p.patience.end(f) {
 		p.abort(f)
 	}
 	return over

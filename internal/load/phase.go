@@ -27,12 +27,7 @@ type phase struct {
 	abort  context.CancelCauseFunc
 	// starting ends when no more requests may be started.
 	starting context.Context
-
-	mu        sync.Mutex
-	started   int
-	succeeded bool
-	last      *failure
-	patience  patience
+	patience patience
 }
 
 func warmUp(s *sender, source *workload.Source, l events.Load) *phase {
@@ -75,18 +70,18 @@ func (p *phase) run(ctx context.Context) error {
 	ctx, p.abort = context.WithCancelCause(ctx)
 	defer p.abort(nil)
 	p.slots = min(p.slots, p.requests)
-	p.patience.wave = p.slots
+	// A closed loop starts with every slot filled. An open one's slots are only a cap, which may be far off.
+	ahead, connections := p.slots, p.slots
+	if p.due != nil {
+		ahead, connections = min(p.slots, 128), 1
+	}
 
 	var running sync.WaitGroup
 	building, stopBuilding := context.WithCancel(ctx)
-	jobs, primed := make(chan queued, p.slots), make(chan struct{})
+	jobs, primed := make(chan queued, ahead), make(chan struct{})
 	running.Go(func() { p.build(building, jobs, primed) })
 	<-primed
-	if p.due == nil {
-		p.client.Connect(ctx, p.slots)
-	} else {
-		p.client.Connect(ctx, 1)
-	}
+	p.client.Connect(ctx, connections)
 
 	var stopStarting context.CancelFunc
 	p.origin = p.client.Now()
@@ -100,14 +95,14 @@ func (p *phase) run(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	// A warm-up of a request or two may have met the only prompts that do not fit.
-	if f := p.last; !p.succeeded && f != nil && f.lasting() && (p.keep != nil || p.started >= 4 || !f.tooLong()) {
+	if f := p.patience.hopeless(); f != nil && (p.keep != nil || p.requests >= 4 || !f.tooLong()) {
 		return f
 	}
 	return nil
 }
 
 // build makes jobs ahead of their turn, so that no prompt is written while a slot stands empty.
-// It closes primed once there is one for each slot.
+// It closes primed once jobs is full.
 func (p *phase) build(ctx context.Context, jobs chan<- queued, primed chan<- struct{}) {
 	prime := sync.OnceFunc(func() { close(primed) })
 	defer prime()
@@ -125,7 +120,7 @@ func (p *phase) build(ctx context.Context, jobs chan<- queued, primed chan<- str
 		case jobs <- q:
 		case <-ctx.Done():
 		}
-		if i+1 == p.slots {
+		if i+1 == cap(jobs) {
 			prime()
 		}
 	}
@@ -138,6 +133,7 @@ func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.
 	for range p.slots {
 		free <- 0
 	}
+	retired := 0
 	for q := range jobs {
 		var t turn
 		if p.due != nil {
@@ -145,10 +141,19 @@ func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.
 				return
 			}
 		}
-		select {
-		case t.ready = <-free:
-		case <-p.starting.Done():
-			return
+		for {
+			select {
+			case t.ready = <-free:
+			case <-p.starting.Done():
+				return
+			}
+			if t.ready < p.duration {
+				break
+			}
+			// This slot's user is still thinking when the time is up.
+			if retired++; retired == p.slots {
+				return
+			}
 		}
 		if p.due == nil {
 			t.due = t.ready

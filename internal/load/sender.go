@@ -87,7 +87,7 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 func (s *sender) countTokens(ctx context.Context, r workload.Request) (int, error) {
 	// A passing fault must not leave one launch with other prompts than the next.
 	const tries = 3
-	for range tries {
+	for try := range tries {
 		out := s.send(ctx, s.prepare(r))
 		switch {
 		case ctx.Err() != nil:
@@ -95,7 +95,7 @@ func (s *sender) countTokens(ctx context.Context, r workload.Request) (int, erro
 		case out.Fault == nil || out.Usage.Prompt > 0:
 			return out.Usage.Prompt, nil
 		}
-		if f := s.failureOf(&out); f.lasting() {
+		if f := s.failureOf(&out); f.lasting() || f.timedOut && try > 0 {
 			return 0, f
 		}
 	}

@@ -152,6 +152,13 @@ func TestTracesKeepTheirTimes(t *testing.T) {
 	const arrivals = `{"timestamp":0,"input_length":40,"output_length":2,"hash_ids":[1]}
 {"timestamp":30,"input_length":40,"output_length":2,"hash_ids":[2]}
 {"timestamp":700,"input_length":40,"output_length":2,"hash_ids":[3]}`
+	exactly(t, "a user who is thinking when the time is up is not replaced", func(t *testing.T) {
+		cfg := withTrace(t, synthetic(1, 0, 2), "agentx", conversation)
+		cfg.Load.Requests, cfg.Load.Duration = nil, new(time.Second)
+		if _, records := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{TTFT: 100 * ms}}))); len(records) != 3 {
+			t.Errorf("%d requests", len(records))
+		}
+	})
 	for name, c := range map[string]struct {
 		kind, trace string
 		want        []time.Duration

@@ -125,7 +125,7 @@ func (b *bench) runClient(ctx context.Context, core int, c client, t task) (outc
 	if out.figures, err = c.read(t.Dir); err == nil && out.Completed != t.Requests {
 		err = errors.Newf("%d of %d requests completed", out.Completed, t.Requests)
 	}
-	return out, errors.Wrapf(err, "%s at %d streams, which said:\n%s\n", c.name, t.Streams, tail(output))
+	return out, errors.Wrapf(err, "%s at %d streams, which said:\n%s", c.name, t.Streams, tail(output))
 }
 
 // treeCPU totals the CPU time of a process and its descendants. used remembers those that have exited.

@@ -1,0 +1,83 @@
+//go:build e2e
+
+package load
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/openai"
+	"gainsay/internal/provision"
+	"gainsay/internal/testenv"
+)
+
+func TestLoadOnLlamaServer(t *testing.T) {
+	program := testenv.Program(t, "llama-server")
+	models, err := provision.Model(t.Context(), nil)
+	if err != nil {
+		testenv.Missing(t, fmt.Sprintf("the model (%v)", err))
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = free.Close()
+	target := openai.Target{URL: "http://" + free.Addr().String(), APIKey: "right"}
+	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
+	server := exec.CommandContext(t.Context(), program, "-m", models.Q8, "--port", port, "-np", "2", "-c", "2048", "--api-key", target.APIKey)
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	defer openai.CloseIdle()
+	for deadline := time.Now().Add(time.Minute); target.Get(t.Context(), "/health", nil) != nil; time.Sleep(50 * ms) {
+		if time.Now().After(deadline) {
+			t.Fatal("llama-server did not become ready")
+		}
+	}
+	on := func(cfg Config) Config {
+		cfg.Target = target
+		return cfg
+	}
+
+	for _, api := range []string{"chat", "completions"} {
+		t.Run(api+" is counted by the server and not blamed on the client", func(t *testing.T) {
+			cfg := on(synthetic(2, 4, 6))
+			cfg.Workload.API, cfg.Workload.InputTokens = api, events.Range{Min: 48, Max: 48}
+			r, _ := measure(t, cfg)
+			if m := r.Metrics; !m.Valid || len(m.Notes) > 0 || *m.InputTokens != 4*48 || *m.OutputTokens != 4*6 {
+				t.Errorf("problems %q, notes %q, %+v", m.Problems, m.Notes, m)
+			}
+		})
+	}
+	t.Run("a scaled agent session reuses its prefix", func(t *testing.T) {
+		trace, err := os.ReadFile(testenv.SharedData(t, "serving/weka-trace-0291.json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg := on(synthetic(1, 6, 0))
+		cfg.Workload.Scale, cfg.Workload.TimeScale = 0.002, 0
+		r, _ := measure(t, withTrace(t, cfg, "agentx", string(trace)))
+		if m := r.Metrics; !m.Valid || *m.CachedTokens < *m.InputTokens/2 {
+			t.Errorf("problems %q, %+v", m.Problems, m)
+		}
+	})
+	t.Run("a long prompt and a wrong key are explained", func(t *testing.T) {
+		long, locked := on(synthetic(2, 1000, 4)), on(synthetic(2, 1000, 4))
+		long.Workload.InputTokens, locked.Target.APIKey = events.Range{Min: 5000, Max: 5000}, "wrong"
+		for hint, cfg := range map[string]Config{"input_tokens": long, "API key": locked} {
+			if r, records := measure(t, cfg); len(records) > 20 || !strings.Contains(errors.FlattenHints(r.GaveUp), hint) {
+				t.Errorf("%d requests, gave up with %v", len(records), r.GaveUp)
+			}
+		}
+	})
+}

@@ -1,0 +1,51 @@
+package load
+
+import "sync"
+
+// patience counts a phase's requests, and decides when their failures show that going on is pointless.
+type patience struct {
+	mu                     sync.Mutex
+	started, ended, failed int
+	// wave is the most requests in flight so far. Failures come back sooner than replies, so fewer prove nothing.
+	wave int
+	// streak counts the failures since the last success, and lasting those that would recur.
+	streak, lasting int
+	last            *failure
+}
+
+// start returns the new request's index.
+func (p *patience) start() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started++
+	p.wave = max(p.wave, p.started-p.ended)
+	return p.started - 1
+}
+
+// end takes a request's failure, or nil, and reports whether to give up. It says so only
+// once over 1 % have failed, so that a load that was cut short can never read as valid.
+func (p *patience) end(f *failure) (giveUp bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ended++
+	if p.last = f; f == nil {
+		p.streak, p.lasting = 0, 0
+		return false
+	}
+	p.failed++
+	if p.streak++; f.lasting() || f.timedOut {
+		p.lasting++
+	}
+	misdirected := p.failed == p.ended && p.lasting >= 3 && f.misdirected()
+	return p.failed*100 > p.started && (misdirected || p.lasting >= p.wave+16 || p.streak >= p.wave+128)
+}
+
+// hopeless returns the last failure of a finished phase in which every request failed for a cause that will recur.
+func (p *patience) hopeless() *failure {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lasting < p.ended {
+		return nil
+	}
+	return p.last
+}
