@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,6 +29,9 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name) // a developer's own store is no place for tests
 		}
 	}
+	// These tests mostly wait for simulators, so more of them than there are cores can run at once.
+	testing.Init()
+	_ = flag.Set("test.parallel", "6") // the flag exists, and the command line still overrides it
 	testscript.Main(m, map[string]func(){"gainsay": main})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/forecast"
+	"gainsay/internal/summary"
 	"gainsay/projections/sharedstate"
 )
 
@@ -63,8 +64,14 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 		p.say("winding down: " + data.StopReason)
 	case *events.SweepFinished:
 		p.say(Word(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, data.Detail))))
+	case *events.CapacityObserved:
+		if data.Slots == 0 {
+			p.say(yellow.Render("note: ") + summary.NoSlotFits)
+		}
 	case *events.AttemptRevoked:
-		p.say(fmt.Sprintf("attempt %s is void: %s", data.Attempt, data.Reason))
+		if data.Reason == events.RevokedByLease {
+			p.say(fmt.Sprintf("attempt %s is void, because its launcher fell silent", data.Attempt))
+		}
 	case *events.AttemptEnded:
 		if f := data.Failure; f != nil && !f.Cause.BlamesLaunch() && f.Cause != events.Interrupted && !s.Ended.Known() {
 			p.say(Word(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, f.Cause, f.Detail)))
@@ -84,6 +91,9 @@ func (p *Progress) Update(s *sharedstate.State) {
 	width := terminalWidth(p.w)
 	if width > 0 || a == p.attempt {
 		line += ": " + activity(a)
+	}
+	if others := len(s.Unsettled) - 1; others > 0 {
+		line += fmt.Sprintf(", and %s", count(others, "other attempt"))
 	}
 	if left, ok := forecast.Left(s); ok {
 		line += fmt.Sprintf(", about %s left", Duration(roughly(left)))
@@ -155,7 +165,7 @@ func subject(s *sharedstate.State, a *sharedstate.Attempt) string {
 	if request.Purpose == events.ForPair {
 		step = fmt.Sprintf("pair %d", nth(s.OfVariant(*request.Variant)))
 	}
-	return fmt.Sprintf("variant %d of %d, %s, %s", len(s.Verdicts)+1, len(s.Plan().Variants), Word(*request.Variant), step)
+	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Plan().Variants), Word(*request.Variant), step)
 }
 
 func activity(a *sharedstate.Attempt) string {

@@ -179,7 +179,7 @@ func (p *page) notes(s *summary.Session) {
 	coded := map[string]bool{}
 	for _, n := range s.Notes {
 		coded[n.Code] = true
-		if n.Code == "plan" {
+		if n.Code == "plan" || n.Code == "workload" {
 			notes = append(notes, n.Text)
 		} else {
 			notes = append(notes, n.Code+": "+n.Text)

@@ -72,6 +72,10 @@ func (d decider) baseline() step {
 
 func (d decider) baselineLaunchesToAdd(valid int, open []*sharedstate.Attempt) int {
 	n := rules.BaselineLaunches - valid
+	if valid == 0 {
+		// Slots that would idle know the noise better, which saves the variants more launches than it costs.
+		n = max(n, min(d.width(), 2*rules.BaselineLaunches))
+	}
 	switch {
 	case d.plan.Workload == nil:
 		return 0

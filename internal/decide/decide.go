@@ -56,7 +56,7 @@ func Next(s *sharedstate.State) []events.Draft {
 	d := newDecider(s, s.Plan())
 	for _, phase := range []func() step{d.hostFailure, d.baseline, d.variants, d.validate, d.sweep} {
 		if next := phase(); !next.done {
-			return append(next.drafts, d.grant(next.wants)...)
+			return append(next.drafts, d.grant(append(next.wants, next.extras...))...)
 		}
 	}
 	return d.endCycle().drafts
@@ -79,6 +79,8 @@ type step struct {
 	drafts []events.Draft
 	// wants lists the attempts that it could use now, the most urgent first.
 	wants []*events.TrialRequested
+	// extras are pairs that may turn out not to be needed, for slots that would otherwise idle.
+	extras []*events.TrialRequested
 }
 
 var done = step{done: true}

@@ -6,8 +6,12 @@ import (
 	"gainsay/events"
 )
 
-// fewestPairs is the least that a proof takes.
-const fewestPairs = 2
+const (
+	// fewestPairs is the least that a proof takes.
+	fewestPairs = 2
+	// extraPairs is how far idle slots may run ahead of a sequential test.
+	extraPairs = 2
+)
 
 // judge asks for the next piece of evidence, or concludes.
 func (c *candidate) judge() step {
@@ -50,14 +54,16 @@ func (c *candidate) ask(purpose events.Purpose, missing []events.Range, answer b
 	answer = answer && missing != nil && !beingAnswered(c.open, 0)
 	own := c.trial(events.Candidate, c.launch, tuningPrompts)
 	var attempts [][]events.Trial
+	needed := 1
 	switch purpose {
 	case events.ForScreen:
 		if launches++; len(c.open) == 0 && c.screen == nil {
 			attempts = append(attempts, []events.Trial{own})
 		}
 	case events.ForPair:
-		// Only the pairs that any proof needs run side by side, so that spare slots waste no launches.
-		for n := len(c.pairs) + c.laterPairs; n < max(fewestPairs, len(c.pairs)+1); n++ {
+		started, certain := len(c.pairs)+c.laterPairs, max(fewestPairs, len(c.pairs)+1)
+		needed = certain - started
+		for n := started; n < max(certain, min(certain+extraPairs, c.plan.Grading.MaxPairs)); n++ {
 			attempts = append(attempts, c.inOrder(c.name, n, c.trial(events.Anchor, c.stack.launch, tuningPrompts), own))
 		}
 	default:
@@ -73,13 +79,16 @@ func (c *candidate) ask(purpose events.Purpose, missing []events.Range, answer b
 		return windDown()
 	}
 	var next step
-	for _, trials := range attempts {
-		if last := &trials[len(trials)-1]; answer && last.Side == events.Candidate {
+	for i, trials := range attempts {
+		if last := &trials[len(trials)-1]; answer && i < needed && last.Side == events.Candidate {
 			last.Questions, answer = questions(0, missing), false
 		}
-		next.wants = append(next.wants, &events.TrialRequested{
-			Purpose: purpose, Variant: &c.name, Rank: c.index + 1, Stack: c.stack.names, Trials: trials, TimeLimit: spare,
-		})
+		request := &events.TrialRequested{Purpose: purpose, Variant: &c.name, Rank: c.index + 1, Stack: c.stack.names, Trials: trials, TimeLimit: spare}
+		if i < needed {
+			next.wants = append(next.wants, request)
+		} else {
+			next.extras = append(next.extras, request)
+		}
 	}
 	return next
 }

@@ -52,6 +52,10 @@ func TestMoreSlotsChangeNoVerdict(t *testing.T) {
 			"SAME REVERT gain_below_threshold", "OOM FAILED out_of_memory", "B KEEP gain_proven")
 		wantNear(t, "the headline", doc.Validation.GainPct, 58.4, 1)
 		wantProvenOnTheStackJoined(t, s)
+		wantDecisionsRederived(t, s.events)
+		if env := doc.Best.Env; len(env) != 3 || env["NEEDS-A"] == "" {
+			t.Errorf("seed %d: the recipe sets %v", seed, env)
+		}
 		if doc.ChargedS > s.Elapsed().Seconds() {
 			t.Errorf("seed %d: charged %.0f s in %.0f s", seed, doc.ChargedS, s.Elapsed().Seconds())
 		}
@@ -155,7 +159,7 @@ func BenchmarkEightSlots(b *testing.B) {
 		b.Run(fmt.Sprint(winners, "-winners"), func(b *testing.B) {
 			var elapsed, launches [2]float64
 			for b.Loop() {
-				for seed := range uint64(20) {
+				for seed := range uint64(50) {
 					for i, slots := range []int{1, 8} {
 						s := playOn(b, slots, 32, winners, seed, nil)
 						elapsed[i], launches[i] = elapsed[i]+s.Elapsed().Seconds(), launches[i]+float64(s.State.Launches)

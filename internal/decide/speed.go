@@ -5,16 +5,12 @@ import (
 	"math"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"gainsay/events"
 	"gainsay/internal/rules"
 	"gainsay/projections/grading"
 )
-
-// likelyShare is how near its boundary an undecided test must be for a KEEP to be the better guess.
-const likelyShare = 0.75
-
-// clearWin reports whether a screen is strong enough for other slots to work ahead on. A wrong guess wastes all their work.
-func clearWin(s rules.Screening) bool { return s.Promising && s.Low > 0 }
 
 // speedFinding is what the measurements say: the attempt needed next, or else a ruling.
 type speedFinding struct {
@@ -46,33 +42,52 @@ func (c *candidate) speed() speedFinding {
 		return speedFinding{next: events.ForScreen}
 	}
 	noise := c.past.noise(c.axis)
-	more := speedFinding{next: events.ForPair}
-	if c.screen != nil && len(c.anchors) == 0 {
-		// Its stack is still a guess, with no launch but a screen. That is enough to spot a clear win, and not to drop anything.
-		screening := c.test().Screen(scores(readValid(c.axis, c.past.latestScreen())), c.screen.Score, noise)
-		if more.promising, more.likely = screening.Promising, clearWin(screening); !more.promising && len(c.pairs)+c.laterPairs == 0 && c.index > len(c.s.Verdicts) {
+	more, gains := speedFinding{next: events.ForPair}, logRatios(c.pairs)
+	if c.screen != nil {
+		anchors, guessed := c.anchors, len(c.anchors) == 0
+		if guessed {
+			// Its stack has no launch yet but a screen. That is enough to spot a clear win, and not to drop anything.
+			anchors = readValid(c.axis, c.past.latestScreen())
+		}
+		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, scores(readValid(c.axis, c.past.screens()))...)
+		more.promising, gains = screening.Promising, append(gains, screening.Gain)
+		switch paired := len(c.pairs)+c.laterPairs > 0; {
+		case paired:
+		case !guessed:
+			if finding, ok := c.judgeScreen(screening); ok {
+				return finding
+			}
+		case !more.promising && c.index > len(c.s.Verdicts):
 			return speedFinding{next: events.ForScreen}
 		}
 	}
-	if c.screen != nil && len(c.anchors) > 0 {
-		screening := c.test().Screen(scores(c.anchors), c.screen.Score, noise, scores(readValid(c.axis, c.past.screens()))...)
-		more.promising, more.likely = screening.Promising, clearWin(screening)
-		if len(c.pairs)+c.laterPairs == 0 {
-			own := []grading.Reading{*c.screen}
-			c.report(c.anchors, own, screening.Gain, screening.Low, screening.High)
-			if finding, ok := c.cutsReplies(c.anchors, own, 3); ok {
-				return finding
-			}
-			if rescues := breaks(c.anchors) != nil && breaks(own) == nil; screening.Drop && !rescues {
-				return c.reject(screenDecision(screening, c.test()), screening.Gain, "in the screen")
-			}
-		}
-	}
+	more.likely = c.looksLikeAWin(gains, noise)
 	// The test stops at its first decision, whatever was measured after it.
 	for n := 1; n <= len(c.pairs) && more.next != ""; n++ {
 		more = c.judgePairs(c.pairs[:n], noise, more)
 	}
 	return more
+}
+
+// looksLikeAWin guesses the verdict from every gain seen so far. The bar is high, because a wrong guess wastes the work of other slots.
+func (c *candidate) looksLikeAWin(gains []float64, noise rules.Noise) bool {
+	const standardErrors = 2.9
+	mean := stat.Mean(gains, nil)
+	return mean >= c.test().MinGain && mean > standardErrors*noise.SD*math.Sqrt(2/float64(len(gains)))
+}
+
+// judgeScreen reports whether the screen alone ends the matter.
+func (c *candidate) judgeScreen(screening rules.Screening) (speedFinding, bool) {
+	own := []grading.Reading{*c.screen}
+	c.report(c.anchors, own, screening.Gain, screening.Low, screening.High)
+	const bands = 3 // one launch against older ones is a rough guide to length
+	if finding, ok := c.cutsReplies(c.anchors, own, bands); ok {
+		return finding, true
+	}
+	if rescues := breaks(c.anchors) != nil && breaks(own) == nil; screening.Drop && !rescues {
+		return c.reject(screenDecision(screening, c.test()), screening.Gain, "in the screen"), true
+	}
+	return speedFinding{}, false
 }
 
 func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
@@ -89,7 +104,6 @@ func (c *candidate) judgePairs(pairs []pair, noise rules.Noise, more speedFindin
 	anchors, own := sides(pairs)
 	ratios := logRatios(pairs)
 	result := c.test().Judge(ratios, noise)
-	more.likely = result.Gain >= c.test().MinGain && (more.likely && len(pairs) < fewestPairs || result.Statistic > likelyShare*result.Boundary)
 	c.report(anchors, own, result.Gain, result.Low, result.High)
 	c.verdict.Pairs = len(pairs)
 	c.verdict.Test = &events.SpeedTest{

@@ -60,13 +60,17 @@ func (d decider) variants() step {
 		case i == first && len(move.drafts) > 0:
 			return move.after(d.revoke(c.surplus())...)
 		case len(move.drafts) == 0:
-			next.wants = append(next.wants, move.wants...)
+			next.wants, next.extras = append(next.wants, move.wants...), append(next.extras, move.extras...)
 		}
 		next.drafts = append(next.drafts, d.revoke(c.surplus())...)
+		if i == len(d.plan.Variants)-1 {
+			return next
+		}
 		if c.likelyKeep {
 			guess = guess.with(c)
 		}
 	}
+	next.extras = nil // there are later variants for idle slots to work on
 	return next
 }
 

@@ -61,6 +61,7 @@ func Left(s *sharedstate.State) (time.Duration, bool) {
 		return 0, false
 	}
 	left := time.Duration(launchesLeft(s))*launch + time.Duration(answersLeft(s))*answer
+	left /= time.Duration(max(len(s.Unsettled), 1)) // as many slots as it has now
 	if budget := s.Plan().Budget; budget != nil {
 		left = min(left, max(0, *budget-s.Charged))
 	}

@@ -3,6 +3,7 @@ package summary
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"gainsay/events"
@@ -56,7 +57,7 @@ func (v *View) Session() *Session {
 	measured := 0
 	for _, verdict := range s.Verdicts {
 		row := Verdict{ID: verdict.Ref.ID, VerdictReached: *verdict.Data}
-		if ran := lastStart(s.OfVariant(row.Variant), events.Candidate); ran != nil {
+		if ran := lastStart(s.OfVariant(row.Variant), events.Candidate, row.Launch); ran != nil {
 			row.Argv = ran.Argv
 		}
 		if row.GainPct != nil {
@@ -71,9 +72,31 @@ func (v *View) Session() *Session {
 	for _, text := range plan.Notes {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "plan", Text: text})
 	}
-	doc.Notes = append(doc.Notes, s.Notes...)
+	doc.Notes = append(append(doc.Notes, workloadNotes(s)...), s.Notes...)
+	if s.Capacity.Known() && s.Capacity.Data.Slots == 0 && !s.Ended.Known() {
+		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "no_slot_fits", Text: NoSlotFits})
+	}
 	doc.Validation = v.validation(doc)
 	return doc
+}
+
+// NoSlotFits is what a session says while the fleet has no slot for it.
+const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
+
+// workloadNotes returns what the baseline's first measurement had to say, such as that a trace was scaled.
+func workloadNotes(s *sharedstate.State) (notes []events.NoteRecorded) {
+	for _, a := range s.OfPurpose(events.ForBaseline) {
+		if a.Measured() {
+			first := a.Trials[0].Measured[0]
+			for _, text := range slices.Concat(first.Notes, first.Metrics.Notes) {
+				if note := (events.NoteRecorded{Code: "workload", Text: text}); !slices.Contains(notes, note) {
+					notes = append(notes, note)
+				}
+			}
+			break
+		}
+	}
+	return notes
 }
 
 // GradingOf describes what a session asked to be graded on.
@@ -90,12 +113,12 @@ func TaskOf(a *events.Accuracy) *Task {
 	return &Task{a.Task, a.Items, a.Repeats, a.MaxDropPct}
 }
 
-// lastStart returns the latest launch on one side of the attempts, preferring one that served.
-func lastStart(attempts []*sharedstate.Attempt, side events.Side) *events.TrialStarted {
+// lastStart returns how a launch last ran on one side of the attempts, preferring a time that it served.
+func lastStart(attempts []*sharedstate.Attempt, side events.Side, launch *events.Launch) *events.TrialStarted {
 	var started *events.TrialStarted
 	for _, a := range slices.Backward(attempts) {
 		switch t := a.Side(side); {
-		case t == nil || !t.Started.Known():
+		case t == nil || !t.Started.Known() || !reflect.DeepEqual(&t.Launch, launch):
 		case t.Ready.Known():
 			return t.Started.Data
 		case started == nil:
@@ -107,7 +130,7 @@ func lastStart(attempts []*sharedstate.Attempt, side events.Side) *events.TrialS
 
 func (v *View) baseline() Baseline {
 	var b Baseline
-	if ran := lastStart(v.State.OfPurpose(events.ForBaseline), events.Anchor); ran != nil {
+	if ran := lastStart(v.State.OfPurpose(events.ForBaseline), events.Anchor, &v.State.Plan().Server.Baseline); ran != nil {
 		b.Argv = ran.Argv
 	}
 	if established := v.State.Baseline.Data; established != nil {
@@ -124,9 +147,9 @@ func (v *View) best() Best {
 	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f sharedstate.Fact[events.VerdictReached]) bool {
 		return f.Data.Outcome == events.Keep && !f.Data.AccuracyChecked
 	})
-	ran := lastStart(s.OfPurpose(events.ForBaseline), events.Anchor)
+	ran := lastStart(s.OfPurpose(events.ForBaseline), events.Anchor, &s.Best)
 	if n := len(s.Stack); n > 0 {
-		ran = lastStart(s.OfVariant(s.Stack[n-1]), events.Candidate)
+		ran = lastStart(s.OfVariant(s.Stack[n-1]), events.Candidate, &s.Best)
 	}
 	if ran == nil || len(ran.Argv) == 0 || !s.Baseline.Known() {
 		return best
