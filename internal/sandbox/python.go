@@ -63,6 +63,8 @@ func (p python) environment() []string {
 		"PYTHONHASHSEED=0", // a verdict must not depend on the order of a set
 		"PYTHONUTF8=1",
 		"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+		// glibc would return each large buffer to the kernel, and fault it in again for the next input.
+		"MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=268435456",
 		// Without /proc, the loader cannot find the libraries of a relocated Python by itself.
 		"LD_ORIGIN_PATH=" + filepath.Dir(p.Executable),
 	}
