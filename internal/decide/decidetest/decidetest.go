@@ -78,13 +78,6 @@ type Session struct {
 	err   error
 }
 
-// Run plays a whole session.
-func Run(plan events.Plan, world World) (*Session, error) {
-	s := &Session{}
-	s.Start(plan)
-	return s, s.Finish(world)
-}
-
 // Start records the plan.
 func (s *Session) Start(plan events.Plan) {
 	s.next = map[events.Chain]int{}

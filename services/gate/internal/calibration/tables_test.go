@@ -60,6 +60,12 @@ var tables = []table{
 		is("+2 %, 2 % noise", scenario{noise: 2, gain: 2}),
 		is("+10 %, 10 % noise", scenario{noise: 10, gain: 10}),
 	}},
+	{"slots", "On eight slots", 10_000, []figure{kept, perCandidate}, []row{
+		is("No gain, 2 % noise", scenario{noise: 2, slots: 8}, rarelyKept),
+		is("No gain, 10 % noise", scenario{noise: 10, slots: 8}, rarelyKept),
+		is("No gain, 2 % noise, candidate twice as noisy", scenario{noise: 2, noisier: 2, slots: 8}, atMost(kept, 2)),
+		is("+5 % in one variant of five, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5, slots: 8}, atLeast(kept, 85)),
+	}},
 	{"accuracy", "Accuracy of variants that are 30 % faster", 10_000, []figure{kept, oneRunBest}, []row{
 		is("Harmless, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4}, atLeast(kept, 95)),
 		is("Loses 3 points, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 3}, atMost(kept, 1)),

@@ -27,8 +27,9 @@ func play(s scenario, seed uint64, candidates int) (tally, error) {
 	for session := uint64(0); t.candidates < float64(candidates); session++ {
 		rng := rand.New(rand.NewPCG(seed, session))
 		plan := s.plan(rng.Int64N(1 << 32))
-		played, err := decidetest.Run(plan, newHost(s, rng).world(plan))
-		if err != nil {
+		played := &decidetest.Session{}
+		played.Start(plan)
+		if err := played.FinishOn(max(s.slots, 1), newHost(s, rng).world(plan)); err != nil {
 			return t, errors.Wrapf(err, "seed %d, session %d", seed, session)
 		}
 		if state := &played.State; state.Status() != events.StatusCompleted || len(state.Verdicts) != s.variants() {

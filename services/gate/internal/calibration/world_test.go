@@ -37,6 +37,8 @@ type scenario struct {
 	// alone gives the session a single variant, which has only the baseline's noise to borrow.
 	alone      bool
 	regression bool
+	// slots is the size of the fleet, when the session has one.
+	slots int
 
 	// flips is the share of answers that differ between two sittings, and loss
 	// the points that any variant scores below the baseline.
