@@ -139,7 +139,7 @@ func withLog(ctx context.Context, t task) (figures, error) {
 	}
 	result, err := load.Run(ctx, cfg)
 	if m := result.Metrics; err == nil && m.OutputThroughput != nil {
-		return figures{*m.Completed, *m.OutputThroughput, *m.TTFTP50MS, *m.TTFTP99MS, *m.TPOTP50MS, m.InvalidReasons}, nil
+		return figures{Completed: *m.Completed, Throughput: *m.OutputThroughput, TTFTP50: *m.TTFTP50MS, Invalid: m.InvalidReasons}, nil
 	}
 	return figures{}, err
 }

@@ -39,6 +39,7 @@ type figures struct {
 	TTFTP50    float64 `json:"median_ttft_ms"`
 	TTFTP99    float64 `json:"p99_ttft_ms"`
 	TPOTP50    float64 `json:"median_tpot_ms"`
+	Peak       int     `json:"max_concurrent_requests"`
 	// Invalid is Gainsay's own addition.
 	Invalid []string `json:"invalid_reasons"`
 }
@@ -165,10 +166,9 @@ func readAIPerf(dir string) (figures, error) {
 		Count      block `json:"request_count"`
 		Throughput block `json:"output_token_throughput"`
 		TTFT       block `json:"time_to_first_token"`
-		TPOT       block `json:"inter_token_latency"`
 	}
 	err := readJSON(dir, "profile_export_aiperf.json", &export)
-	return figures{int(export.Count.Avg), export.Throughput.Avg, export.TTFT.P50, export.TTFT.P99, export.TPOT.P50, nil}, err
+	return figures{Completed: int(export.Count.Avg), Throughput: export.Throughput.Avg, TTFTP50: export.TTFT.P50, TTFTP99: export.TTFT.P99}, err
 }
 
 func readGuideLLM(dir string) (figures, error) {
@@ -184,7 +184,6 @@ func readGuideLLM(dir string) (figures, error) {
 				Totals     struct{ Successful int } `json:"request_totals"`
 				Throughput block                    `json:"output_tokens_per_second"`
 				TTFT       block                    `json:"time_to_first_token_ms"`
-				TPOT       block                    `json:"inter_token_latency_ms"`
 			}
 		}
 	}
@@ -193,5 +192,5 @@ func readGuideLLM(dir string) (figures, error) {
 	}
 	m := report.Benchmarks[0].Metrics
 	ttft := m.TTFT.Successful.Percentiles
-	return figures{m.Totals.Successful, m.Throughput.Successful.Mean, ttft.P50, ttft.P99, m.TPOT.Successful.Percentiles.P50, nil}, nil
+	return figures{Completed: m.Totals.Successful, Throughput: m.Throughput.Successful.Mean, TTFTP50: ttft.P50, TTFTP99: ttft.P99}, nil
 }

@@ -25,7 +25,7 @@ func (b *bench) memory(ctx context.Context) error {
 		return err
 	}
 	fmt.Println("\n| Run | Peak resident memory |\n|---|--:|")
-	fmt.Printf("| %d streams, prompts of 1024 tokens | %d MB, or %.1f KB a stream |\n", streams, wide.peakBytes/1e6, float64(wide.peakBytes)/1e3/streams)
+	fmt.Printf("| %d streams, prompts of 1024 tokens | %d MB, or %.1f KB a stream |\n", wide.Peak, wide.peakBytes/1e6, float64(wide.peakBytes)/1e3/float64(wide.Peak))
 	fmt.Printf("| %d requests of 4 tokens, 64 streams | %d MB |\n", b.many, long.peakBytes/1e6)
 	return nil
 }
