@@ -23,6 +23,8 @@ var types = []Type{
 	{"gainsay.session.started.v1", Operator, (*SessionStarted)(nil)},
 	{"gainsay.stop.requested.v1", Operator, (*StopRequested)(nil)},
 	{"gainsay.session.withdrawn.v1", Operator, (*SessionWithdrawn)(nil)},
+	{"gainsay.session.imported.v1", Operator, (*SessionImported)(nil)},
+	{"gainsay.evaluation.described.v1", Operator, (*EvaluationDescribed)(nil)},
 
 	{"gainsay.trial.requested.v1", Gate, (*TrialRequested)(nil)},
 	{"gainsay.evidence.admitted.v1", Gate, (*EvidenceAdmitted)(nil)},

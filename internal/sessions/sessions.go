@@ -68,8 +68,11 @@ type Header struct{ ID, Name string }
 func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
 	var all []Header
 	err := log.Reader(eventlog.Filter{Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
-		if started, ok := e.Data.(*events.SessionStarted); ok {
-			all = append(all, Header{e.Chain.Session, started.Plan.Name})
+		switch data := e.Data.(type) {
+		case *events.SessionStarted:
+			all = append(all, Header{e.Chain.Session, data.Plan.Name})
+		case *events.SessionImported:
+			all = append(all, Header{e.Chain.Session, data.Name})
 		}
 		return nil
 	})
@@ -113,5 +116,5 @@ func Read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, err
 	if !view.State.Started.Known() {
 		return nil, errors.Newf("session %s has no events", id)
 	}
-	return view, nil
+	return view, errors.Wrapf(gradeInMemory(ctx, log, view), "reading session %s", id)
 }

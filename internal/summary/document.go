@@ -32,6 +32,10 @@ type Session struct {
 	Best       Best                  `json:"best"`
 	Validation Validation            `json:"validation"`
 	Sweep      *events.SweepFinished `json:"sweep"`
+	// Evaluation is null when no questions were asked.
+	Evaluation *Evaluation `json:"evaluation"`
+	// Imported is null for a session that Gainsay measured.
+	Imported *Imported `json:"imported"`
 	// Pending names the variants that have no verdict.
 	Pending []string `json:"pending"`
 	// ExpectedFalseKeeps is the most KEEPs to expect by chance, had none of the measured variants changed anything.
@@ -41,8 +45,8 @@ type Session struct {
 
 // Grading is what the session asked to be graded on.
 type Grading struct {
-	BenchmarkMode string `json:"benchmark_mode"`
-	Objective     string `json:"objective"`
+	BenchmarkMode string `json:"benchmark_mode" jsonschema:"nullable"`
+	Objective     string `json:"objective" jsonschema:"nullable"`
 	TputGuard     Guard  `json:"tput_guard"`
 }
 
@@ -113,6 +117,7 @@ type Listing struct {
 	Status    events.SessionStatus `json:"status"`
 	StartedAt time.Time            `json:"started_at"`
 	Simulated bool                 `json:"simulated"`
+	Imported  bool                 `json:"imported"`
 	// Objective is null for a session that only evaluates.
 	Objective *string  `json:"objective"`
 	Verdicts  int      `json:"verdicts"`
@@ -136,10 +141,10 @@ func (s *Session) Count(outcome events.Outcome) int {
 // Listing returns the session's row in a list.
 func (s *Session) Listing() Listing {
 	l := Listing{
-		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, Simulated: s.Simulated,
+		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, Simulated: s.Simulated, Imported: s.Imported != nil,
 		Verdicts: len(s.Verdicts), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
 	}
-	if s.Baseline.Metrics != nil {
+	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
 		l.Objective = &s.Grading.Objective
 	}
 	if s.Baseline.Accuracy != nil {

@@ -20,6 +20,8 @@ type View struct {
 	Answers scorecard.Book
 	// Document is the last event of the report service's chain.
 	Document *events.Event
+	// Provisional holds grades that were worked out in memory, for answers that the scorer has not reached.
+	Provisional map[events.Ref]events.Grade
 }
 
 // Apply folds in the session's next event.
@@ -77,6 +79,13 @@ func (v *View) Session() *Session {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "no_slot_fits", Text: NoSlotFits})
 	}
 	doc.Validation = v.validation(doc)
+	var mixed string
+	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {
+		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "model_changed", Text: mixed})
+	}
+	if s.Imported.Known() {
+		v.fillImported(doc, s.Imported.Data)
+	}
 	return doc
 }
 
@@ -135,7 +144,7 @@ func (v *View) baseline() Baseline {
 	}
 	if established := v.State.Baseline.Data; established != nil {
 		b.Metrics, b.Accuracy, b.NoisePct, b.FlipPct = established.Metrics, established.Accuracy, established.NoisePct, established.FlipPct
-	} else if sitting := v.Answers.Sitting(scorecard.Key{}); sitting != nil {
+	} else if sitting := v.Sitting(""); sitting != nil {
 		b.Accuracy = new(sitting.Sheet().Card())
 	}
 	return b

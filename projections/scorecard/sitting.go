@@ -1,6 +1,10 @@
 package scorecard
 
-import "gainsay/events"
+import (
+	"strconv"
+
+	"gainsay/events"
+)
 
 // Key names one pass of one configuration through the task.
 type Key struct {
@@ -70,6 +74,21 @@ func (s *Sitting) Marks() map[string]float64 {
 	}
 	for name := range shares {
 		shares[name] /= float64(len(s.Answers))
+	}
+	return shares
+}
+
+// PassAt maps k to pass@k, for the usual k and for the number of repeats. It is nil without a score.
+func (s *Sitting) PassAt() map[string]float64 {
+	sheet := s.Sheet()
+	if sheet.Card().Score == nil {
+		return nil
+	}
+	shares := map[string]float64{}
+	for _, k := range []int{1, 5, 10, 100, len(sheet) / max(s.Items, 1)} {
+		if share := sheet.PassAt(k, s.Items); share != nil {
+			shares[strconv.Itoa(k)] = *share
+		}
 	}
 	return shares
 }

@@ -33,6 +33,10 @@ type State struct {
 	Started   Fact[events.SessionStarted]
 	Stop      Fact[events.StopRequested]
 	Withdrawn Fact[events.SessionWithdrawn]
+	Described Fact[events.EvaluationDescribed]
+	// Imported is known for another tool's results. That one event also stands for Started, with
+	// a plan that has only a name, and for Ended.
+	Imported Fact[events.SessionImported]
 
 	// LastDecision is the head of the decision chain.
 	LastDecision *events.Event
@@ -121,6 +125,8 @@ func (s *State) Apply(e *events.Event) error {
 		s.applyControl(e)
 	case !s.Started.Known():
 		err = errors.New("the session has not started")
+	case s.Imported.Known() && e.Chain.Writer != events.Report:
+		err = errors.New("an imported session has no decisions or evidence")
 	case e.Chain.Writer == events.Gate:
 		s.LastDecision = e
 		err = s.applyDecision(e)
@@ -144,6 +150,15 @@ func (s *State) applyControl(e *events.Event) {
 			s.tried = map[string]string{}
 			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
 		}
+	case *events.SessionImported:
+		if !s.Started.Known() {
+			plan := events.Plan{Name: data.Name, Grading: events.Grading{Mode: events.ModeTune}}
+			s.Session, s.Imported = e.Chain.Session, fact(e, data)
+			s.Started = fact(e, &events.SessionStarted{Plan: plan, Version: data.Version, Commit: data.Commit, Owner: data.Owner})
+			s.Ended = fact(e, &events.SessionEnded{Status: data.Status, StopReason: data.StopReason})
+		}
+	case *events.EvaluationDescribed:
+		s.Described = fact(e, data)
 	case *events.StopRequested:
 		s.Stop = fact(e, data)
 	case *events.SessionWithdrawn:

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/openai"
+	"gainsay/internal/secret"
+)
+
+// checkServer refuses a wrong URL or key before a session exists. The URL is part of
+// a session, so one that began with the wrong URL could never be resumed.
+func checkServer(ctx context.Context, server events.Server) error {
+	if server.URL == nil {
+		return nil
+	}
+	target := openai.Target{URL: *server.URL}
+	if u, err := url.Parse(target.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return badinput.Errorf("for example: --url http://127.0.0.1:8080", "--url must start with http:// or https:// and name a host")
+	}
+	if server.APIKey != nil {
+		key, _, err := secret.Fill(*server.APIKey, os.LookupEnv)
+		if err != nil {
+			return err
+		}
+		target.APIKey = strings.TrimSpace(key)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	models, err := target.Models(ctx)
+	var transport *url.Error
+	if errors.As(err, &transport) {
+		return badinput.Errorf("check the URL, and that the server is running", "the server at %s does not answer: %v", target.URL, transport.Err)
+	}
+	if server.Model != nil {
+		target.Model = *server.Model
+	} else if len(models) > 0 {
+		target.Model = models[0].ID
+	}
+
+	// Some servers list their models to anyone, so only a request for a token tests the key.
+	err = requestToken(ctx, target)
+	switch httpStatus(err) {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
+			"the server at %s refuses the request: %v", target.URL, err)
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
+			"the server at %s does not generate: %v", target.URL, err)
+	case http.StatusServiceUnavailable:
+		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", target.URL, err)
+	}
+	return nil // any other failure belongs in the session's record
+}
+
+func requestToken(ctx context.Context, target openai.Target) error {
+	type message struct {
+		Role    string `json:"role"`
+		Content string `json:"content"`
+	}
+	body := struct {
+		Model     string    `json:"model,omitempty"`
+		Messages  []message `json:"messages,omitempty"`
+		Prompt    string    `json:"prompt,omitempty"`
+		MaxTokens int       `json:"max_tokens"`
+	}{Model: target.Model, Messages: []message{{"user", "Hello"}}, MaxTokens: 1}
+	err := target.Post(ctx, "/v1/chat/completions", body, nil)
+	if status := httpStatus(err); status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
+		body.Messages, body.Prompt = nil, "Hello"
+		err = target.Post(ctx, "/v1/completions", body, nil)
+	}
+	return err
+}
+
+// httpStatus returns the status that an error carries, or 0.
+func httpStatus(err error) int {
+	var status *openai.StatusError
+	if errors.As(err, &status) {
+		return status.Code
+	}
+	return 0
+}

@@ -1,0 +1,96 @@
+package exchange
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+	"github.com/google/uuid"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/buildinfo"
+	"gainsay/internal/sessions"
+	"gainsay/projections/scorecard"
+)
+
+// Options holds what the user said about an import.
+type Options struct {
+	// Rescore grades the raw replies again, against the file Data where that is not empty.
+	Rescore, Unsandboxed bool
+	Data                 string
+	// Task and Measure choose among those that a source holds.
+	Task, Measure string
+	Progress      io.Writer
+}
+
+// Import is a session that has been read and not yet stored.
+type Import struct {
+	events.SessionImported
+	// Answers is nil when the source has only totals. See [Import.SetAnswers].
+	Answers []events.GradedAnswer
+}
+
+// Notef adds a note for whoever reads the session.
+func (im *Import) Notef(format string, args ...any) {
+	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
+}
+
+// SetAnswers gives the import its evaluation, and counts that from the answers, which are
+// by question and include the missing ones. The caller has set e.Task and e.Items.
+func (im *Import) SetAnswers(e events.ImportedEvaluation, answers []events.GradedAnswer) {
+	sitting := scorecard.Sitting{Items: e.Items}
+	for _, a := range answers {
+		sitting.Answers = append(sitting.Answers, &scorecard.Answer{Grade: &events.Grade{Status: a.Status, Marks: a.Marks}})
+	}
+	e.Repeats = len(answers) / max(e.Items, 1)
+	e.Scorecard, e.Marks, e.PassAt = sitting.Sheet().Card(), sitting.Marks(), sitting.PassAt()
+	im.Evaluation, im.Answers = &e, answers
+}
+
+// Finish fills in what every format has in common.
+func (im *Import) Finish(kind string, source *Source) {
+	im.Name, im.Source.Kind, im.Source.Path = cmp.Or(im.Name, source.Name()), cmp.Or(im.Source.Kind, kind), source.Path
+	if abs, err := filepath.Abs(source.Path); err == nil {
+		im.Source.Path = abs
+	}
+	if im.Source.Files == nil {
+		im.Source.Files = Cite(source)
+	}
+	if e := im.Evaluation; e != nil && !e.Scorecard.Complete {
+		im.Status = cmp.Or(im.Status, events.StatusDegraded)
+	}
+	im.Status, im.StopReason = cmp.Or(im.Status, events.StatusCompleted), cmp.Or(im.StopReason, "imported")
+	im.Version, im.Commit = buildinfo.Read()
+	im.Owner = sessions.User()
+}
+
+// Store writes a finished import, and returns its session's id.
+func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) {
+	if im.Answers != nil {
+		var lines bytes.Buffer
+		enc := json.NewEncoder(&lines)
+		enc.SetEscapeHTML(false)
+		for _, a := range im.Answers {
+			if err := enc.Encode(a); err != nil {
+				return "", errors.Wrapf(err, "encoding the answer to %s", a.ItemID)
+			}
+		}
+		blob, err := log.PutBlob(ctx, &lines)
+		if err != nil {
+			return "", errors.Wrap(err, "storing the answers")
+		}
+		im.Evaluation.Answers = &blob
+	}
+	id, err := uuid.NewV7()
+	if err != nil {
+		return "", errors.Wrap(err, "naming the session")
+	}
+	_, err = log.Append(ctx, events.Control(id.String()), nil, events.Draft{Data: &im.SessionImported})
+	return id.String(), errors.Wrap(err, "storing the import")
+}
