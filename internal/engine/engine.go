@@ -46,6 +46,9 @@ type Engine struct {
 	ModelFlags []string
 	// ServingFlags are needed to reach the model, so replace mode keeps them.
 	ServingFlags []string
+	// Variables are engine variables for this engine alone, whose names are too
+	// plain for [IsEngineVariable] to claim everywhere.
+	Variables []string
 
 	modelVariable  string
 	keyVariables   []string
@@ -67,8 +70,7 @@ var (
 		ServingFlags: []string{"--api-key", "--served-model-name"},
 		speculation:  []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
 	}
-	script  = Engine{Name: Script, Serverless: true}
-	colibri = Engine{Name: Colibri, Serverless: true}
+	script = Engine{Name: Script, Serverless: true}
 )
 
 // Names lists the engines.
@@ -102,7 +104,7 @@ func Guess(words []string) Engine {
 	return openai
 }
 
-var variablePrefixes = strings.Fields(`AITER_ ATOM_ FLASHINFER_ GGML_ GOMP_ HSA_ KMP_ LLAMA_ MKL_ MLX_ NCCL_ OLLAMA_
+var variablePrefixes = strings.Fields(`AITER_ ATOM_ COLI_ FLASHINFER_ GGML_ GOMP_ HSA_ KMP_ LLAMA_ MKL_ MLX_ NCCL_ OLLAMA_
 	OMP_ OPENBLAS_ PYTORCH_ RCCL_ SGLANG_ SGL_ TORCHINDUCTOR_ TORCH_ TRITON_ VLLM_`)
 
 // IsEngineVariable reports whether a variable of this name can change how an

@@ -39,6 +39,9 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 	case off:
 		return nil
 	}
+	if err := r.checkColibri(a); err != nil {
+		return err
+	}
 	out := &events.Accuracy{
 		Task:           cmp.Or(a.Task, "recall"),
 		Seed:           or(a.Seed, r.Plan.Seed),

@@ -85,7 +85,9 @@ func TestEveryExampleLoadsAndEachVariantChangesSomething(t *testing.T) {
 		}
 		f.add(t, build+"/llama-server", "#!/bin/sh\n")
 	}
+	f.add(t, "colibri", "#!/bin/sh\n")
 	for _, path := range examples(t) {
+		f.options.EvalOnly = filepath.Base(path) == "colibri.yaml"
 		r, err := plan.Load(t.Context(), filepath.Join(f.dir, filepath.Base(path)), f.options)
 		if err != nil {
 			t.Fatal(err)

@@ -136,7 +136,8 @@ func (r *resolver) captureVariables(base events.Launch, argsEnv string) {
 	var captured []string
 	for _, name := range slices.Sorted(maps.Keys(r.environ)) {
 		_, inPlan := base.Env[name]
-		if inPlan || name == argsEnv || !engine.IsEngineVariable(name) || !argv.IsVariableName(name) || slices.Contains(base.Unset, name) {
+		read := engine.IsEngineVariable(name) || slices.Contains(r.engine.Variables, name)
+		if inPlan || name == argsEnv || !read || !argv.IsVariableName(name) || slices.Contains(base.Unset, name) {
 			continue
 		}
 		base.Env[name] = r.environ[name]
