@@ -14,7 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
-	"gainsay/internal/sessions"
+	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
 
@@ -61,12 +61,16 @@ func Covers(document, decision *events.Event) bool {
 // Write returns a session's report as one HTML file, and records it unless it is the same as the last.
 func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
 	for {
-		view, err := sessions.Read(ctx, log, session)
+		view, err := dossier.Read(ctx, log, session)
+		if err != nil {
+			return nil, err
+		}
+		quoted, err := view.Quote(ctx, log)
 		if err != nil {
 			return nil, err
 		}
 		var html bytes.Buffer
-		if err := page.Render(&html, view); err != nil {
+		if err := page.Session(&html, view, quoted, nil); err != nil {
 			return nil, errors.Wrap(err, "drawing the report")
 		}
 		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))

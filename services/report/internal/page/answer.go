@@ -52,6 +52,8 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 		a = answer{Figure: gain(v.GainPct), Of: measureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
 		if metrics.LowerIsBetter(*v.GradedOn) {
 			a.Of = "speed-up in " + a.Of
+		} else if plan.Grading.PerGPU {
+			a.Of += " per GPU"
 		}
 		a.Basis = fmt.Sprintf("95%% interval %s, from %s of launches against the baseline. %s.", interval(v.GainIntervalPct), count(v.Pairs, "fresh pair"), tally)
 		if !v.Confirmed {
@@ -119,20 +121,20 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	return all
 }
 
-// axisOf returns the key of the figure that launches are compared by.
-func axisOf(view *summary.View) string {
+// axisOf returns the axis that the baseline can be read on.
+func axisOf(view *summary.View) grading.Axis {
 	var anchor []*events.LoadMeasured
 	if baseline := view.State.Baseline.Data; baseline != nil && baseline.Metrics != nil {
 		anchor = append(anchor, &events.LoadMeasured{Metrics: *baseline.Metrics})
 	}
-	return grading.Resolve(view.Grading.Asked, anchor, nil).Metric()
+	return grading.Resolve(view.Grading.Asked, anchor, nil)
 }
 
 func tilesOf(view *summary.View, s *summary.Session) []tile {
 	if s.Baseline.Metrics == nil {
 		return nil
 	}
-	key, v, baseline := axisOf(view), s.Validation, view.State.Baseline.Ref.ID
+	key, v, baseline := axisOf(view).Metric(), s.Validation, view.State.Baseline.Ref.ID
 	if v.GradedOn != nil && metrics.Value(v.Metrics, *v.GradedOn) != nil {
 		key = *v.GradedOn
 	}

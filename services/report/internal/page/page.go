@@ -2,25 +2,142 @@ package page
 
 import (
 	"io"
+	"slices"
+	"strings"
 
+	"gainsay/events"
 	"gainsay/internal/summary"
+	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"
 )
 
+// frame is what surrounds any page.
+type frame struct {
+	Title string
+	// Served is false in a file, which can link to nothing outside itself.
+	Served bool
+	// Tab is the page's place in the masthead. Live makes the page follow the log, from Version on.
+	Tab, Version string
+	Live         bool
+}
+
+// Serving says how a session's page is being served.
+type Serving struct {
+	// Version changes when the page would.
+	Version string
+	// Total counts the session's events. When the dossier holds fewer, the page shows a past state.
+	Total int
+}
+
+// session is everything on a session's page.
 type session struct {
+	frame
 	*summary.Session
-	Title        string
+	Started *events.SessionStarted
+	// Shown counts the events that the page is drawn from, out of Total, and Last is the latest of them.
+	Shown, Total int
+	Last         *events.Event
+
 	Answer       answer
 	Caveats      []caveat
 	Tiles        []tile
+	Recipe       *recipeLine
 	Gains, Stack *gainPlot
+	Facts        []fact
+	Remarks      []string
+	Launched     *plot.Chart
 	Frontier     *plot.Chart
+	Latency      *latency
+	Sittings     []sitting
+	Misses       []flip
+	Groups       []group
+	History      history
+
+	// Links holds the link to each event that a figure cites, by id, and Embedded those events that are on the page.
+	Links    map[string]string
+	Embedded []*events.Event
+	Omitted  omissions
 }
 
-// Render writes the session's page.
-func Render(w io.Writer, view *summary.View) error {
-	s := view.Session()
-	return templates().ExecuteTemplate(w, "session", session{
-		s, s.Name, answerOf(view, s), caveatsOf(view, s), tilesOf(view, s), gainsOf(view, s), stackOf(s), frontierOf(s.Sweep, "#sweep"),
-	})
+// omissions says how much a page leaves out to stay small.
+type omissions struct {
+	Requests, RequestsShown int
+	Logs, Events            int
+}
+
+// builder turns a dossier into a page.
+type builder struct {
+	*dossier.Dossier
+	quoted *dossier.Excerpts
+	page   *session
+	// The room that is left, in bytes of events and in requests.
+	eventRoom, requestRoom int
+}
+
+// The bounds on a page.
+const (
+	maxEventBytes = 600_000
+	maxRequests   = 900
+)
+
+// Session writes a session's page. With a nil Serving it is a file that stands alone.
+func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving *Serving) error {
+	s := d.Session()
+	p := &session{
+		frame: frame{Title: s.Name}, Session: s, Started: d.State.Started.Data,
+		Shown: d.Events, Total: d.Events, Last: d.Last, Links: map[string]string{},
+	}
+	if serving != nil {
+		p.Served, p.Version, p.Total, p.Live = true, serving.Version, serving.Total, serving.Total == d.Events
+	}
+	b := &builder{Dossier: d, quoted: quoted, page: p, eventRoom: maxEventBytes, requestRoom: maxRequests}
+
+	p.Answer, p.Caveats, p.Tiles, p.Recipe = answerOf(&d.View, s), caveatsOf(&d.View, s), tilesOf(&d.View, s), recipeOf(&d.View, s)
+	p.Gains, p.Stack = gainsOf(&d.View, s), stackOf(s)
+	// What the answer rests on has the first claim on the room for events.
+	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Sweep.Ref} {
+		b.cite(ref.ID)
+	}
+	for _, v := range s.Verdicts {
+		b.cite(v.ID)
+	}
+	p.Facts, p.Remarks = b.facts(), b.remarks()
+	p.Launched, p.Latency = b.launches(), b.latency()
+	p.Frontier = frontierOf(s.Sweep, "#sweep-evidence")
+	p.Groups = b.groups()
+	p.Sittings, p.Misses = b.sittings(), b.flips(quoted.Misses)
+	p.History = b.history()
+	slices.SortStableFunc(p.Embedded, func(a, b *events.Event) int { return a.Time.Compare(b.Time) })
+	return templates().ExecuteTemplate(w, "session", p)
+}
+
+// cite returns the link to an event, which it puts on the page if there is room.
+// The link is empty when a file has none.
+func (b *builder) cite(id string) string {
+	if link, cited := b.page.Links[id]; cited || id == "" {
+		return link
+	}
+	link := ""
+	switch e := b.Event(id); {
+	case e != nil && len(e.Raw) <= min(b.eventRoom, maxEventBytes/4):
+		b.eventRoom -= len(e.Raw)
+		b.page.Embedded, link = append(b.page.Embedded, e), "#event-"+id
+	case e != nil:
+		b.page.Omitted.Events++
+		link = b.served("events", e.Chain.Name, id)
+	}
+	b.page.Links[id] = link
+	return link
+}
+
+// served returns the path of something under this session on the server, or nothing in a file.
+func (b *builder) served(parts ...string) string {
+	if !b.page.Served {
+		return ""
+	}
+	return sessionPath(b.State.Session, parts...)
+}
+
+func sessionPath(session string, parts ...string) string {
+	return strings.Join(append([]string{"/sessions", session}, parts...), "/")
 }

@@ -23,6 +23,10 @@ func interval(v *[2]float64) string {
 	return ifMeasured(v, func(v [2]float64) string { return signed(v[0]) + " to " + signed(v[1]) })
 }
 
+func times(v *float64) string {
+	return ifMeasured(v, func(v float64) string { return fmt.Sprintf("%.2f×", v) })
+}
+
 func percent(v *float64) string {
 	return ifMeasured(v, func(v float64) string { return fmt.Sprintf("%.1f%%", v) })
 }

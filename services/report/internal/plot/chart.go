@@ -15,10 +15,10 @@ type Chart struct {
 
 // Series is one line.
 type Series struct {
-	// Class picks its colour. Marked draws each point as well as the line.
-	Name, Class string
-	Marked      bool
-	Points      []Point
+	// Class picks its colour. Marked draws each point, and Scattered leaves the line out.
+	Name, Class       string
+	Marked, Scattered bool
+	Points            []Point
 }
 
 // Point is one measurement.

@@ -1,0 +1,103 @@
+// Package dossier gathers what a session's page shows beyond its summary: a
+// sample of requests, latency distributions, flipped answers, the ends of
+// server logs, and the state after each decision.
+//
+// A dossier is a function of the session's events and blobs, the report chain
+// aside. Its memory does not grow with the number of requests.
+package dossier
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/summary"
+)
+
+// Dossier is the fold of one session. The zero Dossier is ready for use.
+type Dossier struct {
+	summary.View
+	// Events counts the events folded in, and Last is the latest. Neither includes the report chain.
+	Events int
+	Last   *events.Event
+	// Moments holds the state after each request of an operator and each decision that a reader would care about.
+	Moments []Moment
+
+	loads map[LoadKey]*Load
+	held  map[string]*events.Event
+}
+
+// Moment is the state of a session just after an event.
+type Moment struct {
+	Event *events.Event
+	// Number is the event's place in the session, from 1.
+	Number             int
+	Launches, Verdicts int
+	Charged            time.Duration
+	Stack              []string
+	Validation         *events.ValidationFinished
+}
+
+// Read folds a whole session.
+func Read(ctx context.Context, log *eventlog.Log, session string) (*Dossier, error) {
+	d := &Dossier{}
+	if err := log.Reader(eventlog.Filter{Session: session}).Read(ctx, d.Apply); err != nil {
+		return nil, errors.Wrapf(err, "reading session %s", session)
+	}
+	if !d.State.Started.Known() {
+		return nil, errors.Newf("session %s has no events", session)
+	}
+	return d, nil
+}
+
+// Apply folds in the session's next event.
+func (d *Dossier) Apply(e *events.Event) error {
+	if err := d.View.Apply(e); err != nil || e.Chain.Writer == events.Report {
+		return err
+	}
+	if d.held == nil {
+		d.held, d.loads = map[string]*events.Event{}, map[LoadKey]*Load{}
+	}
+	d.Events, d.Last = d.Events+1, e
+	switch data := e.Data.(type) {
+	case *events.RequestsRecorded:
+		load := d.load(LoadKey{e.Chain.Name, data.Trial, data.Load})
+		for i := range data.Requests {
+			load.add(&data.Requests[i], e.ID)
+		}
+		return nil
+	case nil, *events.LeaseRenewed, *events.AnswersGraded, *events.EvidenceAdmitted:
+		return nil
+	case *events.LoadMeasured:
+		d.load(LoadKey{e.Chain.Name, data.Trial, data.Load}).Event = e.ID
+	}
+	d.held[e.ID] = e
+	if s := &d.State; e.Chain.Writer == events.Gate || e.Chain.Writer == events.Operator {
+		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, len(s.Verdicts), s.Charged, s.Stack, s.Validation.Data})
+	}
+	return nil
+}
+
+// Event returns the event with that id. It is nil for the bulky and the routine ones, such as batches of requests.
+func (d *Dossier) Event(id string) *events.Event { return d.held[id] }
+
+// Load returns what a load has recorded, which may be nothing.
+func (d *Dossier) Load(key LoadKey) *Load {
+	if load := d.loads[key]; load != nil {
+		return load
+	}
+	return &Load{}
+}
+
+// Loads counts the loads that have recorded something.
+func (d *Dossier) Loads() int { return len(d.loads) }
+
+func (d *Dossier) load(key LoadKey) *Load {
+	if d.loads[key] == nil {
+		d.loads[key] = &Load{}
+	}
+	return d.loads[key]
+}

@@ -1,0 +1,64 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+	"gainsay/services/report/internal/dossier"
+)
+
+// sitting is one pass through the task, set against the baseline's first.
+type sitting struct {
+	Anchor, Name, Link string
+	Card               events.Scorecard
+	// Contrasted is false for the baseline's first pass itself.
+	Contrasted bool
+	Lost, Won  int
+	Flipped    int
+	Flips      []flip
+}
+
+type flip struct {
+	Item, Prompt  string
+	Before, After reply
+}
+
+type reply struct {
+	dossier.Reply
+	Who, Link string
+}
+
+func (b *builder) sittings() []sitting {
+	first := b.Answers.First("")
+	if first == nil {
+		return nil
+	}
+	baseline := b.cite(b.State.Baseline.Ref.ID)
+	all := []sitting{{Name: "Baseline", Link: baseline, Card: first.Sheet().Card()}}
+	for i, c := range b.quoted.Contrasts {
+		row := sitting{
+			Anchor: fmt.Sprintf("flips-%d", i+1), Name: c.Variant, Card: c.Card,
+			Contrasted: true, Lost: c.Lost, Won: c.Won, Flipped: c.Lost + c.Won, Flips: b.flips(c.Flips),
+		}
+		if c.Variant == "" {
+			row.Name, row.Link = "Baseline, launched again", baseline
+		} else if at := slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == c.Variant }); at >= 0 {
+			row.Link = "#" + verdictAnchor(at)
+		}
+		for n := range row.Flips {
+			row.Flips[n].After.Who = row.Name
+		}
+		all = append(all, row)
+	}
+	return all
+}
+
+func (b *builder) flips(quoted []dossier.Flip) []flip {
+	all := make([]flip, len(quoted))
+	for i, f := range quoted {
+		all[i] = flip{f.Item, f.Prompt, reply{f.Before, "Baseline", b.cite(f.Before.Event)}, reply{Reply: f.After, Link: b.cite(f.After.Event)}}
+	}
+	return all
+}

@@ -1,0 +1,143 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/recipe"
+	"gainsay/projections/sharedstate"
+	"gainsay/services/report/internal/dossier"
+	"gainsay/services/report/internal/plot"
+)
+
+// maxLaunches bounds the points of the plot of launches.
+const maxLaunches = 600
+
+// launches plots every launch in order, which shows the baseline's noise and any drift.
+func (b *builder) launches() *plot.Chart {
+	m := measureOf(axisOf(&b.View).Metric())
+	chart := &plot.Chart{
+		Title: "Every launch, in order", XLabel: "Launch", YLabel: capital(m.Name) + ", " + m.Unit,
+		Series: []plot.Series{{Name: "Other", Class: "other"}, {Name: "Baseline", Class: "baseline"}, {Name: "Recipe", Class: "best"}},
+	}
+	series := map[string]int{recipe.Fingerprint(b.State.Best): 2}
+	series[recipe.Fingerprint(b.State.Plan().Server.Baseline)] = 1
+	n := 0
+	for _, a := range b.State.Attempts {
+		if !a.Measured() || a.Request.Data.Purpose == events.ForSweep {
+			continue
+		}
+		for i := range a.Trials {
+			t := &a.Trials[i]
+			value := b.read(t)
+			if value == nil || n == maxLaunches {
+				continue
+			}
+			n++
+			s := &chart.Series[series[recipe.Fingerprint(t.Launch)]]
+			name := s.Name
+			if variant := a.Request.Data.Variant; variant != nil {
+				name = *variant + ", " + string(t.Side)
+			}
+			s.Marked, s.Scattered = true, true
+			s.Points = append(s.Points, plot.Point{X: float64(n), Y: *value, Href: "#" + trialAnchor(a, i), Title: fmt.Sprintf("%s: %s %s", name, figure(value), m.Unit)})
+		}
+	}
+	if n == maxLaunches {
+		chart.Title = fmt.Sprintf("The first %d launches, in order", n)
+	}
+	xs, ys := chart.Values()
+	return chart.Lay(plot.Linear(append(xs, 0, 5)...), plot.Linear(ys...))
+}
+
+// latency sets the baseline's requests against the recipe's.
+type latency struct {
+	Charts []*plot.Chart
+	// Source says which requests, and Link leads to them.
+	Source, Link string
+}
+
+func (b *builder) latency() *latency {
+	attempts, l := b.comparable()
+	var sides [2]dossier.Load
+	for _, a := range attempts {
+		for i, t := range a.Trials {
+			// Of a ladder's loads only the first is alike in every launch.
+			kept, side := b.Load(dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: i}), &sides[0]
+			if t.Side == events.Candidate {
+				side = &sides[1]
+			}
+			side.TTFT.Merge(kept.TTFT)
+			side.TPOT.Merge(kept.TPOT)
+			side.E2EL.Merge(kept.E2EL)
+		}
+	}
+	other := "Recipe"
+	if len(attempts) > 0 && attempts[0].Request.Data.Variant != nil {
+		other = *attempts[0].Request.Data.Variant
+	}
+	for _, c := range []struct {
+		title          string
+		baseline, best dossier.Histogram
+	}{
+		{"Time to first token", sides[0].TTFT, sides[1].TTFT},
+		{"Time per output token", sides[0].TPOT, sides[1].TPOT},
+		{"Time to a whole reply", sides[0].E2EL, sides[1].E2EL},
+	} {
+		chart := &plot.Chart{Title: c.title, XLabel: "ms", YLabel: "% of requests within", Series: []plot.Series{
+			{Name: "Baseline", Class: "baseline", Points: cumulative(c.baseline)},
+			{Name: other, Class: "best", Points: cumulative(c.best)},
+		}}
+		xs, _ := chart.Values()
+		x := plot.Spread(xs...)
+		if x.Logarithmic() {
+			chart.XLabel = "ms, by decades"
+		}
+		if chart.Lay(x, plot.Linear(0, 100)) != nil {
+			l.Charts = append(l.Charts, chart)
+		}
+	}
+	if len(l.Charts) == 0 {
+		return nil
+	}
+	l.Source = count(sides[0].E2EL.Count+sides[1].E2EL.Count, "request") + " of " + l.Source
+	if axisOf(&b.View).Ladder() {
+		l.Source += ", at the lightest load"
+	}
+	return l
+}
+
+// comparable picks the attempts whose sides are the baseline and the best.
+func (b *builder) comparable() ([]*sharedstate.Attempt, *latency) {
+	measured := func(all []*sharedstate.Attempt, purpose events.Purpose) []*sharedstate.Attempt {
+		return slices.DeleteFunc(slices.Clone(all), func(a *sharedstate.Attempt) bool {
+			return !a.Measured() || a.Request.Data.Purpose != purpose ||
+				purpose == events.ForValidation && !slices.Equal(a.Request.Data.Stack, b.State.Stack)
+		})
+	}
+	if pairs := measured(b.State.OfPurpose(events.ForValidation), events.ForValidation); len(pairs) > 0 {
+		return pairs, &latency{Source: "the validation", Link: "#validation"}
+	}
+	if b.page.Mode == events.ModeRegression {
+		for i, v := range slices.Backward(b.page.Verdicts) {
+			if pairs := measured(b.State.OfVariant(v.Variant), events.ForPair); len(pairs) > 0 {
+				return pairs, &latency{Source: "the last variant’s pairs", Link: "#" + verdictAnchor(i)}
+			}
+		}
+	}
+	return measured(b.State.OfPurpose(events.ForBaseline), events.ForBaseline), &latency{Source: "the baseline", Link: "#baseline"}
+}
+
+// cumulative draws a distribution function as steps, of which it keeps about a hundred and the last.
+func cumulative(h dossier.Histogram) []plot.Point {
+	var points []plot.Point
+	steps, drawn := h.Cumulative(), 0.0
+	for i, s := range steps {
+		if i == 0 || i == len(steps)-1 || s.Share-drawn >= 0.01 || s.MS > 1.1*points[len(points)-1].X {
+			points = append(points, plot.Point{X: s.MS, Y: 100 * drawn}, plot.Point{X: s.MS, Y: 100 * s.Share})
+			drawn = s.Share
+		}
+	}
+	return points
+}

@@ -1,0 +1,264 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/console"
+	"gainsay/internal/metrics"
+	"gainsay/internal/recipe"
+	"gainsay/internal/summary"
+	"gainsay/projections/sharedstate"
+	"gainsay/services/report/internal/dossier"
+)
+
+// group is the evidence behind one decision.
+type group struct {
+	Anchor, Name, Outcome, Tone string
+	Figure, Link                string
+	Details                     []string
+	Facts                       []fact
+	Attempts                    []attempt
+}
+
+type attempt struct {
+	Anchor, Name, Title, Result, Trouble string
+	Facts                                []fact
+	Trials                               []trial
+}
+
+type trial struct {
+	Anchor, Title, Result, Command, Failure string
+	Facts                                   []fact
+	Loads                                   []load
+	Logs                                    []output
+}
+
+type load struct {
+	Title    string
+	Facts    []fact
+	Problems []string
+	Total    int
+	Requests []request
+	// All is the path of the whole list.
+	All string
+}
+
+type output struct {
+	Name, Text, Whole string
+	Bytes             int
+	Quoted            bool
+}
+
+// groups lists the evidence. It is built from the validation back, so that the headline's has the first claim on the room.
+func (b *builder) groups() []group {
+	s, state := b.page.Session, &b.State
+	var last []group
+	if attempts := state.OfPurpose(events.ForValidation); len(attempts) > 0 {
+		g := group{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(attempts, nil)}
+		if v := s.Validation; v.GainPct != nil {
+			g.Figure, g.Facts = gain(v.GainPct), comparisonFacts(v.Comparison, g.Link)
+		}
+		last = append(last, g)
+	}
+	var all []group
+	if attempts := state.OfPurpose(events.ForBaseline); len(attempts) > 0 {
+		all = append(all, group{Anchor: "baseline", Name: "Baseline", Link: b.cite(state.Baseline.Ref.ID), Attempts: b.attempts(attempts, nil)})
+	}
+	for i, v := range s.Verdicts {
+		all = append(all, b.verdict(i, v))
+	}
+	for i, name := range s.Pending {
+		if attempts := state.OfVariant(name); len(attempts) > 0 {
+			all = append(all, group{Anchor: verdictAnchor(len(s.Verdicts) + i), Name: name, Outcome: "undecided", Attempts: b.attempts(attempts, nil)})
+		}
+	}
+	if attempts := state.OfPurpose(events.ForSweep); len(attempts) > 0 {
+		last = append(last, group{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(attempts, nil)})
+	}
+	return append(all, last...)
+}
+
+func (b *builder) verdict(i int, v summary.Verdict) group {
+	link := b.cite(v.ID)
+	g := group{
+		Anchor: verdictAnchor(i), Name: v.Variant, Outcome: string(v.Outcome), Tone: tone(v.Outcome, v.Reason), Figure: gain(v.GainPct), Link: link,
+		Details:  append([]string{v.Detail}, v.Notes...),
+		Facts:    append([]fact{{"Reason", string(v.Reason), link}}, comparisonFacts(v.Comparison, link)...),
+		Attempts: b.attempts(b.State.OfVariant(v.Variant), b.Event(v.ID).Causes),
+	}
+	add := func(name, value string) { g.Facts = append(g.Facts, fact{name, value, link}) }
+	if v.DegradeReason != nil {
+		add("Fell back because", *v.DegradeReason)
+	}
+	if t := v.Test; t != nil && t.Statistic != nil && t.Boundary != nil {
+		add("Test statistic", fmt.Sprintf("%.2f, against %.2f", *t.Statistic, *t.Boundary))
+	}
+	if v.GuardPct != nil {
+		add("Total throughput", gain(v.GuardPct))
+	}
+	if card := v.Accuracy; card != nil {
+		add("score", console.Share(card.Score))
+		add("score_answered", console.Share(card.ScoreAnswered))
+	}
+	return g
+}
+
+func comparisonFacts(c events.Comparison, link string) []fact {
+	if c.GainPct == nil || c.GradedOn == nil {
+		return nil
+	}
+	pairs := strconv.Itoa(c.Pairs)
+	if c.Pairs == 0 {
+		pairs = "the screen alone"
+	}
+	return []fact{{"Gain in " + *c.GradedOn, gain(c.GainPct), link}, {"Interval", interval(c.GainIntervalPct), link}, {"Pairs", pairs, link}}
+}
+
+func attemptAnchor(a *sharedstate.Attempt) string { return "attempt-" + a.Request.Data.Attempt }
+
+func trialAnchor(a *sharedstate.Attempt, trial int) string {
+	return fmt.Sprintf("%s-%d", attemptAnchor(a), trial)
+}
+
+// attempts describes attempts. When a verdict's causes are given, those that it does not cite are marked.
+func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []attempt {
+	var all []attempt
+	seen := map[events.Purpose]int{}
+	for _, a := range list {
+		asked := a.Request.Data
+		seen[asked.Purpose]++
+		row := attempt{
+			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Trouble: trouble(a, causes),
+			Facts: []fact{{"Attempt", asked.Attempt, b.cite(a.Request.Ref.ID)}},
+		}
+		if len(asked.Stack) > 0 {
+			row.Facts = append(row.Facts, fact{"On top of", strings.Join(asked.Stack, " + "), row.Facts[0].Link})
+		}
+		if claim := a.Claim.Data; claim != nil {
+			row.Facts = append(row.Facts, fact{"Host", claim.Host.Name + " · " + hardware(claim.Host), b.cite(a.Claim.Ref.ID)})
+		}
+		for i := range a.Trials {
+			row.Trials = append(row.Trials, b.trial(a, i))
+		}
+		anchor, candidate := b.read(a.Side(events.Anchor)), b.read(a.Side(events.Candidate))
+		switch unit := measureOf(axisOf(&b.View).Metric()).Unit; {
+		case asked.Purpose == events.ForSweep:
+		case anchor != nil && candidate != nil:
+			row.Result = figure(anchor) + " → " + figure(candidate) + " " + unit
+		case len(row.Trials) == 1 && row.Trouble == "":
+			row.Result = row.Trials[0].Result
+		}
+		all = append(all, row)
+	}
+	return all
+}
+
+func attemptTitle(p events.Purpose, n int) string {
+	switch p {
+	case events.ForPair, events.ForValidation:
+		return "Pair " + strconv.Itoa(n)
+	case events.ForBaseline, events.ForSweep:
+		return "Attempt " + strconv.Itoa(n)
+	}
+	return capital(string(p))
+}
+
+// trouble says why an attempt does not simply count.
+func trouble(a *sharedstate.Attempt, causes []events.Ref) string {
+	switch {
+	case a.Revoked != nil:
+		return "revoked: " + a.Revoked.Reason
+	case a.Failure() != nil:
+		return string(a.Failure().Cause)
+	case !a.Claim.Known():
+		return "waiting for a slot"
+	case !a.Closed():
+		return "under way"
+	case len(causes) > 0 && !slices.Contains(causes, a.Ended.Ref) && !slices.Contains(causes, a.Scored.Ref):
+		return "not used"
+	}
+	return ""
+}
+
+// read returns a launch's objective, or nil when it has no valid one.
+func (b *builder) read(t *sharedstate.Trial) *float64 {
+	if t == nil || len(t.Measured) == 0 {
+		return nil
+	}
+	if r := axisOf(&b.View).Read(&t.Launch, t.Measured...); r.Invalid == "" {
+		return &r.Value
+	}
+	return nil
+}
+
+func (b *builder) trial(a *sharedstate.Attempt, i int) trial {
+	t := &a.Trials[i]
+	row := trial{Anchor: trialAnchor(a, i), Title: capital(string(t.Side)) + " launch"}
+	switch value := b.read(t); {
+	case a.Request.Data.Purpose == events.ForSweep:
+	case value != nil:
+		row.Result = figure(value) + " " + measureOf(axisOf(&b.View).Metric()).Unit
+	case len(t.Measured) > 0:
+		row.Result = "invalid"
+	case t.Answered > 0:
+		row.Result = count(t.Answered, "answer")
+	}
+	if started := t.Started.Data; started != nil && len(started.Argv) > 0 {
+		row.Command = recipe.Shell(started.Argv, started.Env, t.Launch.Unset)
+	}
+	if ready := t.Ready.Data; ready != nil {
+		row.Facts = append(row.Facts, fact{"Ready after", fmt.Sprintf("%.1f s", ready.Boot.Seconds()), b.served("events", a.Request.Data.Attempt, t.Ready.Ref.ID)})
+	}
+	if ended := t.Ended.Data; ended != nil {
+		link := b.served("events", a.Request.Data.Attempt, t.Ended.Ref.ID)
+		row.Facts = append(row.Facts, fact{"Took", fmt.Sprintf("%.1f s", ended.Duration.Seconds()), link})
+		if f := ended.Failure; f != nil {
+			row.Result, row.Failure = string(f.Cause), f.Detail
+		}
+	}
+	if t.Answered > 0 {
+		row.Facts = append(row.Facts, fact{"Answers", number(&t.Answered), "#answers"})
+	}
+	for n := range t.Loads {
+		if l := b.load(a, i, n); l.Total > 0 || len(l.Facts) > 0 {
+			row.Loads = append(row.Loads, l)
+		}
+	}
+	for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
+		text, quoted := b.quoted.Logs[out.Blob.SHA256]
+		if !quoted {
+			b.page.Omitted.Logs++
+		}
+		row.Logs = append(row.Logs, output{out.Name, text, b.served("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
+	}
+	return row
+}
+
+func (b *builder) load(a *sharedstate.Attempt, trial, n int) load {
+	key := dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: trial, Load: n}
+	t, kept := &a.Trials[trial], b.Load(key)
+	row := load{Title: fmt.Sprintf("Load at concurrency %d", t.Loads[n].Concurrency), Total: kept.Requests}
+	if n < len(t.Measured) {
+		m, link := &t.Measured[n].Metrics, b.cite(kept.Event)
+		row.Problems = m.Problems
+		for _, key := range []string{"output_throughput", "e2e_norm_intvty_p90", "ttft_p50_ms", "tpot_p50_ms", "e2el_p99_ms"} {
+			if value := metrics.Value(m, key); value != nil {
+				row.Facts = append(row.Facts, fact{key, figure(value), link})
+			}
+		}
+		row.Facts = append(row.Facts, fact{"completed", number(m.Completed), link}, fact{"failed", number(m.Failed), link})
+	}
+	row.All = b.served("requests", key.Attempt, strconv.Itoa(trial), strconv.Itoa(n))
+	for _, r := range kept.Sample(min(b.requestRoom, max(maxRequests/max(b.Loads(), 1), 2))) {
+		id := fmt.Sprintf("%s-%d-request-%d", trialAnchor(a, trial), n, r.Index)
+		row.Requests = append(row.Requests, requestOf(r, kept.End, id, b.served("events", key.Attempt, r.Event)))
+	}
+	b.requestRoom -= len(row.Requests)
+	b.page.Omitted.Requests += kept.Requests
+	b.page.Omitted.RequestsShown += len(row.Requests)
+	return row
+}

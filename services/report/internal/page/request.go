@@ -1,0 +1,82 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"gainsay/services/report/internal/dossier"
+	"gainsay/services/report/internal/plot"
+)
+
+// request is one request, as a bar on its load's timeline.
+type request struct {
+	dossier.Request
+	Anchor, Link, Took  string
+	Queue, Wait, Stream plot.Span
+	// Marks is an SVG path with a stroke for each arrival, in a box 1000 wide.
+	Marks string
+	Facts []fact
+}
+
+func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) request {
+	span := func(from, to time.Duration) plot.Span {
+		whole := float64(max(loadEnd, 1))
+		return plot.Span{From: plot.Percent(100 * float64(from) / whole), Width: plot.Percent(100 * float64(max(to-from, 0)) / whole)}
+	}
+	first := r.End
+	if r.First != nil {
+		first = *r.First
+	}
+	row := request{
+		Request: r, Anchor: anchor, Link: link, Took: milliseconds(r.End - r.Sent),
+		Queue: span(r.Scheduled, r.Sent), Wait: span(r.Sent, first), Stream: span(first, r.End),
+	}
+	var marks strings.Builder
+	for _, at := range r.Arrivals {
+		fmt.Fprintf(&marks, "M%d 0v1", 1000*at/max(r.End-r.Sent, 1))
+	}
+	row.Marks = marks.String()
+	add := func(name, value string) { row.Facts = append(row.Facts, fact{Name: name, Value: value}) }
+	add("Sent at", milliseconds(r.Sent))
+	if r.First != nil {
+		add("First token", milliseconds(first-r.Sent))
+		add("Longest gap", milliseconds(r.LongestGap))
+	}
+	tokens := number(r.InputTokens) + " in, " + number(r.OutputTokens) + " out"
+	if r.Estimated {
+		tokens += " (estimated)"
+	}
+	add("Tokens", tokens)
+	return row
+}
+
+// RequestList is a stretch of one load's requests, in the order in which they were recorded.
+type RequestList struct {
+	Session  string
+	Load     dossier.LoadKey
+	Requests []dossier.Request
+	// From is how many come before them, of Total. End is when the load's last request ended.
+	From, Total int
+	End         time.Duration
+}
+
+// Requests writes a page of requests.
+func Requests(w io.Writer, list RequestList) error {
+	p := struct {
+		frame
+		RequestList
+		Rows        []request
+		Back        string
+		First, Next int
+	}{
+		frame: frame{Title: "Requests of attempt " + list.Load.Attempt, Served: true}, RequestList: list,
+		Back:  fmt.Sprintf("%s#attempt-%s-%d", sessionPath(list.Session), list.Load.Attempt, list.Load.Trial),
+		First: list.From + 1, Next: list.From + len(list.Requests),
+	}
+	for _, r := range list.Requests {
+		p.Rows = append(p.Rows, requestOf(r, list.End, fmt.Sprintf("request-%d", r.Index), sessionPath(list.Session, "events", list.Load.Attempt, r.Event)))
+	}
+	return templates().ExecuteTemplate(w, "requests", p)
+}

@@ -1,0 +1,149 @@
+package page
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+)
+
+// fact is a named value in a list.
+type fact struct{ Name, Value, Link string }
+
+// recipeLine is the launch line, split where it differs from the baseline's.
+type recipeLine struct {
+	Title string
+	Parts []linePart
+}
+
+type linePart struct {
+	Text  string
+	Added bool
+}
+
+func recipeOf(view *summary.View, s *summary.Session) *recipeLine {
+	if s.Best.Recipe == nil || view.State.Plan().Workload == nil {
+		return nil
+	}
+	line := &recipeLine{Title: "Launch line"}
+	switch {
+	case len(s.Best.Stack) == 0:
+		line.Title += " (the baseline)"
+	case s.Mode != events.ModeRegression && !s.Validation.Confirmed:
+		line.Title += " (unconfirmed)"
+	}
+	before, after := wordsOf(view.State.Plan().Server.Baseline), wordsOf(view.State.Best)
+	for word := range strings.SplitAfterSeq(*s.Best.Recipe, " ") {
+		bare := strings.Trim(word, "' ")
+		added := slices.Contains(after, bare) && !slices.Contains(before, bare)
+		if last := len(line.Parts) - 1; last >= 0 && line.Parts[last].Added == added {
+			line.Parts[last].Text += word
+		} else {
+			line.Parts = append(line.Parts, linePart{word, added})
+		}
+	}
+	return line
+}
+
+func wordsOf(l events.Launch) []string {
+	words := slices.Concat(l.Argv, l.EnvArgs)
+	for name, value := range l.Env {
+		words = append(words, name+"="+value)
+	}
+	return words
+}
+
+// facts says what was measured, and on what.
+func (b *builder) facts() []fact {
+	plan, started := b.State.Plan(), b.cite(b.State.Started.Ref.ID)
+	var all []fact
+	add := func(name, value, link string) {
+		if value != "" && !slices.ContainsFunc(all, func(f fact) bool { return f.Name == name && f.Value == value }) {
+			all = append(all, fact{name, value, link})
+		}
+	}
+	for _, a := range b.State.OfPurpose(events.ForBaseline) {
+		for _, t := range a.Trials {
+			if ready := t.Ready.Data; ready != nil && len(all) == 0 {
+				engine := t.Launch.Engine
+				if ready.EngineVersion != nil {
+					engine += " " + *ready.EngineVersion
+				}
+				add("Model", ready.Model.Name, b.cite(t.Ready.Ref.ID))
+				add("Engine", engine, b.cite(t.Ready.Ref.ID))
+				add("Hardware", hardware(a.Claim.Data.Host), b.cite(a.Claim.Ref.ID))
+			}
+		}
+	}
+	if w := plan.Workload; w != nil {
+		add("Workload", workloadWords(w), started)
+		add("Graded on", measureOf(plan.Grading.Objective).Name, started)
+		if plan.Grading.PerGPU {
+			add("Gains are", "per GPU", started)
+		}
+		if guard := b.page.Grading.TputGuard; guard.Enabled {
+			add("Guard", "total throughput within "+percent(guard.NoisePct), started)
+		}
+		for _, key := range slices.Sorted(maps.Keys(plan.Grading.Limits)) {
+			m := measureOf(key)
+			add("Limit on "+m.Name, fmt.Sprintf("%g %s", plan.Grading.Limits[key], m.Unit), started)
+		}
+	}
+	return all
+}
+
+func hardware(h events.Host) string {
+	if len(h.GPUs) > 0 {
+		return fmt.Sprintf("%d × %s", len(h.GPUs), h.GPUs[0].Name)
+	}
+	if h.CPU != nil {
+		return *h.CPU + ", " + count(h.Cores, "core")
+	}
+	return h.Arch + ", " + count(h.Cores, "core")
+}
+
+func workloadWords(w *events.Workload) string {
+	span := func(r events.Range) string {
+		if r.Min == r.Max {
+			return number(&r.Min)
+		}
+		return number(&r.Min) + "–" + number(&r.Max)
+	}
+	words := w.Kind
+	if w.Kind == "synthetic" && w.OutputTokens != nil {
+		words += fmt.Sprintf(", %s tokens in and %s out", span(w.InputTokens), span(*w.OutputTokens))
+	}
+	if w.Rate != nil {
+		return fmt.Sprintf("%s, %g requests/s", words, *w.Rate)
+	}
+	return fmt.Sprintf("%s, %d at once", words, w.Concurrency)
+}
+
+// remarks gathers the session's notes and those of its measurements, once each.
+func (b *builder) remarks() []string {
+	var all []string
+	add := func(texts ...string) {
+		for _, text := range texts {
+			if !slices.Contains(all, capital(text)) {
+				all = append(all, capital(text))
+			}
+		}
+	}
+	for _, n := range b.page.Notes {
+		if n.Code == "plan" {
+			add(n.Text)
+		} else {
+			add(n.Text + " (" + n.Code + ")")
+		}
+	}
+	for _, a := range b.State.OfPurpose(events.ForBaseline) {
+		if t := a.Side(events.Anchor); t != nil && len(t.Measured) > 0 {
+			add(slices.Concat(t.Measured[0].Notes, t.Measured[0].Metrics.Notes)...)
+			break
+		}
+	}
+	return all
+}

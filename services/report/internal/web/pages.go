@@ -1,0 +1,81 @@
+package web
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/services/report/internal/dossier"
+	"gainsay/services/report/internal/page"
+)
+
+func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
+	all, err := s.shelf.list(r.Context())
+	if err != nil {
+		return err
+	}
+	return send(w, r, func(w io.Writer) error { return page.Sessions(w, all) })
+}
+
+func (s *server) session(w http.ResponseWriter, r *http.Request) error {
+	ctx, id := r.Context(), r.PathValue("session")
+	at, err := whole(r, "at", 1)
+	if err != nil {
+		return err
+	}
+	return send(w, r, func(body io.Writer) error {
+		return s.shelf.with(ctx, id, func(d *dossier.Dossier) error {
+			serving := &page.Serving{Version: `"` + d.Last.Hash + `"`, Total: d.Events}
+			w.Header().Set("ETag", serving.Version)
+			if serving.Version == r.Header.Get("If-None-Match") {
+				return errUnchanged
+			}
+			if r.URL.Query().Has("at") && at < d.Events {
+				d = &dossier.Dossier{}
+				err := s.scan(ctx, eventlog.Filter{Session: id}, func(e *events.Event) (bool, error) {
+					err := d.Apply(e)
+					return d.Events == at, err
+				})
+				if err != nil {
+					return err
+				}
+			}
+			return s.draw(ctx, body, d, serving)
+		})
+	})
+}
+
+// file serves the bytes that `gainsay report` would write, and records nothing.
+func (s *server) file(w http.ResponseWriter, r *http.Request) error {
+	return send(w, r, func(w io.Writer) error {
+		return s.shelf.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error { return s.draw(r.Context(), w, d, nil) })
+	})
+}
+
+func (s *server) draw(ctx context.Context, w io.Writer, d *dossier.Dossier, serving *page.Serving) error {
+	quoted, err := d.Quote(ctx, s.log)
+	if err != nil {
+		return err
+	}
+	return page.Session(w, d, quoted, serving)
+}
+
+// scan hands events to fn until it reports that it is done.
+func (s *server) scan(ctx context.Context, filter eventlog.Filter, fn func(*events.Event) (done bool, err error)) error {
+	errDone := errors.New("done")
+	err := s.log.Reader(filter).Read(ctx, func(e *events.Event) error {
+		done, err := fn(e)
+		if done && err == nil {
+			return errDone
+		}
+		return err
+	})
+	if errors.Is(err, errDone) {
+		return nil
+	}
+	return err
+}

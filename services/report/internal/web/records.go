@@ -1,0 +1,99 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"strconv"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/services/report/internal/dossier"
+	"gainsay/services/report/internal/page"
+)
+
+// requestsAPage is how many requests one page lists.
+const requestsAPage = 200
+
+// event serves an event's stored bytes.
+func (s *server) event(w http.ResponseWriter, r *http.Request) error {
+	filter := eventlog.Filter{Session: r.PathValue("session"), Chain: r.PathValue("chain")}
+	if !validName.MatchString(filter.Session) || !validName.MatchString(filter.Chain) {
+		return notFound("event")
+	}
+	var raw []byte
+	err := s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
+		if e.ID == r.PathValue("id") {
+			raw = e.Raw
+		}
+		return raw != nil, nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case raw == nil:
+		return notFound("event")
+	}
+	write(w, "application/json", raw)
+	return nil
+}
+
+// output serves a whole output stream. No other blob can be had through it.
+func (s *server) output(w http.ResponseWriter, r *http.Request) error {
+	var blob events.Blob
+	err := s.shelf.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error {
+		for _, a := range d.State.Attempts {
+			for _, t := range a.Trials {
+				for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
+					if blob = out.Blob; blob.SHA256 == r.PathValue("hash") {
+						return nil
+					}
+				}
+			}
+		}
+		return notFound("log")
+	})
+	if err != nil {
+		return err
+	}
+	text, err := s.log.GetBlob(r.Context(), blob)
+	if err == nil {
+		write(w, "text/plain; charset=utf-8", text)
+	}
+	return err
+}
+
+func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
+	from, err := whole(r, "from", 0)
+	if err != nil {
+		return err
+	}
+	trial, trialErr := strconv.Atoi(r.PathValue("trial"))
+	load, loadErr := strconv.Atoi(r.PathValue("load"))
+	list := page.RequestList{Session: r.PathValue("session"), Load: dossier.LoadKey{Attempt: r.PathValue("attempt"), Trial: trial, Load: load}, From: from}
+	err = s.shelf.with(r.Context(), list.Session, func(d *dossier.Dossier) error {
+		kept := d.Load(list.Load)
+		if list.Total, list.End = kept.Requests, kept.End; trialErr != nil || loadErr != nil || from >= list.Total {
+			return notFound("list of requests")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	seen, until := 0, min(from+requestsAPage, list.Total)
+	filter := eventlog.Filter{Session: list.Session, Writer: events.Launcher, Chain: list.Load.Attempt}
+	err = s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
+		if batch, ok := e.Data.(*events.RequestsRecorded); ok && batch.Trial == trial && batch.Load == load {
+			for i := range batch.Requests {
+				if seen++; seen > from && seen <= until {
+					list.Requests = append(list.Requests, dossier.Reduce(&batch.Requests[i], e.ID))
+				}
+			}
+		}
+		return seen >= until, nil
+	})
+	if err != nil {
+		return err
+	}
+	return send(w, r, func(w io.Writer) error { return page.Requests(w, list) })
+}

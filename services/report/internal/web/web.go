@@ -1,0 +1,115 @@
+// Package web serves a log's sessions as pages. It only reads the log.
+//
+// A page follows a running session by asking again with the version that it
+// has. Each such request reads just the events that have arrived since.
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
+	"gainsay/services/report/internal/page"
+)
+
+type server struct {
+	log    *eventlog.Log
+	logger *slog.Logger
+	shelf  shelf
+}
+
+// New returns the handler of every page. Off loopback it insists on a token.
+func New(log *eventlog.Log, access Access, logger *slog.Logger) (http.Handler, error) {
+	if !access.Listen.Addr().IsLoopback() && access.Token == "" {
+		return nil, errors.Newf("the web view needs a token to listen on %s, which is not loopback", access.Listen)
+	}
+	s := &server{log: log, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), shelf: shelf{log: log}}
+	mux := http.NewServeMux()
+	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"/":                               func(http.ResponseWriter, *http.Request) error { return notFound("page") },
+		"/{$}":                            s.sessions,
+		"/sessions/{session}":             s.session,
+		"/sessions/{session}/report.html": s.file,
+		"/sessions/{session}/logs/{hash}": s.output,
+		"/sessions/{session}/events/{chain}/{id}":               s.event,
+		"/sessions/{session}/requests/{attempt}/{trial}/{load}": s.requests,
+	} {
+		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := serve(w, r); err != nil && r.Context().Err() == nil {
+				s.explain(w, r, err)
+			}
+		})
+	}
+	return access.guard(mux), nil
+}
+
+var errNotFound = errors.New("not found")
+
+func notFound(what string) error {
+	return errors.Mark(errors.Newf("There is no such %s.", what), errNotFound)
+}
+
+func (s *server) explain(w http.ResponseWriter, r *http.Request, err error) {
+	status := http.StatusInternalServerError
+	switch {
+	case errors.Is(err, errNotFound):
+		status = http.StatusNotFound
+	case badinput.Is(err):
+		status = http.StatusBadRequest
+	default:
+		s.logger.Error("serving a page", "path", r.URL.Path, "error", err.Error())
+	}
+	w.Header().Set("Content-Type", html)
+	w.WriteHeader(status)
+	_ = page.Problem(w, http.StatusText(status), err.Error(), errors.GetAllHints(err)) // the client has gone
+}
+
+const html = "text/html; charset=utf-8"
+
+// errUnchanged ends the drawing of a page that the client turns out to have.
+var errUnchanged = errors.New("unchanged")
+
+// send writes a page once it is whole, so that a slow client holds no lock and
+// a failure is not half a page. The page's version is its hash, unless draw has set one.
+func send(w http.ResponseWriter, r *http.Request, draw func(io.Writer) error) error {
+	var body bytes.Buffer
+	if err := draw(&body); err != nil && !errors.Is(err, errUnchanged) {
+		return err
+	}
+	if w.Header().Get("ETag") == "" {
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(body.Bytes())))
+	}
+	if w.Header().Get("ETag") == r.Header.Get("If-None-Match") {
+		w.WriteHeader(http.StatusNotModified)
+	} else {
+		write(w, html, body.Bytes())
+	}
+	return nil
+}
+
+func write(w http.ResponseWriter, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(body) // an error means that the client has gone
+}
+
+// whole reads a number of at least least from a query. It is least when absent.
+func whole(r *http.Request, name string, least int) (int, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return least, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < least {
+		return 0, badinput.Errorf(fmt.Sprintf("give a whole number from %d", least), "%s cannot be %q", name, text)
+	}
+	return n, nil
+}
