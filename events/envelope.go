@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,6 +135,33 @@ func (e *Event) Seal() error {
 	})
 	e.Hash = hash(e.Raw)
 	return errors.Wrapf(err, "encoding %s", e.Type)
+}
+
+// Signature returns e's signature, which is empty if it has none, and the bytes
+// that a signature covers: the stored ones, with that value left empty.
+func (e *Event) Signature() (signature string, covered []byte) {
+	before, value, after := splitAtSignature(e.Raw)
+	return string(value), slices.Concat(before, after)
+}
+
+// SetSignature puts a base64 signature into a sealed event, and renews its Hash.
+func (e *Event) SetSignature(signature string) {
+	before, _, after := splitAtSignature(e.Raw)
+	e.Raw = slices.Concat(before, []byte(signature), after)
+	e.Hash = hash(e.Raw)
+}
+
+// splitAtSignature needs no parser: only scalars come before the key, and a
+// quote inside one of those is escaped.
+func splitAtSignature(raw []byte) (before, value, after []byte) {
+	const key = `,"signature":"`
+	if at := bytes.Index(raw, []byte(key)); at >= 0 {
+		at += len(key)
+		if n := bytes.IndexByte(raw[at:], '"'); n >= 0 {
+			return raw[:at], raw[at : at+n], raw[at+n:]
+		}
+	}
+	return raw, nil, nil
 }
 
 // Decode reads a stored event, and keeps raw.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ type app struct {
 	stdout, stderr io.Writer
 	storeDir       string
 	natsURL        string
+	credsFile      string
 	json           bool
 }
 
@@ -26,6 +28,8 @@ const (
 	groupTuning    = "tuning"
 	groupMeasuring = "measuring"
 	groupAnalysis  = "analysis"
+	groupAudit     = "audit"
+	groupFleet     = "fleet"
 )
 
 // subcommands is filled by each subcommand's own file.
@@ -55,10 +59,13 @@ func rootCommand(a *app) *cobra.Command {
 		&cobra.Group{ID: groupTuning, Title: "Tuning:"},
 		&cobra.Group{ID: groupMeasuring, Title: "Measuring:"},
 		&cobra.Group{ID: groupAnalysis, Title: "Analysis:"},
+		&cobra.Group{ID: groupAudit, Title: "Audit:"},
+		&cobra.Group{ID: groupFleet, Title: "Fleet:"},
 	)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.storeDir, "store", "", "keep the log in `DIR` (default $GAINSAY_STORE, or .gainsay)")
 	flags.StringVar(&a.natsURL, "nats", "", "keep the log on the NATS server at `URL` (default $GAINSAY_NATS)")
+	flags.StringVar(&a.credsFile, "creds", "", "with --nats: act as the role whose credentials are in `FILE` (default $GAINSAY_CREDS)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document on stdout")
 
 	for _, build := range subcommands {
@@ -80,8 +87,22 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 		a.natsURL = os.Getenv("GAINSAY_NATS")
 		a.storeDir = defaultStore()
 	}
+	if a.natsURL == "" {
+		if a.credsFile != "" {
+			return badinput.Errorf("add --nats URL, or set GAINSAY_NATS", "%s: --creds is for a NATS server, and none is named", cmd.Name())
+		}
+		return nil
+	}
+	a.credsFile = cmp.Or(a.credsFile, os.Getenv("GAINSAY_CREDS"))
+	if a.credsFile != "" && slices.Contains(playsEveryRole, cmd.Name()) {
+		return badinput.Errorf("on a fleet, 'gainsay submit PLAN --wait' starts a session, and the services run and resume it\nto work on this machine alone, give --store DIR",
+			"%s runs all four services itself, and credentials are one role's", cmd.Name())
+	}
 	return nil
 }
+
+// playsEveryRole lists the commands that host a session's services in their own process.
+var playsEveryRole = []string{"run", "resume", "demo", "eval", "rerun"}
 
 func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
 

@@ -2,19 +2,48 @@ package main
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/console"
+	"gainsay/internal/credentials"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
 )
 
 // withStore runs fn on the open store. Only a command that starts a session may create one.
 func (a *app) withStore(ctx context.Context, create bool, fn func(*store.Store) error) error {
-	s, err := store.Open(ctx, store.Options{Dir: a.storeDir, URL: a.natsURL, Create: create})
+	logger := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{ReplaceAttr: dropTime}))
+	return a.open(ctx, store.Options{Create: create, Logger: logger}, fn)
+}
+
+// withServiceStore is withStore for a service, which waits for NATS to start and outlives its outages.
+func (a *app) withServiceStore(ctx context.Context, role events.Writer, logger *slog.Logger, fn func(*store.Store) error) error {
+	creds, err := a.credentials()
+	if err == nil && creds != nil {
+		err = creds.MayWrite(role)
+	}
+	if err != nil {
+		return err
+	}
+	return a.open(ctx, store.Options{Create: true, Wait: true, Logger: logger}, fn)
+}
+
+// credentials returns nil when the command was given none.
+func (a *app) credentials() (*credentials.Credentials, error) {
+	if a.credsFile == "" {
+		return nil, nil
+	}
+	return credentials.Load(a.credsFile)
+}
+
+func (a *app) open(ctx context.Context, o store.Options, fn func(*store.Store) error) error {
+	o.Dir, o.URL, o.Credentials = a.storeDir, a.natsURL, a.credsFile
+	s, err := store.Open(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -47,10 +48,10 @@ func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Even
 }
 
 func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
-	if err := errors.CombineErrors(checkChain(chain), l.knownDamage(chain.Session)); err != nil {
+	if err := cmp.Or(checkChain(chain), l.checkWriter(chain.Writer), l.knownDamage(chain.Session)); err != nil {
 		return nil, err
 	}
-	batch, err := seal(chain, after, drafts)
+	batch, err := l.seal(chain, after, drafts)
 	if err != nil || len(batch) == 0 {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 	return batch, l.advance(mark.Events, (&stored{Seq: end, Data: last.Raw}).position())
 }
 
-func seal(chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
+func (l *Log) seal(chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
 	if after != nil && after.Chain != chain {
 		return nil, errors.AssertionFailedf("event %s belongs to %s", after.ID, after.Chain.Subject())
 	}
@@ -99,6 +100,11 @@ func seal(chain events.Chain, after *events.Event, drafts []events.Draft) ([]*ev
 		}
 		if err := e.Seal(); err != nil {
 			return nil, err
+		}
+		if l.config.Identity != nil {
+			if err := l.config.Identity.Sign(e); err != nil {
+				return nil, err
+			}
 		}
 		batch[i], after = e, e
 	}
@@ -161,6 +167,11 @@ func (l *Log) publish(ctx context.Context, base uint64, batch []*events.Event) (
 }
 
 func (l *Log) send(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	if l.config.Identity != nil {
+		if err := l.config.Identity.MayStore(msg.Subject); err != nil {
+			return 0, err
+		}
+	}
 	ack, err := l.js.PublishMsg(ctx, msg, jetstream.WithRetryAttempts(0))
 	if err != nil {
 		return 0, err
@@ -215,7 +226,7 @@ func (l *Log) head(ctx context.Context, chain events.Chain) (*events.Event, uint
 	if err != nil || m == nil {
 		return nil, 0, err
 	}
-	e, err := decode(m)
+	e, err := l.decode(m)
 	if err != nil {
 		return nil, 0, err
 	}

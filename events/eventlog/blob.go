@@ -131,7 +131,10 @@ func (l *Log) getBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 			return nil, err
 		}
 		for _, chunk := range page {
-			data, seq = append(data, chunk.Data...), chunk.Seq
+			// Whatever a client has since added to the subject is no part of the blob.
+			if uint64(len(data)) < object.Size {
+				data, seq = append(data, chunk.Data...), chunk.Seq
+			}
 		}
 	}
 	if got := nameOf(data); got != blob {

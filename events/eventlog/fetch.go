@@ -41,7 +41,7 @@ func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) 
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	msg, err := l.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+string(s), request)
+	msg, err := l.nc.RequestWithContext(ctx, l.api+"STREAM.MSG.GET."+string(s), request)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, afte
 		return nil, false, err
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
-	if err := l.nc.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+string(s), inbox, request); err != nil {
+	if err := l.nc.PublishRequest(l.api+"DIRECT.GET."+string(s), inbox, request); err != nil {
 		return nil, false, err
 	}
 	// Each reply names the one before it, which shows whether any was dropped on the way.

@@ -29,11 +29,13 @@ var (
 type epoch struct {
 	ctx context.Context
 	end context.CancelFunc
+	// leaving lets one of the calls that are stuck together change the server.
+	leaving sync.Once
 }
 
 func newEpoch() *epoch {
 	ctx, end := context.WithCancel(context.Background())
-	return &epoch{ctx, end}
+	return &epoch{ctx: ctx, end: end}
 }
 
 // bound returns a context that also ends at the deadline, or with the epoch.
@@ -132,14 +134,17 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 			return err
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			timeout *= 2
+			timeout = min(2*timeout, patience)
+			if timeout > 2*firstTimeout {
+				l.tryAnotherServer(now)
+			}
 		}
 		if l.config.Fault != nil {
 			if fault := l.config.Fault(); fault != nil {
 				return l.remember("", fault)
 			}
 		}
-		if time.Now().After(deadline) {
+		if !l.config.Wait && time.Now().After(deadline) {
 			// The cause is flattened, or a try's timeout would pass for the caller's own.
 			return errors.WithHint(errors.Newf("the store has not answered for %s: %s", patience, err.Error()),
 				"Check that its server is running, that its disk has room, and that no gainsay process that uses it is suspended.")
@@ -149,6 +154,14 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 		case <-now.ctx.Done():
 		case <-ctx.Done():
 		}
+	}
+}
+
+// tryAnotherServer leaves a server that keeps the connection but does not
+// answer, as one does that is cut off from the rest of its cluster.
+func (l *Log) tryAnotherServer(now *epoch) {
+	if now.ctx.Err() == nil && l.nc.IsConnected() && len(l.nc.Servers()) > 1 {
+		now.leaving.Do(func() { _ = l.nc.ForceReconnect() }) // it fails only on a closed connection
 	}
 }
 

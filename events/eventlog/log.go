@@ -9,12 +9,15 @@
 //
 // The log keeps no state on the server for its clients: no consumers and no
 // acknowledgements. Every call therefore carries on across a reconnect, for as
-// long as the server is away for less than half a minute.
+// long as the server is away for less than half a minute, or for any time with
+// [Config.Wait].
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"sync"
 
@@ -22,6 +25,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"gainsay/events"
 	"gainsay/internal/mark"
 )
 
@@ -30,7 +34,23 @@ var (
 	ErrConflict = errors.New("another writer appended to the chain first")
 	// ErrDamaged means that stored data has been lost or changed. Retrying does not help.
 	ErrDamaged = errors.New("the store is damaged")
+	// ErrForged means that an event lacks its writer's signature. It is [ErrDamaged] too, for that session alone.
+	ErrForged = errors.New("an event is forged")
+	// ErrNoLog means that the server has no log yet, and that this client may not make it.
+	ErrNoLog = errors.New("the NATS server holds no Gainsay log")
 )
+
+// Identity is who a client is, on a log whose events are signed.
+type Identity interface {
+	// MayWrite returns nil if the client may append as w, and otherwise says why not.
+	MayWrite(w events.Writer) error
+	// MayStore is the same for any subject. A server refuses by not answering, which would pass for an outage.
+	MayStore(subject string) error
+	// Sign signs a sealed event.
+	Sign(*events.Event) error
+	// Check returns nil if an event carries the signature of its chain's writer.
+	Check(*events.Event) error
+}
 
 // Config is what [Open] needs beyond a connection.
 type Config struct {
@@ -43,12 +63,22 @@ type Config struct {
 	// Fault, if set, is asked when the server does not answer. An error from it
 	// says why waiting will not help, and is returned in place of waiting.
 	Fault func() error
+	// Wait makes calls go on trying for as long as the server is away, until their context ends.
+	Wait bool
+	// API is the prefix, with its last dot, under which the client's account has
+	// imported JetStream's API. It is empty in the account that holds the streams.
+	API string
+	// Identity signs what is appended and checks what is read. If it is nil, neither is done.
+	Identity Identity
+	// Logger hears of outages, and of sessions that a reader leaves out. It may be nil.
+	Logger *slog.Logger
 }
 
 // Log is a store's events and blobs. It is safe for concurrent use.
 type Log struct {
 	nc       *nats.Conn
 	js       jetstream.JetStream
+	api      string // the prefix of JetStream's API
 	config   Config
 	link     *link
 	marks    *mark.File
@@ -66,11 +96,13 @@ type Log struct {
 // should reconnect without limit and buffer nothing meanwhile. It stays the
 // caller's, to close after the Log.
 func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
-	js, err := jetstream.New(nc)
+	api := cmp.Or(config.API, jetstream.DefaultAPIPrefix)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	js, err := jetstream.NewWithAPIPrefix(nc, api)
 	if err != nil {
 		return nil, errors.Wrap(err, "opening the log")
 	}
-	l := &Log{nc: nc, js: js, config: config, link: newLink(nc), damage: map[string]error{}, tips: map[string]tip{}}
+	l := &Log{nc: nc, js: js, api: api, config: config, link: newLink(nc), damage: map[string]error{}, tips: map[string]tip{}}
 	err = l.retry(ctx, func(ctx context.Context, _ *epoch) error { return l.findStreams(ctx) })
 	if err == nil {
 		l.marks, err = l.openMarks()
@@ -108,6 +140,22 @@ func (l *Log) Close() error {
 func damaged(format string, args ...any) error {
 	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", ErrDamaged, fmt.Sprintf(format, args...)),
 		"Restore the store from a backup, or go on in a new one with --store DIR. docs/events.md says what can be saved.")
+}
+
+// MayWrite reports whether this client may append to the chains of w.
+func (l *Log) MayWrite(w events.Writer) bool { return l.checkWriter(w) == nil }
+
+func (l *Log) checkWriter(w events.Writer) error {
+	if l.config.Identity == nil {
+		return nil
+	}
+	return l.config.Identity.MayWrite(w)
+}
+
+func forged(m *stored, cause error) error {
+	err := errors.Newf("%w: message %d, on %s: %s", ErrForged, m.Seq, m.Subject, cause.Error())
+	return errors.WithHint(errors.Mark(err, ErrDamaged),
+		"Other sessions are unharmed. If the session is older than your credentials, they lack its keys: see docs/security.md.")
 }
 
 // remember makes damage stick, so that nothing is appended on top of it.

@@ -15,11 +15,15 @@ import (
 
 // Reader follows the chains that a [Filter] selects. It holds nothing on the
 // server and needs no closing. It is not safe for concurrent use.
+//
+// A reader of all sessions is not stopped by a forgery in one of them. It warns,
+// and hands over nothing more of that session.
 type Reader struct {
 	log     *Log
 	filter  Filter
 	seq     uint64 // of the last event handed over
 	ends    map[string]chainEnd
+	forged  map[string]bool // the sessions that are left out
 	started bool
 }
 
@@ -30,7 +34,7 @@ type chainEnd struct {
 
 // Reader returns a reader that starts at the beginning of the log.
 func (l *Log) Reader(f Filter) *Reader {
-	return &Reader{log: l, filter: f, ends: map[string]chainEnd{}}
+	return &Reader{log: l, filter: f, ends: map[string]chainEnd{}, forged: map[string]bool{}}
 }
 
 // Read hands fn each event stored since the last Read, in log order, and returns
@@ -69,7 +73,7 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 		}
 	}
 	for subject, count := range counts {
-		if length := r.ends[subject].length; uint64(length) < count {
+		if length := r.ends[subject].length; uint64(length) < count && !r.forged[sessionOf(subject)] {
 			return r.log.remember(sessionOf(subject), damaged("only %d of the %d events of %s can be read", length, count, subject))
 		}
 	}
@@ -78,13 +82,22 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 }
 
 func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
-	for i, d := range decodeAll(page) {
+	for i, d := range r.log.decodeAll(page) {
 		m, e, err := &page[i], d.event, d.err
+		session := sessionOf(m.Subject)
 		if err == nil {
-			err = r.ends[m.Subject].check(e)
+			err = r.checkPlace(m, e)
+		}
+		if r.filter.Session == "" && !r.forged[session] && errors.Is(err, ErrForged) {
+			r.forged[session] = true
+			r.log.config.Logger.Warn("leaving a session out", "session", session, "error", err.Error())
+		}
+		if r.forged[session] {
+			r.seq = m.Seq
+			continue
 		}
 		if err != nil {
-			return r.log.remember(sessionOf(m.Subject), err)
+			return r.log.remember(session, err)
 		}
 		if err := fn(e); err != nil {
 			return err
@@ -92,6 +105,15 @@ func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
 		r.seq, r.ends[m.Subject] = m.Seq, chainEnd{e.Index + 1, e.Hash}
 	}
 	return nil
+}
+
+func (r *Reader) checkPlace(m *stored, e *events.Event) error {
+	end := r.ends[m.Subject]
+	// Anyone who can read a signed event can send it again.
+	if r.log.config.Identity != nil && e.Index < end.length {
+		return forged(m, errors.Newf("event %s (%s) takes place %d in its chain a second time", e.ID, e.Type, e.Index))
+	}
+	return end.check(e)
 }
 
 func (end chainEnd) check(next *events.Event) error {
@@ -110,12 +132,12 @@ type decoded struct {
 }
 
 // decodeAll spreads a long page over the processors, as decoding is most of a replay's work.
-func decodeAll(page []stored) []decoded {
+func (l *Log) decodeAll(page []stored) []decoded {
 	const worthSharing = 64
 	out := make([]decoded, len(page))
 	work := func(from, to int) {
 		for i := from; i < to; i++ {
-			out[i].event, out[i].err = decode(&page[i])
+			out[i].event, out[i].err = l.decode(&page[i])
 		}
 	}
 	share := max(worthSharing, len(page)/runtime.GOMAXPROCS(0)+1)
@@ -128,13 +150,25 @@ func decodeAll(page []stored) []decoded {
 	return out
 }
 
-func decode(m *stored) (*events.Event, error) {
+func (l *Log) decode(m *stored) (*events.Event, error) {
 	e, err := events.Decode(m.Data)
-	if err != nil {
-		return nil, damaged("message %d, on %s, is not an event (%s)", m.Seq, m.Subject, err.Error())
+	switch {
+	case err != nil:
+		err = errors.Newf("is not an event (%s)", err.Error())
+	case e.Chain.Subject() != m.Subject:
+		err = errors.Newf("holds an event of %.400s", e.Chain.Subject())
 	}
-	if e.Chain.Subject() != m.Subject {
-		return nil, damaged("message %d, on %s, holds an event of %s", m.Seq, m.Subject, e.Chain.Subject())
+	if l.config.Identity == nil {
+		if err != nil {
+			return nil, damaged("message %d, on %s, %s", m.Seq, m.Subject, err.Error())
+		}
+		return e, nil
+	}
+	if err != nil {
+		return nil, forged(m, errors.Newf("it %s", err.Error()))
+	}
+	if err := l.config.Identity.Check(e); err != nil {
+		return nil, forged(m, err)
 	}
 	return e, nil
 }
@@ -156,7 +190,10 @@ func (l *Log) Sessions(ctx context.Context) ([]string, error) {
 	counts, err := l.counts(ctx, events.Control("*").Subject())
 	sessions := make([]string, 0, len(counts))
 	for subject := range counts {
-		sessions = append(sessions, sessionOf(subject))
+		// Only a client other than ours can have stored a name that is not valid.
+		if session := sessionOf(subject); namePattern.MatchString(session) {
+			sessions = append(sessions, session)
+		}
 	}
 	slices.Sort(sessions)
 	return sessions, errors.Wrap(err, "listing the sessions")

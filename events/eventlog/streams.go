@@ -83,9 +83,16 @@ func (l *Log) createStreams(ctx context.Context) error {
 		return err
 	}
 	if !l.config.Create {
-		return badinput.Errorf("Check the address and the account. `gainsay run` makes the log.", "the NATS server holds no Gainsay log")
+		return badinput.Mark(errors.WithStack(ErrNoLog), "Check the address. An operator makes the log with `gainsay create-log`, or by starting a session.")
 	}
-	// The events come last, so that whoever finds them finds the blobs too.
+	const hint = "Gainsay needs NATS 2.12 or later, three servers if they are clustered, and no other stream on its subjects."
+	// Without roles, whoever first posts a bulletin makes their stream.
+	if l.config.Identity != nil {
+		if err := l.createBulletins(ctx); err != nil {
+			return errors.WithHint(err, hint)
+		}
+	}
+	// The events come last, so that whoever finds them finds the rest too.
 	for _, s := range []mark.Stream{mark.Blobs, mark.Events} {
 		config := streamConfig(s)
 		config.Replicas = 1
@@ -93,8 +100,7 @@ func (l *Log) createStreams(ctx context.Context) error {
 			config.Replicas = 3
 		}
 		if _, err := l.js.CreateStream(ctx, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return errors.WithHint(errors.Wrapf(err, "creating the stream %s", s),
-				"Gainsay needs NATS 2.12 or later, three servers if they are clustered, and no other stream on its subjects.")
+			return errors.WithHint(errors.Wrapf(err, "creating the stream %s", s), hint)
 		}
 	}
 	return nil

@@ -46,7 +46,9 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 			case <-now.ctx.Done():
 				listening = false
 			case msg := <-notices:
-				fn(Notice{Session: sessionOf(msg.Subject), Type: msg.Header.Get(typeHeader)})
+				if session := sessionOf(msg.Subject); namePattern.MatchString(session) {
+					fn(Notice{Session: session, Type: msg.Header.Get(typeHeader)})
+				}
 				if n, _ := sub.Dropped(); n > dropped {
 					dropped, listening = n, false
 				}

@@ -3,62 +3,90 @@
 package store_test
 
 import (
-	"fmt"
-	"net"
-	"strconv"
-	"strings"
+	"bytes"
+	"context"
 	"testing"
+	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
+	"gainsay/internal/clustertest"
+	"gainsay/internal/credentials"
 )
 
-func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
-}
+func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), clustertest.Start(t, clustertest.Options{})
+	writer, other := cluster.Open(credentials.Gate).Log(), cluster.Open(credentials.Analyst).Log()
 
-func TestAClusterLosesItsLeaderAndNoEvent(t *testing.T) {
-	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	ctx := t.Context()
-	routes := []string{freeAddress(), freeAddress(), freeAddress()}
-	servers := map[string]*child{}
-	var urls []string
-	for i, route := range routes {
-		name := "n" + strconv.Itoa(i)
-		server, url := startNATS(t, anyPort, fmt.Sprintf("server_name: %s\n%s\ncluster {name: c, listen: %q, routes: [\"nats://%s\"]}",
-			name, jetStream(t.TempDir()), route, strings.Join(routes, `", "nats://`)))
-		servers[name], urls = server, append(urls, url)
-	}
-	options := store.Options{URL: strings.Join(urls, ","), Create: true}
-	writer := must(store.Open(ctx, options))
-	defer writer.Close()
-	other := must(store.Open(ctx, options))
-	defer other.Close()
-
-	conn := must(nats.Connect(options.URL))
-	info := must(must(jetstream.New(conn)).Stream(ctx, "GAINSAY")).CachedInfo()
-	conn.Close()
-	if info.Config.Replicas != 3 {
-		t.Fatalf("the stream has %d replicas", info.Config.Replicas)
+	js := must(jetstream.New(cluster.Connect(credentials.Operator)))
+	for _, name := range []string{"GAINSAY", "OBJ_GAINSAY"} {
+		if replicas := must(js.Stream(ctx, name)).CachedInfo().Config.Replicas; replicas != 3 {
+			t.Fatalf("%s has %d replicas", name, replicas)
+		}
 	}
 
-	reader := other.Log().Reader(eventlog.Filter{})
+	reader := other.Reader(eventlog.Filter{})
 	var head *events.Event
 	for i := range 100 {
 		if i == 50 {
-			must(0, servers[info.Cluster.Leader].cmd.Process.Kill())
+			cluster.Leader().Kill()
 		}
 		n := 1 + i%3
-		head = must(extend(ctx, writer.Log(), "s", head, n))
+		head = must(extend(ctx, writer, "s", head, n))
 		if got := must(count(t, reader)); got != n {
 			t.Fatalf("another client read %d events after %d were acknowledged", got, n)
 		}
 	}
-	must(other.Log().GetBlob(ctx, must(writer.Log().PutBlob(ctx, strings.NewReader("x")))))
+	data := bytes.Repeat([]byte("several chunks "), 400_000)
+	blob := must(cluster.Open(credentials.Launcher).Log().PutBlob(ctx, bytes.NewReader(data)))
+	if !bytes.Equal(must(other.GetBlob(ctx, blob)), data) {
+		t.Error("the blob came back changed")
+	}
+}
+
+func TestClusterServiceStartsBeforeNATSAndOutlivesALongOutage(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
+	cluster := clustertest.Start(t, clustertest.Options{Stopped: true})
+	each := func(do func(*clustertest.Node)) {
+		for _, n := range cluster.Nodes {
+			do(n)
+		}
+	}
+	options := store.Options{URL: cluster.URL(), Credentials: cluster.Creds(credentials.Gate), Create: true, Wait: true, StateHome: t.TempDir()}
+	done := make(chan error)
+	var service *store.Store
+	go func() {
+		var err error
+		service, err = store.Open(ctx, options)
+		done <- err
+	}()
+	each((*clustertest.Node).Start)
+	cluster.CreateLog()
+	must(0, <-done)
+	defer service.Close()
+	head := must(extend(ctx, service.Log(), "s", nil, 2))
+
+	options.Wait = false
+	command := must(store.Open(ctx, options))
+	defer command.Close()
+	each((*clustertest.Node).Kill)
+	go func() {
+		_, err := extend(ctx, service.Log(), "s", head, 2)
+		done <- err
+	}()
+	// The outage lasts until a client that does not wait has given up.
+	if _, err := command.Log().Sessions(ctx); err == nil || ctx.Err() != nil {
+		t.Fatalf("a command during the outage: got %v", err)
+	}
+	each((*clustertest.Node).Start)
+	must(0, <-done)
+	if n := must(count(t, service.Log().Reader(eventlog.Filter{}))); n != 4 {
+		t.Errorf("the log has %d events", n)
+	}
 }

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,32 +17,98 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
+	"gainsay/internal/credentials"
 	"gainsay/internal/mark"
 )
+
+// waitPause is how long a waiting service leaves between tries to open the log.
+const waitPause = 500 * time.Millisecond
 
 func (s *Store) openOutside(ctx context.Context, o Options) error {
 	name, err := withoutCredentials(o.URL)
 	if err != nil {
 		return err
 	}
-	s.conn, err = nats.Connect(o.URL, connectOptions(nats.ReconnectWait(100*time.Millisecond), nats.Timeout(5*time.Second))...)
-	if errors.Is(err, nats.ErrAuthorization) {
-		return badinput.Mark(errors.Wrapf(err, "connecting to %s", name), "Give credentials as nats://USER:PASSWORD@HOST or nats://TOKEN@HOST.")
+	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	config := eventlog.Config{Create: o.Create, Wait: o.Wait, Logger: logger}
+	config.MarkFile = func(identity string) (string, error) { return s.outsideMarkFile(o.StateHome, identity) }
+	// Pings find a server that the network has cut off in under ten seconds.
+	options := connectOptions(nats.ReconnectWait(100*time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 500*time.Millisecond),
+		nats.Timeout(5*time.Second), nats.PingInterval(3*time.Second), nats.MaxPingsOutstanding(2))
+	if o.Wait {
+		options = append(options, nats.IgnoreAuthErrorAbort(), nats.NoCallbacksAfterClientClose(),
+			nats.DisconnectErrHandler(func(*nats.Conn, error) { logger.Warn("lost the connection to NATS") }),
+			nats.ReconnectHandler(func(nc *nats.Conn) { logger.Info("reconnected to NATS", "server", nc.ConnectedServerName()) }))
 	}
+	if o.Credentials != "" {
+		creds, err := credentials.Load(o.Credentials)
+		if err != nil {
+			return err
+		}
+		options = append(options, creds.ConnectOptions()...)
+		config.Identity, config.API, config.Create = creds, creds.Role.API(), o.Create && creds.Role == credentials.Operator
+	}
+
+	err = patiently(ctx, o.Wait, logger, func(err error) bool { return !badinput.Is(err) }, func() (err error) {
+		s.conn, err = nats.Connect(o.URL, options...)
+		return explainConnect(errors.Wrapf(err, "connecting to %s", name))
+	})
 	if err != nil {
-		return errors.WithHint(errors.Wrapf(err, "connecting to %s", name), "Check the address, and that nats-server is running there.")
+		return err
 	}
-	s.log, err = eventlog.Open(ctx, s.conn, eventlog.Config{Create: o.Create, MarkFile: s.outsideMarkFile})
+	switch {
+	case !s.conn.AuthRequired():
+		logger.Warn("the NATS server has no authentication: whoever can reach it can forge results and run commands on its launchers", "server", name)
+	case o.Credentials == "":
+		logger.Warn("without credentials from `gainsay credentials`, events are neither signed nor checked", "server", name)
+	}
+	err = patiently(ctx, o.Wait, logger, func(err error) bool { return errors.Is(err, eventlog.ErrNoLog) }, func() (err error) {
+		s.log, err = eventlog.Open(ctx, s.conn, config)
+		return err
+	})
 	return errors.Wrapf(err, "opening the store at %s", name)
 }
 
+// patiently runs try once or, if wait is set, for as long as its error may pass. It logs each new reason.
+func patiently(ctx context.Context, wait bool, logger *slog.Logger, mayPass func(error) bool, try func() error) error {
+	for said := ""; ; {
+		err := try()
+		if err == nil || !wait || !mayPass(err) {
+			return err
+		}
+		if err.Error() != said {
+			said = err.Error()
+			logger.Warn("waiting for NATS", "reason", said, "hint", errors.FlattenHints(err))
+		}
+		select {
+		case <-time.After(waitPause):
+		case <-ctx.Done():
+			return errors.CombineErrors(ctx.Err(), err)
+		}
+	}
+}
+
+// explainConnect makes bad input of the failures that waiting will not mend.
+func explainConnect(err error) error {
+	var certificate *tls.CertificateVerificationError
+	switch {
+	case errors.Is(err, nats.ErrAuthorization):
+		return badinput.Mark(err, "Give --creds a file that was made with this server's accounts. A password goes in the address: nats://USER:PASSWORD@HOST.")
+	case errors.As(err, &certificate):
+		return badinput.Mark(err, "Give --creds a file that was made with this server's certificate, and use a name that was given to `gainsay credentials --host`.")
+	case errors.IsAny(err, nats.ErrSecureConnWanted, nats.ErrNkeysNotSupported):
+		return badinput.Mark(err, "This server was not set up with `gainsay credentials`. Leave out --creds and GAINSAY_CREDS, or see docs/deploy.md.")
+	}
+	return errors.WithHint(err, "Check the address, and that nats-server is running there.")
+}
+
 // outsideMarkFile keys the mark by the log's identity, because one log may have many addresses.
-func (s *Store) outsideMarkFile(identity string) (string, error) {
+func (s *Store) outsideMarkFile(home, identity string) (string, error) {
 	if identity == "" {
 		return "", nil
 	}
 	const hint = "Set XDG_STATE_HOME to a folder that you can write to."
-	base := os.Getenv("XDG_STATE_HOME")
+	base := cmp.Or(home, os.Getenv("XDG_STATE_HOME"))
 	if !filepath.IsAbs(base) {
 		home, err := os.UserHomeDir()
 		if err != nil {

@@ -12,6 +12,7 @@ package store
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -29,6 +30,16 @@ type Options struct {
 	// Create allows making a store where there is none. Without it, a missing
 	// store is bad input and nothing is made on disk.
 	Create bool
+	// Credentials is one role's file from `gainsay credentials`, for an outside
+	// server. With it, events are signed and checked.
+	Credentials string
+	// Wait is for a service on an outside server. Open waits for the server and for
+	// its log, and no later call gives up during an outage before its context ends.
+	Wait bool
+	// StateHome is where this machine keeps its notes on outside servers. Empty means $XDG_STATE_HOME.
+	StateHome string
+	// Logger hears warnings. It may be nil.
+	Logger *slog.Logger
 }
 
 // Store is an open store.

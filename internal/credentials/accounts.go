@@ -1,0 +1,99 @@
+package credentials
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	storeAccount  = "GAINSAY"
+	systemAccount = "SYS"
+	jetStreamAPI  = "$JS.API."
+)
+
+// read is a request of JetStream's API that changes nothing.
+type read struct {
+	subject string // after the API's prefix
+	many    bool   // whether it is answered with several messages
+}
+
+func reads() (all []read) {
+	for _, stream := range streams {
+		all = append(all, read{"STREAM.INFO." + stream, false}, read{"STREAM.MSG.GET." + stream, false}, read{"DIRECT.GET." + stream, true})
+	}
+	return all
+}
+
+func (r Role) account() string { return storeAccount + "_" + strings.ToUpper(string(r)) }
+
+// accounts returns the part of a server's configuration that says who may do
+// what. It holds public keys only.
+func accounts(users map[Role]string, system string) string {
+	var b strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
+	guests := slices.DeleteFunc(Roles(), func(r Role) bool { return r == Operator })
+
+	line("# Made by `gainsay credentials`. docs/security.md explains it.")
+	line("system_account: %s", systemAccount)
+	line("accounts {")
+	line("  %s {users: [{nkey: %s}]}", systemAccount, system)
+	line("  %s {", storeAccount)
+	line("    jetstream: enabled")
+	line("    users: [{nkey: %s, permissions: {publish: %s}}]", users[Operator], list(append(Operator.stores(), jetStreamAPI+">", "$JS.SNAPSHOT.>", "$JS.ACK.>", "$JS.FC.>")))
+	line("    exports: [")
+	line("      {stream: %q}", notices)
+	for _, r := range reads() {
+		kind := "singleton"
+		if r.many {
+			kind = "stream"
+		}
+		line("      {service: %q, response_type: %s}", jetStreamAPI+r.subject, kind)
+	}
+	var subjects []string
+	importers := map[string][]string{}
+	for _, role := range guests {
+		for _, subject := range role.stores() {
+			if importers[subject] = append(importers[subject], role.account()); len(importers[subject]) == 1 {
+				subjects = append(subjects, subject)
+			}
+		}
+	}
+	for _, subject := range subjects {
+		line("      {service: %q, accounts: %s}", subject, list(importers[subject]))
+	}
+	line("    ]")
+	line("  }")
+
+	for _, role := range guests {
+		// The imports are what confines a role. The permissions make a refusal loud, at the client and in the server's log.
+		publish := role.stores()
+		line("  %s {", role.account())
+		line("    imports: [")
+		line("      {stream: {account: %s, subject: %q}}", storeAccount, notices)
+		for _, r := range reads() {
+			line("      {service: {account: %s, subject: %q}, to: %q}", storeAccount, jetStreamAPI+r.subject, importedAPI+r.subject)
+			publish = append(publish, importedAPI+r.subject)
+		}
+		for _, subject := range role.stores() {
+			line("      {service: {account: %s, subject: %q}}", storeAccount, subject)
+		}
+		line("    ]")
+		line("    users: [{nkey: %s, permissions: {", users[role])
+		line("      publish: %s", list(publish))
+		line("      subscribe: %s", list([]string{role.inbox() + ".>", notices}))
+		line("    }}]")
+		line("  }")
+	}
+	line("}")
+	return b.String()
+}
+
+func list(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = strconv.Quote(item)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

@@ -1,0 +1,149 @@
+// Package signing signs events by role, and checks them. It does no I/O, so a
+// check needs only an event's stored bytes and the public keys.
+//
+// Keys are Ed25519 in the format of golang.org/x/mod/sumdb/note, and are named
+// gainsay-ROLE. A signature is written as it is in a note: the base64 of the
+// key's four-byte hash and the signature itself.
+package signing
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/mod/sumdb/note"
+
+	"gainsay/events"
+)
+
+const (
+	namePrefix = "gainsay-"
+	// domain starts what is signed. A note cannot hold its NUL, so the signature
+	// of a note never passes for that of an event, nor the other way round.
+	domain    = "gainsay event\x00"
+	hashBytes = 4
+)
+
+// Submitter is the one role that writes under another's name: it starts and stops sessions, as the operator does.
+const Submitter = "submitter"
+
+// Generate returns a new private key for a role, and its public key.
+func Generate(role string) (private, public string, err error) {
+	private, public, err = note.GenerateKey(rand.Reader, namePrefix+role)
+	return private, public, errors.Wrap(err, "generating a signing key")
+}
+
+// Speaks reports whether a role's signature is good for the chains of a writer.
+func Speaks(role string, w events.Writer) bool {
+	return role == string(w) || role == Submitter && w == events.Operator
+}
+
+// Key is a role's private key. It signs notes as well as events.
+type Key struct {
+	note.Signer
+	public string
+}
+
+// ParseKey reads a private key. Its error quotes nothing of the text.
+func ParseKey(private string) (*Key, error) {
+	signer, err := note.NewSigner(private)
+	if err != nil {
+		return nil, errors.New("the signing key is malformed")
+	}
+	// The signer has checked the form: PRIVATE+KEY+name+hash+base64(algorithm, seed).
+	seed, _ := base64.StdEncoding.DecodeString(strings.SplitN(private, "+", 5)[4])
+	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
+	return &Key{signer, public}, errors.WithStack(err)
+}
+
+// Public returns the key that checks k's signatures, as [ParseTrust] reads it.
+func (k *Key) Public() string { return k.public }
+
+// Role returns the role that the key is named for.
+func (k *Key) Role() string { return strings.TrimPrefix(k.Name(), namePrefix) }
+
+// SignEvent signs a sealed event, which changes its Raw and Hash.
+func (k *Key) SignEvent(e *events.Event) error {
+	_, covered := e.Signature()
+	signature, err := k.Sign(append([]byte(domain), covered...))
+	if err != nil {
+		return errors.Wrapf(err, "signing event %s", e.ID)
+	}
+	e.SetSignature(base64.StdEncoding.EncodeToString(append(binary.BigEndian.AppendUint32(nil, k.KeyHash()), signature...)))
+	return nil
+}
+
+// Trust is the public keys that a reader accepts. A role may have several.
+type Trust struct {
+	lines []string
+	keys  []note.Verifier
+}
+
+// ParseTrust reads public keys, one a line. Blank lines, repeats and # comments are skipped.
+func ParseTrust(text string) (*Trust, error) {
+	t := &Trust{}
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || slices.Contains(t.lines, line) {
+			continue
+		}
+		key, err := note.NewVerifier(line)
+		if err != nil || !strings.HasPrefix(key.Name(), namePrefix) {
+			// The line is not quoted: it may be a private key.
+			return nil, errors.Newf("line %d is not a public key of the form %sROLE+HASH+KEY", i+1, namePrefix)
+		}
+		t.lines, t.keys = append(t.lines, line), append(t.keys, key)
+	}
+	if len(t.keys) == 0 {
+		return nil, errors.New("there is no public key")
+	}
+	return t, nil
+}
+
+// String returns the keys as [ParseTrust] reads them.
+func (t *Trust) String() string { return strings.Join(t.lines, "\n") + "\n" }
+
+// Verifiers returns the keys for checking notes.
+func (t *Trust) Verifiers() note.Verifiers { return note.VerifierList(t.keys...) }
+
+// Has reports whether k's public key is trusted.
+func (t *Trust) Has(k *Key) bool { return slices.Contains(t.lines, k.public) }
+
+// Check returns nil if e was signed, as it is stored, by a trusted key of its
+// chain's writer. Its error names the event.
+func (t *Trust) Check(e *events.Event) error {
+	if problem := t.problem(e); problem != "" {
+		return errors.Newf("event %.64q (%.64q) %s", e.ID, e.Type, problem)
+	}
+	return nil
+}
+
+func (t *Trust) problem(e *events.Event) string {
+	text, covered := e.Signature()
+	if text == "" {
+		return "is not signed"
+	}
+	// Only one spelling is accepted, or anyone could change an event's hash and keep its signature.
+	signature, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || len(signature) != hashBytes+ed25519.SignatureSize || base64.StdEncoding.EncodeToString(signature) != text {
+		return "has a malformed signature"
+	}
+	problem := "is signed by a key that is not trusted"
+	for _, key := range t.keys {
+		if key.KeyHash() != binary.BigEndian.Uint32(signature) {
+			continue
+		}
+		switch role := strings.TrimPrefix(key.Name(), namePrefix); {
+		case !key.Verify(append([]byte(domain), covered...), signature[hashBytes:]):
+			problem = "does not match its signature"
+		case !Speaks(role, e.Chain.Writer):
+			problem = "is signed by the " + role + ", who does not write that chain"
+		default:
+			return ""
+		}
+	}
+	return problem
+}
