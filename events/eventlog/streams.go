@@ -88,7 +88,7 @@ func (l *Log) createStreams(ctx context.Context) error {
 	const hint = "Gainsay needs NATS 2.12 or later, three servers if they are clustered, and no other stream on its subjects."
 	// Without roles, whoever first posts a bulletin makes their stream.
 	if l.config.Identity != nil {
-		if err := l.createBulletins(ctx); err != nil {
+		if err := l.createFleet(ctx); err != nil {
 			return errors.WithHint(err, hint)
 		}
 	}

@@ -48,7 +48,7 @@ func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {
 	}
 }
 
-func TestClusterServiceStartsBeforeNATSAndOutlivesALongOutage(t *testing.T) {
+func TestRealServiceStartsBeforeNATSAndOutlivesALongOutage(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	defer cancel()

@@ -66,18 +66,14 @@ var streams = []string{"GAINSAY", "OBJ_GAINSAY", "GAINSAY_FLEET"}
 // stores returns the subjects on which the role may store messages.
 func (r Role) stores() []string {
 	chains := events.Chain{Session: "*", Writer: r.writer(), Name: "*"}.Subject()
-	parked := fleet + "parked." + string(r) + ".*"
+	bulletins := fleet + string(r) + ".>"
 	switch r {
-	case Operator:
-		return []string{chains, blobs, fleet + ">"}
+	case Operator, Launcher, Report:
+		return []string{chains, bulletins, blobs}
 	case Submitter:
 		return []string{chains, blobs}
-	case Launcher:
-		return []string{chains, blobs, parked, fleet + "launcher.*"}
-	case Report:
-		return []string{chains, blobs, parked}
 	case Gate, Scorer:
-		return []string{chains, parked}
+		return []string{chains, bulletins}
 	}
 	return nil
 }
