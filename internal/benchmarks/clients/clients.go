@@ -76,14 +76,16 @@ func gainsayArgv(_ context.Context, b *bench, t task) ([]string, error) {
 }
 
 func vllmArgs(t task, tokenizer string) []string {
-	backend, endpoint := "openai-chat", "/v1/chat/completions"
+	api := "--backend openai-chat --endpoint /v1/chat/completions"
 	if t.Completions {
-		backend, endpoint = "openai", "/v1/completions"
+		// vllm-rs checks text prompts at /tokenize, where llama-server expects another field.
+		// It also loses requests on kept connections, which llama-server closes after each stream.
+		api = "--backend openai --endpoint /v1/completions --prompt-token-ids --header Connection=close"
 	}
-	return words(`bench serve --base-url %s --backend %s --endpoint %s --model %s --tokenizer %s --dataset-name random --ignore-eos
+	return words(`bench serve `+api+` --base-url %s --model %s --tokenizer %s --dataset-name random --ignore-eos
 		--max-concurrency %d --num-prompts %d --num-warmups %d --random-input-len %d --random-output-len %d --seed %d
 		--ready-check-timeout-sec 0 --disable-tqdm --save-result --result-dir %s --result-filename %s`,
-		t.URL, backend, endpoint, t.Model, tokenizer, t.Streams, t.Requests, t.Warmup, t.Input, t.Output, t.Seed, t.Dir, resultFile)
+		t.URL, t.Model, tokenizer, t.Streams, t.Requests, t.Warmup, t.Input, t.Output, t.Seed, t.Dir, resultFile)
 }
 
 func aiperfArgs(t task, tokenizer string) []string {

@@ -154,7 +154,7 @@ func (c *Client) Do(ctx context.Context, request Request, limit int) Outcome {
 			c.reuseWorks.Store(true)
 		}
 		// A connection that the server had already given up on is no failure of
-		// this request. Some servers close after every reply without saying so.
+		// this request. llama-server closes after every stream, though it offers keep-alive.
 		abandoned := stale || reused && !c.reuseWorks.Load()
 		if answered || !abandoned || ctx.Err() != nil || out.Over-out.Sent > staleAfter {
 			return out

@@ -33,7 +33,7 @@ func post(t *testing.T, c *Client, body string) Outcome {
 }
 
 func TestARequestArrivesWholeOverHTTPAndHTTPS(t *testing.T) {
-	body := strings.Repeat("0123456789abcdef", 1<<20) // more than a socket's buffer
+	body := strings.Repeat("0123456789abcdef", 1<<19) // more than a socket's buffer
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		got, _ := io.ReadAll(r.Body)
 		if string(got) != body || r.Header.Get("Authorization") != "Bearer key" || r.URL.String() != "/v1/x?a=b" {
@@ -56,7 +56,10 @@ func TestARequestArrivesWholeOverHTTPAndHTTPS(t *testing.T) {
 		c := newClient(t, o)
 		for range 2 {
 			if out := post(t, c, body); out.Fault != nil || out.Chunks != 1 || out.First < out.Sent || out.Over > c.Now() {
-				t.Errorf("%s: %+v, %+v", o.Endpoint, out, out.Fault)
+				t.Fatalf("%s: %+v, %+v", o.Endpoint, out, out.Fault)
+			}
+			for _, cn := range c.idle {
+				cn.signal() // as when a reply's end was seen before its signal
 			}
 		}
 	}

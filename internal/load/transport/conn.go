@@ -34,6 +34,10 @@ func (c *conn) begin(limit int, gaps []time.Duration) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.parser.Reset(limit, gaps)
+	select {
+	case <-c.wake: // left over from the last reply
+	default:
+	}
 	c.busy, c.latest = true, c.Now()
 	if c.dead {
 		c.parser.Close(c.latest, "")
