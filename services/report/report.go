@@ -58,7 +58,8 @@ func Covers(document, decision *events.Event) bool {
 	return document != nil && len(document.Causes) > 0 && document.Causes[0] == decision.Ref()
 }
 
-// Write returns a session's report as one HTML file, and records it unless it is the same as the last.
+// Write returns a session's report as one HTML file, and records it unless it is the
+// same as the last or the caller's credentials are another role's.
 func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
 	for {
 		view, err := dossier.Read(ctx, log, session)
@@ -72,6 +73,9 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 		var html bytes.Buffer
 		if err := page.Session(&html, view, quoted, nil); err != nil {
 			return nil, errors.Wrap(err, "drawing the report")
+		}
+		if !log.MayWrite(events.Report) {
+			return html.Bytes(), nil
 		}
 		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))
 		if err != nil {
