@@ -20,7 +20,8 @@ type SessionImported struct {
 	// Argv is the baseline's server command.
 	Argv []string `json:"argv"`
 
-	Grading ImportedGrading `json:"grading"`
+	Workload *ImportedWorkload `json:"workload"`
+	Grading  ImportedGrading   `json:"grading"`
 	// Metrics are the baseline's.
 	Metrics    *Metrics            `json:"metrics"`
 	Evaluation *ImportedEvaluation `json:"evaluation"`
@@ -50,6 +51,21 @@ type SourceFile struct {
 	SHA256 string `json:"sha256"`
 }
 
+// ImportedWorkload is what the source says of its traffic and of the devices that served it.
+type ImportedWorkload struct {
+	// InputTokens and OutputTokens are null for a replay, whose traces give the lengths.
+	InputTokens  *int `json:"input_tokens"`
+	OutputTokens *int `json:"output_tokens"`
+	Concurrency  *int `json:"concurrency"`
+	// Dataset names the traces of a replay.
+	Dataset *string `json:"dataset"`
+	// Precision is that of the weights, such as fp8.
+	Precision *string `json:"precision"`
+	GPU       *string `json:"gpu"`
+	// TensorParallel is the number of devices that one copy of the model spans.
+	TensorParallel *int `json:"tensor_parallel"`
+}
+
 // ImportedGrading is what the source says that it graded on.
 type ImportedGrading struct {
 	BenchmarkMode *string  `json:"benchmark_mode"`
@@ -75,6 +91,8 @@ type ImportedEvaluation struct {
 	// DataHash names the items, as md5:HEX or sha256:HEX.
 	DataHash  *string `json:"data_hash"`
 	MaxTokens *int    `json:"max_tokens"`
+	// Data holds the items that the replies were rescored against, in the task package's stored form.
+	Data *Blob `json:"data"`
 	// Scorecard counts every failure as wrong when there are no Answers to tell them apart.
 	Scorecard Scorecard `json:"scorecard"`
 	// Marks holds the task's other measures, as shares of all questions.

@@ -1,0 +1,180 @@
+package leaderboard
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/metrics"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+// Of returns a session's entry. It reports false for a session that only evaluates answers.
+func Of(s *sharedstate.State) (Entry, bool) {
+	if !s.Started.Known() {
+		return Entry{}, false
+	}
+	im := s.Imported.Data
+	if im == nil && s.Plan().Workload == nil || im != nil && im.Metrics == nil && im.Evaluation != nil {
+		return Entry{}, false
+	}
+	e := Entry{Session: s.Session, Name: s.Plan().Name, StartedAt: s.Started.Time, Stack: []string{}, Notes: []string{}}
+	switch {
+	case s.Withdrawn.Known():
+		e.exclude(Withdrawn, "%s", s.Withdrawn.Data.Reason)
+	case s.Simulated:
+		e.exclude(Simulated, "its figures came from the simulator")
+	case !s.Ended.Known():
+		e.exclude(Running, "it has not ended")
+	}
+	if im != nil {
+		e.readImport(im)
+	} else {
+		e.readMeasured(s)
+	}
+	e.race.Evidence, e.race.LowerIsBetter = e.Evidence, metrics.LowerIsBetter(e.race.GradedOn)
+	return e, true
+}
+
+// exclude sets the entry apart, unless an earlier reason has.
+func (e *Entry) exclude(reason Reason, format string, args ...any) {
+	if e.Reason == nil {
+		e.Reason, e.Detail = &reason, new(fmt.Sprintf(format, args...))
+	}
+}
+
+func (e *Entry) readMeasured(s *sharedstate.State) {
+	plan := s.Plan()
+	axis := grading.Resolve(plan.Grading, nil, nil)
+	e.Evidence, e.GradedOn = true, &axis.Objective
+	e.race = Race{BenchmarkMode: plan.Grading.BenchmarkMode, Mode: plan.Grading.Mode, GradedOn: axis.Objective, PerGPU: plan.Grading.PerGPU}
+	if axis.Ladder() {
+		e.race.Limits = plan.Grading.Limits
+	}
+	e.race.Workload, e.race.WorkloadID = traffic(s)
+
+	best := plan.Server.Baseline
+	if plan.Grading.Mode != events.ModeRegression { // whose variants are tested, and none adopted
+		best, e.Stack = s.Best, append(e.Stack, s.Stack...)
+	}
+	e.Engine, e.GPUs = &best.Engine, best.GPUs
+	e.readFigures(s, axis, &best)
+
+	attempt, base := served(s, &plan.Server.Baseline)
+	if base == nil {
+		e.exclude(UnknownModel, "the baseline never named its model")
+		return
+	}
+	e.Hardware = hardware(attempt.Claim.Data)
+	model := base.Ready.Data.Model
+	if e.race.Model, e.race.ModelSHA256 = model.Name, model.SHA256; model.Name == "" && model.SHA256 == nil {
+		e.exclude(UnknownModel, "the baseline never named its model")
+	}
+	if _, tuned := served(s, &best); tuned != nil {
+		if version := tuned.Ready.Data.EngineVersion; version != nil {
+			e.Engine = new(best.Engine + " " + *version)
+		}
+		e.readAccuracy(s, model, tuned.Ready.Data.Model)
+	}
+}
+
+// readFigures takes the figure that no selection has flattered: the validation's, or else the baseline's.
+func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *events.Launch) {
+	baseline := s.Baseline.Data
+	if baseline == nil || baseline.Metrics == nil {
+		e.exclude(NoMeasurement, "it has no baseline")
+		return
+	}
+	read := func(launch *events.Launch, m *events.Metrics) grading.Reading {
+		return axis.Read(launch, &events.LoadMeasured{Metrics: *m})
+	}
+	for _, v := range s.Verdicts {
+		e.checkAxis(v.Data, axis.Objective)
+	}
+	base := read(&s.Plan().Server.Baseline, baseline.Metrics)
+	if base.Invalid != "" {
+		e.exclude(MixedAxis, "it asked for %s, and its baseline has no such figure", axis.Objective)
+		return
+	}
+	tuned := base
+	if len(e.Stack) > 0 {
+		v := s.Validation.Data
+		if v == nil || v.GainPct == nil || v.Metrics == nil || v.BaselineMetrics == nil || !slices.Equal(v.Stack, e.Stack) {
+			e.Baseline = &base.Value
+			e.exclude(Unvalidated, "what it kept was never measured as a whole against the baseline")
+			return
+		}
+		base, tuned = read(&s.Plan().Server.Baseline, v.BaselineMetrics), read(best, v.Metrics)
+		if e.GainPct, e.GainIntervalPct = v.GainPct, v.GainIntervalPct; !v.Confirmed {
+			e.Notes = append(e.Notes, "gain unconfirmed")
+		}
+	}
+	e.Baseline, e.Value = &base.Value, &tuned.Value
+	if len(tuned.Broken) > 0 {
+		e.exclude(LimitsBroken, "%s", strings.Join(tuned.Broken, "; "))
+	}
+}
+
+// checkAxis sets apart a session in which a verdict was reached on another axis than its own.
+func (e *Entry) checkAxis(v *events.VerdictReached, objective string) {
+	switch {
+	case v.GradedOn != nil && *v.GradedOn != objective:
+		e.exclude(MixedAxis, "it asked for %s, and %s was graded on %s", objective, v.Variant, *v.GradedOn)
+	case v.DegradeReason != nil:
+		e.exclude(MixedAxis, "it asked for %s, and %s fell back to another axis: %s", objective, v.Variant, *v.DegradeReason)
+	}
+}
+
+// readAccuracy lets other weights race as the baseline's model only when they were shown to answer as well as it.
+func (e *Entry) readAccuracy(s *sharedstate.State, base, tuned events.Model) {
+	if len(e.Stack) == 0 {
+		return
+	}
+	unchecked := slices.ContainsFunc(s.Verdicts, func(v sharedstate.Fact[events.VerdictReached]) bool {
+		return v.Data.Outcome == events.Keep && !v.Data.AccuracyChecked
+	})
+	if unchecked {
+		e.Notes = append(e.Notes, "accuracy not checked")
+	}
+	if sameWeights(base, tuned) {
+		return
+	}
+	name := *cmp.Or(tuned.Path, &tuned.Name)
+	name = name[strings.LastIndex(strings.TrimRight(name, "/"), "/")+1:]
+	if e.Weights, e.Notes = &tuned, append(e.Notes, "other weights: "+name); unchecked {
+		e.exclude(UncheckedWeights, "it swapped the weights for %s, and nothing shows that they answer as well", name)
+	}
+}
+
+func sameWeights(a, b events.Model) bool {
+	switch {
+	case a.SHA256 != nil && b.SHA256 != nil:
+		return *a.SHA256 == *b.SHA256
+	case a.Path != nil && b.Path != nil:
+		return *a.Path == *b.Path
+	}
+	return a.Name == b.Name
+}
+
+// served returns the first admitted trial in which a launch came up, or two nils.
+func served(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attempt, *sharedstate.Trial) {
+	for _, a := range s.Attempts {
+		for i := range a.Trials {
+			if t := &a.Trials[i]; a.Admitted && t.Ready.Known() && reflect.DeepEqual(&t.Launch, launch) {
+				return a, t
+			}
+		}
+	}
+	return nil, nil
+}
+
+func hardware(claim *events.AttemptClaimed) *string {
+	if claim == nil || claim.Hardware == "" {
+		return nil
+	}
+	return &claim.Hardware
+}

@@ -1,0 +1,83 @@
+package leaderboard
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/projections/sharedstate"
+)
+
+// traffic describes a session's workload, and names everything in it that could move a figure.
+func traffic(s *sharedstate.State) (words, id string) {
+	plan := s.Plan()
+	shape := struct {
+		events.Workload
+		Ladder []int
+		Script []string
+	}{Workload: *plan.Workload, Ladder: plan.Grading.Ladder}
+	w := &shape.Workload
+	if s.Size.Known() {
+		w.Requests = &s.Size.Data.Requests
+	}
+	w.WarmupRequests, w.RequestTimeout, w.Result = 0, 0, nil
+	if len(w.ExtraBody) == 0 {
+		w.ExtraBody = nil
+	}
+	if len(w.Goodput) == 0 || plan.Grading.Objective != "goodput" {
+		w.Goodput = nil
+	}
+	// More of a trace is other traffic. More draws from one distribution are not, once they fill every stream.
+	if (w.Kind == "synthetic" || w.Kind == "prompts") && (w.Requests == nil || *w.Requests >= w.Concurrency) {
+		w.Requests, w.Duration = nil, nil
+	}
+	if baseline := plan.Server.Baseline; baseline.Engine == engine.Script {
+		shape.Script = baseline.Argv
+		return "script " + strings.Join(baseline.Argv, " "), digest(shape)
+	}
+	return describe(w, shape.Ladder), digest(shape)
+}
+
+func describe(w *events.Workload, ladder []int) string {
+	parts := []string{w.Kind}
+	switch {
+	case len(w.Command) > 0:
+		return "command " + strings.Join(w.Command, " ")
+	case w.Data != nil:
+		parts[0] += fmt.Sprintf(" %.8s", w.Data.SHA256)
+	case w.OutputTokens == nil:
+		parts = append(parts, span(w.InputTokens)+" tokens in, natural replies")
+	default:
+		parts = append(parts, span(w.InputTokens)+" tokens in, "+span(*w.OutputTokens)+" out")
+	}
+	if len(ladder) > 0 {
+		parts = append(parts, fmt.Sprintf("concurrency %d to %d", ladder[0], ladder[len(ladder)-1]))
+	} else {
+		parts = append(parts, fmt.Sprintf("concurrency %d", w.Concurrency))
+	}
+	if w.Rate != nil {
+		parts = append(parts, fmt.Sprintf("%g requests/s", *w.Rate))
+	}
+	if w.Requests != nil {
+		parts = append(parts, fmt.Sprintf("%d requests", *w.Requests))
+	}
+	if w.Duration != nil {
+		parts = append(parts, w.Duration.String())
+	}
+	return strings.Join(parts, ", ")
+}
+
+func span(r events.Range) string {
+	if r.Min == r.Max {
+		return fmt.Sprint(r.Min)
+	}
+	return fmt.Sprintf("%d to %d", r.Min, r.Max)
+}
+
+func digest(v any) string {
+	text, _ := json.Marshal(v) // every value here was read from JSON
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
