@@ -21,6 +21,8 @@ type Plan struct {
 	Accuracy *Accuracy `json:"accuracy"`
 	Variants []Variant `json:"variants"`
 	Sweep    *Sweep    `json:"sweep"`
+	// Rerun is null unless the session measures another's claim again.
+	Rerun *Rerun `json:"rerun"`
 	// Notes tell what resolving the plan changed, such as a denied flag that was stripped.
 	Notes []string `json:"notes"`
 }
@@ -32,12 +34,24 @@ type Server struct {
 	ArgsEnv      *string       `json:"args_env"`
 	DenyArgs     []string      `json:"deny_args"`
 	ReadyTimeout time.Duration `json:"ready_timeout_ns"`
-	// URL is the root of a server that is already running. Nothing is launched then.
+	// URL is the root of a server that is not on the launcher's loopback port. Without
+	// StopCommand it is already running, and nothing is launched.
 	URL *string `json:"url"`
+	// StopCommand ends the server that a launch has started at URL.
+	StopCommand []string `json:"stop_command"`
+	Requires    Requires `json:"requires"`
 	// Model is the name to ask for; null takes the first that the server lists.
 	Model *string `json:"model"`
 	// APIKey is the bearer token for requests, always in the form ${secret:NAME}.
 	APIKey *string `json:"api_key"`
+}
+
+// Requires selects the slots that may run a session. The number of devices is each Launch's own.
+type Requires struct {
+	// Labels must all match the slot's.
+	Labels map[string]string `json:"labels"`
+	// Exclusive keeps every other trial off the host.
+	Exclusive bool `json:"exclusive"`
 }
 
 // Launch is one configuration of a server. Its words and values may hold

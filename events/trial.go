@@ -43,6 +43,8 @@ type TrialStarted struct {
 	// Env holds the variables that the plan, the variants and the engine's address set.
 	Env  map[string]string `json:"env"`
 	Port *int              `json:"port"`
+	// GPUs holds the ids of the devices that the launch was pinned to, and is empty when it was not.
+	GPUs []string `json:"gpus"`
 }
 
 // TrialReady says that the server has generated a token.
@@ -106,6 +108,20 @@ type TrialEnded struct {
 	CPUIdlePct *float64      `json:"cpu_idle_pct"`
 	Stdout     *Blob         `json:"stdout"`
 	Stderr     *Blob         `json:"stderr"`
+	// GPUs tells of each of the launch's devices that could be read while it was measured.
+	GPUs []GPUUsage `json:"gpus"`
+}
+
+// GPUUsage summarises the readings of one device.
+type GPUUsage struct {
+	ID              string   `json:"id"`
+	Samples         int      `json:"samples"`
+	PeakMemoryBytes *int64   `json:"peak_memory_bytes"`
+	MeanPowerW      *float64 `json:"mean_power_w"`
+	PeakPowerW      *float64 `json:"peak_power_w"`
+	// ThrottledPct is the share of readings with clocks held down, and ThrottleReasons says by what.
+	ThrottledPct    *float64 `json:"throttled_pct"`
+	ThrottleReasons []string `json:"throttle_reasons"`
 }
 
 // AttemptEnded closes an attempt's chain.
@@ -129,6 +145,7 @@ const (
 	OutOfMemory Cause = "out_of_memory"
 	Crashed     Cause = "crashed"
 	NotReady    Cause = "not_ready"
+	BadOutput   Cause = "bad_output"
 )
 
 // The causes that count against no configuration.
@@ -143,5 +160,5 @@ const (
 
 // BlamesLaunch reports whether the failure is the configuration's and not the host's.
 func (c Cause) BlamesLaunch() bool {
-	return c == BadArgument || c == OutOfMemory || c == Crashed || c == NotReady
+	return c == BadArgument || c == OutOfMemory || c == Crashed || c == NotReady || c == BadOutput
 }

@@ -31,16 +31,24 @@ const refresh = 500 * time.Millisecond
 // runPlan starts a session and runs it to its end.
 func (a *app) runPlan(ctx context.Context, resolved *plan.Resolved) error {
 	return a.withStore(ctx, true, func(s *store.Store) error {
-		id, err := sessions.Start(ctx, s.Log(), resolved.Plan, resolved.Blobs)
+		id, err := a.startSession(ctx, s.Log(), resolved)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stderr, "session %s\n", id)
-		for _, note := range resolved.Plan.Notes {
-			fmt.Fprintf(a.stderr, "note: %s\n", console.Text(note))
-		}
 		return a.runSession(ctx, s, id)
 	})
+}
+
+func (a *app) startSession(ctx context.Context, log *eventlog.Log, resolved *plan.Resolved) (string, error) {
+	id, err := sessions.Start(ctx, log, resolved.Plan, resolved.Blobs)
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(a.stderr, "session %s\n", id)
+	for _, note := range resolved.Plan.Notes {
+		fmt.Fprintf(a.stderr, "note: %s\n", console.Text(note))
+	}
+	return id, nil
 }
 
 // runSession hosts the four services for one session until it ends, and prints it.
@@ -48,6 +56,13 @@ func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 	progress := console.NewProgress(a.stderr)
 	logger := slog.New(slog.NewTextHandler(progress, &slog.HandlerOptions{ReplaceAttr: dropTime}))
 	log := s.Log()
+	if err := sessions.RefuseImported(ctx, log, id); err != nil {
+		return err
+	}
+	signer, err := a.signer(s)
+	if err != nil {
+		return err
+	}
 
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
@@ -57,10 +72,16 @@ func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 		return launcher.Run(serving, log, launcher.Config{Session: id, StateDir: s.StateDir(), Logger: logger})
 	})
 	group.Go(func() error { return scorer.Run(serving, log, scorer.Config{Session: id, Logger: logger}) })
-	group.Go(func() error { return report.Run(serving, log, report.Config{Session: id, Logger: logger}) })
+	group.Go(func() error { return report.Run(serving, log, report.Config{Session: id, Signer: signer, Logger: logger}) })
 	var view summary.View
-	group.Go(func() error { return follow(serving, log, id, &view, progress, stop) })
-	err := group.Wait()
+	group.Go(func() error {
+		return follow(serving, log, id, &view, progress, func() {
+			if view.State.Ended.Known() && report.Covers(view.Document, view.State.LastDecision) {
+				stop()
+			}
+		})
+	})
+	err = group.Wait()
 	progress.Close()
 
 	switch {
@@ -73,22 +94,27 @@ func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 	default:
 		return errors.WithHint(err, "the session is kept; once that is put right, go on with: "+a.commandLine("resume", id))
 	}
+	return a.conclude(&view)
+}
+
+// conclude prints a session that has ended, and returns its exit status.
+func (a *app) conclude(view *summary.View) error {
 	if !a.json {
 		fmt.Fprintln(a.stderr)
 	}
-	if err := a.printSession(&view); err != nil {
+	if err := a.printSession(view); err != nil {
 		return err
 	}
 	return sessionExit(view.Session())
 }
 
-// follow folds the session into view and shows its progress. It calls done once the session has ended and has its report.
-func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.View, progress *console.Progress, done func()) error {
+// follow folds the session into view and shows its progress. It calls current each time that view has caught up.
+func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.View, progress *console.Progress, current func()) error {
 	reader := log.Reader(eventlog.Filter{Session: id})
 	caughtUp := false
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "progress", Session: id, Every: refresh,
-		WakeOn: []events.Payload{(*events.TrialRequested)(nil), (*events.ReportWritten)(nil)},
+		WakeOn: []events.Payload{(*events.TrialRequested)(nil), (*events.SessionEnded)(nil), (*events.ReportWritten)(nil)},
 		Reconcile: func(ctx context.Context, _ string) error {
 			err := reader.Read(ctx, func(e *events.Event) error {
 				err := view.Apply(e)
@@ -102,9 +128,7 @@ func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.Vie
 			}
 			caughtUp = true
 			progress.Update(&view.State)
-			if view.State.Ended.Known() && report.Covers(view.Document, view.State.LastDecision) {
-				done()
-			}
+			current()
 			return nil
 		},
 	})

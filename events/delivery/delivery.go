@@ -22,6 +22,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
+	"gainsay/internal/monitor"
 )
 
 const defaultEvery = 5 * time.Second
@@ -41,12 +42,18 @@ type Service struct {
 	// each wake, and wakes that arrive meanwhile become one. Calls for different
 	// sessions may overlap; calls for one session never do. It must not block for long.
 	Reconcile func(ctx context.Context, session string) error
+	// Forget drops what the service holds of a session, before a parked one is tried
+	// again. Without it, one that was parked by a panic stays so until a restart.
+	Forget func(session string)
 }
 
 // Run serves s until ctx ends, and returns nil once no Reconcile is running.
 // Conflicts and other errors are retried for a few seconds. One that persists
 // ends the service and is returned; so, at once, is damage, bad input, a failed
 // assertion or a panic.
+//
+// A service for every session parks the failing one instead, where an operator
+// sees it, and tries it again later. It ends only when the whole log is lost to it.
 func Run(ctx context.Context, log *eventlog.Log, s Service) error {
 	return errors.Wrapf(run(ctx, log, s), "running the %s", s.Name)
 }
@@ -63,8 +70,19 @@ func run(ctx context.Context, log *eventlog.Log, s Service, inner ...message.Han
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	logger := cmp.Or(s.Logger, slog.New(slog.DiscardHandler)).With("service", s.Name)
-	router.AddMiddleware(stopOnError(stop), retryFailures(logger), retryConflicts, middleware.Recoverer)
+	logger := cmp.Or(s.Logger, slog.New(slog.DiscardHandler))
+	if s.Session != "" {
+		logger = logger.With("service", s.Name) // It shares its process with the others.
+	}
+	router.AddMiddleware(stopOnError(stop))
+	if s.Session == "" {
+		parking, err := newLot(log, s, logger).middleware()
+		if err != nil {
+			return err
+		}
+		router.AddMiddleware(parking...)
+	}
+	router.AddMiddleware(measure(s.Name), retryFailures(logger), retryConflicts, middleware.Recoverer)
 	router.AddMiddleware(inner...)
 	router.AddConsumerHandler(s.Name, s.Session, wakes, func(msg *message.Message) error {
 		return s.Reconcile(serving, string(msg.Payload))
@@ -85,6 +103,20 @@ func stopOnError(stop context.CancelCauseFunc) message.HandlerMiddleware {
 				stop(errors.Wrapf(err, "session %s", string(msg.Payload)))
 			}
 			return nil, nil
+		}
+	}
+}
+
+func measure(service string) message.HandlerMiddleware {
+	durations, failures := monitor.Wakes.WithLabelValues(service), monitor.Failures.WithLabelValues(service)
+	return func(next message.HandlerFunc) message.HandlerFunc {
+		return func(msg *message.Message) ([]*message.Message, error) {
+			began := time.Now()
+			_, err := next(msg)
+			if durations.Observe(time.Since(began).Seconds()); err != nil {
+				failures.Inc()
+			}
+			return nil, err
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
 )
 
 // maxInFlight bounds how many sessions are reconciled at once.
@@ -23,10 +24,12 @@ const maxInFlight = 16
 type subscriber struct {
 	log   *eventlog.Log
 	types map[string]bool
-	every time.Duration
-	fail  context.CancelCauseFunc
-	queue *queue
-	tasks sync.WaitGroup
+	// writer is the one role that writes all of types, if there is one. The server then keeps the rest away.
+	writer events.Writer
+	every  time.Duration
+	fail   context.CancelCauseFunc
+	queue  *queue
+	tasks  sync.WaitGroup
 }
 
 func newSubscriber(log *eventlog.Log, s Service, fail context.CancelCauseFunc) (*subscriber, error) {
@@ -34,21 +37,27 @@ func newSubscriber(log *eventlog.Log, s Service, fail context.CancelCauseFunc) (
 		return nil, errors.AssertionFailedf("a service needs Reconcile, and an Every that is not negative")
 	}
 	types := map[string]bool{}
-	for _, payload := range s.WakeOn {
+	var writer events.Writer
+	for i, payload := range s.WakeOn {
+		if w := events.TypeOf(payload).Writer; i == 0 {
+			writer = w
+		} else if w != writer {
+			writer = ""
+		}
 		name := events.TypeOf(payload).Name
 		if name == "" {
 			return nil, errors.AssertionFailedf("%T is not the payload of any event", payload)
 		}
 		types[name] = true
 	}
-	return &subscriber{log: log, types: types, every: cmp.Or(s.Every, defaultEvery), fail: fail, queue: newQueue()}, nil
+	return &subscriber{log: log, types: types, writer: writer, every: cmp.Or(s.Every, defaultEvery), fail: fail, queue: newQueue()}, nil
 }
 
 // Subscribe delivers until ctx ends, and closes the channel once every message has been answered.
 func (s *subscriber) Subscribe(ctx context.Context, session string) (<-chan *message.Message, error) {
 	missed := make(chan struct{}, 1)
 	s.tasks.Go(func() {
-		err := s.log.Watch(ctx, eventlog.Filter{Session: session}, func(n eventlog.Notice) {
+		err := s.log.Watch(ctx, eventlog.Filter{Session: session, Writer: s.writer}, func(n eventlog.Notice) {
 			if n == (eventlog.Notice{}) {
 				signal(missed)
 			} else if len(s.types) == 0 || s.types[n.Type] {
@@ -87,7 +96,8 @@ func (s *subscriber) sweep(ctx context.Context, session string, missed <-chan st
 			continue
 		}
 		sessions, err := s.log.Sessions(ctx)
-		if err != nil {
+		// After an outage, however long, the next sweep makes up for this one.
+		if errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
 			s.fail(err)
 			return
 		}

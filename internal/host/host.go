@@ -4,13 +4,8 @@ package host
 
 import (
 	"context"
-	"encoding/csv"
 	"os"
-	"os/exec"
 	"runtime"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
@@ -18,9 +13,15 @@ import (
 	"gainsay/events"
 )
 
-// Describe returns this machine's name, processor, memory and NVIDIA GPUs.
-func Describe(ctx context.Context) events.Host {
-	h := events.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Cores: runtime.NumCPU(), GPUs: gpus(ctx)}
+// Describe returns this machine's name, processor, memory and GPUs.
+func Describe(ctx context.Context) events.Host { return DescribeWith(ctx, Devices(ctx)) }
+
+// DescribeWith is Describe for a caller that has the devices already.
+func DescribeWith(ctx context.Context, devices []Device) events.Host {
+	h := events.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Cores: runtime.NumCPU(), GPUs: []events.GPU{}}
+	for _, d := range devices {
+		h.GPUs = append(h.GPUs, d.GPU)
+	}
 	h.Name, _ = os.Hostname()
 	if info, err := cpu.InfoWithContext(ctx); err == nil && len(info) > 0 && info[0].ModelName != "" {
 		h.CPU = &info[0].ModelName
@@ -29,29 +30,6 @@ func Describe(ctx context.Context) events.Host {
 		h.MemoryBytes = new(int64(memory.Total))
 	}
 	return h
-}
-
-func gpus(ctx context.Context) []events.GPU {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid,name,driver_version,memory.total", "--format=csv,noheader,nounits")
-	cmd.WaitDelay = time.Second
-	out, _ := cmd.Output() // With one GPU broken it fails, and still lists the others.
-	found := []events.GPU{}
-	for line := range strings.Lines(string(out)) {
-		r := csv.NewReader(strings.NewReader(line))
-		r.TrimLeadingSpace = true
-		row, err := r.Read()
-		if err != nil || len(row) != 4 {
-			continue
-		}
-		gpu := events.GPU{ID: row[0], Name: row[1], Driver: row[2]}
-		if mib, err := strconv.ParseInt(row[3], 10, 64); err == nil {
-			gpu.MemoryBytes = new(mib << 20)
-		}
-		found = append(found, gpu)
-	}
-	return found
 }
 
 // WatchIdle starts to watch the processors. The function that it returns gives

@@ -43,7 +43,7 @@ func (r *resolver) program(key string, e engine.Engine, words []string, env map[
 	if path, ok := env["PATH"]; ok {
 		environ = append(environ, "PATH="+path)
 	}
-	if _, err := proc.Find(words[0], r.Plan.Dir, environ); err != nil {
+	if _, err := proc.Find(words[0], r.Plan.Dir, environ); err != nil && !r.Elsewhere {
 		return nil, r.missingProgram(key, words[0], err)
 	}
 	started := e.Spelling.Parse(words).Program
@@ -51,7 +51,7 @@ func (r *resolver) program(key string, e engine.Engine, words []string, env map[
 	movesFirst := slices.ContainsFunc(started, func(word string) bool {
 		return word == "-C" || strings.HasPrefix(word, "--chdir") || strings.HasPrefix(word, "--directory")
 	})
-	if ext := filepath.Ext(script); len(started) > 1 && (ext == ".sh" || ext == ".py") && !movesFirst && !strings.Contains(script, " ") && !r.exists(script) {
+	if ext := filepath.Ext(script); len(started) > 1 && (ext == ".sh" || ext == ".py") && !movesFirst && !r.Elsewhere && !strings.Contains(script, " ") && !r.exists(script) {
 		return nil, atKey(key, pathHint, "the script %s does not exist", r.path(script))
 	}
 	r.watchPaths(words[1:]...)
@@ -168,7 +168,7 @@ func (r *resolver) watchPaths(words ...string) {
 
 // noteMissingModel only warns, because a wrapper may fetch or mount the file.
 func (r *resolver) noteMissingModel(who string, e engine.Engine, l events.Launch) {
-	if model := e.ModelPath(l.Argv, l.Env); filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
+	if model := e.ModelPath(l.Argv, l.Env); !r.Elsewhere && filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
 		r.notef("%s: the model file %s does not exist", who, r.path(model))
 	}
 }

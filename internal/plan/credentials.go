@@ -59,6 +59,9 @@ func (r *resolver) checkReferences(key, value string) error {
 	if strings.Count(value, "${secret:") > len(secret.Names(value)) {
 		return atKey(key, "Write ${secret:NAME}, where NAME is an environment variable.", "a ${secret:...} is malformed")
 	}
+	if r.Elsewhere {
+		return nil
+	}
 	_, _, err := secret.Fill(value, func(name string) (string, bool) {
 		value, ok := r.environ[name]
 		return value, ok

@@ -33,10 +33,10 @@ type Server struct {
 	ReadyTimeout *Duration       `json:"ready_timeout,omitempty" jsonschema_description:"How long a server may take to give its first token (default 15m)."`
 	Model        string          `json:"model,omitempty" jsonschema_description:"The model to ask for (default: the first that the server lists)."`
 	APIKey       string          `json:"api_key,omitempty" jsonschema_description:"The bearer token for requests, as ${secret:NAME}."`
-	Requires     json.RawMessage `json:"requires,omitempty" plan:"unsupported"`
+	Requires     Requires        `json:"requires,omitempty" jsonschema_description:"The labels of the slots to run on, with gpus and exclusive, such as {gpu: H100, gpus: 8}."`
 	Container    json.RawMessage `json:"container,omitempty" plan:"unsupported"`
-	URL          json.RawMessage `json:"url,omitempty" plan:"unsupported"`
-	StopCommand  json.RawMessage `json:"stop_command,omitempty" plan:"unsupported"`
+	URL          string          `json:"url,omitempty" jsonschema_description:"Where the server that the command starts will listen, when that is on another machine."`
+	StopCommand  *Words          `json:"stop_command,omitempty" jsonschema_description:"The command that ends the server at url."`
 }
 
 // Workload is the traffic to measure under.
@@ -70,7 +70,7 @@ type Grading struct {
 	section
 	Mode          string             `json:"mode,omitempty" jsonschema:"enum=tune,enum=regression" jsonschema_description:"tune (default) or regression."`
 	Objective     string             `json:"objective,omitempty" jsonschema_description:"What to improve (default output_throughput, and e2e_norm_intvty_p90 for agentx)."`
-	PerGPU        bool               `json:"per_gpu,omitempty" plan:"unsupported"`
+	PerGPU        bool               `json:"per_gpu,omitempty" jsonschema_description:"Divide throughputs by each launch's GPUs, and scale its load to match."`
 	MinGainPct    *float64           `json:"min_gain_pct,omitempty" jsonschema:"minimum=0" jsonschema_description:"The least estimated gain worth keeping (default 1)."`
 	MaxLossPct    *float64           `json:"max_loss_pct,omitempty" jsonschema:"exclusiveMinimum=0,exclusiveMaximum=100" jsonschema_description:"The loss that regression mode has to rule out (default 2)."`
 	NoisePct      *float64           `json:"noise_pct,omitempty" jsonschema:"minimum=0,exclusiveMaximum=100" jsonschema_description:"The band of the throughput guard (default 5)."`
@@ -115,7 +115,7 @@ type Variant struct {
 	Note            string          `json:"note,omitempty"`
 	Provenance      string          `json:"provenance,omitempty" jsonschema_description:"Where the variant came from; it joins the note."`
 	Container       json.RawMessage `json:"container,omitempty" plan:"unsupported"`
-	GPUs            json.RawMessage `json:"gpus,omitempty" plan:"unsupported"`
+	GPUs            *int            `json:"gpus,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The GPUs that this variant takes, in place of server.requires.gpus."`
 }
 
 // Sweep is the ladder on which the baseline and the best are compared.

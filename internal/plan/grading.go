@@ -42,6 +42,9 @@ func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err e
 		MaxPairs:      or(g.MaxPairs, 8),
 		Ladder:        []int{},
 	}
+	if out.PerGPU = g.PerGPU; g.PerGPU && r.Plan.Server.Baseline.GPUs == nil {
+		return atKey("grading.per_gpu", gpusHint, "the baseline does not say how many GPUs it takes")
+	}
 	out.Objective = r.objective(g.Objective, out.BenchmarkMode)
 	if err := oneOf("grading.objective", "objective", out.Objective, objectives()); err != nil {
 		return err

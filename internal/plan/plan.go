@@ -35,6 +35,8 @@ type Options struct {
 	NoEval, EvalOnly bool
 	// Unsandboxed lets model-written code run without a sandbox.
 	Unsandboxed bool
+	// Elsewhere says that other machines will launch it, so its programs and secrets need not be on this one.
+	Elsewhere bool
 	// Progress, if it is not nil, is told of downloads.
 	Progress io.Writer
 }

@@ -47,6 +47,9 @@ func (Variables) JSONSchema() *jsonschema.Schema {
 }
 
 // JSONSchema describes the written form.
+func (Requires) JSONSchema() *jsonschema.Schema { return Variables{}.JSONSchema() }
+
+// JSONSchema describes the written form.
 func (Body) JSONSchema() *jsonschema.Schema { return typed("object") }
 
 // JSONSchema describes the written forms. A YAML 1.1 editor reads off as false.

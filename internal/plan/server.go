@@ -42,6 +42,12 @@ func (r *resolver) server(s Server) error {
 		return err
 	}
 	base := events.Launch{Engine: r.engine.Name, Unset: c.Unset}
+	if out.Requires, base.GPUs, err = requires(s.Requires); err != nil {
+		return err
+	}
+	if out.URL, out.StopCommand, err = r.remote(s); err != nil {
+		return err
+	}
 	if base.Env, err = r.variables("server.env", s.Env, "server.command", c.Env); err != nil {
 		return err
 	}

@@ -78,6 +78,9 @@ func (t *Tokens) decode(n *node) error {
 // Variables are environment variables. Every value is text, however it is written.
 type Variables map[string]string
 
+// Requires holds slot labels, and the keys gpus and exclusive.
+type Requires map[string]string
+
 // Body holds fields of a request, each as JSON.
 type Body map[string]json.RawMessage
 

@@ -39,6 +39,12 @@ func (r *resolver) variants(said []Variant, declared bool, lines places) error {
 
 func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	out := events.Variant{Name: v.Name, ArgsMode: or(optional(v.ArgsMode), recipe.Append), Note: v.Note, RemoveArgs: [][]string{}}
+	if out.GPUs = v.GPUs; v.GPUs != nil && r.Plan.Server.Baseline.GPUs == nil {
+		return atKey(key+".gpus", gpusHint, "the baseline does not say how many GPUs it takes")
+	}
+	if v.GPUs != nil && *v.GPUs != *r.Plan.Server.Baseline.GPUs && !r.Plan.Grading.PerGPU {
+		r.notef("variant %s changes the number of GPUs, and without grading.per_gpu it is compared on its total", v.Name)
+	}
 	if v.Provenance != "" {
 		out.Note = strings.TrimSpace(v.Note + " (from " + v.Provenance + ")")
 	}

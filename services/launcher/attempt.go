@@ -2,6 +2,8 @@ package launcher
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/task"
@@ -12,6 +14,13 @@ type attempt struct {
 	*launcher
 	request *request
 	plan    events.Plan
+	// place holds the slots that it runs on, and slot is the first of them.
+	place []*slot
+	slot  *slot
+	// occupied is the slot whose device was found in use, if one was.
+	occupied *slot
+	// ended is set once the attempt has run.
+	ended *events.AttemptEnded
 	// dir is where commands run.
 	dir string
 	// secrets holds every value that must stay out of the log.
@@ -28,7 +37,7 @@ type attempt struct {
 // run claims the attempt and runs its trials, up to the first that fails. Its
 // error is only ever the log's.
 func (a *attempt) run(ctx context.Context) error {
-	claimed := &events.AttemptClaimed{Host: a.host(), Slot: a.slot.id, Lease: a.Lease}
+	claimed := &events.AttemptClaimed{Host: a.host, Slot: a.slot.id, Hardware: a.slot.Hardware, Lease: a.Lease}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -39,13 +48,16 @@ func (a *attempt) run(ctx context.Context) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, *limit, errOutOfTime)
 		defer cancel()
 	}
-	a.journal = &journal{log: a.launcher.log, chain: a.request.chain(), attempt: ctx, abort: abort}
+	a.journal = &journal{log: a.launcher.log, chain: a.request.chain(), attempt: ctx, abort: abort, patience: max(2*a.Lease, time.Minute)}
 	claim, err := a.record(claimed, a.request.ref)
 	if err != nil {
 		return err
 	}
 
-	stopRenewing := a.keepAlive(a.Lease, claim)
+	a.board.noteClaim(a.request.chain())
+	a.routine("claimed an attempt", "purpose", a.request.Purpose)
+	stopRenewing := sync.OnceFunc(a.keepAlive(a.Lease, claim))
+	defer stopRenewing()
 	var ended events.AttemptEnded
 	causes := []events.Ref{claim}
 	for i, spec := range a.request.Trials {
@@ -59,6 +71,19 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 	}
 	stopRenewing()
+	a.ended = &ended
 	_, err = a.record(&ended, causes...)
+	if failed := ended.Failure; failed != nil {
+		a.routine("ended an attempt", "cause", failed.Cause, "detail", failed.Detail)
+	} else {
+		a.routine("ended an attempt")
+	}
 	return err
+}
+
+// routine logs what a fleet's operator wants to know, and what a run's progress shows anyway.
+func (a *attempt) routine(message string, args ...any) {
+	if a.Member != nil {
+		a.Logger.With("session", a.request.session.id, "attempt", a.request.Attempt, "slot", a.slot.index).Info(message, args...)
+	}
 }

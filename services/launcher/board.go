@@ -1,107 +1,171 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
-
-	"github.com/cockroachdb/errors"
+	"time"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/task"
 )
 
 // request is a trial.requested that the gate has not yet settled.
 type request struct {
 	*events.TrialRequested
 	ref     events.Ref
+	time    time.Time
 	session *session
+	data    *sessionData
 	// open ends when the gate admits or revokes the attempt, or ends the session.
 	open   context.Context
 	settle context.CancelFunc
+	// places are where it could run here, and are fixed before it is posted.
+	places [][]int
 }
 
 func (r *request) chain() events.Chain { return events.Attempt(r.session.id, r.Attempt) }
 
+// sessionData is what a session's attempts share.
+type sessionData struct {
+	sync.Mutex
+	workload []byte
+	task     task.Task
+}
+
 // session follows one session's decisions.
 type session struct {
-	id        string
-	mu        sync.Mutex
+	id string
+
+	// reading guards the fields down to the blank line.
+	reading   sync.Mutex
 	decisions *eventlog.Reader
 	unsettled map[string]*request
-	// fresh holds the requests that are read but not yet queued.
+	// fresh holds the requests that are read but not yet posted.
 	fresh []*request
+	// known says that the backlog has been dealt with.
+	known, ended bool
+	data         *sessionData
+	// started is set before the first request is posted.
+	started *events.SessionStarted
+
+	// The board's lock guards the rest. queue holds the open requests, the most urgent first.
+	queue []*request
+	// claimed holds the attempts that any launcher is known to have taken.
+	claimed map[string]bool
+	// turn says how recently one was.
+	turn uint64
+	// vetted says that the whole plan may run here, and refusal why it does not.
+	vetted  bool
+	refusal *refusal
 }
 
-// board turns the gate's decisions into a queue of requests, oldest first.
+// refusal keeps a session from this launcher for a while.
+type refusal struct {
+	reason, plan string
+	until        time.Time
+}
+
+// board holds the requests of every session, and all else that decides which runs next.
 type board struct {
-	log      *eventlog.Log
-	posted   chan struct{}
+	// changed wakes the dispatcher, and news the announcer.
+	changed, news chan struct{}
+
 	mu       sync.Mutex
 	sessions map[string]*session
-	queue    []*request
+	// live holds the sessions that have open requests.
+	live map[string]*session
+	// turns counts claims, and ownerTurn holds each owner's last.
+	turns     uint64
+	ownerTurn map[string]uint64
+	// drained is an operator's doing, and leaving a signal's.
+	drained, leaving bool
+	// heard says that it is known whether the host is drained.
+	heard   bool
+	strikes strikes
 }
 
-func newBoard(log *eventlog.Log) *board {
-	return &board{log: log, posted: make(chan struct{}, 1), sessions: map[string]*session{}}
-}
-
-// refresh catches up with a session's decisions.
-func (b *board) refresh(ctx context.Context, id string) error {
-	s := b.session(id)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.decisions.Read(ctx, s.apply); err != nil {
-		return errors.Wrap(err, "reading the gate's decisions")
+func newBoard() *board {
+	return &board{
+		changed: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		sessions: map[string]*session{}, live: map[string]*session{}, ownerTurn: map[string]uint64{},
 	}
-	// Only now is it known which of the old requests were settled later on.
+}
+
+// update makes a change that the fleet should hear of.
+func (b *board) update(change func()) {
 	b.mu.Lock()
-	b.queue = slices.DeleteFunc(append(b.queue, s.fresh...), func(r *request) bool { return r.open.Err() != nil })
-	b.mu.Unlock()
-	s.fresh = nil
+	defer b.mu.Unlock()
+	change()
+	signal(b.changed)
+	signal(b.news)
+}
+
+func signal(c chan<- struct{}) {
 	select {
-	case b.posted <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
-	return nil
 }
 
 func (b *board) session(id string) *session {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sessions[id] == nil {
-		chain := events.Decisions(id)
-		b.sessions[id] = &session{
-			id: id, unsettled: map[string]*request{},
-			decisions: b.log.Reader(eventlog.Filter{Session: id, Writer: chain.Writer, Chain: chain.Name}),
-		}
+		b.sessions[id] = &session{id: id, claimed: map[string]bool{}}
 	}
 	return b.sessions[id]
 }
 
-// next hands out each request once. It waits for one, and returns nil when ctx ends.
-func (b *board) next(ctx context.Context) *request {
-	for ctx.Err() == nil {
-		b.mu.Lock()
-		if len(b.queue) > 0 {
-			r := b.queue[0]
-			b.queue = b.queue[1:]
-			b.mu.Unlock()
-			return r
-		}
-		b.mu.Unlock()
-		select {
-		case <-b.posted:
-		case <-ctx.Done():
-		}
+// noteClaim may come before the request has been read. One that is missed only costs a look at the log.
+func (b *board) noteClaim(chain events.Chain) {
+	s := b.session(chain.Session)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.take(s, chain.Name)
+	signal(b.changed)
+}
+
+// take needs the lock.
+func (b *board) take(s *session, attempt string) {
+	if s.claimed[attempt] {
+		return
 	}
-	return nil
+	b.turns++
+	s.claimed[attempt], s.turn = true, b.turns
+	if b.live[s.id] != nil {
+		b.ownerTurn[s.started.Owner] = b.turns
+	}
+}
+
+// post adds fresh requests to a session's queue, and drops the settled ones.
+func (b *board) post(s *session, fresh []*request, ended bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s.queue = slices.DeleteFunc(append(s.queue, fresh...), func(r *request) bool {
+		if r.open.Err() == nil {
+			return false
+		}
+		delete(s.claimed, r.Attempt)
+		return true
+	})
+	slices.SortStableFunc(s.queue, func(a, b *request) int { return cmp.Compare(a.Rank, b.Rank) })
+	if b.live[s.id] = s; len(s.queue) == 0 {
+		delete(b.live, s.id)
+	}
+	if ended {
+		s.claimed = map[string]bool{}
+		signal(b.news)
+	}
+	signal(b.changed)
 }
 
 func (s *session) apply(e *events.Event) error {
 	switch data := e.Data.(type) {
 	case *events.TrialRequested:
-		r := &request{TrialRequested: data, ref: e.Ref(), session: s}
+		r := &request{TrialRequested: data, ref: e.Ref(), time: e.Time, session: s, data: s.data}
 		r.open, r.settle = context.WithCancel(context.Background())
 		s.unsettled[r.Attempt], s.fresh = r, append(s.fresh, r)
 	case *events.EvidenceAdmitted:
@@ -114,6 +178,7 @@ func (s *session) apply(e *events.Event) error {
 		for attempt := range s.unsettled {
 			s.settle(attempt)
 		}
+		s.ended = true
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -21,7 +20,7 @@ const (
 
 // boot waits until the server has generated a token.
 func (s *server) boot(ctx context.Context) error {
-	limit := cmp.Or(s.plan.Server.ReadyTimeout, 15*time.Minute)
+	limit := s.readyLimit()
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	last := errors.Newf("nothing listens on %s", proc.Address(s.port))

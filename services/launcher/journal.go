@@ -25,6 +25,8 @@ type journal struct {
 	// attempt is the attempt's context, and abort ends it.
 	attempt context.Context
 	abort   context.CancelCauseFunc
+	// patience bounds a write. A launcher that is cut off for longer has lost its lease, and frees its devices.
+	patience time.Duration
 
 	mu     sync.Mutex
 	head   *events.Event
@@ -66,7 +68,7 @@ func (j *journal) write(fn func(context.Context) error) error {
 	if j.broken != nil {
 		return j.broken
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(j.attempt))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.attempt), j.patience)
 	defer cancel()
 	defer context.AfterFunc(j.attempt, func() { time.AfterFunc(lastWords, cancel) })()
 	if j.broken = fn(ctx); j.broken != nil {

@@ -1,21 +1,25 @@
 // Package launcher is the service that runs trials: it starts servers, drives
 // load, collects answers and records what happened. It never judges.
 //
-// A launcher has one slot, which it shares with every launcher that has the same
-// state folder, so those never measure at once. No process of a trial outlives
-// its trial.ended, and those that a crash leaves behind are gone before the slot
-// is used again. All that a trial needs comes from the log, secrets aside, and no
-// secret goes into it.
+// By itself a launcher has one slot, which it shares with every launcher that has
+// the same state folder, so those never measure at once. As a [Member] of a fleet
+// it has many, pins each trial to its own devices, and runs only what its
+// operator allows.
+//
+// No process of a trial outlives its trial.ended, and those that a crash leaves
+// behind are gone before the slot is used again. All that a trial needs comes
+// from the log, secrets aside, and no secret goes into it.
 package launcher
 
 import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
+	"path/filepath"
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"gainsay/events"
@@ -28,123 +32,104 @@ import (
 type Config struct {
 	// Session limits the launcher to one session. Empty means every session.
 	Session string
-	// StateDir is a private folder on this machine, which stands for the slot.
+	// StateDir is a private folder on this machine, which stands for the machine.
 	StateDir string
 	// Lease is how long an attempt may stay silent before the gate revokes it; 0 is 30 seconds.
 	Lease time.Duration
 	// Logger may be nil.
 	Logger *slog.Logger
+	// Member is nil for a launcher that runs its own user's plans, with all that user's rights.
+	Member *Member
+}
+
+// Member makes a launcher part of a fleet.
+type Member struct {
+	// Name is the host's; empty is the machine's own.
+	Name string
+	// Slots share the GPUs equally. Zero is one for each GPU, or one where there is none.
+	Slots int
+	// Labels add to those that the launcher finds out, or replace them.
+	Labels map[string]string
+	// Allow lists the programs that a plan may run, each a path or a name on this process's PATH.
+	Allow []string
+	// AllowEnv lists the loader variables that a plan may set all the same.
+	AllowEnv []string
+	// Secrets lists the variables that a plan may name as ${secret:NAME}.
+	Secrets []string
+	// Drain, once closed, makes Run claim nothing more and return when its attempts have ended.
+	Drain <-chan struct{}
 }
 
 type launcher struct {
 	Config
-	log   *eventlog.Log
-	slot  *slot
-	board *board
-	host  func() events.Host
+	log *eventlog.Log
+	// id is a member's, and stays the same across restarts.
+	id      string
+	host    events.Host
+	slots   []*slot
+	policy  *policy
+	board   *board
+	machine *machineLock
+	ports   ports
+	meter   host.Meter
+	// held are the locks that last as long as the launcher.
+	held []*flock.Flock
+	// fail ends a launcher that serves one session.
+	fail context.CancelCauseFunc
 }
 
 // Run serves requests for trials until ctx ends. It then stops the running
-// trial, records that it was interrupted, and returns nil.
+// trials, records that they were interrupted, and returns nil.
 //
 // When this machine lacks what a session needs, such as a secret, its program
 // or its server, nothing is recorded and the session can be resumed. Run returns
-// that as an error if it serves only that session, and otherwise logs it and
-// leaves the attempt to another launcher.
-func Run(ctx context.Context, log *eventlog.Log, config Config) error {
+// that as an error if it serves only that session, and otherwise shows it and
+// leaves the session to other launchers.
+func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 	config.Lease = cmp.Or(config.Lease, 30*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.StateDir == "" || config.Lease < 0 {
 		return errors.AssertionFailedf("a launcher needs a state folder, and a lease that is not negative")
 	}
-	slot, err := openSlot(config.StateDir, config.Logger)
-	if err != nil {
+	if config.StateDir, err = filepath.Abs(config.StateDir); err != nil {
+		return errors.Wrap(err, "finding the launcher's folder")
+	}
+	l := &launcher{Config: config, log: log, board: newBoard(), machine: newMachineLock(config.StateDir, config.Logger)}
+	defer l.unlock()
+	if err := l.open(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	l := &launcher{
-		Config: config, log: log, slot: slot, board: newBoard(log),
-		host: sync.OnceValue(func() events.Host { return host.Describe(ctx) }),
+	serving, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	l.fail = fail
+	if err := l.serveAll(serving); err != nil {
+		return err
 	}
-	group, serving := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return delivery.Run(serving, log, delivery.Service{
-			Name: "launcher", Session: config.Session, Logger: config.Logger, Reconcile: l.board.refresh,
-			WakeOn: []events.Payload{(*events.TrialRequested)(nil), (*events.AttemptRevoked)(nil), (*events.SessionEnded)(nil)},
-		})
-	})
-	group.Go(func() error { return l.work(serving) })
-	return group.Wait()
-}
-
-func (l *launcher) work(ctx context.Context) error {
-	for r := l.board.next(ctx); r != nil; r = l.board.next(ctx) {
-		switch err := l.serve(ctx, r); {
-		case err == nil:
-		case errors.Is(err, eventlog.ErrDamaged):
-			return err
-		case ctx.Err() != nil, errors.Is(err, eventlog.ErrConflict):
-			l.Logger.Debug("left an attempt", "session", r.session.id, "attempt", r.Attempt, "cause", err.Error())
-		case l.Session != "":
-			return err
-		default:
-			l.Logger.Error("cannot run an attempt here", "session", r.session.id, "attempt", r.Attempt,
-				"cause", err.Error(), "hint", errors.FlattenHints(err))
-		}
+	if cause := context.Cause(serving); ctx.Err() == nil && !errors.Is(cause, errDrained) {
+		return cause
 	}
 	return nil
 }
 
-// serve takes the slot, and then does whatever the request's chain calls for.
-func (l *launcher) serve(ctx context.Context, r *request) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(r.open, func() { cancel(errRevoked) })()
+var errDrained = errors.New("the launcher has drained")
 
-	err := l.slot.hold(ctx, func() error {
-		// The wait may have been long.
-		if err := l.board.refresh(ctx, r.session.id); err != nil || r.open.Err() != nil {
+func (l *launcher) serveAll(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if l.Member != nil {
+		if err := l.log.WatchClaims(ctx, l.board.noteClaim); err != nil {
 			return err
 		}
-		head, err := l.log.Head(ctx, r.chain())
-		if err != nil {
-			return errors.Wrapf(err, "reading attempt %s", r.Attempt)
-		}
-		if head != nil {
-			return l.closeIfLost(ctx, r, head)
-		}
-		a, err := l.prepare(ctx, r)
-		if err != nil {
-			return err
-		}
-		return a.run(ctx)
+		group.Go(func() error { l.announce(ctx); return nil })
+		group.Go(func() error { l.heedDrains(ctx); return nil })
+	}
+	group.Go(func() error {
+		return delivery.Run(ctx, l.log, delivery.Service{
+			Name: "launcher", Session: l.Session, Logger: l.Logger, Reconcile: l.reconcile,
+			WakeOn: []events.Payload{
+				(*events.TrialRequested)(nil), (*events.EvidenceAdmitted)(nil), (*events.AttemptRevoked)(nil), (*events.SessionEnded)(nil),
+			},
+		})
 	})
-	if r.open.Err() != nil && !errors.Is(err, eventlog.ErrDamaged) {
-		return nil // Nobody wants the attempt any more.
-	}
-	return err
-}
-
-// closeIfLost ends an attempt that this slot claimed and never ended. We hold
-// the slot, so its launcher is dead, and the gate need not wait out the lease.
-func (l *launcher) closeIfLost(ctx context.Context, r *request, head *events.Event) error {
-	if _, ended := head.Data.(*events.AttemptEnded); ended {
-		return nil
-	}
-	var first *events.Event
-	enough := errors.New("the first event is enough")
-	err := l.log.Reader(eventlog.Filter{Session: r.session.id, Writer: events.Launcher, Chain: r.Attempt}).Read(ctx, func(e *events.Event) error {
-		first = e
-		return enough
-	})
-	if first == nil {
-		return errors.Wrapf(err, "reading attempt %s", r.Attempt)
-	}
-	if claim, ok := first.Data.(*events.AttemptClaimed); !ok || claim.Slot != l.slot.id {
-		return nil
-	}
-	_, err = l.log.Append(ctx, r.chain(), head, events.Draft{
-		Data:   &events.AttemptEnded{Failure: &events.Failure{Cause: events.LauncherLost, Detail: "the launcher stopped without ending the attempt"}},
-		Causes: []events.Ref{first.Ref()},
-	})
-	return errors.Wrapf(err, "closing the lost attempt %s", r.Attempt)
+	group.Go(func() error { l.dispatch(ctx); return nil })
+	return group.Wait()
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
 	"gainsay/internal/proc"
+	"gainsay/internal/recipe"
 	"gainsay/internal/secret"
 	"gainsay/internal/task"
 )
@@ -22,30 +22,36 @@ const shortestSecret = 8
 
 // prepare gathers what a request needs. It runs before the claim, so what this
 // machine lacks is held against no variant and leaves no mark on the session.
-func (l *launcher) prepare(ctx context.Context, r *request) (*attempt, error) {
-	a := &attempt{launcher: l, request: r}
-	for _, step := range []func(context.Context) error{a.readPlan, a.readData, a.findSecrets, a.findPrograms, a.findRemote} {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+func (a *attempt) prepare(ctx context.Context) error {
+	if err := a.readData(ctx); err != nil {
+		return err
 	}
-	return a, nil
+	var launches []events.Launch
+	for _, t := range a.request.Trials {
+		launches = append(launches, t.Launch)
+	}
+	if err := a.findMeans(launches, a.clientCommand()); err != nil {
+		return err
+	}
+	return a.findRemote(ctx)
 }
 
-func (a *attempt) readPlan(ctx context.Context) error {
-	chain, found := events.Control(a.request.session.id), false
-	err := a.launcher.log.Reader(eventlog.Filter{Session: chain.Session, Writer: chain.Writer, Chain: chain.Name}).Read(ctx, func(e *events.Event) error {
-		if started, ok := e.Data.(*events.SessionStarted); ok && !found {
-			a.plan, found = started.Plan, true
+// vet says why this machine could not see a whole session through, before it takes any part of it.
+func (l *launcher) vet(plan *events.Plan) error {
+	launches := []events.Launch{plan.Server.Baseline}
+	for _, v := range plan.Variants {
+		if launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v); err == nil {
+			launches = append(launches, launch)
 		}
-		return nil
-	})
-	if err == nil && !found {
-		err = errors.Newf("session %s has no start", chain.Session)
 	}
-	return errors.Wrap(err, "reading the plan")
+	var client []string
+	if plan.Workload != nil && plan.Workload.Kind == "command" {
+		client = plan.Workload.Command
+	}
+	return (&attempt{launcher: l, plan: *plan, slot: l.slots[0]}).findMeans(launches, client)
 }
 
+// readData keeps what it reads with the session, so that a slot does not wait for it twice.
 func (a *attempt) readData(ctx context.Context) (err error) {
 	get := func(blob *events.Blob) ([]byte, error) {
 		if blob == nil {
@@ -53,53 +59,36 @@ func (a *attempt) readData(ctx context.Context) (err error) {
 		}
 		return a.launcher.log.GetBlob(ctx, *blob)
 	}
+	data := a.request.data
+	data.Lock()
+	defer data.Unlock()
 	for _, t := range a.request.Trials {
 		if len(t.Loads) > 0 && a.plan.Workload == nil || t.Questions != nil && a.plan.Accuracy == nil {
 			return errors.AssertionFailedf("attempt %s asks for what the plan does not have", a.request.Attempt)
 		}
-		if len(t.Loads) > 0 && a.workload == nil {
-			if a.workload, err = get(a.plan.Workload.Data); err != nil {
+		if len(t.Loads) > 0 && data.workload == nil {
+			if data.workload, err = get(a.plan.Workload.Data); err != nil {
 				return errors.Wrap(err, "reading the workload")
 			}
 		}
-		if t.Questions != nil {
+		if t.Questions != nil && data.task == nil {
+			var opened task.Task
 			items, err := get(a.plan.Accuracy.Data)
 			if err == nil {
-				a.task, err = task.Open(*a.plan.Accuracy, items)
+				opened, err = task.Open(*a.plan.Accuracy, items)
 			}
 			if err != nil {
 				return errors.Wrap(err, "reading the questions")
 			}
+			data.task = opened
 		}
 	}
+	a.workload, a.task = data.workload, data.task
 	return nil
 }
 
-func (a *attempt) findSecrets(context.Context) error {
-	texts := slices.Clone(a.clientCommand())
-	if key := a.plan.Server.APIKey; key != nil {
-		texts = append(texts, *key)
-	}
-	for _, t := range a.request.Trials {
-		texts = slices.Concat(texts, t.Launch.Argv, t.Launch.EnvArgs, slices.Collect(maps.Values(t.Launch.Env)))
-	}
-	for _, text := range texts {
-		_, values, err := secret.Fill(text, os.LookupEnv)
-		if err != nil {
-			return errors.WithHint(err, "The session is intact, and `gainsay resume` continues it.")
-		}
-		a.secrets = append(a.secrets, values...)
-	}
-	// A server inherits these though the plan never names them, and may print them.
-	for _, pair := range os.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); secret.IsCredential(name) && len(value) >= shortestSecret {
-			a.secrets = append(a.secrets, value)
-		}
-	}
-	return nil
-}
-
-func (a *attempt) findPrograms(context.Context) error {
+// findMeans checks that the commands may run here, and have their folder, programs and secrets.
+func (a *attempt) findMeans(launches []events.Launch, client []string) error {
 	const resume = "Put it back, then run `gainsay resume`."
 	a.dir = a.plan.Dir
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
@@ -108,19 +97,67 @@ func (a *attempt) findPrograms(context.Context) error {
 		}
 		a.dir = a.slot.scratch()
 	}
-	var launches []events.Launch
-	if command := a.clientCommand(); len(command) > 0 {
-		launches = append(launches, events.Launch{Argv: command})
-	}
-	for _, t := range a.request.Trials {
-		// A variant that loses its program by changing PATH has itself to blame.
-		if l := t.Launch; a.plan.Server.URL == nil && len(l.Argv) > 0 && l.Env["PATH"] == a.plan.Server.Baseline.Env["PATH"] {
-			launches = append(launches, l)
+	server := a.plan.Server
+	commands := []command{{argv: client}, {argv: server.StopCommand}}
+	for _, l := range launches {
+		c := command{argv: slices.Concat(l.Argv, l.EnvArgs), env: map[string]string{}, unset: l.Unset}
+		if maps.Copy(c.env, l.Env); server.ArgsEnv != nil {
+			c.env[*server.ArgsEnv] = ""
+		}
+		if a.launches() {
+			commands = append(commands, c)
 		}
 	}
-	for _, l := range launches {
-		if _, err := proc.Find(fill(l.Argv[0]), a.dir, a.environment(l.Env, l.Unset)); err != nil {
+	if err := a.findSecrets(commands); err != nil {
+		return err
+	}
+	for _, c := range commands {
+		if len(c.argv) == 0 {
+			continue
+		}
+		program, err := a.policy.admit(c, a.dir)
+		if err != nil {
+			return err
+		}
+		// A variant that loses its program by changing PATH has itself to blame.
+		if c.env != nil && c.env["PATH"] != server.Baseline.Env["PATH"] {
+			continue
+		}
+		if _, err := proc.Find(fill(program), a.dir, a.environment(c.env, c.unset)); err != nil {
 			return badinput.Errorf(resume, "%s", a.scrub(err.Error()))
+		}
+	}
+	return nil
+}
+
+// launches is false when the plan's server is already running.
+func (a *attempt) launches() bool {
+	return a.plan.Server.URL == nil || len(a.plan.Server.StopCommand) > 0
+}
+
+func (a *attempt) findSecrets(commands []command) error {
+	var texts []string
+	if key := a.plan.Server.APIKey; key != nil {
+		texts = append(texts, *key)
+	}
+	for _, c := range commands {
+		texts = append(texts, c.texts()...)
+	}
+	if err := a.policy.admitSecrets(texts); err != nil {
+		return err
+	}
+	for _, text := range texts {
+		_, values, err := secret.Fill(text, os.LookupEnv)
+		if err != nil {
+			return errors.WithHint(err, "The session is intact, and `gainsay resume` continues it.")
+		}
+		a.secrets = append(a.secrets, values...)
+	}
+	// A server may inherit these though the plan never names them, and may print them.
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		if (secret.IsCredential(name) || a.policy.lists(name)) && len(value) >= shortestSecret {
+			a.secrets = append(a.secrets, value)
 		}
 	}
 	return nil

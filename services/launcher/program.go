@@ -15,6 +15,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/engine"
+	"gainsay/internal/host"
 	"gainsay/internal/proc"
 	"gainsay/internal/secret"
 )
@@ -32,6 +33,8 @@ type command struct {
 	env   map[string]string
 	unset []string
 }
+
+func (c command) texts() []string { return slices.AppendSeq(slices.Clone(c.argv), maps.Values(c.env)) }
 
 // output holds what programs have written, less the secrets.
 type output struct{ stdout, stderr proc.Capture }
@@ -62,17 +65,32 @@ type program struct {
 	aborted <-chan struct{}
 }
 
-// spawn starts a command. The caller must stop it.
-func (a *attempt) spawn(c command, stdout, stderr io.Writer) (*program, error) {
+// spawn starts a command on the trial's devices. The caller must stop it.
+func (t *trial) spawn(c command, stdout, stderr io.Writer) (*program, error) {
+	return t.start(c, t.devices, t.attempt.attempt.Done(), stdout, stderr)
+}
+
+// start is the only way in which a program runs, so the policy is checked here
+// again, on the words as they have finally come out.
+func (a *attempt) start(c command, devices []host.Device, aborted <-chan struct{}, stdout, stderr io.Writer) (*program, error) {
+	path, err := a.policy.admit(c, a.dir)
+	if err != nil {
+		return nil, failf(events.BadArgument, "%v", err)
+	}
 	p := &program{
 		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)},
-		aborted:   a.attempt.Done(),
+		aborted:   aborted,
 	}
 	spec := proc.Spec{Env: a.environment(c.env, c.unset), Dir: a.dir, Markers: a.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
-	for _, word := range c.argv {
+	for _, word := range slices.Concat([]string{path}, c.argv[1:]) {
 		spec.Argv = append(spec.Argv, fill(word))
 	}
-	var err error
+	if len(devices) > 0 {
+		spec.Env = append(slices.DeleteFunc(spec.Env, func(pair string) bool {
+			name, _, _ := strings.Cut(pair, "=")
+			return host.IsDeviceVariable(name)
+		}), host.Pin(devices)...)
+	}
 	p.Tree, err = proc.Start(spec)
 	if errors.IsAny(err, exec.ErrNotFound, syscall.ENOEXEC, syscall.E2BIG, syscall.EINVAL) {
 		return nil, failf(events.BadArgument, "%v", err)
@@ -102,7 +120,7 @@ func (p *program) stop() error {
 func (a *attempt) environment(env map[string]string, unset []string) []string {
 	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return engine.IsEngineVariable(name) || slices.Contains(unset, name)
+		return engine.IsEngineVariable(name) || a.policy.withholds(name) || slices.Contains(unset, name)
 	})
 	pairs = append(pairs, "PWD="+a.dir)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

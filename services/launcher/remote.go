@@ -20,7 +20,7 @@ import (
 // findRemote probes the server that the plan names, once. One that is there and
 // merely fails the probe gets its trial, so that its failures go on record.
 func (a *attempt) findRemote(ctx context.Context) error {
-	if a.plan.Server.URL == nil {
+	if a.launches() {
 		return nil
 	}
 	e := a.newEndpoint(*a.plan.Server.URL, "", "")

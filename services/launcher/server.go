@@ -44,10 +44,11 @@ func (t *trial) runServer(ctx context.Context) error {
 	// The first hash of a model takes long enough for a free port to be taken.
 	modelPath := t.engine.ModelPath(slices.Concat(t.Launch.Argv, t.Launch.EnvArgs), t.Launch.Env)
 	model := t.weights(ctx, modelPath)
-	port, err := t.slot.port(recipe.WantedPort(t.Launch))
+	port, err := t.ports.take(t.wantedPort())
 	if err != nil {
 		return err
 	}
+	defer t.ports.release(port)
 	c := command{unset: t.Launch.Unset}
 	if c.argv, c.env, err = recipe.Bind(t.plan.Server, t.Launch, port); err != nil {
 		return failf(events.BadArgument, "%v", err)
@@ -66,6 +67,14 @@ func (t *trial) runServer(ctx context.Context) error {
 		t.slot.lostPort = port
 	}
 	return err
+}
+
+// wantedPort is 0 where the port of the user's line would only be fought over, or has just been lost.
+func (t *trial) wantedPort() int {
+	if port := recipe.WantedPort(t.Launch); t.Member == nil && port != t.slot.lostPort {
+		return port
+	}
+	return 0
 }
 
 // use boots the server and does the trial's work, for as long as the server lives.

@@ -1,118 +1,96 @@
 package launcher
 
 import (
-	"context"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/cockroachdb/errors"
-	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
+	"gainsay/internal/fleet"
+	"gainsay/internal/host"
 	"gainsay/internal/input"
 	"gainsay/internal/proc"
 )
 
-const lockPoll = 20 * time.Millisecond
-
-// slot is the right to measure. The kernel releases it when its holder dies.
+// slot is a share of the machine, with a folder for what must outlive a crash.
 type slot struct {
-	dir    string
-	logger *slog.Logger
-	// id is known once the slot has been held.
+	// Slot holds what never changes.
+	fleet.Slot
+	index   int
+	dir     string
+	devices []host.Device
+	// id stays the same across restarts. A lone launcher's is known once it has held the machine.
 	id string
-	// Whoever waits for lock holds turnstile, so the holder cannot take lock twice in a row.
-	lock, turnstile *flock.Flock
-	saidWaiting     sync.Once
 	// lostPort is the last port that looked free and then was not.
 	lostPort int
-}
 
-// openSlot clears up after a crash, unless the slot's present holder already has.
-func openSlot(dir string, logger *slog.Logger) (*slot, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err != nil {
-		return nil, errors.Wrap(err, "making the launcher's folder")
-	}
-	s := &slot{dir: dir, logger: logger, lock: flock.New(filepath.Join(dir, "slot.lock")), turnstile: flock.New(filepath.Join(dir, "slot.turn"))}
-	if free, err := s.lock.TryLock(); !free {
-		return s, errors.Wrap(err, "locking the slot")
-	}
-	defer s.lock.Close()
-	return s, s.takeOver()
+	// The board's lock guards these.
+	trial   *fleet.Trial
+	strikes strikes
 }
 
 func (s *slot) markers() string { return filepath.Join(s.dir, "markers") }
-func (s *slot) hashes() string  { return filepath.Join(s.dir, "model-hashes") }
 
 // scratch is emptied whenever the slot changes hands.
 func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
 
-// hold runs fn with the slot locked, and with nothing left of an earlier holder.
-func (s *slot) hold(ctx context.Context, fn func() error) error {
-	if err := s.wait(ctx, s.turnstile); err != nil {
-		return err
-	}
-	err := s.wait(ctx, s.lock)
-	defer s.lock.Close()
-	if err := errors.CombineErrors(err, s.turnstile.Close()); err != nil {
-		return err
-	}
-	if err := s.takeOver(); err != nil {
-		return err
-	}
-	return fn()
-}
-
-func (s *slot) wait(ctx context.Context, lock *flock.Flock) error {
-	got, err := lock.TryLock()
-	if err == nil && !got {
-		s.saidWaiting.Do(func() { s.logger.Info("another run is measuring on this machine, so the two will take turns") })
-		_, err = lock.TryLockContext(ctx, lockPoll)
-	}
-	return errors.Wrap(err, "locking the slot")
-}
-
-func (s *slot) takeOver() error {
+// takeOver leaves nothing of the slot's earlier holder.
+func (l *launcher) takeOver(s *slot) error {
 	orphans, err := proc.Reap(s.markers(), stopGrace)
 	if err != nil {
 		return errors.Wrap(err, "ending what an earlier run left behind")
 	}
 	if orphans > 0 {
-		s.logger.Info("ended processes that an earlier run left behind", "processes", orphans)
+		l.Logger.Info("ended processes that an earlier run left behind", "processes", orphans)
 	}
 	_ = os.RemoveAll(s.scratch()) // A container may have left files that are not ours to remove.
 	if err := os.MkdirAll(s.scratch(), 0o700); err != nil {
 		return errors.Wrap(err, "making the launcher's scratch folder")
 	}
-	return errors.Wrap(s.identify(), "naming the slot")
+	l.settleOwedStop(s)
+	if s.id == "" {
+		s.id, err = identify(filepath.Join(s.dir, "slot.id"))
+	}
+	return err
 }
 
-func (s *slot) identify() error {
-	path := filepath.Join(s.dir, "slot.id")
-	id, err := os.ReadFile(path)
-	if s.id = string(id); s.id != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+// identify returns the id in a file, which it makes if need be. The caller holds a lock on it.
+func identify(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if len(text) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return string(text), errors.Wrap(err, "naming the slot")
 	}
-	s.id = uuid.Must(uuid.NewV7()).String()
-	return input.WriteAtomic(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, s.id)
+	id := uuid.Must(uuid.NewV7()).String()
+	return id, errors.Wrap(input.WriteAtomic(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, id)
 		return err
-	})
+	}), "naming the slot")
 }
 
-// port returns the wanted port if it is free, and otherwise any free one.
-func (s *slot) port(wanted int) (int, error) {
-	if wanted != 0 && wanted != s.lostPort && proc.PortFree(wanted) {
-		return wanted, nil
+// ports keeps two slots from being given a port that neither's server has bound yet.
+type ports struct{ taken sync.Map }
+
+// take returns the wanted port if it is free, and otherwise any free one.
+func (p *ports) take(wanted int) (port int, err error) {
+	if wanted != 0 && proc.PortFree(wanted) {
+		port = wanted
 	}
-	return proc.FreePort()
+	for range 100 {
+		if port == 0 {
+			if port, err = proc.FreePort(); err != nil {
+				return 0, err
+			}
+		}
+		if _, taken := p.taken.LoadOrStore(port, true); !taken {
+			return port, nil
+		}
+		port = 0
+	}
+	return 0, errors.New("finding a free port: all are promised to other slots")
 }
+
+func (p *ports) release(port int) { p.taken.Delete(port) }

@@ -21,7 +21,8 @@ type driver func(*trial, context.Context) error
 
 // serverless holds the drivers of the engines that have no server.
 var serverless = map[string]driver{
-	engine.Script: (*trial).runScript,
+	engine.Script:  (*trial).runScript,
+	engine.Colibri: (*trial).runColibri,
 }
 
 // trial is one launch of an attempt.
@@ -36,6 +37,10 @@ type trial struct {
 	// began is zero until trial.started is on record.
 	began time.Time
 	idle  func() *float64
+	// devices are those that it is pinned to, if it is.
+	devices []host.Device
+	// usage ends the sampling of devices, and is nil before trial.ready.
+	usage func() []events.GPUUsage
 }
 
 // run records the trial from its start to its end, and returns why it failed, if it did.
@@ -45,6 +50,9 @@ func (t *trial) run(ctx context.Context) *events.Failure {
 		_ = t.begin(command{argv: t.Launch.Argv, env: t.Launch.Env}, nil)
 	}
 	ended := &events.TrialEnded{Trial: t.index, Duration: time.Since(t.began), Failure: failed, CPUIdlePct: t.idle()}
+	if t.usage != nil {
+		ended.GPUs = t.usage()
+	}
 	if failed != nil {
 		failed.Detail = printable(t.scrub(failed.Detail))
 	}
@@ -57,9 +65,14 @@ func (t *trial) drive(ctx context.Context) (err error) {
 	if t.engine, err = engine.Get(cmp.Or(t.Launch.Engine, engine.OpenAI)); err != nil {
 		return err
 	}
+	if err := t.takeDevices(ctx); err != nil {
+		return err
+	}
 	switch {
 	case t.remote != nil:
 		return t.runRemote(ctx)
+	case t.plan.Server.URL != nil:
+		return t.runElsewhere(ctx)
 	case !t.engine.Serverless:
 		return t.runServer(ctx)
 	case serverless[t.engine.Name] == nil:
@@ -70,9 +83,11 @@ func (t *trial) drive(ctx context.Context) (err error) {
 
 // begin records what is about to run, and starts the trial's clock.
 func (t *trial) begin(c command, port *int) (err error) {
-	started := &events.TrialStarted{Trial: t.index, Argv: append([]string{}, c.argv...), Env: c.env, Port: port}
-	if started.Env == nil {
-		started.Env = map[string]string{}
+	started := &events.TrialStarted{Trial: t.index, Argv: append([]string{}, c.argv...), Env: map[string]string{}, Port: port, GPUs: ids(t.devices)}
+	for name, value := range c.env {
+		if len(t.devices) == 0 || !host.IsDeviceVariable(name) {
+			started.Env[name] = value
+		}
 	}
 	t.latest, err = t.record(started, t.request.ref, t.latest)
 	t.began, t.idle = time.Now(), host.WatchIdle()
@@ -85,7 +100,9 @@ func (t *trial) ready(ready events.TrialReady) (err error) {
 	ready.Model.Name = t.scrub(ready.Model.Name)
 	t.scrubEach(ready.EngineVersion, ready.Model.Path)
 	t.latest, err = t.record(&ready, t.latest)
-	t.idle = host.WatchIdle()
+	if t.idle = host.WatchIdle(); t.usage == nil {
+		t.usage = t.meter.Watch(t.watched())
+	}
 	return err
 }
 
@@ -120,7 +137,7 @@ func (t *trial) weights(ctx context.Context, path string) events.Model {
 		return events.Model{}
 	}
 	defer time.AfterFunc(3*time.Second, func() { t.Logger.Info("hashing the model, which is done once", "path", t.scrub(path)) }).Stop()
-	sum, err := host.ModelHash(ctx, path, t.slot.hashes())
+	sum, err := host.ModelHash(ctx, path, filepath.Join(t.StateDir, "model-hashes"))
 	if err != nil && ctx.Err() == nil {
 		t.Logger.Warn("the model's hash is not recorded", "cause", t.scrub(err.Error()))
 	}

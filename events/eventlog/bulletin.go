@@ -1,0 +1,110 @@
+package eventlog
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"gainsay/events"
+)
+
+// Bulletins are a key-value table beside the log, for what is true of a fleet
+// just now. They are no evidence: they are overwritten, expire and are unsigned.
+const (
+	bulletinStream = "GAINSAY_FLEET"
+	bulletinPrefix = "gainsay-fleet."
+)
+
+// Post replaces the bulletin under a key, whose parts are names as a session's
+// are, and whose first is the writer's role. It expires after life, unless that
+// is zero. An empty value removes it.
+func (l *Log) Post(ctx context.Context, value []byte, life time.Duration, key ...string) error {
+	for _, part := range key {
+		if err := checkName("bulletin", part); err != nil {
+			return err
+		}
+	}
+	msg := &nats.Msg{Subject: bulletinPrefix + strings.Join(key, "."), Data: value, Header: nats.Header{}}
+	if len(value) == 0 {
+		life = time.Second
+	}
+	if life > 0 {
+		msg.Header.Set(jetstream.MsgTTLHeader, max(life, time.Second).Round(time.Second).String())
+	}
+	return errors.Wrapf(l.do(ctx, func(ctx context.Context) error {
+		_, err := l.send(ctx, msg)
+		if errors.Is(err, jetstream.ErrNoStreamResponse) {
+			if _, missing := l.js.Stream(ctx, bulletinStream); errors.Is(missing, jetstream.ErrStreamNotFound) {
+				return errors.CombineErrors(l.createFleet(ctx), err)
+			}
+		}
+		return err
+	}), "posting %s", msg.Subject)
+}
+
+// Bulletins returns those whose keys start with prefix, by the rest of the key with dots between its parts.
+func (l *Log) Bulletins(ctx context.Context, prefix ...string) (found map[string][]byte, err error) {
+	start := bulletinPrefix
+	for _, part := range prefix {
+		if err := checkName("bulletin", part); err != nil {
+			return nil, err
+		}
+		start += part + "."
+	}
+	err = l.do(ctx, func(ctx context.Context) error {
+		found = map[string][]byte{}
+		if _, err := l.js.Stream(ctx, bulletinStream); errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for after, more := uint64(0), true; more; {
+			var page []stored
+			if page, more, err = l.page(ctx, bulletinStream, start+">", after); err != nil {
+				return err
+			}
+			for _, m := range page {
+				key := strings.TrimPrefix(m.Subject, start)
+				if after, found[key] = m.Seq, m.Data; len(m.Data) == 0 {
+					delete(found, key)
+				}
+			}
+		}
+		return nil
+	})
+	return found, errors.Wrap(err, "reading the state of the fleet")
+}
+
+func (l *Log) createFleet(ctx context.Context) error {
+	config := jetstream.StreamConfig{
+		Name: bulletinStream, Description: "Gainsay's launchers, drains and parked work", Subjects: []string{bulletinPrefix + ">"},
+		Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1, MaxMsgs: 1 << 20, AllowMsgTTL: true, AllowDirect: true, Replicas: 1,
+	}
+	if l.nc.ConnectedClusterName() != "" {
+		config.Replicas = 3
+	}
+	if _, err := l.js.CreateStream(ctx, config); !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return errors.Wrapf(err, "creating the stream %s", bulletinStream)
+	}
+	return nil
+}
+
+// WatchClaims calls fn with the chain of each attempt that is claimed, until
+// ctx ends. It reads no event, and misses those claimed while the server is away.
+func (l *Log) WatchClaims(ctx context.Context, fn func(events.Chain)) error {
+	claimed := events.TypeOf((*events.AttemptClaimed)(nil)).Name
+	sub, err := l.nc.Subscribe(noticePrefix+"*."+string(events.Launcher)+".*", func(msg *nats.Msg) {
+		if msg.Header.Get(typeHeader) == claimed {
+			fn(events.Attempt(sessionOf(msg.Subject), msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]))
+		}
+	})
+	if err != nil {
+		return errors.Wrap(err, "watching for claims")
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return nil
+}

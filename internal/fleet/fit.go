@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gainsay/events"
+)
+
+// Need is what an attempt asks of a host.
+type Need struct {
+	events.Requires
+	// Hardware is nil until the session is pinned.
+	Hardware *string
+	// GPUs is how many devices it takes; 0 is one slot's. Widest is the most
+	// that any launch of its session takes, since all run on one kind of hardware.
+	GPUs, Widest int
+}
+
+// NeedOf returns the need of an attempt with these launches, or of the baseline when there are none.
+func NeedOf(plan *events.Plan, hardware *string, launches ...events.Launch) Need {
+	n := Need{Requires: plan.Server.Requires, Hardware: hardware}
+	if plan.Server.URL != nil {
+		return n // Its devices are elsewhere.
+	}
+	if len(launches) == 0 {
+		launches = []events.Launch{plan.Server.Baseline}
+	}
+	for _, l := range launches {
+		n.GPUs = max(n.GPUs, count(l.GPUs))
+	}
+	n.Widest = max(n.GPUs, count(plan.Server.Baseline.GPUs))
+	for _, v := range plan.Variants {
+		n.Widest = max(n.Widest, count(v.GPUs))
+	}
+	return n
+}
+
+func count(gpus *int) int {
+	if gpus == nil {
+		return 0
+	}
+	return *gpus
+}
+
+// Places returns the ways in which one launcher's slots can meet the need, each
+// as the indexes of like slots. They do not overlap, so neighbouring devices stay
+// together and narrow attempts leave room for wide ones.
+func (n Need) Places(slots []Slot) (places [][]int) {
+	kinds := map[string][]int{}
+	for i, s := range slots {
+		if n.admits(s) {
+			kinds[s.Hardware] = append(kinds[s.Hardware], i)
+		}
+	}
+	for _, hardware := range slices.Sorted(maps.Keys(kinds)) {
+		like := kinds[hardware]
+		each := len(slots[like[0]].GPUs)
+		if n.Widest > each*len(like) {
+			continue
+		}
+		width := 1
+		if n.GPUs > each {
+			width = (n.GPUs + each - 1) / each
+		}
+		places = slices.AppendSeq(places, slices.Chunk(like[:len(like)-len(like)%width], width))
+	}
+	return places
+}
+
+func (n Need) admits(s Slot) bool {
+	for key, want := range n.Labels {
+		if !matches(s, key, want) {
+			return false
+		}
+	}
+	return n.Hardware == nil || *n.Hardware == s.Hardware
+}
+
+// matches ignores case. A model's name is long, so gpu and cpu match on whole
+// words of it: H100 finds "NVIDIA H100 80GB HBM3", and A10 does not find an A100.
+func matches(s Slot, key, want string) bool {
+	have, ok := s.Labels[key]
+	if key != "gpu" && key != "cpu" {
+		return ok && strings.EqualFold(have, want)
+	}
+	return ok && strings.Contains(words(have), words(want))
+}
+
+func words(text string) string {
+	parts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return " " + strings.Join(parts, " ") + " "
+}
+
+// Misfit says which part of the need the hosts cannot meet, given that none has a place for it.
+func (n Need) Misfit(hosts ...[]Slot) string {
+	slots := slices.Concat(hosts...)
+	var asked []string
+	for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
+		asked = append(asked, key+"="+n.Labels[key])
+		if slices.ContainsFunc(slots, func(s Slot) bool { return matches(s, key, n.Labels[key]) }) {
+			continue
+		}
+		found := map[string]bool{}
+		for _, s := range slots {
+			if value, ok := s.Labels[key]; ok {
+				found[value] = true
+			}
+		}
+		text := "no slot has the label " + asked[len(asked)-1]
+		if len(found) > 0 {
+			text += " (there is " + strings.Join(slices.Sorted(maps.Keys(found)), "; ") + ")"
+		}
+		return text
+	}
+	switch anywhere := (Need{Requires: n.Requires}); {
+	case !slices.ContainsFunc(slots, anywhere.admits):
+		return "no slot has all of the labels " + strings.Join(asked, ", ")
+	case !slices.ContainsFunc(slots, n.admits):
+		return fmt.Sprintf("no slot has the hardware that the session began on, %q", *n.Hardware)
+	}
+	most := 0
+	for _, host := range hosts {
+		gpus := map[string]int{}
+		for _, s := range host {
+			if n.admits(s) {
+				gpus[s.Hardware] += len(s.GPUs)
+				most = max(most, gpus[s.Hardware])
+			}
+		}
+	}
+	return fmt.Sprintf("the plan needs gpus: %d on one host, and the most that fit is %d", n.Widest, most)
+}

@@ -1,0 +1,109 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+)
+
+// amdRow holds what amd-smi's list, static and metric say of one device.
+type amdRow struct {
+	GPU     *int     `json:"gpu"`
+	UUID    string   `json:"uuid"`
+	HIPUUID string   `json:"hip_uuid"`
+	HIPID   quantity `json:"hip_id"`
+	ASIC    struct {
+		Name string `json:"market_name"`
+	} `json:"asic"`
+	Driver struct {
+		Version string `json:"version"`
+	} `json:"driver"`
+	VRAM struct {
+		Size quantity `json:"size"`
+	} `json:"vram"`
+	Memory struct {
+		Used quantity `json:"used_vram"`
+	} `json:"mem_usage"`
+	Power struct {
+		Socket   quantity `json:"socket_power"`
+		Throttle string   `json:"throttle_status"`
+	} `json:"power"`
+}
+
+// quantity is written as {"value": 1, "unit": "MB"}, "1 MB", 1 or "N/A", depending on the release.
+type quantity struct{ value *float64 }
+
+func (q *quantity) UnmarshalJSON(text []byte) error {
+	var measured struct{ Value json.RawMessage }
+	if json.Unmarshal(text, &measured) == nil {
+		text = measured.Value
+	}
+	word, _, _ := strings.Cut(strings.Trim(string(text), `"`), " ")
+	q.value = number(word)
+	return nil
+}
+
+func amdQuery(ctx context.Context, args ...string) map[int]amdRow {
+	out := ask(ctx, "amd-smi", append(args, "--json")...)
+	// A section that is "N/A" is an error of type, after which the rest is still decoded.
+	var wrapped struct {
+		Rows []amdRow `json:"gpu_data"`
+	}
+	if _ = json.Unmarshal(out, &wrapped); wrapped.Rows == nil {
+		_ = json.Unmarshal(out, &wrapped.Rows)
+	}
+	rows := map[int]amdRow{}
+	for _, row := range wrapped.Rows {
+		if row.GPU != nil {
+			rows[*row.GPU] = row
+		}
+	}
+	return rows
+}
+
+func amdDevices(ctx context.Context) (devices []Device) {
+	static := amdQuery(ctx, "static", "--asic", "--driver", "--vram")
+	if len(static) == 0 {
+		return nil
+	}
+	// The tool numbers devices by bus and the runtime does not. Older releases cannot say how the two relate.
+	names := amdQuery(ctx, "list", "-e")
+	if len(names) == 0 {
+		names = amdQuery(ctx, "list")
+	}
+	for listed, row := range static {
+		name := names[listed]
+		d := Device{Vendor: AMD, Ordinal: listed, listed: listed, GPU: events.GPU{
+			ID:   cmp.Or(known(name.HIPUUID), known(name.UUID), "amd-"+strconv.Itoa(listed)),
+			Name: row.ASIC.Name, Driver: row.Driver.Version, MemoryBytes: fromMiB(row.VRAM.Size.value),
+		}}
+		if id := name.HIPID.value; id != nil {
+			d.Ordinal = int(*id)
+		}
+		devices = append(devices, d)
+	}
+	slices.SortFunc(devices, func(a, b Device) int { return a.Ordinal - b.Ordinal })
+	return devices
+}
+
+func known(text string) string { return strings.TrimPrefix(text, "N/A") }
+
+func amdReadings(ctx context.Context) map[int]Reading {
+	readings := map[int]Reading{}
+	for listed, row := range amdQuery(ctx, "metric", "--mem-usage", "--power") {
+		r := Reading{UsedBytes: fromMiB(row.Memory.Used.value), PowerW: row.Power.Socket.value}
+		switch row.Power.Throttle {
+		case "THROTTLED":
+			r.Throttles = []string{"throttled"}
+		case "UNTHROTTLED":
+			r.Throttles = []string{}
+		}
+		readings[listed] = r
+	}
+	return readings
+}

@@ -1,0 +1,125 @@
+package host
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gainsay/events"
+)
+
+// The vendors whose devices can be found.
+const (
+	NVIDIA = "nvidia"
+	AMD    = "amd"
+)
+
+// Device is a GPU, with what it takes to pin a program to it.
+type Device struct {
+	events.GPU
+	Vendor string
+	// Ordinal is its number in the vendor's runtime.
+	Ordinal int
+	// listed is its number in the vendor's tool, which for AMD can differ.
+	listed int
+}
+
+// Devices lists the machine's NVIDIA GPUs, or else its AMD ones.
+func Devices(ctx context.Context) []Device {
+	if devices := nvidiaDevices(ctx); len(devices) > 0 {
+		return devices
+	}
+	return amdDevices(ctx)
+}
+
+// Visible keeps the devices that this process's own variables leave it, as when a scheduler has granted some.
+func Visible(devices []Device) []Device {
+	if len(devices) == 0 {
+		return nil
+	}
+	if devices[0].Vendor == NVIDIA {
+		return Select(devices, os.LookupEnv, "CUDA_VISIBLE_DEVICES")
+	}
+	devices = Select(devices, os.LookupEnv, "ROCR_VISIBLE_DEVICES")
+	// HIP counts within what ROCr leaves.
+	within := slices.Clone(devices)
+	for i := range within {
+		within[i].Ordinal = i
+	}
+	within = Select(within, os.LookupEnv, "HIP_VISIBLE_DEVICES")
+	return slices.DeleteFunc(devices, func(d Device) bool {
+		return !slices.ContainsFunc(within, func(w Device) bool { return w.ID == d.ID })
+	})
+}
+
+// Select keeps the devices that a variable lists by number or id, and all of them if it is unset.
+func Select(devices []Device, lookup func(string) (string, bool), variable string) []Device {
+	list, set := lookup(variable)
+	if !set {
+		return slices.Clone(devices)
+	}
+	var kept []Device
+	for word := range strings.SplitSeq(list, ",") {
+		word = strings.TrimSpace(word)
+		i := slices.IndexFunc(devices, func(d Device) bool {
+			return word == strconv.Itoa(d.Ordinal) || strings.HasPrefix(word, "GPU-") && strings.HasPrefix(d.ID, word)
+		})
+		if i < 0 || slices.Contains(kept, devices[i]) {
+			break // The runtimes too stop at the first entry that they cannot use.
+		}
+		kept = append(kept, devices[i])
+	}
+	return kept
+}
+
+// IsDeviceVariable reports whether a variable chooses or renumbers GPUs.
+func IsDeviceVariable(name string) bool {
+	return strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "CUDA_DEVICE_ORDER"
+}
+
+// Pin returns the variables that leave a program these devices, once every other device variable is gone.
+// It gives numbers, because some engines cannot parse an id.
+func Pin(devices []Device) []string {
+	if len(devices) == 0 {
+		return nil
+	}
+	ordinals := make([]string, len(devices))
+	for i, d := range devices {
+		ordinals[i] = strconv.Itoa(d.Ordinal)
+	}
+	list := strings.Join(ordinals, ",")
+	if devices[0].Vendor == AMD {
+		return []string{"ROCR_VISIBLE_DEVICES=" + list}
+	}
+	return []string{"CUDA_VISIBLE_DEVICES=" + list, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
+}
+
+// ask ignores a tool's status: with one GPU broken it fails, and still tells of the others.
+func ask(ctx context.Context, tool string, args ...string) []byte {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, tool, args...)
+	cmd.WaitDelay = time.Second
+	out, _ := cmd.Output()
+	return out
+}
+
+// number is nil for such words as [N/A].
+func number(text string) *float64 {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(v >= 0 && v < 1e12) {
+		return nil
+	}
+	return &v
+}
+
+func fromMiB(mib *float64) *int64 {
+	if mib == nil {
+		return nil
+	}
+	return new(int64(*mib * (1 << 20)))
+}

@@ -1,0 +1,107 @@
+package host
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"gainsay/events"
+)
+
+// sampleEvery is long enough for the vendor's tool not to disturb a measurement.
+const sampleEvery = 2 * time.Second
+
+// Reading is one device at one moment. What cannot be read is nil.
+type Reading struct {
+	UsedBytes *int64
+	PowerW    *float64
+	Throttles []string
+}
+
+// Meter reads devices, and lets all the slots of a machine share each run of
+// the vendor's tool. Its zero value is ready.
+type Meter struct {
+	mu       sync.Mutex
+	taken    time.Time
+	readings map[int]Reading
+}
+
+// Read returns a reading of each device that was begun no earlier than since.
+func (m *Meter) Read(ctx context.Context, devices []Device, since time.Time) []Reading {
+	if len(devices) == 0 {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.taken.Before(since) {
+		read, began := nvidiaReadings, time.Now()
+		if devices[0].Vendor == AMD {
+			read = amdReadings
+		}
+		readings := read(ctx)
+		if ctx.Err() != nil {
+			return make([]Reading, len(devices))
+		}
+		m.taken, m.readings = began, readings
+	}
+	out := make([]Reading, len(devices))
+	for i, d := range devices {
+		out[i] = m.readings[d.listed]
+	}
+	return out
+}
+
+// Watch samples the devices until the function that it returns is called.
+func (m *Meter) Watch(devices []Device) (stop func() []events.GPUUsage) {
+	ctx, cancel := context.WithCancel(context.Background())
+	series := make([][]Reading, len(devices))
+	var sampling sync.WaitGroup
+	sampling.Go(func() {
+		for since := time.Now(); len(devices) > 0 && ctx.Err() == nil; since = time.Now().Add(-sampleEvery / 2) {
+			for i, r := range m.Read(ctx, devices, since) {
+				if r.UsedBytes != nil || r.PowerW != nil {
+					series[i] = append(series[i], r)
+				}
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(sampleEvery):
+			}
+		}
+	})
+	return func() (usage []events.GPUUsage) {
+		cancel()
+		sampling.Wait()
+		for i, readings := range series {
+			if len(readings) > 0 {
+				usage = append(usage, summarise(devices[i].ID, readings))
+			}
+		}
+		return usage
+	}
+}
+
+func summarise(id string, readings []Reading) events.GPUUsage {
+	u := events.GPUUsage{ID: id, Samples: len(readings), ThrottleReasons: []string{}}
+	var watts, powered, throttled, told float64
+	for _, r := range readings {
+		if r.UsedBytes != nil && (u.PeakMemoryBytes == nil || *r.UsedBytes > *u.PeakMemoryBytes) {
+			u.PeakMemoryBytes = r.UsedBytes
+		}
+		if r.PowerW != nil {
+			watts, powered = watts+*r.PowerW, powered+1
+			if u.MeanPowerW = new(watts / powered); u.PeakPowerW == nil || *r.PowerW > *u.PeakPowerW {
+				u.PeakPowerW = r.PowerW
+			}
+		}
+		if r.Throttles != nil {
+			told, throttled = told+1, throttled+float64(min(1, len(r.Throttles)))
+			u.ThrottledPct = new(100 * throttled / told)
+			u.ThrottleReasons = append(u.ThrottleReasons, r.Throttles...)
+		}
+	}
+	slices.Sort(u.ThrottleReasons)
+	u.ThrottleReasons = slices.Compact(u.ThrottleReasons)
+	return u
+}

@@ -1,0 +1,174 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/input"
+	"gainsay/internal/openai"
+	"gainsay/internal/recipe"
+)
+
+// stopLimit bounds a stop command, and then the wait for its server to go.
+const stopLimit = 2 * time.Minute
+
+// owedStop is a stop command, on disk from before its server starts until it has run.
+type owedStop struct {
+	Argv []string          `json:"argv"`
+	Env  map[string]string `json:"env"`
+	Dir  string            `json:"dir"`
+}
+
+func (s *slot) owed() string { return filepath.Join(s.dir, "stop.json") }
+
+// runElsewhere is the driver of a launch whose server comes up at the plan's URL, beyond its process tree.
+func (t *trial) runElsewhere(ctx context.Context) error {
+	c, err := t.bindElsewhere()
+	if err != nil {
+		return failf(events.BadArgument, "%v", err)
+	}
+	e := t.newEndpoint(*t.plan.Server.URL, t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env), "")
+	e.kind = t.engine
+	// A revoked attempt may still be stopping its server. Any other is not ours to stop, or to measure.
+	if !e.awaitSilence(ctx, t.Lease) {
+		return failf(events.PortTaken, "a server already answers at %s", e.URL)
+	}
+	stop := owedStop{Argv: t.plan.Server.StopCommand, Env: c.env, Dir: t.dir}
+	if err := t.begin(c, nil); err != nil {
+		return err
+	}
+	if err := input.WriteAtomic(t.slot.owed(), func(w io.Writer) error { return json.NewEncoder(w).Encode(stop) }); err != nil {
+		return errors.Wrap(err, "noting the stop command")
+	}
+	p, err := t.spawn(c, &t.output.stdout, &t.output.stderr)
+	if err != nil {
+		return errors.CombineErrors(err, os.Remove(t.slot.owed()))
+	}
+	err = t.useElsewhere(ctx, &e, p)
+	openai.CloseIdle()
+	mishap := t.runStop(stop)
+	if stopErr := p.stop(); stopErr != nil {
+		return stopErr
+	}
+	// A stop command may well fail when its server has died, so only the outcome counts.
+	if ctx.Err() == nil && !e.awaitSilence(ctx, min(stopLimit, t.readyLimit())) {
+		return failf(events.HostError, "the server at %s still answers after its stop command, which %s", e.URL, cmp.Or(mishap, "succeeded"))
+	}
+	if errors.Is(err, errGone) {
+		return t.diagnose("the server at "+e.URL+" went away, or its command failed", t.output.text(), t.usage != nil)
+	}
+	return err
+}
+
+// bindElsewhere leaves the host and port as the line has them, and fills in {port} from the URL.
+func (t *trial) bindElsewhere() (c command, err error) {
+	l := t.Launch
+	port := strings.NewReplacer(recipe.PortMark, portOf(*t.plan.Server.URL)).Replace
+	plain := events.Launch{Engine: engine.Script, Env: map[string]string{}}
+	for _, word := range l.Argv {
+		plain.Argv = append(plain.Argv, port(word))
+	}
+	for _, word := range l.EnvArgs {
+		plain.EnvArgs = append(plain.EnvArgs, port(word))
+	}
+	for name, value := range l.Env {
+		plain.Env[name] = port(value)
+	}
+	c.unset = l.Unset
+	c.argv, c.env, err = recipe.Bind(t.plan.Server, plain, 0)
+	return c, err
+}
+
+func (t *trial) readyLimit() time.Duration { return cmp.Or(t.plan.Server.ReadyTimeout, 15*time.Minute) }
+
+func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error {
+	// The command may stay, as srun does, or leave once the job is queued, as sbatch does.
+	failed := func() bool { return p.State() != nil && !p.State().Success() }
+	booting, cancel := context.WithTimeout(ctx, t.readyLimit())
+	defer cancel()
+	for {
+		try, cancel := context.WithTimeout(booting, max(30*time.Second, time.Since(t.began)))
+		err := e.generate(try)
+		cancel()
+		if err == nil {
+			break
+		}
+		if failed() {
+			return errGone
+		}
+		if !sleep(booting, min(max(time.Since(t.began)/20, 10*time.Millisecond), 2*time.Second)) {
+			return failf(events.NotReady, "%s", withLastLines("the server was not ready within "+t.readyLimit().String()+" ("+explain(err)+")", t.output.text()...))
+		}
+	}
+	ready := events.TrialReady{Boot: time.Since(t.began), Simulated: e.simulated}
+	info := e.info(ctx)
+	ready.Model, ready.EngineVersion = events.Model{Name: e.Model, Path: optional(info.ModelPath)}, optional(info.Version)
+	if err := t.ready(ready); err != nil {
+		return err
+	}
+	return t.work(ctx, e, func(ctx context.Context) error {
+		if failed() || e.silent(ctx) {
+			return errGone
+		}
+		return ctx.Err()
+	})
+}
+
+// silent counts a proxy's word that there is nothing behind it.
+func (e *endpoint) silent(ctx context.Context) bool {
+	_, err := e.look(ctx, "/v1/models")
+	return err != nil && (statusOf(err) == 0 || statusOf(err) >= 502)
+}
+
+func (e *endpoint) awaitSilence(ctx context.Context, limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); !e.silent(ctx); sleep(ctx, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// runStop runs even when the attempt has been stopped. It says how the command ended, unless that was well.
+func (a *attempt) runStop(stop owedStop) (mishap string) {
+	defer os.Remove(a.slot.owed())
+	var out output
+	p, err := a.start(command{argv: stop.Argv, env: stop.Env}, nil, nil, &out.stdout, &out.stderr)
+	if err != nil {
+		return "could not be run: " + a.scrub(err.Error())
+	}
+	select {
+	case <-p.Exited():
+	case <-time.After(stopLimit):
+	}
+	state := p.State()
+	switch err := p.stop(); {
+	case state == nil || err != nil:
+		return "did not end within " + stopLimit.String()
+	case !state.Success():
+		return withLastLines(exitText(state), out.text()...)
+	}
+	return ""
+}
+
+// settleOwedStop ends the server that a crashed launcher left running elsewhere.
+func (l *launcher) settleOwedStop(s *slot) {
+	var stop owedStop
+	if text, err := os.ReadFile(s.owed()); err != nil || json.Unmarshal(text, &stop) != nil {
+		return
+	}
+	a := &attempt{launcher: l, slot: s, dir: stop.Dir}
+	_ = a.findSecrets([]command{{argv: stop.Argv, env: stop.Env}}) // If one is missing, the command says so.
+	l.Logger.Info("ran the stop command that an earlier run owed", "outcome", cmp.Or(printable(a.runStop(stop)), "succeeded"))
+}

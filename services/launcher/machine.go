@@ -1,0 +1,123 @@
+package launcher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/fleet"
+	"gainsay/internal/host"
+)
+
+// open finds out what the machine has, divides it into slots, and clears up after a crash.
+func (l *launcher) open(ctx context.Context) (err error) {
+	if err := os.MkdirAll(l.StateDir, 0o700); err != nil {
+		return errors.Wrap(err, "making the launcher's folder")
+	}
+	devices := host.Devices(ctx)
+	l.host, devices = host.DescribeWith(ctx, devices), host.Visible(devices)
+	if l.Member != nil {
+		return l.join(devices)
+	}
+	l.slots = []*slot{l.newSlot(0, l.StateDir, devices)}
+	// If the machine is in use, its holder has cleared up already.
+	lock := l.machine.file()
+	if free, err := lock.TryLock(); !free {
+		return errors.Wrap(err, "locking the slot")
+	}
+	defer lock.Close()
+	return l.takeOver(l.slots[0])
+}
+
+func (l *launcher) join(devices []host.Device) (err error) {
+	m := l.Member
+	l.host.Name = cmp.Or(m.Name, l.host.Name)
+	if l.policy, err = newPolicy(m); err != nil {
+		return err
+	}
+	count := cmp.Or(m.Slots, len(devices), 1)
+	if count < 0 || len(devices)%count != 0 {
+		return badinput.Errorf("Choose a number that divides them. CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES limits the GPUs, and set empty leaves none.",
+			"%d slots cannot share %d GPUs equally", count, len(devices))
+	}
+	for _, d := range devices {
+		if got, err := l.keep(filepath.Join(l.StateDir, url.PathEscape(d.ID)+".lock")); !got {
+			return cmp.Or(err, badinput.Errorf("Stop it, or give each launcher its own with CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES.",
+				"another launcher on this machine has GPU %d", d.Ordinal))
+		}
+	}
+	dir, err := l.ownFolder()
+	if err != nil {
+		return err
+	}
+	if l.id, err = identify(filepath.Join(dir, "launcher.id")); err != nil {
+		return err
+	}
+	each := len(devices) / count
+	for i := range count {
+		s := l.newSlot(i, filepath.Join(dir, "slot-"+strconv.Itoa(i)), devices[i*each:(i+1)*each])
+		s.id, l.slots = l.id+"/"+strconv.Itoa(i), append(l.slots, s)
+	}
+	// It may have had more slots before.
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() && err == nil {
+			err = l.takeOver(&slot{dir: filepath.Join(dir, entry.Name()), id: l.id})
+		}
+	}
+	l.Logger.Info("joined the fleet", "host", l.host.Name, "slots", count, "gpus", len(devices), "hardware", l.slots[0].Hardware)
+	return err
+}
+
+// ownFolder takes the first that no launcher of this name has, so one that restarts finds what it left.
+func (l *launcher) ownFolder() (string, error) {
+	for n := 1; ; n++ {
+		dir := filepath.Join(l.StateDir, "launchers", url.PathEscape(l.host.Name)+"."+strconv.Itoa(n))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return "", errors.Wrap(err, "making the launcher's folder")
+		}
+		if got, err := l.keep(filepath.Join(dir, "launcher.lock")); got || err != nil {
+			return dir, err
+		}
+	}
+}
+
+// newSlot names the hardware by all that is known to move a measurement. The label class adds what is not.
+func (l *launcher) newSlot(index int, dir string, devices []host.Device) *slot {
+	h := l.host
+	labels := map[string]string{"host": h.Name, "os": h.OS, "arch": h.Arch}
+	var parts []string
+	if len(devices) > 0 {
+		var models []string
+		for _, d := range devices {
+			models = append(models, d.Name)
+		}
+		slices.Sort(models)
+		d := devices[0]
+		labels["gpu"], labels["vendor"], labels["driver"] = strings.Join(slices.Compact(models), " + "), d.Vendor, d.Driver
+		parts = append(parts, fmt.Sprintf("%d x %s", len(devices), labels["gpu"]), "driver "+d.Driver)
+	}
+	if h.CPU != nil {
+		labels["cpu"], parts = *h.CPU, append(parts, *h.CPU)
+	}
+	parts = append(parts, fmt.Sprintf("%d cores", h.Cores), h.OS+"/"+h.Arch)
+	if m := l.Member; m != nil {
+		maps.Copy(labels, m.Labels)
+		for _, key := range []string{"gpu", "class"} {
+			if value, ok := m.Labels[key]; ok {
+				parts = append(parts, key+" "+value)
+			}
+		}
+	}
+	return &slot{index: index, dir: dir, devices: devices, Slot: fleet.Slot{Hardware: strings.Join(parts, ", "), Labels: labels, GPUs: ids(devices)}}
+}

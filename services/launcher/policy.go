@@ -1,0 +1,144 @@
+package launcher
+
+import (
+	"maps"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/argv"
+	"gainsay/internal/badinput"
+	"gainsay/internal/secret"
+)
+
+// loaderVariables make a program run code of the setter's choosing: through the dynamic
+// loader, a shell, an interpreter, the search for programs or settings, or a GPU runtime's plug-ins.
+var loaderVariables = strings.Fields(`LD_* DYLD_* GCONV_PATH GLIBC_TUNABLES LOCPATH NLSPATH OPENSSL_CONF OPENSSL_ENGINES OPENSSL_MODULES
+	PATH HOME XDG_* ENV BASH* SHELL SHELLOPTS ZDOTDIR IFS PS4 CDPATH CC CXX GIT_* PIP_* UV_* VIRTUAL_ENV CONDA_* DOCKER_* CONTAINERS_*
+	PYTHON* NODE_OPTIONS NODE_PATH PERL* RUBY* JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH LUA_*
+	CUDA_INJECTION* NVTX_INJECTION* CUDA_HOME CUDA_PATH ROCM_PATH HIP_PATH HSA_TOOLS_LIB ROCP_TOOL* NCCL_*PLUGIN NCCL_CONF_FILE RCCL_*PLUGIN
+	GGML_BACKEND_PATH OMP_TOOL_LIBRARIES VK_* OCL_ICD_* FI_PROVIDER_PATH UCX_MODULE_DIR TRITON_*_PATH
+	VLLM_*_SO_PATH VLLM_LOGGING_CONFIG_PATH SGLANG_*_SO_PATH SGLANG_LOGGING_CONFIG_PATH`)
+
+// harmlessVariables are the common ones that those patterns catch without cause.
+var harmlessVariables = []string{"PYTHONUNBUFFERED", "PYTHONHASHSEED", "PYTHONNOUSERSITE", "PYTHONDONTWRITEBYTECODE", "PYTHONFAULTHANDLER"}
+
+// ownVariables lead to the log, or to the credentials for it. No child gets them.
+var ownVariables = []string{"GAINSAY_NATS*", "GAINSAY_CRED*", "GAINSAY_*KEY*", "NATS_*", "CREDENTIALS_DIRECTORY"}
+
+func among(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// policy is what a member's operator lets plans do. A nil one, a lone launcher's,
+// keeps back only the launcher's own credentials.
+type policy struct {
+	// programs are absolute paths.
+	programs           []string
+	variables, secrets []string
+}
+
+// Check says what is wrong with the member's settings, as Run would.
+func (m *Member) Check() error {
+	_, err := newPolicy(m)
+	return err
+}
+
+func newPolicy(m *Member) (*policy, error) {
+	if len(m.Allow) == 0 {
+		return nil, badinput.Errorf("Name each program that plans may run, such as --allow vllm.", "a launcher in a fleet needs an allow-list")
+	}
+	p := &policy{variables: m.AllowEnv, secrets: m.Secrets}
+	for _, name := range m.Allow {
+		found, err := exec.LookPath(name)
+		// A path may name a program that is yet to be installed, and a name has nothing to stand for.
+		if strings.Contains(name, "/") {
+			found, err = name, nil
+		}
+		if err == nil {
+			found, err = filepath.Abs(found)
+		}
+		if err != nil {
+			return nil, badinput.Mark(errors.Wrap(err, "--allow"), "Install it, add its folder to PATH, or give its path.")
+		}
+		p.programs = append(p.programs, found)
+	}
+	for _, name := range slices.Concat(m.Secrets, m.AllowEnv) {
+		if !argv.IsVariableName(name) {
+			return nil, badinput.Errorf("Give the name alone. A secret's value comes from the launcher's environment.", "--secret and --allow-env take a variable's name")
+		}
+	}
+	return p, p.admitSecrets(refs(m.Secrets))
+}
+
+func refs(names []string) (all []string) {
+	for _, name := range names {
+		all = append(all, secret.Ref(name))
+	}
+	return all
+}
+
+// admit returns what to run for a command. For a member that is the operator's
+// own path, so nothing that a plan's author can re-point is followed after the check.
+func (p *policy) admit(c command, dir string) (string, error) {
+	if len(c.argv) == 0 {
+		return "", errors.New("the command is empty")
+	}
+	if err := p.admitSecrets(c.texts()); err != nil || p == nil {
+		return c.argv[0], err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.env)) {
+		if !argv.IsVariableName(name) {
+			return "", errors.Newf("%.60q is not a variable's name", name)
+		}
+		if among(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
+			return "", errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
+		}
+	}
+	word := c.argv[0]
+	for _, program := range p.programs {
+		if word == filepath.Base(program) || strings.Contains(word, "/") && sameEntry(dir, word, program) {
+			return program, nil
+		}
+	}
+	return "", errors.Newf("the program %.300q is not on the allow-list (a launcher permits it with --allow)", word)
+}
+
+// sameEntry compares folders by what they are and files by name. Two links to one
+// file are two programs: a Python finds its packages from the path that it was run by.
+func sameEntry(dir, word, program string) bool {
+	if !filepath.IsAbs(word) {
+		word = filepath.Join(dir, word)
+	}
+	folder, err := filepath.EvalSymlinks(filepath.Dir(word))
+	allowed, _ := filepath.EvalSymlinks(filepath.Dir(program))
+	return word == program || err == nil && folder == allowed && filepath.Base(word) == filepath.Base(program)
+}
+
+func (p *policy) admitSecrets(texts []string) error {
+	for _, text := range texts {
+		for _, name := range secret.Names(text) {
+			if among(ownVariables, name) {
+				return badinput.Errorf("Keep the server's secret in a variable of another name.", "%s is the launcher's own, and no plan may have it", name)
+			}
+			if p != nil && !p.lists(name) {
+				return errors.Newf("the secret %s is not one that plans may use (a launcher offers it with --secret %[1]s)", name)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *policy) lists(name string) bool { return p != nil && slices.Contains(p.secrets, name) }
+
+// withholds reports whether children must not inherit a variable.
+func (p *policy) withholds(name string) bool {
+	return among(ownVariables, name) || p != nil && secret.IsCredential(name) && !p.lists(name)
+}
