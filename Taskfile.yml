@@ -30,3 +30,8 @@ tasks:
       - go test -p 1 -run '^$' -bench . -timeout 60m ./...
       - go run ./internal/benchmarks/clients
       - go run ./internal/benchmarks/rescore
+
+  fleet:
+    desc: Run three NATS nodes and the four services on loopback, until Ctrl-C
+    deps: [build]
+    cmd: deploy/local-fleet {{.CLI_ARGS}}
