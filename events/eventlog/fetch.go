@@ -61,11 +61,12 @@ func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) 
 // page returns the next messages after a sequence number whose subjects match
 // filter, and whether there may be more. It returns a whole page or an error.
 func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
-	if page, more, err = l.directPage(ctx, s, filter, after); err != nil || more {
+	if page, more, err = l.directPage(ctx, s, filter, after); more || err != nil && !errors.Is(err, errTryAgain) {
 		return page, more, err
 	}
 	// A replica that is behind, or a server that is closing its files, also says
 	// that there is no more. The leader's word is needed, and it is silent when closing.
+	// It also gets past a message whose own headers make it look like the server's complaint.
 	if len(page) > 0 {
 		after = page[len(page)-1].Seq
 	}
@@ -76,6 +77,7 @@ func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint
 	return append(page, *next), true, nil
 }
 
+// directPage asks any replica. With errTryAgain, it returns the messages that came before the trouble.
 func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
 	request, err := json.Marshal(query{Seq: after + 1, Next: filter, Batch: pageMessages, MaxBytes: pageBytes})
 	if err != nil {
@@ -108,16 +110,16 @@ func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, afte
 		case status == "404" && len(page) == 0:
 			return nil, false, nil
 		case status != "" && status != "204":
-			return nil, false, errors.Wrapf(errTryAgain, "status %s %s", status, msg.Header.Get("Description"))
+			return page, false, errors.Wrapf(errTryAgain, "status %s %s", status, msg.Header.Get("Description"))
 		case lastHeader(msg, jetstream.LastSequenceHeader) != previous:
-			return nil, false, errTryAgain
+			return page, false, errTryAgain
 		case status == "204":
 			return page, len(page) > 0 && msg.Header.Get("Nats-Num-Pending") != "0", nil
 		}
 		previous = lastHeader(msg, jetstream.SequenceHeader)
 		seq, err := strconv.ParseUint(previous, 10, 64)
 		if err != nil {
-			return nil, false, errors.Wrap(err, "decoding the server's reply")
+			return page, false, errTryAgain
 		}
 		page = append(page, stored{Subject: lastHeader(msg, jetstream.SubjectHeader), Seq: seq, Data: msg.Data})
 	}

@@ -34,7 +34,7 @@ var (
 	ErrConflict = errors.New("another writer appended to the chain first")
 	// ErrDamaged means that stored data has been lost or changed. Retrying does not help.
 	ErrDamaged = errors.New("the store is damaged")
-	// ErrForged means that an event lacks its writer's signature. It is [ErrDamaged] too, for that session alone.
+	// ErrForged means that an event lacks its writer's signature, or is out of its place. It is [ErrDamaged] too, for that session alone.
 	ErrForged = errors.New("an event is forged")
 	// ErrNoLog means that the server has no log yet, and that this client may not make it.
 	ErrNoLog = errors.New("the NATS server holds no Gainsay log")

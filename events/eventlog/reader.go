@@ -42,6 +42,7 @@ func (l *Log) Reader(f Filter) *Reader {
 // fails, Read returns that error, and the next Read starts with the same event.
 // When nothing is new, it costs two small requests.
 func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
+	fn = r.unpacking(ctx, fn)
 	tokens, err := r.filter.tokens()
 	if err != nil {
 		return err
@@ -108,12 +109,12 @@ func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
 }
 
 func (r *Reader) checkPlace(m *stored, e *events.Event) error {
-	end := r.ends[m.Subject]
-	// Anyone who can read a signed event can send it again.
-	if r.log.config.Identity != nil && e.Index < end.length {
-		return forged(m, errors.Newf("event %s (%s) takes place %d in its chain a second time", e.ID, e.Type, e.Index))
+	err := r.ends[m.Subject].check(e)
+	// A signature does not say where an event may be stored, and anyone who reads one can copy it.
+	if err != nil && r.log.config.Identity != nil {
+		return forged(m, errors.Newf("event %.64q (%.64q) does not follow the event before it", e.ID, e.Type))
 	}
-	return end.check(e)
+	return err
 }
 
 func (end chainEnd) check(next *events.Event) error {
