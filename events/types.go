@@ -24,6 +24,7 @@ var types = []Type{
 	{"gainsay.stop.requested.v1", Operator, (*StopRequested)(nil)},
 	{"gainsay.session.withdrawn.v1", Operator, (*SessionWithdrawn)(nil)},
 	{"gainsay.session.imported.v1", Operator, (*SessionImported)(nil)},
+	{"gainsay.bundle.imported.v1", Operator, (*BundleImported)(nil)},
 	{"gainsay.evaluation.described.v1", Operator, (*EvaluationDescribed)(nil)},
 
 	{"gainsay.trial.requested.v1", Gate, (*TrialRequested)(nil)},
@@ -56,6 +57,7 @@ var types = []Type{
 	{"gainsay.eval.scored.v1", Scorer, (*EvalScored)(nil)},
 
 	{"gainsay.report.written.v1", Report, (*ReportWritten)(nil)},
+	{"gainsay.checkpoint.signed.v1", Report, (*CheckpointSigned)(nil)},
 }
 
 // Types lists every kind of event that this version knows.

@@ -54,7 +54,7 @@ func Decide(s *sharedstate.State) []events.Draft {
 // Next returns the decisions that follow from the decision chain so far.
 func Next(s *sharedstate.State) []events.Draft {
 	d := newDecider(s, s.Plan())
-	for _, phase := range []func() step{d.hostFailure, d.baseline, d.variants, d.validate, d.sweep} {
+	for _, phase := range []func() step{d.hostFailure, d.baseline, d.rerun, d.variants, d.validate, d.sweep} {
 		if next := phase(); !next.done {
 			return append(next.drafts, d.grant(append(next.wants, next.extras...))...)
 		}

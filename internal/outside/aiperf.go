@@ -62,7 +62,7 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 		}
 	}
 	f.E2ENormIntvtyP90 = positive(cmp.Or(
-		recordedInteractivity(strings.TrimSuffix(strings.TrimSuffix(path, ".json"), "_aiperf")+".jsonl", f.Completed),
+		recordedInteractivity(path, f.Completed),
 		scalar("e2e_normalized_interactivity_p90"),
 		// This block holds rates, so its slow tail is p10.
 		f.get(blocks.child("e2e_output_token_throughput"), "p10"),
@@ -104,8 +104,9 @@ type aiperfValue struct {
 
 // recordedInteractivity works from the per-request records, but only when they
 // are of the whole run that the summary describes.
-func recordedInteractivity(path string, completed *int) *float64 {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || completed == nil {
+func recordedInteractivity(summary string, completed *int) *float64 {
+	path := strings.TrimSuffix(strings.TrimSuffix(summary, ".json"), "_aiperf") + ".jsonl"
+	if info, err := os.Stat(path); summary == "" || err != nil || !info.Mode().IsRegular() || completed == nil {
 		return nil
 	}
 	file, err := os.Open(path)

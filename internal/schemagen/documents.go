@@ -2,8 +2,14 @@ package main
 
 import (
 	"gainsay/events"
+	"gainsay/internal/audit/replay"
+	"gainsay/internal/audit/verify"
+	"gainsay/internal/compare"
+	"gainsay/internal/evaluation"
 	"gainsay/internal/forecast"
+	"gainsay/internal/matrix"
 	"gainsay/internal/plan"
+	"gainsay/internal/selftest"
 	"gainsay/internal/summary"
 )
 
@@ -14,6 +20,13 @@ var documents = []document{
 	{name: "session", value: summary.Session{}},
 	{name: "sessions", value: []summary.Listing{}},
 	{name: "metrics", value: events.Metrics{}},
+	{name: "comparison", value: compare.Comparison{}},
+	{name: "matrix", value: matrix.Matrix{}},
+	{name: "eval-dry", value: evaluation.DryRun{}},
+	{name: "selftest", value: selftest.Result{}},
+	{name: "logs", value: []summary.Output{}},
+	{name: "verification", value: verify.Report{}},
+	{name: "replay", value: replay.Result{}},
 	{name: "check", value: forecast.Preview{}},
 }
 

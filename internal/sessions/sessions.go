@@ -49,13 +49,17 @@ func User() string {
 
 // Request appends to a session's control chain.
 func Request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) error {
+	chain, err := requestChain(ctx, log, id, data)
+	if err != nil {
+		return err
+	}
 	for {
-		head, err := log.Head(ctx, events.Control(id))
+		head, err := log.Head(ctx, chain)
 		if err != nil {
 			return err
 		}
 		// A conflict means that someone else's request went in, so the loop always gets further.
-		if _, err = log.Append(ctx, events.Control(id), head, events.Draft{Data: data}); !errors.Is(err, eventlog.ErrConflict) {
+		if _, err = log.Append(ctx, chain, head, events.Draft{Data: data}); !errors.Is(err, eventlog.ErrConflict) {
 			return err
 		}
 	}
@@ -73,6 +77,10 @@ func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
 			all = append(all, Header{e.Chain.Session, data.Plan.Name})
 		case *events.SessionImported:
 			all = append(all, Header{e.Chain.Session, data.Name})
+		case *events.BundleImported:
+			if e.Index == 0 { // a later one extends the same session
+				all = append(all, Header{e.Chain.Session, data.Name})
+			}
 		}
 		return nil
 	})

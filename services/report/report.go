@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/checkpoint"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
 	"gainsay/services/report/internal/dossier"
@@ -22,7 +23,9 @@ import (
 type Config struct {
 	// Session limits the service to one session. When empty it serves all.
 	Session string
-	Logger  *slog.Logger
+	// Signer, unless it is nil, signs a checkpoint of each session that ends.
+	Signer checkpoint.Signer
+	Logger *slog.Logger
 }
 
 // Run writes the report of each session that ends, until ctx does.
@@ -33,6 +36,9 @@ func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 		Reconcile: func(ctx context.Context, session string) error {
 			due, err := reportDue(ctx, log, session)
 			if due {
+				err = sign(ctx, log, session, cfg.Signer)
+			}
+			if due && err == nil {
 				_, err = Write(ctx, log, session)
 			}
 			return err
@@ -59,7 +65,7 @@ func Covers(document, decision *events.Event) bool {
 }
 
 // Write returns a session's report as one HTML file, and records it unless it is the
-// same as the last or the caller's credentials are another role's.
+// same as the last, the session came in a bundle, or the caller's credentials are another role's.
 func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
 	for {
 		view, err := dossier.Read(ctx, log, session)
@@ -74,8 +80,8 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 		if err := page.Session(&html, view, quoted, nil); err != nil {
 			return nil, errors.Wrap(err, "drawing the report")
 		}
-		if !log.MayWrite(events.Report) {
-			return html.Bytes(), nil
+		if imported, err := log.Imported(ctx, session); err != nil || imported != nil || !log.MayWrite(events.Report) {
+			return html.Bytes(), err
 		}
 		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))
 		if err != nil {

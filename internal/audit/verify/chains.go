@@ -1,0 +1,84 @@
+package verify
+
+import (
+	"context"
+	"regexp"
+
+	"gainsay/events"
+	"gainsay/internal/audit"
+	"gainsay/internal/rules"
+)
+
+// name is what the log allows a session or a chain to be called.
+var name = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+
+// link is the end of a chain, and the number of that event in the session.
+type link struct {
+	events.Ref
+	length, number int
+}
+
+// checkPlace checks an event against its chain and its causes, and reports whether it is worth going on.
+func (v *verifier) checkPlace(e *events.Event) bool {
+	started, opens := e.Data.(*events.SessionStarted)
+	_, foreign := e.Data.(*events.SessionImported)
+	_, imports := e.Data.(*events.BundleImported)
+	end, before := v.ends[e.Chain], len(v.report.Problems)
+	switch first := v.report.Events == 1; {
+	case e.Data == nil:
+		v.disagree(e, "this version of Gainsay does not know that type")
+	case (opens || foreign) != first:
+		v.disagree(e, "a session has one session.started or session.imported, which comes first")
+	case imports || !name.MatchString(e.Chain.Session) || !name.MatchString(e.Chain.Name) || !first && e.Chain.Session != v.state.Session,
+		e.Chain.Writer == events.Gate && e.Chain != events.Decisions(e.Chain.Session):
+		v.disagree(e, "it does not belong to any chain of this session")
+	case opens && (started.Rules < 1 || started.Rules > rules.Version):
+		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d", started.Rules, rules.Version)
+	case opens && started.Plan.Accuracy != nil && float64(started.Plan.Accuracy.Items)*float64(max(started.Plan.Accuracy.Repeats, 1)) > maxQuestions:
+		v.disagree(e, "its task has more questions than a plan allows")
+	case v.hashes[e.ID] != "":
+		v.disagree(e, "an earlier event has the same id")
+	case e.Index != end.length:
+		v.disagree(e, "it has place %d in the chain %s, where %d is next: an event is missing or out of order", e.Index, e.Chain.Subject(), end.length)
+	case e.Prev != end.Hash && e.Index > 0:
+		v.problemf("event %d, %s: it does not have the hash that the next in its chain, event %d, carries", end.number, end.ID, v.report.Events)
+	case e.Prev != end.Hash:
+		v.disagree(e, "it opens a chain, and yet carries the hash of an event before it")
+	}
+	if len(v.report.Problems) > before {
+		return false
+	}
+	for _, cause := range e.Causes {
+		if hash, found := v.hashes[cause.ID]; !found {
+			v.disagree(e, "its cause %.64s is not among the events before it", cause.ID)
+		} else if hash != cause.Hash {
+			v.disagree(e, "its cause %s does not have the hash that it cites", cause.ID)
+		}
+	}
+	v.hashes[e.ID], v.ends[e.Chain] = e.Hash, link{e.Ref(), e.Index + 1, v.report.Events}
+	if opens || foreign {
+		v.report.Session = &e.Chain.Session
+	}
+	if foreign {
+		v.notef("Its figures are another tool's and carry no evidence, so none of them could be worked out again.")
+	}
+	return true
+}
+
+func (v *verifier) checkBlobs(ctx context.Context, e *events.Event) error {
+	for _, blob := range audit.Blobs(e.Data) {
+		if _, seen := v.blobs[blob]; seen {
+			continue
+		}
+		_, err := v.source.Blob(ctx, blob)
+		switch v.blobs[blob] = err == nil; {
+		case err == nil:
+			v.report.Blobs++
+		case isDamage(err):
+			v.disagree(e, "%v", err)
+		default:
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package verify
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/humaneval"
+	"gainsay/internal/task"
+)
+
+// maxQuestions is the most that a plan may ask in one sitting.
+const maxQuestions = 1_000_000
+
+// grader holds the session's task from the first grade on.
+type grader struct {
+	opened bool
+	task   task.Task
+}
+
+func (g *grader) close() {
+	if closer, ok := g.task.(io.Closer); ok {
+		_ = closer.Close() // the grades are in
+	}
+}
+
+func (v *verifier) checkAnswer(e *events.Event, a *attempt, answer *events.ItemAnswered) {
+	questions, q := a.request.Trials[answer.Trial].Questions, answer.Question
+	if questions == nil || a.asked[q] || !slices.ContainsFunc(questions.Ranges, func(r events.Range) bool { return r.Min <= q && q <= r.Max }) {
+		v.disagree(e, "question %d was not requested, or has been answered before", q)
+		return
+	}
+	if a.asked[q] = true; a.places != nil {
+		a.ungraded[e.Hash], a.answers = e, append(a.answers, e.Index)
+	}
+}
+
+func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
+	a := v.attempt(e)
+	if a == nil || a.places == nil {
+		return nil // the fold ignores it too
+	}
+	switch data := e.Data.(type) {
+	case *events.AnswersGraded:
+		for _, grade := range data.Grades {
+			answer := a.ungraded[grade.Answer.Hash]
+			if answer == nil || answer.Ref() != grade.Answer {
+				v.disagree(e, "it grades %.64s, which is no answer that waits for a grade", grade.Answer.ID)
+				continue
+			}
+			delete(a.ungraded, answer.Hash)
+			if err := v.checkGrade(ctx, e, grade, answer.Data.(*events.ItemAnswered)); err != nil {
+				return err
+			}
+		}
+	case *events.EvalScored:
+		through, found := a.places[data.Through]
+		counted, _ := slices.BinarySearch(a.answers, through+1)
+		left := 0
+		for _, answer := range a.ungraded {
+			if answer.Index <= through {
+				left++
+			}
+		}
+		if !found || left > 0 || counted != data.Graded {
+			v.disagree(e, "it says that %d answers are graded, and %d of the attempt's %d are", data.Graded, counted-left, counted)
+		}
+		a.places, a.ungraded, a.answers = nil, nil, nil
+	}
+	return nil
+}
+
+func (v *verifier) checkGrade(ctx context.Context, e *events.Event, grade events.Grade, answer *events.ItemAnswered) error {
+	code := strings.HasPrefix(v.state.Plan().Accuracy.Task, "humaneval")
+	if code && !v.RunCode && grade.Question == answer.Question {
+		v.trust("Grades of code, which is run again only with --run-code")
+		return nil
+	}
+	if !v.grader.opened {
+		if err := v.openTask(ctx, e, code && v.RunCode); err != nil {
+			return err
+		}
+	}
+	if v.grader.task == nil {
+		return nil
+	}
+	want := events.Grade{Question: answer.Question}
+	if grade.Question == answer.Question {
+		var err error
+		if want, err = task.GradeAnswer(ctx, v.grader.task, grade.Answer, answer); err != nil {
+			return err
+		}
+	}
+	if code {
+		want.Detail = grade.Detail // it may hold a timing, or an interpreter's wording
+	}
+	if diff := difference(grade, want); diff != "" {
+		v.disagree(e, "the grade of question %d does not follow from the answer %s: %s", answer.Question, grade.Answer.ID, diff)
+	} else {
+		v.report.Grades++
+	}
+	return nil
+}
+
+func (v *verifier) openTask(ctx context.Context, e *events.Event, runsCode bool) (err error) {
+	v.grader.opened = true
+	spec := *v.state.Plan().Accuracy
+	spec.Unsandboxed = v.Unsandboxed // whoever ran the session cannot waive this machine's sandbox
+	if runsCode {
+		// Without this, a machine that has no sandbox would find every grade wrong.
+		probe, err := humaneval.NewGrader(ctx, spec.Unsandboxed)
+		if err != nil {
+			return err
+		}
+		probe.Close()
+	}
+	var data []byte
+	if spec.Data != nil {
+		if !v.blobs[*spec.Data] {
+			return nil // already a problem
+		}
+		if data, err = v.source.Blob(ctx, *spec.Data); err != nil {
+			return err
+		}
+	}
+	if v.grader.task, err = task.Open(spec, data); err != nil {
+		v.grader.task = nil
+		v.disagree(e, "the session's task cannot be opened: %v", err)
+	}
+	return nil
+}

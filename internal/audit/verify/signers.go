@@ -1,0 +1,102 @@
+package verify
+
+import (
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/events/checkpoint"
+	"gainsay/internal/badinput"
+	"gainsay/internal/signing"
+)
+
+// Keys are the public keys that an auditor trusts. Any of them may sign a
+// checkpoint. A role's key also makes that role's events need its signature.
+type Keys struct {
+	lines []string
+	trust *signing.Trust
+}
+
+// ParseKeys reads public keys, one a line.
+func ParseKeys(text string) (*Keys, error) {
+	trust, err := signing.ParseTrust(text)
+	if err != nil {
+		return nil, badinput.Mark(err, "Give what 'gainsay verify --print-key' prints, a file that holds it, or a fleet's trusted.keys.")
+	}
+	return &Keys{strings.Split(strings.TrimSpace(trust.String()), "\n"), trust}, nil
+}
+
+func (k *Keys) has(key string) bool { return k != nil && slices.Contains(k.lines, key) }
+
+func (k *Keys) speakFor(w events.Writer) bool {
+	return k != nil && slices.ContainsFunc(k.lines, func(line string) bool {
+		name, _, _ := strings.Cut(line, "+")
+		return signing.Speaks(strings.TrimPrefix(name, "gainsay-"), w)
+	})
+}
+
+func (v *verifier) checkSigned(e *events.Event) {
+	if v.Keys.speakFor(e.Chain.Writer) {
+		if err := v.Keys.trust.Check(e); err != nil {
+			v.problemf("event %d: %v", v.report.Events, err)
+		}
+	} else if signature, _ := e.Signature(); signature != "" {
+		v.trust("Signed events whose role has no key given, so that their signatures are unchecked")
+	}
+	if signed, ok := e.Data.(*events.CheckpointSigned); ok {
+		if _, problem := v.checkpoint([]byte(signed.Note)); problem != "" {
+			v.disagree(e, "%s", problem)
+		}
+	}
+}
+
+// checkpoint compares a note with the events so far. It keeps the best signer: a pinned one, and then the one that covers the most.
+func (v *verifier) checkpoint(note []byte) (c checkpoint.Checkpoint, problem string) {
+	c, err := checkpoint.Open(note)
+	switch {
+	case err != nil:
+		return c, err.Error()
+	case c.Session != v.state.Session:
+		return c, "it is another session's"
+	case c.Events > v.tree.Len():
+		return c, "events that it covers are missing"
+	case !v.tree.Matches(c):
+		return c, "the events are not those that were signed: some are changed, added or in another order"
+	}
+	r, pinned := &v.report, v.Keys.has(c.Signer)
+	if pinned && !r.SignerChecked || pinned == r.SignerChecked && c.Events >= r.SignedEvents {
+		r.Signer, r.SignerChecked, r.SignedEvents = &c.Signer, pinned, c.Events
+	}
+	return c, ""
+}
+
+// checkSigners runs after the last event.
+func (v *verifier) checkSigners() {
+	r := &v.report
+	if v.Checkpoint != nil || v.Sealed {
+		c, problem := v.checkpoint(v.Checkpoint)
+		if problem == "" && v.Sealed && c.Events < r.Events {
+			problem = "there are events after those that it covers"
+		}
+		if problem != "" {
+			v.problemf("the checkpoint: %s", problem)
+			return
+		}
+	}
+	switch {
+	case v.Keys == nil && r.Signer == nil:
+		v.notef("There is no checkpoint yet, so the signer is unchecked, and nothing shows that the latest events are all there.")
+		return
+	case v.Keys == nil:
+		v.notef("The signer is unchecked: anyone can sign a rewritten history. Pin the signer with --key.")
+	case r.Signer == nil:
+		v.problemf("no checkpoint is signed: a session gets one when it ends, and a bundle when it is made")
+		return
+	case !r.SignerChecked:
+		v.problemf("the checkpoint is signed by %s, which is not among the keys given", *r.Signer)
+	case r.SignedEvents < v.lastDecision:
+		v.problemf("the keys given vouch for only the first %d events, and the decisions go on to event %d", r.SignedEvents, v.lastDecision)
+	case v.Sealed && r.SignedEvents < r.Events:
+		v.problemf("the keys given vouch for only the first %d of the bundle's %d events", r.SignedEvents, r.Events)
+	}
+}

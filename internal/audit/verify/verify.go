@@ -1,0 +1,206 @@
+// Package verify checks that a session's record is whole, and that everything
+// which was worked out from it follows from it.
+//
+// It reads the events once. Metrics are computed again from request records,
+// grades from answers, and each decision by the gate's own rules from the log
+// before it. What a launcher measured, and when the gate's clock ran out a
+// lease, cannot be worked out again: only signatures vouch for those.
+package verify
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/checkpoint"
+	"gainsay/events/eventlog"
+	"gainsay/internal/audit"
+	"gainsay/internal/badinput"
+	"gainsay/projections/sharedstate"
+)
+
+// maxProblems bounds a report. Later problems mostly follow from the first.
+const maxProblems = 20
+
+// Options says how far to go.
+type Options struct {
+	// Keys pins the signers. When it is nil, any signer will do.
+	Keys *Keys
+	// RunCode grades model-written code again by running it, in the sandbox unless Unsandboxed.
+	RunCode, Unsandboxed bool
+	// Checkpoint is a note that was kept outside the events.
+	Checkpoint []byte
+	// Sealed says that Checkpoint must cover every event, as a bundle's does.
+	Sealed bool
+}
+
+// Report is the outcome of a verification.
+type Report struct {
+	OK      bool    `json:"ok"`
+	Session *string `json:"session"`
+	Events  int     `json:"events"`
+	// Verdicts, Decisions, Loads and Grades count what was worked out again and agreed.
+	Verdicts  int `json:"verdicts"`
+	Decisions int `json:"decisions"`
+	Loads     int `json:"loads"`
+	Grades    int `json:"grades"`
+	// Requests counts the request records, and Blobs the blobs that match their names.
+	Requests int `json:"requests"`
+	Blobs    int `json:"blobs"`
+	// Signer is the public key of the checkpoint that covers the most; null when there is none.
+	Signer *string `json:"signer"`
+	// SignerChecked says that Signer is one of the keys that were given.
+	SignerChecked bool `json:"signer_checked"`
+	// SignedEvents is how many events that checkpoint covers.
+	SignedEvents int `json:"signed_events"`
+	// Problems are in the order of the events, so the first names the first event that disagrees.
+	Problems []string `json:"problems"`
+	// Notes say what was not checked.
+	Notes []string `json:"notes"`
+}
+
+// Refused is the report on a record that cannot be read at all.
+func Refused(cause error) *Report {
+	return &Report{Problems: []string{cause.Error()}, Notes: []string{}}
+}
+
+type verifier struct {
+	Options
+	source audit.Source
+	report Report
+
+	tree checkpoint.Tree
+	// hashes holds every event so far by id, and ends each chain's last.
+	hashes map[string]string
+	ends   map[events.Chain]link
+	blobs  map[events.Blob]bool
+	// lastDecision is the number of the gate's latest event.
+	lastDecision int
+
+	state sharedstate.State
+	// due holds the rest of the batch that the gate's rules gave.
+	due      []events.Draft
+	attempts map[string]*attempt
+	grader   grader
+	// unchecked counts, by note, what had to be taken on trust.
+	unchecked []tally
+}
+
+type tally struct {
+	what  string
+	count int
+}
+
+// errGiveUp ends the reading once nothing later can be judged.
+var errGiveUp = errors.New("no use reading on")
+
+// Run verifies a session. A record that is damaged gives a report that is not
+// OK. An error means that the verification could not be carried out.
+func Run(ctx context.Context, source audit.Source, options Options) (*Report, error) {
+	v := &verifier{
+		Options: options, source: source, report: Report{Problems: []string{}, Notes: []string{}},
+		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{}, attempts: map[string]*attempt{},
+	}
+	defer v.grader.close()
+	var trouble error
+	err := source.Events(ctx, func(e *events.Event) error {
+		if trouble = v.event(ctx, e); trouble == nil && len(v.report.Problems) >= maxProblems {
+			trouble = errGiveUp
+		}
+		return trouble
+	})
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err == nil:
+		v.finish()
+	case errors.Is(err, errGiveUp):
+		v.notef("Reading stopped at event %d.", v.report.Events)
+	case trouble == nil && isDamage(err):
+		v.problemf("%v", err)
+	default:
+		return nil, err
+	}
+	for _, t := range v.unchecked {
+		v.notef("%s: %d.", t.what, t.count)
+	}
+	v.report.OK = len(v.report.Problems) == 0
+	return &v.report, nil
+}
+
+// isDamage tells a broken record from a store that cannot be reached.
+func isDamage(err error) bool { return errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) }
+
+func (v *verifier) event(ctx context.Context, e *events.Event) (err error) {
+	// The rules and graders were written for logs that the services wrote, and this one may be anything.
+	defer func() {
+		if cause := recover(); cause != nil {
+			v.disagree(e, "no session could have led to it (%v)", cause)
+			err = errGiveUp
+		}
+	}()
+	v.report.Events++
+	if !v.checkPlace(e) {
+		return errGiveUp
+	}
+	v.checkSigned(e)
+	v.tree.Add(e.Raw)
+	if err := v.checkBlobs(ctx, e); err != nil {
+		return err
+	}
+	switch e.Chain.Writer {
+	case events.Gate:
+		v.checkDecision(e)
+	case events.Launcher:
+		err = v.checkEvidence(ctx, e)
+	case events.Scorer:
+		err = v.checkScoring(ctx, e)
+	}
+	if err != nil {
+		return err
+	}
+	if err := v.state.Apply(e); err != nil {
+		v.disagree(e, "%v", errors.UnwrapAll(err))
+		return errGiveUp
+	}
+	return nil
+}
+
+func (v *verifier) finish() {
+	switch {
+	case v.report.Events == 0:
+		v.problemf("there are no events")
+	case len(v.due) > 0:
+		v.problemf("the decisions break off before a %s that belongs with the last of them", events.TypeOf(v.due[0].Data).Name)
+	case !v.state.Ended.Known():
+		v.notef("The session has not ended.")
+	}
+	v.checkSigners()
+}
+
+func (v *verifier) disagree(e *events.Event, format string, args ...any) {
+	v.problemf("event %d, %.64s (%.64s): %s", v.report.Events, e.ID, e.Type, fmt.Sprintf(format, args...))
+}
+
+func (v *verifier) problemf(format string, args ...any) {
+	if len(v.report.Problems) < maxProblems {
+		v.report.Problems = append(v.report.Problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (v *verifier) notef(format string, args ...any) {
+	v.report.Notes = append(v.report.Notes, fmt.Sprintf(format, args...))
+}
+
+// trust counts one more thing that could not be checked.
+func (v *verifier) trust(what string) {
+	for i := range v.unchecked {
+		if v.unchecked[i].what == what {
+			v.unchecked[i].count++
+			return
+		}
+	}
+	v.unchecked = append(v.unchecked, tally{what, 1})
+}

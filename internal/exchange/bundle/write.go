@@ -1,0 +1,117 @@
+// Package bundle is the file that carries one whole session.
+//
+// A bundle is a tar file of three things:
+//
+//	events.jsonl   the stored bytes of each event, a line each, in log order
+//	checkpoint     a signed note that covers them all
+//	blobs/SHA256   each blob that they cite
+//
+// Nothing is ever unpacked from one: it is read in place, and a name of any other
+// form is refused. The same events and key give the same bytes.
+package bundle
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/events/checkpoint"
+	"gainsay/internal/audit"
+)
+
+const (
+	eventsName     = "events.jsonl"
+	checkpointName = "checkpoint"
+	blobFolder     = "blobs"
+)
+
+// Write writes a session as a bundle. A session that came in a bundle keeps the
+// checkpoint that it came with, kept, for as long as that covers every event.
+func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint.Signer, kept []byte) error {
+	// A tar entry starts with its size, and a live session may grow between two readings.
+	spool, err := scratchFile()
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	var tree checkpoint.Tree
+	var blobs []events.Blob
+	var last *events.Event
+	var size int64
+	lines, seen := bufio.NewWriter(spool), map[events.Blob]bool{}
+	err = source.Events(ctx, func(e *events.Event) error {
+		tree.Add(e.Raw)
+		for _, blob := range audit.Blobs(e.Data) {
+			if !seen[blob] {
+				seen[blob], blobs = true, append(blobs, blob)
+			}
+		}
+		last, size = e, size+int64(len(e.Raw))+1
+		_, err := lines.Write(append(slices.Clip(e.Raw), '\n'))
+		return err
+	})
+	if err = errors.CombineErrors(err, lines.Flush()); err != nil {
+		return errors.Wrap(err, "gathering the events")
+	}
+	if last == nil {
+		return errors.New("the session has no events")
+	}
+	note := kept
+	if c, err := checkpoint.Open(kept); err != nil || c.Events != tree.Len() || !tree.Matches(c) {
+		if note, err = tree.Sign(last.Chain.Session, key); err != nil {
+			return err
+		}
+	}
+
+	out := archive{Writer: tar.NewWriter(w), time: last.Time.Truncate(time.Second)}
+	out.add(checkpointName, note)
+	if out.begin(eventsName, size); out.err == nil {
+		_, out.err = io.Copy(out, io.NewSectionReader(spool, 0, size))
+	}
+	if out.err == nil {
+		out.err = out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: blobFolder + "/", Mode: 0o755, ModTime: out.time})
+	}
+	for _, blob := range blobs {
+		data, err := source.Blob(ctx, blob)
+		if err != nil {
+			return err
+		}
+		out.add(blobFolder+"/"+blob.SHA256, data)
+	}
+	return errors.Wrap(errors.CombineErrors(out.err, out.Close()), "writing the bundle")
+}
+
+// archive keeps its first error.
+type archive struct {
+	*tar.Writer
+	time time.Time
+	err  error
+}
+
+func (a *archive) begin(name string, size int64) {
+	if a.err == nil {
+		a.err = a.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: a.time})
+	}
+}
+
+func (a *archive) add(name string, data []byte) {
+	if a.begin(name, int64(len(data))); a.err == nil {
+		_, a.err = a.Write(data)
+	}
+}
+
+// scratchFile has no name, so not even a kill leaves it behind.
+func scratchFile() (*os.File, error) {
+	f, err := os.CreateTemp("", "gainsay-bundle-")
+	if err == nil {
+		err = os.Remove(f.Name())
+	}
+	return f, errors.WithHint(errors.Wrap(err, "making a scratch file"), "Point TMPDIR at a folder with room.")
+}
