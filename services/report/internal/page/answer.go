@@ -32,6 +32,8 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(plan.Variants), "variant"))
 	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
+	case s.Imported != nil:
+		a = importedAnswer(s, view.State.Started.Ref.ID)
 	case plan.Workload == nil:
 		a = scoreAnswer(view, s)
 	case !view.State.Baseline.Known() && running:
@@ -96,6 +98,9 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	if ended := view.State.Ended.Data; ended != nil && ended.Status != events.StatusCompleted {
 		all = append(all, caveat{bad, capital(string(ended.Status)), strings.TrimSpace(ended.Detail + " (" + ended.StopReason + ")")})
 	}
+	if s.Imported != nil {
+		return append(all, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
+	}
 	if s.Simulated {
 		all = append(all, caveat{warn, "Simulated", "These figures come from the simulator, not from a real engine."})
 	}
@@ -108,12 +113,17 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 		}
 		all = append(all, caveat{warn, "Unconfirmed", text})
 	}
-	if view.State.Plan().Workload != nil && !s.Best.AccuracyChecked {
+	if view.State.Plan().Workload != nil && view.State.Baseline.Known() && !s.Best.AccuracyChecked {
 		text := "Nothing in this session could have shown a drop in the answers."
 		if slices.ContainsFunc(s.Verdicts, func(v summary.Verdict) bool { return v.AccuracyChecked }) {
 			text = "The recipe holds a change whose answers were not compared with the baseline’s."
 		}
 		all = append(all, caveat{warn, "Accuracy was not checked", text})
+	}
+	for _, n := range view.State.Notes {
+		if n.Code == events.NoteEvalInfrastructure {
+			all = append(all, caveat{warn, "The evaluation may be at fault", n.Text})
+		}
 	}
 	for _, text := range view.Grading.Notes() {
 		all = append(all, caveat{warn, "Mixed axes", text})
@@ -131,7 +141,7 @@ func axisOf(view *summary.View) grading.Axis {
 }
 
 func tilesOf(view *summary.View, s *summary.Session) []tile {
-	if s.Baseline.Metrics == nil {
+	if s.Baseline.Metrics == nil || s.Imported != nil {
 		return nil
 	}
 	key, v, baseline := axisOf(view).Metric(), s.Validation, view.State.Baseline.Ref.ID
@@ -142,7 +152,7 @@ func tilesOf(view *summary.View, s *summary.Session) []tile {
 	speed := tile{capital(m.Name), figure(metrics.Value(s.Baseline.Metrics, key)), m.Unit, "The baseline’s median launch.", baseline}
 	if v.Metrics != nil {
 		speed.Figure, speed.Event = figure(metrics.Value(v.Metrics, key)), *v.ID
-		speed.Text = "Against " + figure(metrics.Value(v.BaselineMetrics, key)) + " for the baseline, by median launch."
+		speed.Text = "Against " + figure(metrics.Value(v.BaselineMetrics, key)) + " for the baseline. Each is its side’s median launch."
 	}
 	noise := tile{"Baseline noise", percent(s.Baseline.NoisePct), "",
 		"Standard deviation over " + count(view.State.Baseline.Data.Launches, "launch") + " of the baseline.", baseline}
@@ -159,7 +169,7 @@ func accuracyTile(s *summary.Session, baseline string) tile {
 	}
 	t := tile{Title: "Accuracy on " + s.Task.Name, Event: baseline, Text: "The baseline, on " + count(s.Task.Items, "item") + "."}
 	for _, v := range s.Verdicts {
-		if v.Outcome != events.Keep || v.Accuracy == nil {
+		if n := len(s.Best.Stack); n == 0 || v.Variant != s.Best.Stack[n-1] || v.Accuracy == nil {
 			continue
 		}
 		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", console.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))

@@ -31,6 +31,9 @@ type reply struct {
 }
 
 func (b *builder) sittings() []sitting {
+	if card := b.page.Baseline.Accuracy; b.page.Imported != nil && card != nil {
+		return []sitting{{Name: "Imported", Link: b.cite(b.State.Started.Ref.ID), Card: *card}}
+	}
 	first := b.Answers.First("")
 	if first == nil {
 		return nil

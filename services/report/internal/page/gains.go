@@ -79,6 +79,9 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 		threshold = -asked.MaxLossPct
 		p.Caption = fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above −%g%%, the left edge of the shaded band.", asked.MaxLossPct)
 	}
+	if s.Imported != nil {
+		threshold, p.Caption = 0, "The verdicts and gains are the source’s own."
+	}
 	var comparisons []events.Comparison
 	for _, v := range s.Verdicts {
 		comparisons = append(comparisons, v.Comparison)
@@ -97,7 +100,7 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 				row.Tone += " screened"
 			}
 		}
-		if v.Outcome == events.Keep && !v.AccuracyChecked {
+		if v.Outcome == events.Keep && !v.AccuracyChecked && s.Imported == nil {
 			row.Reason += "; accuracy was not checked"
 		}
 		if v.DegradeReason != nil && v.GradedOn != nil {
@@ -107,13 +110,16 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 	}
 	for _, name := range s.Pending {
 		p.Rows = append(p.Rows, gainRow{Name: name, Tone: plain, Reason: "undecided", Figure: unmeasured, Axis: p.Axis})
+		if len(view.State.OfVariant(name)) > 0 {
+			p.Rows[len(p.Rows)-1].Anchor = verdictAnchor(len(p.Rows) - 1)
+		}
 	}
 	return p
 }
 
 // stackOf draws each KEEP as a step on the one before, and then what the validation made of the whole.
 func stackOf(s *summary.Session) *gainPlot {
-	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression {
+	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression || s.Imported != nil {
 		return nil
 	}
 	p := &gainPlot{Caption: "A KEEP’s own gain was selected for being large, so the steps tend to overstate. Quote the validation, which measures the whole recipe again on fresh launches."}

@@ -40,7 +40,7 @@ func (b *builder) history() history {
 		}
 		s := stop{
 			Moment: m, What: happened(m.Event), Link: b.cite(m.Event.ID), Gain: unmeasured,
-			Elapsed: console.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: strings.Join(append([]string{"baseline"}, m.Stack...), " + "),
+			Elapsed: console.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: stackWords(m.Stack),
 		}
 		if v := m.Validation; v != nil && v.GainPct != nil {
 			if s.Gain = gain(v.GainPct); !v.Confirmed {

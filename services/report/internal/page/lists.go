@@ -3,6 +3,7 @@ package page
 import (
 	"io"
 
+	"gainsay/internal/fleet"
 	"gainsay/internal/summary"
 )
 
@@ -11,6 +12,8 @@ type Listing struct {
 	summary.Listing
 	// Unconfirmed says that the gain's interval does not lie above zero.
 	Unconfirmed bool
+	// Damage says why the session cannot be read. Only its id and name are then known.
+	Damage string
 }
 
 // Sessions writes the list of sessions, in the order given.
@@ -19,6 +22,23 @@ func Sessions(w io.Writer, all []Listing) error {
 		frame
 		Rows []Listing
 	}{frame{Title: "Sessions", Tab: "sessions", Served: true, Live: true}, all})
+}
+
+// Fleet writes the launchers and what each of their slots is doing.
+func Fleet(w io.Writer, status *fleet.Status) error {
+	p := struct {
+		frame
+		*fleet.Status
+		Slots, Busy int
+	}{frame: frame{Title: "Fleet", Tab: "fleet", Served: true, Live: true}, Status: status}
+	for _, l := range status.Launchers {
+		for _, slot := range l.Slots {
+			if p.Slots++; l.StateOf(slot) == fleet.Busy {
+				p.Busy++
+			}
+		}
+	}
+	return templates().ExecuteTemplate(w, "fleet", p)
 }
 
 // Problem writes a page that says why there is no other.

@@ -1,7 +1,9 @@
 package page
 
 import (
+	"cmp"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -19,6 +21,8 @@ type frame struct {
 	// Tab is the page's place in the masthead. Live makes the page follow the log, from Version on.
 	Tab, Version string
 	Live         bool
+	// Sections fills the masthead of a file.
+	Sections []fact
 }
 
 // Serving says how a session's page is being served.
@@ -27,6 +31,8 @@ type Serving struct {
 	Version string
 	// Total counts the session's events. When the dossier holds fewer, the page shows a past state.
 	Total int
+	// Query holds the fields of the page's forms.
+	Query url.Values
 }
 
 // session is everything on a session's page.
@@ -47,10 +53,12 @@ type session struct {
 	Remarks      []string
 	Launched     *plot.Chart
 	Frontier     *plot.Chart
+	SweepLink    string
 	Latency      *latency
 	Sittings     []sitting
 	Misses       []flip
 	Groups       []group
+	WhatIf       *whatIf
 	History      history
 
 	// Links holds the link to each event that a figure cites, by id, and Embedded those events that are on the page.
@@ -87,7 +95,9 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 		frame: frame{Title: s.Name}, Session: s, Started: d.State.Started.Data,
 		Shown: d.Events, Total: d.Events, Last: d.Last, Links: map[string]string{},
 	}
+	var query url.Values
 	if serving != nil {
+		query = serving.Query
 		p.Served, p.Version, p.Total, p.Live = true, serving.Version, serving.Total, serving.Total == d.Events
 	}
 	b := &builder{Dossier: d, quoted: quoted, page: p, eventRoom: maxEventBytes, requestRoom: maxRequests}
@@ -103,12 +113,32 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	}
 	p.Facts, p.Remarks = b.facts(), b.remarks()
 	p.Launched, p.Latency = b.launches(), b.latency()
-	p.Frontier = frontierOf(s.Sweep, "#sweep-evidence")
+	p.SweepLink = cmp.Or(b.cite(d.State.Sweep.Ref.ID), b.cite(d.State.Started.Ref.ID))
+	p.Frontier = frontierOf(s.Sweep, p.SweepLink)
 	p.Groups = b.groups()
 	p.Sittings, p.Misses = b.sittings(), b.flips(quoted.Misses)
-	p.History = b.history()
+	p.WhatIf, p.History = b.whatIf(query), b.history()
+	if !p.Served {
+		p.Sections = p.sections()
+	}
 	slices.SortStableFunc(p.Embedded, func(a, b *events.Event) int { return a.Time.Compare(b.Time) })
 	return templates().ExecuteTemplate(w, "session", p)
+}
+
+func (p *session) sections() []fact {
+	var all []fact
+	add := func(present bool, name, link string) {
+		if present {
+			all = append(all, fact{Name: name, Link: link})
+		}
+	}
+	add(p.Gains != nil, "Variants", "#variants")
+	add(p.Sweep != nil, "Load", "#sweep")
+	add(p.Latency != nil, "Latency", "#latency")
+	add(p.Sittings != nil, "Accuracy", "#answers")
+	add(p.Groups != nil, "Evidence", "#evidence")
+	add(p.WhatIf != nil, "What if", "#whatif")
+	return all
 }
 
 // cite returns the link to an event, which it puts on the page if there is room.

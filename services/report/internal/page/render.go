@@ -46,7 +46,8 @@ var templates = sync.OnceValue(func() *template.Template {
 		"gain": gain, "interval": interval, "percent": percent, "figure": figure, "number": number, "count": count,
 		"ms": milliseconds, "moment": moment, "measure": measureOf, "capital": capital, "reason": reason, "tone": tone,
 		"share": console.Share, "duration": console.Duration, "text": console.Text,
-		"times": times, "kind": kind, "seconds": func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) },
+		"fraction": func(v float64) string { return console.Share(&v) },
+		"spaced":   spaced, "times": times, "kind": kind, "seconds": func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) },
 		"holds": func(b *bool) bool { return b != nil && *b },
 		"is":    func(p *int, n int) bool { return p != nil && *p == n },
 	}).ParseFS(sources, "templates/*.html"))

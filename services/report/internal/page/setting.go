@@ -78,6 +78,15 @@ func (b *builder) facts() []fact {
 			}
 		}
 	}
+	if source := b.page.Imported; source != nil {
+		if source.Model != nil {
+			add("Model", source.Model.Name, started)
+		}
+		if source.Runtime != nil {
+			add("Engine", *source.Runtime, started)
+		}
+		add("Source", source.Kind+", "+source.Path, started)
+	}
 	if w := plan.Workload; w != nil {
 		add("Workload", workloadWords(w), started)
 		add("Graded on", measureOf(plan.Grading.Objective).Name, started)
@@ -133,11 +142,14 @@ func (b *builder) remarks() []string {
 		}
 	}
 	for _, n := range b.page.Notes {
-		if n.Code == "plan" {
+		if n.Code == "plan" || n.Code == "import" {
 			add(n.Text)
 		} else {
 			add(n.Text + " (" + n.Code + ")")
 		}
+	}
+	if b.page.Imported != nil {
+		add(b.page.Validation.Notes...)
 	}
 	for _, a := range b.State.OfPurpose(events.ForBaseline) {
 		if t := a.Side(events.Anchor); t != nil && len(t.Measured) > 0 {

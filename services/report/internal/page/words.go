@@ -78,9 +78,9 @@ type measure struct{ Name, Unit string }
 func measureOf(key string) measure {
 	switch key {
 	case "output_throughput", "input_throughput", "total_throughput":
-		return measure{strings.ReplaceAll(key, "_", " "), "tokens/s"}
+		return measure{spaced(key), "tokens/s"}
 	case "request_throughput", "goodput":
-		return measure{strings.ReplaceAll(key, "_", " "), "requests/s"}
+		return measure{spaced(key), "requests/s"}
 	case "throughput_at_limits":
 		return measure{"throughput within the limits", "tokens/s"}
 	case "e2e_norm_intvty_p90":
@@ -128,7 +128,13 @@ func reason(r events.Reason) string {
 	if words, ok := reasons[r]; ok {
 		return words
 	}
-	return strings.ReplaceAll(string(r), "_", " ")
+	return spaced(string(r))
+}
+
+func spaced(code string) string { return strings.ReplaceAll(code, "_", " ") }
+
+func stackWords(stack []string) string {
+	return strings.Join(append([]string{"baseline"}, stack...), " + ")
 }
 
 // The tones, which are classes of the style sheet.

@@ -9,6 +9,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/fleet"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
@@ -21,6 +22,14 @@ func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
 	return send(w, r, func(w io.Writer) error { return page.Sessions(w, all) })
 }
 
+func (s *server) fleet(w http.ResponseWriter, r *http.Request) error {
+	status, err := fleet.Read(r.Context(), s.log)
+	if err != nil {
+		return err
+	}
+	return send(w, r, func(w io.Writer) error { return page.Fleet(w, status) })
+}
+
 func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 	ctx, id := r.Context(), r.PathValue("session")
 	at, err := whole(r, "at", 1)
@@ -29,7 +38,7 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 	}
 	return send(w, r, func(body io.Writer) error {
 		return s.shelf.with(ctx, id, func(d *dossier.Dossier) error {
-			serving := &page.Serving{Version: `"` + d.Last.Hash + `"`, Total: d.Events}
+			serving := &page.Serving{Version: `"` + d.Last.Hash + `"`, Total: d.Events, Query: r.URL.Query()}
 			w.Header().Set("ETag", serving.Version)
 			if serving.Version == r.Header.Get("If-None-Match") {
 				return errUnchanged

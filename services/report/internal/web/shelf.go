@@ -6,9 +6,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cockroachdb/errors"
+
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/sessions"
+	"gainsay/internal/summary"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
@@ -92,23 +95,12 @@ func (s *shelf) list(ctx context.Context) ([]page.Listing, error) {
 	var all []page.Listing
 	rows := map[string]row{}
 	for _, h := range slices.Backward(headers) {
-		var now row
-		for i, chain := range []events.Chain{events.Control(h.ID), events.Decisions(h.ID)} {
-			if head, err := s.log.Head(ctx, chain); err != nil {
-				return nil, err
-			} else if head != nil {
-				now.heads[i] = head.Ref()
-			}
-		}
-		if now.listing = known[h.ID].listing; now.heads != known[h.ID].heads {
-			err := s.with(ctx, h.ID, func(d *dossier.Dossier) error {
-				doc := d.Session()
-				now.listing = page.Listing{Listing: doc.Listing(), Unconfirmed: !doc.Validation.Confirmed}
-				return nil
-			})
-			if err != nil {
-				return nil, err
-			}
+		now, err := s.refresh(ctx, h.ID, known[h.ID])
+		if errors.Is(err, eventlog.ErrDamaged) {
+			// One damaged or forged session hides no other.
+			now = row{listing: page.Listing{Listing: summary.Listing{Session: h.ID, Name: h.Name}, Damage: err.Error()}}
+		} else if err != nil {
+			return nil, err
 		}
 		rows[h.ID], all = now, append(all, now.listing)
 	}
@@ -116,4 +108,24 @@ func (s *shelf) list(ctx context.Context) ([]page.Listing, error) {
 	defer s.mu.Unlock()
 	s.rows = rows
 	return all, nil
+}
+
+func (s *shelf) refresh(ctx context.Context, session string, old row) (row, error) {
+	var now row
+	for i, chain := range []events.Chain{events.Control(session), events.Decisions(session)} {
+		if head, err := s.log.Head(ctx, chain); err != nil {
+			return now, err
+		} else if head != nil {
+			now.heads[i] = head.Ref()
+		}
+	}
+	if now.heads == old.heads {
+		return old, nil
+	}
+	err := s.with(ctx, session, func(d *dossier.Dossier) error {
+		doc := d.Session()
+		now.listing = page.Listing{Listing: doc.Listing(), Unconfirmed: !doc.Validation.Confirmed}
+		return nil
+	})
+	return now, err
 }

@@ -1,0 +1,197 @@
+//go:build e2e
+
+package report_test
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"gainsay/internal/testenv"
+	"gainsay/services/report"
+	"gainsay/services/report/internal/browser"
+)
+
+// visitor is someone with a browser. Any error that it logs, such as a breach of the page's policy, fails the test.
+type visitor struct {
+	*testing.T
+	tab context.Context
+}
+
+func visit(t *testing.T, url string) *visitor {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
+	tab, stop := browser.Start(ctx, testenv.Program(t, "chromium"))
+	messages, done := chromedp.Console(tab), make(chan struct{})
+	go func() {
+		defer close(done)
+		for m, err := range messages {
+			if err == nil && (m.IsException() || m.Type == "error") {
+				t.Errorf("the browser logged: %s", m)
+			}
+		}
+	}()
+	t.Cleanup(func() { stop(); cancel(); <-done })
+	v := &visitor{t, tab}
+	v.do(chromedp.EmulateViewport(1100, 900), chromedp.Navigate(url))
+	return v
+}
+
+func (v *visitor) do(steps ...chromedp.Action[chromedp.Void]) {
+	v.Helper()
+	if err := chromedp.Do(v.tab, steps...); err != nil {
+		v.Fatal(err)
+	}
+}
+
+func (v *visitor) eval(expression string) string {
+	v.Helper()
+	text, err := chromedp.Run(v.tab, chromedp.Evaluate[string]("String("+expression+")"))
+	if err != nil {
+		v.Fatalf("%s: %v", expression, err)
+	}
+	return text
+}
+
+// click clicks with the mouse on the first element that selector finds, once a person could see it.
+func (v *visitor) click(selector string) {
+	v.Helper()
+	v.sees(selector, "")
+	var x, y float64
+	at := v.eval(fmt.Sprintf(`(e => (e.scrollIntoView({block: "center"}), r = e.getClientRects()[0], r.x + r.width/2 + " " + (r.y + r.height/2)))(document.querySelector(%q))`, selector))
+	if _, err := fmt.Sscan(at, &x, &y); err != nil {
+		v.Fatal(err)
+	}
+	v.do(chromedp.MouseClickXY(x, y))
+}
+
+// sees waits until the first element that selector finds is visible and holds text.
+func (v *visitor) sees(selector, text string) {
+	v.Helper()
+	var got string
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		// An error here is a page that is being replaced.
+		got, _ = chromedp.Run(v.tab, chromedp.Evaluate[string](fmt.Sprintf(`(e => e?.checkVisibility() ? "shows " + e.textContent : "")(document.querySelector(%q))`, selector)))
+		if got != "" && strings.Contains(got, text) {
+			return
+		}
+	}
+	v.Fatalf("%s never showed %q: %.300q", selector, text, got)
+}
+
+func (s *stage) file() string {
+	path := filepath.Join(s.TempDir(), "report.html")
+	s.must(os.WriteFile(path, []byte(s.report()), 0o600))
+	return "file://" + path
+}
+
+func (s *stage) serve() string {
+	server := httptest.NewServer(s.web(report.WebConfig{Listen: loopback}))
+	s.Cleanup(server.Close)
+	return server.URL
+}
+
+// descend clicks from the plot's row for a verdict down to one of its requests.
+func (v *visitor) descend(verdict string) {
+	v.Helper()
+	v.click(`#variants a[href="` + verdict + `"]`)
+	for _, level := range []string{".attempt", ".trial", ".request"} {
+		v.click(verdict + " " + level + " > summary")
+	}
+	v.sees(verdict+" .request dl", "10 in, 100 out")
+}
+
+func TestBrowserGoesFromAVerdictToARequestInTheFile(t *testing.T) {
+	v := visit(t, newStage(t, fullPlan()).finish().file())
+	v.sees(`#variants a[href="#verdict-2"] b`, hostileName)
+	v.descend("#verdict-2")
+	v.sees("#verdict-2 .log", hostileLog)
+	v.click(`#answers td a`)
+	v.sees(".flip .wrong pre", hostileReply)
+	v.click(".huge")
+	v.sees(".event[open] pre", `"type": "gainsay.validation.finished.v1"`)
+	if got := v.eval(`[window.owned, document.scripts.length, document.images.length, performance.getEntriesByType("resource").length]`); got != ",1,0,0" {
+		t.Errorf("owned, scripts, images and fetches are %s", got)
+	}
+}
+
+func TestBrowserMovesThroughTimeOffline(t *testing.T) {
+	v := visit(t, newStage(t, fullPlan()).finish().file())
+	const shown, undecided = ".moments > li:not([hidden])", `document.querySelectorAll(".chips .later").length`
+	v.sees(shown, "The session ended")
+	v.do(chromedp.Focus(chromedp.ID("slider")), chromedp.KeyEvent(kb.Home))
+	v.sees(shown, "The session started")
+	if got := v.eval(undecided); got != "4" {
+		t.Errorf("at the start %s of 4 variants are undecided", got)
+	}
+	for v.eval(undecided) == "4" {
+		v.do(chromedp.KeyEvent(kb.ArrowRight))
+	}
+	v.sees(shown, "KEEP faster")
+}
+
+func TestBrowserFitsAPhoneInBothThemes(t *testing.T) {
+	v := visit(t, newStage(t, fullPlan()).finish().file())
+	v.do(chromedp.EmulateViewport(360, 740))
+	const colours = `[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.querySelector(".good .whisker")).stroke].join(" | ")`
+	light := strings.Split(v.eval(colours), " | ")
+	v.click("#theme")
+	if dark := strings.Split(v.eval(colours), " | "); dark[0] == light[0] || dark[1] == light[1] {
+		t.Errorf("the page and a plot are %q in light and %q in dark", light, dark)
+	}
+	v.eval(`document.querySelectorAll("details:not(.event)").forEach(d => d.open = true)`)
+	if got := v.eval(`document.documentElement.scrollWidth`); got != "360" {
+		t.Errorf("the page is %s pixels wide on a screen of 360", got)
+	}
+}
+
+func TestBrowserNeedsNoScript(t *testing.T) {
+	v := visit(t, "about:blank")
+	if _, err := chromedp.Call(v.tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}); err != nil {
+		t.Fatal(err)
+	}
+	v.do(chromedp.Navigate(newStage(t, fullPlan()).finish().file()))
+	if v.eval(`document.querySelector("#copy").hidden`) != "true" {
+		t.Fatal("the page's script ran")
+	}
+	v.sees("#sweep polyline", "")
+	v.click(".huge")
+	v.sees(".event:target > summary", "validation.finished")
+}
+
+func TestBrowserJudgesAgainUnderTheReadersRules(t *testing.T) {
+	s := newStage(t, tuning("faster")).finish()
+	v := visit(t, s.serve()+"/sessions/"+s.session)
+	v.click(`input[name="min_gain_pct"]`)
+	v.do(chromedp.KeyEvent("60" + kb.Enter))
+	v.sees("#whatif-asked td:last-child", "no gain worth keeping")
+	v.click("#history input[name=at]")
+	v.do(chromedp.KeyEvent("1" + kb.Enter))
+	v.sees(".huge", "Measuring")
+}
+
+func TestBrowserFollowsARunningSession(t *testing.T) {
+	s := newStage(t, fullPlan())
+	s.until(func() bool { return len(s.state.Verdicts) == 1 })
+	v := visit(t, s.serve())
+	v.click("tbody a")
+	v.sees(".huge", "1 kept")
+	v.descend("#verdict-1")
+
+	s.finish()
+	v.sees(".basis", "Kept 1 of 4 variants")
+	v.sees("#verdict-1 .request dl", "10 in, 100 out")
+	v.click(`#verdict-1 a[href*="/requests/"]`)
+	v.click("#request-15 > summary")
+	v.click("#request-15 small a")
+	v.sees("body", "gainsay.requests.recorded.v1")
+}

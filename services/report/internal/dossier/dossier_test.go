@@ -1,0 +1,91 @@
+package dossier
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/metrics"
+	"gainsay/projections/sharedstate"
+)
+
+func TestASampleHoldsTheFailedTheSlowestAndTheFirst(t *testing.T) {
+	var load Load
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(1000) {
+		r := events.Request{Index: i, First: new(time.Millisecond), End: time.Second, Gaps: make([]time.Duration, 5000)}
+		switch i {
+		case 500:
+			r.End = time.Minute
+		case 900:
+			r.Error = new("refused")
+		}
+		load.add(&r, "batch")
+	}
+	var indexes []int
+	for _, r := range load.Sample(3) {
+		if indexes = append(indexes, r.Index); r.Chunks != 5001 || len(r.Arrivals) > maxArrivals || r.Gaps != nil {
+			t.Errorf("request %d has %d chunks, and keeps %d", r.Index, r.Chunks, len(r.Arrivals)+len(r.Gaps))
+		}
+	}
+	if !slices.Equal(indexes, []int{0, 500, 900}) || load.Requests != 1000 || load.E2EL.Count != 999 {
+		t.Errorf("the sample is %v of %d, with %d successes", indexes, load.Requests, load.E2EL.Count)
+	}
+}
+
+func TestDistributionsAgreeWithTheMetrics(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	draw := func(around time.Duration) time.Duration {
+		return time.Duration(float64(around) * math.Exp(random.NormFloat64()))
+	}
+	var load Load
+	requests := make([]events.Request, 20_000)
+	for i := range requests {
+		sent := draw(time.Second)
+		first := sent + draw(50*time.Millisecond)
+		requests[i] = events.Request{Index: i, Sent: sent, First: &first, End: first + draw(time.Second), OutputTokens: new(2 + i%5)}
+		load.add(&requests[i], "batch")
+	}
+	m := metrics.Compute(requests, nil)
+	for key, h := range map[string]Histogram{"ttft_p90_ms": load.TTFT, "tpot_p90_ms": load.TPOT, "e2el_p90_ms": load.E2EL} {
+		steps := h.Cumulative()
+		got := steps[slices.IndexFunc(steps, func(s Step) bool { return s.Share >= 0.9 })].MS
+		if want := *metrics.Value(&m, key); math.Abs(got/want-1) > 0.005 {
+			t.Errorf("%s is %g in the plot and %g in the metrics", key, got, want)
+		}
+	}
+}
+
+// noisy is a store in which every blob is a long log.
+type noisy struct{}
+
+func (noisy) GetBlob(_ context.Context, b events.Blob) ([]byte, error) {
+	return append(bytes.Repeat([]byte("é"), 10_000), "\x1b[31m"+b.SHA256...), nil
+}
+
+func TestAFailedLaunchKeepsItsLogWhenThereIsNoRoomForAll(t *testing.T) {
+	var d Dossier
+	for i := range 1000 {
+		ended := &events.TrialEnded{Stderr: &events.Blob{SHA256: fmt.Sprint(i), Bytes: 1}}
+		if i == 999 {
+			ended.Failure = &events.Failure{Cause: events.Crashed}
+		}
+		d.State.Attempts = append(d.State.Attempts, &sharedstate.Attempt{Trials: []sharedstate.Trial{{Ended: sharedstate.Fact[events.TrialEnded]{Data: ended}}}})
+	}
+	x, err := d.Quote(t.Context(), noisy{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	size := 0
+	for _, text := range x.Logs {
+		size += len(text)
+	}
+	if size > allLogs || !bytes.HasSuffix([]byte(x.Logs["999"]), []byte("éé999")) {
+		t.Errorf("the logs take %d bytes, and the failed launch's has %d", size, len(x.Logs["999"]))
+	}
+}

@@ -1,0 +1,183 @@
+package report_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/decide"
+	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/metrics"
+	"gainsay/internal/sessions"
+	"gainsay/internal/storetest"
+	"gainsay/projections/sharedstate"
+	"gainsay/services/report"
+)
+
+// Text that a page must show as it is.
+const (
+	hostileName  = `<script>window.owned=1</script>`
+	hostileReply = `=HYPERLINK("x")</pre><img src=x onerror="window.owned=1">`
+	hostileLog   = `</pre><script>window.owned=1</script>`
+)
+
+// stage runs a session on a real log, with the real gate's decisions and scripted servers.
+type stage struct {
+	*testing.T
+	log     *eventlog.Log
+	session string
+	state   sharedstate.State
+	reader  *eventlog.Reader
+	// requests is how many each load records.
+	requests  int
+	simulated bool
+	// faded takes the gain away once the validation starts.
+	faded bool
+}
+
+// tuning is a plan whose variants do what their names say. The hostile one is faster and loses answers.
+func tuning(variants ...string) events.Plan {
+	plan := decidetest.Plan()
+	for i, name := range variants {
+		plan.Variants = append(plan.Variants, events.Variant{Name: name, ArgsMode: "append", ExtraArgs: []string{fmt.Sprintf("--option-%d", i), name}})
+	}
+	plan.Accuracy = &events.Accuracy{Task: "recall", Items: 40, Repeats: 1, Keys: new(3), ContextTokens: new(0), MaxDropPct: 10, When: "before_keep"}
+	return plan
+}
+
+func newStage(t *testing.T, plan events.Plan) *stage {
+	return onLog(t, storetest.Open(t).Log(), plan)
+}
+
+func onLog(t *testing.T, log *eventlog.Log, plan events.Plan) *stage {
+	t.Helper()
+	id, err := sessions.Start(t.Context(), log, plan, nil)
+	s := &stage{T: t, log: log, session: id, reader: log.Reader(eventlog.Filter{Session: id}), requests: 16}
+	s.must(err)
+	return s
+}
+
+func (s *stage) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *stage) append(chain events.Chain, after *events.Event, payloads ...events.Payload) []*events.Event {
+	s.Helper()
+	var drafts []events.Draft
+	for _, p := range payloads {
+		drafts = append(drafts, events.Draft{Data: p})
+	}
+	stored, err := s.log.Append(s.Context(), chain, after, drafts...)
+	s.must(err)
+	return stored
+}
+
+// until plays the session until done reports true, or it ends.
+func (s *stage) until(done func() bool) *stage {
+	s.Helper()
+	for {
+		s.must(s.reader.Read(s.Context(), s.state.Apply))
+		if s.state.Ended.Known() || done() {
+			return s
+		}
+		if drafts := decide.Decide(&s.state); len(drafts) > 0 {
+			_, err := s.log.Append(s.Context(), events.Decisions(s.session), s.state.LastDecision, drafts...)
+			s.must(err)
+		} else {
+			s.play(s.state.Unsettled[0].Request.Data)
+		}
+	}
+}
+
+func (s *stage) finish() *stage { return s.until(func() bool { return false }) }
+
+func (s *stage) report() string {
+	s.Helper()
+	html, err := report.Write(s.Context(), s.log, s.session)
+	s.must(err)
+	return string(html)
+}
+
+func (s *stage) play(asked *events.TrialRequested) {
+	script := []events.Payload{&events.AttemptClaimed{Host: events.Host{Name: "bench", Arch: "amd64", Cores: 8}, Slot: "0", Lease: time.Hour}}
+	var failure *events.Failure
+	for i, trial := range asked.Trials {
+		argv := trial.Launch.Argv
+		stderr, err := s.log.PutBlob(s.Context(), strings.NewReader(strings.Repeat("loading\n", 2000)+hostileLog))
+		s.must(err)
+		script = append(script, &events.TrialStarted{Trial: i, Argv: argv})
+		if slices.Contains(argv, "crash") {
+			failure = &events.Failure{Cause: events.OutOfMemory, Detail: "no room for the cache"}
+			script = append(script, &events.TrialEnded{Trial: i, Failure: failure, Stderr: &stderr})
+			break
+		}
+		script = append(script, &events.TrialReady{Trial: i, Model: events.Model{Name: "tiny"}, Simulated: s.simulated})
+		for n, load := range trial.Loads {
+			script = append(script, s.measure(asked, i, n, load)...)
+		}
+		if q := trial.Questions; q != nil {
+			for question := q.Ranges[0].Min; question <= q.Ranges[0].Max; question++ {
+				text := "right"
+				if slices.Contains(argv, hostileName) && question%2 == 0 {
+					text = hostileReply
+				}
+				script = append(script, &events.ItemAnswered{Trial: i, Question: question, ItemID: fmt.Sprint(question), Tries: []events.Reply{{Text: &text}}})
+			}
+		}
+		script = append(script, &events.TrialEnded{Trial: i, Stderr: &stderr})
+	}
+	stored := s.append(events.Attempt(s.session, asked.Attempt), nil, append(script, &events.AttemptEnded{Failure: failure})...)
+	if slices.ContainsFunc(asked.Trials, func(t events.Trial) bool { return t.Questions != nil }) {
+		s.grade(asked.Attempt, stored)
+	}
+}
+
+func (s *stage) measure(asked *events.TrialRequested, trial, n int, load events.Load) []events.Payload {
+	speed := 1 + 0.002*float64((len(s.state.Attempts)*7+trial*3)%5)
+	for _, word := range asked.Trials[trial].Launch.Argv {
+		switch {
+		case word == "faster" && s.faded && asked.Purpose == events.ForValidation:
+			speed *= 0.99
+		case word == "faster", word == hostileName:
+			speed *= 1.25
+		case word == "slower":
+			speed *= 0.7
+		}
+	}
+	took := time.Duration(float64(time.Second) * (1 + float64(load.Concurrency)/10) / speed)
+	requests := make([]events.Request, s.requests)
+	for i := range requests {
+		sent := time.Duration(i/load.Concurrency) * took
+		requests[i] = events.Request{
+			Index: i, Scheduled: sent, Sent: sent, First: new(sent + took/4), Gaps: []time.Duration{took / 4, took / 2}, End: sent + took,
+			InputTokens: new(10), OutputTokens: new(100), WantTokens: new(100),
+		}
+	}
+	var script []events.Payload
+	for batch := range slices.Chunk(requests, 500) {
+		script = append(script, &events.RequestsRecorded{Trial: trial, Load: n, Requests: batch})
+	}
+	return append(script, &events.LoadMeasured{Trial: trial, Load: n, Metrics: metrics.Compute(requests, nil)})
+}
+
+func (s *stage) grade(attempt string, stored []*events.Event) {
+	var grades []events.Grade
+	for _, e := range stored {
+		if a, ok := e.Data.(*events.ItemAnswered); ok {
+			status := events.Correct
+			if *a.Tries[0].Text == hostileReply {
+				status = events.Wrong
+			}
+			grades = append(grades, events.Grade{Question: a.Question, Answer: e.Ref(), Status: status})
+		}
+	}
+	s.append(events.Scoring(s.session, attempt), nil,
+		&events.AnswersGraded{Grades: grades}, &events.EvalScored{Through: stored[len(stored)-1].Ref(), Graded: len(grades)})
+}
