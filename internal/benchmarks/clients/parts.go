@@ -68,7 +68,6 @@ func (b *bench) recording(ctx context.Context) error {
 	return nil
 }
 
-// real shares every core between the client and llama-server, as a small machine would.
 func (b *bench) real(ctx context.Context) error {
 	server, err := provision.Engine(ctx, os.Stderr)
 	if err != nil {
@@ -78,14 +77,14 @@ func (b *bench) real(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	url, stop, err := b.serve(ctx, anyCore, server, "-m", models.Q8, "-np", "1", "-c", "1024", "--cache-ram", "0", "--temp", "0")
+	url, stop, err := b.serve(ctx, server, "-m", models.Q8, "-t", "1", "-np", "1", "-c", "1024", "--cache-ram", "0", "--temp", "0")
 	if err != nil {
 		return err
 	}
 	defer stop()
 	clients := [2]client{allClients["gainsay"], allClients["vllm-rs"]}
 	outcomes, err := b.alternate(clients, func(c client, seed int) (outcome, error) {
-		return b.runClient(ctx, anyCore, c, task{URL: url, Model: "smollm2", Streams: 1, Requests: 5, Input: 32, Output: 16, Completions: true, Seed: seed})
+		return b.runClient(ctx, c, task{URL: url, Model: "smollm2", Streams: 1, Requests: 5, Warmup: 1, Input: 32, Output: 16, Completions: true, Seed: seed})
 	})
 	if err != nil {
 		return err

@@ -22,22 +22,18 @@ import (
 )
 
 const (
-	anyCore     = -1
 	clientLimit = 5 * time.Minute
 	sampleEvery = 100 * time.Millisecond
 )
 
-// start runs argv in a process group of its own, which ends with ctx, and sends its output to a file.
+// start runs argv on one core and in a process group of its own, which ends with ctx, and sends its output to a file.
 func start(ctx context.Context, core int, output string, argv []string) (*exec.Cmd, error) {
-	if core != anyCore {
-		argv = append([]string{"taskset", "-c", strconv.Itoa(core)}, argv...)
-	}
 	file, err := os.Create(output)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", strconv.Itoa(core)}, argv...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Dir(output), file, file
 	// Without the first, vLLM's command line fails on a machine with no GPU.
 	cmd.Env = append(os.Environ(), "VLLM_TARGET_DEVICE=cpu", "VLLM_NO_USAGE_STATS=1", "OPENAI_API_KEY=unused")
@@ -52,7 +48,7 @@ func tail(path string) string {
 }
 
 // serve starts a server on a free loopback port, and waits until it is healthy.
-func (b *bench) serve(ctx context.Context, core int, argv ...string) (url string, stop func(), err error) {
+func (b *bench) serve(ctx context.Context, argv ...string) (url string, stop func(), err error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", nil, err
@@ -61,7 +57,7 @@ func (b *bench) serve(ctx context.Context, core int, argv ...string) (url string
 	_ = l.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	output := filepath.Join(b.dir, "server.log")
-	cmd, err := start(ctx, core, output, append(argv, "--host", "127.0.0.1", "--port", strconv.Itoa(port)))
+	cmd, err := start(ctx, b.serverCore, output, append(argv, "--host", "127.0.0.1", "--port", strconv.Itoa(port)))
 	if err != nil {
 		cancel()
 		return "", nil, err
@@ -92,7 +88,7 @@ type outcome struct {
 	peakBytes int64
 }
 
-func (b *bench) runClient(ctx context.Context, core int, c client, t task) (outcome, error) {
+func (b *bench) runClient(ctx context.Context, c client, t task) (outcome, error) {
 	var out outcome
 	var err error
 	if t.Dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
@@ -106,7 +102,7 @@ func (b *bench) runClient(ctx context.Context, core int, c client, t task) (outc
 	ctx, cancel := context.WithTimeout(ctx, clientLimit)
 	defer cancel()
 	output := filepath.Join(t.Dir, "client.log")
-	cmd, err := start(ctx, core, output, argv)
+	cmd, err := start(ctx, b.clientCore, output, argv)
 	if err != nil {
 		return out, err
 	}

@@ -27,13 +27,13 @@ var standardTiming = []string{"--ttft", "50ms", "--gap", "10ms"}
 
 // simulated runs one client against a fresh simulator, each on its own core.
 func (b *bench) simulated(ctx context.Context, c client, t task, flags ...string) (outcome, error) {
-	url, stop, err := b.serve(ctx, b.serverCore, append([]string{b.gainsay, "simulate"}, flags...)...)
+	url, stop, err := b.serve(ctx, append([]string{b.gainsay, "simulate"}, flags...)...)
 	if err != nil {
 		return outcome{}, err
 	}
 	defer stop()
 	t.URL = url
-	return b.runClient(ctx, b.clientCore, c, t)
+	return b.runClient(ctx, c, t)
 }
 
 // reading sets what a client reported against what the simulator recorded.
