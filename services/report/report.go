@@ -33,6 +33,7 @@ func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "report", Session: cfg.Session, Logger: cfg.Logger,
 		WakeOn: []events.Payload{(*events.SessionEnded)(nil)},
+		Forget: func(string) {}, // nothing is held between wakes
 		Reconcile: func(ctx context.Context, session string) error {
 			due, err := reportDue(ctx, log, session)
 			if due {

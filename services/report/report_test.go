@@ -142,6 +142,9 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		{name: "just started", variant: "faster", play: func(*stage) {}, want: []string{"running", "Measuring the baseline", "faster undecided"}},
 		{name: "not yet validated", variant: "faster", play: func(s *stage) { s.until(func() bool { return len(s.state.Verdicts) > 0 }) },
 			want: []string{"1 kept of 1 decided so far", "Unconfirmed."}},
+		{name: "rerun", variant: "claim", plan: func(p *events.Plan) {
+			p.Rerun = &events.Rerun{Session: "earlier", Claim: events.Comparison{GainPct: new(30.0)}, Best: events.Launch{Engine: "openai", Argv: []string{hostileName}}, Pairs: 4}
+		}, want: []string{"A rerun. Session earlier claimed +30.0%", "output throughput, not kept: loses accuracy"}},
 		{name: "imported", play: func(s *stage) {
 			s.session = "imported"
 			s.append(events.Control(s.session), nil, &events.SessionImported{

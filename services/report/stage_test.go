@@ -118,7 +118,7 @@ func (s *stage) play(asked *events.TrialRequested) {
 			script = append(script, &events.TrialEnded{Trial: i, Failure: failure, Stderr: &stderr})
 			break
 		}
-		script = append(script, &events.TrialReady{Trial: i, Model: events.Model{Name: "tiny"}, Simulated: s.simulated})
+		script = append(script, &events.TrialReady{Trial: i, Model: events.Model{Name: "tiny", SHA256: new("0123456789abcdef")}, Simulated: s.simulated})
 		for n, load := range trial.Loads {
 			script = append(script, s.measure(asked, i, n, load)...)
 		}

@@ -182,3 +182,19 @@ func TestWebShowsTheFleet(t *testing.T) {
 	}}, time.Hour))
 	says(t, get(h, "/fleet").Body.String(), "1 of 3 slots busy", "busy test pair of "+hostileName, "set aside the GPU is occupied", "free 1x H100 · GPU 2")
 }
+
+func TestWebRanksOnlyComparableSessions(t *testing.T) {
+	t.Parallel()
+	named := func(name string, variants ...string) events.Plan {
+		plan := tuning(variants...)
+		plan.Name = name
+		return plan
+	}
+	s := newStage(t, named("untuned")).finish()
+	onLog(t, s.log, named(hostileName, "faster")).finish()
+	pretend := onLog(t, s.log, named("pretend"))
+	pretend.simulated = true
+	pretend.finish()
+	page := get(s.web(report.WebConfig{Listen: loopback}), "/leaderboard").Body.String()
+	says(t, page, "tiny · output throughput", "weights 0123456789ab", "1 "+hostileName+" baseline + faster", "2 untuned baseline", "Not ranked Session Why pretend")
+}

@@ -28,8 +28,8 @@ type tile struct{ Title, Figure, Unit, Text, Event string }
 
 func answerOf(view *summary.View, s *summary.Session) answer {
 	plan, v := view.State.Plan(), s.Validation
-	kept := s.Count(events.Keep)
-	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(plan.Variants), "variant"))
+	kept, variants := s.Count(events.Keep), len(s.Verdicts)+len(s.Pending)
+	tally := fmt.Sprintf("Kept %d of %s", kept, count(variants, "variant"))
 	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
 	case s.Imported != nil:
@@ -37,18 +37,18 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	case plan.Workload == nil:
 		a = scoreAnswer(view, s)
 	case !view.State.Baseline.Known() && running:
-		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", count(len(plan.Variants), "variant")+" to try."
+		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", count(variants, "variant")+" to try."
 	case !view.State.Baseline.Known():
 		a.Figure, a.Of, a.Tone = "No result", "the baseline was never measured", bad
 	case s.Mode == events.ModeRegression && running:
-		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), len(plan.Variants)), "variants checked so far"
+		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), variants), "variants checked so far"
 	case s.Mode == events.ModeRegression:
 		a = []answer{
 			summary.Passed:       {Figure: "Passed", Of: fmt.Sprintf("no loss of %g%% or more", plan.Grading.MaxLossPct), Tone: good},
 			summary.Inconclusive: {Figure: "Inconclusive", Of: "a loss is neither shown nor ruled out", Tone: warn},
 			summary.Regressed:    {Figure: "Regressed", Of: "a variant is worse than the baseline", Tone: bad},
 		}[s.Regression()]
-		a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(len(plan.Variants), "variant"), measureOf(s.Grading.Objective).Name)
+		a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), measureOf(s.Grading.Objective).Name)
 		a.Event = view.State.Ended.Ref.ID
 	case v.GainPct != nil && v.GradedOn != nil:
 		a = answer{Figure: gain(v.GainPct), Of: measureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
@@ -60,6 +60,10 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 		a.Basis = fmt.Sprintf("95%% interval %s, from %s of launches against the baseline. %s.", interval(v.GainIntervalPct), count(v.Pairs, "fresh pair"), tally)
 		if !v.Confirmed {
 			a.Of, a.Tone = a.Of+", unconfirmed", warn
+		}
+		if plan.Rerun != nil && kept == 0 && len(s.Verdicts) > 0 {
+			// A rerun measures the gain whatever its verdict, which may be against it for another reason.
+			a.Of, a.Tone = a.Of+", not kept: "+reason(s.Verdicts[0].Reason), bad
 		}
 	case running:
 		a.Figure, a.Of = fmt.Sprintf("%d kept", kept), fmt.Sprintf("of %d decided so far", len(s.Verdicts))
@@ -100,6 +104,10 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	}
 	if s.Imported != nil {
 		return append(all, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
+	}
+	if rerun := view.State.Plan().Rerun; rerun != nil {
+		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",
+			rerun.Session, gain(rerun.Claim.GainPct), interval(rerun.Claim.GainIntervalPct))})
 	}
 	if s.Simulated {
 		all = append(all, caveat{warn, "Simulated", "These figures come from the simulator, not from a real engine."})

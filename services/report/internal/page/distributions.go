@@ -119,7 +119,7 @@ func (b *builder) comparable() ([]*sharedstate.Attempt, *latency) {
 	if pairs := measured(b.State.OfPurpose(events.ForValidation), events.ForValidation); len(pairs) > 0 {
 		return pairs, &latency{Source: "the validation", Link: "#validation"}
 	}
-	if b.page.Mode == events.ModeRegression {
+	if b.page.Mode == events.ModeRegression || b.State.Plan().Rerun != nil {
 		for i, v := range slices.Backward(b.page.Verdicts) {
 			if pairs := measured(b.State.OfVariant(v.Variant), events.ForPair); len(pairs) > 0 {
 				return pairs, &latency{Source: "the last variant’s pairs", Link: "#" + verdictAnchor(i)}

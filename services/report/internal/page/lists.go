@@ -5,6 +5,7 @@ import (
 
 	"gainsay/internal/fleet"
 	"gainsay/internal/summary"
+	"gainsay/projections/leaderboard"
 )
 
 // Listing is one row of the list of sessions.
@@ -22,6 +23,14 @@ func Sessions(w io.Writer, all []Listing) error {
 		frame
 		Rows []Listing
 	}{frame{Title: "Sessions", Tab: "sessions", Served: true, Live: true}, all})
+}
+
+// Leaderboard writes the rankings, and the sessions that stand apart.
+func Leaderboard(w io.Writer, ranked leaderboard.Leaderboard) error {
+	return templates().ExecuteTemplate(w, "leaderboard", struct {
+		frame
+		leaderboard.Leaderboard
+	}{frame{Title: "Leaderboard", Tab: "leaderboard", Served: true, Live: true}, ranked})
 }
 
 // Fleet writes the launchers and what each of their slots is doing.

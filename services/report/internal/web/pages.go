@@ -4,22 +4,42 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/fleet"
+	"gainsay/projections/leaderboard"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
 
 func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
-	all, err := s.shelf.list(r.Context())
+	rows, err := s.shelf.list(r.Context())
 	if err != nil {
 		return err
 	}
+	var all []page.Listing
+	for _, row := range slices.Backward(rows) {
+		all = append(all, row.listing)
+	}
 	return send(w, r, func(w io.Writer) error { return page.Sessions(w, all) })
+}
+
+func (s *server) leaderboard(w http.ResponseWriter, r *http.Request) error {
+	rows, err := s.shelf.list(r.Context())
+	if err != nil {
+		return err
+	}
+	var entries []leaderboard.Entry
+	for _, row := range rows {
+		if row.entry != nil {
+			entries = append(entries, *row.entry)
+		}
+	}
+	return send(w, r, func(w io.Writer) error { return page.Leaderboard(w, leaderboard.Rank(entries)) })
 }
 
 func (s *server) fleet(w http.ResponseWriter, r *http.Request) error {

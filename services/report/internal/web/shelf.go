@@ -12,6 +12,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
+	"gainsay/projections/leaderboard"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
@@ -42,6 +43,8 @@ type folder struct {
 type row struct {
 	heads   [2]events.Ref
 	listing page.Listing
+	// entry is nil for a session that has no place on a leaderboard.
+	entry *leaderboard.Entry
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
@@ -49,11 +52,6 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 // with calls fn on the session's dossier, which is current and which fn must not keep.
 func (s *shelf) with(ctx context.Context, session string, fn func(*dossier.Dossier) error) error {
 	if !validName.MatchString(session) {
-		return notFound("session")
-	}
-	if head, err := s.log.Head(ctx, events.Control(session)); err != nil {
-		return err
-	} else if head == nil {
 		return notFound("session")
 	}
 	f := s.take(session)
@@ -82,8 +80,8 @@ func (s *shelf) take(session string) *folder {
 	return f
 }
 
-// list returns the sessions, newest first. It folds only those that have changed.
-func (s *shelf) list(ctx context.Context) ([]page.Listing, error) {
+// list returns the sessions, oldest first. It folds only those that have changed.
+func (s *shelf) list(ctx context.Context) ([]row, error) {
 	headers, err := sessions.List(ctx, s.log)
 	if err != nil {
 		return nil, err
@@ -92,9 +90,9 @@ func (s *shelf) list(ctx context.Context) ([]page.Listing, error) {
 	known := s.rows
 	s.mu.Unlock()
 
-	var all []page.Listing
+	var all []row
 	rows := map[string]row{}
-	for _, h := range slices.Backward(headers) {
+	for _, h := range headers {
 		now, err := s.refresh(ctx, h.ID, known[h.ID])
 		if errors.Is(err, eventlog.ErrDamaged) {
 			// One damaged or forged session hides no other.
@@ -102,7 +100,7 @@ func (s *shelf) list(ctx context.Context) ([]page.Listing, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		rows[h.ID], all = now, append(all, now.listing)
+		rows[h.ID], all = now, append(all, now)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -119,12 +117,15 @@ func (s *shelf) refresh(ctx context.Context, session string, old row) (row, erro
 			now.heads[i] = head.Ref()
 		}
 	}
-	if now.heads == old.heads {
+	if old.listing.Session != "" && old.listing.Damage == "" && now.heads == old.heads {
 		return old, nil
 	}
 	err := s.with(ctx, session, func(d *dossier.Dossier) error {
 		doc := d.Session()
 		now.listing = page.Listing{Listing: doc.Listing(), Unconfirmed: !doc.Validation.Confirmed}
+		if entry, ok := leaderboard.Of(&d.State); ok {
+			now.entry = &entry
+		}
 		return nil
 	})
 	return now, err

@@ -36,6 +36,7 @@ func New(log *eventlog.Log, access Access, logger *slog.Logger) (http.Handler, e
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"/":                               func(http.ResponseWriter, *http.Request) error { return notFound("page") },
+		"/leaderboard":                    s.leaderboard,
 		"/fleet":                          s.fleet,
 		"/{$}":                            s.sessions,
 		"/sessions/{session}":             s.session,
