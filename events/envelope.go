@@ -165,11 +165,28 @@ func splitAtSignature(raw []byte) (before, value, after []byte) {
 }
 
 // Decode reads a stored event, and keeps raw.
-func Decode(raw []byte) (*Event, error) {
+func Decode(raw []byte) (*Event, error) { return decode(raw, false) }
+
+// Skim is [Decode] for a reader that needs no request records, which are most of a
+// log's bytes. It hashes and counts them, and may leave them unparsed and
+// unchecked: see [RequestsRecorded.Len].
+func Skim(raw []byte) (*Event, error) { return decode(raw, true) }
+
+func decode(raw []byte, skim bool) (*Event, error) {
+	if w, ok := quickEnvelope(raw); ok {
+		// Only parsing the data shows that it was split off rightly, and an unknown type's is not parsed.
+		if e, err := w.open(raw, skim); err == nil && e.Data != nil {
+			return e, nil
+		}
+	}
 	var w envelope
 	if err := json.Unmarshal(raw, &w); err != nil {
 		return nil, errors.Wrap(err, "decoding an event")
 	}
+	return w.open(raw, false)
+}
+
+func (w *envelope) open(raw []byte, skim bool) (*Event, error) {
 	if w.SpecVersion != "1.0" || w.ID == "" || w.Type == "" {
 		return nil, errors.New("decoding an event: it is not CloudEvents 1.0")
 	}
@@ -184,8 +201,10 @@ func Decode(raw []byte) (*Event, error) {
 	if e.Data == nil {
 		return e, nil
 	}
-	if err := json.Unmarshal(w.Data, e.Data); err != nil {
-		return nil, errors.Wrapf(err, "decoding event %s (%s)", w.ID, w.Type)
+	if !quickPayload(w.Data, e.Data, skim) {
+		if err := json.Unmarshal(w.Data, e.Data); err != nil {
+			return nil, errors.Wrapf(err, "decoding event %s (%s)", w.ID, w.Type)
+		}
 	}
 	return e, e.checkWriter()
 }

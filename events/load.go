@@ -8,7 +8,12 @@ type RequestsRecorded struct {
 	Trial    int       `json:"trial"`
 	Load     int       `json:"load"`
 	Requests []Request `json:"requests"`
+	// Skimmed counts the records that [Skim] has left out of Requests. It is not stored.
+	Skimmed int `json:"-"`
 }
+
+// Len returns the number of records, parsed or not.
+func (r *RequestsRecorded) Len() int { return len(r.Requests) + r.Skimmed }
 
 // Request is the raw record of one request. Times count from the start of its load.
 type Request struct {

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"fmt"
+
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/sessions"
@@ -29,6 +33,10 @@ func leaderboardCommand(a *app) *cobra.Command {
 				var entries []leaderboard.Entry
 				for _, h := range headers {
 					view, err := sessions.Read(cmd.Context(), s.Log(), h.ID)
+					if errors.Is(err, eventlog.ErrForged) { // which must hide no other session
+						fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
+						continue
+					}
 					if err != nil {
 						return err
 					}

@@ -94,6 +94,7 @@ func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 	default:
 		return errors.WithHint(err, "the session is kept; once that is put right, go on with: "+a.commandLine("resume", id))
 	}
+	sessions.Catalog{StateDir: s.StateDir()}.Remember(&view)
 	return a.conclude(&view)
 }
 
@@ -110,7 +111,7 @@ func (a *app) conclude(view *summary.View) error {
 
 // follow folds the session into view and shows its progress. It calls current each time that view has caught up.
 func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.View, progress *console.Progress, current func()) error {
-	reader := log.Reader(eventlog.Filter{Session: id})
+	reader := log.Reader(eventlog.Filter{Session: id}).Skimming()
 	caughtUp := false
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "progress", Session: id, Every: refresh,

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"fmt"
+
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/sessions"
@@ -26,11 +30,15 @@ func sessionsCommand(a *app) *cobra.Command {
 				}
 				rows := []summary.Listing{}
 				for _, h := range headers {
-					view, err := sessions.Read(cmd.Context(), s.Log(), h.ID)
+					row, err := sessions.Catalog{StateDir: s.StateDir()}.Row(cmd.Context(), s.Log(), h)
+					if errors.Is(err, eventlog.ErrForged) { // which must hide no other session
+						fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
+						continue
+					}
 					if err != nil {
 						return err
 					}
-					rows = append(rows, view.Session().Listing())
+					rows = append(rows, row)
 				}
 				if a.json {
 					return a.printJSON(rows)

@@ -3,7 +3,9 @@ package eventlog
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"strconv"
+	"sync"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
@@ -56,6 +58,42 @@ func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) 
 		return nil, reply.Error
 	}
 	return reply.Message, nil
+}
+
+// pages yields the events after a sequence number whose subjects match filter, until it
+// has caught up. It fetches each page while its caller works on the one before.
+func (l *Log) pages(ctx context.Context, filter string, after uint64) iter.Seq2[[]stored, error] {
+	type fetched struct {
+		page []stored
+		more bool
+		err  error
+	}
+	return func(yield func([]stored, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var fetching sync.WaitGroup
+		defer fetching.Wait()
+		defer cancel()
+		var next fetched
+		fetch := func() {
+			next.err = l.do(ctx, func(ctx context.Context) (err error) {
+				next.page, next.more, err = l.page(ctx, mark.Events, filter, after)
+				return err
+			})
+		}
+		for fetch(); ; fetching.Wait() {
+			this := next
+			more := this.more && this.err == nil
+			if n := len(this.page); more && n > 0 {
+				after = this.page[n-1].Seq
+			}
+			if more {
+				fetching.Go(fetch)
+			}
+			if !yield(this.page, this.err) || !more {
+				return
+			}
+		}
+	}
 }
 
 // page returns the next messages after a sequence number whose subjects match

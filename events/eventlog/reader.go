@@ -19,12 +19,14 @@ import (
 // A reader of all sessions is not stopped by a forgery in one of them. It warns,
 // and hands over nothing more of that session.
 type Reader struct {
-	log     *Log
-	filter  Filter
-	seq     uint64 // of the last event handed over
-	ends    map[string]chainEnd
-	forged  map[string]bool // the sessions that are left out
-	started bool
+	log      *Log
+	filter   Filter
+	seq      uint64 // of the last event handed over
+	ends     map[string]chainEnd
+	forged   map[string]bool // the sessions that are left out
+	imported map[string]bool // whether each session came from a bundle
+	started  bool
+	skim     bool
 }
 
 type chainEnd struct {
@@ -34,7 +36,13 @@ type chainEnd struct {
 
 // Reader returns a reader that starts at the beginning of the log.
 func (l *Log) Reader(f Filter) *Reader {
-	return &Reader{log: l, filter: f, ends: map[string]chainEnd{}, forged: map[string]bool{}}
+	return &Reader{log: l, filter: f, ends: map[string]chainEnd{}, forged: map[string]bool{}, imported: map[string]bool{}}
+}
+
+// Skimming makes r read events as [events.Skim] does, and returns it.
+func (r *Reader) Skimming() *Reader {
+	r.skim = true
+	return r
 }
 
 // Read hands fn each event stored since the last Read, in log order, and returns
@@ -56,12 +64,8 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 			return errors.Wrap(err, "reading the log")
 		}
 	}
-	for pages, more := 0, true; more; pages++ {
-		var page []stored
-		err := r.log.do(ctx, func(ctx context.Context) (err error) {
-			page, more, err = r.log.page(ctx, mark.Events, subjects, r.seq)
-			return err
-		})
+	pages := 0
+	for page, err := range r.log.pages(ctx, subjects, r.seq) {
 		if err != nil {
 			return errors.Wrap(err, "reading the log")
 		}
@@ -72,6 +76,7 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 			r.started = false // more was promised, so the counts are due again
 			return r.Read(ctx, fn)
 		}
+		pages++
 	}
 	for subject, count := range counts {
 		if length := r.ends[subject].length; uint64(length) < count && !r.forged[sessionOf(subject)] {
@@ -83,7 +88,7 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 }
 
 func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
-	for i, d := range r.log.decodeAll(page) {
+	for i, d := range r.log.decodeAll(page, r.skim) {
 		m, e, err := &page[i], d.event, d.err
 		session := sessionOf(m.Subject)
 		if err == nil {
@@ -114,7 +119,24 @@ func (r *Reader) checkPlace(m *stored, e *events.Event) error {
 	if err != nil && r.log.config.Identity != nil {
 		return forged(m, errors.Newf("event %.64q (%.64q) does not follow the event before it", e.ID, e.Type))
 	}
-	return err
+	if err != nil || r.log.config.Identity == nil {
+		return err
+	}
+	return r.checkOrigin(m, e)
+}
+
+// checkOrigin keeps imported events, which no key of this log vouches for, out of a session that runs here.
+func (r *Reader) checkOrigin(m *stored, e *events.Event) error {
+	_, imported := e.Data.(*events.BundleImported)
+	_, started := e.Data.(*events.SessionStarted)
+	if !imported && !started && e.Chain.Writer == events.Operator {
+		return nil
+	}
+	if was, known := r.imported[e.Chain.Session]; known && was != imported {
+		return forged(m, errors.Newf("event %.64q (%.64q) mixes an imported session with one that runs here", e.ID, e.Type))
+	}
+	r.imported[e.Chain.Session] = imported
+	return nil
 }
 
 func (end chainEnd) check(next *events.Event) error {
@@ -133,12 +155,12 @@ type decoded struct {
 }
 
 // decodeAll spreads a long page over the processors, as decoding is most of a replay's work.
-func (l *Log) decodeAll(page []stored) []decoded {
+func (l *Log) decodeAll(page []stored, skim bool) []decoded {
 	const worthSharing = 64
 	out := make([]decoded, len(page))
 	work := func(from, to int) {
 		for i := from; i < to; i++ {
-			out[i].event, out[i].err = l.decode(&page[i])
+			out[i].event, out[i].err = l.decodeAs(&page[i], skim)
 		}
 	}
 	share := max(worthSharing, len(page)/runtime.GOMAXPROCS(0)+1)
@@ -151,8 +173,14 @@ func (l *Log) decodeAll(page []stored) []decoded {
 	return out
 }
 
-func (l *Log) decode(m *stored) (*events.Event, error) {
-	e, err := events.Decode(m.Data)
+func (l *Log) decode(m *stored) (*events.Event, error) { return l.decodeAs(m, false) }
+
+func (l *Log) decodeAs(m *stored, skim bool) (*events.Event, error) {
+	decode := events.Decode
+	if skim {
+		decode = events.Skim
+	}
+	e, err := decode(m.Data)
 	switch {
 	case err != nil:
 		err = errors.Newf("is not an event (%s)", err.Error())

@@ -66,24 +66,33 @@ func Request(ctx context.Context, log *eventlog.Log, id string, data events.Payl
 }
 
 // Header is what a session's first event says about it.
-type Header struct{ ID, Name string }
+type Header struct {
+	ID, Name string
+	// latest is the hash of the operator's latest event in the session.
+	latest string
+}
 
 // List returns the sessions, oldest first.
 func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
 	var all []Header
+	latest := map[string]string{}
 	err := log.Reader(eventlog.Filter{Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
+		latest[e.Chain.Session] = e.Hash
 		switch data := e.Data.(type) {
 		case *events.SessionStarted:
-			all = append(all, Header{e.Chain.Session, data.Plan.Name})
+			all = append(all, Header{ID: e.Chain.Session, Name: data.Plan.Name})
 		case *events.SessionImported:
-			all = append(all, Header{e.Chain.Session, data.Name})
+			all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
 		case *events.BundleImported:
 			if e.Index == 0 { // a later one extends the same session
-				all = append(all, Header{e.Chain.Session, data.Name})
+				all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
 			}
 		}
 		return nil
 	})
+	for i := range all {
+		all[i].latest = latest[all[i].ID]
+	}
 	return all, err
 }
 
@@ -118,7 +127,7 @@ func Find(ctx context.Context, log *eventlog.Log, ref string) (string, error) {
 // Read folds a whole session.
 func Read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, error) {
 	view := &summary.View{}
-	if err := log.Reader(eventlog.Filter{Session: id}).Read(ctx, view.Apply); err != nil {
+	if err := log.Reader(eventlog.Filter{Session: id}).Skimming().Read(ctx, view.Apply); err != nil {
 		return nil, errors.Wrapf(err, "reading session %s", id)
 	}
 	if !view.State.Started.Known() {

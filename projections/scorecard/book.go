@@ -23,6 +23,7 @@ type attempt struct {
 	trial   int
 	answers []*events.Event
 	// place gives the index of each event of the chain, by id, to find a revocation's head.
+	// It is nil once the attempt is admitted, and can no longer be revoked.
 	place map[string]int
 	// grades is keyed by the answer that each one cites.
 	grades  map[events.Ref]events.Grade
@@ -39,6 +40,10 @@ func (b *Book) Apply(e *events.Event) {
 		b.request(d)
 	case *events.AttemptRevoked:
 		b.attempt(d.Attempt).revoked = d
+	case *events.EvidenceAdmitted:
+		if a := b.attempt(d.Attempt); d.Writer == events.Launcher {
+			a.place = nil
+		}
 	case *events.ItemAnswered:
 		a := b.attempt(e.Chain.Name)
 		a.answers = append(a.answers, e)
@@ -49,7 +54,9 @@ func (b *Book) Apply(e *events.Event) {
 		}
 	}
 	if e.Chain.Writer == events.Launcher {
-		b.attempt(e.Chain.Name).place[e.ID] = e.Index
+		if place := b.attempt(e.Chain.Name).place; place != nil {
+			place[e.ID] = e.Index
+		}
 	}
 }
 

@@ -179,7 +179,7 @@ func (t *Trial) apply(e *events.Event) {
 	case *events.TrialReady:
 		t.Ready, t.AnswersFrom = fact(e, data), e.Time
 	case *events.RequestsRecorded:
-		t.Requests += len(data.Requests)
+		t.Requests += data.Len()
 	case *events.LoadMeasured:
 		t.Measured, t.AnswersFrom = append(t.Measured, data), e.Time
 	case *events.ItemAnswered:
