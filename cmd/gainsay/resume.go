@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
+	"gainsay/internal/badinput"
+	"gainsay/internal/sessions"
 )
 
 func init() { register(resumeCommand) }
@@ -22,6 +24,13 @@ plan file, data file or variable, secrets aside, and stops any server left behin
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withSession(cmd.Context(), args, func(s *store.Store, id string) error {
 				fmt.Fprintf(a.stderr, "session %s\n", id)
+				view, err := sessions.Read(cmd.Context(), s.Log(), id)
+				if err != nil {
+					return err
+				}
+				if view.State.Imported.Known() {
+					return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
+				}
 				return a.runSession(cmd.Context(), s, id)
 			})
 		},

@@ -12,6 +12,7 @@ func init() { register(runCommand) }
 
 func runCommand(a *app) *cobra.Command {
 	options := plan.Options{Environ: os.Environ(), Progress: a.stderr}
+	var stated scoreFlag
 	cmd := &cobra.Command{
 		Use:     "run PLAN",
 		GroupID: groupTuning,
@@ -28,10 +29,14 @@ Exit status: 0 done, with or without a KEEP; 1 failed, degraded or regressed;
 			if err != nil {
 				return err
 			}
+			if stated.value != nil {
+				resolved.Plan.Notes = append(resolved.Plan.Notes, "--baseline-score is ignored: variants are held only against the baseline's own measured answers")
+			}
 			return a.runPlan(cmd.Context(), resolved)
 		},
 	}
 	planFlags(cmd, &options)
+	cmd.Flags().Var(&stated, "baseline-score", "ignored with a note: a run measures its own reference, so it needs no `SCORE`")
 	return cmd
 }
 

@@ -11,9 +11,9 @@ import (
 func (p *page) imported(s *summary.Session) {
 	claim := "These figures are the source's own, and carry no evidence that Gainsay can verify."
 	if s.Imported.Rescored {
-		claim = "Gainsay graded the replies again, and carries no evidence of how they were made."
+		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."
 	}
-	p.prose("", yellow.Render(fmt.Sprintf("IMPORTED from %s (%s). %s", Word(s.Imported.Path), Word(s.Imported.Kind), claim)))
+	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(s.Imported.Path), Word(s.Imported.Kind), claim)
 	if v := s.Validation; v.GainPct != nil {
 		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", gain(v.GainPct), known(v.GradedOn))))
 	}

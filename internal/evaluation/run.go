@@ -34,7 +34,8 @@ type Run struct {
 	// Answers is by question, and nil when the source has only totals.
 	Answers []events.GradedAnswer
 
-	gradedHere bool
+	// GradedHere is false when the grades are another tool's.
+	GradedHere bool
 	files      []events.SourceFile
 }
 
@@ -49,8 +50,10 @@ type Header struct {
 	Runtime   string           `json:"runtime"`
 	Task      string           `json:"task"`
 	Scorecard events.Scorecard `json:"scorecard"`
-	Imported  bool             `json:"imported"`
-	Simulated bool             `json:"simulated"`
+	// Itemised is false when there are only totals, so that wrong includes any empty and truncated replies.
+	Itemised  bool `json:"itemised"`
+	Imported  bool `json:"imported"`
+	Simulated bool `json:"simulated"`
 	// Withdrawn is the reason why its figures should not be used.
 	Withdrawn *string `json:"withdrawn"`
 }
@@ -63,8 +66,9 @@ func FromImport(im *events.SessionImported, answers []events.GradedAnswer) *Run 
 	r := &Run{
 		Header: Header{Name: im.Name, Model: im.Name, Runtime: cmp.Or(value(im.Runtime), unknown), Task: e.Task, Scorecard: e.Scorecard, Imported: true},
 		Items:  e.Items, Repeats: e.Repeats, Data: value(e.DataHash), Scoring: value(e.Scoring), MaxTokens: value(e.MaxTokens),
-		Answers: answers, gradedHere: e.Rescored, files: im.Source.Files,
+		Answers: answers, GradedHere: e.Rescored, files: im.Source.Files,
 	}
+	r.Itemised = answers != nil || e.Answers != nil
 	if im.Model != nil {
 		r.Model = cmp.Or(im.Model.Name, r.Model)
 	}
@@ -116,9 +120,9 @@ func loadAsked(ctx context.Context, log *eventlog.Log, view *summary.View, doc *
 	r := &Run{
 		Header: Header{Name: doc.Name, Runtime: cmp.Or(value(provenance.Runtime), unknown), Task: spec.Task, Scorecard: sitting.Sheet().Card(), Simulated: doc.Simulated},
 		Items:  spec.Items, Repeats: max(spec.Repeats, 1), Data: summary.DataHash(spec), Scoring: value(doc.Evaluation.Scoring), MaxTokens: spec.MaxTokens,
-		gradedHere: true,
+		GradedHere: true,
 	}
-	r.Model = cmp.Or(value(provenance.Model).Name, doc.Name)
+	r.Model, r.Itemised = cmp.Or(value(provenance.Model).Name, doc.Name), true
 	if variant != "" {
 		r.Name, r.Runtime, r.Variant = r.Name+":"+variant, r.Runtime+" + "+variant, &variant
 	}

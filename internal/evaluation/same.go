@@ -34,9 +34,12 @@ func hashes(files []events.SourceFile) (all []string) {
 	return all
 }
 
+// telling is how many equal replies show that a partial run is a copy. A few can agree by chance.
+const telling = 20
+
 // sameReplies also finds a copy that has lost some of its files or answers, or has been graded again.
 func sameReplies(a, b *Run) bool {
-	sameGrader := !a.gradedHere && !b.gradedHere && a.Scoring == b.Scoring
+	sameGrader := !a.GradedHere && !b.GradedHere && a.Scoring == b.Scoring
 	shared := 0
 	for x, y := range Pairs(a, b) {
 		if x.Status == events.Missing || y.Status == events.Missing {
@@ -53,7 +56,7 @@ func sameReplies(a, b *Run) bool {
 			shared++
 		}
 	}
-	return shared > 0
+	return shared > 0 && (a.Scorecard.Complete && b.Scorecard.Complete || shared >= telling)
 }
 
 // Pairs yields each item's first answer in both runs, in a's order. Items that only one run names are left out.

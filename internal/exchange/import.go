@@ -34,6 +34,8 @@ type Import struct {
 	events.SessionImported
 	// Answers is nil when the source has only totals. See [Import.SetAnswers].
 	Answers []events.GradedAnswer
+	// Data is the content of Evaluation.Data, or nil.
+	Data []byte
 }
 
 // Notef adds a note for whoever reads the session.
@@ -86,6 +88,13 @@ func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) 
 			return "", errors.Wrap(err, "storing the answers")
 		}
 		im.Evaluation.Answers = &blob
+	}
+	if im.Data != nil {
+		blob, err := log.PutBlob(ctx, bytes.NewReader(im.Data))
+		if err != nil {
+			return "", errors.Wrap(err, "storing the data")
+		}
+		im.Evaluation.Data = &blob
 	}
 	id, err := uuid.NewV7()
 	if err != nil {

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/store"
+	"gainsay/internal/badinput"
+	"gainsay/internal/evaluation"
+	"gainsay/internal/sessions"
+)
+
+// findRun returns the run that ref names: a session, SESSION:VARIANT, or a path, which is read and not stored.
+// A bare name that is both a session and a path means the session.
+func (a *app) findRun(ctx context.Context, ref string, f *importFlags) (run *evaluation.Run, err error) {
+	_, noPath := os.Stat(ref)
+	if noPath == nil && (strings.ContainsRune(ref, os.PathSeparator) || ref == "." || ref == "..") {
+		return readRun(ctx, ref, f)
+	}
+	if ref == "" {
+		return nil, badinput.Errorf("name a session or a path", "a run's name is empty")
+	}
+	found := false
+	err = a.withStore(ctx, false, func(s *store.Store) error {
+		variant := ""
+		id, err := sessions.Find(ctx, s.Log(), ref)
+		if name, rest, cut := strings.Cut(ref, ":"); err != nil && cut && name != "" {
+			id, err = sessions.Find(ctx, s.Log(), name)
+			variant = rest
+		}
+		if found = err == nil; found {
+			run, err = loadRun(ctx, s, id, variant)
+		}
+		return err
+	})
+	switch {
+	case found || !badinput.Is(err):
+		return run, err
+	case noPath == nil:
+		return readRun(ctx, ref, f)
+	}
+	return nil, errors.Wrapf(err, "%s is no file or folder", ref)
+}
+
+func loadRun(ctx context.Context, s *store.Store, id, variant string) (*evaluation.Run, error) {
+	view, err := sessions.Read(ctx, s.Log(), id)
+	if err != nil {
+		return nil, err
+	}
+	return evaluation.Load(ctx, s.Log(), view, variant)
+}
+
+func readRun(ctx context.Context, path string, f *importFlags) (*evaluation.Run, error) {
+	source, format, err := f.open(path)
+	if err != nil {
+		return nil, err
+	}
+	if format.read == nil {
+		return nil, badinput.Errorf("run 'gainsay import' on it, and name its session", "%s is a %s, which is read only into a store", path, format.name)
+	}
+	im, err := f.read(ctx, source, format)
+	if err != nil {
+		return nil, err
+	}
+	if im.Evaluation == nil {
+		return nil, badinput.Errorf("name the results of an accuracy task", "%s holds no evaluation", path)
+	}
+	run := evaluation.FromImport(&im.SessionImported, im.Answers)
+	run.Name = path
+	return run, nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gainsay/events/store"
+	"gainsay/internal/badinput"
+	"gainsay/internal/evaluation"
+	"gainsay/internal/matrix"
+	"gainsay/internal/sessions"
+)
+
+func init() { register(matrixCommand) }
+
+var matrixFormats = map[string]func(*matrix.Matrix, io.Writer) error{
+	"text": (*matrix.Matrix).Text, "markdown": (*matrix.Matrix).Markdown, "md": (*matrix.Matrix).Markdown, "html": (*matrix.Matrix).HTML,
+}
+
+func matrixCommand(a *app) *cobra.Command {
+	var f importFlags
+	var format, path string
+	var cells []string
+	cmd := &cobra.Command{
+		Use:     "matrix [RUN...]",
+		GroupID: groupMeasuring,
+		Short:   "Lay evaluations out as models by runtimes",
+		Long: `Matrix has a table for each task and data. Every cell gives its empty and truncated counts.
+A RUN is a session, SESSION:VARIANT or a path. Without any, it takes every evaluation in
+the store, and the latest fills a cell. It refuses one run in two cells.`,
+		Example: "  gainsay matrix\n  gainsay matrix -o matrix.html\n  gainsay matrix --cell qwen@mlx=runs/a --cell qwen@llama.cpp=runs/b --format markdown",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if implied := strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), "."); matrixFormats[implied] != nil {
+				format = cmp.Or(format, implied)
+			}
+			render := matrixFormats[cmp.Or(format, "text")]
+			if render == nil {
+				return badinput.Errorf("the formats are text, markdown and html", "there is no matrix format %q", format)
+			}
+			runs, err := a.matrixRuns(cmd.Context(), args, cells, &f)
+			if err != nil {
+				return err
+			}
+			m, err := matrix.Build(runs)
+			if err == nil && path != "" {
+				err = writeExport(path, func(w io.Writer) error { return render(m, w) })
+			}
+			switch {
+			case err == nil && a.json:
+				return a.printJSON(m)
+			case err == nil && path == "":
+				return render(m, a.stdout)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&format, "format", "", "the `FORMAT`: text, markdown or html (default: by the file's extension, or text)")
+	flags.StringVarP(&path, "output", "o", "", "write to `FILE`")
+	flags.StringArrayVar(&cells, "cell", nil, "place a run yourself, as `MODEL@RUNTIME=RUN`; may be repeated")
+	f.add(a, cmd)
+	return cmd
+}
+
+var cellSyntax = regexp.MustCompile(`^([^=]+)@([^=@]+)=(.+)$`)
+
+func (a *app) matrixRuns(ctx context.Context, refs, cells []string, f *importFlags) (runs []*evaluation.Run, err error) {
+	if len(refs)+len(cells) == 0 {
+		return a.allEvaluations(ctx)
+	}
+	for _, ref := range refs {
+		run, err := a.findRun(ctx, ref, f)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	for _, cell := range cells {
+		parts := cellSyntax.FindStringSubmatch(cell)
+		if parts == nil {
+			return nil, badinput.Errorf("for example: --cell qwen@mlx=my-session", "--cell %q is not MODEL@RUNTIME=RUN", cell)
+		}
+		run, err := a.findRun(ctx, parts[3], f)
+		if err != nil {
+			return nil, err
+		}
+		run.Model, run.Runtime = parts[1], parts[2]
+		runs = append(runs, run)
+	}
+	// Whoever names a run twice meant two runs, even where both would land in one cell.
+	return runs, matrix.Distinct(runs)
+}
+
+// allEvaluations returns the sessions that only evaluate, oldest first.
+func (a *app) allEvaluations(ctx context.Context) (runs []*evaluation.Run, err error) {
+	err = a.withStore(ctx, false, func(s *store.Store) error {
+		headers, err := sessions.List(ctx, s.Log())
+		if err != nil {
+			return err
+		}
+		for _, h := range headers {
+			view, err := sessions.Read(ctx, s.Log(), h.ID)
+			if err != nil {
+				return err
+			}
+			// A run that never got an answer should not displace one that did.
+			doc := view.Session()
+			if card := doc.Baseline.Accuracy; doc.Evaluation == nil || view.State.Plan().Workload != nil || card.Missing == card.Items {
+				continue
+			}
+			run, err := evaluation.Load(ctx, s.Log(), view, "")
+			if err != nil {
+				return err
+			}
+			runs = append(runs, run)
+		}
+		return nil
+	})
+	if err == nil && len(runs) == 0 {
+		err = badinput.Errorf("make one with 'gainsay eval' or 'gainsay import', or name a tuning session", "the store holds no evaluation")
+	}
+	return runs, err
+}
