@@ -3,6 +3,7 @@ package main
 import (
 	"gainsay/events"
 	"gainsay/internal/audit/replay"
+	"gainsay/internal/audit/rerun"
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/compare"
 	"gainsay/internal/evaluation"
@@ -11,6 +12,7 @@ import (
 	"gainsay/internal/plan"
 	"gainsay/internal/selftest"
 	"gainsay/internal/summary"
+	"gainsay/projections/lineage"
 )
 
 // documents lists what has a schema besides the events.
@@ -26,6 +28,8 @@ var documents = []document{
 	{name: "selftest", value: selftest.Result{}},
 	{name: "logs", value: []summary.Output{}},
 	{name: "verification", value: verify.Report{}},
+	{name: "trace", value: lineage.Trace{}},
+	{name: "rerun", value: rerun.Result{}},
 	{name: "replay", value: replay.Result{}},
 	{name: "check", value: forecast.Preview{}},
 }

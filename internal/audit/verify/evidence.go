@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/engine"
 	"gainsay/internal/metrics"
 	"gainsay/internal/outside"
 	"gainsay/projections/sharedstate"
@@ -75,11 +76,10 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 			return errGiveUp
 		}
 		a.started, a.ready, a.loads, a.tally = data, false, 0, nil
+		v.checkLaunch(e, a)
 	case *events.TrialReady:
 		if a.ready = true; v.running(e, a, data.Trial) {
-			if diff := launchDifference(v.state.Plan().Server, a.request.Trials[data.Trial].Launch, a.started); diff != "" {
-				v.disagree(e, "its trial did not run the launch that was requested: %s", diff)
-			}
+			v.checkLaunch(e, a)
 		}
 	case *events.RequestsRecorded:
 		if v.loading(e, a, data.Trial, data.Load) {
@@ -98,6 +98,12 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		a.ended, a.tally, a.indexes, a.asked = true, nil, nil, nil
 	}
 	return nil
+}
+
+func (v *verifier) checkLaunch(e *events.Event, a *attempt) {
+	if diff := launchDifference(v.state.Plan().Server, a.request.Trials[a.started.Trial].Launch, a.started, a.ready); diff != "" {
+		v.disagree(e, "the trial did not run the launch that was requested: %s", diff)
+	}
 }
 
 func (a *attempt) nextTrial() int {
@@ -143,7 +149,7 @@ func (v *verifier) addRequests(e *events.Event, a *attempt, requests []events.Re
 func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, load *events.LoadMeasured) error {
 	plan, trial := v.state.Plan(), a.request.Trials[load.Trial]
 	want := events.LoadMeasured{Metrics: a.tally.Metrics()}
-	basis, script := "its request records", trial.Launch.Engine == "script"
+	basis, script := "its request records", trial.Launch.Engine == engine.Script
 	switch {
 	case figureless(load.Metrics) && load.Quality == nil:
 		return nil // a load that failed claims nothing

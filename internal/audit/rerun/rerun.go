@@ -1,0 +1,177 @@
+// Package rerun plans a new session that measures an old one's claim again, and sets the two side by side.
+package rerun
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"gainsay/events"
+	"gainsay/internal/audit"
+	"gainsay/internal/badinput"
+	"gainsay/internal/plan"
+	"gainsay/internal/summary"
+)
+
+const (
+	// fewestPairs is what a rerun takes by default, however few the claim rests on.
+	fewestPairs = 4
+	mostPairs   = 200
+)
+
+// Options is what the user may change.
+type Options struct {
+	// Pairs is 0 for as many as the claim had.
+	Pairs int
+	// Dir is the absolute folder to run in.
+	Dir         string
+	Unsandboxed bool
+}
+
+// Plan returns the plan of the rerun: the same launches, workload, measurement size, task and rules.
+func Plan(ctx context.Context, source audit.Source, old *summary.View, options Options) (*plan.Resolved, error) {
+	s, was := &old.State, old.State.Plan()
+	claim, found := claimOf(old)
+	switch {
+	case was.Workload == nil:
+		return nil, badinput.Errorf("Rerun a session that tuned a server.", "session %s has no launches to measure again", s.Session)
+	case !found:
+		return nil, badinput.Errorf("Run its plan again to try its variants again.", "session %s kept no variant, so it has no claim to measure again", s.Session)
+	case options.Pairs != 0 && (options.Pairs < 2 || options.Pairs > mostPairs):
+		return nil, badinput.Errorf("", "--pairs must be from 2 to %d, not %d", mostPairs, options.Pairs)
+	case options.Pairs == 0:
+		options.Pairs = max(fewestPairs, claim.Claim.Pairs)
+	}
+	claim.Pairs = options.Pairs
+	r := &plan.Resolved{Plan: events.Plan{
+		Name: "rerun-of-" + was.Name, Seed: was.Seed, Dir: options.Dir, NeedsDir: was.NeedsDir, Server: was.Server,
+		Workload: new(*was.Workload), Grading: was.Grading, Rerun: &claim.Rerun, Notes: []string{},
+		Variants: []events.Variant{{Name: claim.name, ArgsMode: "append", ExtraArgs: []string{}, ExtraEnvs: map[string]string{}, RemoveArgs: [][]string{}, UnsetEnvs: []string{}}},
+	}}
+	if s.Size.Known() {
+		r.Plan.Workload.Requests = &s.Size.Data.Requests
+	}
+	if was.Accuracy != nil {
+		r.Plan.Accuracy = new(*was.Accuracy)
+		r.Plan.Accuracy.Unsandboxed = options.Unsandboxed // whoever ran it before cannot waive this machine's sandbox
+	}
+	for _, blob := range audit.Blobs(&r.Plan) {
+		data, err := source.Blob(ctx, blob)
+		if err != nil {
+			return nil, err
+		}
+		r.Blobs = append(r.Blobs, data)
+	}
+	return r, nil
+}
+
+// claim is the figure to reproduce, with what only the comparison needs.
+type claim struct {
+	events.Rerun
+	name      string
+	logRatios []float64
+	baseline  *events.Metrics
+}
+
+// claimOf prefers the headline. A regression test has none, and its claim is its last KEEP.
+func claimOf(view *summary.View) (c claim, found bool) {
+	s := &view.State
+	c = claim{Rerun: events.Rerun{Session: s.Session, Best: s.Best}, name: strings.Join(s.Stack, "+")}
+	if v := s.Validation.Data; v != nil && (slices.Equal(v.Stack, s.Stack) || s.Plan().Rerun != nil) {
+		c.Event, c.Claim, c.name, c.logRatios, c.baseline = s.Validation.Ref, v.Comparison, strings.Join(v.Stack, "+"), v.LogRatios, v.BaselineMetrics
+		if again := s.Plan().Rerun; again != nil {
+			c.Best = again.Best
+		}
+		return c, true
+	}
+	for _, v := range slices.Backward(s.Verdicts) {
+		if v.Data.Outcome != events.Keep {
+			continue
+		}
+		// The gain of the last step of a stack is not the stack's.
+		if c.Event = v.Ref; len(s.Stack) == 1 && v.Data.Test != nil {
+			c.Claim, c.logRatios, c.baseline = v.Data.Comparison, v.Data.Test.LogRatios, s.Baseline.Data.Metrics
+		}
+		return c, true
+	}
+	return c, false
+}
+
+// Result is the new session's document, and how it compares with the old.
+type Result struct {
+	summary.Session
+	Rerun Comparison `json:"rerun"`
+}
+
+// Comparison sets a claim beside its rerun.
+type Comparison struct {
+	Original Side `json:"original"`
+	Again    Side `json:"again"`
+	// Confirmed says that the rerun, taken alone, proves the best better and no less accurate.
+	Confirmed bool `json:"confirmed"`
+	// Agrees says that Welch's test at 5 % cannot tell the two gains apart; null when either has none.
+	Agrees *bool `json:"agrees"`
+}
+
+// Side is one session's measurement of the claim.
+type Side struct {
+	Session string `json:"session"`
+	events.Comparison
+	BaselineMetrics *events.Metrics `json:"baseline_metrics"`
+	BaselineScore   *float64        `json:"baseline_score"`
+	Score           *float64        `json:"score"`
+	Hardware        *string         `json:"hardware"`
+	// EngineVersion and ModelSHA256 are the baseline's.
+	EngineVersion *string `json:"engine_version"`
+	ModelSHA256   *string `json:"model_sha256"`
+}
+
+// Compare sets a rerun beside the session that it measured again.
+func Compare(original, again *summary.View) *Result {
+	was, _ := claimOf(original)
+	now, _ := claimOf(again)
+	r := &Result{Session: *again.Session(), Rerun: Comparison{Original: side(original, was), Again: side(again, now)}}
+	r.Rerun.Confirmed = r.Count(events.Keep) > 0
+	if min(len(was.logRatios), len(now.logRatios)) >= 2 {
+		r.Rerun.Agrees = new(alike(was.logRatios, now.logRatios))
+	}
+	return r
+}
+
+func side(view *summary.View, c claim) Side {
+	s := &view.State
+	out := Side{Session: s.Session, Comparison: c.Claim, BaselineMetrics: c.baseline}
+	if s.Hardware.Known() {
+		out.Hardware = &s.Hardware.Data.Hardware
+	}
+	if b := s.Baseline.Data; b != nil && b.Accuracy != nil {
+		out.BaselineScore = b.Accuracy.Score
+	}
+	for _, v := range s.Verdicts {
+		if v.Data.Accuracy != nil && (v.Data.Outcome == events.Keep || s.Plan().Rerun != nil) {
+			out.Score = v.Data.Accuracy.Score
+		}
+	}
+	for _, a := range s.OfPurpose(events.ForBaseline) {
+		if ready := a.Trials[0].Ready.Data; ready != nil {
+			out.EngineVersion, out.ModelSHA256 = ready.EngineVersion, ready.Model.SHA256
+		}
+	}
+	return out
+}
+
+// alike is Welch's two-sided test at 5 %.
+func alike(a, b []float64) bool {
+	na, nb := float64(len(a)), float64(len(b))
+	va, vb := stat.Variance(a, nil)/na, stat.Variance(b, nil)/nb
+	apart := math.Abs(stat.Mean(a, nil) - stat.Mean(b, nil))
+	if va+vb == 0 {
+		return apart == 0
+	}
+	freedom := (va + vb) * (va + vb) / (va*va/(na-1) + vb*vb/(nb-1))
+	return apart <= distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)*math.Sqrt(va+vb)
+}

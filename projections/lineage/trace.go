@@ -1,0 +1,99 @@
+// Package lineage answers "what is behind this figure?".
+//
+// It follows the causes that a verdict or a validation cites, down to request
+// records and answers. Attempts that the decision did not use are left out, and
+// so is whatever an attempt recorded after it was revoked. The fold is pure, and
+// it checks nothing: that is for verification.
+package lineage
+
+import (
+	"time"
+
+	"gainsay/events"
+)
+
+// Trace is one decision with its evidence. Every Event in it names the event that states that part.
+type Trace struct {
+	Session string     `json:"session"`
+	Name    string     `json:"name"`
+	ID      string     `json:"id"`
+	Event   events.Ref `json:"event"`
+	Time    time.Time  `json:"time"`
+	// Exactly one of Verdict and Validation is null.
+	Verdict    *events.VerdictReached     `json:"verdict"`
+	Validation *events.ValidationFinished `json:"validation"`
+	Rule       Rule                       `json:"rule"`
+	// Attempts are those that the decision cites, in the order of their requests.
+	Attempts []*Attempt `json:"attempts"`
+	// Baseline holds the attempts behind the reference answers and the first anchor. A validation has none.
+	Baseline []*Attempt `json:"baseline"`
+}
+
+// Rule is what the decision was made by, as fixed when the session started.
+type Rule struct {
+	Event   events.Ref     `json:"event"`
+	Version int            `json:"version"`
+	Grading events.Grading `json:"grading"`
+	// Task and MaxDropPct are null when accuracy is off.
+	Task       *string  `json:"task"`
+	MaxDropPct *float64 `json:"max_drop_pct"`
+}
+
+// Attempt is one lease on one slot.
+type Attempt struct {
+	// Event is the request.
+	Event   events.Ref             `json:"event"`
+	Attempt string                 `json:"attempt"`
+	Purpose events.Purpose         `json:"purpose"`
+	Stack   []string               `json:"stack"`
+	Claim   *events.AttemptClaimed `json:"claim"`
+	// Head is its last event that counts.
+	Head events.Ref `json:"head"`
+	// Measured says that its measurements count. Its answers may count without them.
+	Measured bool     `json:"measured"`
+	Trials   []*Trial `json:"trials"`
+}
+
+// Trial is one launch.
+type Trial struct {
+	Event   events.Ref         `json:"event"`
+	Side    events.Side        `json:"side"`
+	Argv    []string           `json:"argv"`
+	Env     map[string]string  `json:"env"`
+	Ready   *events.TrialReady `json:"ready"`
+	Loads   []*Load            `json:"loads"`
+	Answers []*Answer          `json:"answers"`
+	Ended   *events.TrialEnded `json:"ended"`
+}
+
+// Load is one measurement. Event and Metrics are null for one that was cut short.
+type Load struct {
+	Event     *events.Ref     `json:"event"`
+	Requested events.Load     `json:"requested"`
+	Metrics   *events.Metrics `json:"metrics"`
+	// Result is the file of a script or an outside client, which leaves no Batches.
+	Result  *events.Blob `json:"result"`
+	Batches []Batch      `json:"batches"`
+}
+
+// Batch is the request records of one event.
+type Batch struct {
+	Event    events.Ref       `json:"event"`
+	Requests []events.Request `json:"requests"`
+}
+
+// Answer is one question's replies, and their grade.
+type Answer struct {
+	Event events.Ref `json:"event"`
+	events.ItemAnswered
+	// Status and Detail are null when no grade was admitted.
+	Status *events.Status `json:"status"`
+	Detail *string        `json:"detail"`
+	// BaselineStatus is that of the baseline's first answer to the same question.
+	BaselineStatus *events.Status `json:"baseline_status"`
+}
+
+// Flipped reports whether exactly one of this answer and the baseline's is correct.
+func (a *Answer) Flipped() bool {
+	return a.Status != nil && a.BaselineStatus != nil && (*a.Status == events.Correct) != (*a.BaselineStatus == events.Correct)
+}
