@@ -60,6 +60,9 @@ Exit status: 0 scored; 1 failed or incomplete; 2 bad input; 130 interrupted.`,
 			if f.dry {
 				return a.dryRun(resolved)
 			}
+			if err := checkColibriModel(&resolved.Plan); err != nil {
+				return err
+			}
 			if err := checkServer(ctx, resolved.Plan.Server); err != nil {
 				return err
 			}

@@ -2,7 +2,9 @@ package colibri
 
 import (
 	"encoding/json"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,6 +33,9 @@ const (
 	folderHint    = "Set SNAP in server.env to the folder that holds the weights, config.json and tokenizer.json."
 )
 
+// ErrNoTokenizer says that the model's folder, or the tokenizer in it, is not there.
+var ErrNoTokenizer = errors.New("there is no tokenizer.json")
+
 // Model is what a model's folder says about its tokens.
 type Model struct {
 	// Prefix is joined to the front of each context.
@@ -51,7 +56,11 @@ func Open(dir string, env map[string]string) (*Model, error) {
 	if !filepath.IsAbs(folder) {
 		folder = filepath.Join(dir, folder)
 	}
-	t, err := readTokenizer(filepath.Join(folder, "tokenizer.json"))
+	path := filepath.Join(folder, "tokenizer.json")
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, badinput.Mark(errors.Wrap(ErrNoTokenizer, folder), folderHint)
+	}
+	t, err := readTokenizer(path)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +73,9 @@ func Open(dir string, env map[string]string) (*Model, error) {
 	}
 	return m, nil
 }
+
+// Vocabulary returns the number of ids that the engine knows, by config.json.
+func (m *Model) Vocabulary() (int, error) { return m.vocabulary, m.unbounded }
 
 type config struct {
 	ModelType string `json:"model_type"`

@@ -16,7 +16,7 @@ import (
 )
 
 // evaluation prints a session that measured no load: one that only evaluates, or an import.
-func (p *page) evaluation(_ *summary.View, s *summary.Session) {
+func (p *page) evaluation(s *summary.Session) {
 	if s.Imported != nil {
 		p.imported(s)
 	}
@@ -151,6 +151,9 @@ func DryRun(w io.Writer, dry *evaluation.DryRun) error {
 		p.line("  %s", strings.ReplaceAll(Text(r.Prompt), "\n", "\n  "))
 		for _, c := range r.Continuations {
 			p.line("  %s %q", faint.Render("continuation"), c)
+		}
+		for _, line := range r.ScoreLines {
+			p.line("  %s %s", faint.Render("request"), line)
 		}
 		if len(r.Stop) > 0 {
 			p.line("  %s %q", faint.Render("stop"), r.Stop)

@@ -3,7 +3,11 @@ package evaluation
 import (
 	"encoding/json"
 
+	"github.com/cockroachdb/errors"
+
 	"gainsay/events"
+	"gainsay/internal/colibri"
+	"gainsay/internal/engine"
 	"gainsay/internal/recipe"
 	"gainsay/internal/summary"
 	"gainsay/internal/task"
@@ -30,6 +34,9 @@ type Request struct {
 	Prompt        string   `json:"prompt"`
 	Stop          []string `json:"stop"`
 	Continuations []string `json:"continuations"`
+	// ScoreLines holds each continuation's line in colibri's request file. It is
+	// null for other engines, and while the model's tokenizer.json is not there.
+	ScoreLines []string `json:"score_lines"`
 }
 
 var formNames = map[task.Form]string{task.Chat: "chat", task.Completion: "completion", task.Likelihood: "likelihood"}
@@ -54,7 +61,29 @@ func Dry(plan *events.Plan, data []byte) (*DryRun, error) {
 	}
 	for item := range t.Len() {
 		q := t.Question(item)
-		dry.Requests = append(dry.Requests, Request{t.ID(item), formNames[q.Form], q.Prompt, q.Stop, q.Continuations})
+		dry.Requests = append(dry.Requests, Request{t.ID(item), formNames[q.Form], q.Prompt, q.Stop, q.Continuations, nil})
 	}
-	return dry, nil
+	if plan.Server.Baseline.Engine == engine.Colibri {
+		err = dry.addScoreLines(plan, t)
+	}
+	return dry, err
+}
+
+func (dry *DryRun) addScoreLines(plan *events.Plan, t task.Task) error {
+	model, err := colibri.Open(plan.Dir, plan.Server.Baseline.Env)
+	if errors.Is(err, colibri.ErrNoTokenizer) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for item := range dry.Requests {
+		requests, err := model.Requests(t.Question(item))
+		if err != nil {
+			return errors.Wrapf(err, "item %s", t.ID(item))
+		}
+		for _, r := range requests {
+			dry.Requests[item].ScoreLines = append(dry.Requests[item].ScoreLines, r.String())
+		}
+	}
+	return nil
 }

@@ -47,7 +47,7 @@ var silences = []known{
 const (
 	choiceItem = `{"ctx": "Pick:", "choices": [" four", " to", " eighteen"], "gold": 1}`
 	gsm8kItem  = `{"question": "What is 617 doubled?", "answer": "617*2 = 1234\n#### 1,234"}`
-	codeItem   = `{"task_id": "Known/0", "prompt": "def size(n):\n", "entry_point": "size", "canonical_solution": "    return abs(n)\n",` +
+	codeItem   = `{"task_id": "Known/0", "prompt": "def size(n):\n    'The distance from 0.'\n", "entry_point": "size", "canonical_solution": "    return abs(n)\n",` +
 		` "test": "def check(f):\n    assert f(2) == 2\n", "base_input": [[2]], "plus_input": [[-2]], "atol": 0}`
 )
 
@@ -87,10 +87,13 @@ var suites = []suite{
 	{spec: events.Accuracy{Task: "choice"}, data: choiceItem, cases: fixed(
 		known{"acc: the likeliest choice", events.Correct, scores(-3, -2, -5)},
 		known{"acc: a tie goes to the first", events.Wrong, scores(-2, -2, -5)},
+		known{"acc: colibri's known answer", events.Correct, colibriPrints(colibriKnown...)},
+		known{"colibri scores a choice as -inf", events.Errored, colibriPrints("-inf 1 0", "-2.000000 1 1", "-5.000000 1 0")},
 		known{"scores that are all zero", events.Errored, scores(0, 0, 0)},
 	)},
 	{spec: events.Accuracy{Task: "choice", Metric: new("acc_norm")}, data: choiceItem, cases: fixed(
 		known{"acc_norm: a longer choice wins by the character", events.Wrong, scores(-3, -2, -5)},
+		known{"acc_norm: colibri's known answer", events.Wrong, colibriPrints(colibriKnown...)},
 		known{"acc_norm: the likeliest by the character", events.Correct, scores(-3, -1, -5)},
 	)},
 	{spec: events.Accuracy{Task: "humaneval"}, data: codeItem, runsCode: true, cases: codeCases(events.Correct)},

@@ -63,6 +63,15 @@ func (t choice) Question(item int) Question {
 	return q
 }
 
+// Choices returns an item's choices as its file has them, and the place of the
+// right one. There are none unless the task is choice.
+func Choices(t Task, item int) (choices []string, gold int) {
+	if c, ok := t.(choice); ok {
+		return c.items[item].Choices, c.items[item].Gold
+	}
+	return nil, 0
+}
+
 func (t choice) Grade(_ context.Context, item int, tries []events.Reply) (events.Status, string, map[string]bool) {
 	r, status, detail := lastTry(tries)
 	if status != "" {

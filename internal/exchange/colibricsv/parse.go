@@ -1,0 +1,168 @@
+// Package colibricsv reads and writes the results file of colibri's own
+// harness, which has a row for each choice that was scored.
+//
+// That harness prints a score for a run that stopped halfway. Here a run has a
+// score only when its trailer says that every request was scored.
+package colibricsv
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/input"
+)
+
+const (
+	runMark        = "# eval_glm "
+	columns        = "req_idx,task,qi,oi,contlen,contchars,gold,logprob,greedy"
+	finishedMark   = "# finished:"
+	incompleteMark = "# INCOMPLETE:"
+	// unlaunchedMark stands alone, for a run that was refused before it began.
+	unlaunchedMark = incompleteMark + " 0/0;"
+	// maxQuestions bounds what one number in a file can make a reader allocate.
+	maxQuestions = 1_000_000
+)
+
+var (
+	runHeader = regexp.MustCompile(`^` + runMark + `snap=(.*) tasks=(.*) limit=(-?\d+) seed=(-?\d+) started=(\S+)$`)
+	counts    = regexp.MustCompile(`^# \w+: (\d+)/(\d+) `)
+)
+
+// run is one header with its rows and trailers. The harness appends, so a file may hold several.
+type run struct {
+	line                int
+	snap, seed, started string
+	limit               int
+	rows                []row
+	// trailers is empty for a run that was killed, and requests 0 when none of them gives it.
+	trailers []string
+	requests int
+}
+
+type row struct {
+	task                                        string
+	request, question, choice, characters, gold int
+	logProb                                     float64
+}
+
+func (r *run) complete() bool {
+	return len(r.trailers) == 1 && strings.HasPrefix(r.trailers[0], finishedMark) && r.requests == len(r.rows)
+}
+
+// Claims reports whether text starts as a results file does.
+func Claims(text []byte) bool {
+	text = bytes.TrimLeft(text, " \t\n\"")
+	return bytes.HasPrefix(text, []byte(runMark)) || bytes.HasPrefix(text, []byte(unlaunchedMark)) || bytes.HasPrefix(text, []byte("req_idx,task,"))
+}
+
+func parse(path string, text []byte) (runs []*run, err error) {
+	for number, raw := range input.Lines(text) {
+		// A spreadsheet may have quoted and padded the lines. The harness does neither.
+		line := strings.Trim(strings.ReplaceAll(string(raw), `"`, ""), ", \t\n")
+		switch header := runHeader.FindStringSubmatch(line); {
+		case line == "" || strings.HasPrefix(line, unlaunchedMark):
+		case header != nil:
+			limit, _ := strconv.Atoi(header[3]) // beyond an int is no limit either
+			runs = append(runs, &run{line: number, snap: header[1], limit: limit, seed: header[4], started: header[5]})
+		case len(runs) == 0:
+			err = errors.Newf("the file does not start with %q and the run's settings", strings.TrimSpace(runMark))
+		default:
+			err = runs[len(runs)-1].add(line)
+		}
+		if err != nil {
+			return nil, badinput.Errorf("use the file as colibri's harness wrote it", "%s:%d: %v", path, number, err)
+		}
+	}
+	return runs, nil
+}
+
+func (r *run) add(line string) error {
+	switch {
+	case strings.HasPrefix(line, finishedMark) || strings.HasPrefix(line, incompleteMark):
+		return r.addTrailer(line)
+	case len(r.trailers) > 0:
+		return errors.Newf("%.80q follows the run's trailer", line)
+	case line == columns && len(r.rows) == 0:
+		return nil
+	}
+	next, err := parseRow(line)
+	if err != nil {
+		return err
+	}
+	previous := row{request: -1, question: -1}
+	if len(r.rows) > 0 {
+		previous = r.rows[len(r.rows)-1]
+	}
+	if !follows(previous, next) {
+		return errors.Newf("request %d is out of order, or a row before it is lost", next.request)
+	}
+	r.rows = append(r.rows, next)
+	return nil
+}
+
+// follows allows whole questions to be left out, as an export does with those that erred.
+func follows(previous, next row) bool {
+	skipped := next.request - previous.request - 1
+	switch {
+	case next.task != previous.task:
+		previous.question = -1
+	case next.question == previous.question:
+		return skipped == 0 && next.choice == previous.choice+1 && next.gold == previous.gold
+	}
+	gap := next.question - previous.question - 1
+	return next.choice == 0 && gap >= 0 && skipped >= gap && (gap > 0 || skipped == 0)
+}
+
+func (r *run) addTrailer(line string) error {
+	r.trailers = append(r.trailers, line)
+	m := counts.FindStringSubmatch(line)
+	if m == nil {
+		return nil
+	}
+	if m[1] != strconv.Itoa(len(r.rows)) {
+		return errors.Newf("the trailer counts %.20s rows, and the run has %d", m[1], len(r.rows))
+	}
+	r.requests, _ = strconv.Atoi(m[2]) // beyond an int is more than were scored
+	if len(r.rows) > 0 && r.rows[len(r.rows)-1].request >= r.requests {
+		return errors.Newf("the trailer counts %d requests, and the rows name more", r.requests)
+	}
+	return nil
+}
+
+func parseRow(line string) (r row, err error) {
+	fields, names := strings.Split(line, ","), strings.Split(columns, ",")
+	if len(fields) != len(names) {
+		return r, errors.Newf("%.80q is not a row of %s", line, columns)
+	}
+	integer := func(i, least, most int) int {
+		n, problem := strconv.Atoi(strings.TrimSpace(fields[i]))
+		if err == nil && (problem != nil || n < least || n > most) {
+			err = errors.Newf("%s is %.40q, not a whole number from %d to %d", names[i], fields[i], least, most)
+		}
+		return n
+	}
+	r = row{
+		request: integer(0, 0, math.MaxInt32), task: strings.TrimSpace(fields[1]), question: integer(2, 0, maxQuestions-1),
+		choice: integer(3, 0, math.MaxInt32), characters: integer(5, 1, math.MaxInt32), gold: integer(6, 0, math.MaxInt32),
+	}
+	integer(4, 1, math.MaxInt32)
+	integer(8, 0, 1)
+	if err != nil {
+		return r, err
+	}
+	if r.task == "" {
+		return r, errors.New("the task is empty")
+	}
+	// Older harnesses let nan and inf through.
+	r.logProb, err = strconv.ParseFloat(strings.Replace(strings.TrimSpace(fields[7]), "-nan", "nan", 1), 64)
+	if err != nil || r.logProb > 0 && !math.IsInf(r.logProb, 0) {
+		return r, errors.Newf("logprob is %.40q, which is not a log-likelihood", fields[7])
+	}
+	return r, nil
+}
