@@ -39,7 +39,7 @@ type Config struct {
 func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 	g := &gate{log: log, slots: cfg.Slots, sessions: map[string]*session{}}
 	return delivery.Run(ctx, log, delivery.Service{
-		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile,
+		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile, Forget: g.drop,
 		WakeOn: []events.Payload{
 			(*events.SessionStarted)(nil), (*events.StopRequested)(nil), (*events.AttemptEnded)(nil), (*events.EvalScored)(nil),
 			(*events.AttemptClaimed)(nil), // the first one pins the hardware, and other slots can start
@@ -74,10 +74,17 @@ func (g *gate) session(id string) *session {
 	defer g.mu.Unlock()
 	s, ok := g.sessions[id]
 	if !ok {
-		s = &session{reader: g.log.Reader(eventlog.Filter{Session: id})}
+		s = &session{reader: g.log.Reader(eventlog.Filter{Session: id}).Skimming()}
 		g.sessions[id] = s
 	}
 	return s
+}
+
+// drop discards a session's state, so that the next wake rebuilds it from the log.
+func (g *gate) drop(id string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.sessions, id)
 }
 
 func (g *gate) forget(id string) {
