@@ -22,7 +22,10 @@ func Session(w io.Writer, view *summary.View) error {
 		status += " (" + *s.StopReason + ")"
 	}
 	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
-	p.line("%s, %s in %s", status, count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
+	if s.Imported == nil {
+		status += fmt.Sprintf(", %s in %s", count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
+	}
+	p.line("%s", Word(status))
 	if s.Simulated {
 		p.line("%s", yellow.Render("SIMULATED: these figures come from the simulator, not from a real engine."))
 	}
@@ -31,7 +34,7 @@ func Session(w io.Writer, view *summary.View) error {
 		p.prose("", Text(*s.Detail))
 	}
 	if plan.Workload == nil {
-		p.evaluation(view, s)
+		p.evaluation(s)
 	} else if view.State.Baseline.Known() {
 		p.headline(s, plan)
 		p.verdicts(s)
@@ -179,7 +182,7 @@ func (p *page) notes(s *summary.Session) {
 	coded := map[string]bool{}
 	for _, n := range s.Notes {
 		coded[n.Code] = true
-		if n.Code == "plan" || n.Code == "workload" {
+		if n.Code == "plan" || n.Code == "import" || n.Code == "workload" {
 			notes = append(notes, n.Text)
 		} else {
 			notes = append(notes, n.Code+": "+n.Text)
@@ -215,6 +218,9 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 		label := ""
 		if l.Simulated {
 			label = "simulated"
+		}
+		if l.Imported {
+			label = "imported"
 		}
 		rows = append(rows, []string{
 			l.Session, Word(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
