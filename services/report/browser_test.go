@@ -184,7 +184,7 @@ func TestBrowserFollowsARunningSession(t *testing.T) {
 	s.until(func() bool { return len(s.state.Verdicts) == 1 })
 	v := visit(t, s.serve())
 	v.click("tbody a")
-	v.sees(".huge", "1 kept")
+	v.sees(".huge", "1 of 4")
 	v.descend("#verdict-1")
 
 	s.finish()

@@ -77,7 +77,7 @@ func TestReportOfAWholeSession(t *testing.T) {
 			"faster KEEP proven faster", hostileName+" REVERT loses accuracy", "slower REVERT slower", "crash FAILED out of memory",
 			"0.03 false KEEPs", "Throughput against interactivity", "Time to first token", "20 flipped answers", "10 of 20 are shown",
 			"no room for the cache", "!Simulated", "!Unconfirmed", "!not checked", "!not used")
-		if got := matches(`<mark>([^<]*)`, page); len(got) != 1 || got[0] != "--option-0 faster" {
+		if got := matches(`<mark>([^<]*)`, page); strings.Join(got, "") != "--option-0 faster" {
 			t.Errorf("the recipe marks %q as added", got)
 		}
 	})
@@ -133,7 +133,7 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		{name: "latency", variant: "faster", plan: func(p *events.Plan) { p.Grading.Objective = "ttft_p50_ms" },
 			want: []string{"speed-up in time to first token (p50)"}},
 		{name: "passed", variant: "same", plan: regression, want: []string{"Passed no loss of 2% or more", "!false KEEPs"}},
-		{name: "regressed", variant: "slower", plan: regression, want: []string{"Regressed a variant is worse"}},
+		{name: "regressed", variant: "slower", plan: regression, want: []string{"Regressed a variant is worse", "slower: slower."}},
 		{name: "failed", variant: "same", plan: func(p *events.Plan) { p.Server.Baseline.Argv = []string{"crash"} },
 			want: []string{"Failed.", "no room for the cache", "No result", "!Launch line"}},
 		{name: "evaluation", plan: func(p *events.Plan) {
@@ -141,7 +141,7 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		}, want: []string{"50.0% score on recall", "20 of 40 answers are correct", hostileReply, "!not checked"}},
 		{name: "just started", variant: "faster", play: func(*stage) {}, want: []string{"running", "Measuring the baseline", "faster undecided"}},
 		{name: "not yet validated", variant: "faster", play: func(s *stage) { s.until(func() bool { return len(s.state.Verdicts) > 0 }) },
-			want: []string{"1 kept of 1 decided so far", "Unconfirmed."}},
+			want: []string{"1 of 1 variants decided, 1 kept", "Unconfirmed."}},
 		{name: "rerun", variant: "claim", plan: func(p *events.Plan) {
 			p.Rerun = &events.Rerun{Session: "earlier", Claim: events.Comparison{GainPct: new(30.0)}, Best: events.Launch{Engine: "openai", Argv: []string{hostileName}}, Pairs: 4}
 		}, want: []string{"A rerun. Session earlier claimed +30.0%", "output throughput, not kept: loses accuracy"}},

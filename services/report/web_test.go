@@ -107,7 +107,7 @@ func TestWebFollowsASessionAndShowsAnyPastState(t *testing.T) {
 	says(t, get(h, "/", "If-None-Match", list.Header().Get("ETag")).Body.String(), "completed", "1 of 2", "!unconfirmed")
 	at := matches(`drawn from (\d+) events`, then.Body.String())[0]
 	past := get(h, path+"?at="+at).Body.String()
-	says(t, past, "A past state. This is the session at event "+at, "1 kept of 1 decided so far")
+	says(t, past, "A past state. This is the session at event "+at, "1 of 2 variants decided, 1 kept")
 	const results = `(?s)(<section class="card answer".*?)<section id="(?:whatif|history)"`
 	if matches(results, past)[0] != matches(results, then.Body.String())[0] {
 		t.Error("the state rebuilt at an event differs from what was shown live")

@@ -50,6 +50,9 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 		}[s.Regression()]
 		a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), measureOf(s.Grading.Objective).Name)
 		a.Event = view.State.Ended.Ref.ID
+		for _, v := range s.Verdicts[:min(len(s.Verdicts), 5)] {
+			a.Basis += fmt.Sprintf(" %s: %s.", v.Variant, reason(v.Reason))
+		}
 	case v.GainPct != nil && v.GradedOn != nil:
 		a = answer{Figure: gain(v.GainPct), Of: measureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
 		if metrics.LowerIsBetter(*v.GradedOn) {
@@ -66,8 +69,8 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 			a.Of, a.Tone = a.Of+", not kept: "+reason(s.Verdicts[0].Reason), bad
 		}
 	case running:
-		a.Figure, a.Of = fmt.Sprintf("%d kept", kept), fmt.Sprintf("of %d decided so far", len(s.Verdicts))
-		a.Basis = count(len(s.Pending), "variant") + " to go. The gain is measured at the end, on fresh launches."
+		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), variants), fmt.Sprintf("variants decided, %d kept", kept)
+		a.Basis = "The gain is measured at the end, on fresh launches."
 	case kept > 0:
 		a.Figure, a.Of, a.Basis, a.Tone = "Unconfirmed", "the recipe has no validated gain", tally+".", warn
 	default:
@@ -183,6 +186,9 @@ func accuracyTile(s *summary.Session, baseline string) tile {
 		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", console.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))
 		if v.AccuracyChecked {
 			t.Text += fmt.Sprintf(" Proven to lose at most %g points.", s.Task.MaxDropPct)
+		}
+		if s.Mode == events.ModeRegression {
+			t.Title += ", " + v.Variant
 		}
 		card, t.Event = v.Accuracy, v.ID
 	}

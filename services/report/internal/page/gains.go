@@ -52,7 +52,7 @@ func newGainAxis(scale plot.Scale) *gainAxis {
 
 // gainScale holds every estimate. An interval from two pairs can be vast, so it may stretch the scale only so far.
 func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
-	values, reach := []float64{0, threshold}, 10.0
+	values, reach := []float64{0, threshold, 5}, 10.0
 	for _, c := range comparisons {
 		if c.GainPct != nil {
 			values, reach = append(values, *c.GainPct), max(reach, 1.6*math.Abs(*c.GainPct))

@@ -13,14 +13,15 @@ import (
 // fact is a named value in a list.
 type fact struct{ Name, Value, Link string }
 
-// recipeLine is the launch line, split where it differs from the baseline's.
+// recipeLine is the launch line, word by word, so that it wraps between flags.
 type recipeLine struct {
 	Title string
 	Parts []linePart
 }
 
 type linePart struct {
-	Text  string
+	Text string
+	// Added says that the baseline's line lacks it.
 	Added bool
 }
 
@@ -32,18 +33,15 @@ func recipeOf(view *summary.View, s *summary.Session) *recipeLine {
 	switch {
 	case len(s.Best.Stack) == 0:
 		line.Title += " (the baseline)"
-	case s.Mode != events.ModeRegression && !s.Validation.Confirmed:
+	case s.Mode == events.ModeRegression:
+		line.Title += " (" + s.Best.Stack[0] + ")"
+	case !s.Validation.Confirmed:
 		line.Title += " (unconfirmed)"
 	}
 	before, after := wordsOf(view.State.Plan().Server.Baseline), wordsOf(view.State.Best)
 	for word := range strings.SplitAfterSeq(*s.Best.Recipe, " ") {
 		bare := strings.Trim(word, "' ")
-		added := slices.Contains(after, bare) && !slices.Contains(before, bare)
-		if last := len(line.Parts) - 1; last >= 0 && line.Parts[last].Added == added {
-			line.Parts[last].Text += word
-		} else {
-			line.Parts = append(line.Parts, linePart{word, added})
-		}
+		line.Parts = append(line.Parts, linePart{word, slices.Contains(after, bare) && !slices.Contains(before, bare)})
 	}
 	return line
 }

@@ -13,6 +13,9 @@ import (
 	"gainsay/internal/metrics"
 )
 
+// maxRunsOut bounds the lines that say where a scenario's evidence runs out.
+const maxRunsOut = 6
+
 // whatIf is the session's evidence, judged under other rules.
 type whatIf struct {
 	Scenarios []scenario
@@ -30,6 +33,7 @@ type scenario struct {
 	Problem string
 	Result  *replay.Result
 	Recipe  string
+	RunsOut []string
 	Rows    []scenarioRow
 }
 
@@ -108,6 +112,9 @@ func (b *builder) judge(s *scenario) {
 		return
 	}
 	s.Result, s.Recipe = result, stackWords(result.Best.Stack)
+	if s.RunsOut = result.Replay.RunsOut; len(s.RunsOut) > maxRunsOut {
+		s.RunsOut = append(s.RunsOut[:maxRunsOut-1], fmt.Sprintf("The command below lists %d more.", len(s.RunsOut)-maxRunsOut+1))
+	}
 	for i, v := range result.Replay.Variants {
 		if v.Changed() || s.Asked {
 			s.Rows = append(s.Rows, scenarioRow{v, verdictAnchor(i)})

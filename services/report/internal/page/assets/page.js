@@ -1,7 +1,7 @@
 // @ts-check
 // Everything here is an extra: the page reads, and its plots draw, without it.
 
-/** How often a live page asks whether it has changed, in milliseconds. */
+/** The least time between a live page's requests, in milliseconds. */
 const pollEvery = 1500;
 
 /** @type {(selector: string) => HTMLElement[]} */
@@ -98,8 +98,11 @@ function replace(main, html) {
 /** @param {HTMLElement} main */
 async function follow(main) {
   const [offline] = all("#offline");
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, pollEvery));
+  for (let began = performance.now(); ; ) {
+    // The server may share a host with the trials, so a page that is slow to draw asks less often.
+    const pause = Math.min(Math.max(pollEvery, 10 * (performance.now() - began)), 30_000);
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    began = performance.now();
     const busy = () => document.activeElement?.matches("form *") || getSelection()?.isCollapsed === false;
     if (document.hidden || busy()) continue;
     try {

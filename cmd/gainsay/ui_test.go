@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// view starts gainsay ui on a free port of loopback, and returns its link.
+func (u *user) view() (*process, string) {
+	u.Helper()
+	p := u.spawn("sh", "-c", "exec gainsay ui --listen 127.0.0.1:0 --json > ui.json")
+	var served servedView
+	u.until("ui prints its link", func() bool {
+		if p.ended() {
+			u.Fatalf("ui ended: %s", &p.stderr)
+		}
+		text, _ := os.ReadFile(u.path("ui.json"))
+		return json.Unmarshal(text, &served) == nil
+	})
+	return p, served.URL
+}
+
+// fetch returns a page's status and text. An empty host is the link's own.
+func (u *user) fetch(link, host string) (int, string) {
+	u.Helper()
+	request, err := http.NewRequestWithContext(u.Context(), http.MethodGet, link, nil)
+	if err != nil {
+		u.Fatal(err)
+	}
+	request.Host = host
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		u.Fatal(err)
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if err != nil {
+		u.Fatal(err)
+	}
+	return reply.StatusCode, string(text)
+}
+
+func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.simPlan("", "", fewItems+"variants: [{name: \"<script>x</script>\", extra_args: --oom}]\n")
+	u.wantText("the refusal", u.run(2, "ui").stderr.String(), "hint:")
+	run := u.start("run", "plan.yaml")
+	u.until("the first launch", func() bool { return len(u.journal("launch")) > 0 })
+	ui, link := u.view()
+	u.wait(run, 0)
+
+	id := u.session(0, "show").Session
+	_, list := u.fetch(link, "")
+	u.wantText("the list", list, "/sessions/"+id, "completed", "simulated")
+	_, page := u.fetch(link+"sessions/"+id, "")
+	u.wantText("the page", page, "&lt;script&gt;x&lt;/script&gt;", "out of memory", "Request 0", "Simulated.")
+	if status, text := u.fetch(link, "other.example"); status != http.StatusMisdirectedRequest || strings.Contains(text, id) {
+		t.Errorf("a foreign Host got %d: %s", status, text)
+	}
+	taken := strings.Trim(strings.TrimPrefix(link, "http:"), "/")
+	u.wantText("the refusal", u.run(2, "ui", "--listen", taken).stderr.String(), "address already in use", "--listen")
+
+	if err := ui.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	u.wait(ui, 0)
+
+	// On someone else's machine, a bundle gives the same page, down to the requests.
+	u.run(0, "export", "--format", "bundle", "-o", "session.tgz")
+	other := newUser(t)
+	other.run(0, "import", u.path("session.tgz"))
+	_, link = other.view()
+	_, list = other.fetch(link, "")
+	u.wantText("the list", list, "/sessions/"+id, "completed")
+	if _, theirs := other.fetch(link+"sessions/"+id, ""); theirs != page {
+		t.Error("the page of the imported bundle differs")
+	}
+	_, batch := other.fetch(link+regexp.MustCompile(`Recorded in event <a href="/([^"]*)`).FindStringSubmatch(page)[1], "")
+	u.wantText("a request's event", batch, "gainsay.requests.recorded.v1")
+}
+
+func TestUIMakesATokenOnlyOffLoopback(t *testing.T) {
+	local, open := netip.MustParseAddrPort("127.0.0.1:80"), netip.MustParseAddrPort("192.0.2.1:80")
+	if cfg, link := webAccess("localhost:80", local, nil, ""); cfg.Token != "" || link != "http://localhost:80/" {
+		t.Errorf("on loopback: %+v at %s", cfg, link)
+	}
+	cfg, link := webAccess("tuning.example:80", open, nil, "")
+	if len(cfg.Token) < 26 || link != "http://tuning.example:80/?token="+cfg.Token || !slices.Contains(cfg.Hosts, "tuning.example") {
+		t.Errorf("off loopback: %+v at %s", cfg, link)
+	}
+	if again, _ := webAccess(":80", netip.MustParseAddrPort("[::]:80"), nil, ""); again.Token == "" || again.Token == cfg.Token {
+		t.Errorf("the tokens are %q and %q", cfg.Token, again.Token)
+	}
+	if cfg, link := webAccess("192.0.2.1:80", open, nil, "chosen"); cfg.Token != "chosen" || strings.Contains(link, "chosen") {
+		t.Errorf("with the user's own token: %+v at %s", cfg, link)
+	}
+}
