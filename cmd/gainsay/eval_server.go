@@ -35,11 +35,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	models, err := target.Models(ctx)
-	var transport *url.Error
-	if errors.As(err, &transport) {
-		return badinput.Errorf("check the URL, and that the server is running", "the server at %s does not answer: %v", target.URL, transport.Err)
-	}
+	models, unlisted := target.Models(ctx)
 	if server.Model != nil {
 		target.Model = *server.Model
 	} else if len(models) > 0 {
@@ -47,15 +43,17 @@ func checkServer(ctx context.Context, server events.Server) error {
 	}
 
 	// Some servers list their models to anyone, so only a request for a token tests the key.
-	err = requestToken(ctx, target)
-	switch httpStatus(err) {
-	case http.StatusUnauthorized, http.StatusForbidden:
+	err := requestToken(ctx, target)
+	switch status := httpStatus(err); {
+	case err != nil && status == 0 && unlisted != nil:
+		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, unlisted)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
 			"the server at %s refuses the request: %v", target.URL, err)
-	case http.StatusNotFound, http.StatusMethodNotAllowed:
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
 			"the server at %s does not generate: %v", target.URL, err)
-	case http.StatusServiceUnavailable:
+	case status == http.StatusServiceUnavailable:
 		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", target.URL, err)
 	}
 	return nil // any other failure belongs in the session's record
@@ -72,10 +70,10 @@ func requestToken(ctx context.Context, target openai.Target) error {
 		Prompt    string    `json:"prompt,omitempty"`
 		MaxTokens int       `json:"max_tokens"`
 	}{Model: target.Model, Messages: []message{{"user", "Hello"}}, MaxTokens: 1}
-	err := target.Post(ctx, "/v1/chat/completions", body, nil)
+	err := target.Post(ctx, "/v1/chat/completions", body, &struct{}{})
 	if status := httpStatus(err); status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
 		body.Messages, body.Prompt = nil, "Hello"
-		err = target.Post(ctx, "/v1/completions", body, nil)
+		err = target.Post(ctx, "/v1/completions", body, &struct{}{})
 	}
 	return err
 }
