@@ -77,7 +77,7 @@ func (b *bench) real(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	url, stop, err := b.serve(ctx, server, "-m", models.Q8, "-t", "1", "-np", "1", "-c", "1024", "--cache-ram", "0", "--temp", "0")
+	url, stop, err := b.serve(ctx, server, "-m", models.Q8, "-t", "1", "-np", "1", "-c", "1024", "--no-cache-prompt", "--cache-ram", "0", "--temp", "0")
 	if err != nil {
 		return err
 	}
