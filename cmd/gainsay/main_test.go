@@ -207,3 +207,13 @@ func (u *user) wantText(what, text string, want ...string) {
 		}
 	}
 }
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatalf("%+v", err)
+		}
+		return v
+	}
+}

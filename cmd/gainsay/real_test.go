@@ -18,16 +18,6 @@ import (
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
 
-func must[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("%+v", err)
-		}
-		return v
-	}
-}
-
 func realParts(t *testing.T) (server string, models provision.Models) {
 	t.Helper()
 	return must(provision.Engine(t.Context(), os.Stderr))(t), must(provision.Model(t.Context(), os.Stderr))(t)
@@ -150,5 +140,33 @@ variants: [{name: build-9222, command: `+command(newer)+"}]\n")
 	}
 	if want := []int{0, 3, 1}[s.Regression()]; p.ProcessState.ExitCode() != want {
 		t.Errorf("%s exited %d, want %d", v.Reason, p.ProcessState.ExitCode(), want)
+	}
+}
+
+func TestRealTwoLaunchersTuneInOneSession(t *testing.T) {
+	server, models := realParts(t)
+	u := newUser(t)
+	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048', -t, '1']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
+accuracy: {task: recall, keys: 3, limit: 30, max_drop_pct: 20}
+variants: [{name: q8, extra_args: [-m, %q]}, {name: typo, extra_args: --no-such-flag}]
+`, models.Q8))
+	for _, service := range []string{"gate", "scorer", "report"} {
+		u.start("serve", service)
+	}
+	for _, name := range []string{"left", "right"} {
+		u.start("serve", "launcher", "--name", name, "--allow", server)
+	}
+	s := u.session(0, "submit", "plan.yaml", "--wait")
+	t.Log("\n" + u.run(0, "show").stdout.String())
+	u.wantVerdicts(s, "q8 KEEP gain_proven", "typo FAILED bad_argument")
+	u.run(0, "verify")
+	claims := map[string]int{}
+	for _, e := range u.events() {
+		if claim, ok := e.Data.(*events.AttemptClaimed); ok {
+			claims[claim.Host.Name]++
+		}
+	}
+	if t.Logf("attempts by launcher: %v", claims); len(claims) != 2 {
+		t.Error("one launcher did all the work")
 	}
 }
