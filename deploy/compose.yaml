@@ -54,19 +54,19 @@ services:
     secrets: [{source: operator, target: creds}]
   gate:
     <<: *client
-    command: [serve, gate, --listen, ":9100"]
+    command: [serve, gate, --listen, "0.0.0.0:9464"]
     secrets: [{source: gate, target: creds}]
   scorer:
     <<: *client
-    command: [serve, scorer, --listen, ":9100"]
+    command: [serve, scorer, --listen, "0.0.0.0:9464"]
     secrets: [{source: scorer, target: creds}]
   report:
     <<: *client
-    command: [serve, report, --listen, ":9100"]
+    command: [serve, report, --listen, "0.0.0.0:9464"]
     secrets: [{source: report, target: creds}]
   launcher:
     <<: *client
-    command: [serve, launcher, --listen, ":9100", --allow, gainsay, --slots, "1", --grace, 10m]
+    command: [serve, launcher, --listen, "0.0.0.0:9464", --allow, gainsay, --slots, "1", --grace, 10m]
     secrets: [{source: launcher, target: creds}]
     stop_grace_period: 11m
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +19,7 @@ type app struct {
 	storeDir       string
 	natsURL        string
 	credsFile      string
+	command        string
 	json           bool
 }
 
@@ -94,15 +94,9 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 		return nil
 	}
 	a.credsFile = cmp.Or(a.credsFile, os.Getenv("GAINSAY_CREDS"))
-	if a.credsFile != "" && slices.Contains(playsEveryRole, cmd.Name()) {
-		return badinput.Errorf("on a fleet, 'gainsay submit PLAN --wait' starts a session, and the services run and resume it\nto work on this machine alone, give --store DIR",
-			"%s runs all four services itself, and credentials are one role's", cmd.Name())
-	}
+	a.command = cmd.Name()
 	return nil
 }
-
-// playsEveryRole lists the commands that host a session's services in their own process.
-var playsEveryRole = []string{"run", "resume", "demo", "eval", "rerun"}
 
 func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
 

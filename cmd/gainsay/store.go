@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
+	"gainsay/internal/badinput"
 	"gainsay/internal/console"
 	"gainsay/internal/credentials"
 	"gainsay/internal/sessions"
@@ -41,7 +43,14 @@ func (a *app) credentials() (*credentials.Credentials, error) {
 	return credentials.Load(a.credsFile)
 }
 
+// playsEveryRole lists the commands that host a session's services in their own process.
+var playsEveryRole = []string{"run", "resume", "demo", "eval", "rerun"}
+
 func (a *app) open(ctx context.Context, o store.Options, fn func(*store.Store) error) error {
+	if a.credsFile != "" && slices.Contains(playsEveryRole, a.command) {
+		return badinput.Errorf("on a fleet, 'gainsay submit PLAN --wait' starts a session, and the services run and resume it\n"+
+			"to work on this machine alone, give --store DIR", "%s runs all four services itself, and credentials are one role's", a.command)
+	}
 	o.Dir, o.URL, o.Credentials = a.storeDir, a.natsURL, a.credsFile
 	s, err := store.Open(ctx, o)
 	if err != nil {

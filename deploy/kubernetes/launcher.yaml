@@ -21,14 +21,14 @@ spec:
       containers:
         - name: launcher
           image: gainsay-vllm
-          command: [gainsay, serve, launcher, --name, $(NODE), --allow, vllm, --grace, 10m, --listen, ":9100", --log-format, json]
+          command: [gainsay, serve, launcher, --name, $(NODE), --allow, vllm, --grace, 10m, --listen, "0.0.0.0:9464", --log-format, json]
           env:
             - name: NODE
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
             - {name: XDG_STATE_HOME, value: /state}
           envFrom: [{configMapRef: {name: gainsay}}]
-          ports: [{name: metrics, containerPort: 9100}]
+          ports: [{name: metrics, containerPort: 9464}]
           readinessProbe: {httpGet: {path: /readyz, port: metrics}}
           resources: {limits: {nvidia.com/gpu: 8}}
           securityContext: {allowPrivilegeEscalation: false}

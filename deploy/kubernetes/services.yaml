@@ -16,9 +16,9 @@ spec:
       containers:
         - name: gate
           image: gainsay
-          args: [serve, gate, --listen, ":9100", --log-format, json]
+          args: [serve, gate, --listen, "0.0.0.0:9464", --log-format, json]
           envFrom: [{configMapRef: {name: gainsay}}]
-          ports: [{name: metrics, containerPort: 9100}]
+          ports: [{name: metrics, containerPort: 9464}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}}
           resources: {requests: {cpu: 500m, memory: 512Mi}}
@@ -43,9 +43,9 @@ spec:
       containers:
         - name: scorer
           image: gainsay
-          args: [serve, scorer, --listen, ":9100", --log-format, json]
+          args: [serve, scorer, --listen, "0.0.0.0:9464", --log-format, json]
           envFrom: [{configMapRef: {name: gainsay}}]
-          ports: [{name: metrics, containerPort: 9100}]
+          ports: [{name: metrics, containerPort: 9464}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}}
           resources: {requests: {cpu: 500m, memory: 512Mi}}
@@ -70,9 +70,9 @@ spec:
       containers:
         - name: report
           image: gainsay
-          args: [serve, report, --listen, ":9100", --log-format, json]
+          args: [serve, report, --listen, "0.0.0.0:9464", --log-format, json]
           envFrom: [{configMapRef: {name: gainsay}}]
-          ports: [{name: metrics, containerPort: 9100}]
+          ports: [{name: metrics, containerPort: 9464}]
           livenessProbe: {httpGet: {path: /healthz, port: metrics}}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}}
           resources: {requests: {cpu: 500m, memory: 512Mi}}

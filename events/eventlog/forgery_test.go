@@ -2,6 +2,7 @@ package eventlog_test
 
 import (
 	"bytes"
+	"cmp"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,10 @@ import (
 func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 	ctx, r, dir := t.Context(), newRig(t), t.TempDir()
 	must(credentials.Generate(dir, []string{"unused"}, nil))
-	gate, launcher := must(credentials.Load(filepath.Join(dir, "gate.creds"))), must(credentials.Load(filepath.Join(dir, "launcher.creds")))
+	load := func(role credentials.Role) *credentials.Credentials {
+		return must(credentials.Load(filepath.Join(dir, role.File())))
+	}
+	gate, launcher := load(credentials.Gate), load(credentials.Launcher)
 	var warnings bytes.Buffer
 	nc := must(nats.Connect(r.server.ClientURL()))
 	defer nc.Close()
@@ -50,6 +54,13 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 		"edited": {func(head *events.Event) *nats.Msg {
 			return &nats.Msg{Data: bytes.Replace(verdictAfter(head, gate).Data, []byte("mine"), []byte("ours"), 1)}
 		}, "does not match its signature"},
+		"smuggled": {func(head *events.Event) *nats.Msg {
+			archive := must(r.PutBlob(ctx, bytes.NewReader(verdictAfter(head, nil).Data)))
+			e := &events.Event{ID: "the-import", Chain: events.Imports(head.Chain.Session), Data: &events.BundleImported{Events: []events.Blob{archive}}}
+			must(0, e.Seal())
+			must(0, load(credentials.Submitter).Sign(e))
+			return &nats.Msg{Subject: e.Chain.Subject(), Data: e.Raw}
+		}, "mixes an imported session"},
 		"replayed": {func(head *events.Event) *nats.Msg { return &nats.Msg{Data: head.Raw} }, "does not follow"},
 		"garbage":  {func(*events.Event) *nats.Msg { return &nats.Msg{Data: []byte("{}")} }, "is not an event"},
 		"status":   {func(*events.Event) *nats.Msg { return &nats.Msg{Header: nats.Header{"Status": {"500"}}} }, "is not an event"},
@@ -60,7 +71,7 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 	for session, forgery := range forgeries {
 		head := must(log.Append(ctx, events.Decisions(session), nil, remark))[0]
 		msg := forgery.make(head)
-		msg.Subject = head.Chain.Subject()
+		msg.Subject = cmp.Or(msg.Subject, head.Chain.Subject())
 		must(r.js.PublishMsg(ctx, msg))
 		sound = must(log.Append(ctx, events.Decisions("sound"), sound, remark))[0]
 		genuine = append(genuine, head.ID, sound.ID)

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
+	"gainsay/internal/credentials"
 )
 
 const password = "s3cret"
@@ -130,4 +132,25 @@ func TestErrorsNeverShowAURLsCredentials(t *testing.T) {
 	check("http://me:"+password+"@"+server.greeting, "not a valid URL")
 	server.kill()
 	check(url, "connecting to nats://"+server.greeting)
+}
+
+func TestAServerWithNoAuthenticationWorksWithOneWarning(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "nats.conf")
+	must(0, os.WriteFile(path, fmt.Appendf(nil, "listen: %q\n%s\n", anyPort, jetStream(t.TempDir())), 0o600))
+	var warnings strings.Builder
+	options := store.Options{URL: startChild(t, "nats", path).greeting, Create: true, StateHome: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&warnings, nil))}
+	s := must(store.Open(t.Context(), options))
+	defer s.Close()
+	must(extend(t.Context(), s.Log(), "s", nil, 3))
+	if text := warnings.String(); strings.Count(text, "\n") != 1 || !strings.Contains(text, "no authentication") {
+		t.Errorf("the warnings are %q", text)
+	}
+
+	// Credentials never fall back to a server that cannot prove who it is.
+	dir := t.TempDir()
+	must(credentials.Generate(dir, []string{"127.0.0.1"}, nil))
+	options.Credentials = filepath.Join(dir, credentials.Gate.File())
+	if err := openErr(t, options); !badinput.Is(err) {
+		t.Errorf("with credentials: got %v", err)
+	}
 }
