@@ -25,6 +25,7 @@ type quiz struct {
 	*httptest.Server
 	mu    sync.Mutex
 	asked []int
+	model string
 }
 
 const rightAnswer = "right"
@@ -36,9 +37,13 @@ func (u *user) quiz(n int, reply func(r *http.Request, question, before int) str
 		fmt.Fprintf(&data, `{"prompt": "question %d", "answer": "answer %d"}`+"\n", i, i)
 	}
 	u.write("quiz.jsonl", data.String())
-	q := &quiz{}
+	q := &quiz{model: "first"}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data": [{"id": "quiz-model"}]}`) })
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		fmt.Fprintf(w, `{"data": [{"id": %q}]}`, q.model)
+	})
 	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		var body struct{ Messages []struct{ Content string } }
 		if err := json.NewDecoder(r.Body).Decode(&body); err != nil || len(body.Messages) == 0 {
@@ -154,7 +159,12 @@ func TestKilledEvalShowsItsRowsAndResumesWithTheRest(t *testing.T) {
 	u.wantText("show", u.run(0, "show").stdout.String(), "INCOMPLETE", "score_answered", "66.7%")
 	u.wantText("matrix", u.run(0, "matrix").stdout.String(), "INCOMPLETE (0 empty, 0 truncated, 3 missing)")
 
-	u.wantCard(u.session(0, "resume"), 5, 1, 0, 0, 0, 0)
+	server.mu.Lock()
+	server.model = "second"
+	server.mu.Unlock()
+	s = u.session(0, "resume")
+	u.wantCard(s, 5, 1, 0, 0, 0, 0)
+	u.wantText("the notes", fmt.Sprint(s.Notes), "model_changed", "from first to second")
 	if got := server.questions(); !slices.Equal(got, []int{0, 1, 2, 3, 3, 4, 5}) {
 		t.Errorf("the questions asked were %v", got)
 	}
@@ -172,7 +182,7 @@ func TestEvalGivesPassAtKOverRepeats(t *testing.T) {
 	if got := u.session(0, server.eval("--repeats", "2")...).Evaluation.PassAt; got["1"] != 0.25 || got["2"] != 0.5 {
 		t.Errorf("pass@k = %v", got)
 	}
-	u.wantText("show", u.run(0, "show").stdout.String(), "pass@1: 25.0%, pass@2: 50.0%")
+	u.wantText("show", u.run(0, "show").stdout.String(), "pass@1: 25.0%; pass@2: 50.0%")
 }
 
 func TestEvalOfAPlanRecordsItsProvenance(t *testing.T) {

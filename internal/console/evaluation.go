@@ -68,6 +68,9 @@ func cardRow(name string, card events.Scorecard, itemised bool) []string {
 func (p *page) measures(s *summary.Session) {
 	var parts []string
 	e := s.Evaluation
+	if e.Scoring != nil {
+		parts = append(parts, "scored by "+Word(*e.Scoring))
+	}
 	for _, name := range slices.Sorted(maps.Keys(e.Marks)) {
 		parts = append(parts, Word(name)+": "+Share(new(e.Marks[name])))
 	}
@@ -78,7 +81,7 @@ func (p *page) measures(s *summary.Session) {
 		}
 	}
 	if len(parts) > 0 {
-		p.prose("", strings.Join(parts, ", "))
+		p.prose("", strings.Join(parts, "; "))
 	}
 }
 

@@ -40,8 +40,9 @@ func Open(path string) (*Source, error) {
 	s := &Source{Path: path, IsDir: info.IsDir()}
 	s.Text = sync.OnceValues(func() ([]byte, error) { return input.ReadFile(path) })
 	s.keys = sync.OnceValue(func() (keys map[string]json.RawMessage) {
-		if text, err := s.Text(); err == nil {
-			_ = json.NewDecoder(bytes.NewReader(text)).Decode(&keys) // what is no JSON object has no keys
+		text, err := s.Text()
+		if err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && json.NewDecoder(bytes.NewReader(text)).Decode(&keys) != nil {
+			_ = json.NewDecoder(bytes.NewReader(input.StandardJSON(text))).Decode(&keys) // what is no JSON object has no keys
 		}
 		return keys
 	})
@@ -90,6 +91,7 @@ func (s *Source) Decode(into any) error {
 	if err != nil {
 		return err
 	}
+	text = input.StandardJSON(text)
 	if err = json.Unmarshal(text, into); err == nil {
 		return nil
 	}

@@ -4,28 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"regexp"
 	"strconv"
 
 	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/input"
 )
 
 // object is a JSON object whose keys vary with the tool and its version.
 type object map[string]json.RawMessage
 
-// pythonToken matches a string, so as to pass over it, or one of the words that
-// Python writes for a number which JSON lacks.
-var pythonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
-
 func decode(text []byte) (object, error) {
-	if bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity")) {
-		text = pythonToken.ReplaceAllFunc(text, func(token []byte) []byte {
-			if token[0] == '"' {
-				return token
-			}
-			return []byte("null")
-		})
-	}
+	text = input.StandardJSON(text)
 	var doc object
 	err := json.Unmarshal(text, &doc)
 	var syntax *json.SyntaxError

@@ -14,7 +14,7 @@ const (
 	resultsName = "results_2026-01-02T03-04-05.678.json"
 	samplesName = "samples_gsm8k_2026-01-02T03-04-05.678.jsonl"
 	gsm8kTotals = `{"results": {"gsm8k": {"exact_match,flexible-extract": 0.6666666666666666, "exact_match,strict-match": 0.3333333333333333,
-		"exact_match_stderr,strict-match": "N/A"}}, "n-samples": {"gsm8k": {"effective": 3}}, "model_name": "org/tiny"}`
+		"exact_match_stderr,strict-match": "N/A", "exact_match_stderr,flexible-extract": NaN}}, "n-samples": {"gsm8k": {"effective": 3}}, "model_name": "org/tiny"}`
 )
 
 func gsm8kSamples() string {
@@ -47,7 +47,7 @@ func TestAGroupJoinsItsTasksAndUnscoredChoicesAreErrors(t *testing.T) {
 	im, err := Read(t.Context(), exchangetest.Source(t, map[string]string{
 		"results.json":    `{"results": {"all": {}, "a": {}, "b": {}}, "group_subtasks": {"all": ["a", "b"]}, "n-samples": {"a": {"effective": 2}, "b": {"effective": 2}}}`,
 		"samples_a.jsonl": choice(0, `"-9.5e-07"`, `"-3"`) + choice(1, `"0.0"`, `"0.0"`),
-		"samples_b.jsonl": choice(0, `-1`, `-2`) + choice(1, `"nan"`, `"-2"`),
+		"samples_b.jsonl": choice(0, `-1`, `-2`) + choice(1, `-Infinity`, `"-2"`),
 	}, "."), exchange.Options{})
 	if exchangetest.WantStatuses(t, im, err, "correct errored correct errored"); im.Answers[2].ItemID != "b/0" {
 		t.Errorf("item %q", im.Answers[2].ItemID)

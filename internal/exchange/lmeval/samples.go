@@ -41,6 +41,7 @@ func readSamples(file *exchange.Source, graded map[string]bool) ([]events.Graded
 	}
 	docs, lines := map[int]*events.GradedAnswer{}, map[int]int{}
 	for at, line := range input.Lines(text) {
+		line = input.StandardJSON(line)
 		var s sample
 		var fields map[string]json.RawMessage
 		if err := cmp.Or(json.Unmarshal(line, &s), json.Unmarshal(line, &fields)); err != nil {
