@@ -13,7 +13,7 @@ tasks:
   lint:
     desc: Check types, style and the import rules
     cmds:
-      - go vet -tags e2e ./...
+      - go vet -tags e2e,colibri_source ./...
       - golangci-lint run
 
   schemas:

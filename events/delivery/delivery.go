@@ -23,6 +23,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
 	"gainsay/internal/monitor"
+	"gainsay/internal/tap"
 )
 
 const defaultEvery = 5 * time.Second
@@ -55,7 +56,7 @@ type Service struct {
 // A service for every session parks the failing one instead, where an operator
 // sees it, and tries it again later. It ends only when the whole log is lost to it.
 func Run(ctx context.Context, log *eventlog.Log, s Service) error {
-	return errors.Wrapf(run(ctx, log, s), "running the %s", s.Name)
+	return errors.Wrapf(run(ctx, log, s, tap.From(ctx)...), "running the %s", s.Name)
 }
 
 // run takes middleware to put next to the handler.
