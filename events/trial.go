@@ -44,6 +44,7 @@ type TrialStarted struct {
 	Env  map[string]string `json:"env"`
 	Port *int              `json:"port"`
 	// GPUs holds the ids of the devices that the launch was pinned to, and is empty when it was not.
+	// The plan's own device variables are then left out of Env.
 	GPUs []string `json:"gpus"`
 }
 

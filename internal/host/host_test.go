@@ -26,9 +26,9 @@ func TestDescribeListsTheGPUsThatTheDriverReports(t *testing.T) {
 		t.Errorf("without nvidia-smi: %+v", h)
 	}
 	write(t, filepath.Join(dir, "nvidia-smi"), `#!/bin/sh
-echo 'GPU-1, NVIDIA H100 80GB HBM3, 570.86.15, 81559'
+echo '0, GPU-1, NVIDIA H100 80GB HBM3, 570.86.15, 81559'
 echo 'Unable to determine the device handle for GPU2: Unknown Error'
-echo 'GPU-3, NVIDIA GB10, 580.95.05, [N/A]'
+echo '2, GPU-3, NVIDIA GB10, 580.95.05, [N/A]'
 exit 15`)
 	want := []events.GPU{
 		{ID: "GPU-1", Name: "NVIDIA H100 80GB HBM3", Driver: "570.86.15", MemoryBytes: new(int64(81559 << 20))},

@@ -163,6 +163,10 @@ func (lines places) decodeMap(key string, n *node, v reflect.Value) error {
 
 func decodeScalar(n *node, v reflect.Value) error {
 	switch v.Kind() {
+	case reflect.Bool:
+		if v.SetBool(n.is("true", "yes", "on")); !v.Bool() && !n.is("false", "no", "off") {
+			return wrongType(n, "true or false", "true")
+		}
 	case reflect.String:
 		text, ok := n.word()
 		if !ok {

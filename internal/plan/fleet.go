@@ -17,7 +17,9 @@ const (
 
 // requires parts the labels from the two keys that are none.
 func requires(said Requires) (out events.Requires, gpus *int, err error) {
-	out.Labels = map[string]string{}
+	if len(said) > 0 {
+		out.Labels = map[string]string{}
+	}
 	for _, name := range slices.Sorted(maps.Keys(said)) {
 		key, value := join("server.requires", shown(name)), strings.TrimSpace(said[name])
 		switch name {

@@ -79,8 +79,29 @@ func (r *roster) members() ([]process, error) {
 	return members, err
 }
 
+// table is the latest reading of the process table.
+var table struct {
+	sync.Mutex
+	began time.Time
+	rows  []process
+	err   error
+}
+
+// snapshot returns a reading that began after the call did. Trees that ask
+// together share one, or many slots would each read every other's processes.
+func snapshot() ([]process, error) {
+	asked := time.Now()
+	table.Lock()
+	defer table.Unlock()
+	if !table.began.After(asked) {
+		table.began = time.Now()
+		table.rows, table.err = processes()
+	}
+	return table.rows, table.err
+}
+
 func (r *roster) look() ([]process, error) {
-	all, err := processes()
+	all, err := snapshot()
 	if err != nil {
 		return nil, errors.Wrap(err, "listing processes")
 	}
@@ -112,7 +133,8 @@ func (r *roster) look() ([]process, error) {
 		return len(members) > before
 	}
 	admit(func(p process) bool {
-		return r.known[p.identity] || p.identity == m.Leader || carries(p.PID, m.variable()) || writesTo(p.PID, m.Pipes)
+		return r.known[p.identity] || p.identity == m.Leader ||
+			p.Start >= m.Leader.Start && (carries(p.PID, m.variable()) || writesTo(p.PID, m.Pipes))
 	})
 	for grew := true; grew; {
 		grew = admit(func(p process) bool { return parents[p.parent] || p.session > 0 && sessions[p.session] })

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,9 +38,22 @@ func WantedPort(l events.Launch) int {
 	return int(port)
 }
 
+// PortOf returns the port that a server's URL names or implies.
+func PortOf(root string) string {
+	u, err := url.Parse(root)
+	switch {
+	case err == nil && u.Port() != "":
+		return u.Port()
+	case strings.HasPrefix(root, "https:"):
+		return "443"
+	}
+	return "80"
+}
+
 // Bind returns what runs: the server listens on loopback at port, {port} is
 // filled in, and EnvArgs are folded into the ArgsEnv variable. The port is
-// ignored for an engine without a server. Secrets stay ${secret:NAME}.
+// ignored for an engine without a server. A server at a URL keeps the address in
+// its line, and {port} is the URL's. Secrets stay ${secret:NAME}.
 func Bind(server events.Server, l events.Launch, port int) (words []string, env map[string]string, err error) {
 	return bind(server, l, strconv.Itoa(port))
 }
@@ -60,7 +74,9 @@ func bind(server events.Server, l events.Launch, port string) (words []string, e
 	if len(l.Argv) == 0 {
 		return nil, nil, badinput.Errorf("Set server.command.", "the launch has no program")
 	}
-	if err := d.setAddress(server, port, MarksPort(l)); err != nil {
+	if server.URL != nil {
+		port = PortOf(*server.URL)
+	} else if err := d.setAddress(server, port, MarksPort(l)); err != nil {
 		return nil, nil, err
 	}
 	env = map[string]string{}

@@ -78,6 +78,10 @@ func (t *trial) runClient(ctx context.Context, e *endpoint, m *events.LoadMeasur
 // newBenchmark tells c about the load, an empty folder for its result and the
 // server, which is nil for a script.
 func (t *trial) newBenchmark(c command, load events.Load, e *endpoint) (*benchmark, error) {
+	// The result goes into the log, and a plan in the log need not have come through our checks.
+	if name := t.plan.Workload.Result; name != nil && !filepath.IsLocal(*name) {
+		return nil, failf(events.BadArgument, "workload.result leads out of the result's folder")
+	}
 	dir, err := os.MkdirTemp(t.slot.scratch(), "result-")
 	if err != nil {
 		return nil, errors.Wrap(err, "making a folder for the result")
@@ -97,7 +101,7 @@ func (t *trial) newBenchmark(c command, load events.Load, e *endpoint) (*benchma
 	marks := []string{"{result_dir}", dir, "{result}", result, "{concurrency}", b.env["CONC"], "{seed}", b.env["SEED"], "{requests}", b.env["NUM_PROMPTS"]}
 	if e != nil {
 		root := strings.TrimSuffix(e.Endpoint("/"), "/")
-		b.env["BASE_URL"], b.env["PORT"], b.env["MODEL"] = root, portOf(root), e.Model
+		b.env["BASE_URL"], b.env["PORT"], b.env["MODEL"] = root, recipe.PortOf(root), e.Model
 		if e.key != "" {
 			b.env["OPENAI_API_KEY"] = e.key
 		}

@@ -66,6 +66,8 @@ type session struct {
 type refusal struct {
 	reason, plan string
 	until        time.Time
+	// byVetting says that passing the vetting disproves it. Otherwise only a claim does.
+	byVetting bool
 }
 
 // board holds the requests of every session, and all else that decides which runs next.

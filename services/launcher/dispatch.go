@@ -53,7 +53,7 @@ func (l *launcher) honour(ctx context.Context, b booking) {
 	failed := errors.Is(err, eventlog.ErrDamaged) ||
 		err != nil && ctx.Err() == nil && b.open.Err() == nil && !errors.Is(err, eventlog.ErrConflict)
 	if failed {
-		l.refuse(b.session, err)
+		l.refuse(b.session, err, false)
 	}
 	l.board.update(func() {
 		if failed {

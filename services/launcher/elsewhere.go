@@ -8,13 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
 	"gainsay/internal/input"
 	"gainsay/internal/openai"
 	"gainsay/internal/recipe"
@@ -33,9 +31,9 @@ type owedStop struct {
 func (s *slot) owed() string { return filepath.Join(s.dir, "stop.json") }
 
 // runElsewhere is the driver of a launch whose server comes up at the plan's URL, beyond its process tree.
-func (t *trial) runElsewhere(ctx context.Context) error {
-	c, err := t.bindElsewhere()
-	if err != nil {
+func (t *trial) runElsewhere(ctx context.Context) (err error) {
+	c := command{unset: t.Launch.Unset}
+	if c.argv, c.env, err = recipe.Bind(t.plan.Server, t.Launch, 0); err != nil {
 		return failf(events.BadArgument, "%v", err)
 	}
 	e := t.newEndpoint(*t.plan.Server.URL, t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env), "")
@@ -69,25 +67,6 @@ func (t *trial) runElsewhere(ctx context.Context) error {
 		return t.diagnose("the server at "+e.URL+" went away, or its command failed", t.output.text(), t.usage != nil)
 	}
 	return err
-}
-
-// bindElsewhere leaves the host and port as the line has them, and fills in {port} from the URL.
-func (t *trial) bindElsewhere() (c command, err error) {
-	l := t.Launch
-	port := strings.NewReplacer(recipe.PortMark, portOf(*t.plan.Server.URL)).Replace
-	plain := events.Launch{Engine: engine.Script, Env: map[string]string{}}
-	for _, word := range l.Argv {
-		plain.Argv = append(plain.Argv, port(word))
-	}
-	for _, word := range l.EnvArgs {
-		plain.EnvArgs = append(plain.EnvArgs, port(word))
-	}
-	for name, value := range l.Env {
-		plain.Env[name] = port(value)
-	}
-	c.unset = l.Unset
-	c.argv, c.env, err = recipe.Bind(t.plan.Server, plain, 0)
-	return c, err
 }
 
 func (t *trial) readyLimit() time.Duration { return cmp.Or(t.plan.Server.ReadyTimeout, 15*time.Minute) }

@@ -30,22 +30,26 @@ func (l *launcher) reconcile(ctx context.Context, id string) error {
 		return nil
 	}
 	if err := l.vet(&s.started.Plan); err != nil {
-		l.refuse(s, err)
-	} else {
-		l.board.update(func() { s.vetted = true })
+		l.refuse(s, err, true)
+		return nil
 	}
+	l.board.update(func() {
+		if s.vetted = true; s.refusal != nil && s.refusal.byVetting {
+			s.refusal = nil
+		}
+	})
 	return nil
 }
 
 func (s *session) refused(now time.Time) bool { return s.refusal != nil && now.Before(s.refusal.until) }
 
-// refuse leaves a session to other launchers for now. It shows until an attempt gets as far as its claim.
-func (l *launcher) refuse(s *session, err error) {
+// refuse leaves a session to other launchers for now.
+func (l *launcher) refuse(s *session, err error, byVetting bool) {
 	if l.Session != "" {
 		l.fail(err)
 		return
 	}
-	r := &refusal{reason: printable(err.Error()), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLasts)}
+	r := &refusal{reason: printable(err.Error()), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLasts), byVetting: byVetting}
 	var repeated bool
 	l.board.update(func() {
 		repeated = s.refusal != nil && s.refusal.reason == r.reason

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -67,15 +66,4 @@ func (t *trial) runRemote(ctx context.Context) error {
 func isLocal(root string) bool {
 	u, err := url.Parse(root)
 	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
-}
-
-func portOf(root string) string {
-	u, err := url.Parse(root)
-	switch {
-	case err == nil && u.Port() != "":
-		return u.Port()
-	case strings.HasPrefix(root, "https:"):
-		return "443"
-	}
-	return "80"
 }

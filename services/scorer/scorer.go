@@ -35,7 +35,7 @@ type Config struct {
 }
 
 // Run grades until ctx ends, and then returns nil. It returns early with a
-// damaged log, or with an error that persists.
+// damaged log, or with an error that persists in its only session.
 func Run(ctx context.Context, log *eventlog.Log, c Config) error {
 	return run(ctx, log, c, task.Open, runtime.GOMAXPROCS(0))
 }
@@ -46,6 +46,8 @@ type service struct {
 	log    *eventlog.Log
 	logger *slog.Logger
 	open   opener
+	// shared says that it serves every session, so that one's failure must not end it.
+	shared bool
 	// cores holds a token for each answer that is being graded, in any session.
 	cores chan struct{}
 	// start runs a job beyond the Reconcile that found it.
@@ -58,13 +60,14 @@ type service struct {
 func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores int) error {
 	jobs, running := errgroup.WithContext(ctx)
 	s := &service{
-		log: log, logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), open: open,
+		log: log, logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), open: open, shared: c.Session == "",
 		cores: make(chan struct{}, cores), sessions: map[string]*session{},
 		start: func(job func(context.Context) error) { jobs.Go(func() error { return job(running) }) },
 	}
 	jobs.Go(func() error {
 		return delivery.Run(running, log, delivery.Service{
 			Name: "scorer", Session: c.Session, Logger: c.Logger, Reconcile: s.reconcile,
+			Forget: func(id string) { s.session(id).retryFailed() },
 			WakeOn: []events.Payload{
 				(*events.ItemAnswered)(nil), (*events.TrialStarted)(nil), (*events.AttemptEnded)(nil),
 				(*events.AttemptRevoked)(nil), (*events.SessionEnded)(nil),
@@ -78,14 +81,15 @@ func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores in
 	return err
 }
 
-func (s *service) reconcile(ctx context.Context, id string) error {
+func (s *service) reconcile(ctx context.Context, id string) error { return s.session(id).wake(ctx) }
+
+func (s *service) session(id string) *session {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.sessions[id] == nil {
 		s.sessions[id] = newSession(s, id)
 	}
-	session := s.sessions[id]
-	s.mu.Unlock()
-	return session.wake(ctx)
+	return s.sessions[id]
 }
 
 func (s *service) reader(c events.Chain) *eventlog.Reader {

@@ -37,6 +37,11 @@ type grant struct {
 	revocation *events.Event
 	// poke wakes the attempt's job, and is nil until that has started.
 	poke chan struct{}
+	// failure is why its last job gave up, in a scorer of every session. The next wakes
+	// return it, so that the session is parked until a job has succeeded.
+	failure error
+	// retry lets a job start in spite of that.
+	retry bool
 }
 
 func newSession(s *service, id string) *session {
@@ -50,22 +55,42 @@ func (s *session) wake(ctx context.Context) error {
 	if err := s.readDecisions(ctx); err != nil {
 		return err
 	}
+	var failure error
 	for attempt, g := range s.grants {
-		if g.poke != nil {
+		if g.failure != nil {
+			failure = g.failure
+		}
+		if g.poke != nil || g.failure != nil && !g.retry {
 			select {
 			case g.poke <- struct{}{}:
 			default:
 			}
 			continue
 		}
-		g.poke = make(chan struct{}, 1)
+		g.poke, g.retry = make(chan struct{}, 1), false
 		j := newJob(s, attempt, *g)
 		s.start(func(ctx context.Context) error {
-			defer s.forget(attempt)
-			return errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, s.id)
+			err := errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, s.id)
+			if err == nil || !s.shared || ctx.Err() != nil {
+				s.forget(attempt)
+				return err
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			g.poke, g.failure = nil, err
+			return nil
 		})
 	}
-	return nil
+	return failure
+}
+
+// retryFailed has the next wake start afresh the jobs that gave up.
+func (s *session) retryFailed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range s.grants {
+		g.retry = true
+	}
 }
 
 // readDecisions needs s.mu.

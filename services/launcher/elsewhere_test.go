@@ -1,0 +1,67 @@
+package launcher_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/proc"
+)
+
+// elsewhere has the plan's server start as a queued job does, with a command that leaves at once.
+func (r *rig) elsewhere(stop string, flags ...string) events.Launch {
+	r.plan.Server.URL = new("http://" + proc.Address(must(proc.FreePort())))
+	r.plan.Server.StopCommand = []string{"/bin/sh", "-c", "echo stop >>stops; " + stop}
+	return wrapped(`"$@" >/dev/null 2>&1 & echo $! >job`, simulator(flags...))
+}
+
+func (r *rig) stops() int {
+	text, _ := os.ReadFile(r.file("stops"))
+	return strings.Count(string(text), "stop")
+}
+
+func TestAServerAtAURLIsStartedAndStoppedForEachTrial(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	l := r.elsewhere("kill $(cat job)")
+	c := r.run(loaded(l, 1), loaded(l, 1))
+	if r.expect(c, "", ""); r.stops() != 2 || len(all[events.LoadMeasured](c)) != 2 {
+		t.Errorf("%d stops: %s", r.stops(), c.story())
+	}
+	r.expect(r.run(loaded(wrapped("echo CUDA out of memory >&2; exit 1", l), 1)), events.OutOfMemory, "")
+}
+
+func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	l := r.elsewhere("true")
+	port := (*r.plan.Server.URL)[strings.LastIndex(*r.plan.Server.URL, ":")+1:]
+	stale := exec.CommandContext(t.Context(), must(os.Executable()), "simulate", "--port", port)
+	out := must(stale.StdoutPipe())
+	stale.Stderr = stale.Stdout
+	must(0, stale.Start())
+	t.Cleanup(func() { _ = stale.Wait() })
+	must(out.Read(make([]byte, 200)))
+	r.config.Lease = 200 * time.Millisecond
+	if r.expect(r.run(loaded(l, 1)), events.PortTaken, "already answers"); r.stops() > 0 {
+		t.Error("the stop command ran")
+	}
+}
+
+func TestALauncherThatReturnsRunsTheStopCommandThatItOwes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	attempt := r.request(asked(loaded(r.elsewhere("true", "--hang-after-answers", "1")), 5))
+	victim := exec.Command(must(os.Executable()), "launch", r.storeDir, r.config.Session)
+	must(0, victim.Start())
+	await[events.ItemAnswered](r, attempt, 1)
+	must(0, victim.Process.Kill())
+	_ = victim.Wait()
+	r.start()
+	if r.expect(r.ended(attempt), events.LauncherLost, ""); r.stops() != 1 {
+		t.Errorf("%d stops", r.stops())
+	}
+}

@@ -1,0 +1,91 @@
+package launcher
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gainsay/events"
+)
+
+func emptyHost(slots int) *launcher {
+	l := &launcher{board: newBoard()}
+	for i := range slots {
+		l.slots = append(l.slots, &slot{index: i})
+	}
+	return l
+}
+
+// want posts requests of these ranks, each for that many slots.
+func (l *launcher) want(owner, id string, width int, ranks ...int) {
+	s := l.board.session(id)
+	s.started = &events.SessionStarted{Owner: owner}
+	var indexes []int
+	for i := range l.slots {
+		indexes = append(indexes, i)
+	}
+	for _, rank := range ranks {
+		l.board.post(s, []*request{{
+			TrialRequested: &events.TrialRequested{Attempt: fmt.Sprint(rank), Rank: rank},
+			session:        s, open: context.Background(), time: time.Unix(int64(len(l.board.sessions)), 0),
+			places: slices.Collect(slices.Chunk(indexes, width)),
+		}}, false)
+	}
+}
+
+func (l *launcher) picks(t *testing.T, want ...string) {
+	t.Helper()
+	var got []string
+	for _, b := range l.pick(time.Now()) {
+		got = append(got, fmt.Sprintf("%s/%s on %d", b.session.id, b.Attempt, b.place[0].index))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func TestSlotsGoToOwnersThenSessionsThenRanks(t *testing.T) {
+	l := emptyHost(6)
+	l.want("a", "a1", 1, 3, 2, 1)
+	l.want("a", "a2", 1, 1, 2, 3)
+	l.want("b", "b1", 1, 1, 2, 3, 4)
+	l.picks(t, "a1/1 on 0", "b1/1 on 1", "a2/1 on 2", "b1/2 on 3", "a1/2 on 4", "b1/3 on 5")
+}
+
+func TestWhatAnOwnerRunsOnOtherHostsCounts(t *testing.T) {
+	l := emptyHost(2)
+	l.want("a", "a1", 1, 1, 2, 3, 4)
+	l.want("b", "b1", 1, 1, 2, 3)
+	l.board.noteClaim(events.Attempt("a1", "1"))
+	l.board.noteClaim(events.Attempt("a1", "2"))
+	l.picks(t, "b1/1 on 0", "b1/2 on 1")
+}
+
+func TestAWideAttemptHoldsBackOnlyTheSlotsThatItNeeds(t *testing.T) {
+	l := emptyHost(4)
+	l.want("a", "narrow", 1, 1, 2, 3, 4, 5, 6)
+	l.picks(t, "narrow/1 on 0", "narrow/2 on 1", "narrow/3 on 2", "narrow/4 on 3")
+	l.want("b", "wide", 2, 1)
+	l.slots[0].trial, l.slots[3].trial = nil, nil
+	l.picks(t, "narrow/5 on 3")
+	l.slots[1].trial = nil
+	l.picks(t, "wide/1 on 0")
+}
+
+func TestARestEndsAndWidensWhenAnotherSessionFailsToo(t *testing.T) {
+	var s strikes
+	now, failure, one := time.Now(), &events.Failure{Cause: events.HostError}, new("one")
+	for range maxStrikes {
+		s.add(one, failure, now)
+	}
+	if !s.bars("one", now) || s.bars("two", now) || s.bars("one", now.Add(firstRest+time.Second)) {
+		t.Errorf("after one session's failures: %+v", s.aside)
+	}
+	if s.add(new("two"), failure, now); !s.bars("three", now.Add(firstRest+time.Second)) {
+		t.Errorf("after another's: %+v", s.aside)
+	}
+}
