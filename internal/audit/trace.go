@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cockroachdb/errors"
+
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
@@ -56,6 +58,9 @@ func findDecision(ctx context.Context, sessions []Source, name string) (decision
 			}
 			return nil
 		})
+		if len(sessions) > 1 && errors.Is(err, eventlog.ErrForged) && named.event == nil {
+			continue // one forged session hides no other
+		}
 		if err != nil || named.event != nil {
 			return named, err
 		}

@@ -19,7 +19,7 @@ func RerunCommands(w io.Writer, plan *events.Plan) error {
 	p.line("To measure %s again, these run in %s:", Word(plan.Variants[0].Name), Word(plan.Dir))
 	for i, launch := range []events.Launch{plan.Server.Baseline, plan.Rerun.Best} {
 		argv, env, err := recipe.Preview(plan.Server, launch)
-		if err != nil || plan.Server.URL != nil {
+		if err != nil {
 			argv, env = slices.Concat(launch.Argv, launch.EnvArgs), launch.Env
 		}
 		p.line("  %-9s %s", []string{"baseline", "best"}[i], Word(recipe.Shell(argv, env, launch.Unset)))

@@ -96,6 +96,9 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		}
 	case *events.AttemptEnded:
 		a.ended, a.tally, a.indexes, a.asked = true, nil, nil, nil
+		if data.Failure != nil && !data.Failure.Cause.BlamesLaunch() {
+			v.trust("Attempts cut short by their host or an interruption, on their launcher's word")
+		}
 	}
 	return nil
 }
@@ -152,7 +155,8 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 	basis, script := "its request records", trial.Launch.Engine == engine.Script
 	switch {
 	case figureless(load.Metrics) && load.Quality == nil:
-		return nil // a load that failed claims nothing
+		v.trust("Loads that gave no figures, on their launcher's word")
+		return nil
 	case script || plan.Workload.Kind == "command":
 		var text []byte
 		if load.Result != nil && v.blobs[*load.Result] {

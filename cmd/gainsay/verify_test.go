@@ -1,0 +1,309 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/audit/replay"
+	"gainsay/internal/audit/rerun"
+	"gainsay/internal/audit/verify"
+	"gainsay/internal/storetest"
+	"gainsay/internal/summary"
+	"gainsay/internal/testenv"
+	"gainsay/projections/lineage"
+)
+
+const auditedVariants = `variants:
+  - {name: fast, extra_args: --speed 2}
+  - {name: wrong, extra_args: --speed 4 --wrong 0.5}
+  - {name: broken, extra_args: --oom}
+`
+
+// audited is a finished session that was killed and resumed, with its bundles and its store's key.
+type audited struct {
+	*user
+	final *summary.Session
+	key   string
+	// live holds the session's document after each event, as a reader saw it while the session ran.
+	live [][]byte
+}
+
+func newAudited(t *testing.T) *audited {
+	t.Helper()
+	a := &audited{user: newUser(t)}
+	a.simPlan("--answer-delay 10ms", "", fewItems+auditedVariants)
+	store := storetest.OpenDir(t, a.path(".gainsay"))
+	reader, view := store.Log().Reader(eventlog.Filter{}), &summary.View{}
+	follow := func() {
+		err := reader.Read(t.Context(), func(e *events.Event) error {
+			err := view.Apply(e)
+			a.live = append(a.live, must(json.Marshal(view.Session()))(t))
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	p := a.start("run", "plan.yaml")
+	a.until("the baseline is answering", func() bool { follow(); return p.ended() || len(a.live) > 15 })
+	p.kill()
+	a.run(0, "export", "--format", "bundle", "-o", "unfinished.tar")
+	p = a.start("resume", "--json")
+	a.until("the session ends", func() bool { follow(); return p.ended() })
+	follow()
+	a.final = a.printed(a.wait(p, 0))
+	a.wantVerdicts(a.final, "fast KEEP gain_proven", "wrong REVERT accuracy_drop", "broken FAILED")
+	a.run(0, "export", "--format", "bundle", "-o", "whole.tar")
+	a.key = strings.TrimSpace(a.run(0, "verify", "--print-key").stdout.String())
+	return a
+}
+
+// One real session serves every check, since running it is most of their cost.
+func TestAuditOfARealSession(t *testing.T) {
+	t.Parallel()
+	shared := newAudited(t)
+	for name, check := range map[string]func(*audited){
+		"it verifies, in the store and offline":        (*audited).verifies,
+		"rebuilt state is live state at every event":   (*audited).replaysEveryEvent,
+		"other rules are judged and nothing is stored": (*audited).judgesOtherRules,
+		"a trace reaches requests and answers":         (*audited).traces,
+		"any tampering fails":                          (*audited).resistsTampering,
+		"a forgery fails with every hash redone":       (*audited).resistsForgery,
+		"a bundle imports whole and never runs":        (*audited).importsWhole,
+		"a bad bundle imports nothing":                 (*audited).refusesBadBundles,
+		"a bundle's claim is measured again":           (*audited).reruns,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := *shared
+			a.user = &user{T: t, dir: shared.dir, env: shared.env}
+			check(&a)
+		})
+	}
+}
+
+func (u *user) verified(status int, args ...string) verify.Report {
+	u.Helper()
+	return printedAs[verify.Report](u, "verification", status, append([]string{"verify"}, args...)...)
+}
+
+func (a *audited) verifies() {
+	stored := a.verified(0)
+	if !stored.OK || stored.Events != len(a.live) || stored.Verdicts != 3 || stored.Grades < 160 || stored.Loads < 8 || stored.SignerChecked {
+		a.Errorf("%+v", stored)
+	}
+	a.wantText("verify", a.run(0, "verify").stdout.String(), "Verified", "The signer is unchecked")
+	if pinned := a.verified(0, "--key", a.key); !pinned.SignerChecked || *pinned.Signer != a.key {
+		a.Errorf("%+v", pinned)
+	}
+
+	auditor := newUser(a.T)
+	auditor.write("team.key", "\ufeff"+a.key+"\r\n")
+	if offline := auditor.verified(0, a.path("whole.tar"), "--key", "team.key"); offline.SignedEvents != stored.Events || offline.Decisions != stored.Decisions {
+		a.Errorf("%+v", offline)
+	}
+	auditor.wantText("an unfinished session", auditor.run(0, "verify", a.path("unfinished.tar")).stdout.String(), "has not ended")
+	stranger := auditor.verified(1, a.path("whole.tar"), "--key", newKey(a.T).Public())
+	auditor.wantText("another key", stranger.Problems[0], "not among the keys given")
+	auditor.wantText("a bad key", auditor.run(2, "verify", a.path("whole.tar"), "--key", "a+b+c").stderr.String(), "--print-key")
+	auditor.wantText("no file", auditor.run(2, "verify", "gone.tar").stderr.String(), "no such file")
+	auditor.wantNoStore()
+}
+
+func (a *audited) replaysEveryEvent() {
+	source := a.record("whole.tar")
+	for i, live := range a.live {
+		moment := must(replay.At(a.Context(), source, source.events[i].ID))(a.T)
+		if rebuilt := must(json.Marshal(moment.View.Session()))(a.T); !bytes.Equal(rebuilt, live) {
+			a.Fatalf("at event %d the state was\n%s\nand is rebuilt as\n%s", i+1, live, rebuilt)
+		}
+	}
+	if printed := must(json.Marshal(a.final))(a.T); !bytes.Equal(printed, a.live[len(a.live)-1]) {
+		a.Errorf("the run printed\n%s\nand its log gives\n%s", printed, a.live[len(a.live)-1])
+	}
+	at := printedAs[replay.Result](a.user, "replay", 0, "replay", "--at", a.final.Verdicts[0].ID)
+	if len(at.Verdicts) != 1 || at.Status != events.StatusRunning || at.Validation.ID != nil {
+		a.Errorf("at the first verdict: %+v", at)
+	}
+}
+
+func (a *audited) judgesOtherRules() {
+	a.wantVerdicts(a.session(0, "replay", "--set", "grading.min_gain_pct=30"), "fast KEEP", "wrong REVERT accuracy_drop", "broken FAILED")
+	strict := a.session(0, "replay", "whole.tar", "--set", "min_gain_pct=900")
+	if strict.Verdicts[0].Outcome != events.Revert || len(strict.Best.Stack) > 0 || strict.Validation.GainPct != nil {
+		a.Errorf("%+v", strict)
+	}
+	a.wantText("replay", a.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "changed", "Where the evidence runs out", "baseline + fast")
+	a.wantText("a wrong key", a.run(2, "replay", "--set", "speed=1").stderr.String(), "min_gain_pct")
+	if n := len(a.events()); n != len(a.live) {
+		a.Errorf("%d events after the replays, and %d before", n, len(a.live))
+	}
+}
+
+func (a *audited) traces() {
+	verdict := a.final.Verdicts[1]
+	trace := printedAs[lineage.Trace](a.user, "trace", 0, "trace", verdict.ID[:30])
+	flipped := 0
+	for _, attempt := range trace.Attempts {
+		for _, trial := range attempt.Trials {
+			if slices.Contains(trial.Argv, "--wrong") != (trial.Side == events.Candidate) || len(trial.Loads) > 0 && len(trial.Loads[0].Batches) == 0 {
+				a.Errorf("%+v", trial)
+			}
+			flipped += len(slices.DeleteFunc(trial.Answers, func(answer *lineage.Answer) bool { return !answer.Flipped() }))
+		}
+	}
+	if trace.ID != verdict.ID || float64(flipped) != verdict.AccuracyTest.Lost || len(trace.Baseline) == 0 {
+		a.Errorf("%s has %d flipped answers, and the verdict lost %g", trace.ID, flipped, verdict.AccuracyTest.Lost)
+	}
+	validation := printedAs[lineage.Trace](a.user, "trace", 0, "trace", *a.final.Validation.ID, "whole.tar")
+	if validation.Verdict != nil || len(validation.Attempts) < a.final.Validation.Pairs || validation.Attempts[0].Purpose != events.ForValidation {
+		a.Errorf("%+v", validation)
+	}
+	a.wantText("the tree", a.run(0, "trace", "wrong", "--full").stdout.String(), "accuracy_drop", "max_drop_pct 8", "host ", "--wrong 0.5", "request 3:", "wrong, was correct")
+	a.wantText("a prefix of several", a.run(2, "trace", verdict.ID[:4]).stderr.String(), "start with")
+	a.wantText("no verdict", a.run(2, "trace", "nothing").stderr.String(), "no verdict")
+}
+
+func (a *audited) importsWhole() {
+	u := newUser(a.T)
+	u.env = append(u.env, "GAINSAY_STORE="+u.path("theirs"))
+	before := len(a.journal("launch"))
+	if s := u.session(0, "import", a.path("unfinished.tar")); s.Session != a.final.Session || s.Status != events.StatusRunning {
+		a.Fatalf("%+v", s)
+	}
+	// Services find work only through these, so they have none.
+	log := storetest.OpenDir(a.T, u.path("theirs")).Log()
+	if ids, head := must(log.Sessions(a.Context()))(a.T), must(log.Head(a.Context(), events.Decisions(a.final.Session)))(a.T); len(ids) > 0 || head != nil {
+		a.Errorf("the services can see %q and %+v", ids, head)
+	}
+	for _, command := range []string{"resume", "stop"} {
+		u.wantText(command, u.run(2, command, a.final.Session).stderr.String(), "was imported")
+	}
+	for _, name := range []string{"whole.tar", "whole.tar", "unfinished.tar"} {
+		u.run(0, "import", a.path(name))
+	}
+	u.run(0, "report", "-o", "report.html")
+	if got, want := u.run(0, "events").stdout.String(), a.run(0, "events").stdout.String(); got != want {
+		a.Errorf("the imported events differ: %d bytes against %d", len(got), len(want))
+	}
+	if all := printedAs[[]summary.Listing](u, "sessions", 0, "sessions"); len(all) != 1 || all[0].Kept != 1 {
+		a.Errorf("%+v", all)
+	}
+	u.verified(0, "--key", a.key)
+	if u.run(0, "export", "--format", "bundle", "-o", "again.tar"); u.read("again.tar") != a.read("whole.tar") {
+		a.Error("the bundle changed on its way through another store")
+	}
+
+	forged := a.record("whole.tar").forge(a.T, func(e *events.Event) bool { return edit(e, func(s *events.SessionStarted) { s.Owner = "another" }) })
+	u.write("forged.tar", string(forged))
+	u.wantText("another history", u.run(2, "import", "forged.tar").stderr.String(), "differ at event 1")
+
+	u.run(0, "withdraw", a.final.Session, "--reason", "wrong driver")
+	u.run(0, "export", "--format", "bundle", "-o", "withdrawn.tar")
+	if s := u.session(0, "import", "withdrawn.tar", "--store", "third"); s.Status != events.StatusWithdrawn || len(must(log.Sessions(a.Context()))(a.T)) > 0 {
+		a.Errorf("%+v", s)
+	}
+	if a.run(0, "import", "whole.tar"); len(a.events()) != len(a.live) || len(a.journal("launch")) != before {
+		a.Error("an import added events to the session's own store, or launched a server")
+	}
+}
+
+func (a *audited) refusesBadBundles() {
+	u, whole := newUser(a.T), a.read("whole.tar")
+	escaping := append(a.entries("whole.tar"), entry{"../escaped", []byte("x")})
+	for cause, content := range map[string]string{
+		"truncated":       whole[:len(whole)/2],
+		"escapes":         string(packed(a.T, escaping)),
+		"does not verify": strings.Replace(whole, `"outcome":"KEEP"`, `"outcome":"KEPT"`, 1),
+	} {
+		u.write("bad.tar", content)
+		u.wantText("import", u.run(2, "import", "bad.tar").stderr.String(), cause)
+		u.wantText("verify", u.run(1, "verify", "bad.tar").stdout.String(), "NOT VERIFIED")
+	}
+	u.wantNoStore()
+	if _, err := os.Stat(u.path("../escaped")); err == nil {
+		a.Error("a file escaped")
+	}
+}
+
+func (a *audited) reruns() {
+	u := newUser(a.T)
+	u.wantText("a dry run", u.run(0, "rerun", a.path("whole.tar"), "--dry").stderr.String(), "gainsay simulate", "--speed 2", a.dir)
+	u.wantNoStore()
+	r := printedAs[rerun.Result](u, "rerun", 0, "rerun", a.path("whole.tar"), "--dir", ".")
+	u.wantVerdicts(&r.Session, "fast KEEP gain_proven")
+	if c := r.Rerun; r.Session.Session == a.final.Session || *c.Original.GainPct != *a.final.Validation.GainPct || *c.Again.GainPct != *r.Validation.GainPct || !c.Confirmed || c.Again.Score == nil {
+		a.Errorf("%+v", c)
+	}
+	if len(u.journal("launch")) != r.Launches {
+		a.Errorf("%d launches ran in --dir, of %d", len(u.journal("launch")), r.Launches)
+	}
+	u.verified(0)
+}
+
+func TestASessionOnManySlotsVerifies(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.simPlan("", "", fewItems+auditedVariants)
+	u.run(0, "create-log")
+	for _, service := range []string{"gate", "scorer", "report", "launcher --allow gainsay --slots 4"} {
+		u.start(append([]string{"serve"}, strings.Fields(service)...)...)
+	}
+	u.session(0, "submit", "plan.yaml", "--wait")
+	var all []*events.Event
+	u.until("the session has its checkpoint", func() bool {
+		all = u.events()
+		return slices.ContainsFunc(all, func(e *events.Event) bool { return edit(e, func(*events.CheckpointSigned) {}) })
+	})
+	slots := map[string]bool{}
+	for _, e := range all {
+		edit(e, func(claim *events.AttemptClaimed) { slots[claim.Slot] = true })
+	}
+	key := strings.TrimSpace(u.run(0, "verify", "--print-key").stdout.String())
+	if r := u.verified(0, "--key", key); r.Verdicts != 3 || len(slots) < 2 {
+		t.Errorf("on %d slots: %+v", len(slots), r)
+	}
+}
+
+func TestAScriptsFiguresAreCheckedAgainstItsResultFile(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("bench.sh", `echo '{"output_throughput": 100, "quality_gate": {"passed": true}}' > "$RESULT_FILE"`)
+	u.write("plan.yaml", "server: {engine: script, command: sh bench.sh}\n")
+	u.run(0, "run", "plan.yaml")
+	u.run(0, "export", "--format", "bundle", "-o", "script.tar")
+	if r := u.verified(0, "script.tar"); r.Loads == 0 || r.Requests > 0 {
+		t.Errorf("%+v", r)
+	}
+	u.wantText("rerun", u.run(2, "rerun").stderr.String(), "kept no variant")
+	u.wantForgeriesFound("script.tar", map[string]func(*events.Event) bool{
+		"metrics.output_throughput is 101": forging(func(l *events.LoadMeasured) { *l.Metrics.OutputThroughput++ }),
+		"quality.passed is false":          forging(func(l *events.LoadMeasured) { *l.Quality.Passed = false }),
+	})
+}
+
+func TestCodeIsRunAgainOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	u := newUser(t)
+	u.env = append(u.env, "GAINSAY_CACHE="+t.TempDir())
+	u.write("problems.jsonl", `{"task_id": "Made/0", "prompt": "def f(x):\n", "entry_point": "f", "canonical_solution": "    return x", "test": "def check(f):\n    assert f(1) == 1"}`)
+	u.write("plan.yaml", "server: {engine: openai, command: 'gainsay simulate --port {port} --gap 0s'}\naccuracy: {task: humaneval, data: problems.jsonl}\n")
+	u.run(0, "eval", "plan.yaml", "--no-sandbox")
+	u.run(0, "export", "--format", "bundle", "-o", "code.tar")
+	if r := u.verified(0, "code.tar"); r.Grades != 0 || !strings.Contains(fmt.Sprint(r.Notes), "--run-code") {
+		t.Errorf("%+v", r)
+	}
+	if r := u.verified(0, "code.tar", "--run-code", "--no-sandbox"); r.Grades != 1 {
+		t.Errorf("%+v", r)
+	}
+	u.write("forged.tar", string(u.record("code.tar").forge(t, forging(func(g *events.AnswersGraded) { g.Grades[0].Status = events.Correct }))))
+	u.wantText("a forged grade", u.verified(1, "forged.tar", "--run-code", "--no-sandbox").Problems[0], "does not follow from the answer")
+}
