@@ -74,7 +74,7 @@ func TestOnlyATrustedKeyOfTheChainsWriterCounts(t *testing.T) {
 		"another fleet's gate":   {remark(newKey("gate")), "not trusted"},
 	} {
 		err := trust.Check(c.event)
-		if (err == nil) != (c.want == "") || err != nil && !(strings.Contains(err.Error(), c.want) && strings.Contains(err.Error(), c.event.ID)) {
+		if (err == nil) != (c.want == "") || err != nil && (!strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), c.event.ID)) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
