@@ -72,7 +72,9 @@ func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 		return launcher.Run(serving, log, launcher.Config{Session: id, StateDir: s.StateDir(), Logger: logger})
 	})
 	group.Go(func() error { return scorer.Run(serving, log, scorer.Config{Session: id, Logger: logger}) })
-	group.Go(func() error { return report.Run(serving, log, report.Config{Session: id, Signer: signer, Logger: logger}) })
+	group.Go(func() error {
+		return report.Run(serving, log, report.Config{Session: id, Signer: signer, Logger: logger})
+	})
 	var view summary.View
 	group.Go(func() error {
 		return follow(serving, log, id, &view, progress, func() {
