@@ -13,6 +13,8 @@ type SessionImported struct {
 	// Status and StopReason say how the source's run ended.
 	Status     SessionStatus `json:"status"`
 	StopReason string        `json:"stop_reason"`
+	// Simulated is true when the source says that its figures came from Gainsay's simulator.
+	Simulated bool `json:"simulated"`
 
 	Model   *Model  `json:"model"`
 	Runtime *string `json:"runtime"`

@@ -32,6 +32,8 @@ const (
 	InvalidMeasurement  Reason = "invalid_measurement"
 	Duplicate           Reason = "duplicate"
 	OutOfBudget         Reason = "out_of_budget"
+	// Reported is for another tool's verdict, which no rule here was applied to. Detail has that tool's reason.
+	Reported Reason = "reported"
 )
 
 // Comparison is the measured difference between an anchor and a candidate.

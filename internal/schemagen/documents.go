@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/plan"
 	"gainsay/internal/selftest"
 	"gainsay/internal/summary"
+	"gainsay/projections/leaderboard"
 	"gainsay/projections/lineage"
 )
 
@@ -31,6 +32,7 @@ var documents = []document{
 	{name: "trace", value: lineage.Trace{}},
 	{name: "rerun", value: rerun.Result{}},
 	{name: "replay", value: replay.Result{}},
+	{name: "leaderboard", value: leaderboard.Leaderboard{}},
 	{name: "check", value: forecast.Preview{}},
 }
 

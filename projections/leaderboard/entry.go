@@ -26,6 +26,8 @@ func Of(s *sharedstate.State) (Entry, bool) {
 	switch {
 	case s.Withdrawn.Known():
 		e.exclude(Withdrawn, "%s", s.Withdrawn.Data.Reason)
+	case s.Status() == events.StatusWithdrawn:
+		e.exclude(Withdrawn, "its source says so")
 	case s.Simulated:
 		e.exclude(Simulated, "its figures came from the simulator")
 	case !s.Ended.Known():

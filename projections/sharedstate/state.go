@@ -153,7 +153,7 @@ func (s *State) applyControl(e *events.Event) {
 	case *events.SessionImported:
 		if !s.Started.Known() {
 			plan := events.Plan{Name: data.Name, Grading: events.Grading{Mode: events.ModeTune}}
-			s.Session, s.Imported = e.Chain.Session, fact(e, data)
+			s.Session, s.Imported, s.Simulated = e.Chain.Session, fact(e, data), data.Simulated
 			s.Started = fact(e, &events.SessionStarted{Plan: plan, Version: data.Version, Commit: data.Commit, Owner: data.Owner})
 			s.Ended = fact(e, &events.SessionEnded{Status: data.Status, StopReason: data.StopReason})
 		}

@@ -1,0 +1,106 @@
+package breakdown
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/exchange"
+)
+
+// readDocument reads version 6, and returns its session's id.
+func (im importer) readDocument(s *exchange.Source) (string, error) {
+	var d document
+	if err := s.Decode(&d); err != nil {
+		return "", err
+	}
+	m, o := &d.Metadata, &d.Outcome
+	im.Source.RecordedAt, im.Host = recorded(cmp.Or(m.Session.Start, m.Session.CreatedAt)), recorded(m.Session.Host)
+	im.readSetting(m.Session.ID, m.TaskConfig.setting, m.TaskConfig.LaunchServerArgs)
+	im.readGrading(m.Grading, d.SchemaVersion)
+	im.readEnd(o.Status, o.StopReason)
+	im.readBaseline(o.Baseline)
+	im.readPath(o.Final.ActionPath)
+	im.readBest(o.Final.Invocation.FrameworkArgs, m.TaskConfig.LaunchEnv, o.Final.change)
+	im.readValidation(o)
+	for _, warning := range m.Warnings[:min(len(m.Warnings), maxVerdicts)] {
+		im.Notef("%s", prose(warning))
+	}
+	// The stack's adoptions add to the attempts, wherever it stands in the timeline.
+	for _, kind := range []string{"framework_agent", "stack", "conc_sweep"} {
+		for i, e := range d.Timeline {
+			if e.Type != kind || e.Ext == nil {
+				continue
+			}
+			if err := im.readEvent(e); err != nil {
+				return "", badinput.Errorf("use the file as its tool wrote it", "%s: timeline[%d], of type %s: %v", s.Path, i, kind, err)
+			}
+		}
+	}
+	if own := d.Gainsay; own != nil {
+		im.Name, im.Simulated, im.Workload.Dataset, im.Metrics = own.Name, own.Simulated, own.Workload, cmp.Or(own.BaselineMetrics, im.Metrics)
+		if own.Status == events.StatusWithdrawn || own.Status == events.StatusDegraded {
+			im.Status = own.Status
+		}
+		im.Validation.Metrics, im.Validation.BaselineMetrics = own.Validation.Metrics, own.ValidationBaselineMetrics
+		im.Validation.GainIntervalPct, im.Validation.Pairs = own.Validation.GainIntervalPct, own.Validation.Pairs
+	}
+	return m.Session.ID, nil
+}
+
+func (im importer) readGrading(g grading, version string) {
+	im.Grading = events.ImportedGrading{
+		BenchmarkMode: recorded(value(g.BenchmarkMode)), Objective: recorded(value(g.Objective)),
+		GuardEnabled: g.TputGuard.Enabled, NoisePct: g.TputGuard.NoisePct,
+	}
+	if g.IntvtyVeto != nil {
+		im.Notef("The source's interactivity is the fast tail, not the slow one, so it is left out.")
+	}
+	if value(g.Objective) == interactivity && !strings.HasSuffix(version, "6.0") {
+		im.Notef("After version 6.0 Hyperloom may decide on the median interactivity while it names the tail as its objective.")
+	}
+}
+
+func (im importer) readValidation(o *outcome) {
+	v, m := &events.ImportedValidation{Notes: []string{}}, o.Final.measurement
+	m.Perf = cmp.Or(o.Validation.Perf, m.Perf)
+	v.GradedOn, v.Metrics = recorded(value(cmp.Or(o.Validation.GradedOn, o.Final.GradedOn))), m.metrics()
+	v.GainPct = cmp.Or(o.Validation.ValidatedPct, o.Final.GainPct, o.Final.OldGainPct)
+	for _, note := range o.Validation.Notes[:min(len(o.Validation.Notes), maxVerdicts)] {
+		v.Notes = append(v.Notes, prose(note))
+	}
+	im.Validation = v
+}
+
+func (im importer) readEvent(e event) error {
+	var ext struct {
+		Attempts  []attempt `json:"attempts"`
+		Adoptions struct {
+			Rows []adoption `json:"rows"`
+		} `json:"adoptions"`
+		reportedSweep
+	}
+	if err := json.Unmarshal(e.Ext, &ext); err != nil {
+		return err
+	}
+	for _, a := range ext.Attempts {
+		v := im.addVerdict(cmp.Or(a.Variant, a.ID), a.Outcome, a.Reason, a.ConfigDelta.change, a.Measurement.GainPct)
+		if own := a.Gainsay; own != nil {
+			v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs = own.GradedOn, own.DegradeReason, own.GainIntervalPct, own.Pairs
+		}
+	}
+	listed := len(im.Stack) > 0
+	for _, a := range ext.Adoptions.Rows {
+		v := im.kept(cmp.Or(a.Variant, a.Action), change{}, a.LocalGainPct)
+		if v.GradedOn, v.DegradeReason = recorded(value(a.Objective)), recorded(a.DegradeReason); !listed {
+			im.Stack = append(im.Stack, v.Variant)
+		}
+	}
+	if e.Type == "conc_sweep" {
+		ext.Status = e.Status
+		im.Sweep = ext.read()
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package breakdown
+
+import (
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/secret"
+)
+
+func words(l events.Launch) []string { return slices.Concat(l.Argv, l.EnvArgs) }
+
+// line joins words as upstream's launch scripts split them, at white space and with
+// no regard to quotes. Only words that cannot travel so are quoted.
+func line(words []string) string {
+	if joined, err := argv.JoinForVariable(words); err == nil {
+		return joined
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = argv.Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func changed(from, to map[string]string) envs {
+	out := envs{}
+	for name, now := range to {
+		if was, ok := from[name]; !ok || was != now {
+			out[name] = now
+		}
+	}
+	return out
+}
+
+// difference says how to get one launch from another, and warns of what flags and variables cannot say.
+func (x *exporter) difference(from, to events.Launch) delta {
+	var spelling argv.Spelling
+	fromProgram, fromFlags := spelling.Flags(words(from))
+	toProgram, toFlags := spelling.Flags(words(to))
+	d := delta{change: change{ExtraEnvs: changed(from.Env, to.Env)}, RemoveArgs: []string{}, UnsetEnvs: []string{}, ArgsMode: "append"}
+	var extra []string
+	for _, flag := range toFlags {
+		if !slices.ContainsFunc(fromFlags, func(f argv.Flag) bool { return slices.Equal(f.Words, flag.Words) }) {
+			extra = append(extra, flag.Words...)
+		}
+	}
+	for _, flag := range fromFlags {
+		if !slices.ContainsFunc(toFlags, func(f argv.Flag) bool { return f.Name == flag.Name }) {
+			d.RemoveArgs = append(d.RemoveArgs, flag.Written())
+		}
+	}
+	for name := range from.Env {
+		if _, kept := to.Env[name]; !kept {
+			d.UnsetEnvs = append(d.UnsetEnvs, name)
+		}
+	}
+	slices.Sort(d.UnsetEnvs)
+	d.ExtraServerArgs = line(extra)
+	const incomplete = "Some launches remove a flag or variable, or run another program, which extra_server_args cannot say. final.invocation has the whole command."
+	if (len(d.RemoveArgs)+len(d.UnsetEnvs) > 0 || !slices.Equal(fromProgram, toProgram)) && !slices.Contains(x.Metadata.Warnings, incomplete) {
+		x.warn(incomplete)
+	}
+	return d
+}
+
+// split reads a line of arguments, and turns any credential in it into a reference.
+func split(line string) []string {
+	words, flag := strings.Fields(line), ""
+	for i, word := range words {
+		prefix, operand := "", word
+		if argv.IsFlag(word) {
+			if flag, operand, _ = strings.Cut(word, "="); operand == "" {
+				continue
+			}
+			prefix = flag + "="
+		}
+		if secret.IsLiteral(flag, operand) || i > 0 && strings.EqualFold(words[i-1], "bearer") {
+			words[i] = prefix + secret.Ref("REDACTED")
+		}
+	}
+	return words
+}
+
+// conceal turns the credentials among variables into references.
+func conceal(env envs) map[string]string {
+	out := map[string]string{}
+	for name, value := range env {
+		if out[name] = value; secret.IsLiteral(name, value) {
+			out[name] = secret.Ref(name)
+		}
+	}
+	return out
+}
+
+// prose bounds a source's free text, and leaves out any credential in it.
+func prose(text string) string {
+	const most = 500
+	if text = strings.Join(split(text), " "); len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
+}

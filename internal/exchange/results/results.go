@@ -1,0 +1,76 @@
+// Package results imports one run of a serving benchmark: vLLM's, InferenceX's or AIPerf's.
+//
+// Package outside judges the file, as it does for a live session, so a run that completed
+// nothing has no speed. These tools grade nothing, and the import has no axis.
+package results
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+	"gainsay/internal/exchange"
+	"gainsay/internal/outside"
+)
+
+// Claims reports whether s is a result, or a folder that holds one and is not a Hyperloom session's.
+func Claims(s *exchange.Source) bool {
+	return len(find(s)) > 0
+}
+
+func find(s *exchange.Source) []*exchange.Source {
+	files := []*exchange.Source{s}
+	if s.IsDir {
+		files = s.Files(".json")
+	}
+	if s.IsDir && slices.ContainsFunc(files, func(f *exchange.Source) bool { return f.Name() == "session_breakdown.json" }) {
+		return nil
+	}
+	return slices.DeleteFunc(files, func(f *exchange.Source) bool {
+		_, ok := describe(f)
+		return !ok
+	})
+}
+
+func describe(s *exchange.Source) (outside.Description, bool) {
+	text, _ := s.Text() // what cannot be read is no result
+	return outside.Describe(text)
+}
+
+// Read reads what [Claims] claims.
+func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.Import, error) {
+	files := find(s)
+	switch {
+	case len(files) > 1:
+		return nil, badinput.Errorf("import them one at a time", "%s holds several results: %s", s.Path, exchange.Names(files))
+	case len(files) == 0:
+		return nil, badinput.Errorf("name the JSON that the benchmark saved; for AIPerf, profile_export_aiperf.json", "%s is no result of vLLM, InferenceX or AIPerf", s.Path)
+	}
+	file := files[0]
+	d, _ := describe(file)
+	m := outside.Read(outside.Run{Dir: filepath.Dir(file.Path), Name: filepath.Base(file.Path)}).Metrics
+	if slices.Contains(m.InvalidReasons, "result_malformed") || slices.Contains(m.InvalidReasons, "result_missing") {
+		return nil, badinput.Errorf("use the file as its tool wrote it", "%s: %s", file.Path, strings.Join(m.Problems, "; "))
+	}
+	im := &exchange.Import{}
+	im.Source.Files, im.Metrics, im.Workload = exchange.Cite(file), &m, &events.ImportedWorkload{Concurrency: d.Concurrency}
+	if im.Source.Kind = "vllm-bench"; d.AIPerf {
+		im.Source.Kind = "aiperf"
+	}
+	if d.Model != "" {
+		im.Model = &events.Model{Name: d.Model}
+	}
+	if d.Date != "" {
+		im.Source.RecordedAt = &d.Date
+	}
+	switch {
+	case m.OutputThroughput == nil:
+		im.Status, im.StopReason = events.StatusFailed, m.InvalidReasons[0]
+	case !m.Valid:
+		im.Status, im.StopReason = events.StatusDegraded, m.InvalidReasons[0]
+	}
+	return im, nil
+}

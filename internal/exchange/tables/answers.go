@@ -1,0 +1,91 @@
+package tables
+
+import (
+	"context"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/evaluation"
+	"gainsay/internal/summary"
+)
+
+// answer is one question of one sitting. A question that has no answer has a row too.
+type answer struct {
+	Session string `parquet:"session,dict"`
+	// Variant is null for the baseline.
+	Variant  *string `parquet:"variant,dict"`
+	Sitting  int     `parquet:"sitting"`
+	Question int     `parquet:"question"`
+	ItemID   *string `parquet:"item_id"`
+	// Status is null for an answer that has not been graded.
+	Status       *string   `parquet:"status,dict"`
+	Detail       *string   `parquet:"detail"`
+	Text         *string   `parquet:"text"`
+	Reasoning    *string   `parquet:"reasoning"`
+	FinishReason *string   `parquet:"finish_reason,dict"`
+	OutputTokens *int      `parquet:"output_tokens"`
+	LogProbs     []float64 `parquet:"logprobs,list"`
+	Error        *string   `parquet:"error"`
+	Clipped      bool      `parquet:"clipped"`
+	Tries        *int      `parquet:"tries"`
+	DurationMS   *float64  `parquet:"duration_ms"`
+	Attempt      *string   `parquet:"attempt,dict"`
+	Event        *string   `parquet:"event"`
+	Simulated    bool      `parquet:"simulated"`
+	Withdrawn    bool      `parquet:"withdrawn"`
+}
+
+func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add func(*answer) error) error {
+	s := &view.State
+	blank := answer{Session: s.Session, Status: new(string(events.Missing)), Simulated: s.Simulated, Withdrawn: s.Withdrawn.Known()}
+	if im := s.Imported.Data; im != nil && im.Evaluation != nil {
+		return importedAnswers(ctx, log, view, blank, add)
+	}
+	for _, key := range view.Answers.Keys() {
+		if blank.Variant, blank.Sitting = nil, key.Sitting; key.Variant != "" {
+			blank.Variant = &key.Variant
+		}
+		for q, a := range value(view.Answers.Sitting(key)).Answers {
+			row := blank
+			if row.Question = q; a != nil {
+				if g, ok := view.Provisional[a.Ref]; ok && a.Grade == nil {
+					a.Grade = &g
+				}
+				row.ItemID, row.Attempt, row.Event = &a.ItemID, &a.Attempt, &a.Ref.ID
+				row.fill(a.Tries, a.Grade)
+			}
+			if err := add(&row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (row *answer) fill(tries []events.Reply, grade *events.Grade) {
+	if row.Status, row.Tries = nil, new(len(tries)); grade != nil {
+		row.Status, row.Detail = new(string(grade.Status)), &grade.Detail
+	}
+	if len(tries) > 0 {
+		last := tries[len(tries)-1]
+		row.Text, row.Reasoning, row.FinishReason, row.OutputTokens = last.Text, last.Reasoning, last.FinishReason, last.OutputTokens
+		row.LogProbs, row.Error, row.Clipped, row.DurationMS = last.LogProbs, last.Error, last.Clipped, new(ms(last.Duration))
+	}
+}
+
+func importedAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row answer, add func(*answer) error) error {
+	run, err := evaluation.Load(ctx, log, view, "")
+	if err != nil {
+		return err
+	}
+	for q, a := range run.Answers {
+		row.Question, row.ItemID, row.Status, row.Detail, row.Text, row.LogProbs = q, nil, new(string(a.Status)), &a.Detail, a.Text, a.LogProbs
+		if a.ItemID != "" {
+			row.ItemID = &a.ItemID
+		}
+		if err := add(&row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package tables
+
+import (
+	"context"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/projections/sharedstate"
+)
+
+// place says which launch a row is about. Requests and trials join on attempt, trial and load.
+type place struct {
+	Session string  `parquet:"session,dict"`
+	Attempt string  `parquet:"attempt,dict"`
+	Trial   int     `parquet:"trial"`
+	Purpose string  `parquet:"purpose,dict"`
+	Variant *string `parquet:"variant,dict"`
+	Side    string  `parquet:"side,dict"`
+	// Admitted is false for an attempt that was revoked or is still open, whose measurements count for nothing.
+	Admitted  bool `parquet:"admitted"`
+	Simulated bool `parquet:"simulated"`
+	Withdrawn bool `parquet:"withdrawn"`
+}
+
+func placeOf(s *sharedstate.State, a *sharedstate.Attempt, trial int) place {
+	asked, t := a.Request.Data, &a.Trials[trial]
+	return place{
+		s.Session, asked.Attempt, trial, string(asked.Purpose), asked.Variant, string(t.Side),
+		a.Admitted, value(t.Ready.Data).Simulated, s.Withdrawn.Known(),
+	}
+}
+
+type request struct {
+	place
+	Load         int       `parquet:"load"`
+	Index        int       `parquet:"request"`
+	ScheduledMS  float64   `parquet:"scheduled_ms"`
+	SentMS       float64   `parquet:"sent_ms"`
+	EndMS        float64   `parquet:"end_ms"`
+	QueueMS      float64   `parquet:"queue_ms"`
+	TTFTMS       *float64  `parquet:"ttft_ms"`
+	TPOTMS       *float64  `parquet:"tpot_ms"`
+	E2ELMS       *float64  `parquet:"e2el_ms"`
+	InputTokens  *int      `parquet:"input_tokens"`
+	OutputTokens *int      `parquet:"output_tokens"`
+	WantTokens   *int      `parquet:"want_tokens"`
+	CachedTokens *int      `parquet:"cached_tokens"`
+	Estimated    bool      `parquet:"estimated"`
+	Error        *string   `parquet:"error"`
+	GapsMS       []float64 `parquet:"gaps_ms,list"`
+	Event        string    `parquet:"event,dict"`
+}
+
+func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add func(*request) error) error {
+	attempts := map[string]*sharedstate.Attempt{}
+	for _, a := range s.Attempts {
+		attempts[a.Request.Data.Attempt] = a
+	}
+	return log.Reader(eventlog.Filter{Session: s.Session}).Read(ctx, func(e *events.Event) error {
+		batch, ok := e.Data.(*events.RequestsRecorded)
+		a := attempts[e.Chain.Name]
+		if !ok || a == nil || batch.Trial < 0 || batch.Trial >= len(a.Trials) {
+			return nil
+		}
+		at := placeOf(s, a, batch.Trial)
+		for i := range batch.Requests {
+			row := requestOf(&batch.Requests[i])
+			row.place, row.Load, row.Event = at, batch.Load, e.ID
+			if err := add(&row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// requestOf leaves a failed request without latencies, as the metrics do.
+func requestOf(r *events.Request) request {
+	row := request{
+		Index: r.Index, ScheduledMS: ms(r.Scheduled), SentMS: ms(r.Sent), EndMS: ms(r.End), QueueMS: ms(r.Sent - r.Scheduled),
+		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, WantTokens: r.WantTokens, CachedTokens: r.CachedTokens,
+		Estimated: r.Estimated, Error: r.Error, GapsMS: make([]float64, len(r.Gaps)),
+	}
+	for i, gap := range r.Gaps {
+		row.GapsMS[i] = ms(gap)
+	}
+	if r.Error != nil || r.First == nil {
+		return row
+	}
+	row.TTFTMS, row.E2ELMS = new(ms(*r.First-r.Sent)), new(ms(r.End-r.Sent))
+	if tokens := value(r.OutputTokens); tokens > 1 {
+		row.TPOTMS = new(ms(r.End-*r.First) / float64(tokens-1))
+	}
+	return row
+}
