@@ -92,8 +92,11 @@ func (a *attempt) serve(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// The wait may have been long.
-	if err := a.refresh(ctx, r.session); err != nil || r.open.Err() != nil {
+	// A member's slots would queue for this. It hears of a revocation soon enough anyway.
+	if a.Member == nil {
+		err = a.refresh(ctx, r.session)
+	}
+	if err != nil || r.open.Err() != nil {
 		return err
 	}
 	if taken, err := a.closeIfLost(ctx, r, a.place); taken || err != nil {

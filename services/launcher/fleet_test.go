@@ -14,11 +14,11 @@ import (
 )
 
 // join runs a member of a fleet that allows the simulator and the shell.
-func (r *rig) join(m launcher.Member) (stop func()) {
+func (r *rig) join(m launcher.Member) {
 	host := rigOn(r.T, r.storeDir, r.store, "")
 	m.Allow = append(m.Allow, must(os.Executable()), "/bin/sh")
 	host.config.Member, host.config.Lease = &m, r.config.Lease
-	return host.start()
+	host.start()
 }
 
 func (r *rig) sibling(session string) *rig { return rigOn(r.T, r.storeDir, r.store, session) }
