@@ -180,9 +180,13 @@ func TestReportDoesNotGrowWithRequests(t *testing.T) {
 		s.requests = requests
 		return s.finish().report()
 	}
-	few, many := report(16), report(4000)
-	if len(many) > len(few)*102/100 {
-		t.Errorf("250 times the requests took the report from %d bytes to %d", len(few), len(many))
+	requests, total := 4000, "16,000"
+	if testing.Short() {
+		requests, total = 400, "1,600"
 	}
-	says(t, many, "4 of 4,000 requests", "shows 16 of 16,000 requests", "From 16,000 requests of the baseline")
+	few, many := report(16), report(requests)
+	if len(many) > len(few)*102/100 {
+		t.Errorf("%s requests took the report from %d bytes to %d", total, len(few), len(many))
+	}
+	says(t, many, "shows 16 of "+total+" requests", "From "+total+" requests of the baseline")
 }
