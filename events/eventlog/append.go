@@ -55,11 +55,14 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 	if err != nil || len(batch) == 0 {
 		return nil, err
 	}
-	base, err := l.sequenceOf(ctx, after)
+	var base, end uint64
+	err = untilSure(ctx, func() (err error) {
+		base, err = l.sequenceOf(ctx, after)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	var end uint64
 	err = l.retry(ctx, func(ctx context.Context, now *epoch) (err error) {
 		if err := l.verifyOnce(ctx, now); err != nil {
 			return err
@@ -127,7 +130,7 @@ func (l *Log) sequenceOf(ctx context.Context, e *events.Event) (uint64, error) {
 	case err != nil:
 		return 0, err
 	case head == nil || head.Index < e.Index:
-		return 0, damaged("the chain no longer reaches its event %d", e.Index)
+		return 0, l.short("the chain no longer reaches its event %d", e.Index)
 	case head.Hash != e.Hash:
 		return 0, errors.WithStack(ErrConflict)
 	}

@@ -104,7 +104,11 @@ func (l *Log) GetBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 	if sum, err := hex.DecodeString(blob.SHA256); err != nil || len(sum) != sha256.Size {
 		return nil, errors.Newf("reading a blob: %.80q is not a SHA-256", blob.SHA256)
 	}
-	data, err := l.getBlob(ctx, blob)
+	var data []byte
+	err := untilSure(ctx, func() (err error) {
+		data, err = l.getBlob(ctx, blob)
+		return err
+	})
 	return data, errors.Wrapf(err, "reading blob %s", blob.SHA256)
 }
 
@@ -114,7 +118,7 @@ func (l *Log) getBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 		return nil, err
 	}
 	if m == nil {
-		return nil, damaged("it is missing")
+		return nil, l.short("it is missing")
 	}
 	var object jetstream.ObjectInfo
 	if json.Unmarshal(m.Data, &object) != nil || !namePattern.MatchString(object.NUID) || object.Size > maxBlobBytes {

@@ -76,6 +76,7 @@ type Config struct {
 
 // Log is a store's events and blobs. It is safe for concurrent use.
 type Log struct {
+	doubt    doubt
 	nc       *nats.Conn
 	js       jetstream.JetStream
 	api      string // the prefix of JetStream's API

@@ -51,6 +51,10 @@ func (r *Reader) Skimming() *Reader {
 // When nothing is new, it costs two small requests.
 func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 	fn = r.unpacking(ctx, fn)
+	return untilSure(ctx, func() error { return r.read(ctx, fn) })
+}
+
+func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 	tokens, err := r.filter.tokens()
 	if err != nil {
 		return err
@@ -74,13 +78,13 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 		}
 		if r.started && pages > 0 && len(page) == 0 {
 			r.started = false // more was promised, so the counts are due again
-			return r.Read(ctx, fn)
+			return r.read(ctx, fn)
 		}
 		pages++
 	}
 	for subject, count := range counts {
 		if length := r.ends[subject].length; uint64(length) < count && !r.forged[sessionOf(subject)] {
-			return r.log.remember(sessionOf(subject), damaged("only %d of the %d events of %s can be read", length, count, subject))
+			return r.log.remember(sessionOf(subject), r.log.short("only %d of the %d events of %s can be read", length, count, subject))
 		}
 	}
 	r.started = true

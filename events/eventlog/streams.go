@@ -192,7 +192,7 @@ func (l *Log) verify(ctx context.Context, s mark.Stream) error {
 	}
 	last := info.State.LastSeq
 	if last < at.Seq {
-		return damaged("the stream %s ends at message %d, but message %d was acknowledged", s, last, at.Seq)
+		return l.short("the stream %s ends at message %d, but message %d was acknowledged", s, last, at.Seq)
 	}
 	if at.Seq > 0 {
 		if found, err := l.position(ctx, s, at.Seq); err != nil {
@@ -217,7 +217,7 @@ func (l *Log) position(ctx context.Context, s mark.Stream, seq uint64) (mark.Pos
 		return mark.Position{}, err
 	}
 	if m == nil {
-		return mark.Position{}, damaged("message %d of the stream %s cannot be read", seq, s)
+		return mark.Position{}, l.short("message %d of the stream %s cannot be read", seq, s)
 	}
 	return m.position(), nil
 }
