@@ -61,8 +61,21 @@ func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", ar
 // prose wraps text, and indents every line but the first, which starts with lead.
 func (p *page) prose(lead, text string) {
 	indent := strings.Repeat(" ", lipgloss.Width(lead))
-	for line := range strings.Lines(lipgloss.Wrap(text, max(p.width-len(indent), 20), "")) {
-		p.line("%s%s", lead, strings.TrimRight(line, " \n"))
+	// Lines break only at spaces: a library's wrap also breaks at hyphens, which splits flags and ids.
+	for paragraph := range strings.SplitSeq(text, "\n") {
+		line, empty := lead, true
+		for word := range strings.FieldsSeq(paragraph) {
+			switch {
+			case empty:
+			case lipgloss.Width(line)+1+lipgloss.Width(word) > p.width:
+				p.line("%s", line)
+				line = indent
+			default:
+				line += " "
+			}
+			line, empty = line+word, false
+		}
+		p.line("%s", strings.TrimRight(line, " "))
 		lead = indent
 	}
 }
