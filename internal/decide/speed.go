@@ -189,7 +189,7 @@ func (c *candidate) reject(decision rules.Decision, gain float64, basis string) 
 	case c.regression():
 		return ruling(outcome, events.GainUnproven, "Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", basis, c.plan.Grading.MaxLossPct)
 	case decision == rules.BelowThreshold:
-		return ruling(outcome, events.GainBelowThreshold, "No gain of %g%% or more %s.", c.axis.MinGainPct, basis)
+		return ruling(outcome, events.GainBelowThreshold, "The gain is estimated under the %g%% that a KEEP needs, %s.", c.axis.MinGainPct, basis)
 	}
 	return ruling(outcome, events.GainUnproven, "The gain cannot be told from noise %s.", basis)
 }
