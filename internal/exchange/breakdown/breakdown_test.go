@@ -1,0 +1,176 @@
+package breakdown
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/exchange"
+	"gainsay/internal/sessions/sessionstest"
+	"gainsay/internal/summary"
+	"gainsay/projections/leaderboard"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func play(t *testing.T, mode, objective string) *summary.View {
+	t.Helper()
+	plan := decidetest.Plan("a", "b", "c")
+	plan.Grading.BenchmarkMode, plan.Grading.Objective, plan.Sweep = mode, objective, &events.Sweep{Concurrency: []int{1, 4}}
+	plan.Server.Baseline.Env, plan.Variants[0].ExtraArgs = map[string]string{"HF_TOKEN": "${secret:HF_TOKEN}"}, []string{"--chunk", "8"}
+	view := &summary.View{}
+	s := decidetest.Session{OnEvent: func(e *events.Event) { must(0, view.Apply(e)) }}
+	s.Start(plan)
+	must(0, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25})))
+	return view
+}
+
+func export(view *summary.View) (text []byte, d document) {
+	var out bytes.Buffer
+	must(0, Write(&out, view, time.Unix(1e9, 0)))
+	must(0, json.Unmarshal(out.Bytes(), &d))
+	return out.Bytes(), d
+}
+
+func read(path string) (*summary.View, error) {
+	s := must(exchange.Open(path))
+	im, err := Read(context.Background(), s, exchange.Options{})
+	if err != nil {
+		return nil, err
+	}
+	im.Finish("breakdown", s)
+	view := &summary.View{}
+	return view, view.Apply(&events.Event{Chain: events.Control("s"), Data: &im.SessionImported})
+}
+
+func saved(t *testing.T, text []byte) string {
+	path := filepath.Join(t.TempDir(), "session_breakdown.json")
+	must(0, os.WriteFile(path, text, 0o600))
+	return path
+}
+
+func TestTheLedgerAddsUpOnEveryKindOfAxis(t *testing.T) {
+	for _, objective := range []string{"output_throughput", interactivity, "ttft_mean_ms"} {
+		view := play(t, "synthetic", objective)
+		_, d := export(view)
+		var stack stackExt
+		must(0, json.Unmarshal(d.Timeline[2].Ext, &stack))
+		v, rows := d.Outcome.Validation, stack.Adoptions.Rows
+		for name, pair := range map[string][3]float64{
+			"first contribution": {*rows[0].ContributionPct, 20, 1}, "second contribution": {*rows[1].ContributionPct, 30, 1},
+			"local gain": {*rows[1].LocalGainPct, *view.State.Verdicts[2].Data.GainPct, 1e-5}, "chain": {*v.ChainTotalPct, 50, 1},
+			"attributed":   {*v.AttributedPct, *rows[0].ContributionPct + *rows[1].ContributionPct, 1e-5},
+			"unattributed": {*v.UnattributedPct, *v.ChainTotalPct - *v.AttributedPct, 1e-5},
+			"gap":          {*v.GapPct, *view.State.Validation.Data.GainPct - *v.ChainTotalPct, 1e-5},
+		} {
+			if math.Abs(pair[0]-pair[1]) > pair[2] {
+				t.Errorf("%s: the %s is %v, want %v", objective, name, pair[0], pair[1])
+			}
+		}
+		if *v.GradedOn != objective || v.Perf != (perf{}) || d.Outcome.Final.ExtraServerArgs != "--chunk 8" {
+			t.Errorf("%s: got %+v", objective, d.Outcome)
+		}
+	}
+}
+
+func TestAReplaysAxesAreThoseOfItsValidation(t *testing.T) {
+	view := play(t, agentx, interactivity)
+	_, d := export(view)
+	m := view.State.Validation.Data.Metrics
+	want := perf{m.E2ENormIntvtyP90, m.TotalThroughput, m.InputThroughput, m.TPOTP90MS}
+	if diff := cmp.Diff([]perf{want, want}, []perf{d.Outcome.Validation.Perf, d.Outcome.Final.Perf}); diff != "" || !*d.Metadata.Grading.TputGuard.Enabled {
+		t.Error(diff, d.Metadata.Grading)
+	}
+	view.State.Validation.Data = nil
+	if _, d = export(view); d.Outcome.Final.GainPct != nil || d.Outcome.Final.Perf != (perf{}) || !strings.Contains(fmt.Sprint(d.Outcome.Validation.Notes), "never validated") {
+		t.Errorf("without a validation: %+v", d.Outcome)
+	}
+}
+
+func TestOurOwnExportReadsBack(t *testing.T) {
+	view := play(t, agentx, interactivity)
+	view.State.Simulated = true
+	text, first := export(view)
+	back := must(read(saved(t, text)))
+	facts := func(s *summary.Session) []any {
+		out := []any{s.Name, s.Status, s.Simulated, s.Grading, s.Baseline.Metrics, s.Best.Stack, s.Best.Argv, s.Best.Env, s.Validation.Comparison, s.Sweep.BestConc, s.Sweep.Pairs[1].Speedup}
+		for _, v := range s.Verdicts {
+			out = append(out, v.Variant, v.Outcome, v.GainPct, v.GainIntervalPct, v.GradedOn)
+		}
+		return out
+	}
+	if diff := cmp.Diff(facts(view.Session()), facts(back.Session())); diff != "" {
+		t.Error(diff)
+	}
+	if _, again := export(back); !cmp.Equal(again.Outcome.Final.Perf, first.Outcome.Final.Perf) || *again.Outcome.Final.GainPct != *first.Outcome.Final.GainPct {
+		t.Errorf("a second export has %+v", again.Outcome.Final)
+	}
+}
+
+func TestEveryGenerationIsReadAndNothingIsAssumed(t *testing.T) {
+	for name, want := range map[string]string{
+		"v6.0.json":          `["completed","agentx","e2e_norm_intvty_p90",null,180,20,"e2e_norm_intvty_p90",10,["chunk"],["KEEP","SKIPPED"],25,null]`,
+		"v6.0-ungraded.json": `["completed","","",null,100,null,null,10,["a"],null,60,"unknown_axis"]`,
+		"v6.0-veto.json":     `["completed","agentx","total_throughput",null,100,null,null,null,[],null,null,null]`,
+		"v6.1.json":          `["completed","agentx","e2e_norm_intvty_p90",3,100,20,"e2e_norm_intvty_p50",4,["a"],null,null,"mixed_axis"]`,
+		"v5.json":            `["completed","","",null,100,null,null,10,["a"],["KEEP","REVERT"],60,"unknown_axis"]`,
+		"state.json":         `["aborted","agentx","",null,100,null,null,null,["a"],["KEEP","FAILED"],null,"unknown_axis"]`,
+	} {
+		path := filepath.Join("testdata", name)
+		view := must(read(path))
+		s := view.Session()
+		var outcomes []events.Outcome
+		for _, v := range s.Verdicts {
+			outcomes = append(outcomes, v.Outcome)
+		}
+		entry, _ := leaderboard.Of(&view.State)
+		got := must(json.Marshal([]any{
+			s.Status, s.Grading.BenchmarkMode, s.Grading.Objective, s.Grading.TputGuard.NoisePct, s.Baseline.Metrics.OutputThroughput, s.Baseline.Metrics.E2ENormIntvtyP90,
+			s.Validation.GradedOn, s.Validation.GainPct, s.Best.Stack, outcomes, append(value(s.Sweep).Pairs, events.Rung{})[0].OptimizedValue, entry.Reason,
+		}))
+		if string(got) != want || !Claims(must(exchange.Open(path))) {
+			t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
+		}
+		if stored := must(json.Marshal(view.State.Imported.Data)); bytes.Contains(stored, []byte("made-up")) {
+			t.Errorf("%s: a credential is stored: %s", name, stored)
+		}
+	}
+}
+
+func TestStateTellsAnUngradedBreakdownsKindOfBenchmark(t *testing.T) {
+	dir := filepath.Dir(saved(t, must(os.ReadFile("testdata/v6.0-ungraded.json"))))
+	must(0, os.WriteFile(filepath.Join(dir, "state.json"), must(os.ReadFile("testdata/state.json")), 0o600))
+	if g := must(read(dir)).Session().Grading; g.BenchmarkMode != agentx || g.Objective != "" {
+		t.Errorf("got %+v", g)
+	}
+}
+
+func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
+	whole := string(must(os.ReadFile("testdata/v6.0.json")))
+	for want, text := range map[string]string{
+		`schema_version "hyperloom.session_breakdown.v7.0"`: strings.Replace(whole, "v6.0", "v7.0", 1),
+		"json:4:":     strings.Replace(whole, `"conc": 8`, `"conc": []`, 1),
+		"timeline[1]": strings.Replace(whole, `{"gain_pct": 10}`, `{"gain_pct": "x"}`, 1),
+		"json:2:":     whole[:60],
+	} {
+		if _, err := read(saved(t, []byte(text))); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package results_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/exchange"
+	"gainsay/internal/exchange/results"
+	"gainsay/internal/testenv"
+)
+
+func read(t *testing.T, path string) (*exchange.Import, error) {
+	t.Helper()
+	s, err := exchange.Open(path)
+	if err != nil || !results.Claims(s) {
+		t.Fatalf("%s is not claimed: %v", path, err)
+	}
+	return results.Read(t.Context(), s, exchange.Options{})
+}
+
+func TestRecordedResultsAreRead(t *testing.T) {
+	for name, want := range map[string]struct {
+		model      string
+		throughput float64
+	}{
+		"hyperloom/inferencex_result_seconds_dialect.json": {"zai-org/GLM-5-FP8", 403.58},
+		"hyperloom/inferencex_result_zero_completed.json":  {"zai-org/GLM-5-FP8", 0},
+		"serving/vllm-bench-summary.json":                  {"nvidia/DeepSeek-V4-Pro-NVFP4", 1038.98},
+		"serving/aiperf-export.json":                       {"Qwen/Qwen3-0.6B", -1},
+	} {
+		im, err := read(t, testenv.SharedData(t, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := im.Metrics.OutputThroughput
+		if im.Model.Name != want.model || im.Workload.Concurrency == nil || im.Grading.Objective != nil ||
+			(got == nil) != (want.throughput == 0) || want.throughput > 0 && math.Abs(*got-want.throughput) > 0.01 {
+			t.Errorf("%s: got %+v and %+v", name, im.Model, im.Metrics)
+		}
+	}
+}
+
+func TestAFolderGivesItsOneResultAndARunThatCompletedNothingHasNoSpeed(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(`{"completed": 0, "output_throughput": 900, "mean_ttft_ms": 0.0}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("a.json")
+	if im, err := read(t, dir); err != nil || im.Status != events.StatusFailed || im.Metrics.OutputThroughput != nil || im.Metrics.TTFTMeanMS != nil {
+		t.Errorf("got %+v, %v", im, err)
+	}
+	write("b.json")
+	if _, err := read(t, dir); err == nil || !strings.Contains(err.Error(), "a.json, b.json") {
+		t.Errorf("got %v", err)
+	}
+}

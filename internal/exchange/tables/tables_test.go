@@ -1,0 +1,85 @@
+package tables
+
+import (
+	"bytes"
+	"encoding/csv"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"gainsay/events"
+	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/sessions/sessionstest"
+	"gainsay/internal/storetest"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
+	const formula = "=1+2, \"x\"\nmore"
+	plan := decidetest.Plan("@crash")
+	plan.Accuracy = decidetest.Task(5)
+	log := storetest.Open(t).Log()
+	view := sessionstest.Session{Plan: plan, World: sessionstest.Speeds(100, map[string]float64{"@crash": 0}), Reply: formula, Requests: [][]events.Request{{
+		{Sent: 1e6, First: new(time.Duration(3e6)), Gaps: []time.Duration{1e6, 5e6}, End: 9e6, OutputTokens: new(3), CachedTokens: new(0)},
+		{Index: 1, End: 1e6, Error: new("-refused")},
+	}}}.Store(t, log)
+	file := func(format Format, table string) *bytes.Reader {
+		var out bytes.Buffer
+		must(Write(t.Context(), &out, format, table, log, view))
+		return bytes.NewReader(out.Bytes())
+	}
+	sheet := func(table string, wantRows, row int, want map[string]string) {
+		rows := must(csv.NewReader(file(CSV, table)).ReadAll())
+		if len(rows) != 1+wantRows {
+			t.Fatalf("%s has %d rows, want %d", table, len(rows)-1, wantRows)
+		}
+		for column, cell := range want {
+			if got := rows[row][slices.Index(rows[0], column)]; got != cell {
+				t.Errorf("%s.%s is %q, want %q", table, column, got, cell)
+			}
+		}
+	}
+	records, launches := 2*view.State.Baseline.Data.Launches, view.State.Launches
+	sheet("requests", records, 1, map[string]string{"ttft_ms": "2", "tpot_ms": "3", "e2el_ms": "8", "gaps_ms": "[1,5]", "cached_tokens": "0", "input_tokens": "", "admitted": "true"})
+	sheet("requests", records, 2, map[string]string{"e2el_ms": "", "error": "'-refused"})
+	sheet("answers", 10, 1, map[string]string{"text": "'" + formula, "status": "correct", "item_id": "000"})
+	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "failure": "crashed", "output_throughput": "", "load": ""})
+
+	f := file(Parquet, "requests")
+	if rows := must(parquet.Read[request](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
+		t.Errorf("got %+v", rows)
+	}
+	f = file(Parquet, "answers")
+	if rows := must(parquet.Read[answer](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
+		t.Errorf("got %+v", rows)
+	}
+	f = file(Parquet, "trials")
+	if rows := must(parquet.Read[trial](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
+		t.Errorf("got %+v", rows)
+	}
+}
+
+func TestCSVKeepsTextAsTextAndNullAsNull(t *testing.T) {
+	type row struct {
+		Text   *string `parquet:"text"`
+		Number float64 `parquet:"number"`
+	}
+	var out strings.Builder
+	rows := []row{{nil, -1}}
+	for _, text := range []string{"", "a=b", "+1", " =A1", "\tx", "'x"} {
+		rows = append(rows, row{&text, 0})
+	}
+	must(must(newCSVWriter[row](&out)).Write(rows))
+	if want := "text,number\n,-1\n\"\",0\n\"a=b\",0\n\"'+1\",0\n\"' =A1\",0\n\"'\tx\",0\n\"''x\",0\n"; out.String() != want {
+		t.Errorf("got\n%s", out.String())
+	}
+}
