@@ -128,6 +128,20 @@ func (a *audited) resistsTampering() {
 			a.Errorf("seed %d: round %d's truncated file verifies", seed, round)
 		}
 	}
+	// Only the checkpoint's root can show these: no chain or cause covers the last event, or how chains interleave.
+	all, last := a.record("whole.tar").events, len(lines)-1
+	subtle := [][][]byte{append(slices.Clone(lines[:last]), bytes.Replace(lines[last], []byte(`"time":"2`), []byte(`"time":"1`), 1))}
+	for i := 0; i < last && len(subtle) < rounds; i++ {
+		if all[i].Chain != all[i+1].Chain && !slices.Contains(all[i+1].Causes, all[i].Ref()) {
+			subtle = append(subtle, tamperings["swap"](slices.Clone(lines), i))
+		}
+	}
+	for i, lines := range subtle {
+		changed := slices.Clone(whole)
+		if changed[1].data = bytes.Join(lines, nil); len(problemsOf(a.T, packed(a.T, changed), verify.Options{})) == 0 {
+			a.Errorf("subtle change %d verifies", i)
+		}
+	}
 	stowaway := append(slices.Clone(whole), entry{"blobs/" + strings.Repeat("0", 64), []byte("x")})
 	a.wantText("an extra blob", strings.Join(problemsOf(a.T, packed(a.T, stowaway), verify.Options{}), ""), "no event cites")
 }
