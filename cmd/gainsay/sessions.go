@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 
-	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
 )
 
 func init() { register(sessionsCommand) }
@@ -24,21 +21,11 @@ func sessionsCommand(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(cmd.Context(), false, func(s *store.Store) error {
-				headers, err := sessions.List(cmd.Context(), s.Log())
+				rows, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(cmd.Context(), s.Log(), func(err error) {
+					fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
+				})
 				if err != nil {
 					return err
-				}
-				rows := []summary.Listing{}
-				for _, h := range headers {
-					row, err := sessions.Catalog{StateDir: s.StateDir()}.Row(cmd.Context(), s.Log(), h)
-					if errors.Is(err, eventlog.ErrForged) { // which must hide no other session
-						fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
-						continue
-					}
-					if err != nil {
-						return err
-					}
-					rows = append(rows, row)
 				}
 				if a.json {
 					return a.printJSON(rows)

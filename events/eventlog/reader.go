@@ -232,6 +232,22 @@ func (l *Log) Sessions(ctx context.Context) ([]string, error) {
 	return sessions, errors.Wrap(err, "listing the sessions")
 }
 
+// Count returns how many events each session has in the chains that f selects. It reads none of them.
+func (l *Log) Count(ctx context.Context, f Filter) (map[string]int, error) {
+	tokens, err := f.tokens()
+	if err != nil {
+		return nil, err
+	}
+	counts, err := l.counts(ctx, eventPrefix+tokens)
+	sums := map[string]int{}
+	for subject, n := range counts {
+		if session := sessionOf(subject); namePattern.MatchString(session) {
+			sums[session] += int(n)
+		}
+	}
+	return sums, errors.Wrap(err, "counting events")
+}
+
 // sessionOf returns the second token of a subject.
 func sessionOf(subject string) string {
 	_, rest, _ := strings.Cut(subject, ".")

@@ -133,12 +133,8 @@ func BenchmarkBesideAMillionEvents(b *testing.B) {
 		view.Session()
 	}
 	list := func(b *testing.B, s *store.Store) {
-		headers, err := sessions.List(b.Context(), s.Log())
+		_, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(b.Context(), s.Log(), func(err error) { b.Error(err) })
 		ok(b, err)
-		for _, h := range headers {
-			_, err := sessions.Catalog{StateDir: s.StateDir()}.Row(b.Context(), s.Log(), h)
-			ok(b, err)
-		}
 	}
 	compare := func(name string, command func(*testing.B, *store.Store)) {
 		b.Run(name, func(b *testing.B) {

@@ -1,20 +1,26 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/buildinfo"
 	"gainsay/internal/summary"
 )
 
 // Catalog lists sessions without reading those that have ended. Only an operator's event
-// can change such a session's row, so the row is kept in a local file, under the hash of
-// the latest of those. The files are a cache: a row that is missing, out of date or
-// unreadable is folded from the log again.
+// can change such a session's row, so the row is kept in a local file, with the number of
+// those events. The files are a cache: a row that is missing, out of date or unreadable
+// is folded from the log again.
 type Catalog struct {
 	// StateDir is the store's.
 	StateDir string
@@ -23,39 +29,75 @@ type Catalog struct {
 type keptRow struct {
 	// Build is the one that folded it.
 	Build string
-	// Through is the hash of the operator's latest event.
-	Through string
-	Row     summary.Listing
+	// Requests counts the operator's events, and Since is the time of the first.
+	Requests int
+	Since    time.Time
+	Row      summary.Listing
 }
 
-// Row returns a session's row in the list.
-func (c Catalog) Row(ctx context.Context, log *eventlog.Log, h Header) (summary.Listing, error) {
-	var kept keptRow
-	if text, err := os.ReadFile(c.path(h.ID)); err == nil && json.Unmarshal(text, &kept) == nil && kept.Through == h.latest && kept.Build == build() {
-		return kept.Row, nil
-	}
-	view, err := Read(ctx, log, h.ID)
+// Rows returns a row for each session, oldest first. A forged session must hide no other, so it only goes to warn.
+func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) ([]summary.Listing, error) {
+	counts, err := log.Count(ctx, eventlog.Filter{Writer: events.Operator})
 	if err != nil {
-		return summary.Listing{}, err
+		return nil, err
 	}
-	c.keep(view, h.latest)
-	return view.Session().Listing(), nil
+	var all []keptRow
+	for id, requests := range counts {
+		var kept keptRow
+		if text, err := os.ReadFile(c.path(id)); err != nil || json.Unmarshal(text, &kept) != nil || kept.Requests != requests || kept.Build != build() {
+			if kept, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrForged) {
+				warn(err)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		if kept.Row.Session != "" {
+			all = append(all, kept)
+		}
+	}
+	slices.SortFunc(all, func(a, b keptRow) int {
+		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Row.Session, b.Row.Session))
+	})
+	rows := make([]summary.Listing, len(all))
+	for i, kept := range all {
+		rows[i] = kept.Row
+	}
+	return rows, nil
+}
+
+// fold gives no row where an operator's events start no session.
+func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (kept keptRow, err error) {
+	opened := false
+	err = log.Reader(eventlog.Filter{Session: id, Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
+		switch kept.Requests, kept.Since = kept.Requests+1, cmp.Or(kept.Since, e.Time); e.Data.(type) {
+		case *events.SessionStarted, *events.SessionImported, *events.BundleImported:
+			opened = true
+		}
+		return nil
+	})
+	if err != nil || !opened {
+		return kept, err
+	}
+	view, err := Read(ctx, log, id)
+	if err != nil {
+		return kept, err
+	}
+	return c.keep(kept, view), nil
 }
 
 // Remember keeps the row of a session that has just been run to its end.
 func (c Catalog) Remember(view *summary.View) {
-	// After any later event of the operator's this is out of date, which costs one fold.
-	c.keep(view, view.State.Started.Ref.Hash)
+	// If the operator has done more than start it, this is out of date, which costs one fold.
+	c.keep(keptRow{Requests: 1, Since: view.State.Started.Time}, view)
 }
 
-func (c Catalog) keep(view *summary.View, through string) {
-	if !view.State.Ended.Known() {
-		return
-	}
+func (c Catalog) keep(kept keptRow, view *summary.View) keptRow {
+	kept.Build, kept.Row = build(), view.Session().Listing()
 	path := c.path(view.State.Session)
-	if text, err := json.Marshal(keptRow{build(), through, view.Session().Listing()}); err == nil && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+	if text, err := json.Marshal(kept); err == nil && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		_ = os.WriteFile(path, text, 0o600) // a part of a file is no JSON, and so no row
 	}
+	return kept
 }
 
 func (c Catalog) path(id string) string {

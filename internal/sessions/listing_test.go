@@ -1,7 +1,6 @@
 package sessions_test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -19,27 +18,22 @@ func TestAKeptRowSparesTheLogAndNeverOutlivesAWithdrawal(t *testing.T) {
 	s := storetest.Open(t)
 	view := sessionstest.Session{Plan: decidetest.Plan("a"), World: sessionstest.Speeds(100, map[string]float64{"a": 2})}.Store(t, s.Log())
 	catalog, want := sessions.Catalog{StateDir: s.StateDir()}, view.Session().Listing()
-	check := func(ctx context.Context, when string) {
-		headers, err := sessions.List(t.Context(), s.Log())
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := catalog.Row(ctx, s.Log(), headers[0]); err != nil || !cmp.Equal(got, want) {
+	check := func(when string) {
+		if got, err := catalog.Rows(t.Context(), s.Log(), func(err error) { t.Error(err) }); err != nil || len(got) != 1 || !cmp.Equal(got[0], want) {
 			t.Errorf("%s: got %+v, %v", when, got, err)
 		}
 	}
-	noReading, cancel := context.WithCancel(t.Context())
-	cancel()
+	// A name that the log does not hold shows where a row came from.
+	view.State.Plan().Name, want.Name = "kept", "kept"
 	catalog.Remember(view)
-	check(noReading, "after the run")
+	check("after the run")
 	if err := sessions.Request(t.Context(), s.Log(), want.Session, &events.SessionWithdrawn{}); err != nil {
 		t.Fatal(err)
 	}
-	want.Status = events.StatusWithdrawn
-	check(t.Context(), "after a withdrawal")
-	check(noReading, "the time after")
+	want.Status, want.Name = events.StatusWithdrawn, "test"
+	check("after a withdrawal")
 	if err := os.Truncate(filepath.Join(s.StateDir(), "listings", want.Session+".json"), 30); err != nil {
 		t.Fatal(err)
 	}
-	check(t.Context(), "with half a file")
+	check("with half a file")
 }

@@ -66,18 +66,12 @@ func Request(ctx context.Context, log *eventlog.Log, id string, data events.Payl
 }
 
 // Header is what a session's first event says about it.
-type Header struct {
-	ID, Name string
-	// latest is the hash of the operator's latest event in the session.
-	latest string
-}
+type Header struct{ ID, Name string }
 
 // List returns the sessions, oldest first.
 func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
 	var all []Header
-	latest := map[string]string{}
 	err := log.Reader(eventlog.Filter{Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
-		latest[e.Chain.Session] = e.Hash
 		switch data := e.Data.(type) {
 		case *events.SessionStarted:
 			all = append(all, Header{ID: e.Chain.Session, Name: data.Plan.Name})
@@ -90,9 +84,6 @@ func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
 		}
 		return nil
 	})
-	for i := range all {
-		all[i].latest = latest[all[i].ID]
-	}
 	return all, err
 }
 
