@@ -86,7 +86,8 @@ grading: {min_gain_pct: 30, max_pairs: 12}
 	m.wantText("the sessions", m.runAs(credentials.Analyst, 0, "sessions").stdout.String(), s.Session[:8])
 
 	for _, args := range [][]string{
-		{"show"}, {"events"}, {"recipe"}, {"replay"}, {"verify"}, {"leaderboard"},
+		{"show"}, {"events"}, {"recipe"}, {"replay"}, {"leaderboard"},
+		{"verify", "--key", filepath.Join(m.cluster.Dir, credentials.TrustFile)},
 		{"report", "-o", "report.html"}, {"export", "--format", "bundle", "-o", "bundle.tar"},
 	} {
 		m.runAs(credentials.Analyst, 0, args...)
