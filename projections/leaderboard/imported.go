@@ -17,8 +17,11 @@ func (e *Entry) readImport(im *events.SessionImported) {
 	}
 	e.Hardware, e.GPUs = w.GPU, w.TensorParallel
 	switch {
-	case im.Metrics == nil || !im.Metrics.Valid:
-		e.exclude(NoMeasurement, "its source holds no valid baseline")
+	case im.Metrics == nil:
+		e.exclude(NoMeasurement, "its source holds no baseline")
+		return
+	case !im.Metrics.Valid:
+		e.exclude(NoMeasurement, "its baseline is invalid: %s", strings.Join(im.Metrics.Problems, "; "))
 		return
 	case im.Grading.Objective == nil || im.Grading.BenchmarkMode == nil:
 		e.GradedOn = nil

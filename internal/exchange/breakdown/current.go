@@ -52,7 +52,7 @@ func (im importer) readDocument(s *exchange.Source) (string, error) {
 
 func (im importer) readGrading(g grading, version string) {
 	im.Grading = events.ImportedGrading{
-		BenchmarkMode: recorded(value(g.BenchmarkMode)), Objective: recorded(value(g.Objective)),
+		BenchmarkMode: recorded(strings.ToLower(value(g.BenchmarkMode))), Objective: recorded(value(g.Objective)),
 		GuardEnabled: g.TputGuard.Enabled, NoisePct: g.TputGuard.NoisePct,
 	}
 	if g.IntvtyVeto != nil {
