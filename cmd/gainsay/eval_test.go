@@ -255,7 +255,7 @@ func TestDryEvalLaunchesSendsAndStoresNothing(t *testing.T) {
 	if dry := printedAs[evaluation.DryRun](u, "eval-dry", 0, server.eval("--dry")...); len(dry.Requests) != 5 || dry.Requests[4].Prompt != "question 4" {
 		t.Errorf("requests: %+v", dry.Requests)
 	}
-	u.simPlan("", "", fewItems)
+	u.simPlan("", fewItems)
 	u.wantText("the dry run", u.run(0, "eval", "plan.yaml", "--dry").stdout.String(), "gainsay simulate", "'s number is")
 	if len(server.questions())+len(u.journal("")) > 0 {
 		t.Error("something was asked or launched")

@@ -97,7 +97,7 @@ func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T
 	startNATS()
 	answers("/readyz", http.StatusOK)
 
-	u.simPlan("", "", fewItems+"variants: [{name: fast, extra_args: --speed 4}, {name: bad, extra_args: --oom}]")
+	u.simPlan("", fewItems+"variants: [{name: fast, extra_args: --speed 4}, {name: bad, extra_args: --oom}]")
 	u.wantVerdicts(u.session(0, "submit", "plan.yaml", "--wait"), "fast KEEP", "bad FAILED out_of_memory")
 	slots := map[string]bool{}
 	for _, e := range u.events() {
@@ -133,7 +133,7 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 	paused = u.startLauncher("paused", "--lease", "1s")
 	u.untilHost("paused", "has returned", func(fleet.Launcher) bool { return true })
 
-	u.simPlan("--boot 1s", "", "accuracy: off")
+	u.simPlan("--boot 1s", "accuracy: off")
 	u.wantText("submit", u.run(0, "submit", "plan.yaml").stderr.String(), "waiting: paused is drained")
 	has := func(kind func(events.Payload) bool) func() bool {
 		return func() bool {

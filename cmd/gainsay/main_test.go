@@ -66,13 +66,13 @@ func (u *user) write(name, text string) {
 
 // simPlan writes plan.yaml for a simulator with those flags, followed by more keys.
 // Its variants' gains are large and so is the least gain, so that a busy machine changes no verdict.
-func (u *user) simPlan(flags, grading, rest string) {
+func (u *user) simPlan(flags, rest string) {
 	u.write("plan.yaml", fmt.Sprintf(`server:
   engine: openai
   command: gainsay simulate --port {port} --journal journal.jsonl --ttft 40ms --gap 20ms %s
 workload: {input_tokens: 32, output_tokens: 8, concurrency: 4, requests: 4, warmup_requests: 4}
-grading: {min_gain_pct: 30, max_pairs: 12, %s}
-%s`, flags, grading, rest))
+grading: {min_gain_pct: 30, max_pairs: 12}
+%s`, flags, rest))
 }
 
 // fewItems is an accuracy section that costs little.
@@ -154,11 +154,11 @@ func (u *user) printed(p *process) *summary.Session {
 	return &s
 }
 
-// events returns a session's events.
-func (u *user) events(args ...string) []*events.Event {
+// events returns the latest session's events.
+func (u *user) events() []*events.Event {
 	u.Helper()
 	var all []*events.Event
-	for line := range bytes.Lines(u.run(0, append([]string{"events"}, args...)...).stdout.Bytes()) {
+	for line := range bytes.Lines(u.run(0, "events").stdout.Bytes()) {
 		e, err := events.Decode(bytes.TrimSuffix(line, []byte("\n")))
 		if err != nil {
 			u.Fatal(err)

@@ -50,7 +50,7 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	const seed = 20
 	random := rand.New(rand.NewPCG(seed, 0))
 	u := newUser(t)
-	u.simPlan("--child-lock child.lock --child-setsid --answer-delay 10ms", "", fewItems+`variants:
+	u.simPlan("--child-lock child.lock --child-setsid --answer-delay 10ms", fewItems+`variants:
   - {name: fast, extra_args: --speed 2}
   - {name: wrong, extra_args: --speed 4 --wrong 0.5}
   - {name: slow, extra_args: --speed 0.7}
@@ -140,7 +140,7 @@ func TestV5ResumeReadsNeitherPlanNorEnvironment(t *testing.T) {
 		t.Run(objective, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
-			u.simPlan("--effect VLLM_LATER=1:oom --effect VLLM_FIRST=2:oom", "", fewItems+`variants:
+			u.simPlan("--effect VLLM_LATER=1:oom --effect VLLM_FIRST=2:oom", fewItems+`variants:
   - {name: a, extra_args: --speed 0.5}
   - {name: b, extra_args: --speed 2}
   - {name: c, extra_args: --speed 1.01}
@@ -181,7 +181,7 @@ sweep: {concurrency: [2, 4]}
 func TestV8SweepFailuresAreCountedAcrossAResume(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("--crash-above 4", "", "accuracy: off\nbudget: 1h\nvariants: [{name: fast, extra_args: --speed 2}]\nsweep: {concurrency: [8]}")
+	u.simPlan("--crash-above 4", "accuracy: off\nbudget: 1h\nvariants: [{name: fast, extra_args: --speed 2}]\nsweep: {concurrency: [8]}")
 	// The third launch of the sweeps hangs, so that the kill falls inside the second cycle.
 	u.write("server.sh", `#!/bin/sh
 if gainsay events | grep -q cycle.started && mkdir hung 2>/dev/null; then exec sleep 600; fi
@@ -203,7 +203,7 @@ exec gainsay "$@"
 func TestCtrlCStopsCleanlyAndStopWindsDown(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("--child-lock child.lock", "", `accuracy: off
+	u.simPlan("--child-lock child.lock", `accuracy: off
 variants:
   - {name: fast, extra_args: --speed 2}
   - {name: hangs, extra_args: --never-ready}
@@ -246,7 +246,7 @@ func TestTwoRunsShareAStoreAndDamageIsReported(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	// Both use one lock file, so two servers at once would fail to boot.
-	u.simPlan("--child-lock child.lock", "", "accuracy: off")
+	u.simPlan("--child-lock child.lock", "accuracy: off")
 	u.write("longer.yaml", u.read("plan.yaml")+"\nvariants: [{name: slow, extra_args: --speed 0.5}]")
 	// The first to start holds the store, and is the first to end.
 	short := u.start("run", "plan.yaml", "--json")

@@ -22,7 +22,7 @@ func TestSessionFromPlanToRecipe(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.env = append(u.env, "SERVER_KEY=correct-horse-battery")
-	u.simPlan(`--api-key ${secret:SERVER_KEY} --effect 'speculative-config:speed=2'`, "", fewItems+`name: whole
+	u.simPlan(`--api-key ${secret:SERVER_KEY} --effect 'speculative-config:speed=2'`, fewItems+`name: whole
 variants:
   - {name: "<b>spec</b>", extra_args: "--speculative-config '{\"method\": \"mtp\"}'"}
   - {name: typo, extra_args: --no-such-flag}
@@ -78,7 +78,7 @@ sweep: {concurrency: [1, 2]}
 func TestV1ColdStartIsNoGain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("--slow-first 4 --slow-factor 10", "", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
+	u.simPlan("--slow-first 4 --slow-factor 10", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
 	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms", 1))
 	s := u.session(0, "run", "plan.yaml")
 	u.wantVerdicts(s, "same REVERT")
@@ -107,7 +107,7 @@ func TestV4ServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	}))
 	defer other.Close()
 	u := newUser(t)
-	u.simPlan("", "", "accuracy: off")
+	u.simPlan("", "accuracy: off")
 	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port), 1))
 	s := u.session(0, "run", "plan.yaml")
 	if requests.Load() != 0 || !s.Baseline.Metrics.Valid {
@@ -123,7 +123,7 @@ func TestV6V7AccuracyGate(t *testing.T) {
 		fmt.Fprintf(&data, "{\"prompt\": \"Spell the code of agent %d.\", \"answer\": \"%03d\"}\n", i, i)
 	}
 	u.write("qa.jsonl", data.String())
-	u.simPlan("--answers qa.jsonl", "", `accuracy: {task: qa, data: qa.jsonl, max_drop_pct: 8}
+	u.simPlan("--answers qa.jsonl", `accuracy: {task: qa, data: qa.jsonl, max_drop_pct: 8}
 variants:
   - {name: fifth, extra_args: --speed 2 --wrong 0.25}
   - {name: dodges, extra_args: --speed 2 --wrong 0.25, extra_envs: {RUN_EVAL: false}}
@@ -140,7 +140,7 @@ variants:
 func TestL7NoRungGainsFromAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("--prefix-cache --prefill 100us", "", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")
+	u.simPlan("--prefix-cache --prefill 100us", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")
 	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "input_tokens: 32", "input_tokens: 256", 1))
 	if s := u.session(0, "run", "plan.yaml"); len(s.Sweep.Pairs) != 3 || s.Sweep.Pairs[2].BaselineValue == nil {
 		t.Fatalf("sweep = %+v", s.Sweep)

@@ -50,7 +50,7 @@ func (u *user) fetch(link, host string) (int, string) {
 func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("", "", fewItems+"variants: [{name: \"<script>x</script>\", extra_args: --oom}]\n")
+	u.simPlan("", fewItems+"variants: [{name: \"<script>x</script>\", extra_args: --oom}]\n")
 	u.wantText("the refusal", u.run(2, "ui").stderr.String(), "hint:")
 	run := u.start("run", "plan.yaml")
 	u.until("the first launch", func() bool { return len(u.journal("launch")) > 0 })

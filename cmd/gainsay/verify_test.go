@@ -38,7 +38,7 @@ type audited struct {
 func newAudited(t *testing.T) *audited {
 	t.Helper()
 	a := &audited{user: newUser(t)}
-	a.simPlan("--answer-delay 10ms", "", fewItems+auditedVariants)
+	a.simPlan("--answer-delay 10ms", fewItems+auditedVariants)
 	store := storetest.OpenDir(t, a.path(".gainsay"))
 	reader, view := store.Log().Reader(eventlog.Filter{}), &summary.View{}
 	follow := func() {
@@ -251,7 +251,7 @@ func (a *audited) reruns() {
 func TestASessionOnManySlotsVerifies(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.simPlan("", "", fewItems+auditedVariants)
+	u.simPlan("", fewItems+auditedVariants)
 	u.run(0, "create-log")
 	for _, service := range []string{"gate", "scorer", "report", "launcher --allow gainsay --slots 4"} {
 		u.start(append([]string{"serve"}, strings.Fields(service)...)...)
