@@ -25,11 +25,12 @@ tasks:
     cmd: go test -tags e2e -p 1 -timeout 60m -run '^TestReal' -v {{.CLI_ARGS}} ./...
 
   bench:
-    desc: Run the calibration and the benchmarks, on an otherwise idle machine
+    desc: Run the calibration and the benchmarks on an idle machine. RUN=FOLDER adds rescoring that EvalPlus run
     cmds:
       - go test -p 1 -run '^$' -bench . -timeout 60m ./...
       - go run ./internal/benchmarks/clients
-      - go run ./internal/benchmarks/rescore
+      - cmd: go run ./internal/benchmarks/rescore -run {{shellQuote .RUN}}
+        if: test -n {{shellQuote (default "" .RUN)}}
 
   fleet:
     desc: Run three NATS nodes and the four services on loopback, until Ctrl-C

@@ -202,7 +202,7 @@ func TestOutsideClientMeasuresOurServer(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("client.sh", `#!/bin/sh
-gainsay bench --url "$1" --input-tokens 32 --output-tokens 8 --concurrency 4 --requests 4 --warmup-requests 0 --vllm-result "$2"
+gainsay bench --url "$1" --input-tokens 32 --output-tokens 8 --concurrency 4 --requests 4 --warmup-requests 0 --vllm-json "$2"
 `)
 	u.write("plan.yaml", `server: {engine: openai, command: "gainsay simulate --port {port} --ttft 40ms --gap 20ms"}
 workload: {kind: command, command: [./client.sh, "{url}", "{result}"]}
