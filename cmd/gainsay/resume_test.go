@@ -44,7 +44,7 @@ func (u *user) wantNoServerLeft() {
 }
 
 // The simulator forks a child that ignores SIGTERM, and refuses to boot while an
-// earlier child holds the lock, so every launch here is also a check of case V3.
+// earlier child holds the lock, so every launch here also checks that the last one left no process.
 func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	t.Parallel()
 	const seed = 20

@@ -1,5 +1,5 @@
-// Package colibri speaks the SCORE mode of the colibri engine, which reads a
-// file of token sequences and prints one log-likelihood for each.
+// Package colibri speaks the SCORE mode of the colibri engine, which gives the
+// log-likelihood of each token sequence in a file.
 //
 // A [Model] turns questions into requests, a [Batch] is the file of them, and a
 // [Stream] turns the engine's stdout into answers. The grammar of that output

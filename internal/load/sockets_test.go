@@ -36,7 +36,7 @@ func serve(t *testing.T, cfg Config, handler http.Handler) Config {
 	return cfg
 }
 
-func TestLargePromptsAndEventsGiveTheServersOwnTiming(t *testing.T) { // L6
+func TestLargePromptsAndEventsGiveTheServersOwnTiming(t *testing.T) {
 	var mu sync.Mutex
 	var decoding []float64
 	cfg := synthetic(64, 64, 8)

@@ -123,7 +123,7 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 	}
 }
 
-func TestJSONSurvivesAnUnquotedExpansion(t *testing.T) { // A1
+func TestJSONSurvivesAnUnquotedExpansion(t *testing.T) {
 	server := events.Server{ArgsEnv: new("EXTRA")}
 	base := events.Launch{
 		Engine: "vllm", Argv: []string{script(t, `printf '%s\0' $EXTRA`)},
@@ -142,7 +142,7 @@ func TestJSONSurvivesAnUnquotedExpansion(t *testing.T) { // A1
 	}
 }
 
-func TestAValueThatWordSplittingWouldBreakIsRefusedByItsFlag(t *testing.T) { // A6
+func TestAValueThatWordSplittingWouldBreakIsRefusedByItsFlag(t *testing.T) {
 	for args, flag := range map[string]string{`--t {"sep":"x   y"}`: "--t ", `--a 1 --name 'two words'`: "--name ", `--name='two words'`: "--name ", `--e ''`: "--e "} {
 		_, _, err := recipe.Apply(events.Server{ArgsEnv: new("EXTRA")}, launch(t, "sh run.sh {port}"), events.Variant{ExtraArgs: split(t, args)})
 		if !badinput.Is(err) || !strings.Contains(err.Error(), flag) || strings.Contains(err.Error(), "two") || strings.Contains(err.Error(), "sep") {
@@ -151,7 +151,7 @@ func TestAValueThatWordSplittingWouldBreakIsRefusedByItsFlag(t *testing.T) { // 
 	}
 }
 
-func TestThePrintedRecipeRunsTheMeasuredArgv(t *testing.T) { // A8
+func TestThePrintedRecipeRunsTheMeasuredArgv(t *testing.T) {
 	base := events.Launch{Engine: "vllm", Argv: []string{script(t, `printf '%s\0' "$@" "$A" "${GONE-unset}"`), "--api-key", "k-${secret:KEY}x"}}
 	l, _ := apply(t, events.Server{}, base, events.Variant{
 		ExtraArgs: split(t, `--speculative-config '{"method": "mtp"}'`), ExtraEnvs: map[string]string{"A": "it's $1 ~"}, UnsetEnvs: []string{"GONE"},
@@ -169,7 +169,7 @@ func TestLaunchesThatMeanTheSameShareAFingerprint(t *testing.T) {
 		a, b string
 		same bool
 	}{
-		{"srv --a 1 --b 2", "srv --b=2 --a 1", true}, // A9
+		{"srv --a 1 --b 2", "srv --b=2 --a 1", true},
 		{"srv --a 1 --b 2", "srv --a 2 --b 1", false},
 		{"srv --a 1 2", "srv --a '1 2'", false},
 		{"srv --a 1 --a 2", "srv --a 2", false},
