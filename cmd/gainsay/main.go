@@ -1,5 +1,5 @@
-// Gainsay tunes an LLM inference server, and keeps a change only when it is
-// proven faster and no less accurate.
+// Gainsay finds the settings that make an LLM inference server faster, and
+// proves that each one helps and costs no accuracy.
 package main
 
 import (

@@ -93,7 +93,7 @@ func (u *user) start(args ...string) *process {
 func (u *user) spawn(program string, args ...string) *process {
 	u.Helper()
 	p := &process{Cmd: exec.Command(program, args...), done: make(chan struct{})}
-	p.Dir, p.Env, p.Stdout, p.Stderr = u.dir, append(os.Environ(), u.env...), &p.stdout, &p.stderr
+	p.Dir, p.Env, p.Stdout, p.Stderr = u.dir, slices.Concat(os.Environ(), u.env, []string{u.mark()}), &p.stdout, &p.stderr
 	p.WaitDelay = time.Second
 	if err := p.Start(); err != nil {
 		u.Fatal(err)

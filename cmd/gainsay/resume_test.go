@@ -20,24 +20,30 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-func alive(pid int) bool {
+// alive reports whether a simulator that this user started, or its child, has that id. Ids are reused, so the id alone does not tell.
+func (u *user) alive(pid int) bool {
 	p, err := ps.NewProcess(int32(pid))
 	if err != nil {
 		return false
 	}
-	status, err := p.Status()
-	return err == nil && !slices.Contains(status, ps.Zombie)
+	// A zombie has no environment.
+	env, _ := p.Environ()
+	line, _ := p.Cmdline()
+	return slices.Contains(env, u.mark()) && (strings.Contains(line, "simulate") || strings.Contains(line, "sleep"))
 }
+
+// mark is a variable that only this user's processes have.
+func (u *user) mark() string { return "TEST_USER=" + u.dir }
 
 func (u *user) wantNoServerLeft() {
 	u.Helper()
 	for _, launch := range u.journal("launch") {
-		if alive(launch.PID) {
+		if u.alive(launch.PID) {
 			u.Errorf("the server of launch %d is still running", launch.Launch)
 		}
 	}
 	if pid, err := os.ReadFile(u.path("child.lock")); err == nil {
-		if n, _ := strconv.Atoi(string(bytes.TrimSpace(pid))); alive(n) {
+		if n, _ := strconv.Atoi(string(bytes.TrimSpace(pid))); u.alive(n) {
 			u.Errorf("a server's child, process %d, is still running", n)
 		}
 	}
@@ -129,7 +135,7 @@ func (u *user) wantNothingRanTwice(s *summary.Session, all []*events.Event) {
 	}
 }
 
-func TestV5ResumeReadsNeitherPlanNorEnvironment(t *testing.T) {
+func TestResumeReadsNeitherPlanNorEnvironment(t *testing.T) {
 	t.Parallel()
 	interactivity := []string{"HYPERLOOM_PERF_METRIC=intvty_v1", "HYPERLOOM_PERF_NOISE_PCT=7", "VLLM_FIRST=1"}
 	output := []string{"HYPERLOOM_PERF_METRIC=output", "HYPERLOOM_PERF_NOISE_PCT=3", "VLLM_FIRST=1"}
@@ -178,7 +184,7 @@ sweep: {concurrency: [2, 4]}
 	}
 }
 
-func TestV8SweepFailuresAreCountedAcrossAResume(t *testing.T) {
+func TestSweepFailuresAreCountedAcrossAResume(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--crash-above 4", "accuracy: off\nbudget: 1h\nvariants: [{name: fast, extra_args: --speed 2}]\nsweep: {concurrency: [8]}")
@@ -221,6 +227,9 @@ variants:
 	}
 	p := u.start("run", "plan.yaml", "--store", "my store")
 	u.until("the second variant hangs", hung(1))
+	if launches := u.journal("launch"); !u.alive(launches[len(launches)-1].PID) {
+		t.Fatal("the test cannot see a server that is running")
+	}
 	live := u.session(0, "show", "--store", "my store")
 	if live.Status != events.StatusRunning || !slices.Equal(live.Pending, []string{"hangs"}) {
 		t.Errorf("while it runs, show gives %s with %q pending", live.Status, live.Pending)

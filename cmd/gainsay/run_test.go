@@ -57,7 +57,7 @@ sweep: {concurrency: [1, 2]}
 		t.Errorf("writers = %v, want the operator and all four services", writers)
 	}
 
-	t.Run("A8 the recipe starts what was measured", func(*testing.T) {
+	t.Run("the recipe starts what was measured", func(*testing.T) {
 		line := u.run(0, "recipe").stdout.String()
 		u.spawn("sh", "-c", strings.Replace(line, "gainsay simulate", "exec gainsay simulate", 1))
 		u.until("the recipe's server has started", func() bool { return len(u.journal("launch")) > len(launches) })
@@ -75,7 +75,7 @@ sweep: {concurrency: [1, 2]}
 	}
 }
 
-func TestV1ColdStartIsNoGain(t *testing.T) {
+func TestColdStartIsNoGain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--slow-first 4 --slow-factor 10", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
@@ -97,7 +97,7 @@ func (u *user) read(name string) string {
 	return string(text)
 }
 
-func TestV4ServerThatHoldsThePortGetsNoLoad(t *testing.T) {
+func TestServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64
 	healthy := sim.New(sim.Config{})
@@ -115,7 +115,7 @@ func TestV4ServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	}
 }
 
-func TestV6V7AccuracyGate(t *testing.T) {
+func TestAccuracyGate(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	var data strings.Builder
@@ -137,7 +137,7 @@ variants:
 	}
 }
 
-func TestL7NoRungGainsFromAnEarlierOne(t *testing.T) {
+func TestNoRungGainsFromAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--prefix-cache --prefill 100us", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")

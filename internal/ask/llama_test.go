@@ -18,7 +18,7 @@ import (
 	"gainsay/projections/scorecard"
 )
 
-func TestOnLlamaServer(t *testing.T) {
+func TestRealOnLlamaServer(t *testing.T) {
 	program := testenv.Program(t, "llama-server")
 	models, err := provision.Model(t.Context(), nil)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/projections/sharedstate"
 )
 
 const (
@@ -17,19 +18,28 @@ const (
 
 // costs returns how long a measuring launch takes, and how long a sitting's answers add to it.
 func (d decider) costs() (launch, answers time.Duration) {
-	var total time.Duration
-	n := 0
-	for _, a := range d.s.OfPurpose(events.ForBaseline) {
-		t := &a.Trials[0]
-		if t.Questions != nil && t.Questions.Sitting == 0 {
+	baseline := d.s.OfPurpose(events.ForBaseline)
+	for _, a := range baseline {
+		if t := &a.Trials[0]; a.Closed() && t.Questions != nil && t.Questions.Sitting == 0 {
 			answers += t.Answering
 		}
-		if d.fullSize(a) && t.Ended.Known() {
+	}
+	launch = d.launchCost(baseline, events.Anchor)
+	if n := len(d.s.Stack); n > 0 {
+		launch = max(launch, d.launchCost(d.s.OfVariant(d.s.Stack[n-1]), events.Candidate))
+	}
+	return time.Duration(float64(max(launch, d.slowest)) * costMargin), time.Duration(float64(answers) * costMargin)
+}
+
+// launchCost is the mean time of one side's measuring launches, without their answers.
+func (d decider) launchCost(attempts []*sharedstate.Attempt, side events.Side) time.Duration {
+	var total, n time.Duration
+	for _, a := range attempts {
+		if t := a.Side(side); d.fullSize(a) && t.Ended.Known() {
 			total, n = total+t.Ended.Data.Duration-t.Answering, n+1
 		}
 	}
-	pad := func(v time.Duration) time.Duration { return time.Duration(float64(v) * costMargin) }
-	return pad(total / time.Duration(max(n, 1))), pad(answers)
+	return total / max(n, 1)
 }
 
 // left returns the time that the budget still holds, or nil when there is no budget.
@@ -64,3 +74,11 @@ func (d decider) fits(within *time.Duration, launches int, sitting bool) bool {
 }
 
 func windDown() step { return record(&events.WindDownStarted{StopReason: stopTimeExhausted}) }
+
+// outOfBudget makes sure that a step which the budget has cut short shows in the stop reason.
+func (d decider) outOfBudget(cut step) step {
+	if d.s.WindDown.Known() {
+		return cut
+	}
+	return windDown()
+}

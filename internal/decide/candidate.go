@@ -66,7 +66,7 @@ func (d decider) candidate(index int, on stack, ahead map[string]string) *candid
 		}
 	}
 	if c.attempts, c.open = split(own); len(c.attempts) > 0 {
-		c.past = d.history(index, on.names, before)
+		c.past, c.slowest = d.history(index, on.names, before), d.launchCost(c.attempts, events.Candidate)
 	}
 	return c
 }
@@ -115,7 +115,12 @@ func (c *candidate) read() step {
 		}
 		if a.Measured() {
 			own := read(c.axis, a.Side(events.Candidate))
+			if anchor := a.Side(events.Anchor); anchor != nil {
+				anchorProblem = read(c.axis, anchor).Invalid
+			}
 			switch {
+			case anchorProblem != "":
+				// The pair is void. What spoiled the anchor's launch may have spoiled the candidate's too.
 			case own.Invalid != "" && onlyClientBound(own.Metrics) && clientBound == 0:
 				clientBound++ // once may be the host's doing
 			case own.Invalid != "":
@@ -123,13 +128,10 @@ func (c *candidate) read() step {
 				return c.conclude(events.Failed, events.InvalidMeasurement, own.Invalid)
 			case a.Request.Data.Purpose == events.ForScreen:
 				c.screen = &own
+			case a.Index < firstRunning:
+				c.pairs, voided = append(c.pairs, readPair(c.axis, a)), 0
 			default:
-				p := readPair(c.axis, a)
-				if anchorProblem = p.anchor.Invalid; anchorProblem == "" && a.Index < firstRunning {
-					c.pairs, voided = append(c.pairs, p), 0
-				} else if anchorProblem == "" {
-					c.laterPairs++
-				}
+				c.laterPairs++
 			}
 		}
 		if anchorProblem != "" {

@@ -10,7 +10,9 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"gainsay/events"
 	"gainsay/projections/grading"
@@ -67,6 +69,8 @@ type decider struct {
 	plan *events.Plan
 	// axis is the one that the session asked for.
 	axis grading.Axis
+	// slowest is the launch time of the variant on trial, which a KEEP would make the best's.
+	slowest time.Duration
 }
 
 func newDecider(s *sharedstate.State, plan *events.Plan) decider {
@@ -121,7 +125,7 @@ func (d decider) hostFailure() step {
 		return done
 	}
 	return d.end(events.StatusFailed, stopHostFailed,
-		fmt.Sprintf("The host failed %d attempts in a row. The last: %s", len(faults), faults[len(faults)-1].HostFault()), evidence(faults)...)
+		fmt.Sprintf("The host failed %d attempts in a row. The last: %s", len(faults), cmp.Or(faults[len(faults)-1].HostFault(), "its launcher was lost")), evidence(faults)...)
 }
 
 func describe(f *events.Failure) string {

@@ -21,6 +21,11 @@ func (c *candidate) judge() step {
 	switch {
 	case speed.outcome == events.Failed:
 		return c.conclude(speed.outcome, speed.reason, speed.detail)
+	case c.s.WindDown.Known() && accuracy.reason == events.AccuracyDrop:
+		// What has been shown stands, though there is no time for the rest.
+		return c.conclude(events.Revert, accuracy.reason, accuracy.detail)
+	case c.s.WindDown.Known() && speed.next == "" && speed.outcome != events.Keep:
+		return c.conclude(speed.outcome, speed.reason, speed.detail)
 	case speed.next == events.ForScreen:
 		return c.ask(events.ForScreen, accuracy.missing, always)
 	case accuracy.reason == events.AccuracyDrop && always && (speed.next == "" || !c.regression()):
@@ -73,7 +78,8 @@ func (c *candidate) ask(purpose events.Purpose, missing []events.Range, answer b
 	}
 	spare := c.spare()
 	if !c.fits(spare, launches, missing != nil) || slices.ContainsFunc(c.attempts, outOfTime) {
-		if len(c.open) > 0 {
+		// What is open may finish while a pair still fits. It may have been queueing, and each attempt's limit runs from its claim.
+		if len(c.open) > 0 && c.fits(spare, 2, false) {
 			return step{}
 		}
 		return windDown()

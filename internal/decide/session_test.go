@@ -219,3 +219,41 @@ func TestFailedSweepsCostNeitherRecipeNorBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestPairSpoiledOnBothSidesIsVoidAndBlamesNobody(t *testing.T) {
+	calm, spoiled := effects{"A": faster(1.3)}.world(), ""
+	doc := start(t, decidetest.Plan("A")).finish(t, func(r *events.TrialRequested, trial events.Trial) decidetest.Server {
+		server := calm(r, trial)
+		if r.Purpose == events.ForPair && (spoiled == "" || spoiled == r.Attempt) {
+			spoiled, server.Measure = r.Attempt, func(events.Load) events.Metrics { return events.Metrics{InvalidReasons: []string{"failed_requests"}} }
+		}
+		return server
+	})
+	wantVerdicts(t, doc, "A KEEP gain_proven")
+}
+
+func TestReserveCoversAKeepThatBootsSlowly(t *testing.T) {
+	plan := decidetest.Plan("A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L")
+	plan.Budget = new(100 * time.Minute)
+	s := run(t, plan, effects{"A": both(faster(1.3), func(t *truth) { t.Boot = 5 * time.Minute })})
+	wantEnd(t, s, events.StatusCompleted, "time_exhausted")
+	if s.ChargedS > plan.Budget.Seconds() || s.Validation.Pairs < 4 {
+		t.Errorf("took %.0f s, with %d validation pairs", s.ChargedS, s.Validation.Pairs)
+	}
+}
+
+func TestSweepThatTheBudgetSkipsIsInTheStopReason(t *testing.T) {
+	plan := decidetest.Plan()
+	plan.Budget, plan.Sweep = new(6*time.Minute), &events.Sweep{Concurrency: []int{1, 2, 4}}
+	wantEnd(t, run(t, plan, effects{}), events.StatusCompleted, "time_exhausted")
+}
+
+func TestRegressionThatIsShownSurvivesAStop(t *testing.T) {
+	plan := checked("NEW")
+	plan.Grading.Mode = events.ModeRegression
+	s, world := start(t, plan), effects{"NEW": always(events.Wrong)}.world()
+	s.playUntil(t, world, func(r *events.TrialRequested) bool { return r.Variant != nil && r.Trials[1].Questions != nil })
+	s.Play(world)
+	s.Append(events.Control("s"), &events.StopRequested{})
+	wantVerdicts(t, s.finish(t, world), "NEW REVERT accuracy_drop")
+}

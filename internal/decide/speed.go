@@ -129,7 +129,7 @@ func (c *candidate) judgePairs(pairs []pair, noise rules.Noise, more speedFindin
 			count(len(pairs), "pair"), strings.Join(breaks(anchors), "; "))
 	case result.Decision == rules.Continue:
 		return more
-	case result.Decision != rules.Proven:
+	case result.Decision != rules.Proven && (!c.regression() || breaks(own) == nil):
 		finding := c.reject(result.Decision, result.Gain, basis)
 		if result.Decision == rules.Unproven && result.MorePairs > 0 {
 			c.verdict.Test.MorePairs = &result.MorePairs

@@ -39,7 +39,7 @@ func (d decider) sweep() step {
 	case d.stopped():
 		return d.skipSweep("The session was stopped.")
 	case !d.fits(d.left(), (len(arms)-len(ran))*len(ladder), false):
-		return d.skipSweep("The budget could not pay for it.")
+		return d.outOfBudget(d.skipSweep("The budget could not pay for it."))
 	}
 	var next step
 	for _, arm := range arms {

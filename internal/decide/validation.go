@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/rules"
@@ -48,12 +49,16 @@ func (d decider) validate() step {
 				pairs = nil
 				return finish(fmt.Sprintf("the results lack %s, and a validation never falls back to another axis", d.axis.Objective))
 			}
+			if card, detail := qualityCard(best); d.scripted() && card.Correct == 0 {
+				pairs = nil
+				return finish("the best did not pass its quality_gate: " + detail)
+			}
 			p := readPair(d.axis, a)
 			if problem = p.anchor.Invalid + p.candidate.Invalid; p.valid() {
 				pairs = append(pairs, p)
 			}
 		case outOfTime(a):
-			return finish("the budget ran out")
+			return d.outOfBudget(finish("the budget ran out"))
 		case f != nil && f.Cause.BlamesLaunch():
 			problem = describe(f)
 		}
@@ -65,6 +70,9 @@ func (d decider) validate() step {
 	}
 	if len(pairs) >= planned.Data.Pairs {
 		return finish("")
+	}
+	if left := d.left(); left != nil && *left <= time.Millisecond {
+		return d.outOfBudget(finish("the budget ran out"))
 	}
 	var next step
 	for n := len(pairs) + len(open); n < planned.Data.Pairs; n++ {

@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/testenv"
 )
 
-func TestEveryAliasInLlamaServersHelpIsKnown(t *testing.T) {
+func TestRealEveryAliasInLlamaServersHelpIsKnown(t *testing.T) {
 	help, err := exec.Command(testenv.Program(t, "llama-server"), "--help").Output()
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +30,7 @@ func TestEveryAliasInLlamaServersHelpIsKnown(t *testing.T) {
 	}
 }
 
-func TestLlamaServersOwnRefusalsAreBadArguments(t *testing.T) {
+func TestRealLlamaServersOwnRefusalsAreBadArguments(t *testing.T) {
 	program := testenv.Program(t, "llama-server")
 	for _, args := range []string{"--nope", "--threads=2", "-t x", "-ctk zz", "--port 0 -m " + t.TempDir() + "/none.gguf"} {
 		output, _ := exec.CommandContext(t.Context(), program, strings.Fields(args)...).CombinedOutput()

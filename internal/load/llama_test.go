@@ -20,7 +20,7 @@ import (
 	"gainsay/internal/testenv"
 )
 
-func TestLoadOnLlamaServer(t *testing.T) {
+func TestRealLoadOnLlamaServer(t *testing.T) {
 	program := testenv.Program(t, "llama-server")
 	models, err := provision.Model(t.Context(), nil)
 	if err != nil {

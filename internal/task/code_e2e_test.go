@@ -38,7 +38,7 @@ func gradeCode(t *testing.T, task Task, replies map[string]string) map[events.St
 	return counts
 }
 
-func TestCodeScoresMatchThePublishedOnes(t *testing.T) {
+func TestRealCodeScoresMatchThePublishedOnes(t *testing.T) {
 	needSandbox(t)
 	for suite, runs := range map[humaneval.Suite]map[string]struct{ empty, correct int }{
 		humaneval.Original: {"qwythos-v2-lcpp": {8, 139}, "qwythos-v2-mlx": {26, 129}},

@@ -64,7 +64,7 @@ func counts(ctx context.Context, target openai.Target, path string, r workload.R
 
 const chatPath = "/v1/chat/completions"
 
-func TestOnLlamaServer(t *testing.T) {
+func TestRealOnLlamaServer(t *testing.T) {
 	target := startLlama(t)
 	counter := func(path string) workload.Counter {
 		return func(ctx context.Context, r workload.Request) (int, error) {

@@ -96,10 +96,14 @@ func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading
 		gpus = float64(*launch.GPUs)
 	}
 	best := Reading{Invalid: "nothing was measured"}
+	headroom := true
 	for i, l := range loads {
 		r := a.read(&l.Metrics, gpus)
 		meets := r.Invalid == "" && len(r.Broken) == 0
+		headroom = headroom && len(r.Broken) == 0
 		switch {
+		case headroom && slices.Contains(l.Metrics.InvalidReasons, "client_bound"):
+			return r // the client gave out before the server did, so its peak is unknown
 		case i == 0, best.Invalid != "" && r.Invalid == "":
 			best = r
 		case meets && (len(best.Broken) > 0 || r.Score > best.Score):

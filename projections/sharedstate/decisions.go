@@ -109,7 +109,8 @@ func (s *State) close(a *Attempt, head place, at int) {
 		s.charge(span{a.Claim.Time, head.alive})
 	}
 	switch f := a.Failure(); {
-	case a.HostFault() != "":
+	// In a fleet a lost launcher restarts by itself, so a variant that kills it would do so for ever.
+	case a.HostFault() != "", s.Capacity.Known() && f != nil && f.Cause == events.LauncherLost:
 		s.HostFaults = append(s.HostFaults, a)
 	case a.Admitted && (f == nil || f.Cause.BlamesLaunch()):
 		s.HostFaults = nil
