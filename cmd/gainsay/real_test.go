@@ -14,6 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/openai"
 	"gainsay/internal/provision"
+	"gainsay/internal/testenv"
 )
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
@@ -29,7 +30,7 @@ func TestRealShortSessionKeepsQ8AndItsRecipeServes(t *testing.T) {
 	server, models := realParts(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
-accuracy: {task: recall, keys: 3, limit: 30, max_drop_pct: 20}
+accuracy: {task: recall, keys: 3, limit: 40, max_drop_pct: 15}
 variants:
   - {name: q8, extra_args: [--model, %q]}
   - {name: typo, extra_args: --no-such-flag}
@@ -147,7 +148,7 @@ func TestRealTwoLaunchersTuneInOneSession(t *testing.T) {
 	server, models := realParts(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048', -t, '1']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
-accuracy: {task: recall, keys: 3, limit: 30, max_drop_pct: 20}
+accuracy: {task: recall, keys: 3, limit: 40, max_drop_pct: 15}
 variants: [{name: q8, extra_args: [-m, %q]}, {name: typo, extra_args: --no-such-flag}]
 `, models.Q8))
 	for _, service := range []string{"gate", "scorer", "report"} {
@@ -168,5 +169,30 @@ variants: [{name: q8, extra_args: [-m, %q]}, {name: typo, extra_args: --no-such-
 	}
 	if t.Logf("attempts by launcher: %v", claims); len(claims) != 2 {
 		t.Error("one launcher did all the work")
+	}
+}
+
+func TestRealAgentSessionReusesPrefixes(t *testing.T) {
+	server, models := realParts(t)
+	u := newUser(t)
+	u.write("plan.yaml", fmt.Sprintf(`server: {command: [%q, -m, %q, -c, '2048', -np, '1', --metrics]}
+workload: {kind: agentx, data: %q, scale: 0.002, time_scale: 0, concurrency: 1, requests: 8, warmup_requests: 0}
+accuracy: off
+`, server, models.Q8, testenv.SharedData(t, "serving/weka-trace-0291.json")))
+	if s := u.session(0, "run", "plan.yaml"); s.Grading.BenchmarkMode != "agentx" || s.Grading.Objective != "e2e_norm_intvty_p90" {
+		t.Errorf("graded as %+v", s.Grading)
+	}
+	loads := 0
+	for _, e := range u.events() {
+		if load, ok := e.Data.(*events.LoadMeasured); ok {
+			loads++
+			sent, computed := *load.Metrics.InputTokens, load.Counters["llamacpp:prompt_tokens_total"]
+			if t.Logf("%d prompt tokens sent, and the server's counter says that it computed %g", sent, computed); computed == 0 || computed > float64(sent)/2 {
+				t.Errorf("counters: %v", load.Counters)
+			}
+		}
+	}
+	if loads == 0 {
+		t.Error("nothing was measured")
 	}
 }
