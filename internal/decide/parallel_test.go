@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -183,16 +184,26 @@ func playOn(b *testing.B, slots, variants, winners int, seed uint64, onEvent fun
 	return s
 }
 
-// BenchmarkCostPerEvent compares what folding and deciding cost for each event of a session, and of one ten times as long.
+// BenchmarkCostPerEvent compares what folding and deciding cost for each event of ten sessions,
+// and of one that is ten times as long. It counts CPU time, which other work disturbs less than the clock.
 func BenchmarkCostPerEvent(b *testing.B) {
-	cost := func(variants int) float64 {
-		n, began := 0, time.Now()
-		playOn(b, 8, variants, 0, 1, func(*events.Event) { n++ })
-		return float64(time.Since(began)) / float64(n)
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	cost := func(sessions uint64, variants int) float64 {
+		n, began := 0, cpu()
+		for seed := range sessions {
+			playOn(b, 8, variants, 0, seed, func(*events.Event) { n++ })
+		}
+		return float64(cpu()-began) / float64(n)
 	}
 	var short, long float64
 	for b.Loop() {
-		short, long = short+cost(200), long+cost(2000)
+		short, long = short+cost(10, 200), long+cost(1, 2000)
 	}
 	b.ReportMetric(long/short, "long/short")
 	b.ReportMetric(long/float64(b.N)/1000, "µs/event")
