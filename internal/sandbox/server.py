@@ -40,7 +40,7 @@ def seccomp_installer(program: bytes) -> Callable[[], None]:
 
     set_dumpable, set_seccomp, set_no_new_privs, filter_mode = 4, 22, 38, 2
     prctl = ctypes.CDLL(None, use_errno=True).prctl
-    prctl.argtypes = [ctypes.c_int] + 4 * [ctypes.c_ulong]
+    prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong]
     code = ctypes.create_string_buffer(program)
 
     def install() -> None:
