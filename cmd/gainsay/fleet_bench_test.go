@@ -12,6 +12,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/fleet"
+	"gainsay/projections/sharedstate"
 )
 
 // sleeper is a simulated trial: it sleeps, and reports the speed that its variables set, with 2 % noise.
@@ -55,22 +57,40 @@ func sleeperPlan(program string, trial time.Duration, variants int, seed uint64)
 func BenchmarkFleetEightSlots(b *testing.B) {
 	const sessions = 8
 	program := writeSleeper(b)
+	begin := func(slots int, seed uint64) func() *sharedstate.State {
+		f := startFleet(b.Context(), b, 1, slots, program)
+		// A fleet is up before its sessions come.
+		for {
+			if status, err := fleet.Read(b.Context(), f.log); err != nil {
+				b.Fatal(err)
+			} else if len(status.Launchers) > 0 {
+				break
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		id := f.submit(sleeperPlan(program, time.Second, 32, seed+1))
+		return func() *sharedstate.State { return &f.await(id).State }
+	}
+	length := func(s *sharedstate.State) time.Duration { return s.Ended.Time.Sub(s.Attempts[0].Claim.Time) }
 	took := map[int]time.Duration{}
 	var idle []time.Duration
 	for b.Loop() {
-		for _, slots := range []int{1, 8} {
-			fleets, ids := make([]*localFleet, sessions), make([]string, sessions)
-			for i := range fleets {
-				fleets[i] = startFleet(b.Context(), b, 1, slots, program)
-				ids[i] = fleets[i].submit(sleeperPlan(program, time.Second, 32, uint64(i+1)))
+		// The single slots all run at once, and the wide fleets only two at a time, or launching would use up two cores.
+		var single []func() *sharedstate.State
+		for seed := range uint64(sessions) {
+			single = append(single, begin(1, seed))
+		}
+		for seed := uint64(0); seed < sessions; seed += 2 {
+			for _, wait := range []func() *sharedstate.State{begin(8, seed), begin(8, seed+1)} {
+				took[8] += length(wait())
 			}
-			for i, f := range fleets {
-				s := &f.await(ids[i]).State
-				took[slots] += s.Ended.Time.Sub(s.Attempts[0].Claim.Time)
-				for n := 1; n < len(s.Attempts) && slots == 1; n++ {
-					last := s.Attempts[n-1].Trials
-					idle = append(idle, s.Attempts[n].Trials[0].Started.Time.Sub(last[len(last)-1].Ended.Time))
-				}
+		}
+		for _, wait := range single {
+			s := wait()
+			took[1] += length(s)
+			for n := 1; n < len(s.Attempts); n++ {
+				last := s.Attempts[n-1].Trials
+				idle = append(idle, s.Attempts[n].Trials[0].Started.Time.Sub(last[len(last)-1].Ended.Time))
 			}
 		}
 	}
