@@ -20,7 +20,11 @@ type Plan struct {
 	// Accuracy is null when the session does not check answers.
 	Accuracy *Accuracy `json:"accuracy"`
 	Variants []Variant `json:"variants"`
-	Sweep    *Sweep    `json:"sweep"`
+	// Search is null when the session tries only the variants that it is given.
+	Search *Search `json:"search"`
+	// AwaitProposals keeps the session open when it runs out of variants, until it is stopped or its budget is spent.
+	AwaitProposals bool   `json:"await_proposals"`
+	Sweep          *Sweep `json:"sweep"`
 	// Rerun is null unless the session measures another's claim again.
 	Rerun *Rerun `json:"rerun"`
 	// Notes tell what resolving the plan changed, such as a denied flag that was stripped.
@@ -67,6 +71,8 @@ type Launch struct {
 	Unset []string          `json:"unset"`
 	// GPUs is how many devices the launch takes; null is all of its slot's.
 	GPUs *int `json:"gpus"`
+	// Container is null when Argv runs on the host itself.
+	Container *Container `json:"container"`
 }
 
 // Variant is a change to try on top of the stack.
@@ -82,9 +88,10 @@ type Variant struct {
 	// Command and Engine stand in for the baseline's when they are not null.
 	Command []string `json:"command"`
 	Engine  *string  `json:"engine"`
-	// GPUs stands in for the stack's when it is not null.
-	GPUs *int   `json:"gpus"`
-	Note string `json:"note"`
+	// GPUs and Container stand in for the stack's when they are not null.
+	GPUs      *int       `json:"gpus"`
+	Container *Container `json:"container"`
+	Note      string     `json:"note"`
 }
 
 // Mode is the question that a session answers.

@@ -22,6 +22,7 @@ type Type struct {
 var types = []Type{
 	{"gainsay.session.started.v1", Operator, (*SessionStarted)(nil)},
 	{"gainsay.stop.requested.v1", Operator, (*StopRequested)(nil)},
+	{"gainsay.variants.proposed.v1", Operator, (*VariantsProposed)(nil)},
 	{"gainsay.session.withdrawn.v1", Operator, (*SessionWithdrawn)(nil)},
 	{"gainsay.session.imported.v1", Operator, (*SessionImported)(nil)},
 	{"gainsay.bundle.imported.v1", Operator, (*BundleImported)(nil)},
@@ -34,6 +35,8 @@ var types = []Type{
 	{"gainsay.hardware.pinned.v1", Gate, (*HardwarePinned)(nil)},
 	{"gainsay.measurement.sized.v1", Gate, (*MeasurementSized)(nil)},
 	{"gainsay.baseline.established.v1", Gate, (*BaselineEstablished)(nil)},
+	{"gainsay.variant.queued.v1", Gate, (*VariantQueued)(nil)},
+	{"gainsay.search.paused.v1", Gate, (*SearchPaused)(nil)},
 	{"gainsay.verdict.reached.v1", Gate, (*VerdictReached)(nil)},
 	{"gainsay.validation.planned.v1", Gate, (*ValidationPlanned)(nil)},
 	{"gainsay.validation.finished.v1", Gate, (*ValidationFinished)(nil)},

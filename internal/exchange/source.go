@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -96,10 +97,9 @@ func (s *Source) Decode(into any) error {
 		return nil
 	}
 	offset := int64(len(text))
-	switch e := err.(type) { //nolint:errorlint // Unmarshal wraps neither
-	case *json.SyntaxError:
+	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = e.Offset
-	case *json.UnmarshalTypeError:
+	} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		offset = e.Offset
 	}
 	line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))

@@ -11,6 +11,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -26,6 +27,22 @@ import (
 	"gainsay/internal/engine"
 	"gainsay/internal/input"
 )
+
+// File is a whole plan.
+type File struct {
+	section
+	Schema   string          `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
+	Name     string          `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
+	Seed     *int64          `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
+	Budget   *Duration       `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
+	Server   Server          `json:"server"`
+	Workload Workload        `json:"workload,omitzero"`
+	Grading  Grading         `json:"grading,omitzero"`
+	Accuracy AccuracyOrOff   `json:"accuracy,omitzero"`
+	Variants []Variant       `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
+	Search   json.RawMessage `json:"search,omitempty" plan:"unsupported"`
+	Sweep    *Sweep          `json:"sweep,omitempty"`
+}
 
 // Options holds what a plan is resolved with, besides its text.
 type Options struct {

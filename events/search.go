@@ -1,0 +1,60 @@
+package events
+
+// Search is the space in which the gate looks for variants of its own.
+type Search struct {
+	Levers []Lever `json:"levers"`
+}
+
+// Lever is one thing that a search may change, such as a flag. Its settings
+// exclude each other, and none of them is what the baseline has.
+type Lever struct {
+	Name     string    `json:"name"`
+	Settings []Setting `json:"settings"`
+	// Below is null when the settings have no order. Otherwise they ascend, and this many lie below the baseline's.
+	Below *int `json:"below"`
+	// AltersAnswers makes the search look at accuracy sooner. The gate checks every KEEP, whatever this says.
+	AltersAnswers bool `json:"alters_answers"`
+}
+
+// Setting is one value of a lever, as a change to the baseline.
+type Setting struct {
+	// Label tells it from the lever's other settings, as in 256 or off.
+	Label string            `json:"label"`
+	Args  []string          `json:"args"`
+	Env   map[string]string `json:"env"`
+	// Remove names flags to take away, for a switch that has no negation.
+	Remove []string `json:"remove"`
+}
+
+// VariantsProposed offers variants to a live session. They count once the gate has queued them.
+type VariantsProposed struct {
+	By       string    `json:"by"`
+	Variants []Variant `json:"variants"`
+}
+
+// Origin is where a queued variant came from.
+type Origin string
+
+// The origins.
+const (
+	FromProposal Origin = "proposal"
+	// FromProbe is the search's question, which gets a screen and no more.
+	FromProbe Origin = "probe"
+	// FromSearch is the search's answer, which is put to the proof like any variant.
+	FromSearch Origin = "search"
+)
+
+// VariantQueued adds a variant after those of the plan. It is recorded, and never worked out again.
+type VariantQueued struct {
+	Variant Variant `json:"variant"`
+	Origin  Origin  `json:"origin"`
+	// AnswersFirst has the screen answer the questions too, because the search suspects a loss of accuracy.
+	AnswersFirst bool `json:"answers_first"`
+}
+
+// SearchPaused says that the search proposes nothing more in this cycle.
+type SearchPaused struct {
+	// Again asks for another cycle after the validation and the sweep.
+	Again  bool   `json:"again"`
+	Detail string `json:"detail"`
+}
