@@ -20,6 +20,9 @@ const (
 	LlamaCPP = "llamacpp"
 	VLLM     = "vllm"
 	SGLang   = "sglang"
+	ATOM     = "atom"
+	MLX      = "mlx"
+	Ollama   = "ollama"
 	OpenAI   = "openai"
 	Script   = "script"
 	Colibri  = "colibri"
@@ -36,6 +39,8 @@ type Engine struct {
 	AddsAddress bool
 	HostFlag    string
 	PortFlags   []string
+	// AddressVariable takes host:port, for a server that has no flag for either.
+	AddressVariable string
 	// HealthPath answers 200 once the model has loaded. It is empty where there
 	// is none. Only a generation proves readiness; this says when to try one.
 	HealthPath string
@@ -59,7 +64,7 @@ type Engine struct {
 }
 
 var (
-	engines = []Engine{llamacpp, vllm, sglang, openai, script, colibri}
+	engines = []Engine{llamacpp, vllm, sglang, atom, mlx, ollama, openai, script, colibri}
 
 	// openai is any OpenAI-compatible command. Its flags are the customary ones.
 	openai = Engine{

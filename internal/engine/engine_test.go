@@ -32,7 +32,7 @@ func TestTheEngineAndItsModelAreFoundInTheCommand(t *testing.T) {
 		"uv run vllm serve org/m -q": {"vllm", "org/m"},
 		"python3 -m vllm.entrypoints.openai.api_server --model=org/m": {"vllm", "org/m"},
 		"python -m sglang.launch_server --model org/m":                {"sglang", "org/m"},
-		"python -m atom.entrypoints.openai_server --model org/m":      {"openai", "org/m"},
+		"python -m atom.entrypoints.openai_server --model org/m":      {"atom", "org/m"},
 		"my-server --dialect vllm -m a.gguf":                          {"openai", "a.gguf"},
 		"sh start.sh vllm":                                            {"openai", ""},
 	} {
