@@ -1,10 +1,13 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"gainsay/internal/badinput"
 	"gainsay/internal/plan"
 )
 
@@ -14,18 +17,23 @@ func runCommand(a *app) *cobra.Command {
 	options := plan.Options{Environ: os.Environ(), Progress: a.stderr}
 	var stated scoreFlag
 	cmd := &cobra.Command{
-		Use:     "run PLAN",
+		Use:     "run [PLAN]",
 		GroupID: groupTuning,
 		Short:   "Run a plan to its end, and print the session",
 		Long: `Run measures the baseline, tries each variant on top of those already kept, and
 validates the result. Ctrl-C loses nothing that has finished: 'gainsay resume' goes on.
+PLAN defaults to plan.yaml, which 'gainsay init' writes.
 
 Exit status: 0 done, with or without a KEEP; 1 failed, degraded or regressed;
 2 bad input; 3 an inconclusive regression test; 130 interrupted.`,
 		Example: "  gainsay run plan.yaml\n  gainsay run plan.yaml --json | jq .validation",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			resolved, err := plan.Load(cmd.Context(), args[0], options)
+			path, err := planPath(args)
+			if err != nil {
+				return err
+			}
+			resolved, err := plan.Load(cmd.Context(), path, options)
 			if err != nil {
 				return err
 			}
@@ -38,6 +46,19 @@ Exit status: 0 done, with or without a KEEP; 1 failed, degraded or regressed;
 	planFlags(cmd, &options)
 	cmd.Flags().Var(&stated, "baseline-score", "ignored with a note: a run measures its own reference, so it needs no `SCORE`")
 	return cmd
+}
+
+const defaultPlan = "plan.yaml"
+
+// planPath returns the plan that a command names, or else the one that init writes.
+func planPath(args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	if _, err := os.Stat(defaultPlan); errors.Is(err, fs.ErrNotExist) {
+		return "", badinput.Errorf("name a plan, or write one with: gainsay init -- COMMAND...", "there is no %s in this folder", defaultPlan)
+	}
+	return defaultPlan, nil
 }
 
 // planFlags adds the flags that change how a plan is resolved.
