@@ -1,0 +1,82 @@
+package container
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+)
+
+// The vendors whose GPUs can be forwarded.
+const (
+	nvidia = "nvidia"
+	amd    = "amd"
+)
+
+// Device is a GPU, by its id and by its number on the host.
+type Device struct {
+	ID      string
+	Ordinal int
+}
+
+var (
+	gpuDevice = regexp.MustCompile(`^(?:(?:nvidia|amd)\.com/gpu=|/dev/nvidia[0-9]|/dev/kfd|/dev/dri)`)
+	everyGPU  = regexp.MustCompile(`^(?:"?(?:count=|device=)?all"?|\w+\.com/gpu=all|/dev/kfd(?::.*)?|/dev/dri/?(?::.*)?)$`)
+)
+
+func (o Option) givesGPUs() bool {
+	return o.Name == "--gpus" || o.Name == "--device" && gpuDevice.MatchString(o.Value)
+}
+
+// ChoosesGPUs reports whether the run_args ask for some of the host's GPUs, and not for all or none.
+func ChoosesGPUs(c events.Container) bool {
+	return slices.ContainsFunc(optionsOf(c.RunArgs), func(o Option) bool { return o.givesGPUs() && !everyGPU.MatchString(o.Value) })
+}
+
+// forward returns the options that stay, and the words that give the container its GPUs.
+func (p Placement) forward(runtime string, options []Option) (kept []Option, words []string) {
+	has := func(name, prefix string) bool {
+		return slices.ContainsFunc(options, func(o Option) bool {
+			return o.Name == name && strings.HasPrefix(o.Value, prefix) && o.Value != "false"
+		})
+	}
+	if p.Vendor == "" || len(p.Devices) == 0 && slices.ContainsFunc(options, Option.givesGPUs) {
+		return options, nil
+	}
+	var ids, ordinals []string
+	for _, d := range p.Devices {
+		ids, ordinals = append(ids, d.ID), append(ordinals, strconv.Itoa(d.Ordinal))
+	}
+	all, cdi := len(ids) == 0, runtime == Podman || has("--device", "nvidia.com/gpu=")
+	switch {
+	case p.Vendor == amd:
+		// With every device node inside, ROCm numbers the devices as it does on the host.
+		words = []string{"--device", "/dev/kfd", "--device", "/dev/dri"}
+		if runtime == Podman && !has("--group-add", "") {
+			words = append(words, "--group-add", "keep-groups")
+		}
+		if !all {
+			words = append(words, "-e", "ROCR_VISIBLE_DEVICES="+strings.Join(ordinals, ","))
+		}
+	case p.Vendor != nvidia:
+		return options, nil
+	case all || has("--privileged", ""):
+		// A privileged container sees every device whatever it is given, so only a variable pins it.
+		if words = []string{"--gpus", "all"}; cdi {
+			words = []string{"--device", "nvidia.com/gpu=all"}
+		}
+		if !all {
+			words = append(words, "-e", "CUDA_VISIBLE_DEVICES="+strings.Join(ordinals, ","), "-e", "CUDA_DEVICE_ORDER=PCI_BUS_ID")
+		}
+	case cdi:
+		for _, ordinal := range ordinals {
+			words = append(words, "--device", "nvidia.com/gpu="+ordinal)
+		}
+	default:
+		// Docker reads the value as CSV, so the quotes are part of it.
+		words = []string{"--gpus", `"device=` + strings.Join(ids, ",") + `"`}
+	}
+	return slices.DeleteFunc(options, Option.givesGPUs), words
+}
