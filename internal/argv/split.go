@@ -25,7 +25,10 @@ type Command struct {
 	Unset []string
 }
 
-const scriptHint = "Gainsay starts one program and captures its output. Put anything more in a script, and launch that."
+const (
+	scriptHint   = "Gainsay starts one program and captures its output. Put anything more in a script, and launch that."
+	continueHint = ` To continue a line, end it with \.`
+)
 
 // SplitCommand splits a launch line as a shell would, with these differences:
 // bare JSON is one word and keeps its quotes, braces and globs stay as written,
@@ -93,15 +96,12 @@ func split(line string, environ []string) (words, assigns []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	vars := map[string]string{}
-	for _, pair := range environ {
-		name, value, _ := strings.Cut(pair, "=")
-		if secret.IsLiteral(name, value) {
-			value = secret.Ref(name)
-		}
-		vars[name] = value
-	}
-	cfg := &expand.Config{Env: variables(vars), NoUnset: true}
+	return variablesOf(environ).expand(call)
+}
+
+// expand returns a call's words and its NAME=value assignments, which it also applies.
+func (v variables) expand(call *syntax.CallExpr) (words, assigns []string, err error) {
+	cfg := &expand.Config{Env: v, NoUnset: true}
 	// As in a shell, the arguments do not see the line's own assignments, but later assignments do.
 	if words, err = expand.Fields(cfg, call.Args...); err != nil {
 		return nil, nil, explainExpansion(err)
@@ -111,7 +111,7 @@ func split(line string, environ []string) (words, assigns []string, err error) {
 		if err != nil {
 			return nil, nil, explainExpansion(err)
 		}
-		vars[a.Name.Value] = value
+		v[a.Name.Value] = value
 		assigns = append(assigns, a.Name.Value+"="+value)
 	}
 	return words, assigns, nil
@@ -133,8 +133,7 @@ func assigned(cfg *expand.Config, a *syntax.Assign) (string, error) {
 	return strings.Join(fields, " "), err
 }
 
-// parseCall parses a line that must be one simple command.
-func parseCall(line string) (*syntax.CallExpr, error) {
+func parseFile(line string) (*syntax.File, error) {
 	if strings.ContainsRune(line, 0) {
 		return nil, badinput.Errorf("Remove it: no program can receive one.", "the line holds a NUL byte")
 	}
@@ -152,6 +151,15 @@ func parseCall(line string) (*syntax.CallExpr, error) {
 		return nil, badinput.Errorf("Put a value that holds quotes or any of ( ) < > | & ; $ in single quotes, or give the words as a list.",
 			"the line cannot be split into words: %s", cause)
 	}
+	return file, nil
+}
+
+// parseCall parses a line that must be one simple command.
+func parseCall(line string) (*syntax.CallExpr, error) {
+	file, err := parseFile(line)
+	if err != nil {
+		return nil, err
+	}
 	call := &syntax.CallExpr{}
 	for i, stmt := range file.Stmts {
 		next, simple := stmt.Cmd.(*syntax.CallExpr)
@@ -165,13 +173,22 @@ func parseCall(line string) (*syntax.CallExpr, error) {
 			return nil, badinput.Errorf(scriptHint, "the line is not a plain command")
 		case i == 0:
 			call = next
-		case file.Stmts[i-1].Semicolon.IsValid() || len(next.Assigns) > 0 || !strings.HasPrefix(next.Args[0].Lit(), "-"):
-			return nil, badinput.Errorf(scriptHint+` To continue a line, end it with \.`, "the line holds more than one command")
-		default: // A line that opens with a flag can only be meant to continue the one above.
+		case file.Stmts[i-1].Semicolon.IsValid() || !continues(next):
+			return nil, badinput.Errorf(scriptHint+continueHint, "the line holds more than one command")
+		default:
 			call.Args = append(call.Args, next.Args...)
 		}
 	}
 	return call, checkExpansions(call)
+}
+
+// continues reports whether a line opens with a flag, and so can only be meant to continue the one above.
+func continues(call *syntax.CallExpr) bool {
+	if len(call.Assigns) > 0 {
+		return false
+	}
+	first, isText := call.Args[0].Parts[0].(*syntax.Lit)
+	return isText && strings.HasPrefix(first.Value, "-")
 }
 
 // checkExpansions allows only the expansions that read a variable.
@@ -219,16 +236,38 @@ func explainExpansion(err error) error {
 	if !errors.As(err, &unset) {
 		return badinput.Errorf("Give the words as a list.", "the line's variables cannot be expanded")
 	}
-	name := unset.Node.Param.Value
+	return unsetError(unset.Node.Param.Value)
+}
+
+// unsetVariable is the error of a line that uses the variable of this name while it is unset.
+type unsetVariable string
+
+func (name unsetVariable) Error() string {
+	return "the line uses $" + string(name) + ", which is not set"
+}
+
+func unsetError(name string) error {
 	hint := "Export " + name + ", write its value out, or write ${" + name + ":-} if it may be empty."
 	if name == "PORT" {
 		hint = "Write {port} to have a free port filled in."
 	}
-	return badinput.Errorf(hint, "the line uses $%s, which is not set", name)
+	return badinput.Mark(unsetVariable(name), hint)
 }
 
 // variables is an environment that tells an empty variable from an unset one.
 type variables map[string]string
+
+func variablesOf(environ []string) variables {
+	v := variables{}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if secret.IsLiteral(name, value) {
+			value = secret.Ref(name)
+		}
+		v[name] = value
+	}
+	return v
+}
 
 func (v variables) Get(name string) expand.Variable {
 	value, set := v[name]

@@ -1,0 +1,101 @@
+package argv
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var (
+	lineEnding = regexp.MustCompile(`\r+\n?`)
+	// codeFence is a line that opens or closes a block of Markdown.
+	codeFence = regexp.MustCompile("^[ \t]*(?:```|~~~)[\\w-]*[ \t]*(?:\n|$)")
+	// prompt is a shell's, perhaps after (venv) or user@host:dir, or a notebook's !.
+	prompt = regexp.MustCompile(`^[ \t]*(?:(?:\([\w.-]+\) )*(?:(?:\[[\w.-]+@[^\]\n]*\]|[\w.-]+@[\w.-]+(?::[^\s$#]*| \S+ ))[$#%]|[$%❯])[ \t\x{a0}]+|!)`)
+	// continuation is a \ at the end of a line, with the spaces and comments that would stop it from working.
+	continuation = regexp.MustCompile(`^\\(?:[ \t\x{a0}]+#.*|[ \t\x{a0}]*)(?:\n|$)(?:[ \t]*#.*\n)*`)
+	// foreignContinuation is PowerShell's or cmd's.
+	foreignContinuation = regexp.MustCompile("^[`^][ \t]*\n")
+	// inlineComment is a comment in backquotes, the one kind that can stand inside a continued line.
+	inlineComment = regexp.MustCompile("^`#[^`\n]*`")
+	workingDir    = regexp.MustCompile("^(?:\\$\\(pwd\\)|`pwd`)")
+
+	straighten = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'")
+	// quotedJSON may be JSON in single quotes, any of which a word processor has curled.
+	quotedJSON = regexp.MustCompile(`^['‘’]([{\[][^'‘’]*[}\]])['‘’]`)
+)
+
+// tidy undoes what terminals, web pages and word processors do to a command.
+// It changes nothing between straight quotes, unless that mends JSON.
+func tidy(text string) (tidied string, curled bool) {
+	text = lineEnding.ReplaceAllString(text, "\n")
+	var out strings.Builder
+	var quote rune // the opening quote, as it was written
+	lineStart, wordStart, prompted := true, true, false
+	for text != "" {
+		c, n := utf8.DecodeRuneInString(text)
+		next := text[:n]
+		// take replaces what a pattern matches here, and reports whether it does.
+		take := func(pattern *regexp.Regexp, with string) bool {
+			match := pattern.FindString(text)
+			if match != "" {
+				n, next = len(match), with
+			}
+			return match != ""
+		}
+		switch {
+		case quote != 0 && closes(quote, c):
+			next, quote = straighten.Replace(next), 0
+		case quote == '\'' || quote == '‘' || quote == '’':
+		case c != '\\' && take(workingDir, "${PWD}"):
+		case c == '\\' && quote == 0 && take(continuation, "\\\n"), wordStart && take(foreignContinuation, "\\\n"):
+			if prompted && strings.HasPrefix(text[n:], "> ") {
+				n++
+			}
+		case c == '\\':
+			_, escaped := utf8.DecodeRuneInString(text[n:])
+			n += escaped
+			next = text[:n]
+		case quote != 0:
+		case (lineStart || strings.HasSuffix(out.String(), "\n")) && take(codeFence, "\n"), wordStart && take(inlineComment, " "):
+		case lineStart && take(prompt, " "):
+			prompted = true
+		case c == '#' && wordStart:
+			n, next = strings.IndexByte(text+"\n", '\n'), " "
+		case isCurledJSON(text):
+			n = len(quotedJSON.FindString(text))
+			next, curled = straighten.Replace(text[:n]), true
+		case c == '\'' || c == '"':
+			quote = c
+		case straighten.Replace(next) != next && (wordStart || strings.HasSuffix(out.String(), "=")):
+			next, quote, curled = straighten.Replace(next), c, true
+		case unicode.Is(unicode.Zs, c):
+			next = " "
+		case c == '\u200b' || c == '\ufeff':
+			next = ""
+		}
+		out.WriteString(next)
+		text = text[n:]
+		if next != "" {
+			lineStart = quote == 0 && next == "\n"
+		}
+		if next != "" && next != "\\\n" {
+			wordStart = quote == 0 && len(next) == 1 && isBlank(next[0])
+		}
+	}
+	return out.String(), curled
+}
+
+// closes reports whether c ends a quotation. One that opens straight ends only as a shell would end it.
+func closes(opening, c rune) bool {
+	if opening == '\'' || opening == '"' {
+		return c == opening
+	}
+	return straighten.Replace(string(c)) == straighten.Replace(string(opening))
+}
+
+func isCurledJSON(text string) bool {
+	m := quotedJSON.FindStringSubmatch(text)
+	return m != nil && !isJSON(m[1]) && isJSON(straighten.Replace(m[1]))
+}
