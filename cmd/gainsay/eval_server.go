@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cockroachdb/errors"
-
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/openai"
@@ -43,46 +41,18 @@ func checkServer(ctx context.Context, server events.Server) error {
 	}
 
 	// Some servers list their models to anyone, so only a request for a token tests the key.
-	err := requestToken(ctx, target)
-	switch status := httpStatus(err); {
+	_, err := target.Probe(ctx, false)
+	switch status := openai.Status(err); {
 	case err != nil && status == 0 && unlisted != nil:
 		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, unlisted)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+	case openai.KeyRefused(err):
 		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
 			"the server at %s refuses the request: %v", target.URL, err)
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+	case openai.RouteMissing(err):
 		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
 			"the server at %s does not generate: %v", target.URL, err)
 	case status == http.StatusServiceUnavailable:
 		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", target.URL, err)
 	}
 	return nil // any other failure belongs in the session's record
-}
-
-func requestToken(ctx context.Context, target openai.Target) error {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	body := struct {
-		Model     string    `json:"model,omitempty"`
-		Messages  []message `json:"messages,omitempty"`
-		Prompt    string    `json:"prompt,omitempty"`
-		MaxTokens int       `json:"max_tokens"`
-	}{Model: target.Model, Messages: []message{{"user", "Hello"}}, MaxTokens: 1}
-	err := target.Post(ctx, "/v1/chat/completions", body, &struct{}{})
-	if status := httpStatus(err); status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
-		body.Messages, body.Prompt = nil, "Hello"
-		err = target.Post(ctx, "/v1/completions", body, &struct{}{})
-	}
-	return err
-}
-
-// httpStatus returns the status that an error carries, or 0.
-func httpStatus(err error) int {
-	var status *openai.StatusError
-	if errors.As(err, &status) {
-		return status.Code
-	}
-	return 0
 }

@@ -1,0 +1,79 @@
+package openai
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+)
+
+// These match a reply even from a server that can only stream.
+var (
+	hasChoice         = regexp.MustCompile(`"choices"\s*:\s*\[\s*\{`)
+	systemFingerprint = regexp.MustCompile(`"system_fingerprint"\s*:\s*"([^"\\]{1,200})"`)
+)
+
+// Probe asks for one token, which is the only proof of readiness that every
+// engine gives, and returns the reply's system_fingerprint, if any. It tries the
+// other route when the server refuses the first. An empty Model is left out.
+// A reply that holds no completion is a *StatusError with the code 200.
+func (t Target) Probe(ctx context.Context, completionsFirst bool) (fingerprint string, err error) {
+	fingerprint, first := t.probeOn(ctx, completionsFirst)
+	if Status(first) == 0 {
+		return fingerprint, first
+	}
+	if fingerprint, second := t.probeOn(ctx, !completionsFirst); second == nil || RouteMissing(first) && !RouteMissing(second) {
+		return fingerprint, second
+	}
+	return "", first
+}
+
+func (t Target) probeOn(ctx context.Context, completions bool) (fingerprint string, err error) {
+	type message struct {
+		Role    string `json:"role"`
+		Content string `json:"content"`
+	}
+	body := struct {
+		Model     string    `json:"model,omitempty"`
+		Messages  []message `json:"messages,omitempty"`
+		Prompt    string    `json:"prompt,omitempty"`
+		MaxTokens int       `json:"max_tokens"`
+	}{Model: t.Model, MaxTokens: 1}
+	path := "/v1/chat/completions"
+	if completions {
+		path, body.Prompt = "/v1/completions", "Hello"
+	} else {
+		body.Messages = []message{{"user", "Hello"}}
+	}
+	var reply []byte
+	if err := t.Post(ctx, path, body, &reply); err != nil {
+		return "", err
+	}
+	if !hasChoice.Match(reply) {
+		return "", &StatusError{Code: http.StatusOK, Message: path + " gave no completion: " + t.ErrorMessage(reply)}
+	}
+	if found := systemFingerprint.FindSubmatch(reply); found != nil {
+		fingerprint = string(found[1])
+	}
+	return fingerprint, nil
+}
+
+// Status returns the HTTP status that an error carries. It is 0 when the server did not answer, or err is nil.
+func Status(err error) int {
+	if status := (*StatusError)(nil); errors.As(err, &status) {
+		return status.Code
+	}
+	return 0
+}
+
+// KeyRefused reports whether the server wants another API key.
+func KeyRefused(err error) bool {
+	return Status(err) == http.StatusUnauthorized || Status(err) == http.StatusForbidden
+}
+
+// RouteMissing reports whether the server lacks the route, or the model, that was asked for.
+func RouteMissing(err error) bool {
+	return slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, Status(err))
+}
