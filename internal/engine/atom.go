@@ -1,20 +1,44 @@
 package engine
 
-import "gainsay/internal/argv"
+import (
+	_ "embed" // for the table of flags
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+)
+
+// atomFlags names the flags of ATOM's server at commit ffdf3bb5d.
+//
+//go:embed atom_flags.txt
+var atomFlags string
 
 var atom = Engine{
 	Name: ATOM,
 	Spelling: argv.Spelling{
-		Programs: []string{"atom.entrypoints.openai_server"},
-		Aliases: aliases(`
-			--data-parallel-size -dp
-			--tensor-parallel-size -tp`),
+		Programs: []string{"atom.entrypoints.openai_server", "atom.entrypoints.openai.api_server"},
+		Aliases:  argparseAliases(atomFlags),
 		LastWins: true,
 	},
 	AddsAddress: true,
 	HostFlag:    "--host",
-	PortFlags:   []string{"--server-port"},
-	HealthPath:  "/health",
-	ModelFlags:  []string{"--model"},
+	// Its --port is where its own workers meet.
+	PortFlags:    []string{"--server-port"},
+	HealthPath:   "/health",
+	MetricsPath:  "/metrics",
+	ModelFlags:   []string{"--model"},
+	ServingFlags: []string{"--port", "--served-model-name"},
+	counters: counterNames{
+		prefix:       "atom:",
+		cacheHits:    "prefix_cache_cached_tokens_total",
+		cacheQueries: "prefix_cache_full_tokens_total",
+		preemptions:  "preemptions_total",
+		draftSteps:   "mtp_decode_steps_total",
+		draftsTaken:  "mtp_accepted_tokens_total",
+	},
 	speculation: []string{"--method"},
+	signatures: []signature{
+		{text: "Not enough memory for KV cache", cause: events.OutOfMemory},
+		{text: "proc died unexpectedly", cause: events.Crashed, vague: true},
+		{text: "unexpected SHUTDOWN signal", cause: events.Crashed, vague: true},
+	},
 }

@@ -21,6 +21,9 @@ var anyServer = []signature{
 	{text: "couldn't bind HTTP server socket", cause: events.PortTaken},
 	{text: "EADDRINUSE", cause: events.PortTaken},
 
+	{text: "No space left on device", cause: events.HostError},
+	{text: "Disk quota exceeded", cause: events.HostError},
+
 	{text: "CUDA out of memory", cause: events.OutOfMemory},
 	{text: "CUDA error: out of memory", cause: events.OutOfMemory},
 	{text: "HIP out of memory", cause: events.OutOfMemory},
@@ -64,8 +67,7 @@ func (e Engine) Diagnose(output string) *events.Failure {
 	var fallback *events.Failure
 	for line := range strings.Lines(output) {
 		lower := strings.ToLower(line)
-		// A server that warns of memory it could not pin, for one, goes on without it.
-		warning := strings.Contains(lower, "warning") || strings.Contains(line, " W ")
+		warning := isWarning(line)
 		for _, s := range signatures {
 			at := strings.Index(lower, s.text)
 			if at < 0 || warning && s.cause != events.PortTaken {
@@ -81,6 +83,13 @@ func (e Engine) Diagnose(output string) *events.Failure {
 		}
 	}
 	return fallback
+}
+
+// isWarning finds the lines that a server survives: one that warns of memory it could not
+// pin goes on without it. SGLang raises an exception whose text begins like a warning.
+func isWarning(line string) bool {
+	before, _, found := strings.Cut(strings.ToLower(line), "warning")
+	return found && !strings.HasSuffix(before, "error: ") || strings.Contains(line, " W ") || strings.Contains(line, "level=WARN")
 }
 
 // excerpt cuts a long line down to the part around an offset.

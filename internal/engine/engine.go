@@ -2,12 +2,11 @@
 // flags, where it listens, how it fails, and what it reports about itself.
 //
 // It does no I/O. A caller fetches the paths that an Engine names and hands the
-// bodies back for reading. To add an engine, describe it in a file of its own
-// and list it in engines.
+// bodies back for reading. To add an engine, describe it in a file of its own,
+// list it in engines, and give it a row in the conformance test.
 package engine
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -44,9 +43,15 @@ type Engine struct {
 	// HealthPath answers 200 once the model has loaded. It is empty where there
 	// is none. Only a generation proves readiness; this says when to try one.
 	HealthPath string
-	// InfoPath serves the body that ReadInfo takes, and MetricsPath the one for
-	// ReadCounters. Either may be empty, and a server may have them turned off.
-	InfoPath, MetricsPath string
+	// LoadsOnRequest says that the server listens before it has a model, and holds
+	// a request until it has. It answers a failed load with an error, and lives on.
+	LoadsOnRequest bool
+	// EndsEarly says that the server disregards ignore_eos, so that a reply may be shorter than asked for.
+	EndsEarly bool
+	// The first of InfoPaths that answers serves the body that ReadInfo takes, and
+	// MetricsPath the one for ReadCounters. A server may lack them, or have them turned off.
+	InfoPaths   []string
+	MetricsPath string
 	// ModelFlags are the ways of choosing the weights; one stands in for another.
 	ModelFlags []string
 	// ServingFlags are needed to reach the model, so replace mode keeps them.
@@ -55,9 +60,14 @@ type Engine struct {
 	// plain for [IsEngineVariable] to claim everywhere.
 	Variables []string
 
-	modelVariable  string
-	keyVariables   []string
-	counterPrefix  string
+	modelVariable string
+	oneModel      bool
+	chooseModel   func(flags []argv.Flag, listed []string) (string, error)
+	keyVariables  []string
+	// fingerprint is the system_fingerprint of every reply, where that is fixed.
+	fingerprint    string
+	replyVersion   func(fingerprint string) string
+	counters       counterNames
 	signatures     []signature
 	speculation    []string
 	speculationEnv []string
@@ -109,6 +119,9 @@ func Guess(words []string) Engine {
 	return openai
 }
 
+// KnowsAddress reports whether the server can be given its address without a {port} in its launch.
+func (e Engine) KnowsAddress() bool { return e.AddsAddress || e.AddressVariable != "" }
+
 var variablePrefixes = strings.Fields(`AITER_ ATOM_ COLI_ FLASHINFER_ GGML_ GOMP_ HSA_ KMP_ LLAMA_ MKL_ MLX_ NCCL_ OLLAMA_
 	OMP_ OPENBLAS_ PYTORCH_ RCCL_ SGLANG_ SGL_ TORCHINDUCTOR_ TORCH_ TRITON_ VLLM_`)
 
@@ -117,24 +130,6 @@ var variablePrefixes = strings.Fields(`AITER_ ATOM_ COLI_ FLASHINFER_ GGML_ GOMP
 // Those that pick devices are not among them, since they belong to the host.
 func IsEngineVariable(name string) bool {
 	return slices.ContainsFunc(variablePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// ModelPath returns the model that a launch names, or "". It may be a file, a
-// folder or a repository's id, and a path may be relative to the launch's folder.
-func (e Engine) ModelPath(words []string, env map[string]string) string {
-	line := e.Spelling.Parse(words)
-	if model, ok := argv.Value(line.Flags, e.ModelFlags...); ok {
-		return model
-	}
-	if len(line.Positional) > 1 && line.Positional[0] == "serve" {
-		return line.Positional[1]
-	}
-	for _, word := range words {
-		if path.Ext(word) == ".gguf" && e.modelVariable == "" && !argv.IsFlag(word) {
-			return word
-		}
-	}
-	return env[e.modelVariable]
 }
 
 // APIKey returns a key that the launched server will accept, as the launch
@@ -164,16 +159,4 @@ func (e Engine) Speculates(flags []argv.Flag, env map[string]string) bool {
 		}
 	}
 	return slices.ContainsFunc(e.speculationEnv, func(name string) bool { return isOn(env[name]) })
-}
-
-// aliases reads lines of names for one flag each, the main name first.
-func aliases(table string) map[string]string {
-	main := map[string]string{}
-	for line := range strings.Lines(table) {
-		names := strings.Fields(line)
-		for i := 1; i < len(names); i++ {
-			main[names[i]] = names[0]
-		}
-	}
-	return main
 }

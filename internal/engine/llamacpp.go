@@ -30,13 +30,13 @@ var llamacpp = Engine{
 	HostFlag:       "--host",
 	PortFlags:      []string{"--port"},
 	HealthPath:     "/health",
-	InfoPath:       "/props",
+	InfoPaths:      []string{"/props"},
 	MetricsPath:    "/metrics", // served only with --metrics
 	ModelFlags:     []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
 	ServingFlags:   []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
 	modelVariable:  "LLAMA_ARG_MODEL",
 	keyVariables:   []string{"LLAMA_API_KEY"},
-	counterPrefix:  "llamacpp:",
+	counters:       counterNames{prefix: "llamacpp:"},
 	speculation:    []string{"--spec-type", "--spec-default", "--spec-draft-model", "--spec-draft-hf"},
 	speculationEnv: []string{"LLAMA_ARG_SPEC_TYPE", "LLAMA_ARG_SPEC_DRAFT_MODEL"},
 	signatures: []signature{

@@ -3,9 +3,6 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
-	"math"
-	"strconv"
-	"strings"
 )
 
 // Info is what a running server says about itself. A field is empty when it does not say.
@@ -14,7 +11,7 @@ type Info struct {
 	ModelPath string
 }
 
-// ReadInfo reads the body that InfoPath serves.
+// ReadInfo reads the body that one of InfoPaths serves.
 func (Engine) ReadInfo(body []byte) Info {
 	var said struct {
 		Version   string `json:"version"`
@@ -26,29 +23,22 @@ func (Engine) ReadInfo(body []byte) Info {
 	return Info{Version: cmp.Or(said.Version, said.BuildInfo), ModelPath: said.ModelPath}
 }
 
-// ReadCounters returns the engine's own counters from the Prometheus text that
-// MetricsPath serves, each summed over its labels. Gauges are left out, since
-// the difference between two readings of one means nothing, and so are maxima,
-// which llama-server calls counters.
-func (e Engine) ReadCounters(body []byte) map[string]float64 {
-	counters := map[string]float64{}
-	declared := map[string]bool{}
-	for line := range strings.Lines(string(body)) {
-		if f := strings.Fields(line); len(f) == 4 && f[0] == "#" && f[1] == "TYPE" {
-			declared[f[2]] = f[3] == "counter"
-		}
-		end := strings.IndexAny(line, "{ ")
-		if end <= 0 || !strings.HasPrefix(line, e.counterPrefix) || strings.HasSuffix(line[:end], "_max") {
-			continue
-		}
-		name := line[:end]
-		sample := strings.Fields(line[max(end, strings.LastIndexByte(line, '}')+1):])
-		if len(sample) == 0 || !declared[name] && !declared[strings.TrimSuffix(name, "_total")] {
-			continue
-		}
-		if value, err := strconv.ParseFloat(sample[0], 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
-			counters[name] += value
+// ReplyVersion returns the version in a reply's system_fingerprint, for an
+// engine that gives it nowhere else, or "".
+func (e Engine) ReplyVersion(fingerprint string) string {
+	if e.replyVersion == nil {
+		return ""
+	}
+	return e.replyVersion(fingerprint)
+}
+
+// Recognize returns the engine behind a launch script or a URL, from the
+// owned_by of its model and the system_fingerprint of a reply.
+func Recognize(owner, fingerprint string) (Engine, bool) {
+	for _, e := range engines {
+		if e.KnowsAddress() && (e.Name == owner || e.fingerprint != "" && e.fingerprint == fingerprint) {
+			return e, true
 		}
 	}
-	return counters
+	return Engine{}, false
 }

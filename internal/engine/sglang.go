@@ -1,38 +1,49 @@
 package engine
 
 import (
+	_ "embed" // for the table of flags
+
 	"gainsay/events"
 	"gainsay/internal/argv"
 )
+
+// sglangFlags names the flags of SGLang 1.0.1.
+//
+//go:embed sglang_flags.txt
+var sglangFlags string
 
 var sglang = Engine{
 	Name: SGLang,
 	Spelling: argv.Spelling{
 		Programs: []string{"sglang", "sglang.launch_server"},
-		// SGLang takes any unique prefix of a flag. These are the ones in common use.
-		Aliases: aliases(`
-			--data-parallel-size --dp-size --dp
-			--expert-parallel-size --ep-size --ep
-			--mem-fraction-static --mem-fraction --mem-frac
-			--model-path --model
-			--pipeline-parallel-size --pp-size
-			--speculative-algorithm --speculative-algo
-			--tensor-parallel-size --tp-size --tp`),
+		Aliases:  argparseAliases(sglangFlags),
 		LastWins: true,
 	},
-	AddsAddress:   true,
-	HostFlag:      "--host",
-	PortFlags:     []string{"--port"},
-	HealthPath:    "/health",
-	InfoPath:      "/server_info",
-	MetricsPath:   "/metrics", // served only with --enable-metrics
-	ModelFlags:    []string{"--model-path"},
-	ServingFlags:  []string{"--api-key", "--served-model-name"},
-	counterPrefix: "sglang:",
-	speculation:   []string{"--speculative-algorithm"},
+	AddsAddress:  true,
+	HostFlag:     "--host",
+	PortFlags:    []string{"--port"},
+	HealthPath:   "/health",
+	InfoPaths:    []string{"/server_info", "/get_server_info"},
+	MetricsPath:  "/metrics", // served only with --enable-metrics
+	ModelFlags:   []string{"--model-path"},
+	ServingFlags: []string{"--api-key", "--served-model-name"},
+	counters: counterNames{
+		prefix:       "sglang:",
+		cacheHits:    "cached_tokens_total",
+		cacheQueries: "prompt_tokens_total",
+		preemptions:  "num_retracted_requests_total",
+		draftSteps:   "spec_verify_calls_total",
+		generated:    "generation_tokens_total",
+	},
+	speculation: []string{"--speculative-algorithm"},
 	signatures: []signature{
+		{text: "The memory capacity is unbalanced", cause: events.GPUOccupied},
 		{text: "Not enough memory. Please try to increase --mem-fraction-static", cause: events.OutOfMemory},
+		{text: "leave no GPU memory for the KV cache", cause: events.OutOfMemory},
+		{text: "is greater than the derived context_length", cause: events.BadArgument},
+		{text: "was removed in SGLang", cause: events.BadArgument},
 		{text: "Capture cuda graph failed", cause: events.Crashed, vague: true},
 		{text: "Scheduler hit an exception", cause: events.Crashed, vague: true},
+		{text: "scheduler died during initialization", cause: events.Crashed, vague: true},
 	},
 }

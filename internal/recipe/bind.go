@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"maps"
+	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -27,10 +28,15 @@ func MarksPort(l events.Launch) bool {
 // WantedPort returns the port that the user's line spells out, or 0.
 func WantedPort(l events.Launch) int {
 	d, err := open(l)
-	if err != nil || !d.engine.AddsAddress && MarksPort(l) {
+	if err != nil || !d.engine.KnowsAddress() && MarksPort(l) {
 		return 0
 	}
 	text, _ := argv.Value(d.flags(), d.engine.PortFlags...)
+	if name := d.engine.AddressVariable; name != "" {
+		// The address may be written as a URL.
+		address := strings.TrimPrefix(strings.TrimSuffix(l.Env[name], "/"), "http://")
+		_, text, _ = net.SplitHostPort(address)
+	}
 	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil {
 		return 0
@@ -55,7 +61,12 @@ func PortOf(root string) string {
 // ignored for an engine without a server. A server at a URL keeps the address in
 // its line, and {port} is the URL's. Secrets stay ${secret:NAME}.
 func Bind(server events.Server, l events.Launch, port int) (words []string, env map[string]string, err error) {
-	return bind(server, l, strconv.Itoa(port))
+	return BindAt(server, l, loopback, port)
+}
+
+// BindAt is Bind for a server that listens on host.
+func BindAt(server events.Server, l events.Launch, host string, port int) (words []string, env map[string]string, err error) {
+	return bind(server, l, host, strconv.Itoa(port))
 }
 
 // Preview is Bind before a port is chosen: {port} stands for it, unless the line wants one.
@@ -63,10 +74,10 @@ func Preview(server events.Server, l events.Launch) (words []string, env map[str
 	if port := WantedPort(l); port != 0 {
 		return Bind(server, l, port)
 	}
-	return bind(server, l, PortMark)
+	return bind(server, l, loopback, PortMark)
 }
 
-func bind(server events.Server, l events.Launch, port string) (words []string, env map[string]string, err error) {
+func bind(server events.Server, l events.Launch, host, port string) (words []string, env map[string]string, err error) {
 	d, err := open(l)
 	if err != nil {
 		return nil, nil, err
@@ -74,19 +85,21 @@ func bind(server events.Server, l events.Launch, port string) (words []string, e
 	if len(l.Argv) == 0 {
 		return nil, nil, badinput.Errorf("Set server.command.", "the launch has no program")
 	}
-	if server.URL != nil {
-		port = PortOf(*server.URL)
-	} else if err := d.setAddress(server, port, MarksPort(l)); err != nil {
-		return nil, nil, err
-	}
 	env = map[string]string{}
 	maps.Copy(env, l.Env)
+	if server.URL != nil {
+		port = PortOf(*server.URL)
+	} else if name := d.engine.AddressVariable; name != "" {
+		env[name] = net.JoinHostPort(host, port)
+	} else if err := d.setAddress(server, host, port, MarksPort(l)); err != nil {
+		return nil, nil, err
+	}
 	if server.ArgsEnv != nil {
 		if env[*server.ArgsEnv], err = argv.JoinForVariable(d.carried.Words()); err != nil {
 			return nil, nil, err
 		}
 	}
-	words = d.line.Words()
+	words = d.engine.WithOneModel(d.line).Words()
 	for i, word := range words {
 		words[i] = strings.ReplaceAll(word, PortMark, port)
 	}
@@ -96,7 +109,7 @@ func bind(server events.Server, l events.Launch, port string) (words []string, e
 	return words, env, nil
 }
 
-func (d *draft) setAddress(server events.Server, port string, marked bool) error {
+func (d *draft) setAddress(server events.Server, host, port string, marked bool) error {
 	e := d.engine
 	if e.Serverless {
 		if marked {
@@ -104,7 +117,7 @@ func (d *draft) setAddress(server events.Server, port string, marked bool) error
 		}
 		return nil
 	}
-	hasHost, hasPortFlag := d.set(e.HostFlag, loopback), false
+	hasHost, hasPortFlag := d.set(e.HostFlag, host), false
 	// An unknown server's {port} says where the port goes, and any other port flag is for something else.
 	for _, name := range e.PortFlags {
 		if !hasPortFlag && (e.AddsAddress || !marked) {
@@ -121,7 +134,7 @@ func (d *draft) setAddress(server events.Server, port string, marked bool) error
 	}
 	var missing []string
 	if !hasHost {
-		missing = append(missing, e.HostFlag, loopback)
+		missing = append(missing, e.HostFlag, host)
 	}
 	if !hasPortFlag {
 		missing = append(missing, e.PortFlags[0], port)

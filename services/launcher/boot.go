@@ -3,11 +3,14 @@ package launcher
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/badinput"
 	"gainsay/internal/proc"
 )
 
@@ -20,6 +23,7 @@ const (
 
 // boot waits until the server has generated a token.
 func (s *server) boot(ctx context.Context) error {
+	s.launchWords = slices.Concat(s.Launch.Argv, s.Launch.EnvArgs)
 	limit := s.readyLimit()
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -44,6 +48,9 @@ func (s *server) boot(ctx context.Context) error {
 			sameSince = time.Now()
 		}
 		last, s.listened = err, true
+		if final := s.finalRefusal(err); final != nil {
+			return final
+		}
 		if lasted := time.Since(sameSince); keyRefused(err) && lasted > keyPatience || routeMissing(err) && s.listed && lasted > routePatience {
 			return failf(events.NotReady, "the server refuses to generate: %s", explain(last))
 		}
@@ -51,7 +58,31 @@ func (s *server) boot(ctx context.Context) error {
 	return failf(events.NotReady, "%s", withLastLines("the server was not ready within "+limit.String()+" ("+explain(last)+")", s.output.text()...))
 }
 
+// finalRefusal returns the failure of a server that loads its model on request and
+// could not. Such a server lives on, so nothing else would end the wait.
+func (s *server) finalRefusal(err error) error {
+	status := statusOf(err)
+	refused := status >= http.StatusBadRequest && status != http.StatusServiceUnavailable || badinput.Is(err)
+	if !s.kind.LoadsOnRequest || !refused {
+		return nil
+	}
+	// A launch script may still be fetching the model, unless the server says that a load failed.
+	if !s.kind.Spelling.Runs(s.Launch.Argv) && s.kind.Diagnose(err.Error()) == nil {
+		return nil
+	}
+	if badinput.Is(err) {
+		return failf(events.BadArgument, "%s", explain(err))
+	}
+	if found := s.kind.Diagnose(strings.Join(append(s.output.text(), err.Error()), "\n")); found != nil {
+		return (*failure)(found)
+	}
+	return failf(events.NotReady, "the server refuses to generate: %s", explain(err))
+}
+
 func (s *server) try(ctx context.Context) error {
+	if s.kind.LoadsOnRequest {
+		return s.generate(ctx) // Giving up on the request would abort the load.
+	}
 	// A first token may need kernels compiled, but a request that a booting server
 	// swallowed must not use up all the time.
 	ctx, cancel := context.WithTimeout(ctx, max(30*time.Second, time.Since(s.began)))
@@ -66,6 +97,8 @@ func explain(err error) string {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "it accepts connections and does not answer"
+	case badinput.Is(err):
+		return err.Error() + ". " + errors.FlattenHints(err)
 	case keyRefused(err):
 		return err.Error() + "; " + keyAdvice
 	case routeMissing(err):

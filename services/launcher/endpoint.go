@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -24,9 +21,6 @@ const (
 	routeAdvice = "it must serve /v1/chat/completions or /v1/completions, for the model that server.model names or the first in /v1/models"
 )
 
-// hasChoice matches a reply with a choice in it, even from a server that can only stream.
-var hasChoice = regexp.MustCompile(`"choices"\s*:\s*\[\s*\{`)
-
 // endpoint is an OpenAI-compatible server, and what it has said about itself.
 type endpoint struct {
 	openai.Target
@@ -38,6 +32,10 @@ type endpoint struct {
 	named             bool
 	completionsFirst  bool
 	listed, simulated bool
+	// launchWords started the server, where that is known.
+	launchWords []string
+	// replyVersion is the engine's version as a reply gave it.
+	replyVersion string
 }
 
 // newEndpoint uses key and model where the plan is silent.
@@ -52,54 +50,29 @@ func (a *attempt) newEndpoint(url, key, model string) endpoint {
 	}
 }
 
-// generate asks for one token, on either route.
+// generate asks for one token, on either route. It returns bad input when the user has to name the model.
 func (e *endpoint) generate(ctx context.Context) error {
-	if models, err := e.Models(ctx); err == nil && len(models) > 0 {
-		e.listed = true
-		e.simulated = slices.ContainsFunc(models, func(m openai.Model) bool { return m.OwnedBy == sim.Owner })
-		// Behind a launch script or a URL, a known engine still gives its name.
-		if kind, err := engine.Get(models[0].OwnedBy); err == nil && e.kind.InfoPath == "" {
-			e.kind = kind
+	models, unlisted := e.Models(ctx)
+	var ids []string
+	owner := ""
+	for _, m := range models {
+		ids, owner = append(ids, m.ID), cmp.Or(owner, m.OwnedBy)
+		e.listed, e.simulated = true, e.simulated || m.OwnedBy == sim.Owner
+	}
+	if !e.named {
+		model, err := e.kind.ChooseModel(e.launchWords, ids)
+		if err != nil {
+			return cmp.Or(unlisted, err)
 		}
-		if !e.named {
-			e.Model = cmp.Or(models[0].ID, e.Model)
-		}
+		e.Model = cmp.Or(model, e.Model)
 	}
-	first := e.generateOn(ctx, e.completionsFirst)
-	if statusOf(first) == 0 {
-		return first
+	fingerprint, err := e.Probe(ctx, e.completionsFirst)
+	// Behind a launch script or a URL, a known engine still gives its name.
+	if kind, ok := engine.Recognize(owner, fingerprint); ok && !e.kind.KnowsAddress() {
+		e.kind = kind
 	}
-	if second := e.generateOn(ctx, !e.completionsFirst); second == nil || routeMissing(first) && !routeMissing(second) {
-		return second
-	}
-	return first
-}
-
-func (e *endpoint) generateOn(ctx context.Context, completions bool) error {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	body := struct {
-		Model     string    `json:"model"`
-		Messages  []message `json:"messages,omitempty"`
-		Prompt    string    `json:"prompt,omitempty"`
-		MaxTokens int       `json:"max_tokens"`
-	}{Model: e.Model, MaxTokens: 1}
-	path := "/v1/chat/completions"
-	if completions {
-		path, body.Prompt = "/v1/completions", "Hello"
-	} else {
-		body.Messages = []message{{"user", "Hello"}}
-	}
-	var reply []byte
-	if err := e.Post(ctx, path, body, &reply); err != nil {
-		return err
-	}
-	if !hasChoice.Match(reply) {
-		return &openai.StatusError{Code: http.StatusOK, Message: path + " gave no completion: " + e.ErrorMessage(reply)}
-	}
-	return nil
+	e.replyVersion = e.kind.ReplyVersion(fingerprint)
+	return err
 }
 
 // look returns the body at path, or an error with which the caller can go on.
@@ -120,8 +93,12 @@ func (e *endpoint) unhealthy(ctx context.Context) bool {
 }
 
 func (e *endpoint) info(ctx context.Context) engine.Info {
-	body, _ := e.look(ctx, e.kind.InfoPath)
-	return e.kind.ReadInfo(body)
+	for _, path := range e.kind.InfoPaths {
+		if body, err := e.look(ctx, path); err == nil {
+			return e.kind.ReadInfo(body)
+		}
+	}
+	return engine.Info{Version: e.replyVersion}
 }
 
 // watchCounters returns a function that gives how much each counter has risen since.
@@ -146,33 +123,12 @@ func (e *endpoint) watchCounters(ctx context.Context) func() map[string]float64 
 	}
 }
 
-// acceptanceLength is the tokens per step of speculative decoding, the target model's own included.
 func acceptanceLength(rise map[string]float64) *float64 {
-	counter := map[string]float64{}
-	for name, value := range rise {
-		counter[name[strings.IndexByte(name, ':')+1:]] = value
-	}
-	if drafts := counter["spec_decode_num_drafts_total"]; drafts > 0 {
-		return new(1 + counter["spec_decode_num_accepted_tokens_total"]/drafts)
-	}
-	if steps, tokens := counter["spec_verify_calls_total"], counter["generation_tokens_total"]; steps > 0 && tokens > 0 {
-		return new(tokens / steps)
-	}
-	return nil
+	return engine.ActivityOf(rise).AcceptanceLength
 }
 
-// statusOf is 0 when the server did not answer, or err is nil.
-func statusOf(err error) int {
-	if status := (*openai.StatusError)(nil); errors.As(err, &status) {
-		return status.Code
-	}
-	return 0
-}
+func statusOf(err error) int { return openai.Status(err) }
 
-func keyRefused(err error) bool {
-	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
-}
+func keyRefused(err error) bool { return openai.KeyRefused(err) }
 
-func routeMissing(err error) bool {
-	return slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, statusOf(err))
-}
+func routeMissing(err error) bool { return openai.RouteMissing(err) }

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// counterNames are an engine's names, after their prefix, for the counters that have a meaning here.
+type counterNames struct {
+	prefix string
+	// cacheHits and cacheQueries count prompt tokens.
+	cacheHits, cacheQueries string
+	preemptions             string
+	// draftSteps counts steps of speculative decoding. An engine has one of
+	// draftsTaken, the draft tokens accepted, and generated, all output tokens.
+	draftSteps, draftsTaken, generated string
+}
+
+// Activity is what an engine's counters say about a load. A field is nil when they do not say.
+type Activity struct {
+	// CacheHitPct is the share of prompt tokens that came from the prefix cache.
+	CacheHitPct *float64
+	// Preemptions is how often a running request was put back for lack of KV cache.
+	Preemptions *float64
+	// AcceptanceLength is the tokens per step of speculative decoding, the target model's own included.
+	AcceptanceLength *float64
+}
+
+// ActivityOf reads how much the counters of any engine rose. Their names say whose they are.
+func ActivityOf(rise map[string]float64) (a Activity) {
+	for _, e := range engines {
+		c := e.counters
+		value := func(name string) (float64, bool) {
+			v, ok := rise[c.prefix+name]
+			return v, ok && name != ""
+		}
+		// A counter with labels is absent until it first rises, so no hits are 0 hits.
+		hits, _ := value(c.cacheHits)
+		if queries, _ := value(c.cacheQueries); queries > 0 {
+			a.CacheHitPct = new(100 * hits / queries)
+		}
+		if n, ok := value(c.preemptions); ok {
+			a.Preemptions = &n
+		}
+		steps, _ := value(c.draftSteps)
+		if taken, ok := value(c.draftsTaken); ok && steps > 0 {
+			a.AcceptanceLength = new(1 + taken/steps)
+		} else if tokens, _ := value(c.generated); tokens > 0 && steps > 0 {
+			a.AcceptanceLength = new(tokens / steps)
+		}
+	}
+	return a
+}
+
+// ReadCounters returns the engine's own counters from the Prometheus text that
+// MetricsPath serves, each summed over its labels. Gauges are left out, since
+// the difference between two readings of one means nothing, and so are maxima,
+// which llama-server calls counters.
+func (e Engine) ReadCounters(body []byte) map[string]float64 {
+	counters := map[string]float64{}
+	declared := map[string]bool{}
+	for line := range strings.Lines(string(body)) {
+		if f := strings.Fields(line); len(f) == 4 && f[0] == "#" && f[1] == "TYPE" {
+			declared[f[2]] = f[3] == "counter"
+		}
+		end := strings.IndexAny(line, "{ ")
+		if end <= 0 || !strings.HasPrefix(line, e.counters.prefix) || strings.HasSuffix(line[:end], "_max") {
+			continue
+		}
+		name := line[:end]
+		sample := strings.Fields(line[max(end, strings.LastIndexByte(line, '}')+1):])
+		if len(sample) == 0 || !declared[name] && !declared[strings.TrimSuffix(name, "_total")] {
+			continue
+		}
+		if value, err := strconv.ParseFloat(sample[0], 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
+			counters[name] += value
+		}
+	}
+	return counters
+}
