@@ -50,8 +50,8 @@ type Service struct {
 
 // Run serves s until ctx ends, and returns nil once no Reconcile is running.
 // Conflicts and other errors are retried for a few seconds. One that persists
-// ends the service and is returned; so, at once, is damage, bad input, a failed
-// assertion or a panic.
+// ends the service and is returned; so, at once, is damage, a full disk, bad input,
+// a failed assertion or a panic.
 //
 // A service for every session parks the failing one instead, where an operator
 // sees it, and tries it again later. It ends only when the whole log is lost to it.
@@ -135,7 +135,7 @@ func retryFailures(logger *slog.Logger) message.HandlerMiddleware {
 			MaxRetries: 6, InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, MaxElapsedTime: time.Minute,
 		}, func(err error) bool {
 			// After a panic the service's own state cannot be trusted.
-			if errors.IsAny(err, eventlog.ErrDamaged, eventlog.ErrConflict, context.Canceled) || badinput.Is(err) ||
+			if errors.IsAny(err, eventlog.ErrDamaged, eventlog.ErrFull, eventlog.ErrConflict, context.Canceled) || badinput.Is(err) ||
 				errors.HasAssertionFailure(err) || errors.HasType(err, middleware.RecoveredPanicError{}) {
 				return false
 			}

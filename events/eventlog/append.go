@@ -55,6 +55,13 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 	if err != nil || len(batch) == 0 {
 		return nil, err
 	}
+	size := 0
+	for _, e := range batch {
+		size += len(e.Raw)
+	}
+	if err := l.checkRoom(size); err != nil {
+		return nil, err
+	}
 	var base, end uint64
 	err = untilSure(ctx, func() (err error) {
 		base, err = l.sequenceOf(ctx, after)

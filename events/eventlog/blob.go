@@ -54,6 +54,10 @@ func (l *Log) putBlob(ctx context.Context, blob events.Blob, data []byte) error 
 	if found, err := l.object(ctx, blob); err != nil || found != nil {
 		return err
 	}
+	// Chunks cannot be taken back, so a blob that does not fit is not begun.
+	if err := l.checkRoom(len(data)); err != nil {
+		return err
+	}
 	sum, _ := hex.DecodeString(blob.SHA256)
 	object := jetstream.ObjectInfo{
 		ObjectMeta: jetstream.ObjectMeta{Name: blob.SHA256}, Bucket: bucket, NUID: uuid.NewString(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -131,7 +132,7 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 		err = op(try, now)
 		cancel()
 		if err == nil || !transient(err) {
-			return err
+			return explainLimit(err)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			timeout = min(2*timeout, patience)
@@ -167,6 +168,9 @@ func (l *Log) tryAnotherServer(now *epoch) {
 
 // JetStream's error codes that the client library has no name for.
 const (
+	codeAccountLimit   jetstream.ErrorCode = 10002
+	codeServerLimit    jetstream.ErrorCode = 10023
+	codeStoreFailed    jetstream.ErrorCode = 10077
 	codeUnavailable    jetstream.ErrorCode = 10008
 	codeStreamOffline  jetstream.ErrorCode = 10118
 	codeWrongSequence  jetstream.ErrorCode = 10164 // 10071, while the other write is still being replicated
@@ -177,6 +181,15 @@ const (
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	var api *jetstream.APIError
 	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
+}
+
+// explainLimit makes [ErrFull] of a server's refusal to store more than it is allowed to.
+func explainLimit(err error) error {
+	if hasCode(err, codeAccountLimit, codeServerLimit) || hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum") {
+		return errors.WithHint(errors.Newf("%w: NATS has reached its storage limit: %s", ErrFull, err.Error()),
+			"Make room on the server's disk, or raise max_file_store or the account's or stream's limit, and restart the server.")
+	}
+	return err
 }
 
 func transient(err error) bool {

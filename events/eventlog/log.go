@@ -36,6 +36,8 @@ var (
 	ErrDamaged = errors.New("the store is damaged")
 	// ErrForged means that an event lacks its writer's signature, or is out of its place. It is [ErrDamaged] too, for that session alone.
 	ErrForged = errors.New("an event is forged")
+	// ErrFull means that the store has no room for a write. All that was acknowledged is kept, and can be read.
+	ErrFull = errors.New("the store's disk is full")
 	// ErrNoLog means that the server has no log yet, and that this client may not make it.
 	ErrNoLog = errors.New("the NATS server holds no Gainsay log")
 )
@@ -63,6 +65,8 @@ type Config struct {
 	// Fault, if set, is asked when the server does not answer. An error from it
 	// says why waiting will not help, and is returned in place of waiting.
 	Fault func() error
+	// Room, if set, is asked before that many bytes are stored. An error from it refuses the write.
+	Room func(bytes int) error
 	// Wait makes calls go on trying for as long as the server is away, until their context ends.
 	Wait bool
 	// API is the prefix, with its last dot, under which the client's account has
@@ -140,7 +144,7 @@ func (l *Log) Close() error {
 
 func damaged(format string, args ...any) error {
 	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", ErrDamaged, fmt.Sprintf(format, args...)),
-		"Restore the store from a backup, or go on in a new one with --store DIR. docs/events.md says what can be saved.")
+		"Restore the store from a backup, or go on in a new one with --store DIR. docs/install.md says what can be saved.")
 }
 
 // MayWrite reports whether this client may append to the chains of w.
@@ -151,6 +155,13 @@ func (l *Log) checkWriter(w events.Writer) error {
 		return nil
 	}
 	return l.config.Identity.MayWrite(w)
+}
+
+func (l *Log) checkRoom(bytes int) error {
+	if l.config.Room == nil {
+		return nil
+	}
+	return l.config.Room(bytes)
 }
 
 func forged(m *stored, cause error) error {

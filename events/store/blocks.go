@@ -35,7 +35,7 @@ const (
 func damaged(format string, args ...any) error {
 	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", eventlog.ErrDamaged, fmt.Sprintf(format, args...)),
 		"Its files have been left as they are. Restore the folder from a backup, or go on in a new one with --store DIR. "+
-			"docs/events.md says what can be saved.")
+			"docs/install.md says what can be saved.")
 }
 
 // checkBlocks makes sure that every acknowledged message is on disk and intact.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
 	"gainsay/internal/mark"
 )
@@ -64,9 +65,11 @@ func findFolder(dir string, create bool) (folder, error) {
 		return "", badinput.Errorf("Name a store, or a new or empty folder, with --store DIR.",
 			"%s is not a Gainsay store: it holds other files, such as %s", dir, entries[0].Name())
 	case !create:
-		return "", badinput.Errorf("`gainsay run` and `gainsay demo` make one. Name an existing store with --store DIR.", "there is no store at %s", dir)
+		return "", badinput.Mark(errors.Newf("%w at %s", errNoStore, dir), "`gainsay run` and `gainsay demo` make one. Name an existing store with --store DIR.")
 	}
-	if err := os.MkdirAll(abs, 0o700); err != nil {
+	if err := explainFull(os.MkdirAll(abs, 0o700)); errors.Is(err, eventlog.ErrFull) {
+		return "", err
+	} else if err != nil {
 		return "", badinput.Mark(errors.Wrapf(err, "making the store %s", dir), elsewhere)
 	}
 	return f, nil
@@ -93,6 +96,12 @@ func (f folder) checkFormat() error {
 
 // furnish makes whatever a new store lacks. The caller holds the lock.
 func (f folder) furnish() error {
+	if !f.has(serverDir) {
+		// A server that runs out of room while it makes the streams leaves half of one.
+		if err := f.checkRoom(0); err != nil {
+			return err
+		}
+	}
 	if !f.has(serverDir) && !f.has(formatFile) {
 		if err := mark.Create(f.path(markFile)); err != nil {
 			return err

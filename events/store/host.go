@@ -23,6 +23,7 @@ import (
 const (
 	// attachTimeout is how long Open waits for a holder that is starting or stopping.
 	attachTimeout = 30 * time.Second
+	announceEvery = 200 * time.Millisecond
 	redialEvery   = 5 * time.Millisecond
 )
 
@@ -40,9 +41,10 @@ func (s *Store) openFolder(ctx context.Context, o Options) error {
 			Create:   true,
 			MarkFile: func(string) (string, error) { return dir.path(markFile), nil },
 			Fault:    s.host.fault,
+			Room:     dir.checkRoom,
 		})
 	}
-	return errors.Wrapf(err, "opening the store %s", o.Dir)
+	return errors.Wrapf(explainFull(err), "opening the store %s", o.Dir)
 }
 
 // endpoint is how to reach the holder's server. Each holder makes a new token,
@@ -124,8 +126,11 @@ func (h *host) fault() error {
 		return *err
 	}
 	if text := h.log.writeFailure.Load(); text != nil {
+		if saysFull(*text) {
+			return full(*text)
+		}
 		return errors.WithHint(errors.Newf("the store cannot be written: %s", *text),
-			"Make room on its disk, then run gainsay resume. No acknowledged event has been lost.")
+			"Check its disk, and the limit on the size of files. No acknowledged event has been lost.")
 	}
 	return nil
 }
@@ -179,17 +184,36 @@ func (h *host) serve() (err error) {
 	if err := h.dir.checkBlocks(); err != nil {
 		return err
 	}
+	if err := h.dir.checkRoomToRecover(); err != nil {
+		return explainFull(err)
+	}
 	at := endpoint{Token: rand.Text(), PID: os.Getpid()}
 	at.Machine, _ = os.Hostname() // it serves only an error message
 	if h.server, at.Port, err = startServer(string(h.dir), at.Token, &h.log); err != nil {
 		return err
 	}
-	text, err := json.Marshal(at)
-	if err != nil {
+	h.endpoint.Store(&at)
+	return h.announce()
+}
+
+// announce tells other processes where the server is. On a full disk they have
+// to wait for that, and this one can read the store meanwhile.
+func (h *host) announce() error {
+	text, err := json.Marshal(h.endpoint.Load())
+	if err == nil {
+		err = h.dir.write(endpointFile, text, false)
+	}
+	if err == nil || !saysFull(err.Error()) {
 		return errors.WithStack(err)
 	}
-	h.endpoint.Store(&at)
-	return h.dir.write(endpointFile, text, false)
+	time.AfterFunc(announceEvery, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.server != nil {
+			_ = h.announce() // those who wait say that the holder does not answer
+		}
+	})
+	return nil
 }
 
 // release stops the server before it gives up the lock: two servers on one folder lose events.

@@ -117,6 +117,12 @@ func (s *Store) outsideMarkFile(home, identity string) (string, error) {
 		base = filepath.Join(home, ".local", "state")
 	}
 	dir := folder(filepath.Join(base, "gainsay", identity))
+	if s.scratch != "" {
+		marks, err := os.ReadFile(dir.path(markFile))
+		if dir = folder(s.scratch); err == nil {
+			return dir.path(markFile), dir.write(markFile, marks, false)
+		}
+	}
 	s.stateDir = dir.path(stateDir)
 	if err := os.MkdirAll(s.stateDir, 0o700); err != nil {
 		return "", badinput.Mark(errors.Wrap(err, "making your state folder"), hint)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/goleak"
 
@@ -70,6 +71,11 @@ func useStore(role, dir, session string) {
 				return
 			}
 		}
+	case "overrun":
+		store.IgnoreRoom()
+		acknowledged, err := writeUntilRefused(ctx, s.Log(), must(strconv.Atoi(session)))
+		fmt.Println(acknowledged, errors.Is(err, eventlog.ErrFull), err)
+		return
 	case "fill":
 		fill(ctx, s.Log(), session)
 	}

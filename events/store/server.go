@@ -20,6 +20,8 @@ func startServer(dir, token string, log *serverLog) (*server.Server, int, error)
 	s, err := server.NewServer(&server.Options{
 		ServerName: "gainsay", Host: loopback, Port: server.RANDOM_PORT, Authorization: token,
 		JetStream: true, StoreDir: dir, SyncAlways: true, MaxPayload: maxPayload,
+		// The default is a share of the room at the start, which room made later would not raise.
+		JetStreamMaxStore: 1 << 60,
 		NoSigs: true, DisableJetStreamBanner: true,
 		// A machine that is being benchmarked may be slow to schedule a client.
 		AuthTimeout: 10,

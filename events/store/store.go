@@ -8,6 +8,9 @@
 //
 // A folder's files are checked before a server starts on them. Damaged ones
 // give [eventlog.ErrDamaged] and are left exactly as they were found.
+//
+// A write that would fill the folder's disk gives [eventlog.ErrFull]. The store
+// can still be opened and read, and takes writes again once there is room.
 package store
 
 import (
@@ -48,6 +51,8 @@ type Store struct {
 	conn     *nats.Conn
 	host     *host // nil for an outside server
 	stateDir string
+	// scratch, during an inspection, is a folder that takes what would be written to this machine's notes.
+	scratch string
 
 	closing  sync.Once
 	closeErr error

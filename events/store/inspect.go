@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/sys/unix"
+
+	"gainsay/events/eventlog"
+)
+
+// Inspection is what [Inspect] finds.
+type Inspection struct {
+	// Where is the folder's absolute path, or the servers' addresses without their credentials.
+	Where string
+	// Exists is false where the first session would make the store.
+	Exists bool
+	// Bytes is the size of a folder's files, and FreeBytes the room on its disk, where that is known.
+	Bytes     int64
+	FreeBytes *int64
+}
+
+var errNoStore = errors.New("there is no store")
+
+// Inspect makes the checks of [Open], and returns the error that Open or the first
+// write would give. It makes and changes nothing, takes no lock and does not wait for a server to start.
+func Inspect(ctx context.Context, o Options) (Inspection, error) {
+	if o.URL != "" {
+		return inspectOutside(ctx, o)
+	}
+	var found Inspection
+	found.Where, _ = filepath.Abs(o.Dir) // findFolder reports a failure
+	dir, err := findFolder(o.Dir, false)
+	if err != nil && !errors.Is(err, errNoStore) {
+		return found, err
+	}
+	if found.Exists = err == nil && dir.has(formatFile); found.Exists {
+		found.Bytes = dir.size()
+		if err := dir.checkBlocks(); err != nil {
+			return found, err
+		}
+	}
+	for dir = folder(found.Where); !dir.has("."); {
+		dir = folder(filepath.Dir(string(dir)))
+	}
+	if free, known := dir.freeBytes(); known {
+		found.FreeBytes = &free
+	}
+	if err := unix.Access(string(dir), unix.W_OK); err != nil {
+		return found, errors.WithHint(errors.Wrapf(err, "%s cannot be written", dir), "Name another folder with --store DIR.")
+	}
+	return found, dir.checkRoom(0)
+}
+
+func (f folder) size() (bytes int64) {
+	_ = fs.WalkDir(os.DirFS(string(f)), ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil // files come and go in a store that is in use
+	})
+	return bytes
+}
+
+func inspectOutside(ctx context.Context, o Options) (found Inspection, err error) {
+	if found.Where, err = withoutCredentials(o.URL); err != nil {
+		return found, err
+	}
+	s := &Store{}
+	if s.scratch, err = os.MkdirTemp("", "gainsay-inspect-"); err != nil {
+		return found, errors.WithHint(errors.WithStack(err), "Point TMPDIR at a folder with room.")
+	}
+	defer os.RemoveAll(s.scratch)
+	o.Create, o.Wait = false, false
+	err = errors.CombineErrors(s.openOutside(ctx, o), s.Close())
+	if found.Exists = err == nil; errors.Is(err, eventlog.ErrNoLog) {
+		return found, nil
+	}
+	return found, err
+}

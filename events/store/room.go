@@ -1,0 +1,74 @@
+package store
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/eventlog"
+	"gainsay/internal/mark"
+)
+
+// reserve is what a store leaves free on its disk. A NATS server whose write has
+// failed takes no more until it restarts, so writes are refused before that
+// happens, and the server keeps room for its own indexes.
+var reserve int64 = 256 << 10
+
+// freeBytes returns the room on the folder's disk, where its file system tells.
+func (f folder) freeBytes() (free int64, known bool) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(string(f), &disk); err != nil || disk.Blocks == 0 {
+		return 0, false
+	}
+	return int64(min(float64(disk.Bavail)*float64(disk.Bsize), 1<<62)), true
+}
+
+// checkRoom refuses a write of that many bytes that would eat into the reserve.
+func (f folder) checkRoom(bytes int) error {
+	free, known := f.freeBytes()
+	if needed := int64(bytes) + reserve; known && free < needed {
+		return full(fmt.Sprintf("%s has %d KiB free, and the next write needs %d", f, free>>10, needed>>10+1))
+	}
+	return nil
+}
+
+// checkRoomToRecover keeps a server from starting where it could not finish a batch
+// that was cut short: it would leave half of the batch in the stream, and delete
+// the rest. A trial write finds a quota too.
+func (f folder) checkRoomToRecover() error {
+	staged := folder(f.path(serverDir, "$G", "streams", string(mark.Events), "batches")).size()
+	if staged == 0 {
+		return nil
+	}
+	trial, err := os.CreateTemp(string(f), "room.*")
+	if err == nil {
+		defer os.Remove(trial.Name())
+		_, err = io.CopyN(trial, rand.Reader, staged+64<<10)
+		err = errors.Join(err, trial.Sync(), trial.Close())
+	}
+	return errors.Wrap(err, "making sure of room to finish an interrupted write")
+}
+
+func full(detail string) error {
+	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", eventlog.ErrFull, detail),
+		"Make room on that disk, or move the store's folder to another. No acknowledged event has been lost.")
+}
+
+// saysFull goes by the words, because the server reports its failures only as text.
+func saysFull(text string) bool {
+	text = strings.ToLower(text)
+	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+}
+
+// explainFull makes [eventlog.ErrFull] of a failure for want of room, and leaves any other as it is.
+func explainFull(err error) error {
+	if err == nil || errors.Is(err, eventlog.ErrFull) || !saysFull(err.Error()) {
+		return err
+	}
+	return full(err.Error())
+}
