@@ -136,7 +136,11 @@ func Names(sources []*Source) string {
 // Malformed says why a file cannot be read, or starts as a JSON object and is none. Otherwise it is nil.
 func (s *Source) Malformed() error {
 	text, err := s.Text()
-	if err != nil || s.keys() != nil || !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	start := bytes.TrimSpace(text)
+	if bytes.HasPrefix(start, []byte("//")) {
+		return badinput.Errorf("remove it", "%s starts with a comment, which JSON does not allow", s.Path)
+	}
+	if err != nil || s.keys() != nil || !bytes.HasPrefix(start, []byte("{")) {
 		return err
 	}
 	return s.Decode(new(json.RawMessage))

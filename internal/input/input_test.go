@@ -54,6 +54,8 @@ func TestATableReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"UTF-16":           wide(plain, unicode.LittleEndian, unicode.UseBOM),
 		"unmarked UTF-16":  wide(plain, unicode.BigEndian, unicode.IgnoreBOM),
 		"gzip":             zipped(wide(plain, unicode.BigEndian, unicode.UseBOM)),
+		"Windows-1252":     strings.ReplaceAll(plain, "é", "\xe9"),
+		"fenced":           "```csv\n" + plain + "```\n",
 		"semicolons":       "sep=;\nPrompt; ANSWER \n" + body,
 		"spaced":           "prompt; answer\n" + strings.ReplaceAll(body, ";", "; "),
 		"tabs":             "prompt\tanswer\n" + strings.ReplaceAll(body, ";", "\t"),
@@ -107,7 +109,11 @@ func TestABrokenFileIsRefusedWithCauseLineAndHint(t *testing.T) {
 		"a,b\n1,2\n1,234,5\n":                 ":3: the row has 3 cells",
 		"a,b\n1,2\n3\n":                       `:3: the row has no value for "b"`,
 		"a,b\n5\" x,1\n\"open,2\n3,4\n":       ":3: a quoted cell does not end",
-		"a,b\n1,2\ncaf\xe9,2\n":               ":3: byte 0xE9 is not UTF-8",
+		"a,b\né,2\ncaf\xe9,2\n":               ":3: byte 0xE9 is not UTF-8",
+		"a,b\n\xcf\xf0\xe8\xe2\xe5\xf2,2\n":   ":2: byte 0xCF is not UTF-8, nor is the file Windows-1252",
+		"\ufeffa,b\ncaf\xe9,2\n":              ":2: byte 0xE9 is not UTF-8",
+		"a,b\nx,1\ny,2\nTotal,3\n,\n":         ":4: the last row looks like a spreadsheet's total",
+		"\n```csv\na,b\n1\n```\n":             `:4: the row has no value for "b"`,
 		"a,b\n\x00":                           ":2: a zero byte",
 		"\xff\xfea\x00b":                      "half a character",
 		"// note\n{\"a\":1}":                  ":1: the record that starts here is not valid JSON",
@@ -138,7 +144,7 @@ func TestAGzipBombIsRefusedWithoutBeingKept(t *testing.T) {
 	path := save(t, strings.Repeat(zipped(strings.Repeat("a", 1<<20)), 64))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := readFile(path, 32<<20)
+	_, err := ReadAtMost(path, 32<<20)
 	runtime.ReadMemStats(&after)
 	if !badinput.Is(err) || !strings.Contains(err.Error(), "limit of 32 MiB") {
 		t.Fatalf("got %v", err)
@@ -197,29 +203,4 @@ func TestDownloadKeepsOnlyTheRightFile(t *testing.T) {
 	if got, _ := os.ReadFile(dest); string(got) != "/right" || requests.Load() != 1 || seen != 6 {
 		t.Errorf("got %q after %d requests, with progress at %d", got, requests.Load(), seen)
 	}
-}
-
-func FuzzRows(f *testing.F) {
-	for _, seed := range []string{"a,b\n1,\"2\"\n", "t\na;b\n5\" x;2", `[{"a":1},]`, `{"a":"b"}{`, "\xff\xfea\x00"} {
-		f.Add([]byte(seed), true)
-	}
-	f.Fuzz(func(t *testing.T, data []byte, need bool) {
-		var required []string
-		if need {
-			required = []string{"a"}
-		}
-		var rows []Row
-		data, err := decode("f", data)
-		if err == nil {
-			rows, err = parseRows("f", data, required)
-		}
-		if err != nil && !badinput.Is(err) {
-			t.Fatalf("not bad input: %v", err)
-		}
-		for _, row := range rows {
-			if _, ok := row.Fields["a"]; need && !ok || row.Line < 1 || row.Line > lineAt(data, len(data)) {
-				t.Fatalf("bad row %v", row)
-			}
-		}
-	})
 }

@@ -2,20 +2,15 @@ package input
 
 import (
 	"bytes"
-	"encoding/json"
-	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/limit"
 )
-
-// MaxRows is the most rows that Rows returns.
-const MaxRows = 2_000_000
 
 // Row is one record of a table.
 type Row struct {
@@ -26,49 +21,87 @@ type Row struct {
 	Fields map[string]string
 }
 
-// jsonStart looks past comments and Markdown fences, so that they are refused as
-// faults in JSON and not taken for a table's title.
-var jsonStart = regexp.MustCompile(`^\s*((\x60{3}|//|#).*\n\s*)*(\{|\[\s*["\[\]{])`)
+// Columns names the fields by which a table's header is told from a title above it.
+type Columns struct {
+	// Required fields are in every row, though they may be blank.
+	Required []string
+	// Usual fields may be missing.
+	Usual []string
+}
 
-// Rows reads JSON Lines, a JSON array of objects, or a table separated by commas,
-// semicolons or tabs. The content decides which, not the file's name. There is at
-// least one row, and each has the required fields, though they may be blank.
-func Rows(path string, required ...string) ([]Row, error) {
-	data, err := ReadFile(path)
+// Each reads JSON Lines, a JSON array of objects, or a table separated by commas,
+// semicolons or tabs. The content decides which, not the file's name. It holds one
+// row at a time, and stops at the first error, which may come after any row. A file
+// without rows is an error.
+func Each(path string, columns Columns, take func(Row) error) error {
+	return withText(path, limit.DataBytes, func(t *text) error { return t.each(columns, take) })
+}
+
+// Rows returns what [Each] reads, for a caller that keeps all of it.
+func Rows(path string, required ...string) (rows []Row, err error) {
+	var kept Kept
+	err = Each(path, Columns{Required: required}, func(row Row) error {
+		const rowBytes, fieldBytes = 400, 64
+		size := rowBytes
+		for name, value := range row.Fields {
+			size += fieldBytes + len(name) + len(value)
+		}
+		rows = append(rows, row)
+		return kept.Add(path, row, size)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return parseRows(path, data, required)
+	return rows, nil
 }
 
-func parseRows(path string, data []byte, required []string) ([]Row, error) {
-	t := table{path: path, data: data}
-	for _, name := range required {
-		t.required = append(t.required, fieldName(name))
+// Kept counts the memory that a caller of [Each] fills. Its zero value is ready.
+type Kept struct{ bytes int }
+
+// Add counts what is kept of a row, and refuses it beyond [limit.KeptBytes].
+func (k *Kept) Add(path string, row Row, bytes int) error {
+	if k.bytes += bytes; k.bytes > limit.KeptBytes {
+		return badinput.Errorf(partHint, "%s:%d: the rows up to here fill more than the limit of %d MiB of memory", path, row.Line, limit.KeptBytes>>20)
 	}
-	var err error
+	return nil
+}
+
+const (
+	partHint  = "Use a part of the file."
+	twiceHint = "Remove or rename one. Letter case is ignored in names."
+	// headBytes is how much of a file tells its format, and holds its header.
+	headBytes = 1 << 20
+)
+
+func (t *text) each(columns Columns, take func(Row) error) error {
+	head, err := t.head(headBytes)
+	if err != nil {
+		return err
+	}
+	content, err := t.content()
+	if err != nil {
+		return err
+	}
+	rows := table{path: t.path, Columns: columns, take: take}
 	switch {
-	case len(bytes.TrimSpace(data)) == 0:
-	case jsonStart.Match(data):
-		err = t.readJSON()
+	case len(bytes.TrimSpace(head)) == 0 && len(head) < headBytes:
+	case jsonStart.Match(head):
+		err = rows.readJSON(head, content)
 	default:
-		err = t.readSeparated()
+		err = rows.readSeparated(head, content)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil && rows.taken == 0 {
+		return badinput.Errorf("Check that this is the right file.", "%s has no rows", t.path)
 	}
-	if len(t.rows) == 0 {
-		return nil, badinput.Errorf("Check that this is the right file.", "%s has no rows", path)
-	}
-	return t.rows, nil
+	return err
 }
 
-// table collects the rows of one file.
+// table hands on the rows of one file.
 type table struct {
-	path     string
-	data     []byte
-	required []string
-	rows     []Row
+	Columns
+	path  string
+	take  func(Row) error
+	taken int
 }
 
 func fieldName(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
@@ -78,16 +111,30 @@ func (t *table) errorf(line int, hint, format string, args ...any) error {
 }
 
 func (t *table) add(row Row) error {
-	for _, name := range t.required {
+	for _, name := range t.Required {
 		if _, ok := row.Fields[name]; !ok {
-			return t.errorf(row.Line, "Every row needs "+strings.Join(t.required, " and ")+".",
+			return t.errorf(row.Line, "Every row needs "+strings.Join(t.Required, " and ")+".",
 				"the row has no value for %q (it has %.200s)", name, list(slices.Sorted(maps.Keys(row.Fields))))
 		}
 	}
-	if len(t.rows) == MaxRows {
-		return t.errorf(row.Line, "Use a part of the file.", "more than the limit of %d rows", MaxRows)
+	if t.taken++; t.taken > limit.Rows {
+		return t.tooManyRows(row.Line)
 	}
-	t.rows = append(t.rows, row)
+	return t.take(row)
+}
+
+func (t *table) tooManyRows(line int) error {
+	return t.errorf(line, partHint, "more than the limit of %d rows", limit.Rows)
+}
+
+// beyond words the failure of a window, and returns nil for any other error.
+func (t *table) beyond(w *window, line int, err error, hint string) error {
+	switch {
+	case errors.Is(err, errLongRecord):
+		return t.errorf(line, hint, "the record that starts here is longer than the limit of %d MiB", w.mostBytes>>20)
+	case errors.Is(err, errManyParts):
+		return t.errorf(line, hint, "the record that starts here has %q more often than the limit of %d", w.part, limit.RecordParts)
+	}
 	return nil
 }
 
@@ -96,86 +143,4 @@ func list(names []string) string {
 		return "nothing"
 	}
 	return strings.Join(names, ", ")
-}
-
-const jsonHint = `Write one JSON object a line, such as {"name": "value"}, or one array of such objects.`
-
-func (t *table) readJSON() error {
-	decoder := json.NewDecoder(bytes.NewReader(t.data))
-	array := bytes.TrimSpace(t.data)[0] == '['
-	if array {
-		if _, err := decoder.Token(); err != nil {
-			return t.errorf(1, jsonHint, "%v", err)
-		}
-	}
-	line, counted := 1, 0
-	// next moves to the start of the next value, counting each byte once.
-	next := func() int {
-		rest := bytes.TrimLeft(t.data[decoder.InputOffset():], ", \t\n")
-		start := max(counted, len(t.data)-len(rest))
-		line += bytes.Count(t.data[counted:start], newline)
-		counted = start
-		return line
-	}
-	for decoder.More() {
-		start := next()
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			if errors.Is(err, io.ErrUnexpectedEOF) {
-				return t.errorf(start, "Complete or delete the last record.", "the file ends inside the record that starts here")
-			}
-			return t.errorf(start, jsonHint, "the record that starts here is not valid JSON: %v", err)
-		}
-		if err := t.addObject(start, raw); err != nil {
-			return err
-		}
-	}
-	if array {
-		if end, err := decoder.Token(); err != nil || end != json.Delim(']') {
-			return t.errorf(next(), "The file may have been cut short.", "the array is not closed")
-		}
-	}
-	if len(bytes.TrimSpace(t.data[decoder.InputOffset():])) > 0 {
-		return t.errorf(next(), jsonHint, "text follows the last record")
-	}
-	return nil
-}
-
-// addObject walks the object's keys itself, because decoding into a map would
-// hide a repeated one.
-func (t *table) addObject(line int, object []byte) error {
-	if object[0] != '{' {
-		return t.errorf(line, jsonHint, "%.40s is not a JSON object", object)
-	}
-	row, seen := Row{Line: line, Fields: map[string]string{}}, map[string]bool{}
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var key json.Token
-		var value json.RawMessage
-		if key, err = decoder.Token(); err != nil {
-			break
-		}
-		if err = decoder.Decode(&value); err != nil {
-			break
-		}
-		text, _ := key.(string)
-		name := fieldName(text)
-		if seen[name] {
-			return t.errorf(line, "Remove or rename one. Letter case is ignored in names.", "the record has %q twice", name)
-		}
-		seen[name] = true
-		switch value[0] {
-		case 'n':
-		case '"':
-			err = json.Unmarshal(value, &text)
-			row.Fields[name] = text
-		default:
-			row.Fields[name] = string(value)
-		}
-	}
-	if err != nil {
-		return t.errorf(line, jsonHint, "%v", err)
-	}
-	return t.add(row)
 }

@@ -1,46 +1,39 @@
 // Package input is the one layer that reads users' files.
 //
 // A file gives the same result however it was saved: with gzip, a byte order
-// mark, UTF-16 or any line ending, and for tables with any usual separator, a
-// title or blank rows. Values stay text. Nothing is guessed: a file that is
-// broken, ambiguous or beyond a limit gets a bad-input error with the cause, the
-// line and a hint.
+// mark, UTF-16, Windows-1252, any line ending or a Markdown fence round it, and
+// for tables with any usual separator, a title or blank rows. Values stay text. A
+// file that is broken, ambiguous or beyond a limit gets a bad-input error with the
+// cause, the line and a hint.
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
-	"unicode/utf8"
 
 	"github.com/cockroachdb/errors"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/limit"
 )
 
-// MaxBytes is the most that one file may hold, before and after decompression.
-const MaxBytes = 512 << 20
+// ReadFile returns a text file as UTF-8 with LF line endings. Lines keep their
+// numbers. Every error is bad input.
+func ReadFile(path string) ([]byte, error) { return ReadAtMost(path, limit.FileBytes) }
 
-// ReadFile returns a text file as UTF-8 with LF line endings, undoing gzip, byte
-// order marks and UTF-16. Every error is bad input.
-func ReadFile(path string) ([]byte, error) { return readFile(path, MaxBytes) }
-
-func readFile(path string, limit int64) ([]byte, error) {
-	data, err := readBounded(path, limit)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		if data, err = gunzip(path, data, limit); err != nil {
-			return nil, err
-		}
-	}
-	return decode(path, data)
+// ReadAtMost is [ReadFile] for a kind of file that has a lower limit.
+func ReadAtMost(path string, most int64) (data []byte, err error) {
+	err = withText(path, most, func(t *text) error {
+		data, err = t.all()
+		return err
+	})
+	return data, err
 }
 
 // Lines yields the lines that are not blank, each with its number, counted from 1.
@@ -56,143 +49,130 @@ func Lines(data []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-var newline = []byte{'\n'}
-
-func lineAt(data []byte, offset int) int {
-	return 1 + bytes.Count(data[:min(offset, len(data))], newline)
+// EachLine gives the lines of a file that may be too large to hold. A line is valid only during its call.
+func EachLine(path string, take func(line []byte)) error {
+	return withText(path, limit.DataBytes, func(t *text) error {
+		content, err := t.content()
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewScanner(content)
+		lines.Buffer(nil, limit.RecordBytes)
+		for lines.Scan() {
+			take(lines.Bytes())
+		}
+		return badinput.Mark(errors.Wrapf(lines.Err(), "reading %s", path), "Check that this is the right file.")
+	})
 }
 
-func readBounded(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, badinput.Mark(errors.Mark(errors.Newf("%s does not exist", path), fs.ErrNotExist),
+var newline = []byte{'\n'}
+
+// withText checks a whole file, keeping none of it, before it lets read have it.
+func withText(path string, most int64, read func(*text) error) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return badinput.Mark(errors.Mark(errors.Newf("%s does not exist", path), fs.ErrNotExist),
 			"Check the path. In a plan, a relative path starts at the plan's folder.")
+	} else if err != nil {
+		return unreadable(err)
+	}
+	defer file.Close()
+	saved, err := rereadable(file, most)
+	if err != nil {
+		return err
+	}
+	t, err := newText(path, saved, most)
+	if err != nil {
+		return err
+	}
+	return read(t)
+}
+
+// rereadable holds a pipe's content in memory, since a file is read more than once.
+func rereadable(file *os.File, most int64) (*io.SectionReader, error) {
+	info, err := file.Stat()
+	switch {
 	case err != nil:
 		return nil, unreadable(err)
 	case info.IsDir():
-		return nil, badinput.Errorf("Name a file inside it.", "%s is a folder, not a file", path)
-	case info.Size() > limit:
-		return nil, tooLarge(path, limit)
+		return nil, badinput.Errorf("Name a file inside it.", "%s is a folder, not a file", file.Name())
+	case info.Mode().IsRegular() && info.Size() > 0:
+		return io.NewSectionReader(file, 0, info.Size()), nil
 	}
-	file, err := os.Open(path)
+	most = min(most, limit.FileBytes)
+	data, err := io.ReadAll(io.LimitReader(file, most+1))
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	defer file.Close()
-	// A pipe has no size, so the read needs a bound of its own.
-	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := buf.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
-		return nil, unreadable(err)
+	if int64(len(data)) > most {
+		return nil, tooLarge(file.Name(), most)
 	}
-	if int64(buf.Len()) > limit {
-		return nil, tooLarge(path, limit)
-	}
-	return buf.Bytes(), nil
+	return section(data), nil
+}
+
+func section(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
 func unreadable(err error) error {
 	return badinput.Mark(errors.WithStack(err), "Check the path and its permissions.")
 }
 
-func tooLarge(path string, limit int64) error {
-	return badinput.Errorf("Use a part of the file.", "%s holds more than the limit of %d MiB", path, limit>>20)
+func tooLarge(path string, most int64) error {
+	return badinput.Errorf("Check that this is the right file, or use a part of it.", "%s holds more than the limit of %d MiB", path, most>>20)
 }
 
-// gunzip measures the content before it keeps any, so a bomb costs no memory.
-func gunzip(path string, packed []byte, limit int64) ([]byte, error) {
-	unpack := func(w io.Writer) (int64, error) {
-		r, err := gzip.NewReader(bytes.NewReader(packed))
+// text is a file that is known to be text, with the way in which it was saved.
+type text struct {
+	path   string
+	saved  *io.SectionReader
+	zipped bool
+	form
+}
+
+func newText(path string, saved *io.SectionReader, most int64) (*text, error) {
+	t := &text{path: path, saved: saved}
+	magic := make([]byte, 2)
+	_, _ = saved.ReadAt(magic, 0) // a short file leaves zeros
+	t.zipped = string(magic) == gzipMagic
+	size := saved.Size()
+	if t.zipped {
+		// Measuring comes first, because it is by far the quickest way to know a bomb.
+		unpacked, err := t.unpacked()
+		if err == nil {
+			size, err = io.Copy(io.Discard, io.LimitReader(unpacked, most+1))
+		}
 		if err != nil {
-			return 0, err
+			return nil, badinput.Mark(errors.Wrapf(err, "%s is a damaged gzip file", path), "Copy or download it again.")
 		}
-		return io.Copy(w, io.LimitReader(r, limit+1))
 	}
-	size, err := unpack(io.Discard)
+	if size > most {
+		return nil, tooLarge(path, most)
+	}
+	return t, t.survey(size)
+}
+
+const gzipMagic = "\x1f\x8b"
+
+func (t *text) unpacked() (io.Reader, error) {
+	whole := io.NewSectionReader(t.saved, 0, t.saved.Size())
+	if t.zipped {
+		return gzip.NewReader(whole)
+	}
+	return whole, nil
+}
+
+// head returns up to n bytes from the start of the content.
+func (t *text) head(n int64) ([]byte, error) {
+	content, err := t.content()
 	if err != nil {
-		return nil, badinput.Mark(errors.Wrapf(err, "%s is a damaged gzip file", path), "Copy or download it again.")
+		return nil, err
 	}
-	if size > limit {
-		return nil, tooLarge(path, limit)
+	buf := bytes.NewBuffer(make([]byte, 0, min(n, t.end)+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.LimitReader(content, n)); err != nil {
+		return nil, unreadable(err)
 	}
-	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = unpack(buf)
-	return buf.Bytes(), errors.Wrapf(err, "unpacking %s", path)
+	return buf.Bytes(), nil
 }
 
-// notText lists the files that people most often take for text.
-var notText = []struct{ magic, what, hint string }{
-	{"PK\x03\x04", "a zip archive or a spreadsheet", "Unpack it, or save the sheet as CSV UTF-8."},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook", "Save the sheet as CSV UTF-8."},
-	{"PAR1\x15", "a Parquet file", "Export it as JSON Lines or CSV."},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd", "Unpack it. Only gzip is read directly."},
-	{"\xfd7zXZ", "compressed with xz", "Unpack it. Only gzip is read directly."},
-	{"\x1f\x8b", "compressed twice", "Unpack it once."},
-	{"version https://git-lfs.", "a Git LFS pointer, not the data", "Run `git lfs pull` in its repository."},
-}
-
-func decode(path string, data []byte) ([]byte, error) {
-	for _, kind := range notText {
-		if bytes.HasPrefix(data, []byte(kind.magic)) {
-			return nil, badinput.Errorf(kind.hint, "%s is %s", path, kind.what)
-		}
-	}
-	data, err := narrow(data)
-	if err != nil {
-		return nil, badinput.Mark(errors.Wrapf(err, "reading %s", path), "Save the file as UTF-8.")
-	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(data, []byte("\r\r\n"), newline) // Python's csv module on Windows
-		data = bytes.ReplaceAll(data, []byte("\r\n"), newline)
-		data = bytes.ReplaceAll(data, []byte("\r"), newline)
-	}
-	data = bytes.TrimSuffix(data, []byte{0x1a}) // the end mark that `copy` appends on Windows
-	if bytes.Contains(data, []byte("\n\ufeff")) {
-		data = bytes.ReplaceAll(data, []byte("\n\ufeff"), newline) // files joined with cat
-	}
-	if at := bytes.IndexByte(data, 0); at >= 0 {
-		return nil, badinput.Errorf("Check that this is the right file, and save it as UTF-8.",
-			"%s:%d: a zero byte, so this is not a text file", path, lineAt(data, at))
-	}
-	if !utf8.Valid(data) {
-		at := firstInvalid(data)
-		return nil, badinput.Errorf("Save the file as UTF-8 (\"CSV UTF-8\" in Excel), or convert it: iconv -f windows-1252 -t utf-8",
-			"%s:%d: byte 0x%02X is not UTF-8, and the file does not say what its encoding is", path, lineAt(data, at), data[at])
-	}
-	return data, nil
-}
-
-// narrow turns UTF-16 and UTF-32 into UTF-8. Without a byte order mark, UTF-16
-// shows in the zero bytes of its first two characters.
-func narrow(data []byte) ([]byte, error) {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	zeros := func(at int) bool {
-		return len(data) >= 4 && data[at] == 0 && data[at+2] == 0 && data[1-at] != 0 && data[3-at] != 0
-	}
-	order := unicode.LittleEndian
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM).NewDecoder().Bytes(data)
-	case starts("\xff\xfe"), zeros(1):
-	case starts("\xfe\xff"), zeros(0):
-		order = unicode.BigEndian
-	default:
-		return data, nil
-	}
-	if len(data)%2 != 0 {
-		return nil, errors.New("it is UTF-16 but ends in half a character, so it was cut short or added to in another encoding")
-	}
-	return unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data)
-}
-
-func firstInvalid(data []byte) int {
-	at := 0
-	for {
-		r, size := utf8.DecodeRune(data[at:])
-		if r == utf8.RuneError && size <= 1 {
-			return at
-		}
-		at += size
-	}
-}
+func (t *text) all() ([]byte, error) { return t.head(math.MaxInt64) }

@@ -1,15 +1,13 @@
 package outside
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"os"
 	"strings"
-)
 
-// maxRecordBytes bounds one request's record, which lists the gap before every chunk.
-const maxRecordBytes = 64 << 20
+	"gainsay/internal/input"
+)
 
 // milliseconds gives the size of each of AIPerf's units of time.
 var milliseconds = map[string]float64{"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1000, "sec": 1000, "seconds": 1000}
@@ -105,31 +103,27 @@ type aiperfValue struct {
 // recordedInteractivity works from the per-request records, but only when they
 // are of the whole run that the summary describes.
 func recordedInteractivity(summary string, completed *int) *float64 {
-	path := strings.TrimSuffix(strings.TrimSuffix(summary, ".json"), "_aiperf") + ".jsonl"
+	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(summary, ".gz"), ".json"), "_aiperf") + ".jsonl"
+	if _, err := os.Stat(path); err != nil {
+		path += ".gz"
+	}
 	if info, err := os.Stat(path); summary == "" || err != nil || !info.Mode().IsRegular() || completed == nil {
 		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, maxRecordBytes)
 	var samples []float64
 	succeeded := 0
-	for lines.Scan() {
+	err := input.EachLine(path, func(line []byte) {
 		var r aiperfRecord
 		// A line that does not parse shows up in the count below.
-		if json.Unmarshal(lines.Bytes(), &r) != nil || !absent(r.Error) || r.Metadata.Cancelled || cmp.Or(r.Metadata.Phase, r.Metadata.OldPhase) == "warmup" {
-			continue
+		if json.Unmarshal(line, &r) != nil || !absent(r.Error) || r.Metadata.Cancelled || cmp.Or(r.Metadata.Phase, r.Metadata.OldPhase) == "warmup" {
+			return
 		}
 		succeeded++
 		if seconds := r.Metrics.Latency.Value * milliseconds[r.Metrics.Latency.Unit] / 1000; seconds > 0 && r.Metrics.Tokens.Value > 0 {
 			samples = append(samples, seconds/r.Metrics.Tokens.Value)
 		}
-	}
-	if lines.Err() != nil || succeeded != *completed {
+	})
+	if err != nil || succeeded != *completed {
 		return nil
 	}
 	return interactivity(samples)

@@ -5,15 +5,8 @@ import (
 	"strings"
 )
 
-// The limits lie far above any real plan.
-const (
-	maxBytes = 1 << 20
-	maxDepth = 64
-	// maxExpanded bounds the bytes that a plan holds once its aliases are written out.
-	maxExpanded = 8 << 20
-	// nodeBytes is what each value counts for besides its text.
-	nodeBytes = 32
-)
+// nodeBytes is what each value counts for in the size of a plan, besides its text.
+const nodeBytes = 32
 
 type kind int
 
@@ -34,6 +27,8 @@ type node struct {
 	quoted bool
 	// keys and items pair up in a mapping; a list has only items.
 	keys, items []*node
+	// height counts the levels below.
+	height int
 }
 
 func (n *node) describe() string {

@@ -11,12 +11,14 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v3"
+
+	"gainsay/internal/limit"
 )
 
 // parseYAML reads one YAML or JSON document. Its errors never quote the text, which may hold a credential.
 func parseYAML(text string) (*node, error) {
-	if len(text) > maxBytes {
-		return nil, atLine(1, "Keep data in files of its own, and name those in the plan.", "the plan is larger than %d MiB", maxBytes>>20)
+	if len(text) > limit.PlanBytes {
+		return nil, atLine(1, "Keep data in files of its own, and name those in the plan.", "the plan is larger than %d MiB", limit.PlanBytes>>20)
 	}
 	if json.Valid([]byte(text)) {
 		text = jsonAsYAML(text)
@@ -62,16 +64,27 @@ func documents(text string) (docs []*yaml.Node, err error) {
 	}
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (?:line \d+: )?`)
+var parserPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-func syntaxError(err error, text string) error {
-	// The parser names the line where the enclosing section starts. The line at
-	// fault is the first with which the text fails in this way.
-	rows := strings.SplitAfter(text, "\n")
-	line := 1 + sort.Search(len(rows)-1, func(i int) bool {
+// searchedBytes bounds the text that is parsed again and again to find a fault.
+const searchedBytes = 64 << 10
+
+// faultyLine returns the first line with which the text fails in this way. The
+// parser names the line where the enclosing section starts, which must do for a long text.
+func faultyLine(err error, text string, rows []string) int {
+	if m := parserPrefix.FindStringSubmatch(err.Error()); m != nil && len(text) > searchedBytes {
+		line, _ := strconv.Atoi(m[1]) // it names none for the first
+		return min(max(line, 1), len(rows))
+	}
+	return 1 + sort.Search(len(rows)-1, func(i int) bool {
 		_, partial := documents(strings.Join(rows[:i+1], ""))
 		return partial != nil && partial.Error() == err.Error()
 	})
+}
+
+func syntaxError(err error, text string) error {
+	rows := strings.SplitAfter(text, "\n")
+	line := faultyLine(err, text, rows)
 	cause := parserPrefix.ReplaceAllString(err.Error(), "")
 	hint := `Indent with spaces, and line up the keys of a section. Put a value that holds ": " or " #", or opens with { [ * & or a quote, in single quotes or under a | line.`
 	if strings.HasPrefix(cause, "unknown anchor") { // The only message that quotes the text.
@@ -92,7 +105,7 @@ func syntaxError(err error, text string) error {
 }
 
 func tooDeep(line int) error {
-	return atLine(line, "No key of a plan needs so many levels.", "values are nested more than %d deep", maxDepth)
+	return atLine(line, "No key of a plan needs so many levels.", "values are nested more than %d deep", limit.PlanDepth)
 }
 
 type anchor struct {
@@ -109,15 +122,18 @@ type builder struct {
 func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 	n, before := &node{kind: scalar, line: source.Line}, b.size
 	switch {
-	case depth > maxDepth:
+	case depth > limit.PlanDepth:
 		return nil, tooDeep(n.line)
 	case source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str":
 		return nil, atLine(n.line, "Quote a value that opens with !.", "YAML tags other than !!str are not supported")
 	case source.Kind == yaml.AliasNode:
 		// An alias inside its own anchor finds it unfinished, and would expand without end.
 		a, finished := b.anchors[source.Alias]
-		if b.size += a.size; !finished || b.size > maxExpanded {
-			return nil, atLine(n.line, "Write the values out, with fewer aliases of aliases.", "aliases expand the plan beyond %d MiB", maxExpanded>>20)
+		if b.size += a.size; !finished || b.size > limit.PlanExpandedBytes {
+			return nil, atLine(n.line, "Write the values out, with fewer aliases of aliases.", "aliases expand the plan beyond %d MiB", limit.PlanExpandedBytes>>20)
+		}
+		if depth+a.node.height > limit.PlanDepth {
+			return nil, tooDeep(n.line)
 		}
 		return a.node, nil
 	case source.Kind == yaml.SequenceNode:
@@ -132,7 +148,7 @@ func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		n.items = append(n.items, item)
+		n.items, n.height = append(n.items, item), max(n.height, item.height+1)
 	}
 	if source.Kind == yaml.MappingNode {
 		if err := n.pairUp(); err != nil {
@@ -150,7 +166,7 @@ func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 // own keys beat those that << merges in.
 func (n *node) pairUp() error {
 	pairs := n.items
-	*n = node{kind: mapping, line: n.line}
+	*n = node{kind: mapping, line: n.line, height: n.height}
 	seen := map[string]int{}
 	var merged []*node
 	for pair := range slices.Chunk(pairs, 2) {

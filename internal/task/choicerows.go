@@ -12,6 +12,8 @@ import (
 
 const choiceHint = `A row is ARC's, with question and answerKey, or {"ctx": "Sky:", "choices": [" red", " blue"], "gold": 1}.`
 
+var choiceColumns = input.Columns{Usual: []string{"ctx", "question"}}
+
 func parseChoice(row input.Row) (it item, err error) {
 	_, isPlain := row.Fields["ctx"]
 	_, isARC := row.Fields["question"]

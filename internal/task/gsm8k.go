@@ -42,7 +42,7 @@ func prepareGSM8K(ctx context.Context, r request) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	all, err := readItems(test, r.limit, parseGSM8K, "question", "answer")
+	all, err := readItems(test, r.limit, parseGSM8K, gsm8kColumns)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,8 @@ func prepareGSM8K(ctx context.Context, r request) (_ []byte, err error) {
 	r.spec.Items, r.spec.Chance, r.spec.MaxTokens = len(all), 0, cmp.Or(r.spec.MaxTokens, gsm8kTokens)
 	return all.encode()
 }
+
+var gsm8kColumns = input.Columns{Required: []string{"question", "answer"}}
 
 var plainNumber = regexp.MustCompile(`^-?[0-9.]*[0-9]$`)
 

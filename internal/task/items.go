@@ -37,33 +37,44 @@ const maxID = 1024
 // readItems makes an item of each row. A row without an id is named by its
 // place, from 0, as lm-eval's doc_id is. The whole file is checked, even when
 // only the first limit items are kept.
-func readItems(path string, limit int, parse func(input.Row) (item, error), required ...string) (items, error) {
-	rows, err := input.Rows(path, required...)
-	if err != nil {
-		return nil, err
-	}
-	all, lineOf := make(items, len(rows)), map[string]int{}
-	for i, row := range rows {
+func readItems(path string, limit int, parse func(input.Row) (item, error), columns input.Columns) (items, error) {
+	var all items
+	var kept input.Kept
+	lineOf := map[string]int{}
+	err := input.Each(path, columns, func(row input.Row) error {
 		it, err := parse(row)
 		if err != nil {
-			return nil, errors.Wrapf(err, "%s:%d", path, row.Line)
+			return errors.Wrapf(err, "%s:%d", path, row.Line)
 		}
 		if it.ID = strings.TrimSpace(row.Fields["id"]); it.ID == "" {
-			it.ID = strconv.Itoa(i)
+			it.ID = strconv.Itoa(len(lineOf))
 		}
 		if len(it.ID) > maxID {
-			return nil, badinput.Errorf("Use a short name as the id.", "%s:%d: the id is over %d bytes", path, row.Line, maxID)
+			return badinput.Errorf("Use a short name as the id.", "%s:%d: the id is over %d bytes", path, row.Line, maxID)
 		}
 		if first, taken := lineOf[it.ID]; taken {
-			return nil, badinput.Errorf("Give each item an id of its own, or leave all ids out.",
+			return badinput.Errorf("Give each item an id of its own, or leave all ids out.",
 				"%s:%d: the id %q is a duplicate of the one on line %d", path, row.Line, excerpt(it.ID), first)
 		}
-		all[i], lineOf[it.ID] = it, row.Line
+		lineOf[it.ID] = row.Line
+		if limit > 0 && len(all) == limit {
+			it = item{ID: it.ID}
+		} else {
+			all = append(all, it)
+		}
+		return kept.Add(path, row, it.size())
+	})
+	return all, err
+}
+
+// size is about the memory that it fills.
+func (it item) size() int {
+	const itemBytes, choiceBytes = 128, 16
+	bytes := itemBytes + len(it.ID) + len(it.Prompt) + len(it.Answer)
+	for _, choice := range it.Choices {
+		bytes += choiceBytes + len(choice)
 	}
-	if limit > 0 && limit < len(all) {
-		all = all[:limit]
-	}
-	return all, nil
+	return bytes
 }
 
 // filled returns the value of a field that may not be blank, untrimmed.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
@@ -23,7 +24,7 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 	if _, err := extractor(*r.spec); err != nil {
 		return nil, err
 	}
-	all, err := readItems(r.path, r.limit, parseQA, "prompt", "answer")
+	all, err := readItems(r.path, r.limit, parseQA, input.Columns{Required: []string{"prompt", "answer"}})
 	if err != nil {
 		return nil, err
 	}
@@ -94,4 +95,5 @@ func (t qa) Grade(_ context.Context, item int, tries []events.Reply) (events.Sta
 	return outcome(r, fold(got) == fold(t.items[item].Answer)), excerpt(strings.TrimSpace(got)), nil
 }
 
-func fold(s string) string { return cases.Fold().String(strings.TrimSpace(s)) }
+// fold also joins the accents that macOS and PDFs keep apart from their letters.
+func fold(s string) string { return norm.NFC.String(cases.Fold().String(strings.TrimSpace(s))) }

@@ -18,37 +18,41 @@ const (
 // arrival is a row of a Mooncake trace.
 type arrival struct {
 	call
-	row    input.Row
+	line   int
 	ms     float64
 	timed  bool
 	blocks int
 }
 
 func readMooncake(path string) ([]trace, error) {
-	rows, err := input.Rows(path, "input_length", "output_length")
-	if err != nil {
-		return nil, err
-	}
-	ids, arrivals := blockIDs{}, make([]arrival, len(rows))
-	for i, row := range rows {
-		if arrivals[i], err = parseArrival(row, ids); err == nil && arrivals[i].timed != arrivals[0].timed {
+	var arrivals []arrival
+	var kept input.Kept
+	ids := blockIDs{}
+	err := input.Each(path, input.Columns{Required: []string{"input_length", "output_length"}}, func(row input.Row) error {
+		known := len(ids)
+		a, err := parseArrival(row, ids)
+		if arrivals = append(arrivals, a); err == nil && a.timed != arrivals[0].timed {
 			err = errors.New("some requests have a timestamp and some have none")
 		}
 		if err != nil {
-			return nil, rowError(path, row, err, mooncakeHint)
+			return rowError(path, row.Line, err, mooncakeHint)
 		}
+		return kept.Add(path, row, a.size()+idBytes*(len(ids)-known))
+	})
+	if err != nil {
+		return nil, err
 	}
 	block, misfit := blockSize(arrivals)
 	if misfit != nil {
-		return nil, rowError(path, misfit.row, errors.Newf("%d hash_ids do not fit an input_length of %d in blocks of %d tokens", misfit.blocks, misfit.In, block),
+		return nil, rowError(path, misfit.line, errors.Newf("%d hash_ids do not fit an input_length of %d in blocks of %d tokens", misfit.blocks, misfit.In, block),
 			"Give one id for each block of the prompt, with one block size in the whole file.")
 	}
 	slices.SortStableFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.ms, b.ms) })
-	t := trace{BlockTokens: block}
+	t := trace{BlockTokens: block, Calls: make([]call, 0, len(arrivals))}
 	for i, a := range arrivals {
 		ns := (a.ms - arrivals[0].ms) * float64(time.Millisecond)
 		if ns > float64(maxTraceTime) {
-			return nil, rowError(path, a.row, errors.New("the request comes more than 90 days after the first"), "Give timestamps in milliseconds.")
+			return nil, rowError(path, a.line, errors.New("the request comes more than 90 days after the first"), "Give timestamps in milliseconds.")
 		}
 		a.At, a.Serial = time.Duration(ns), i
 		t.Calls = append(t.Calls, a.call)
@@ -57,7 +61,7 @@ func readMooncake(path string) ([]trace, error) {
 }
 
 func parseArrival(row input.Row, ids blockIDs) (a arrival, err error) {
-	a.row = row
+	a.line = row.Line
 	if name, text := field(row, "delay", "text_input"); text != "" {
 		return a, errors.Newf("%s cannot be replayed: the kind agentx has pauses between turns, and the kind prompts has text", name)
 	}

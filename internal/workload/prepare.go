@@ -83,8 +83,8 @@ func decodeStored(kind string, blob []byte) (stored, error) {
 }
 
 // rowError places an error in a user's file.
-func rowError(path string, row input.Row, err error, hint string) error {
-	return badinput.Mark(errors.Wrapf(err, "%s:%d", path, row.Line), hint)
+func rowError(path string, line int, err error, hint string) error {
+	return badinput.Mark(errors.Wrapf(err, "%s:%d", path, line), hint)
 }
 
 // field returns the first of the named fields that a row has and has not left blank.

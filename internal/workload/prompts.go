@@ -22,6 +22,15 @@ type prompt struct {
 	OutputTokens int `json:"output_tokens,omitempty"`
 }
 
+// size is about the memory that p fills.
+func (p prompt) size() (bytes int) {
+	const messageBytes = 64
+	for _, m := range p.Messages {
+		bytes += messageBytes + len(m.Role) + len(m.Content)
+	}
+	return bytes
+}
+
 // promptFields may hold a row's prompt. The first that a row has is used.
 var promptFields = []string{"messages", "conversations", "prompt", "text", "text_input", "question"}
 
@@ -29,26 +38,28 @@ const promptHint = `Give each row a "prompt", chat "messages" or ShareGPT "conve
 
 // readPrompts also counts the ShareGPT conversations that it left out.
 func readPrompts(path string) (prompts []prompt, skipped int, err error) {
-	// Naming the usual column lets a table have a title above its header.
-	rows, err := input.Rows(path, "prompt")
-	if err != nil {
-		if rows, err = input.Rows(path); err != nil {
-			return nil, 0, err
-		}
-	}
-	for _, row := range rows {
+	var kept input.Kept
+	err = input.Each(path, input.Columns{Usual: promptFields}, func(row input.Row) error {
 		p, err := parsePrompt(row)
 		if err != nil {
-			return nil, 0, rowError(path, row, err, promptHint)
+			return rowError(path, row.Line, err, promptHint)
 		}
-		if len(p.Messages) > 0 {
-			prompts = append(prompts, p)
+		if len(p.Messages) == 0 {
+			skipped++
+			return nil
 		}
+		// A copy lets go of the turns that were cut off.
+		p.Messages = slices.Clone(p.Messages)
+		prompts = append(prompts, p)
+		return kept.Add(path, row, p.size())
+	})
+	if err != nil {
+		return nil, 0, err
 	}
 	if len(prompts) == 0 {
 		return nil, 0, badinput.Errorf(promptHint, "%s: no conversation begins with a user's turn", path)
 	}
-	return prompts, len(rows) - len(prompts), nil
+	return prompts, skipped, nil
 }
 
 // parsePrompt gives no messages for a ShareGPT conversation that cannot be used.
@@ -145,13 +156,14 @@ func turnText(raw json.RawMessage) (text string, ok bool) {
 	if json.Unmarshal(raw, &parts) != nil {
 		return "", false
 	}
+	var joined strings.Builder
 	for _, part := range parts {
 		if part.Text == nil {
 			return "", false
 		}
-		text += *part.Text
+		joined.WriteString(*part.Text)
 	}
-	return text, true
+	return joined.String(), true
 }
 
 // promptFile goes through a user's prompts again and again.

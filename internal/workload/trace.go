@@ -41,6 +41,21 @@ type call struct {
 // repeats the ids of its whole history, which comes to a few runs.
 type run [2]int
 
+// idBytes is about the memory that one entry of blockIDs fills.
+const idBytes = 48
+
+// size is about the memory that c fills.
+func (c call) size() int {
+	const callBytes, runBytes = 128, 16
+	bytes := callBytes + runBytes*len(c.Blocks)
+	for _, sub := range c.Subagents {
+		for _, inner := range sub {
+			bytes += inner.size()
+		}
+	}
+	return bytes
+}
+
 func soundCalls(calls []call) bool {
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool {
 		if len(c.Subagents) > 0 {
@@ -73,7 +88,7 @@ func (ids blockIDs) parse(list string) (runs []run, count int, err error) {
 				return nil, 0, errors.Newf("hash_ids must hold whole numbers, not %.40q", text)
 			}
 			id = len(ids)
-			ids[text] = id
+			ids[strings.Clone(text)] = id // or the key would keep its whole list
 		}
 		if last := len(runs) - 1; last >= 0 && runs[last][0]+runs[last][1] == id {
 			runs[last][1]++

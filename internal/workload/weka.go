@@ -14,13 +14,13 @@ import (
 
 	"gainsay/internal/badinput"
 	"gainsay/internal/input"
+	"gainsay/internal/limit"
 )
 
 const (
 	wekaHint = `A WEKA trace is an object such as {"block_size": 64, "requests": [{"t": 0, "in": 130, "out": 20, "hash_ids": [1, 2]}]}.`
 	// maxPause is AgentX's cap on a session's idle time. People leave sessions open overnight.
 	maxPause = 300 * time.Second
-	maxDepth = 8
 )
 
 // readWEKA reads a file of one or more traces, or a folder of such files.
@@ -30,17 +30,18 @@ func readWEKA(path string) ([]trace, error) {
 		return nil, err
 	}
 	var traces []trace
+	var kept input.Kept
 	for _, file := range files {
-		rows, err := input.Rows(file, "requests")
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
+		err := input.Each(file, input.Columns{Required: []string{"requests"}}, func(row input.Row) error {
 			t, err := parseWEKA(row)
 			if err != nil {
-				return nil, rowError(file, row, err, wekaHint)
+				return rowError(file, row.Line, err, wekaHint)
 			}
 			traces = append(traces, t)
+			return kept.Add(file, row, call{Subagents: [][]call{t.Calls}}.size())
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return traces, nil
@@ -132,14 +133,19 @@ func parseWEKA(row input.Row) (t trace, err error) {
 // and returns when it ended. Pauses are measured from the end of whatever a step
 // waits for, so that the recorded server's own latency is left out.
 func (r *wekaReader) conversation(where string, items []wekaItem, start time.Duration, depth int) (calls []call, end time.Duration, err error) {
-	if depth > maxDepth {
-		return nil, 0, errors.Newf("%s: subagents are nested more than %d deep", where, maxDepth)
+	if depth > limit.SubagentDepth {
+		return nil, 0, errors.Newf("%s: subagents are nested more than %d deep", where, limit.SubagentDepth)
 	}
 	// Some converters count a subagent's times from its start, and some from the trace's.
 	var origin time.Duration
 	end = start
 	// spawned is when the subagents since the last request were free to start.
 	spawned, waited := start, false
+	// Nothing waits for the subagents that follow the last request.
+	closing := len(items)
+	for closing > 0 && items[closing-1].Type == "subagent" {
+		closing--
+	}
 	for i, item := range items {
 		where := fmt.Sprintf("%s[%d]", where, i)
 		at, given, err := seconds("t", item.T)
@@ -161,7 +167,7 @@ func (r *wekaReader) conversation(where string, items []wekaItem, start time.Dur
 				continue
 			}
 			sub[0].Think = pause(at - spawned + sub[0].Think)
-			background := item.Status == "async_launched" || !slices.ContainsFunc(items[i:], func(it wekaItem) bool { return it.Type != "subagent" })
+			background := item.Status == "async_launched" || i >= closing
 			calls = spawn(calls, sub, background)
 			if !background {
 				end, waited = max(end, subEnd), true

@@ -65,6 +65,8 @@ func TestOnlyAFinishedRunHasAScore(t *testing.T) {
 	for name, c := range map[string][2]string{
 		"an older trailer":    {strings.Replace(whole, " tokens=10,", "", 1), "ccww 0.5"},
 		"after a refused one": {"# INCOMPLETE: 0/0; error=no tasks\n" + whole, "ccww 0.5"},
+		"under titles":        {"sep=,\nMy run,,\n" + strings.Replace(whole, "req_idx", "Night 2\n\nReq Idx", 1), "ccww 0.5"},
+		"saved in Germany":    {strings.NewReplacer(",", ";", ".", ",").Replace(whole), "ccww 0.5"},
 		"nan":                 {strings.Replace(whole, "-3.000000", "-nan", 1), "ecww 0.25"},
 		"killed":              {some, "cmmm"},
 		"killed at the end":   {some + third + fourth, "ccwm"},
@@ -110,6 +112,8 @@ func TestADamagedFileIsRefusedAtItsLine(t *testing.T) {
 		{second, "", "the trailer counts 9 rows, and the run has 7"},
 		{second + third + fourth + "# finished: 9/9", third + "# finished: 5/5", "the rows name more"},
 		{"exit=0\n", "exit=0\n" + first, ":13: \"0,arc,0,0,1,4,1,-3.000000,0\" follows the run's trailer"},
+		{header, "0,arc,0,0,1,4,1,-3.0,0\n" + header, ":1: the file does not start with"},
+		{first, "a note\n" + first, `:3: "a note" is not a row`},
 		{header, columns + "\n", ":1: the file does not start with"},
 		{whole, "# INCOMPLETE: 0/0; error=no tasks\n", "holds no scores"},
 	} {

@@ -6,13 +6,14 @@
 package colibricsv
 
 import (
-	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	"golang.org/x/text/unicode/norm"
 
 	"gainsay/internal/badinput"
 	"gainsay/internal/input"
@@ -31,7 +32,9 @@ const (
 
 var (
 	runHeader = regexp.MustCompile(`^` + runMark + `snap=(.*) tasks=(.*) limit=(-?\d+) seed=(-?\d+) started=(\S+)$`)
-	counts    = regexp.MustCompile(`^# \w+: (\d+)/(\d+) `)
+	// looksLikeRow keeps rows that have lost their run from passing for a title.
+	looksLikeRow = regexp.MustCompile(`^\d+ *[,;\t].*\d$`)
+	counts       = regexp.MustCompile(`^# \w+: (\d+)/(\d+) `)
 )
 
 // run is one header with its rows and trailers. The harness appends, so a file may hold several.
@@ -39,6 +42,7 @@ type run struct {
 	line                int
 	snap, seed, started string
 	limit               int
+	layout              *layout
 	rows                []row
 	// trailers is empty for a run that was killed, and requests 0 when none of them gives it.
 	trailers []string
@@ -55,43 +59,85 @@ func (r *run) complete() bool {
 	return len(r.trailers) == 1 && strings.HasPrefix(r.trailers[0], finishedMark) && r.requests == len(r.rows)
 }
 
+// titleLines is how many lines of other text may stand above a run's header, or above its columns.
+const titleLines = 50
+
+// bare undoes a spreadsheet's quoting and padding. The harness does neither.
+func bare(line []byte) string {
+	return strings.Trim(strings.ReplaceAll(string(line), `"`, ""), ",; \t")
+}
+
 // Claims reports whether text starts as a results file does.
 func Claims(text []byte) bool {
-	text = bytes.TrimLeft(text, " \t\n\"")
-	return bytes.HasPrefix(text, []byte(runMark)) || bytes.HasPrefix(text, []byte(unlaunchedMark)) || bytes.HasPrefix(text, []byte("req_idx,task,"))
+	const headBytes = 16 << 10
+	for _, raw := range input.Lines(text[:min(len(text), headBytes)]) {
+		if line := bare(raw); strings.HasPrefix(line, runMark) || strings.HasPrefix(line, unlaunchedMark) || layoutOf(string(raw)) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func parse(path string, text []byte) (runs []*run, err error) {
+	refusal := func(number int, err error) error {
+		return badinput.Errorf("use the file as colibri's harness wrote it", "%s:%d: %v", path, number, err)
+	}
+	// A line that makes no sense is a title if a header follows it.
+	var doubt error
+	doubted := 0
 	for number, raw := range input.Lines(text) {
-		// A spreadsheet may have quoted and padded the lines. The harness does neither.
-		line := strings.Trim(strings.ReplaceAll(string(raw), `"`, ""), ", \t\n")
+		line := bare(raw)
+		var current *run
+		if len(runs) > 0 {
+			current = runs[len(runs)-1]
+		}
+		begun := current != nil && len(current.rows)+len(current.trailers) > 0
+		var named *layout
+		if !begun {
+			named = layoutOf(string(raw))
+		}
+		err = nil
 		switch header := runHeader.FindStringSubmatch(line); {
 		case line == "" || strings.HasPrefix(line, unlaunchedMark):
-		case header != nil:
+		case header != nil && (current == nil || doubt == nil):
 			limit, _ := strconv.Atoi(header[3]) // beyond an int is no limit either
-			runs = append(runs, &run{line: number, snap: header[1], limit: limit, seed: header[4], started: header[5]})
-		case len(runs) == 0:
+			runs = append(runs, &run{line: number, snap: header[1], limit: limit, seed: header[4], started: header[5], layout: harnessLayout})
+			doubt, doubted = nil, 0
+		case current == nil:
 			err = errors.Newf("the file does not start with %q and the run's settings", strings.TrimSpace(runMark))
+		case named != nil:
+			current.layout, doubt, doubted = named, nil, 0
 		default:
-			err = runs[len(runs)-1].add(line)
+			if err = current.add(string(raw), line); err == nil && doubt != nil {
+				return nil, doubt
+			}
 		}
-		if err != nil {
-			return nil, badinput.Errorf("use the file as colibri's harness wrote it", "%s:%d: %v", path, number, err)
+		if err == nil {
+			continue
 		}
+		doubt = cmp.Or(doubt, refusal(number, err))
+		if doubted++; begun || named != nil || doubted > titleLines || looksLikeRow.MatchString(line) {
+			return nil, doubt
+		}
+	}
+	if doubt != nil {
+		return nil, doubt
 	}
 	return runs, nil
 }
 
-func (r *run) add(line string) error {
+func (r *run) add(raw, line string) error {
 	switch {
 	case strings.HasPrefix(line, finishedMark) || strings.HasPrefix(line, incompleteMark):
 		return r.addTrailer(line)
 	case len(r.trailers) > 0:
 		return errors.Newf("%.80q follows the run's trailer", line)
-	case line == columns && len(r.rows) == 0:
-		return nil
 	}
-	next, err := parseRow(line)
+	fields, err := r.layout.fields(raw)
+	if err != nil {
+		return err
+	}
+	next, err := parseRow(fields)
 	if err != nil {
 		return err
 	}
@@ -135,20 +181,16 @@ func (r *run) addTrailer(line string) error {
 	return nil
 }
 
-func parseRow(line string) (r row, err error) {
-	fields, names := strings.Split(line, ","), strings.Split(columns, ",")
-	if len(fields) != len(names) {
-		return r, errors.Newf("%.80q is not a row of %s", line, columns)
-	}
+func parseRow(fields []string) (r row, err error) {
 	integer := func(i, least, most int) int {
-		n, problem := strconv.Atoi(strings.TrimSpace(fields[i]))
+		n, problem := strconv.Atoi(strings.TrimSuffix(fields[i], ".0"))
 		if err == nil && (problem != nil || n < least || n > most) {
-			err = errors.Newf("%s is %.40q, not a whole number from %d to %d", names[i], fields[i], least, most)
+			err = errors.Newf("%s is %.40q, not a whole number from %d to %d", columnNames[i], fields[i], least, most)
 		}
 		return n
 	}
 	r = row{
-		request: integer(0, 0, math.MaxInt32), task: strings.TrimSpace(fields[1]), question: integer(2, 0, maxQuestions-1),
+		request: integer(0, 0, math.MaxInt32), task: norm.NFC.String(fields[1]), question: integer(2, 0, maxQuestions-1),
 		choice: integer(3, 0, math.MaxInt32), characters: integer(5, 1, math.MaxInt32), gold: integer(6, 0, math.MaxInt32),
 	}
 	integer(4, 1, math.MaxInt32)
@@ -160,7 +202,7 @@ func parseRow(line string) (r row, err error) {
 		return r, errors.New("the task is empty")
 	}
 	// Older harnesses let nan and inf through.
-	r.logProb, err = strconv.ParseFloat(strings.Replace(strings.TrimSpace(fields[7]), "-nan", "nan", 1), 64)
+	r.logProb, err = strconv.ParseFloat(strings.Replace(fields[7], "-nan", "nan", 1), 64)
 	if err != nil || r.logProb > 0 && !math.IsInf(r.logProb, 0) {
 		return r, errors.Newf("logprob is %.40q, which is not a log-likelihood", fields[7])
 	}
