@@ -46,6 +46,8 @@ type TrialStarted struct {
 	// GPUs holds the ids of the devices that the launch was pinned to, and is empty when it was not.
 	// The plan's own device variables are then left out of Env.
 	GPUs []string `json:"gpus"`
+	// Container is null for a launch on the host. Otherwise Argv is a whole `run` line, and Env holds only the secrets that it forwards.
+	Container *ContainerStarted `json:"container"`
 }
 
 // TrialReady says that the server has generated a token.

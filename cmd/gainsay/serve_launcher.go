@@ -33,7 +33,8 @@ func launcherCommand(a *app, options *serveOptions) *cobra.Command {
 		Use:   "launcher --allow PROGRAM",
 		Short: "Run trials on this host",
 		Long: `A launcher divides this host's GPUs into slots, and runs any session's trials that
-fit them. It runs only the programs that --allow names.
+fit them. It runs only the programs that --allow names, on the host or in an
+image that --allow-image names.
 
 SIGTERM drains it: it claims nothing more, and exits when its attempts have ended.
 After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere.`,
@@ -61,6 +62,8 @@ After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&member.Allow, "allow", nil, "let plans run `PROGRAM`, a path or a name on PATH (required; repeatable)")
+	flags.StringArrayVar(&member.AllowImages, "allow-image", nil, "let plans run an allowed program in an image that matches `PATTERN`, such as vllm/vllm-openai (repeatable)")
+	flags.StringArrayVar(&member.AllowRunArgs, "allow-run-arg", nil, "let a container have the run `FLAG`, such as --ipc=host or --volume=/models:/models:ro (repeatable)")
 	flags.StringSliceVar(&member.AllowEnv, "allow-env", nil, "let plans set the loader variable `NAME`, such as LD_LIBRARY_PATH")
 	flags.StringSliceVar(&member.Secrets, "secret", nil, "let plans use the variable `NAME` as ${secret:NAME}")
 	flags.IntVar(&member.Slots, "slots", 0, "divide the host into `N` slots (default one for each GPU, or 1)")

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"gainsay/events"
 )
 
 // The vendors whose GPUs can be forwarded.
@@ -21,18 +19,10 @@ type Device struct {
 	Ordinal int
 }
 
-var (
-	gpuDevice = regexp.MustCompile(`^(?:(?:nvidia|amd)\.com/gpu=|/dev/nvidia[0-9]|/dev/kfd|/dev/dri)`)
-	everyGPU  = regexp.MustCompile(`^(?:"?(?:count=|device=)?all"?|\w+\.com/gpu=all|/dev/kfd(?::.*)?|/dev/dri/?(?::.*)?)$`)
-)
+var gpuDevice = regexp.MustCompile(`^(?:(?:nvidia|amd)\.com/gpu=|/dev/nvidia[0-9]|/dev/kfd|/dev/dri)`)
 
 func (o Option) givesGPUs() bool {
 	return o.Name == "--gpus" || o.Name == "--device" && gpuDevice.MatchString(o.Value)
-}
-
-// ChoosesGPUs reports whether the run_args ask for some of the host's GPUs, and not for all or none.
-func ChoosesGPUs(c events.Container) bool {
-	return slices.ContainsFunc(optionsOf(c.RunArgs), func(o Option) bool { return o.givesGPUs() && !everyGPU.MatchString(o.Value) })
 }
 
 // forward returns the options that stay, and the words that give the container its GPUs.
@@ -42,14 +32,17 @@ func (p Placement) forward(runtime string, options []Option) (kept []Option, wor
 			return o.Name == name && strings.HasPrefix(o.Value, prefix) && o.Value != "false"
 		})
 	}
-	if p.Vendor == "" || len(p.Devices) == 0 && slices.ContainsFunc(options, Option.givesGPUs) {
+	switch {
+	case p.Only && len(p.Devices) == 0:
+		return slices.DeleteFunc(options, Option.givesGPUs), nil
+	case !p.Only && slices.ContainsFunc(options, Option.givesGPUs):
 		return options, nil
 	}
 	var ids, ordinals []string
 	for _, d := range p.Devices {
 		ids, ordinals = append(ids, d.ID), append(ordinals, strconv.Itoa(d.Ordinal))
 	}
-	all, cdi := len(ids) == 0, runtime == Podman || has("--device", "nvidia.com/gpu=")
+	all, cdi := !p.Only, runtime == Podman || has("--device", "nvidia.com/gpu=")
 	switch {
 	case p.Vendor == amd:
 		// With every device node inside, ROCm numbers the devices as it does on the host.

@@ -29,9 +29,10 @@ type Placement struct {
 	Runtime string
 	// Image stands in for the container's, and names one build of it.
 	Image string
-	// Vendor is that of the GPUs to forward. With Devices, the container gets
-	// those and no others. Without, it gets all, unless its run_args choose some.
+	// Vendor is that of the GPUs to forward. With Only, the container gets Devices
+	// and no others. Without, it gets all, unless its run_args choose for themselves.
 	Vendor  string
+	Only    bool
 	Devices []Device
 	// Token is the value of [Label]. Such a container stays until it is removed, so that it can say why it ended.
 	Token string

@@ -105,6 +105,16 @@ func wordsOf(options []Option) []string {
 	return words
 }
 
+// Meaning is equal for run_args that differ only in how flags are spelled, or in the order of different ones.
+func Meaning(runArgs []string) (meaning []string) {
+	options := optionsOf(runArgs)
+	slices.SortStableFunc(options, func(a, b Option) int { return strings.Compare(a.Name, b.Name) })
+	for _, o := range options {
+		meaning = append(meaning, o.String())
+	}
+	return meaning
+}
+
 // Value returns what the last flag of that long name says.
 func Value(runArgs []string, name string) (value string, found bool) {
 	for _, o := range optionsOf(runArgs) {

@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/argv"
+	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/proc"
 )
@@ -168,7 +169,11 @@ func (r *resolver) watchPaths(words ...string) {
 
 // noteMissingModel only warns, because a wrapper may fetch or mount the file.
 func (r *resolver) noteMissingModel(who string, e engine.Engine, l events.Launch) {
-	if model := e.ModelPath(l.Argv, l.Env); !r.Elsewhere && filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
+	model := e.ModelPath(l.Argv, l.Env)
+	if l.Container != nil {
+		model = container.HostPath(*l.Container, model)
+	}
+	if !r.Elsewhere && filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
 		r.notef("%s: the model file %s does not exist", who, r.path(model))
 	}
 }

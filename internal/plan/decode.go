@@ -23,8 +23,6 @@ type field struct {
 	value reflect.Value
 }
 
-func (f field) unsupported() bool { return f.tag.Get("plan") == "unsupported" }
-
 func fieldsOf(section reflect.Value) []field {
 	var fields []field
 	for i := range section.NumField() {
@@ -84,13 +82,11 @@ func (lines places) decodeSection(section string, n *node, v reflect.Value) erro
 		}
 		key, item := join(section, name.text), n.items[i]
 		lines[key] = name.line
-		if !fields[at].unsupported() {
-			if err := lines.decode(key, item, fields[at].value); err != nil {
-				return err
-			}
-		} else if len(item.items) > 0 || item.kind == scalar && !item.is("false", "no", "off") {
-			return atKey(key, "Remove the key. Ignoring it would measure something other than what the plan asks for.",
-				"this is not supported by this version of Gainsay")
+		if err := lines.decode(key, item, fields[at].value); err != nil {
+			return err
+		}
+		if name.text == "args_mode" { // Hyperloom takes it in any case.
+			fields[at].value.SetString(strings.ToLower(fields[at].value.String()))
 		}
 	}
 	return nil

@@ -95,7 +95,6 @@ func TestABadPlanIsRefusedWithItsLineCauseAndHint(t *testing.T) {
 		"exclusive":            {minimal + "  requires: {exclusive: maybe}", 3, "must be true or false"},
 		"stop_command alone":   {minimal + "  stop_command: sh", 3, "only a server at a url"},
 		"password in url":      {minimal + "  url: http://a:b@node:1\n  stop_command: sh", 3, "not a server's root URL"},
-		"container":            {minimal + "  container: {image: x}", 3, "server.container: this is not supported"},
 		"url":                  {minimal + "  url: http://127.0.0.1:1", 3, "server.url: each trial needs a fresh server"},
 		"search":               {minimal + "search: auto", 3, "search: this is not supported"},
 		"per_gpu":              {minimal + "grading: {per_gpu: true}", 3, "grading.per_gpu: the baseline does not say"},

@@ -1,7 +1,5 @@
 package plan
 
-import "encoding/json"
-
 // The structs here are a plan as it is written; nil or empty is silent. Their
 // tags are the one source of the keys, of the ranges and choices that check
 // enforces, and of the JSON Schema.
@@ -9,18 +7,26 @@ import "encoding/json"
 // Server says how the baseline starts.
 type Server struct {
 	section
-	Engine       string          `json:"engine,omitempty" jsonschema_description:"llamacpp, vllm, sglang, script, colibri or openai (default: guessed from the command)."`
-	Command      *Words          `json:"command" jsonschema_description:"The launch line, or its words."`
-	Env          Variables       `json:"env,omitempty"`
-	ArgsEnv      string          `json:"args_env,omitempty" jsonschema_description:"The variable that carries variants' arguments to a launch script."`
-	DenyArgs     *Words          `json:"deny_args,omitempty" jsonschema_description:"Flags stripped from every launch (default --no-enable-prefix-caching)."`
-	ReadyTimeout *Duration       `json:"ready_timeout,omitempty" jsonschema_description:"How long a server may take to give its first token (default 15m)."`
-	Model        string          `json:"model,omitempty" jsonschema_description:"The model to ask for (default: the first that the server lists)."`
-	APIKey       string          `json:"api_key,omitempty" jsonschema_description:"The bearer token for requests, as ${secret:NAME}."`
-	Requires     Requires        `json:"requires,omitempty" jsonschema_description:"The labels of the slots to run on, with gpus and exclusive, such as {gpu: H100, gpus: 8}."`
-	Container    json.RawMessage `json:"container,omitempty" plan:"unsupported"`
-	URL          string          `json:"url,omitempty" jsonschema_description:"Where the server that the command starts will listen, when that is on another machine."`
-	StopCommand  *Words          `json:"stop_command,omitempty" jsonschema_description:"The command that ends the server at url."`
+	Engine       string     `json:"engine,omitempty" jsonschema_description:"llamacpp, vllm, sglang, script, colibri or openai (default: guessed from the command)."`
+	Command      *Words     `json:"command,omitempty" jsonschema_description:"The launch line, or its words. Only a container's image can do without."`
+	Env          Variables  `json:"env,omitempty"`
+	ArgsEnv      string     `json:"args_env,omitempty" jsonschema_description:"The variable that carries variants' arguments to a launch script."`
+	DenyArgs     *Words     `json:"deny_args,omitempty" jsonschema_description:"Flags stripped from every launch (default --no-enable-prefix-caching)."`
+	ReadyTimeout *Duration  `json:"ready_timeout,omitempty" jsonschema_description:"How long a server may take to give its first token (default 15m)."`
+	Model        string     `json:"model,omitempty" jsonschema_description:"The model to ask for (default: the first that the server lists)."`
+	APIKey       string     `json:"api_key,omitempty" jsonschema_description:"The bearer token for requests, as ${secret:NAME}."`
+	Requires     Requires   `json:"requires,omitempty" jsonschema_description:"The labels of the slots to run on, with gpus and exclusive, such as {gpu: H100, gpus: 8}."`
+	Container    *Container `json:"container,omitempty" jsonschema_description:"Runs the command in Docker or Podman."`
+	URL          string     `json:"url,omitempty" jsonschema_description:"Where the server that the command starts will listen, when that is on another machine."`
+	StopCommand  *Words     `json:"stop_command,omitempty" jsonschema_description:"The command that ends the server at url."`
+}
+
+// Container is where a server runs.
+type Container struct {
+	section
+	Image   string `json:"image,omitempty" jsonschema_description:"The image, such as vllm/vllm-openai:latest."`
+	RunArgs *Words `json:"run_args,omitempty" jsonschema_description:"The flags that go between run and the image, such as volumes."`
+	Runtime string `json:"runtime,omitempty" jsonschema:"enum=docker,enum=podman" jsonschema_description:"docker or podman (default: the one that the launcher has)."`
 }
 
 // Workload is the traffic to measure under.
@@ -87,19 +93,19 @@ type Accuracy struct {
 // Variant is a change to try.
 type Variant struct {
 	section
-	Name            string          `json:"name"`
-	ExtraArgs       *Words          `json:"extra_args,omitempty" jsonschema_description:"Flags to add, each in place of the same flag."`
-	ExtraServerArgs *Words          `json:"extra_server_args,omitempty" jsonschema_description:"Hyperloom's other name for extra_args."`
-	ExtraEnvs       Variables       `json:"extra_envs,omitempty"`
-	RemoveArgs      *Words          `json:"remove_args,omitempty" jsonschema_description:"Flags to remove, each perhaps with a value that it must have."`
-	UnsetEnvs       []string        `json:"unset_envs,omitempty"`
-	ArgsMode        string          `json:"args_mode,omitempty" jsonschema:"enum=append,enum=replace" jsonschema_description:"append (default), or replace to drop the inherited flags."`
-	Command         *Words          `json:"command,omitempty" jsonschema_description:"Another program, or a whole launch line."`
-	Engine          string          `json:"engine,omitempty" jsonschema_description:"The engine of this variant's command."`
-	Note            string          `json:"note,omitempty"`
-	Provenance      string          `json:"provenance,omitempty" jsonschema_description:"Where the variant came from; it joins the note."`
-	Container       json.RawMessage `json:"container,omitempty" plan:"unsupported"`
-	GPUs            *int            `json:"gpus,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The GPUs that this variant takes, in place of server.requires.gpus."`
+	Name            string     `json:"name"`
+	ExtraArgs       *Words     `json:"extra_args,omitempty" jsonschema_description:"Flags to add, each in place of the same flag."`
+	ExtraServerArgs *Words     `json:"extra_server_args,omitempty" jsonschema_description:"Hyperloom's other name for extra_args."`
+	ExtraEnvs       Variables  `json:"extra_envs,omitempty"`
+	RemoveArgs      *Words     `json:"remove_args,omitempty" jsonschema_description:"Flags to remove, each perhaps with a value that it must have."`
+	UnsetEnvs       []string   `json:"unset_envs,omitempty"`
+	ArgsMode        string     `json:"args_mode,omitempty" jsonschema:"enum=append,enum=replace" jsonschema_description:"append (default), or replace to drop the inherited flags."`
+	Command         *Words     `json:"command,omitempty" jsonschema_description:"Another program, or a whole launch line."`
+	Engine          string     `json:"engine,omitempty" jsonschema_description:"The engine of this variant's command."`
+	Note            string     `json:"note,omitempty"`
+	Provenance      string     `json:"provenance,omitempty" jsonschema_description:"Where the variant came from; it joins the note."`
+	Container       *Container `json:"container,omitempty" jsonschema_description:"Another image, other run_args, or both."`
+	GPUs            *int       `json:"gpus,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The GPUs that this variant takes, in place of server.requires.gpus."`
 }
 
 // Sweep is the ladder on which the baseline and the best are compared.

@@ -19,7 +19,12 @@ const defaultReadyTimeout = Duration(15 * time.Minute)
 var defaultDenyArgs = []string{"--no-enable-prefix-caching"}
 
 func (r *resolver) server(s Server) error {
-	c, err := r.command("server.command", s.Command)
+	in, forwarded, err := r.container("server.container", s.Container, nil)
+	if err != nil {
+		return err
+	}
+	in = recipe.MergeContainer(nil, in)
+	c, err := r.commandIn("server.command", s.Command, in)
 	if err != nil {
 		return err
 	}
@@ -41,17 +46,25 @@ func (r *resolver) server(s Server) error {
 	if out.DenyArgs, err = r.denyArgs(s.DenyArgs); err != nil {
 		return err
 	}
-	base := events.Launch{Engine: r.engine.Name, Unset: c.Unset}
+	base := events.Launch{Engine: r.engine.Name, Unset: c.Unset, Container: in}
 	if out.Requires, base.GPUs, err = requires(s.Requires); err != nil {
 		return err
 	}
 	if out.URL, out.StopCommand, err = r.remote(s); err != nil {
 		return err
 	}
-	if base.Env, err = r.variables("server.env", s.Env, "server.command", c.Env); err != nil {
+	if in != nil {
+		err = checkContainable("server.container", r.engine, out)
+	} else if out.URL == nil && !r.engine.Serverless {
+		err = r.refuseBareRun("server", "env", c)
+	}
+	if err != nil {
 		return err
 	}
-	if base.Argv, err = r.program("server.command", r.engine, c.Words, base.Env); err != nil {
+	if base.Env, err = r.variables("server.env", s.Env, "server.command", withVariables(c.Env, forwarded)); err != nil {
+		return err
+	}
+	if base.Argv, err = r.programIn("server.command", r.engine, c.Words, base.Env, in); err != nil {
 		return err
 	}
 	if s.ArgsEnv != "" {
@@ -60,7 +73,9 @@ func (r *resolver) server(s Server) error {
 		}
 		delete(base.Env, s.ArgsEnv)
 	}
-	r.captureVariables(base, s.ArgsEnv)
+	if in == nil { // A container has never had the host's variables.
+		r.captureVariables(base, s.ArgsEnv)
+	}
 
 	out.Baseline = base
 	base, notes, err := recipe.Apply(out, base, events.Variant{})
@@ -73,6 +88,8 @@ func (r *resolver) server(s Server) error {
 	r.noteMissingModel("baseline", r.engine, base)
 	out.Baseline = base
 	r.Plan.Server = out
+	r.noteUnreachable("baseline", base)
+	r.noteUnforwarded("baseline", base, s.Env)
 	return nil
 }
 

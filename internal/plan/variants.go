@@ -8,6 +8,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/argv"
+	"gainsay/internal/badinput"
+	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/recipe"
 	"gainsay/internal/workload"
@@ -51,9 +53,13 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	if err := checkLiteral(key+".note", "the note", "", out.Note); err != nil {
 		return err
 	}
-	e, c := r.engine, argv.Command{}
+	var forwarded map[string]string
+	if out.Container, forwarded, err = r.container(key+".container", v.Container, r.Plan.Server.Baseline.Container); err != nil {
+		return err
+	}
+	e, c, in := r.engine, argv.Command{}, recipe.MergeContainer(r.Plan.Server.Baseline.Container, out.Container)
 	if v.Command != nil {
-		if c, err = r.command(key+".command", v.Command); err != nil {
+		if c, err = r.commandIn(key+".command", v.Command, in); err != nil {
 			return err
 		}
 		if e, err = r.variantEngine(key, v.Engine, c, declared); err != nil {
@@ -63,13 +69,21 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	} else if v.Engine != "" && !strings.EqualFold(v.Engine, e.Name) {
 		return atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
 	}
-	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", c.Env); err != nil {
+	if in != nil {
+		err = checkContainable(key+".container", e, r.Plan.Server)
+	} else if r.Plan.Server.URL == nil && !e.Serverless {
+		err = r.refuseBareRun(key, "extra_envs", c)
+	}
+	if err != nil {
+		return err
+	}
+	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, forwarded)); err != nil {
 		return err
 	}
 	if v.Command != nil {
 		env := maps.Clone(r.Plan.Server.Baseline.Env)
 		maps.Copy(env, out.ExtraEnvs)
-		if out.Command, err = r.program(key+".command", e, c.Words, env); err != nil {
+		if out.Command, err = r.programIn(key+".command", e, c.Words, env, in); err != nil {
 			return err
 		}
 	}
@@ -79,8 +93,8 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	}
 
 	argsKey, args := key+".extra_args", v.ExtraArgs
-	if v.ExtraServerArgs != nil {
-		if args != nil && (args.Line != v.ExtraServerArgs.Line || !slices.Equal(args.List, v.ExtraServerArgs.List)) {
+	if !v.ExtraServerArgs.empty() {
+		if !args.empty() && (args.Line != v.ExtraServerArgs.Line || !slices.Equal(args.List, v.ExtraServerArgs.List)) {
 			return atKey(key+".extra_server_args", "Keep one of them.", "this is another name for extra_args, which is given too")
 		}
 		argsKey, args = key+".extra_server_args", v.ExtraServerArgs
@@ -106,6 +120,9 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	r.Plan.Variants = append(r.Plan.Variants, out)
 	return nil
 }
+
+// empty is true of a key that is left out, and of one that holds no word.
+func (w *Words) empty() bool { return w == nil || strings.TrimSpace(w.Line) == "" && len(w.List) == 0 }
 
 // variantEngine takes a command that names no engine for another build of the
 // baseline's, unless it passes a port in the way of an unknown server.
@@ -134,6 +151,17 @@ func (r *resolver) tryOnBaseline(e engine.Engine, v events.Variant) error {
 	}
 	if e.ModelPath(l.Argv, l.Env) != r.engine.ModelPath(base.Argv, base.Env) {
 		r.noteMissingModel(who, e, l)
+	}
+	r.noteUnforwarded(who, l, v.ExtraEnvs)
+	if v.Command != nil || base.Container == nil {
+		r.noteUnreachable(who, l)
+	}
+	if c := v.Container; c != nil && v.Command == nil {
+		if entrypoint, _ := container.Value(c.RunArgs, "--entrypoint"); entrypoint != "" {
+			if _, cleared := container.Arguments(*l.Container, l.Argv); cleared {
+				return badinput.Errorf("Give the variant a command too.", "its --entrypoint is not the program of the baseline's command, so it would never run")
+			}
+		}
 	}
 	_, added := e.Spelling.Flags(v.ExtraArgs)
 	changesSpeculation := e.Speculates(added, v.ExtraEnvs) || recipe.Speculates(l) != recipe.Speculates(base)

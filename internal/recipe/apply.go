@@ -93,7 +93,7 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 
 	l := events.Launch{Engine: d.engine.Name, Argv: d.line.Words(), EnvArgs: append([]string{}, d.carried.Words()...)}
 	l.Env, l.Unset = changeEnv(stack, v)
-	l.GPUs = cmp.Or(v.GPUs, stack.GPUs)
+	l.GPUs, l.Container = cmp.Or(v.GPUs, stack.GPUs), MergeContainer(stack.Container, v.Container)
 	if server.URL == nil {
 		// What cannot be bound is refused now, and not once a slot is waiting.
 		if _, _, err := Preview(server, l); err != nil {

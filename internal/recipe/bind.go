@@ -11,6 +11,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
+	"gainsay/internal/container"
 )
 
 // PortMark stands for the port in a launch's words and variables.
@@ -59,12 +60,13 @@ func PortOf(root string) string {
 // Bind returns what runs: the server listens on loopback at port, {port} is
 // filled in, and EnvArgs are folded into the ArgsEnv variable. The port is
 // ignored for an engine without a server. A server at a URL keeps the address in
-// its line, and {port} is the URL's. Secrets stay ${secret:NAME}.
+// its line, and {port} is the URL's. Secrets stay ${secret:NAME}. For a
+// launch in a container it is a whole `run` line, as [container.Line] writes it.
 func Bind(server events.Server, l events.Launch, port int) (words []string, env map[string]string, err error) {
-	return BindAt(server, l, loopback, port)
+	return Place(server, l, port, container.Placement{})
 }
 
-// BindAt is Bind for a server that listens on host.
+// BindAt gives the words and variables of the server itself, whatever it runs in, when it listens on host.
 func BindAt(server events.Server, l events.Launch, host string, port int) (words []string, env map[string]string, err error) {
 	return bind(server, l, host, strconv.Itoa(port))
 }
@@ -74,7 +76,7 @@ func Preview(server events.Server, l events.Launch) (words []string, env map[str
 	if port := WantedPort(l); port != 0 {
 		return Bind(server, l, port)
 	}
-	return bind(server, l, loopback, PortMark)
+	return place(server, l, PortMark, container.Placement{})
 }
 
 func bind(server events.Server, l events.Launch, host, port string) (words []string, env map[string]string, err error) {

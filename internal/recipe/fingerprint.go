@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/container"
 	"gainsay/internal/engine"
 )
 
@@ -19,6 +21,10 @@ func Fingerprint(l events.Launch) string {
 	section(l.Engine)
 	if l.GPUs != nil {
 		fmt.Fprintln(h, *l.GPUs)
+	}
+	if c := l.Container; c != nil {
+		section(*cmp.Or(c.Runtime, new("")), c.Image)
+		section(container.Meaning(c.RunArgs)...)
 	}
 	if d, err := open(l); err == nil {
 		s := d.engine.Spelling
@@ -35,7 +41,7 @@ func Fingerprint(l events.Launch) string {
 	}
 	unset := slices.DeleteFunc(slices.Clone(l.Unset), func(name string) bool {
 		_, set := l.Env[name]
-		return set || engine.IsEngineVariable(name)
+		return set || engine.IsEngineVariable(name) && l.Container == nil // An image may set one.
 	})
 	slices.Sort(unset)
 	section(slices.Compact(unset)...)

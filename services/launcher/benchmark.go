@@ -31,7 +31,7 @@ func (t *trial) runScript(ctx context.Context) error {
 		return failf(events.BadArgument, "%v", err)
 	}
 	// What differs from load to load is no part of the launch, and goes on record with each.
-	script := command{argv, env, t.Launch.Unset}
+	script := command{argv: argv, env: env, unset: t.Launch.Unset}
 	if err := t.begin(script, nil); err != nil {
 		return err
 	}

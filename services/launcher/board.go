@@ -33,6 +33,9 @@ type sessionData struct {
 	sync.Mutex
 	workload []byte
 	task     task.Task
+	// builds holds the first container of each image, as far as trials has read.
+	builds map[string]*events.ContainerStarted
+	trials *eventlog.Reader
 }
 
 // session follows one session's decisions.

@@ -43,7 +43,7 @@ func (t *trial) runColibri(ctx context.Context) error {
 	weights.Name = filepath.Base(filled[colibri.ModelVariable])
 
 	// The file's name differs every time, so it is no part of the launch on record.
-	c := command{argv, env, slices.Concat(t.Launch.Unset, t.engine.Variables)}
+	c := command{argv: argv, env: env, unset: slices.Concat(t.Launch.Unset, t.engine.Variables)}
 	if err := t.begin(c, nil); err != nil {
 		return err
 	}

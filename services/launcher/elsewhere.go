@@ -37,7 +37,7 @@ func (t *trial) runElsewhere(ctx context.Context) (err error) {
 		return failf(events.BadArgument, "%v", err)
 	}
 	e := t.newEndpoint(*t.plan.Server.URL, t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env), "")
-	e.kind = t.engine
+	e.kind, e.launchWords = t.engine, slices.Concat(t.Launch.Argv, t.Launch.EnvArgs)
 	// A revoked attempt may still be stopping its server. Any other is not ours to stop, or to measure.
 	if !e.awaitSilence(ctx, t.Lease) {
 		return failf(events.PortTaken, "a server already answers at %s", e.URL)
@@ -107,7 +107,7 @@ func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error
 // silent counts a proxy's word that there is nothing behind it.
 func (e *endpoint) silent(ctx context.Context) bool {
 	_, err := e.look(ctx, "/v1/models")
-	return err != nil && (statusOf(err) == 0 || statusOf(err) >= 502)
+	return err != nil && (openai.Status(err) == 0 || openai.Status(err) >= 502)
 }
 
 func (e *endpoint) awaitSilence(ctx context.Context, limit time.Duration) bool {

@@ -29,7 +29,7 @@ func (l *launcher) reconcile(ctx context.Context, id string) error {
 	if !due {
 		return nil
 	}
-	if err := l.vet(&s.started.Plan); err != nil {
+	if err := l.vet(ctx, &s.started.Plan); err != nil {
 		l.refuse(s, err, true)
 		return nil
 	}

@@ -52,6 +52,10 @@ type Member struct {
 	Labels map[string]string
 	// Allow lists the programs that a plan may run, each a path or a name on this process's PATH.
 	Allow []string
+	// AllowImages holds patterns, as for [path.Match], of the images that a plan may run an allowed program in.
+	AllowImages []string
+	// AllowRunArgs holds patterns of the run flags, written --name or --name=value, that a plan may give besides the harmless ones.
+	AllowRunArgs []string
 	// AllowEnv lists the loader variables that a plan may set all the same.
 	AllowEnv []string
 	// Secrets lists the variables that a plan may name as ${secret:NAME}.

@@ -43,6 +43,8 @@ type policy struct {
 	// programs are absolute paths.
 	programs           []string
 	variables, secrets []string
+	// named holds the programs as the operator wrote them, which is how they are known inside an image.
+	named, images, runArgs []string
 }
 
 // Check says what is wrong with the member's settings, as Run would.
@@ -55,12 +57,18 @@ func newPolicy(m *Member) (*policy, error) {
 	if len(m.Allow) == 0 {
 		return nil, badinput.Errorf("Name each program that plans may run, such as --allow vllm.", "a launcher in a fleet needs an allow-list")
 	}
-	p := &policy{variables: m.AllowEnv, secrets: m.Secrets}
+	p := &policy{variables: m.AllowEnv, secrets: m.Secrets, named: m.Allow, images: m.AllowImages, runArgs: m.AllowRunArgs}
+	if err := p.checkPatterns(); err != nil {
+		return nil, err
+	}
 	for _, name := range m.Allow {
 		found, err := exec.LookPath(name)
 		// A path may name a program that is yet to be installed, and a name has nothing to stand for.
 		if strings.Contains(name, "/") {
 			found, err = name, nil
+		}
+		if err != nil && len(p.images) > 0 {
+			continue // It may be in an image.
 		}
 		if err == nil {
 			found, err = filepath.Abs(found)
@@ -88,27 +96,42 @@ func refs(names []string) (all []string) {
 // admit returns what to run for a command. For a member that is the operator's
 // own path, so nothing that a plan's author can re-point is followed after the check.
 func (p *policy) admit(c command, dir string) (string, error) {
-	if len(c.argv) == 0 {
-		return "", errors.New("the command is empty")
-	}
-	if err := p.admitSecrets(c.texts()); err != nil || p == nil {
-		return c.argv[0], err
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.env)) {
-		if !argv.IsVariableName(name) {
-			return "", errors.Newf("%.60q is not a variable's name", name)
-		}
-		if among(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
-			return "", errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
-		}
+	if err := p.admitValues(c); err != nil {
+		return "", err
 	}
 	word := c.argv[0]
+	if p == nil {
+		return word, nil
+	}
 	for _, program := range p.programs {
 		if word == filepath.Base(program) || strings.Contains(word, "/") && sameEntry(dir, word, program) {
 			return program, nil
 		}
 	}
-	return "", errors.Newf("the program %.300q is not on the allow-list (a launcher permits it with --allow)", word)
+	return "", errNotAllowed(word)
+}
+
+func errNotAllowed(program string) error {
+	return errors.Newf("the program %.300q is not on the allow-list (a launcher permits it with --allow)", program)
+}
+
+// admitValues checks a command's secrets and variables.
+func (p *policy) admitValues(c command) error {
+	if len(c.argv) == 0 {
+		return errors.New("the command is empty")
+	}
+	if err := p.admitSecrets(c.texts()); err != nil || p == nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.env)) {
+		if !argv.IsVariableName(name) {
+			return errors.Newf("%.60q is not a variable's name", name)
+		}
+		if among(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
+			return errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
+		}
+	}
+	return nil
 }
 
 // sameEntry compares folders by what they are and files by name. Two links to one

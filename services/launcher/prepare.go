@@ -30,14 +30,15 @@ func (a *attempt) prepare(ctx context.Context) error {
 	for _, t := range a.request.Trials {
 		launches = append(launches, t.Launch)
 	}
-	if err := a.findMeans(launches, a.clientCommand()); err != nil {
+	if err := a.findMeans(ctx, launches, a.clientCommand()); err != nil {
 		return err
 	}
 	return a.findRemote(ctx)
 }
 
 // vet says why this machine could not see a whole session through, before it takes any part of it.
-func (l *launcher) vet(plan *events.Plan) error {
+// A variant that arrives later is checked with the request that brings it, as every launch is.
+func (l *launcher) vet(ctx context.Context, plan *events.Plan) error {
 	launches := []events.Launch{plan.Server.Baseline}
 	for _, v := range plan.Variants {
 		if launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v); err == nil {
@@ -48,7 +49,7 @@ func (l *launcher) vet(plan *events.Plan) error {
 	if plan.Workload != nil && plan.Workload.Kind == "command" {
 		client = plan.Workload.Command
 	}
-	return (&attempt{launcher: l, plan: *plan, slot: l.slots[0]}).findMeans(launches, client)
+	return (&attempt{launcher: l, plan: *plan, slot: l.slots[0]}).findMeans(ctx, launches, client)
 }
 
 // readData keeps what it reads with the session, so that a slot does not wait for it twice.
@@ -88,7 +89,7 @@ func (a *attempt) readData(ctx context.Context) (err error) {
 }
 
 // findMeans checks that the commands may run here, and have their folder, programs and secrets.
-func (a *attempt) findMeans(launches []events.Launch, client []string) error {
+func (a *attempt) findMeans(ctx context.Context, launches []events.Launch, client []string) error {
 	const resume = "Put it back, then run `gainsay resume`."
 	a.dir = a.plan.Dir
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
@@ -99,16 +100,24 @@ func (a *attempt) findMeans(launches []events.Launch, client []string) error {
 	}
 	server := a.plan.Server
 	commands := []command{{argv: client}, {argv: server.StopCommand}}
+	var contained []command
+	reached := map[runtime]bool{}
 	for _, l := range launches {
 		c := command{argv: slices.Concat(l.Argv, l.EnvArgs), env: map[string]string{}, unset: l.Unset}
 		if maps.Copy(c.env, l.Env); server.ArgsEnv != nil {
 			c.env[*server.ArgsEnv] = ""
 		}
-		if a.launches() {
+		if l.Container != nil {
+			if err := a.findContainer(ctx, *l.Container, c, reached); err != nil {
+				return err
+			}
+			c.argv = slices.Concat(c.argv, l.Container.RunArgs)
+			contained = append(contained, c)
+		} else if a.launches() {
 			commands = append(commands, c)
 		}
 	}
-	if err := a.findSecrets(commands); err != nil {
+	if err := a.findSecrets(slices.Concat(commands, contained)); err != nil {
 		return err
 	}
 	for _, c := range commands {
@@ -128,6 +137,19 @@ func (a *attempt) findMeans(launches []events.Launch, client []string) error {
 		}
 	}
 	return nil
+}
+
+// findContainer checks that a container may run here, and that its runtime answers unless it has been reached already.
+func (a *attempt) findContainer(ctx context.Context, c events.Container, inside command, reached map[runtime]bool) error {
+	if err := a.policy.admitContainer(c, inside); err != nil {
+		return err
+	}
+	r, err := findRuntime(c)
+	if err != nil || reached[r] {
+		return err
+	}
+	reached[r] = true
+	return r.reach(ctx)
 }
 
 // launches is false when the plan's server is already running.

@@ -32,6 +32,10 @@ type command struct {
 	argv  []string
 	env   map[string]string
 	unset []string
+	// client is the container runtime that argv is for, once the policy has admitted what it will run.
+	client string
+	// started tells of that container.
+	started *events.ContainerStarted
 }
 
 func (c command) texts() []string { return slices.AppendSeq(slices.Clone(c.argv), maps.Values(c.env)) }
@@ -73,9 +77,12 @@ func (t *trial) spawn(c command, stdout, stderr io.Writer) (*program, error) {
 // start is the only way in which a program runs, so the policy is checked here
 // again, on the words as they have finally come out.
 func (a *attempt) start(c command, devices []host.Device, aborted <-chan struct{}, stdout, stderr io.Writer) (*program, error) {
-	path, err := a.policy.admit(c, a.dir)
-	if err != nil {
-		return nil, failf(events.BadArgument, "%v", err)
+	var err error
+	path := c.client
+	if path == "" {
+		if path, err = a.policy.admit(c, a.dir); err != nil {
+			return nil, failf(events.BadArgument, "%v", err)
+		}
 	}
 	p := &program{
 		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)},
@@ -100,15 +107,18 @@ func (a *attempt) start(c command, devices []host.Device, aborted <-chan struct{
 	return p, err
 }
 
-// stop ends the whole tree. All of its output has been written when it returns.
-func (p *program) stop() error {
-	grace := stopGrace
+func (p *program) grace() time.Duration {
 	select {
 	case <-p.aborted:
-		grace = abortGrace
+		return abortGrace
 	default:
+		return stopGrace
 	}
-	err := p.Stop(grace)
+}
+
+// stop ends the whole tree. All of its output has been written when it returns.
+func (p *program) stop() error {
+	err := p.Stop(p.grace())
 	for _, s := range p.scrubbers {
 		_ = s.Close() // It writes to memory.
 	}

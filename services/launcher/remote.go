@@ -14,6 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/engine"
+	"gainsay/internal/openai"
 )
 
 // findRemote probes the server that the plan names, once. One that is there and
@@ -32,13 +33,15 @@ func (a *attempt) findRemote(ctx context.Context) error {
 		return badinput.Errorf(hint, "the server at %s %s: %s", e.URL, what, a.scrub(err.Error()))
 	}
 	switch {
-	case keyRefused(err):
+	case badinput.Is(err):
+		return err
+	case openai.KeyRefused(err):
 		return refuse("Check the API key. In a plan, "+keyAdvice+".", "refuses the request")
-	case routeMissing(err), statusOf(err) == http.StatusOK && !e.listed:
+	case openai.RouteMissing(err), openai.Status(err) == http.StatusOK && !e.listed:
 		return refuse("Check the URL and the model's name: "+routeAdvice+".", "does not generate")
-	case statusOf(err) == http.StatusServiceUnavailable:
+	case openai.Status(err) == http.StatusServiceUnavailable:
 		return refuse("Wait until it has loaded its model, then run `gainsay resume`.", "is not ready")
-	case err != nil && statusOf(err) == 0:
+	case err != nil && openai.Status(err) == 0:
 		return refuse("Check the URL. If it is right, start the server and run `gainsay resume`.", "does not answer")
 	}
 	a.remote = &e

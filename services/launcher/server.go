@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,8 @@ type server struct {
 	*program
 	endpoint
 	port int
+	// box is nil for a server on the host.
+	box *box
 	// listened says that the port has been open.
 	listened bool
 	// bootOutput is what it had written when it became ready, and nil before that.
@@ -41,7 +44,11 @@ type server struct {
 }
 
 func (t *trial) runServer(ctx context.Context) error {
-	// The first hash of a model takes long enough for a free port to be taken.
+	// A pull, or the first hash of a model, takes long enough for a free port to be taken.
+	box, err := t.findBox(ctx)
+	if err != nil {
+		return err
+	}
 	modelPath := t.engine.ModelPath(slices.Concat(t.Launch.Argv, t.Launch.EnvArgs), t.Launch.Env)
 	model := t.weights(ctx, modelPath)
 	port, err := t.ports.take(t.wantedPort())
@@ -50,19 +57,28 @@ func (t *trial) runServer(ctx context.Context) error {
 	}
 	defer t.ports.release(port)
 	c := command{unset: t.Launch.Unset}
-	if c.argv, c.env, err = recipe.Bind(t.plan.Server, t.Launch, port); err != nil {
+	if c.argv, c.env, err = recipe.Inside(t.plan.Server, t.Launch, port); err != nil {
 		return failf(events.BadArgument, "%v", err)
 	}
 	key := t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env)
-	s := &server{trial: t, port: port, endpoint: t.newEndpoint("http://"+proc.Address(port), key, modelPath)}
+	s := &server{trial: t, port: port, box: box, endpoint: t.newEndpoint("http://"+proc.Address(port), key, modelPath)}
 	s.kind = t.engine
-	if err := t.begin(c, &port); err != nil {
+	if box != nil {
+		c, err = t.beginIn(ctx, box, c, port)
+	} else {
+		err = t.begin(c, &port)
+	}
+	if err != nil {
 		return err
 	}
 	if s.program, err = t.spawn(c, &t.output.stdout, &t.output.stderr); err != nil {
 		return err
 	}
-	err = s.finish(s.use(ctx, model))
+	if err = s.use(ctx, model); box != nil {
+		err = s.finishIn(box, err)
+	} else {
+		err = s.finish(err, s.State())
+	}
 	if failed := failureOf(ctx, err); failed != nil && failed.Cause == events.PortTaken {
 		t.slot.lostPort = port
 	}
@@ -135,7 +151,7 @@ func (s *server) announce(ctx context.Context, model events.Model) error {
 // check tells a server that fails some requests from one that has died, which
 // a launch script that outlives it would hide.
 func (s *server) check(ctx context.Context) error {
-	if !proc.Listening(s.port) {
+	if !proc.Listening(s.port) || s.hollow(ctx) {
 		return errGone
 	}
 	// vLLM answers with errors for a moment between its engine's death and its own.
@@ -149,10 +165,10 @@ func (s *server) intruded() error {
 	return failf(events.PortTaken, "another program listens on port %d", s.port)
 }
 
-// finish stops the server, and explains err now that all of its output is in.
-func (s *server) finish(err error) error {
+// finish stops the server, and explains err now that all of its output is in. state is how it had ended by itself, if it had.
+func (s *server) finish(err error, state *os.ProcessState) error {
 	happened := "the server stopped answering"
-	if state := s.State(); state != nil {
+	if state != nil {
 		happened = "the server " + exitText(state)
 	}
 	wasReady := s.bootOutput != nil
@@ -180,7 +196,7 @@ func (s *server) finish(err error) error {
 func (s *server) awaitFreePort() error {
 	for deadline := time.Now().Add(portLimit); proc.Listening(s.port); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return failf(events.HostError, "port %d is still open after the server was stopped; a server that was started through another service, as in a container, must exit when its command does", s.port)
+			return failf(events.HostError, "port %d is still open after the server was stopped; a server that was started through another service must exit when its command does, and a container belongs in server.container", s.port)
 		}
 	}
 	return nil

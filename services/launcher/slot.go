@@ -40,6 +40,12 @@ func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
 
 // takeOver leaves nothing of the slot's earlier holder.
 func (l *launcher) takeOver(s *slot) error {
+	// A daemon that is down must not keep the slot from other work. The next container's trial tries again.
+	if found, err := s.clearContainers(); err != nil {
+		l.Logger.Warn("a container of an earlier run may be left", "cause", err.Error())
+	} else if found > 0 {
+		l.Logger.Info("removed containers that an earlier run left behind", "containers", found)
+	}
 	orphans, err := proc.Reap(s.markers(), stopGrace)
 	if err != nil {
 		return errors.Wrap(err, "ending what an earlier run left behind")

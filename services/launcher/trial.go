@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/host"
 )
@@ -69,6 +70,8 @@ func (t *trial) drive(ctx context.Context) (err error) {
 		return err
 	}
 	switch {
+	case t.Launch.Container != nil && (t.plan.Server.URL != nil || t.engine.Serverless):
+		return failf(events.BadArgument, "only a server on the launcher's own machine can run in a container")
 	case t.remote != nil:
 		return t.runRemote(ctx)
 	case t.plan.Server.URL != nil:
@@ -83,7 +86,7 @@ func (t *trial) drive(ctx context.Context) (err error) {
 
 // begin records what is about to run, and starts the trial's clock.
 func (t *trial) begin(c command, port *int) (err error) {
-	started := &events.TrialStarted{Trial: t.index, Argv: append([]string{}, c.argv...), Env: map[string]string{}, Port: port, GPUs: ids(t.devices)}
+	started := &events.TrialStarted{Trial: t.index, Argv: append([]string{}, c.argv...), Env: map[string]string{}, Port: port, GPUs: ids(t.devices), Container: c.started}
 	for name, value := range c.env {
 		if len(t.devices) == 0 || !host.IsDeviceVariable(name) {
 			started.Env[name] = value
@@ -127,6 +130,9 @@ func (t *trial) scrubEach(texts ...*string) {
 // weights identifies the model at path, where that is on this machine and not,
 // say, a repository's id. Only the first call for a file takes long.
 func (t *trial) weights(ctx context.Context, path string) events.Model {
+	if c := t.Launch.Container; c != nil {
+		path = container.HostPath(*c, path)
+	}
 	if path == "" {
 		return events.Model{}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/ask"
+	"gainsay/internal/engine"
 	"gainsay/internal/load"
 	"gainsay/internal/openai"
 	"gainsay/internal/outside"
@@ -29,7 +30,7 @@ func (t *trial) work(ctx context.Context, e *endpoint, alive func(context.Contex
 			return errors.CombineErrors(gone, err)
 		}
 		measured.Counters = counters()
-		measured.AcceptanceLength = acceptanceLength(measured.Counters)
+		measured.AcceptanceLength = engine.ActivityOf(measured.Counters).AcceptanceLength
 		if err := t.measured(measured, cause); err != nil {
 			return err
 		}

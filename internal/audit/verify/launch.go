@@ -31,11 +31,14 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 	if server.URL != nil && len(server.StopCommand) == 0 {
 		return differs(command{}) // the server was already running
 	}
+	if c := started.Container; (c == nil) != (launch.Container == nil) || c != nil && c.Image != launch.Container.Image {
+		return "its container is not the one that was requested"
+	}
 	port := 0
 	if started.Port != nil {
 		port = *started.Port
 	}
-	argv, env, err := recipe.Bind(server, launch, port)
+	argv, env, err := recipe.Place(server, launch, port, recipe.Portable(started.Container))
 	if err != nil {
 		return err.Error()
 	}

@@ -1,0 +1,218 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/container"
+	"gainsay/internal/engine"
+	"gainsay/internal/proc"
+	"gainsay/internal/recipe"
+	"gainsay/internal/secret"
+)
+
+// container resolves a container section, and returns the variables that its run_args set.
+// base is what a variant's builds on, and is nil for the baseline or on the host.
+func (r *resolver) container(key string, said *Container, base *events.Container) (out *events.Container, env map[string]string, err error) {
+	if said == nil {
+		return nil, nil, nil
+	}
+	out = &events.Container{Runtime: optional(said.Runtime), Image: strings.TrimSpace(said.Image)}
+	if err := checkLiteral(key+".image", "the image", "", out.Image); err != nil {
+		return nil, nil, err
+	}
+	if said.RunArgs != nil {
+		if out.RunArgs, env, err = r.runArgs(key+".run_args", said.RunArgs); err != nil {
+			return nil, nil, err
+		}
+	}
+	merged := recipe.MergeContainer(base, out)
+	if err := container.Check(*merged); err != nil {
+		return nil, nil, under(key, err)
+	}
+	return out, env, r.findRuntime(key, merged.Runtime)
+}
+
+func (r *resolver) findRuntime(key string, said *string) error {
+	names := container.Runtimes
+	if said != nil {
+		names = []string{*said}
+	}
+	if r.Elsewhere || slices.ContainsFunc(names, func(name string) bool { _, err := proc.Find(name, r.Plan.Dir, r.Environ); return err == nil }) {
+		return nil
+	}
+	return atKey(key, "Install it, or add its folder to PATH.", "%s was not found on PATH", strings.Join(names, " or "))
+}
+
+func (r *resolver) runArgs(key string, said *Words) (words []string, env map[string]string, err error) {
+	if words, err = r.arguments(key, engine.Engine{}, said); err != nil {
+		return nil, nil, err
+	}
+	options, err := container.Options(words)
+	if err != nil {
+		return nil, nil, under(key, err)
+	}
+	s := container.Sort(options)
+	if len(s.Dropped) > 0 {
+		r.notef("%s: dropped %s, as Gainsay attaches, names, publishes and removes the container itself", key, strings.Join(s.Dropped, ", "))
+	}
+	for _, file := range s.EnvFiles {
+		if !r.Elsewhere && !r.exists(file) {
+			return nil, nil, atKey(key, pathHint, "the --env-file %s does not exist", r.path(file))
+		}
+		r.notef("%s: the variables in %s are not recorded, and their values are not masked in the server's output", key, file)
+	}
+	return s.RunArgs, r.forwarded(s), nil
+}
+
+// forwarded gives the variables of a run line. One that is passed by name has the environment's value, if there is one.
+func (r *resolver) forwarded(s container.Settings) map[string]string {
+	env := maps.Clone(s.Env)
+	for _, name := range s.Inherited {
+		if value, set := r.environ[name]; secret.IsLiteral(name, value) || !set && r.Elsewhere && secret.IsCredential(name) {
+			env[name] = secret.Ref(name)
+		} else if set {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// commandIn is command for a launch that may be in a container, whose image can supply the program.
+func (r *resolver) commandIn(key string, said *Words, in *events.Container) (argv.Command, error) {
+	if in == nil {
+		return r.command(key, said)
+	}
+	var c argv.Command
+	if said != nil {
+		var err error
+		if c, err = r.command(key, said); err != nil {
+			return c, err
+		}
+	}
+	if container.IsRun(c.Words) {
+		return c, atKey(key, "Give only the words that follow the image.", "the container section starts the container, and this line would start another inside it")
+	}
+	c.Words = container.Complete(*in, c.Words)
+	return c, nil
+}
+
+// programIn is program for a launch that may be in a container, whose files are not this machine's.
+func (r *resolver) programIn(key string, e engine.Engine, words []string, env map[string]string, in *events.Container) ([]string, error) {
+	if in == nil {
+		return r.program(key, e, words, env)
+	}
+	return words, r.checkWords(key, e, words)
+}
+
+// withVariables adds those of a container's run_args to those that lead a command.
+func withVariables(leading, forwarded map[string]string) map[string]string {
+	env := map[string]string{}
+	maps.Copy(env, forwarded)
+	maps.Copy(env, leading)
+	return env
+}
+
+// checkContainable refuses a container for a launch that is no server on the launcher's own machine.
+func checkContainable(key string, e engine.Engine, server events.Server) error {
+	switch {
+	case e.Serverless:
+		return atKey(key, "Remove it, and start the container from the script.", "the engine %s has no server to run in a container", e.Name)
+	case server.URL != nil:
+		return atKey(key, "Remove url and stop_command. Gainsay reaches and stops the container itself.", "a container runs on the launcher's machine, not at a url")
+	}
+	return nil
+}
+
+// runLine returns the `docker run` line that a command is, or that it hands to sh -c.
+func runLine(words []string) []string {
+	if container.IsRun(words) {
+		return words
+	}
+	if i := slices.Index(words, "-c"); i >= 0 && i+1 < len(words) && container.IsRun(strings.Fields(words[i+1])) {
+		return strings.Fields(words[i+1])
+	}
+	return nil
+}
+
+// refuseBareRun catches a command that starts a container behind Gainsay's back.
+// key is a section's, and envKey is its name for variables.
+func (r *resolver) refuseBareRun(key, envKey string, c argv.Command) error {
+	line := runLine(c.Words)
+	if line == nil {
+		return nil
+	}
+	hint := "Put the image and the flags of `run` in container: {image, run_args}, and what follows the image in command."
+	if run, err := container.ParseRun(c.Words); err == nil {
+		hint = cmp.Or(r.sectionFor(key, envKey, run), hint)
+	}
+	return atKey(key+".command", hint, "this line starts a container, which the variants' variables would never reach, and which would outlive a crash")
+}
+
+// sectionFor writes the keys that stand for a run line, or nothing where they would show a credential.
+func (r *resolver) sectionFor(key, envKey string, run container.Run) string {
+	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, run.RunArgs, run.Command)) != nil {
+		return ""
+	}
+	line := func(words []string) string {
+		quoted := make([]string, len(words))
+		for i, word := range words {
+			quoted[i] = argv.Quote(word)
+		}
+		return yamlText(strings.Join(quoted, " "))
+	}
+	text := "Write this in its place:\n  container:\n    image: " + yamlText(run.Image)
+	if run.Runtime != container.Docker {
+		text += "\n    runtime: " + run.Runtime
+	}
+	if len(run.RunArgs) > 0 {
+		text += "\n    run_args: " + line(run.RunArgs)
+	}
+	text += "\n  command: " + line(run.Command)
+	env := r.forwarded(run.Settings)
+	if len(env) > 0 {
+		text += "\n  " + envKey + ":"
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if secret.IsLiteral(name, env[name]) {
+			env[name] = secret.Ref(name)
+		}
+		text += "\n    " + name + ": " + yamlText(env[name])
+	}
+	return text
+}
+
+// yamlText quotes text unless YAML is sure to read it as it is.
+func yamlText(text string) string {
+	if text == "" || text == "null" || strings.ContainsAny(text[:1], "{[\"'&*!|>%@`#~, ") ||
+		strings.ContainsAny(text, "\n\t#") || strings.Contains(text+" ", ": ") || strings.HasSuffix(text, " ") {
+		return fmt.Sprintf("%q", text)
+	}
+	return text
+}
+
+// noteUnforwarded is for a plan that looks after its own `docker run`, with a url or as a script.
+func (r *resolver) noteUnforwarded(who string, l events.Launch, env map[string]string) {
+	line := runLine(l.Argv)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if line != nil && !slices.ContainsFunc(line, func(word string) bool { return strings.Contains(word, name) }) {
+			r.notef("%s: %s will not reach the container unless the command has -e %[2]s", who, name)
+		}
+	}
+}
+
+// noteUnreachable warns of a server in a container that Gainsay cannot tell where to listen.
+func (r *resolver) noteUnreachable(who string, l events.Launch) {
+	if l.Container == nil || container.SharesNetwork(*l.Container) {
+		return
+	}
+	words, env, err := recipe.Inside(r.Plan.Server, l, 1)
+	if err == nil && !strings.Contains(fmt.Sprint(words, env), recipe.AnyAddress) {
+		r.notef("%s: in a container the server must listen on %s, and the command has no --host for Gainsay to set", who, recipe.AnyAddress)
+	}
+}

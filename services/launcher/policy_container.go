@@ -1,0 +1,69 @@
+package launcher
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/badinput"
+	"gainsay/internal/container"
+)
+
+// harmlessRunArgs give a container nothing of the host's but resources. The launcher replaces
+// the GPUs that they ask for, and an entrypoint is run only as the command's first word.
+var harmlessRunArgs = strings.Fields(`--shm-size=* --ulimit=* --memory=* --memory-swap=* --cpus=* --cpuset-cpus=* --cpuset-mems=* --init --read-only
+	--gpus=* --device=nvidia.com/gpu=* --device=amd.com/gpu=* --device=/dev/kfd --device=/dev/dri --group-add=video --group-add=render
+	--runtime=nvidia --pull=never --pull=missing`)
+
+func (p *policy) checkPatterns() error {
+	for _, pattern := range slices.Concat(p.images, p.runArgs) {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			return badinput.Errorf("In a pattern, * stands for anything but a slash.", "%q is not a pattern of images or run flags", pattern)
+		}
+	}
+	for _, pattern := range p.runArgs {
+		if !strings.HasPrefix(pattern, "--") || strings.Contains(strings.SplitN(pattern, "=", 2)[0], " ") {
+			return badinput.Errorf("Write its long name, and any value after =, such as --allow-run-arg=--volume=/models:/models:ro.", "--allow-run-arg: %q is not a run flag", pattern)
+		}
+	}
+	return nil
+}
+
+// admitContainer checks a container, and the command inside it as it would one on the host.
+func (p *policy) admitContainer(c events.Container, inside command) error {
+	if err := errors.CombineErrors(p.admitValues(inside), p.admitSecrets(c.RunArgs)); err != nil || p == nil {
+		return err
+	}
+	if err := container.Check(c); err != nil {
+		return err
+	}
+	if !p.allowsImage(c.Image) {
+		return errors.Newf("the image %.300q is not on the allow-list (a launcher permits it with --allow-image)", c.Image)
+	}
+	options, _ := container.Options(c.RunArgs)
+	for _, o := range options {
+		// In a path, * would match .. too.
+		given := o.String()
+		if o.Name != "--entrypoint" && (strings.Contains(given, "..") || !among(harmlessRunArgs, given) && !among(p.runArgs, given)) {
+			return errors.Newf("the run flag %.300q is not on the allow-list (a launcher permits it with --allow-run-arg)", given)
+		}
+	}
+	for _, name := range inside.unset {
+		if !argv.IsVariableName(name) {
+			return errors.Newf("%.60q is not a variable's name", name)
+		}
+	}
+	if word := inside.argv[0]; !slices.ContainsFunc(p.named, func(program string) bool { return word == program || word == path.Base(program) }) {
+		return errNotAllowed(word)
+	}
+	return nil
+}
+
+// allowsImage lets a pattern without a tag stand for every tag, and one with a tag for that tag alone.
+func (p *policy) allowsImage(image string) bool {
+	return among(p.images, image) || among(p.images, container.Repository(image))
+}
