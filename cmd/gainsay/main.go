@@ -37,6 +37,11 @@ func execute() exitStatus {
 	// behind. The pause is for supervisors that signal both a process and its group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
+	// Any value means no colour, while the styling library knows only those that spell true.
+	if os.Getenv("NO_COLOR") != "" {
+		_, _ = os.Setenv("NO_COLOR", "1"), os.Unsetenv("CLICOLOR_FORCE") // these fail only on a bad name
+	}
+
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	err := rootCommand(a).ExecuteContext(ctx)
 	var status exitStatus

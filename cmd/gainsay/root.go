@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"iter"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,9 +38,8 @@ var subcommands []func(*app) *cobra.Command
 func register(build func(*app) *cobra.Command) { subcommands = append(subcommands, build) }
 
 func rootCommand(a *app) *cobra.Command {
-	version, _ := buildinfo.Read()
 	root := &cobra.Command{
-		Version:       version,
+		Version:       buildinfo.Describe(),
 		Use:           "gainsay",
 		Short:         "Tune an LLM inference server, and keep only what is proven faster and no less accurate",
 		Example:       "  gainsay demo\n  gainsay check plan.yaml && gainsay run plan.yaml",
@@ -49,9 +48,15 @@ func rootCommand(a *app) *cobra.Command {
 		Args:          noSuchCommand,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 
-		SuggestionsMinimumDistance: 2,
-		PersistentPreRunE:          func(cmd *cobra.Command, _ []string) error { return a.chooseLog(cmd) },
+		SuggestionsMinimumDistance: typoDistance,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Name() == cobra.ShellCompRequestCmd {
+				return nil // The flags of the line to be completed have not been parsed yet.
+			}
+			return a.chooseLog(cmd)
+		},
 	}
+	root.SetVersionTemplate("gainsay {{.Version}}\n")
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(usageError)
@@ -75,7 +80,18 @@ func rootCommand(a *app) *cobra.Command {
 		}
 		root.AddCommand(cmd)
 	}
+	addHelp(root)
+	a.addCompletion(root)
 	return root
+}
+
+// commands yields a command and all those below it.
+func commands(root *cobra.Command) iter.Seq[*cobra.Command] {
+	return func(yield func(*cobra.Command) bool) {
+		for queue := []*cobra.Command{root}; len(queue) > 0 && yield(queue[0]); {
+			queue = append(queue[1:], queue[0].Commands()...)
+		}
+	}
 }
 
 // chooseLog settles where the log is. A flag beats both variables.
@@ -99,21 +115,6 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 }
 
 func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
-
-func usageError(cmd *cobra.Command, err error) error {
-	return badinput.Mark(err, "usage: "+cmd.UseLine()+"\nsee '"+cmd.CommandPath()+" --help'")
-}
-
-func noSuchCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	hint := "'gainsay --help' lists the commands"
-	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
-		hint = "did you mean " + strings.Join(near, " or ") + "?"
-	}
-	return badinput.Errorf(hint, "unknown command %q", args[0])
-}
 
 func (a *app) printJSON(v any) error {
 	enc := json.NewEncoder(a.stdout)

@@ -1,13 +1,21 @@
 // Package buildinfo says which build of Gainsay is running.
 package buildinfo
 
-import "runtime/debug"
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
 
-// Read returns the module's version, and its commit where the build recorded one.
+// release is set by the linker in a release's binaries.
+var release string
+
+// Read returns the build's version, and its commit where the build recorded one.
 func Read() (version string, commit *string) {
 	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" {
-		return "(devel)", nil
+	if !ok {
+		info = &debug.BuildInfo{}
 	}
 	var revision, suffix string
 	for _, s := range info.Settings {
@@ -21,5 +29,15 @@ func Read() (version string, commit *string) {
 	if revision != "" {
 		commit = new(revision + suffix)
 	}
-	return info.Main.Version, commit
+	return cmp.Or(release, info.Main.Version, "(devel)"), commit
+}
+
+// Describe returns the version with what else a bug report needs, on one line.
+func Describe() string {
+	version, commit := Read()
+	from := ""
+	if commit != nil {
+		from = "commit " + *commit + ", "
+	}
+	return fmt.Sprintf("%s (%s%s, %s/%s)", version, from, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

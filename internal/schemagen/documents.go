@@ -6,6 +6,7 @@ import (
 	"gainsay/internal/audit/rerun"
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/compare"
+	"gainsay/internal/doctor"
 	"gainsay/internal/evaluation"
 	"gainsay/internal/forecast"
 	"gainsay/internal/matrix"
@@ -33,6 +34,7 @@ var documents = []document{
 	{name: "rerun", value: rerun.Result{}},
 	{name: "replay", value: replay.Result{}},
 	{name: "leaderboard", value: leaderboard.Leaderboard{}},
+	{name: "doctor", value: doctor.Report{}},
 	{name: "check", value: forecast.Preview{}},
 }
 
