@@ -6,6 +6,14 @@ tasks:
     env: {CGO_ENABLED: "0"}
     cmd: go build -trimpath -o bin/gainsay ./cmd/gainsay
 
+  release:
+    desc: Build the archives for Linux and macOS into bin/release. VERSION=v1.0.0 stands in for HEAD's tag
+    cmd: .ci/release {{shellQuote (default "" .VERSION)}}
+
+  freeze:
+    desc: Record a store, a bundle and the public names, which every later version must keep. Needs VERSION=v1.0.0
+    cmd: go test ./cmd/gainsay -count 1 -run '^TestCompatibility$' -freeze={{shellQuote (default "none" .VERSION)}} {{.CLI_ARGS}}
+
   test:
     desc: Run the tests, which need nothing but Go
     cmd: go test {{.CLI_ARGS}} ./...
