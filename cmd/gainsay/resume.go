@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
+	"gainsay/internal/rules"
 	"gainsay/internal/sessions"
 )
 
@@ -30,6 +31,10 @@ plan file, data file or variable, secrets aside, and stops any server left behin
 				}
 				if view.State.Imported.Known() {
 					return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
+				}
+				if version := view.State.Started.Data.Rules; version > rules.Version {
+					return badinput.Errorf("Upgrade gainsay to go on with it.",
+						"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, rules.Version)
 				}
 				return a.runSession(cmd.Context(), s, id)
 			})

@@ -26,14 +26,14 @@ func (v *verifier) checkPlace(e *events.Event) bool {
 	end, before := v.ends[e.Chain], len(v.report.Problems)
 	switch first := v.report.Events == 1; {
 	case e.Data == nil:
-		v.disagree(e, "this version of Gainsay does not know that type")
+		v.disagree(e, "this version of Gainsay does not know that type: if a later one wrote it, upgrade gainsay")
 	case (opens || foreign) != first:
 		v.disagree(e, "a session has one session.started or session.imported, which comes first")
 	case imports || !name.MatchString(e.Chain.Session) || !name.MatchString(e.Chain.Name) || !first && e.Chain.Session != v.state.Session,
 		e.Chain.Writer == events.Gate && e.Chain != events.Decisions(e.Chain.Session):
 		v.disagree(e, "it does not belong to any chain of this session")
 	case opens && (started.Rules < 1 || started.Rules > rules.Version):
-		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d", started.Rules, rules.Version)
+		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", started.Rules, rules.Version)
 	case opens && started.Plan.Accuracy != nil && float64(started.Plan.Accuracy.Items)*float64(max(started.Plan.Accuracy.Repeats, 1)) > maxQuestions:
 		v.disagree(e, "its task has more questions than a plan allows")
 	case v.hashes[e.ID] != "":

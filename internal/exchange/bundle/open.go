@@ -3,6 +3,7 @@ package bundle
 import (
 	"archive/tar"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -27,6 +28,13 @@ const (
 
 	blockBytes = 512
 	againHint  = "Get the file again, or make it again with 'gainsay export --format bundle'."
+)
+
+// format is the version of the layout. The first has no entry that says so. Every
+// later one starts with the entry formatName, which holds its number.
+const (
+	format     = 1
+	formatName = "format"
 )
 
 var blobName = regexp.MustCompile(`^` + blobFolder + `/[0-9a-f]{64}$`)
@@ -157,6 +165,8 @@ func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 			return refusef("the path %.200q escapes the bundle", h.Name)
 		case h.Typeflag != tar.TypeReg && h.Typeflag != tar.TypeDir:
 			return refusef("%.200q is a link or a special file, which could escape the bundle", h.Name)
+		case name == formatName:
+			return refuseFormat(entries)
 		case !known:
 			return refusef("it holds %.200q, which is no part of a bundle", h.Name)
 		case h.Size > limit:
@@ -167,6 +177,16 @@ func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 		}
 	}
 	return refusef("it is too large: it has more than %d entries", maxEntries)
+}
+
+// refuseFormat reads the entry by which a later layout makes itself known.
+func refuseFormat(entry io.Reader) error {
+	var version int
+	if _, err := fmt.Fscan(io.LimitReader(entry, 16), &version); err != nil || version <= format {
+		return refusef("it holds %q, which is no part of a bundle", formatName)
+	}
+	// The advice is part of the message, which is all that a verification's problems keep.
+	return badinput.Errorf("", "it has format %d, and this version of gainsay knows only %d: upgrade gainsay to read it", version, format)
 }
 
 func sizeLimit(name string, kind byte) (limit int64, known bool) {
