@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/nearest"
 	"gainsay/internal/secret"
 )
 
@@ -86,38 +87,9 @@ func shown(word string) string {
 // suggest returns a hint with the known word that is nearest to a mistaken one.
 func suggest(word string, known []string) string {
 	word = strings.ToLower(strings.ReplaceAll(shown(word), "-", "_"))
-	best, least := "", 0
-	for _, candidate := range known {
-		d := 2 * distance(word, candidate)
-		// timeout is nearer to request_timeout than its letters alone say.
-		if len(word) > 2 && (strings.Contains(candidate, word) || strings.Contains(word, candidate)) {
-			d = min(d, 5)
-		}
-		if best == "" || d < least {
-			best, least = candidate, d
-		}
-	}
-	if least <= max(len(word), 5) {
+	best, near := nearest.Word(word, known)
+	if near {
 		return fmt.Sprintf("Did you mean %s?", best)
 	}
 	return fmt.Sprintf("The nearest is %s. The choices are %s.", best, strings.Join(known, ", "))
-}
-
-// distance counts the insertions, deletions and changes that turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -1,0 +1,140 @@
+# The slots share one context, so more of them need more of it. Where the
+# lengths are unknown, a unified cache lets any request use the whole.
+- flag: --parallel
+  variable: LLAMA_ARG_N_PARALLEL
+  ordered: true
+  defaults: [4]
+  values:
+    - {value: concurrency, when: [lengths], with: &sized [--ctx-size, (value*context)]}
+    - {value: concurrency/2, when: [lengths, throughput], with: *sized}
+    - {value: concurrency, with: [--kv-unified]}
+    - {value: concurrency/2, when: [throughput], with: [--kv-unified]}
+
+# Only a line that holds layers back has anything to gain. The default fits as many as it can.
+- flag: --gpu-layers
+  variable: LLAMA_ARG_N_GPU_LAYERS
+  when: ["!cpu", has --gpu-layers, "!--gpu-layers > 98"]
+  same: {"-1": all, auto: all}
+  values: [all]
+
+- flag: --n-cpu-moe
+  when: ["!cpu", --n-cpu-moe]
+  ordered: true
+  values: [--n-cpu-moe/2, --n-cpu-moe*3/4, --n-cpu-moe*7/8]
+
+- flag: --threads
+  variable: LLAMA_ARG_THREADS
+  needs: [cores]
+  ordered: true
+  defaults: [cores]
+  values: [cores/2, {value: cores*3/4, when: [cpu, cores > 3]}, cores, {value: threads, when: [cpu]}]
+
+# A quantised V cache needs flash attention, so the two are one lever.
+- name: attention
+  flag: --flash-attn
+  variable: LLAMA_ARG_FLASH_ATTN
+  when: ["!has --cache-type-v", "!has LLAMA_ARG_CACHE_TYPE_V"]
+  alters_answers: true
+  defaults: [auto]
+  same: {auto: "on", "1": "on", "true": "on", enabled: "on", "0": "off", "false": "off", disabled: "off"}
+  values: [{value: "on", label: flash-on}, {value: "off", label: flash-off}]
+- name: attention
+  flag: --cache-type-k
+  variable: LLAMA_ARG_CACHE_TYPE_K
+  alters_answers: true
+  defaults: [f16]
+  values:
+    - {value: f16, label: kv-f16, with: [--cache-type-v, f16]}
+    - {value: q8_0, label: kv-q8_0, with: [--cache-type-v, q8_0, --flash-attn, "on"]}
+    - {value: q4_0, label: kv-q4_0, with: [--cache-type-v, q4_0, --flash-attn, "on"]}
+
+- flag: --ubatch-size
+  variable: LLAMA_ARG_UBATCH
+  when: ["!prefill < 129"]
+  ordered: true
+  defaults: [512]
+  values:
+    - {value: 128, when: [cpu]}
+    - {value: 256, when: ["!prefill < 257"]}
+    - {value: 512, when: [has --ubatch-size, "!cpu"]}
+    - {value: 1024, when: ["!prefill < 513"]}
+    - {value: 2048, when: ["!prefill < 1025", "!cpu"]}
+
+- flag: --spec-type
+  when: ["!speculates"]
+  needs: [text]
+  alters_answers: true
+  values: [ngram-mod, ngram-simple]
+
+- flag: --spec-draft-n-max
+  variable: LLAMA_ARG_SPEC_DRAFT_N_MAX
+  when: [speculates]
+  needs: [text]
+  ordered: true
+  alters_answers: true
+  defaults: [16]
+  values: [2, 4, 8, 16]
+
+- flag: --split-mode
+  variable: LLAMA_ARG_SPLIT_MODE
+  when: [gpus > 1, "!has --main-gpu", "!has --device"]
+  defaults: [layer]
+  values: [row, tensor]
+
+- flag: --threads-batch
+  when: [cpu]
+  needs: [cores]
+  ordered: true
+  defaults: [--threads, cores]
+  values: [cores, threads]
+
+- flag: --batch-size
+  variable: LLAMA_ARG_BATCH
+  when: ["!prefill < 513"]
+  ordered: true
+  defaults: [2048]
+  values: [512, 2048, {value: 8192, when: ["!prefill < 2049"]}]
+
+# Only on: taking it away would cut each request's context to a slot's share.
+- flag: --kv-unified
+  variable: LLAMA_ARG_KV_UNIFIED
+  when: [--parallel > 1]
+  switch: true
+  negation: --no-kv-unified
+  defaults: ["off"]
+  values: ["on"]
+
+- flag: --repack
+  variable: LLAMA_ARG_REPACK
+  when: [cpu]
+  switch: true
+  negation: --no-repack
+  defaults: ["on"]
+  values: ["on", "off"]
+
+- flag: --cache-reuse
+  variable: LLAMA_ARG_CACHE_REUSE
+  when: [text]
+  alters_answers: true
+  defaults: [0]
+  values: [256]
+
+- flag: --backend-sampling
+  variable: LLAMA_ARG_BACKEND_SAMPLING
+  when: ["!cpu"]
+  switch: true
+  defaults: ["off"]
+  values: ["on"]
+
+- flag: --poll
+  when: [cpu]
+  defaults: [50]
+  values: [0, 100]
+
+- flag: --mmap
+  variable: LLAMA_ARG_MMAP
+  when: [cpu]
+  switch: true
+  negation: --no-mmap
+  defaults: ["on"]
+  values: ["on", "off"]

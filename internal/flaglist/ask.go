@@ -1,0 +1,101 @@
+package flaglist
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/host"
+	"gainsay/internal/proc"
+)
+
+// patience bounds all the asking of one engine. A Python one first imports PyTorch, perhaps from a cold network disk.
+const patience = 3 * time.Minute
+
+// Of asks the engine that a launch starts, in dir and with environ as a launcher's own variables. It gives nil,
+// and no error, when the engine cannot list. An error says that it was asked and gave no list. The caller
+// checks [Elsewhere] first.
+func Of(ctx context.Context, launch events.Launch, dir string, environ []string) (list *List, err error) {
+	if p, _ := recognise(launch, dir, environ); p != nil {
+		list, err = p.list(ctx, func() {})
+	}
+	return list, err
+}
+
+// list calls slow before it starts a Python engine.
+func (p *program) list(ctx context.Context, slow func()) (*List, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.Newf("it took more than %s", patience))
+	defer cancel()
+	kept := p.cacheFile(ctx)
+	if help, err := os.ReadFile(kept); err == nil {
+		if l, err := Parse(p.engine, string(help)); err == nil {
+			return l, nil
+		}
+	}
+	if p.python != "" {
+		slow()
+	}
+	env := p.env
+	if p.engine == engine.VLLM && len(host.Devices(ctx)) == 0 {
+		// Without a device, vLLM fails before it has built its parser.
+		env = append(slices.Clone(env), "VLLM_TARGET_DEVICE=cpu")
+	}
+	var first error
+	for _, flag := range dialects[p.engine].help {
+		help, err := output(ctx, append(slices.Clone(p.words), flag), p.dir, env)
+		var l *List
+		if err == nil {
+			l, err = Parse(p.engine, help)
+		}
+		if err == nil {
+			remember(ctx, kept, help)
+			return l, nil
+		}
+		if first == nil {
+			first = errors.Wrapf(err, "asking %s %s", p.name(), flag)
+		}
+	}
+	return nil, first
+}
+
+// name is the command without its folder.
+func (p *program) name() string {
+	return strings.Join(append([]string{path.Base(p.words[0])}, p.words[1:]...), " ")
+}
+
+// output runs a program to its end, leaves none of its processes behind, and returns what it printed.
+func output(ctx context.Context, words []string, dir string, env []string) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	markers, err := os.MkdirTemp("", "gainsay-flags-")
+	if err != nil {
+		return "", errors.WithStack(err)
+	}
+	defer os.RemoveAll(markers)
+	var stdout, stderr proc.Capture
+	tree, err := proc.Start(proc.Spec{Argv: words, Env: env, Dir: dir, Markers: markers, Stdout: &stdout, Stderr: &stderr})
+	if err != nil {
+		return "", err
+	}
+	select {
+	case <-tree.Exited():
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err = errors.CombineErrors(err, tree.Stop(0)); err != nil {
+		return "", err
+	}
+	if state := tree.State(); !state.Success() {
+		// Its own words could hold a credential from the environment, so the user is left to run it.
+		return "", errors.Newf("it ended with %s", state)
+	}
+	return string(stdout.Bytes()), nil
+}

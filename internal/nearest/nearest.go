@@ -1,0 +1,39 @@
+// Package nearest finds the word that a mistaken one was probably meant to be.
+package nearest
+
+import "strings"
+
+// Word returns the known word that is nearest to word, and whether it is near enough to be a slip.
+func Word(word string, known []string) (best string, near bool) {
+	least := 0
+	for _, candidate := range known {
+		d := 2 * distance(word, candidate)
+		// timeout is nearer to request_timeout than its letters alone say.
+		if len(word) > 2 && (strings.Contains(candidate, word) || len(candidate) > 2 && strings.Contains(word, candidate)) {
+			d = min(d, 5)
+		}
+		if best == "" || d < least {
+			best, least = candidate, d
+		}
+	}
+	return best, least <= max(len(word), 5)
+}
+
+// distance counts the insertions, deletions and changes that turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
