@@ -16,6 +16,7 @@ func init() { register(runCommand) }
 func runCommand(a *app) *cobra.Command {
 	options := plan.Options{Environ: os.Environ(), Progress: a.stderr}
 	var stated scoreFlag
+	var skipFlags bool
 	cmd := &cobra.Command{
 		Use:     "run [PLAN]",
 		GroupID: groupTuning,
@@ -40,10 +41,16 @@ Exit status: 0 done, with or without a KEEP; 1 failed, degraded or regressed;
 			if stated.value != nil {
 				resolved.Plan.Notes = append(resolved.Plan.Notes, "--baseline-score is ignored: variants are held only against the baseline's own measured answers")
 			}
+			if !skipFlags {
+				if err := a.warnOfFlags(cmd.Context(), &resolved.Plan, options.Environ); err != nil {
+					return err
+				}
+			}
 			return a.runPlan(cmd.Context(), resolved)
 		},
 	}
 	planFlags(cmd, &options)
+	flagCheckFlag(cmd, &skipFlags)
 	cmd.Flags().Var(&stated, "baseline-score", "ignored with a note: a run measures its own reference, so it needs no `SCORE`")
 	return cmd
 }
