@@ -3,6 +3,7 @@ package humaneval
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -103,9 +104,33 @@ func (g *Grader) mustReturn(ctx context.Context, resultBytes int, command string
 // Sanitize returns the solution in a raw reply: the longest run of lines that
 // parses as Python, cut down to its imports and what the entry point needs.
 func (g *Grader) Sanitize(ctx context.Context, p *Problem, reply string) (string, error) {
-	reply = strings.ToValidUTF8(reply, "\uFFFD")
-	solution, err := g.mustReturn(ctx, 2*len(reply), "sanitize", reply, p.EntryPoint)
-	return string(solution), errors.Wrap(err, "extracting the code")
+	solutions, err := g.SanitizeAll(ctx, []Reply{{p, reply}})
+	if err != nil {
+		return "", err
+	}
+	return solutions[0], nil
+}
+
+// Reply is what a model wrote in answer to a problem.
+type Reply struct {
+	Problem *Problem
+	Text    string
+}
+
+// SanitizeAll is [Grader.Sanitize] for several replies. They share one process and
+// its limits, since none of them is run, so one that cannot be read fails them all.
+func (g *Grader) SanitizeAll(ctx context.Context, replies []Reply) (solutions []string, err error) {
+	const growth = 12 // a solution is at most twice its reply, and JSON escapes a byte with six
+	arguments, size := make([]string, 0, 2*len(replies)), len("[]")
+	for _, r := range replies {
+		text := strings.ToValidUTF8(r.Text, "\uFFFD")
+		arguments, size = append(arguments, text, r.Problem.EntryPoint), size+growth*(len(text)+1)
+	}
+	encoded, err := g.mustReturn(ctx, size, "sanitize", arguments...)
+	if err == nil {
+		err = json.Unmarshal(encoded, &solutions)
+	}
+	return solutions, errors.Wrap(err, "extracting the code")
 }
 
 // Check runs a sanitised solution, which is a whole program. It stops at the first failure.

@@ -13,11 +13,17 @@ import (
 	"gainsay/internal/testenv"
 )
 
+// testGrader has little memory, so that a solution fills it quickly.
 func testGrader(t *testing.T) *Grader {
+	t.Helper()
+	return graderWith(t, 192<<20)
+}
+
+func graderWith(t *testing.T, memory int64) *Grader {
 	t.Helper()
 	testenv.Program(t, "python3")
 	t.Setenv("GAINSAY_CACHE", t.TempDir())
-	g, err := newGrader(t.Context(), sandbox.Config{MemoryBytes: 192 << 20})
+	g, err := newGrader(t.Context(), sandbox.Config{MemoryBytes: memory})
 	if badinput.Is(err) {
 		testenv.Missing(t, "a working sandbox ("+err.Error()+")")
 	}
@@ -104,6 +110,17 @@ func TestAnyRootOfThePolynomialPasses(t *testing.T) {
 	for body, want := range map[string]bool{"return -2": true, "return 1": false, "xs.clear(); return 1": false} {
 		if got, err := g.Check(t.Context(), Plus, p, "def find_zero(xs): "+body); err != nil || got.Passed() != want {
 			t.Errorf("%s: got %+v, %v", body, got, err)
+		}
+	}
+}
+
+func TestLargeOutputsAreCompared(t *testing.T) {
+	g := graderWith(t, memoryBytes)
+	const floats = "[i / 2 for i in range(150_000)]"
+	for last, want := range map[string]bool{"x": true, "min(x, 2)": false} {
+		got, err := g.Check(t.Context(), Plus, problem(floats+" + [x]"), "def f(x): return "+floats+" + ["+last+"]")
+		if err != nil || got.Base != Pass || got.Passed() != want {
+			t.Errorf("%s: got %+v, %v", last, got, err)
 		}
 	}
 }

@@ -13,6 +13,8 @@ import pickle
 import random
 import re
 import reprlib
+import struct
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -31,19 +33,22 @@ FLOAT_TOLERANCE = 1e-6
 RELATIVE_TOLERANCE = 1e-7
 PASS = "pass"
 COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+LINE_END = re.compile(r"\r\n?|\n")
+# A file of expected outputs opens with the canonical solution's CPU time, in nanoseconds.
+TOTAL_TIME = struct.Struct("<q")
 
 warnings.simplefilter("ignore")
 
 
 def handle(parts: list[bytes], step: Step) -> bytes:
     command, *arguments = (part.decode(errors="replace") for part in parts)
-    random.seed(
-        0
-    )  # some tests and solutions draw random numbers, and a verdict should repeat
+    # Some tests and solutions draw random numbers, and a verdict should repeat.
+    random.seed(0)
     if command == "expect":
         return expect(*arguments)
     if command == "sanitize":
-        return sanitize(*arguments).encode()
+        solutions = map(sanitize, arguments[::2], arguments[1::2])
+        return json.dumps(list(solutions)).encode()
     checks: dict[str, Callable[..., str]] = {"original": original, "compare": compare}
     return checks[command](step, *arguments)[:500].encode(errors="replace")
 
@@ -53,7 +58,7 @@ def handle(parts: list[bytes], step: Step) -> bytes:
 
 def sanitize(reply: str, entry_point: str) -> str:
     """Keep the imports of the reply's code, and the definitions that the entry point reaches."""
-    code = longest_program(re.split(r"\r\n?|\n", COLOUR.sub("", reply)))
+    code = longest_program(LINE_END.split(COLOUR.sub("", reply)))
     if failing_line(code) is not None:
         return code
     imports: list[ast.stmt] = []
@@ -192,7 +197,7 @@ def original(
 
 
 def expect(program: str, entry_point: str, inputs: str) -> bytes:
-    """Return an index of (seconds, size) for the canonical outputs, followed by each one pickled."""
+    """Return the total time, an index of (seconds, size) for the canonical outputs, and each one pickled."""
     function = load(program, entry_point, {})
     index, outputs = [], []
     for arguments in read_inputs(inputs):
@@ -201,7 +206,8 @@ def expect(program: str, entry_point: str, inputs: str) -> bytes:
         seconds = time.process_time() - started
         outputs.append(pickle.dumps(output))
         index.append((seconds, len(outputs[-1])))
-    return b"".join([pickle.dumps(index), *outputs])
+    total = round(1e9 * sum(seconds for seconds, _ in index))
+    return b"".join([TOTAL_TIME.pack(total), pickle.dumps(index), *outputs])
 
 
 def read_inputs(text: str) -> list[list[Any]]:
@@ -210,6 +216,23 @@ def read_inputs(text: str) -> list[list[Any]]:
     gc.freeze()
     gc.enable()
     return inputs
+
+
+def hold_arenas(sizes: list[int]) -> list[bytes]:
+    """Return a few objects that keep the allocator's memory mapped, where many outputs are large.
+
+    CPython unmaps an arena as soon as it is empty, so each input would fault all
+    of its pages in again. One small object in every arena prevents that.
+    """
+    large = [size for size in sizes if size > 1 << 20]
+    if len(large) < 2:
+        return []
+    # An output takes about ten times as much memory as its pickle.
+    reserve = min(10 * max(large), 128 << 20)
+    block, smallest_arena = 512, 256 << 10
+    filler = block - sys.getsizeof(b"")
+    blocks = [b"." * filler for _ in range(reserve // block)]
+    return blocks[:: smallest_arena // block // 2]
 
 
 def compare(
@@ -222,6 +245,7 @@ def compare(
 ) -> str:
     """Hold a solution to the outputs that `expect` returned."""
     with open(expected_path, "rb") as file:
+        file.seek(TOTAL_TIME.size)
         index: list[tuple[float, int]] = pickle.load(file)
         at = file.tell()
         stored = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
@@ -229,6 +253,7 @@ def compare(
     if len(index) != len(calls) or at + sum(size for _, size in index) != len(stored):
         raise pickle.UnpicklingError(f"{expected_path} is damaged")
 
+    _held = hold_arenas([size for _, size in index])
     tolerance = float(atol)
     namespace: dict[str, Any] = {}
     try:

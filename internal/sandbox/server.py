@@ -41,12 +41,13 @@ def seccomp_installer(program: bytes) -> Callable[[], None]:
     set_dumpable, set_seccomp, set_no_new_privs, filter_mode = 4, 22, 38, 2
     prctl = ctypes.CDLL(None, use_errno=True).prctl
     prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong]
-    code = ctypes.create_string_buffer(program)
+
+    class Program(ctypes.Structure):
+        _fields_ = (("length", ctypes.c_ushort), ("code", ctypes.c_char_p))
+
+    fprog = Program(len(program) // 8, program)
 
     def install() -> None:
-        fprog = ctypes.create_string_buffer(
-            struct.pack("HP", len(program) // 8, ctypes.addressof(code))
-        )
         for call in (
             (set_dumpable, 0, 0),
             (set_no_new_privs, 1, 0),

@@ -42,18 +42,22 @@ func prepareCode(ctx context.Context, r request) ([]byte, error) {
 	}
 	grader.Close()
 
-	suite := humaneval.Suite(r.spec.Task)
-	if r.path == "" {
-		if r.path, err = CodeData(ctx, suite, r.progress); err != nil {
-			return nil, err
-		}
-	}
-	set, err := humaneval.Read(r.path, suite, r.limit)
+	set, err := readCode(ctx, humaneval.Suite(r.spec.Task), r.path, r.limit, r.progress)
 	if err != nil {
 		return nil, err
 	}
 	r.spec.Items, r.spec.Chance, r.spec.MaxTokens = len(set.Problems), 0, cmp.Or(r.spec.MaxTokens, codeTokens)
 	return set.Stored, nil
+}
+
+// readCode reads the problems at path, or the published ones where that is empty.
+func readCode(ctx context.Context, suite humaneval.Suite, path string, limit int, progress io.Writer) (_ *humaneval.Set, err error) {
+	if path == "" {
+		if path, err = CodeData(ctx, suite, progress); err != nil {
+			return nil, err
+		}
+	}
+	return humaneval.Read(path, suite, limit)
 }
 
 // code is humaneval or humaneval+.
@@ -102,7 +106,12 @@ func (t *code) Grade(ctx context.Context, item int, tries []events.Reply) (event
 	if status != "" {
 		return status, detail, nil
 	}
-	result, err := t.check(ctx, &t.problems[item], text(r))
+	return t.grade(ctx, item, r, nil)
+}
+
+// grade judges a reply that has text. It extracts the solution, unless it is given one.
+func (t *code) grade(ctx context.Context, item int, r events.Reply, solution *string) (events.Status, string, map[string]bool) {
+	result, err := t.check(ctx, &t.problems[item], text(r), solution)
 	if err != nil {
 		return events.Errored, err.Error(), nil
 	}
@@ -110,30 +119,32 @@ func (t *code) Grade(ctx context.Context, item int, tries []events.Reply) (event
 	if t.suite == humaneval.Plus {
 		marks["plus"] = result.Passed()
 	}
-	status = outcome(r, result.Passed())
+	status := outcome(r, result.Passed())
 	if status == events.Wrong && r.FinishReason == nil && humaneval.UnclosedFence(text(r)) {
 		status = events.Truncated
 	}
 	return status, result.Detail, marks
 }
 
-func (t *code) check(ctx context.Context, p *humaneval.Problem, reply string) (humaneval.Result, error) {
+func (t *code) check(ctx context.Context, p *humaneval.Problem, reply string, solution *string) (humaneval.Result, error) {
 	grader, err := t.start(ctx)
 	if err != nil {
 		return humaneval.Result{}, err
 	}
-	solution, err := grader.Sanitize(ctx, p, reply)
-	if err != nil {
-		return humaneval.Result{}, err
+	if solution == nil {
+		solution = new(string)
+		if *solution, err = grader.Sanitize(ctx, p, reply); err != nil {
+			return humaneval.Result{}, err
+		}
 	}
-	key := solutionKey{p.ID, sha256.Sum256([]byte(solution))}
+	key := solutionKey{p.ID, sha256.Sum256([]byte(*solution))}
 	t.mu.Lock()
 	result, known := t.results[key]
 	t.mu.Unlock()
 	if known {
 		return result, nil
 	}
-	if result, err = grader.Check(ctx, t.suite, p, solution); err != nil {
+	if result, err = grader.Check(ctx, t.suite, p, *solution); err != nil {
 		return result, err
 	}
 	t.mu.Lock()

@@ -5,11 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
@@ -25,52 +22,37 @@ func (r run) rescore(ctx context.Context, im *exchange.Import, options exchange.
 	if strings.HasPrefix(ids[0], "Mbpp/") {
 		return badinput.Errorf("leave out --rescore to take EvalPlus's own verdicts", "MBPP cannot be rescored")
 	}
-	spec := events.Accuracy{Task: string(humaneval.Plus), Unsandboxed: options.Unsandboxed}
-	blob, err := task.Prepare(ctx, &spec, options.Data, 0, progress)
+	grader, err := task.NewRegrader(ctx, options.Data, options.Unsandboxed, progress)
 	if err != nil {
 		return err
 	}
-	set, err := humaneval.Parse("the data", blob, humaneval.Plus, 0)
-	if err != nil {
-		return err
-	}
+	defer grader.Close()
+	set := grader.Set
 	for _, id := range ids {
 		if !slices.ContainsFunc(set.Problems, func(p humaneval.Problem) bool { return p.ID == id }) {
 			return badinput.Errorf("give --data the problems that the run answered", "the run answers %s, which the data lacks", id)
 		}
 	}
-	t, err := task.Open(spec, blob)
-	if err != nil {
-		return err
-	}
-	if closer, ok := t.(io.Closer); ok {
-		defer closer.Close()
-	}
 
 	fmt.Fprintf(progress, "Grading the replies to %d problems\n", len(ids))
-	answers := make([]events.GradedAnswer, t.Len()*replies.rounds())
-	var graders errgroup.Group
-	graders.SetLimit(runtime.GOMAXPROCS(0))
-	for q := 0; q < len(answers) && ctx.Err() == nil; q++ {
-		a, item := &answers[q], q%t.Len()
-		a.ItemID, a.Status = t.ID(item), events.Missing
-		reply := replies.at(a.ItemID, q/t.Len())
+	items := len(set.Problems)
+	answers := make([]events.GradedAnswer, items*replies.rounds())
+	for q := range answers {
+		a, p := &answers[q], &set.Problems[q%items]
+		a.ItemID, a.Status = p.ID, events.Missing
+		reply := replies.at(p.ID, q/items)
 		if reply == nil {
 			continue
 		}
 		if a.Text = new(reply.text()); reply.Solution == nil && !reply.blank() {
-			a.Text = new(set.Problems[item].Prompt + reply.text())
+			a.Text = new(p.Prompt + reply.text())
 		}
-		graders.Go(func() error {
-			a.Status, a.Detail, a.Marks = t.Grade(ctx, item, []events.Reply{{Text: a.Text}})
-			return nil
-		})
 	}
-	if err := cmp.Or(graders.Wait(), ctx.Err()); err != nil {
+	if err := grader.Grade(ctx, answers); err != nil {
 		return err
 	}
-	im.SetAnswers(events.ImportedEvaluation{Task: spec.Task, Items: t.Len(), DataHash: new("md5:" + set.MD5()), Rescored: true}, answers)
-	im.Data = blob
+	im.SetAnswers(events.ImportedEvaluation{Task: string(humaneval.Plus), Items: items, DataHash: new("md5:" + set.MD5()), Rescored: true}, answers)
+	im.Data = set.Stored
 	r.noteChanges(im, set.MD5())
 	return nil
 }
