@@ -1,37 +1,39 @@
 // Rescore times Gainsay and EvalPlus on the same HumanEval+ samples, with the
-// same Python and cores, and fails if their verdicts differ.
+// same Python and cores. It fails if their verdicts differ, or if Gainsay is not
+// three times as fast up to EvalPlus's verdicts.
 //
 //	go run ./internal/benchmarks/rescore -run FOLDER [-data HumanEvalPlus.jsonl.gz]
 //
 // The folder holds samples.raw.jsonl and samples.jsonl, with one sample a problem.
-// EvalPlus gets the sanitised samples. Gainsay gets the raw ones, so its time
-// includes extracting the code, as well as reading the data and starting the
-// sandbox. Each side runs once untimed, to fill its cache of expected outputs.
-// Neither keeps a verdict from one run to the next.
+// EvalPlus gets the sanitised samples. Gainsay reads the folder as `import --rescore`
+// does, so its time includes extracting the code, as well as reading the data and
+// starting the sandbox. A round in which either side adds to its cache of expected
+// outputs does not count. Neither keeps a verdict from one round to the next.
 package main
 
 import (
 	"context"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"golang.org/x/sync/errgroup"
 
 	"gainsay/events"
+	"gainsay/internal/exchange"
+	"gainsay/internal/exchange/evalplus"
 	"gainsay/internal/humaneval"
 	"gainsay/internal/input"
 	"gainsay/internal/task"
 )
+
+const target = 3
 
 // verdicts says, by task id, which tests a sample passed.
 type verdicts map[string]passes
@@ -62,7 +64,11 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 			return err
 		}
 	}
-	peer, err := installPeer(ctx)
+	cache, err := input.CacheDir()
+	if err != nil {
+		return err
+	}
+	peer, err := installPeer(ctx, cache)
 	if err != nil {
 		return err
 	}
@@ -72,82 +78,80 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 	cores := runtime.GOMAXPROCS(0)
 	fmt.Printf("%s against Gainsay, on %d cores\n", peerRelease, cores)
 
-	var toExit, toVerdicts []float64
+	cached := func() int { return countFiles(filepath.Join(cache, "expected")) + countFiles(peer.cache()) }
+	var ratios, ceilings []float64
 	var differences []string
-	for round := range rounds + 1 {
-		theirs, err := peer.evaluate(ctx, data, filepath.Join(folder, "samples.jsonl"), cores)
+	for len(ratios) < rounds {
+		before := cached()
+		theirs, theirTime, err := peer.evaluate(ctx, data, filepath.Join(folder, "samples.jsonl"), cores)
 		if err != nil {
 			return err
 		}
 		started := time.Now()
-		ours, err := rescore(ctx, data, filepath.Join(folder, "samples.raw.jsonl"), cores)
+		run, err := rescore(ctx, data, folder)
 		if err != nil {
 			return err
 		}
-		took := time.Since(started).Seconds()
-		name := "warm-up"
-		if round > 0 {
-			name = fmt.Sprint("round ", round)
-			toExit, toVerdicts = append(toExit, theirs.exited.Seconds()/took), append(toVerdicts, theirs.written.Seconds()/took)
-			differences = append(differences, ours.differences(theirs.verdicts)...)
+		ourTime, ours := time.Since(started), verdictsOf(run.Answers)
+		times := fmt.Sprintf("EvalPlus %.1f s, Gainsay %.1f s", theirTime.Seconds(), ourTime.Seconds())
+		if cached() != before {
+			fmt.Printf("warm-up: %s\n", times)
+			continue
 		}
-		fmt.Printf("%s: EvalPlus %.1f s (verdicts written after %.1f s), Gainsay %.1f s; %s\n",
-			name, theirs.exited.Seconds(), theirs.written.Seconds(), took, ours)
+		own, err := ownTime(ctx, run, filepath.Join(folder, "samples.jsonl"), cores)
+		if err != nil {
+			return err
+		}
+		floor := own.Seconds() / float64(cores)
+		ratios, ceilings = append(ratios, theirTime.Seconds()/ourTime.Seconds()), append(ceilings, theirTime.Seconds()/floor)
+		differences = append(differences, ours.differences(theirs)...)
+		fmt.Printf("round %d: %s, the solutions alone %.1f s; %s\n", len(ratios), times, floor, ours)
 	}
-	fmt.Printf("Median ratio: %.2f times as fast (%.2f up to EvalPlus's verdicts, after which it idles).\n",
-		median(toExit), median(toVerdicts))
+	ratio := median(ratios)
+	fmt.Printf("Median ratio: %.2f times as fast. A harness that cost nothing would reach %.2f.\n", ratio, median(ceilings))
 	if differences != nil {
 		slices.Sort(differences)
 		return errors.WithHint(errors.Newf("the verdicts differ:\n%s", strings.Join(slices.Compact(differences), "\n")),
 			"EvalPlus times each input by the clock, so a busy machine makes it fail slow but correct solutions.")
 	}
 	fmt.Println("The verdicts are the same.")
+	if ratio < target {
+		return errors.Newf("the target is %d times as fast", target)
+	}
 	return nil
 }
 
-// rescore grades raw replies as the scorer does: in order, one for each core at a time.
-func rescore(ctx context.Context, data, samples string, cores int) (verdicts, error) {
-	rows, err := input.Rows(samples, "task_id", "solution")
-	if err != nil {
-		return nil, err
-	}
-	replies := map[string]string{}
-	for _, row := range rows {
-		replies[row.Fields["task_id"]] = row.Fields["solution"]
-	}
-	spec := events.Accuracy{Task: string(humaneval.Plus)}
-	blob, err := task.Prepare(ctx, &spec, data, 0, nil)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) != spec.Items || len(replies) != spec.Items {
-		return nil, errors.Newf("%s needs one sample for each of the %d problems", samples, spec.Items)
-	}
-	t, err := task.Open(spec, blob)
-	if err != nil {
-		return nil, err
-	}
-	if closer, ok := t.(io.Closer); ok {
-		defer closer.Close()
-	}
+func countFiles(folder string) int {
+	entries, _ := os.ReadDir(folder) // a cache that is not there yet is empty
+	return len(entries)
+}
 
-	var group errgroup.Group
-	var mu sync.Mutex
-	all := verdicts{}
-	group.SetLimit(cores)
-	for item := range t.Len() {
-		group.Go(func() error {
-			status, detail, marks := t.Grade(ctx, item, []events.Reply{{Text: new(replies[t.ID(item)])}})
-			if status == events.Errored {
-				return errors.Newf("%s: %s", t.ID(item), detail)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			all[t.ID(item)] = passes{marks["base"], marks["plus"]}
-			return nil
-		})
+func rescore(ctx context.Context, data, folder string) (*exchange.Import, error) {
+	source, err := exchange.Open(folder)
+	if err != nil {
+		return nil, err
 	}
-	return all, group.Wait()
+	run, err := evalplus.Read(ctx, source, exchange.Options{Rescore: true, Data: data})
+	if err != nil {
+		return nil, err
+	}
+	for q, a := range run.Answers {
+		switch {
+		case a.Status == events.Missing || q >= run.Evaluation.Items:
+			return nil, errors.Newf("%s needs one sample for each of the %d problems", folder, run.Evaluation.Items)
+		case a.Status == events.Errored:
+			return nil, errors.Newf("%s: %s", a.ItemID, a.Detail)
+		}
+	}
+	return run, nil
+}
+
+func verdictsOf(answers []events.GradedAnswer) verdicts {
+	all := verdicts{}
+	for _, a := range answers {
+		all[a.ItemID] = passes{a.Marks["base"], a.Marks["plus"]}
+	}
+	return all
 }
 
 func (v verdicts) String() string {

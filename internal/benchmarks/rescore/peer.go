@@ -23,11 +23,10 @@ type peer string
 
 func (p peer) program(name string) string { return filepath.Join(string(p), "bin", name) }
 
-func installPeer(ctx context.Context) (peer, error) {
-	cache, err := input.CacheDir()
-	if err != nil {
-		return "", err
-	}
+// cache is where EvalPlus keeps its expected outputs.
+func (p peer) cache() string { return filepath.Join(string(p), ".cache", "evalplus") }
+
+func installPeer(ctx context.Context, cache string) (peer, error) {
 	p := peer(filepath.Join(cache, "peers", "evalplus"))
 	marker := string(p) + "-" + peerRelease
 	return p, input.Once(ctx, marker, func() error {
@@ -48,19 +47,14 @@ func run(cmd *exec.Cmd) error {
 	return errors.Wrapf(err, "%s: %s", cmd, output[max(0, len(output)-2000):])
 }
 
-// evaluation is one run of evalplus.evaluate. It has two times, because a
-// watchdog thread that wakes every 20 s keeps the program alive after its work.
-type evaluation struct {
-	verdicts
-	written, exited time.Duration
-}
-
-// evaluate runs in a read-only view of the machine, since EvalPlus has no sandbox.
-func (p peer) evaluate(ctx context.Context, data, samples string, cores int) (e evaluation, err error) {
+// evaluate runs evalplus.evaluate in a read-only view of the machine, since it has
+// no sandbox. It is timed up to its verdicts and then ended, because a watchdog
+// thread would keep it alive and idle for up to 20 s more.
+func (p peer) evaluate(ctx context.Context, data, samples string, cores int) (verdicts, time.Duration, error) {
 	// A new folder each time, or EvalPlus would reuse its last results.
 	dir, err := os.MkdirTemp("", "gainsay-rescore-")
 	if err != nil {
-		return e, err
+		return nil, 0, err
 	}
 	defer os.RemoveAll(dir)
 	for name, from := range map[string]string{"data.jsonl": data, "samples.jsonl": samples} {
@@ -69,27 +63,33 @@ func (p peer) evaluate(ctx context.Context, data, samples string, cores int) (e 
 			err = os.WriteFile(filepath.Join(dir, name), content, 0o600)
 		}
 		if err != nil {
-			return e, err
+			return nil, 0, err
 		}
 	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	cmd := exec.CommandContext(ctx, "bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/",
 		"--dev", "/dev", "--proc", "/proc", "--bind", dir, dir, "--bind", string(p), string(p), "--chdir", dir,
 		p.program("evalplus.evaluate"), "humaneval", "--samples", "samples.jsonl", "--parallel", strconv.Itoa(cores))
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + string(p), "TMPDIR=" + dir, "HUMANEVAL_OVERRIDE_PATH=" + filepath.Join(dir, "data.jsonl")}
-	started := time.Now()
-	if err := run(cmd); err != nil {
-		return e, err
+	path, started := filepath.Join(dir, "samples_eval_results.json"), time.Now()
+	go func() {
+		for ; ctx.Err() == nil; time.Sleep(time.Second / 4) {
+			if _, err := readVerdicts(path); err == nil {
+				end()
+			}
+		}
+	}()
+	ended := run(cmd)
+	all, err := readVerdicts(path)
+	if err != nil {
+		return nil, 0, cmp.Or(ended, err)
 	}
-	e.exited = time.Since(started)
-
-	path := filepath.Join(dir, "samples_eval_results.json")
 	info, err := os.Stat(path)
 	if err != nil {
-		return e, err
+		return nil, 0, err
 	}
-	e.written = info.ModTime().Sub(started)
-	e.verdicts, err = readVerdicts(path)
-	return e, err
+	return all, info.ModTime().Sub(started), nil
 }
 
 func readVerdicts(path string) (verdicts, error) {
