@@ -10,6 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
 	"gainsay/internal/console"
 	"gainsay/internal/summary"
 )
@@ -27,6 +28,9 @@ func logsCommand(a *app) *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withView(cmd.Context(), args, func(log *eventlog.Log, view *summary.View) error {
+				if _, known := view.State.Variant(variant); variant != "" && !known {
+					return unknownVariant(view, variant)
+				}
 				outputs, err := launchOutputs(cmd.Context(), log, view, variant)
 				switch {
 				case err != nil:
@@ -45,6 +49,18 @@ func logsCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&variant, "variant", "", "print only the launches of the variant `NAME`")
 	return cmd
+}
+
+func unknownVariant(view *summary.View, name string) error {
+	hint := "it has none; leave out --variant"
+	var names []string
+	for _, v := range view.State.Variants {
+		names = append(names, v.Name)
+	}
+	if len(names) > 0 {
+		hint = fmt.Sprintf("it has %.400s", strings.Join(names, ", "))
+	}
+	return badinput.Errorf(hint, "the session has no variant %q", name)
 }
 
 func launchOutputs(ctx context.Context, log *eventlog.Log, view *summary.View, variant string) ([]summary.Output, error) {

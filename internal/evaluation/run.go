@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -20,6 +21,7 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/summary"
 	"gainsay/internal/task"
+	"gainsay/projections/scorecard"
 )
 
 // Run is one pass through a task.
@@ -81,7 +83,7 @@ func Load(ctx context.Context, log *eventlog.Log, view *summary.View, variant st
 	switch im := view.State.Imported.Data; {
 	case doc.Evaluation == nil:
 		return nil, badinput.Errorf("'gainsay eval' makes one, and 'gainsay sessions' shows which have a score", "session %s (%s) holds no evaluation", doc.Name, doc.Session)
-	case variant != "" && view.Answers.First(variant) == nil:
+	case variant != "" && !answered(view.Answers.First(variant)):
 		return nil, badinput.Errorf("only a variant that reached the accuracy check has answers", "session %s has no answers of a variant %q", doc.Name, variant)
 	case im != nil:
 		r, err = loadImported(ctx, log, im)
@@ -96,6 +98,11 @@ func Load(ctx context.Context, log *eventlog.Log, view *summary.View, variant st
 		r.Withdrawn = &withdrawn.Reason
 	}
 	return r, nil
+}
+
+// answered is false for a variant whose server never came up, though its sitting was requested.
+func answered(s *scorecard.Sitting) bool {
+	return s != nil && slices.ContainsFunc(s.Answers, func(a *scorecard.Answer) bool { return a != nil })
 }
 
 func loadImported(ctx context.Context, log *eventlog.Log, im *events.SessionImported) (*Run, error) {
