@@ -10,7 +10,7 @@ import (
 // values drops only a flag that has them all, and notes say when it had more.
 func (s Spelling) Remove(flags []Flag, spec Flag) (kept []Flag, notes []string) {
 	for _, f := range flags {
-		named := f.Name == spec.Name || s.Dotted && len(spec.Values) == 0 && strings.HasPrefix(f.Name, spec.Name+".")
+		named := f.Name == spec.Name || s.Dotted && f.Name == spec.Name+"+" || s.Dotted && len(spec.Values) == 0 && strings.HasPrefix(f.Name, spec.Name+".")
 		if !named || !f.hasValues(spec.Values) {
 			kept = append(kept, f)
 		} else if n := len(spec.Values); n > 0 && n < len(f.Values) {

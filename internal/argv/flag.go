@@ -106,7 +106,7 @@ func (s Spelling) overrides(f, earlier Flag) bool {
 	switch {
 	case s.accumulates(f):
 		return f.meaning() == earlier.meaning()
-	case f.Name == earlier.Name:
+	case f.Name == earlier.Name, s.Dotted && f.Name+"+" == earlier.Name:
 		return true
 	case s.Dotted && (strings.HasPrefix(earlier.Name, f.Name+".") || strings.HasPrefix(f.Name, earlier.Name+".")):
 		return true

@@ -27,6 +27,9 @@ type Pasted struct {
 // launch, and leaves out prompts and whatever only detaches the server or
 // collects its output. Any other command is bad input.
 func SplitPasted(text string, environ []string) (Pasted, error) {
+	if err := checkLength(text); err != nil {
+		return Pasted{}, err
+	}
 	text, curled := tidy(text)
 	file, err := parseFile(text)
 	if err != nil {

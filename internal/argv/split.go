@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/limit"
 	"gainsay/internal/secret"
 )
 
@@ -133,7 +134,18 @@ func assigned(cfg *expand.Config, a *syntax.Assign) (string, error) {
 	return strings.Join(fields, " "), err
 }
 
+// checkLength bounds the depth to which the shell's parser recurses.
+func checkLength(line string) error {
+	if len(line) > limit.LaunchLineBytes {
+		return badinput.Errorf("Give the words as a list in the plan.", "the line is longer than the limit of %d KiB", limit.LaunchLineBytes>>10)
+	}
+	return nil
+}
+
 func parseFile(line string) (*syntax.File, error) {
+	if err := checkLength(line); err != nil {
+		return nil, err
+	}
 	if strings.ContainsRune(line, 0) {
 		return nil, badinput.Errorf("Remove it: no program can receive one.", "the line holds a NUL byte")
 	}

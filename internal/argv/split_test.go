@@ -53,22 +53,23 @@ func TestLeadingWordsChangeTheEnvironment(t *testing.T) {
 
 func TestWhatNeedsAShellIsRefusedWithAHint(t *testing.T) {
 	for line, want := range map[string]string{
-		"a | b":         "with |",
-		"cd x && a":     "with &&",
-		"a > log 2>&1":  "redirection >",
-		"a; b":          "more than one command",
-		"a\nb":          "more than one command",
-		"a -t $(nproc)": "another command",
-		"a `b`":         "another command",
-		"a $NONE":       "$NONE, which is not set",
-		"A=1 a $A":      "$A, which is not set",
-		`a "$@"`:        "expansion other than",
-		"a 'b":          "never closed",
-		`a {"b":1,}`:    "not valid JSON",
-		"a ${secret:}":  "malformed",
-		"a\u00a0--b":    "no-break space",
-		"a —b":          "long dash",
-		"export A=1":    "not a plain command",
+		"a | b":                     "with |",
+		"cd x && a":                 "with &&",
+		"a > log 2>&1":              "redirection >",
+		"a; b":                      "more than one command",
+		"a\nb":                      "more than one command",
+		"a -t $(nproc)":             "another command",
+		"a `b`":                     "another command",
+		"a $NONE":                   "$NONE, which is not set",
+		"A=1 a $A":                  "$A, which is not set",
+		`a "$@"`:                    "expansion other than",
+		strings.Repeat("$(", 1<<19): "longer than the limit",
+		"a 'b":                      "never closed",
+		`a {"b":1,}`:                "not valid JSON",
+		"a ${secret:}":              "malformed",
+		"a\u00a0--b":                "no-break space",
+		"a —b":                      "long dash",
+		"export A=1":                "not a plain command",
 	} {
 		_, err := argv.SplitCommand(line, environ)
 		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || errors.FlattenHints(err) == "" {
@@ -132,6 +133,17 @@ func TestOnlyTheServersOwnFlagsAreFlags(t *testing.T) {
 				t.Errorf("%s: got %q", want, got)
 			}
 		}
+	}
+}
+
+func TestADottedKeyTakesWhatWasAddedToIt(t *testing.T) {
+	s := argv.Spelling{Dotted: true}
+	_, base := s.Flags(strings.Fields("--c.ops+ a --c.mode 1"))
+	_, plain := s.Flags(strings.Fields("--c.ops [b]"))
+	merged, _ := s.Merge(base, plain)
+	kept, _ := s.Remove(base, argv.Flag{Name: "--c.ops"})
+	if got := strings.Join(argv.Line{Flags: append(merged, kept...)}.Words(), " "); got != "--c.mode 1 --c.ops [b] --c.mode 1" {
+		t.Errorf("merged and removed: %s", got)
 	}
 }
 

@@ -1,0 +1,256 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/engine"
+)
+
+// template is everything that the text of a plan says.
+type template struct {
+	Choices
+	Schema string
+	// Command is the value of server.command, as YAML.
+	Command   string
+	Env       map[string]string
+	Container *events.Container
+	// KeepsDenied says that the line has a flag that a plan strips by default.
+	KeepsDenied bool
+	Search      bool
+	RecallKeys  int
+	// MaxOutputTokens is for an engine that cannot be made to give a reply of set length.
+	MaxOutputTokens string
+	// HasModels says that the engine serves several, so that the plan may have to choose.
+	HasModels bool
+}
+
+func (d *Draft) template(e engine.Engine, o Options) template {
+	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.Name == engine.Ollama}
+	var words []string
+	for _, name := range d.Unset {
+		words = append(words, "-u", name)
+	}
+	if len(words) > 0 {
+		words = slices.Insert(words, 0, "env")
+	}
+	t.Command = commandValue(append(words, d.Argv...), len(words)+len(e.Spelling.Parse(d.Argv).Program), "    ")
+	flags := e.Spelling.Parse(d.Argv).Flags
+	t.KeepsDenied = slices.ContainsFunc(flags, func(f argv.Flag) bool { return f.Name == "--no-enable-prefix-caching" })
+	t.Name = cmp.Or(t.Name, nameOf(cmp.Or(t.Model, e.ModelPath(d.Argv, d.Env))))
+	t.fitLoad(e, flags)
+	return t
+}
+
+// nameOf names a session after its model.
+func nameOf(model string) string {
+	name := strings.TrimSuffix(path.Base(model), ".gguf")
+	if !modelName.MatchString(name) {
+		return ""
+	}
+	return name
+}
+
+var modelName = regexp.MustCompile(`^\w[\w.:-]{0,99}$`)
+
+const (
+	// templateTokens is room for a chat template around a prompt.
+	templateTokens = 64
+	// tokensPerKey is, with a margin, what one key adds to a prompt of the recall task, which has recallKeys by default.
+	tokensPerKey, recallKeys = 14, 128
+)
+
+// fitLoad fills in a first guess at the workload, which suits the kind of machine that the engine is for and fits the line's context.
+func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
+	number := func(names ...string) int {
+		value, _ := argv.Value(flags, names...)
+		n, _ := strconv.Atoi(value) // one that is missing or has a suffix sets no bound
+		return max(n, 0)
+	}
+	budget, concurrency, input, output, keys := "8h", 16, 1024, 256, recallKeys
+	if slices.Contains([]string{engine.LlamaCPP, engine.MLX, engine.Ollama}, e.Name) {
+		budget, concurrency, input, output, keys = "2h", cmp.Or(number("--parallel"), 4), 256, 64, 16
+	}
+	// The slots of llama-server share its context.
+	if room := cmp.Or(number("--max-model-len", "--context-length"), number("--ctx-size")/concurrency); room > 0 {
+		for input+output+templateTokens > room && output > 8 {
+			input, output = input/2, output/2
+		}
+		keys = max(min(keys, (room-2*templateTokens)/tokensPerKey), 3)
+	}
+	t.Budget, t.Concurrency = cmp.Or(t.Budget, budget), cmp.Or(t.Concurrency, strconv.Itoa(concurrency))
+	if t.RecallKeys = keys; t.OutputTokens == "" && e.EndsEarly {
+		t.OutputTokens, t.MaxOutputTokens = "natural", strconv.Itoa(output)
+	}
+	t.OutputTokens = cmp.Or(t.OutputTokens, strconv.Itoa(output))
+	if t.Prompts == "" {
+		t.InputTokens = cmp.Or(t.InputTokens, strconv.Itoa(input))
+	}
+}
+
+func (t template) text() string {
+	var p page
+	if t.Schema != "" {
+		p.line("# yaml-language-server: $schema="+t.Schema, "")
+	}
+	p.key("name", scalar(t.Name), "")
+	p.key("budget", scalar(t.Budget), "REVIEW: the most time that trials may take together")
+	p.line("\nserver:", "")
+	p.key("  engine", scalar(t.Engine), "")
+	if c := t.Container; c != nil {
+		p.line("  container:", "")
+		p.key("    runtime", scalar(*c.Runtime), "")
+		p.key("    image", scalar(c.Image), "")
+		if len(c.RunArgs) > 0 {
+			p.key("    run_args", argumentsValue(c.RunArgs, "      "), "")
+		}
+	}
+	p.key("  command", t.Command, "")
+	if len(t.Env) > 0 {
+		p.line("  env:", "")
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		p.line("    "+scalar(name)+": "+quoted(t.Env[name]), "")
+	}
+	p.key("  model", scalar(t.Model), "")
+	if t.HasModels && t.Model == "" {
+		p.key("  # model", "NAME", "needed when the server has several")
+	}
+	if t.KeepsDenied {
+		p.key("  deny_args", "[]", "without this, --no-enable-prefix-caching is stripped")
+	}
+
+	p.line("\nworkload:", "REVIEW: make it like your traffic, because a verdict covers no other")
+	if t.Prompts != "" {
+		p.key("  kind", "prompts", "")
+		p.key("  data", scalar(t.Prompts), "")
+	}
+	p.key("  input_tokens", tokens(t.InputTokens), "for your own text: kind: prompts, data: FILE")
+	p.key("  output_tokens", tokens(t.OutputTokens), "")
+	p.key("  max_output_tokens", t.MaxOutputTokens, "")
+	p.key("  concurrency", tokens(t.Concurrency), "")
+	p.line("\ngrading:", "")
+	p.key("  objective", scalar(cmp.Or(t.Objective, "output_throughput")), "or a latency, such as tpot_p50_ms")
+	p.line("  # limits: {ttft_p99_ms: 500}", "")
+	p.line("\naccuracy:", "a change is kept only if its answers hold up")
+	p.key("  task", "recall", "needs no data; qa takes your own questions")
+	p.key("  keys", strconv.Itoa(t.RecallKeys), "3 for a model under a billion parameters")
+	if t.Search {
+		p.key("\nsearch", "auto", "tries the flags that matter on this engine")
+		p.line("# variants:", "changes of your own, which go first")
+	} else {
+		p.line("\n# REVIEW: list the changes to try, or their values to search.", "")
+		p.line("# search: {flags: {--some-flag: [64, 256]}}\n# variants:", "")
+	}
+	p.line("#   - {name: my-change, extra_args: --some-flag 64}", "")
+	return p.String()
+}
+
+// page is YAML with its comments in one column.
+type page struct{ strings.Builder }
+
+const commentColumn = 32
+
+func (p *page) line(text, comment string) {
+	if comment != "" {
+		text += strings.Repeat(" ", max(commentColumn-len(strings.TrimPrefix(text, "\n")), 2)) + "# " + comment
+	}
+	p.WriteString(text + "\n")
+}
+
+// key leaves out a key that has no value.
+func (p *page) key(name, value, comment string) {
+	if value != "" {
+		p.line(name+": "+value, comment)
+	}
+}
+
+var (
+	plainText = regexp.MustCompile(`^(?:[A-Za-z_/][\w./@:+-]*[\w/]|[A-Z]|[0-9]+[hms](?:[0-9]+[ms])*)$`)
+	notText   = regexp.MustCompile(`(?i)^(?:y|n|yes|no|on|off|true|false|null)$`)
+	counts    = regexp.MustCompile(`^(?:-?[0-9]+|\[ *[0-9]+ *, *[0-9]+ *\])$`)
+)
+
+// scalar writes text so that every version of YAML reads that text. Empty stays empty.
+func scalar(text string) string {
+	if text == "" || plainText.MatchString(text) && !notText.MatchString(text) {
+		return text
+	}
+	return quoted(text)
+}
+
+func quoted(text string) string {
+	if printable(text) {
+		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	return strconv.Quote(text)
+}
+
+func printable(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) })
+}
+
+// tokens writes a number or a range as one, and anything else as text.
+func tokens(said string) string {
+	if counts.MatchString(said) {
+		return said
+	}
+	return scalar(said)
+}
+
+// commandValue writes a command as a line for a shell if that splits into the same words, and otherwise as a list.
+func commandValue(words []string, program int, indent string) string {
+	line := fold(words, program, indent)
+	want := argv.CommandOf(words)
+	if got, err := argv.SplitCommand(line, nil); err != nil || !slices.Equal(got.Words, want.Words) || !printable(strings.Join(words, "")) {
+		return list(words, indent)
+	}
+	return "|\n" + indent + line
+}
+
+func argumentsValue(words []string, indent string) string {
+	if !printable(strings.Join(words, "")) {
+		return list(words, indent)
+	}
+	return "|\n" + indent + fold(words, 1, indent)
+}
+
+const lineWidth = 100
+
+var marks = regexp.MustCompile(`\{port\}|\{entrypoint\}|\$\{secret:\w+\}`)
+
+// fold quotes words for a shell. When they are too many for one line, each flag after the first few words starts its own.
+func fold(words []string, first int, indent string) string {
+	long := len(strings.Join(words, " ")) > lineWidth
+	var line strings.Builder
+	for i, word := range words {
+		switch {
+		case long && i >= first && argv.IsFlag(word):
+			line.WriteString(" \\\n" + indent + "  ")
+		case i > 0:
+			line.WriteString(" ")
+		}
+		if bare := marks.ReplaceAllString(word, "x"); argv.Quote(bare) != bare {
+			word = argv.Quote(word)
+		}
+		line.WriteString(word)
+	}
+	return line.String()
+}
+
+func list(words []string, indent string) string {
+	var text strings.Builder
+	for _, word := range words {
+		fmt.Fprintf(&text, "\n%s- %s", indent, quoted(word))
+	}
+	return text.String()
+}
