@@ -36,3 +36,14 @@ const (
 
 // SubagentDepth is how deep a trace's subagents may nest.
 const SubagentDepth = 8
+
+// Bundles. A blob's limit and an event's are the log's own.
+const (
+	BundleEventsBytes     = 16 << 30
+	BundleEventBytes      = 8 << 20
+	BundleBlobBytes       = 2 << 30
+	BundleCheckpointBytes = 16 << 10
+	BundleEntries         = 1_000_000
+	// BundleUnzippedBytes is the most that a gzipped bundle may put in a scratch file.
+	BundleUnzippedBytes = 4 << 30
+)

@@ -14,18 +14,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/limit"
 )
 
-// The limits. A blob's and an event's are the log's own.
 const (
-	maxEventsBytes     = 16 << 30
-	maxBlobBytes       = 2 << 30
-	maxEventBytes      = 8 << 20
-	maxCheckpointBytes = 16 << 10
-	maxEntries         = 1_000_000
-	// maxUnzippedBytes is the most that a gzipped bundle may put in a scratch file.
-	maxUnzippedBytes = 4 << 30
-
 	blockBytes = 512
 	againHint  = "Get the file again, or make it again with 'gainsay export --format bundle'."
 )
@@ -101,15 +93,22 @@ func (b *Bundle) unzip() error {
 	}
 	defer b.file.Close()
 	b.file = plain
-	bounded := &io.LimitedReader{R: unzipped, N: maxUnzippedBytes}
+	bounded := &io.LimitedReader{R: unzipped, N: limit.BundleUnzippedBytes}
 	copied := io.TeeReader(bounded, plain)
-	err = walk(copied, func(string, *tar.Header) error { return nil })
+	tooLarge := badinput.Errorf("If you trust it, gunzip it first.", "it is too large: it unzips to more than %d GiB", limit.BundleUnzippedBytes>>30)
+	err = walk(copied, func(_ string, h *tar.Header) error {
+		if h.Size >= bounded.N {
+			return tooLarge
+		}
+		return nil
+	})
 	if err == nil {
-		_, err = io.Copy(io.Discard, copied)
+		// What follows the archive is read only for gzip's checksum.
+		_, err = io.Copy(io.Discard, bounded)
 		err = unreadable(err)
 	}
 	if bounded.N == 0 {
-		return badinput.Errorf("If you trust it, gunzip it first.", "it is too large: it unzips to more than %d GiB", maxUnzippedBytes>>30)
+		return tooLarge
 	}
 	return err
 }
@@ -150,7 +149,7 @@ func (b *Bundle) index() error {
 // walk hands fn each entry that a bundle may hold, and refuses any other.
 func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 	entries := tar.NewReader(r)
-	for range maxEntries {
+	for range limit.BundleEntries {
 		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -159,7 +158,7 @@ func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 			return unreadable(err)
 		}
 		name := path.Clean(h.Name)
-		limit, known := sizeLimit(name, h.Typeflag)
+		most, known := sizeLimit(name, h.Typeflag)
 		switch {
 		case !filepath.IsLocal(h.Name):
 			return refusef("the path %.200q escapes the bundle", h.Name)
@@ -169,14 +168,14 @@ func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 			return refuseFormat(entries)
 		case !known:
 			return refusef("it holds %.200q, which is no part of a bundle", h.Name)
-		case h.Size > limit:
-			return refusef("%s is too large: %d bytes, against a limit of %d", name, h.Size, limit)
+		case h.Size > most:
+			return refusef("%s is too large: %d bytes, against a limit of %d", name, h.Size, most)
 		}
 		if err := fn(name, h); err != nil {
 			return err
 		}
 	}
-	return refusef("it is too large: it has more than %d entries", maxEntries)
+	return refusef("it is too large: it has more than %d entries", limit.BundleEntries)
 }
 
 // refuseFormat reads the entry by which a later layout makes itself known.
@@ -189,16 +188,16 @@ func refuseFormat(entry io.Reader) error {
 	return badinput.Errorf("", "it has format %d, and this version of gainsay knows only %d: upgrade gainsay to read it", version, format)
 }
 
-func sizeLimit(name string, kind byte) (limit int64, known bool) {
+func sizeLimit(name string, kind byte) (most int64, known bool) {
 	switch {
 	case kind == tar.TypeDir:
 		return 0, name == "." || name == blobFolder
 	case name == eventsName:
-		return maxEventsBytes, true
+		return limit.BundleEventsBytes, true
 	case name == checkpointName:
-		return maxCheckpointBytes, true
+		return limit.BundleCheckpointBytes, true
 	}
-	return maxBlobBytes, blobName.MatchString(name)
+	return limit.BundleBlobBytes, blobName.MatchString(name)
 }
 
 func unreadable(err error) error {

@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
+	"gainsay/internal/limit"
 )
 
 // tarOf gives each file zeros for content. It stops at the header of one that is over 16 MiB.
@@ -73,14 +74,17 @@ func TestABundleOfTheWrongShapeIsRefusedWithTheCause(t *testing.T) {
 		"a link":            {tarOf(t, note, tar.Header{Name: eventsName, Typeflag: tar.TypeSymlink, Linkname: "x"}), "link"},
 		"a stranger":        {tarOf(t, note, log, tar.Header{Name: "blobs/run.sh"}), "no part of a bundle"},
 		"a huge log":        {tarOf(t, note, tar.Header{Name: eventsName, Size: 1 << 40}), "too large"},
-		"a huge blob":       {tarOf(t, note, log, tar.Header{Name: "blobs/" + strings.Repeat("a", 64), Size: maxBlobBytes + 1}), "too large"},
-		"a huge checkpoint": {tarOf(t, tar.Header{Name: checkpointName, Size: maxCheckpointBytes + 1}, log), "too large"},
+		"a huge blob":       {tarOf(t, note, log, tar.Header{Name: "blobs/" + strings.Repeat("a", 64), Size: limit.BundleBlobBytes + 1}), "too large"},
+		"a huge checkpoint": {tarOf(t, tar.Header{Name: checkpointName, Size: limit.BundleCheckpointBytes + 1}, log), "too large"},
 	} {
 		for _, data := range [][]byte{c.data, zipped(c.data)} {
 			if _, err := open(t, data); !badinput.Is(err) || !strings.Contains(err.Error(), c.cause) {
 				t.Errorf("%s: %v, want %q", name, err, c.cause)
 			}
 		}
+	}
+	if _, err := open(t, zipped(tarOf(t, tar.Header{Name: eventsName, Size: limit.BundleUnzippedBytes}))); !badinput.Is(err) || !strings.Contains(err.Error(), "unzips to more") {
+		t.Errorf("a bomb should be known by its header: %v", err)
 	}
 	if _, err := open(t, zipped(whole)[:len(zipped(whole))-4]); !badinput.Is(err) || !strings.Contains(err.Error(), "truncated") {
 		t.Errorf("a gzip stream that is cut off: %v", err)
@@ -101,7 +105,7 @@ func TestABundleThatTarHasPackedAgainOpens(t *testing.T) {
 }
 
 func TestAnEndlessLineIsRefused(t *testing.T) {
-	b, err := open(t, tarOf(t, tar.Header{Name: checkpointName}, tar.Header{Name: eventsName, Size: maxEventBytes + 1}))
+	b, err := open(t, tarOf(t, tar.Header{Name: checkpointName}, tar.Header{Name: eventsName, Size: limit.BundleEventBytes + 1}))
 	if err == nil {
 		err = b.Events(t.Context(), func(*events.Event) error { return nil })
 	}

@@ -15,6 +15,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/verify"
+	"gainsay/internal/limit"
 )
 
 func (b *Bundle) entry(name string) *io.SectionReader {
@@ -30,7 +31,7 @@ func (b *Bundle) Checkpoint() ([]byte, error) {
 
 // Events implements [audit.Source]. It checks only that each line is an event.
 func (b *Bundle) Events(ctx context.Context, fn func(*events.Event) error) error {
-	lines := bufio.NewReaderSize(b.entry(eventsName), int(min(b.entries[eventsName].size+1, maxEventBytes)))
+	lines := bufio.NewReaderSize(b.entry(eventsName), int(min(b.entries[eventsName].size+1, limit.BundleEventBytes)))
 	for number := 1; ctx.Err() == nil; number++ {
 		line, err := lines.ReadSlice('\n')
 		switch {
@@ -39,7 +40,7 @@ func (b *Bundle) Events(ctx context.Context, fn func(*events.Event) error) error
 		case errors.Is(err, io.EOF):
 			return refusef("line %d of %s is cut off", number, eventsName)
 		case errors.Is(err, bufio.ErrBufferFull):
-			return refusef("line %d of %s is too large: an event has at most %d bytes", number, eventsName, maxEventBytes)
+			return refusef("line %d of %s is too large: an event has at most %d bytes", number, eventsName, limit.BundleEventBytes)
 		case err != nil:
 			return errors.Wrapf(err, "reading %s", eventsName)
 		}
