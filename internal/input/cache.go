@@ -11,23 +11,30 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// CacheDir returns the folder for downloads and installs, and makes it if need
-// be: $GAINSAY_CACHE, or gainsay in the user's cache folder.
-func CacheDir() (string, error) {
-	const hint = "Set GAINSAY_CACHE to a folder that you can write to."
+const cacheHint = "Set GAINSAY_CACHE to a folder that you can write to."
+
+// CachePath returns the folder for downloads and installs, which may not exist
+// yet: $GAINSAY_CACHE, or gainsay in the user's cache folder.
+func CachePath() (string, error) {
 	dir := os.Getenv("GAINSAY_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {
-			return "", errors.WithHint(errors.Wrap(err, "finding the cache folder"), hint)
+			return "", errors.WithHint(errors.Wrap(err, "finding the cache folder"), cacheHint)
 		}
 		dir = filepath.Join(base, "gainsay")
 	}
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o755)
+	return dir, errors.WithHint(errors.Wrap(err, "finding the cache folder"), cacheHint)
+}
+
+// CacheDir makes the folder at [CachePath] if need be, and returns it.
+func CacheDir() (string, error) {
+	dir, err := CachePath()
+	if err != nil {
+		return "", err
 	}
-	return dir, errors.WithHint(errors.Wrap(err, "making the cache folder"), hint)
+	return dir, errors.WithHint(errors.Wrap(os.MkdirAll(dir, 0o755), "making the cache folder"), cacheHint)
 }
 
 // Lock waits until no other process is making path, and keeps them out until
