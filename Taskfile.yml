@@ -24,6 +24,16 @@ tasks:
       - go vet -tags e2e,colibri_source ./...
       - golangci-lint run
 
+  fuzz:
+    desc: Run every fuzz target for TIME (default 10s). ONLY=REGEXP picks some, by path or name
+    cmd: |
+      failed=0
+      for found in $(git grep --untracked -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | sed 's/func //' | grep -E {{shellQuote (default "." .ONLY)}}); do
+        echo "$found"
+        go test -run '^$' -fuzz "^${found#*:}\$" -fuzztime {{shellQuote (default "10s" .TIME)}} -fuzzminimizetime 2s {{.CLI_ARGS}} "./$(dirname "$found")" || failed=1
+      done
+      exit $failed
+
   schemas:
     desc: Generate the JSON Schemas from the Go types
     cmd: go generate ./schemas

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -48,8 +47,8 @@ func (q *quantity) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func amdQuery(ctx context.Context, args ...string) map[int]amdRow {
-	out := ask(ctx, "amd-smi", append(args, "--json")...)
+func amdQuery(ask asker, args ...string) map[int]amdRow {
+	out := ask("amd-smi", append(args, "--json")...)
 	// A section that is "N/A" is an error of type, after which the rest is still decoded.
 	var wrapped struct {
 		Rows []amdRow `json:"gpu_data"`
@@ -66,15 +65,15 @@ func amdQuery(ctx context.Context, args ...string) map[int]amdRow {
 	return rows
 }
 
-func amdDevices(ctx context.Context) (devices []Device) {
-	static := amdQuery(ctx, "static", "--asic", "--driver", "--vram")
+func amdDevices(ask asker) (devices []Device) {
+	static := amdQuery(ask, "static", "--asic", "--driver", "--vram")
 	if len(static) == 0 {
 		return nil
 	}
 	// The tool numbers devices by bus and the runtime does not. Older releases cannot say how the two relate.
-	names := amdQuery(ctx, "list", "-e")
+	names := amdQuery(ask, "list", "-e")
 	if len(names) == 0 {
-		names = amdQuery(ctx, "list")
+		names = amdQuery(ask, "list")
 	}
 	for listed, row := range static {
 		name := names[listed]
@@ -93,9 +92,9 @@ func amdDevices(ctx context.Context) (devices []Device) {
 
 func known(text string) string { return strings.TrimPrefix(text, "N/A") }
 
-func amdReadings(ctx context.Context) map[int]Reading {
+func amdReadings(ask asker) map[int]Reading {
 	readings := map[int]Reading{}
-	for listed, row := range amdQuery(ctx, "metric", "--mem-usage", "--power") {
+	for listed, row := range amdQuery(ask, "metric", "--mem-usage", "--power") {
 		r := Reading{UsedBytes: fromMiB(row.Memory.Used.value), PowerW: row.Power.Socket.value}
 		switch row.Power.Throttle {
 		case "THROTTLED":

@@ -30,10 +30,10 @@ type Device struct {
 
 // Devices lists the machine's NVIDIA GPUs, or else its AMD ones.
 func Devices(ctx context.Context) []Device {
-	if devices := nvidiaDevices(ctx); len(devices) > 0 {
+	if devices := nvidiaDevices(tools(ctx)); len(devices) > 0 {
 		return devices
 	}
-	return amdDevices(ctx)
+	return amdDevices(tools(ctx))
 }
 
 // Visible keeps the devices that this process's own variables leave it, as when a scheduler has granted some.
@@ -98,14 +98,19 @@ func Pin(devices []Device) []string {
 	return []string{"CUDA_VISIBLE_DEVICES=" + list, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
 }
 
-// ask ignores a tool's status: with one GPU broken it fails, and still tells of the others.
-func ask(ctx context.Context, tool string, args ...string) []byte {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, tool, args...)
-	cmd.WaitDelay = time.Second
-	out, _ := cmd.Output()
-	return out
+// asker returns what a vendor's tool prints.
+type asker func(tool string, args ...string) []byte
+
+// tools ignores a tool's status: with one GPU broken it fails, and still tells of the others.
+func tools(ctx context.Context) asker {
+	return func(tool string, args ...string) []byte {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, tool, args...)
+		cmd.WaitDelay = time.Second
+		out, _ := cmd.Output()
+		return out
+	}
 }
 
 // number is nil for such words as [N/A].

@@ -39,7 +39,7 @@ func (m *Meter) Read(ctx context.Context, devices []Device, since time.Time) []R
 		if devices[0].Vendor == AMD {
 			read = amdReadings
 		}
-		readings := read(ctx)
+		readings := read(tools(ctx))
 		if ctx.Err() != nil {
 			return make([]Reading, len(devices))
 		}

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"encoding/csv"
 	"strconv"
 	"strings"
@@ -15,8 +14,8 @@ var throttleBits = []struct {
 	reason string
 }{{0x4, "power_cap"}, {0x8, "hardware_slowdown"}, {0x20, "thermal"}, {0x40, "hardware_thermal"}, {0x80, "power_brake"}}
 
-func nvidiaQuery(ctx context.Context, fields ...string) (rows [][]string) {
-	out := ask(ctx, "nvidia-smi", "--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits")
+func nvidiaQuery(ask asker, fields ...string) (rows [][]string) {
+	out := ask("nvidia-smi", "--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits")
 	for line := range strings.Lines(string(out)) {
 		r := csv.NewReader(strings.NewReader(line))
 		r.TrimLeadingSpace = true
@@ -27,8 +26,8 @@ func nvidiaQuery(ctx context.Context, fields ...string) (rows [][]string) {
 	return rows
 }
 
-func nvidiaDevices(ctx context.Context) (devices []Device) {
-	for _, row := range nvidiaQuery(ctx, "index", "uuid", "name", "driver_version", "memory.total") {
+func nvidiaDevices(ask asker) (devices []Device) {
+	for _, row := range nvidiaQuery(ask, "index", "uuid", "name", "driver_version", "memory.total") {
 		if index, err := strconv.Atoi(row[0]); err == nil {
 			gpu := events.GPU{ID: row[1], Name: row[2], Driver: row[3], MemoryBytes: fromMiB(number(row[4]))}
 			devices = append(devices, Device{GPU: gpu, Vendor: NVIDIA, Ordinal: index, listed: index})
@@ -37,11 +36,11 @@ func nvidiaDevices(ctx context.Context) (devices []Device) {
 	return devices
 }
 
-func nvidiaReadings(ctx context.Context) map[int]Reading {
+func nvidiaReadings(ask asker) map[int]Reading {
 	readings := map[int]Reading{}
 	// Drivers have renamed the mask, and one that does not know a field prints nothing.
 	for _, mask := range []string{"clocks_event_reasons.active", "clocks_throttle_reasons.active"} {
-		for _, row := range nvidiaQuery(ctx, "index", "memory.used", "power.draw", mask) {
+		for _, row := range nvidiaQuery(ask, "index", "memory.used", "power.draw", mask) {
 			index, err := strconv.Atoi(row[0])
 			if err != nil {
 				continue

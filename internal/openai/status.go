@@ -29,7 +29,8 @@ func (e *StatusError) Error() string {
 // ErrorMessage finds the explanation in an error body of any engine's shape.
 // The result is one short printable line without the API key.
 func (t Target) ErrorMessage(body []byte) string {
-	text := explanation(body, 0)
+	// Broken bytes go first, since dropping them could join the halves of a key.
+	text := strings.ToValidUTF8(explanation(body, 0), "")
 	if t.APIKey != "" {
 		text = strings.ReplaceAll(text, t.APIKey, "[secret]")
 	}
