@@ -3,11 +3,13 @@ package catalogue
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/argv"
 	"gainsay/internal/engine"
 	"gainsay/internal/flaglist"
 	"gainsay/internal/recipe"
@@ -150,6 +152,31 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 	}
 }
 
+// The engines that cannot run in a test are held against the tables taken from their source.
+func TestEveryFlagIsInItsEnginesTable(t *testing.T) {
+	for _, name := range []string{engine.VLLM, engine.SGLang, engine.ATOM, engine.MLX} {
+		table, err := os.ReadFile("../engine/" + name + "_flags.txt")
+		if err != nil {
+			t.Fatal(err)
+		}
+		known := strings.Fields(strings.ReplaceAll(string(table), "_", "-"))
+		for _, e := range catalogues()[name] {
+			flags := []string{e.Flag, e.Negation}
+			for _, o := range e.Values {
+				flags = append(flags, o.With...)
+			}
+			for _, flag := range flags {
+				if argv.IsFlag(flag) && flag != olderName && !slices.Contains(known, strings.ReplaceAll(flag, "_", "-")) {
+					t.Errorf("%s has no %s", name, flag)
+				}
+			}
+		}
+	}
+}
+
+// olderName is offered only to a version of SGLang that lists it.
+const olderName = "--cuda-graph-max-bs"
+
 func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 	for name, entries := range catalogues() {
 		t.Run(name, func(t *testing.T) {
@@ -177,7 +204,7 @@ func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 				}
 			}
 			for _, e := range entries {
-				if !offered[e.name()] && e.Flag != "--cuda-graph-max-bs" { // that one needs an older version's list
+				if !offered[e.name()] && e.Flag != olderName {
 					t.Errorf("nothing brings out %s", e.name())
 				}
 			}

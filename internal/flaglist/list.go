@@ -115,7 +115,12 @@ func (l *List) advice(word string) string {
 			bare, whole[stem] = append(bare, stem), full
 		}
 	}
-	best, near := nearest.Word(strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-"), bare)
+	stem := strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-")
+	// --ctx is short for --ctx-size, though it is one letter from -ctk.
+	if longer := slices.DeleteFunc(slices.Clone(bare), func(other string) bool { return !strings.HasPrefix(other, stem+"-") }); len(longer) > 0 && whole[stem] == "" {
+		return suggestion(whole[slices.MinFunc(longer, func(a, b string) int { return len(a) - len(b) })], true)
+	}
+	best, near := nearest.Word(stem, bare)
 	return suggestion(whole[best], near)
 }
 

@@ -126,6 +126,7 @@ func TestAdviceNamesARealFlag(t *testing.T) {
 	llama, sglang := parse(t, engine.LlamaCPP, llamaHelp), parse(t, engine.SGLang, argparseHelp)
 	for got, want := range map[string]string{
 		llama.advice("--treads"):               "Did you mean --threads?",
+		llama.advice("--kv"):                   "Did you mean --kv-unified?",
 		llama.advice("--ctk"):                  "Did you mean -ctk?",
 		llama.advice("--draft"):                "Its help says: the argument has been removed. use --spec-draft-n-max",
 		llama.advice("--tensor-parallel-size"): "The nearest is --tensor-split.",
