@@ -2,6 +2,8 @@ package flaglist
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
 	"path"
 	"slices"
@@ -20,17 +22,20 @@ import (
 const patience = 3 * time.Minute
 
 // Of asks the engine that a launch starts, in dir and with environ as a launcher's own variables. It gives nil,
-// and no error, when the engine cannot list. An error says that it was asked and gave no list. The caller
-// checks [Elsewhere] first.
-func Of(ctx context.Context, launch events.Launch, dir string, environ []string) (list *List, err error) {
-	if p, _ := recognise(launch, dir, environ); p != nil {
-		list, err = p.list(ctx, func() {})
+// and no error, when the engine cannot list. An error says that it was asked and gave no list.
+func Of(ctx context.Context, launch events.Launch, dir string, environ []string) (*List, error) {
+	return OfBaseline(ctx, &events.Plan{Dir: dir, Server: events.Server{Baseline: launch}}, environ, nil)
+}
+
+// OfBaseline is [Of] for a plan, which may run elsewhere. It tells progress, if that is not nil, of a long wait.
+func OfBaseline(ctx context.Context, plan *events.Plan, environ []string, progress io.Writer) (list *List, err error) {
+	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && Elsewhere(plan.Server) == "" {
+		list, err = p.list(ctx, progress)
 	}
 	return list, err
 }
 
-// list calls slow before it starts a Python engine.
-func (p *program) list(ctx context.Context, slow func()) (*List, error) {
+func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.Newf("it took more than %s", patience))
 	defer cancel()
 	kept := p.cacheFile(ctx)
@@ -39,8 +44,8 @@ func (p *program) list(ctx context.Context, slow func()) (*List, error) {
 			return l, nil
 		}
 	}
-	if p.python != "" {
-		slow()
+	if p.python != "" && progress != nil {
+		fmt.Fprintf(progress, "asking %s for its flags, once for this version\n", p.name())
 	}
 	env := p.env
 	if p.engine == engine.VLLM && len(host.Devices(ctx)) == 0 {

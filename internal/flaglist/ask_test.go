@@ -198,6 +198,11 @@ func TestReviewBlamesEachFlagOnceOnWhoeverBroughtIt(t *testing.T) {
 		t.Errorf("%v, asked %q\n got %q\nwant %q", err, f.asked(), found, want)
 	}
 
+	found, err = Review(t.Context(), plan, append([]string{"FAULT=fail"}, environ...), io.Discard)
+	if err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 2 || strings.Count(f.asked(), "\n") != 4 {
+		t.Errorf("with a failing engine: %q, %v, asked %q", found, err, f.asked())
+	}
+
 	plan.Server.Requires.Labels = map[string]string{"gpu": "H100"}
 	if found, err := Review(t.Context(), plan, environ, io.Discard); err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 1 {
 		t.Errorf("for other machines: %q, %v", found, err)

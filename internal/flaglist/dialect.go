@@ -27,7 +27,7 @@ var dialects = map[string]dialect{
 	},
 	engine.SGLang: {
 		help: []string{"--help"}, verbs: []string{"serve"}, pkg: "sglang", abbreviates: true,
-		hidden: []string{"--forward-pass-metrics-ipc-name", "--forward-pass-metrics-worker-id"},
+		hidden: []string{"--forward-pass-metrics-ipc-name", "--forward-pass-metrics-worker-id", "--model-type"},
 	},
 	// ATOM's help shows both spellings of the flags that have both.
 	engine.ATOM:   {help: []string{"--help"}, pkg: "atom", abbreviates: true},

@@ -50,6 +50,9 @@ func (l *List) Find(word string) *Flag {
 	name := l.name(word)
 	f := l.flags[name]
 	if f == nil {
+		if slices.Contains(l.dialect.hidden, name) {
+			return &Flag{Names: []string{name}, TakesValue: true}
+		}
 		if longer := l.completions(name); len(longer) == 1 {
 			f = l.flags[longer[0]]
 		}

@@ -49,11 +49,6 @@ func Parse(engineName, help string) (*List, error) {
 	if !hasPort && !slices.Contains(l.variables, e.AddressVariable) {
 		return nil, errors.New("its help does not list its flags")
 	}
-	for _, name := range l.dialect.hidden {
-		if l.flags[name] == nil {
-			l.flags[name] = &Flag{Names: []string{name}, TakesValue: true}
-		}
-	}
 	return l, nil
 }
 

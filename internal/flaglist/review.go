@@ -63,6 +63,9 @@ type review struct {
 	environ  []string
 	progress io.Writer
 	answers  map[string]answer
+	// silent is the first program asked, if it gave no list. It is not waited for again under each variant's variables.
+	silent  []string
+	silence answer
 	// inherited holds what was said of the baseline, which is not said again of each variant.
 	inherited []string
 }
@@ -78,14 +81,20 @@ func (r *review) ask(ctx context.Context, launch events.Launch) answer {
 	if p == nil {
 		return answer{reason: reason}
 	}
+	if slices.Equal(p.words, r.silent) {
+		return r.silence
+	}
 	key := fmt.Sprintf("%q %q", p.words, p.env)
 	a, asked := r.answers[key]
 	if !asked {
 		var err error
 		a.name = p.name()
-		a.list, err = p.list(ctx, func() { fmt.Fprintf(r.progress, "asking %s for its flags, once for this version\n", a.name) })
+		a.list, err = p.list(ctx, r.progress)
 		if err != nil {
 			a.reason = err.Error()
+			if len(r.answers) == 0 {
+				r.silent, r.silence = p.words, a
+			}
 		}
 		r.answers[key] = a
 	}
