@@ -157,20 +157,18 @@ func firstInvalid(data []byte) int {
 }
 
 var (
-	opening      = regexp.MustCompile(`^\x{feff}*(\s*\x60{3,}[\w+-]*[ \t]*\n)?`)
+	openingFence = regexp.MustCompile(`^\s*\x60{3,}[\w+-]*[ \t]*\n`)
 	closingFence = regexp.MustCompile(`\n[ \t]*\x60{3,}\s*$`)
 )
 
 // trim leaves out byte order marks, the end mark that `copy` appends on Windows,
 // and the fence that comes along when a file is copied from a chat or a README.
 func (f *form) trim(first, last []byte) {
-	content := bytes.TrimSuffix(last, []byte{0x1a})
-	open := opening.FindSubmatch(first)
-	if at := closingFence.FindIndex(content); open[1] != nil && at != nil {
-		content = content[:at[0]+1]
+	head, tail := bytes.TrimLeft(first, byteOrderMark), bytes.TrimSuffix(last, []byte{0x1a})
+	if opening, closing := openingFence.Find(head), closingFence.FindIndex(tail); opening != nil && closing != nil {
+		head, tail, f.blank = head[len(opening):], tail[:closing[0]+1], bytes.Count(opening, newline)
 	}
-	f.start, f.blank = int64(len(open[0])), bytes.Count(open[0], newline)
-	f.end -= int64(len(last) - len(content))
+	f.start, f.end = int64(len(first)-len(head)), f.end-int64(len(last)-len(tail))
 }
 
 // content reads the file as UTF-8 with LF line endings.
