@@ -14,6 +14,7 @@ import (
 
 	"gainsay/internal/plan"
 	"gainsay/internal/recipe"
+	"gainsay/schemas"
 )
 
 const reference = "../../docs/plan.md"
@@ -120,7 +121,7 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		return parse(json.Marshal(value))
 	}
 	compiler := jsonschema.NewCompiler()
-	must(compiler.AddResource("plan.json", parse(json.Marshal((&reflector.Reflector{Anonymous: true}).Reflect(&plan.File{})))))
+	must(compiler.AddResource("plan.json", parse(schemas.Files.ReadFile("plan.json"))))
 	schema, err := compiler.Compile("plan.json")
 	must(err)
 

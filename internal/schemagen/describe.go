@@ -23,13 +23,9 @@ func describe(d document, docs *comments) *jsonschema.Schema {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	tag := "json"
-	if d.input {
-		tag = "yaml"
-	}
 	r := jsonschema.Reflector{
-		Anonymous: true, FieldNameTag: tag, LookupComment: docs.lookup, Namer: definitionName,
-		AllowAdditionalProperties: !d.input, RequiredFromJSONSchemaTags: d.input,
+		Anonymous: true, LookupComment: docs.lookup, Namer: definitionName,
+		AllowAdditionalProperties: !d.input,
 	}
 	schema := r.ReflectFromType(t)
 	schema.Description = docs.lookup(t, "")

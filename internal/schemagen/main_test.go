@@ -132,10 +132,10 @@ func TestEnvelopeSchemaHasTheKeysOfASealedEvent(t *testing.T) {
 	}
 }
 
-func TestAnInputRequiresOnlyTaggedKeysAndRefusesUnknownOnes(t *testing.T) {
+func TestAnInputRequiresOnlyKeysThatCannotBeOmittedAndRefusesUnknownOnes(t *testing.T) {
 	type file struct {
-		Name  string `yaml:"name" jsonschema:"required"`
-		Limit *int   `yaml:"limit"`
+		Name  string `json:"name"`
+		Limit *int   `json:"limit,omitempty"`
 	}
 	schema := describe(document{value: file{}, input: true}, newComments(testenv.Root(t)))
 	got, err := json.Marshal(schema.Definitions[strings.TrimPrefix(schema.Ref, definitions)])
