@@ -2,43 +2,127 @@ package main
 
 import (
 	"fmt"
+	"net"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
+	"gainsay/internal/container"
+	"gainsay/internal/manifest"
+	"gainsay/internal/recipe"
 	"gainsay/internal/summary"
 )
 
 func init() { register(recipeCommand) }
 
+var (
+	recipeFormats = []string{"sh", "json", "compose", "kubernetes"}
+	manifests     = map[string]func(manifest.Source) (string, error){"compose": manifest.Source.Compose, "kubernetes": manifest.Source.Kubernetes}
+	hostName      = regexp.MustCompile(`^(?:\w[\w.-]*)?$`)
+)
+
 func recipeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var format string
+	var source manifest.Source
+	cmd := &cobra.Command{
 		Use:     "recipe [SESSION]",
 		GroupID: groupTuning,
-		Short:   "Print the best launch line, quoted for sh",
-		Long: `Recipe prints the line exactly as it was measured, and nothing else on stdout. Its
-server listens on loopback, at the port of its last trial: change both to serve others.`,
-		Example: "  gainsay recipe > serve.sh\n  sh -c \"$(gainsay recipe)\"",
+		Short:   "Print the best launch, for sh, Compose or Kubernetes",
+		Long: `Recipe prints the line exactly as it was measured, and nothing else on stdout. That
+server listens on loopback, at the port of its last trial. With --host or --port it
+listens there instead, and whichever you leave out is as your own line had it.
+
+The Compose and Kubernetes forms begin with notes on what could not be carried over.`,
+		Example: "  gainsay recipe > serve.sh\n  gainsay recipe --host 0.0.0.0 --port 8000\n  gainsay recipe --format compose > compose.yaml",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withView(cmd.Context(), args, func(_ *eventlog.Log, view *summary.View) error {
-				s := view.Session()
-				if s.Best.Recipe == nil {
-					return errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", s.Session),
-						"see why with: "+a.commandLine("show", s.Session))
-				}
-				for _, caveat := range recipeCaveats(s) {
-					fmt.Fprintln(a.stderr, "note:", caveat)
-				}
-				if a.json {
-					return a.printJSON(s.Best)
-				}
-				_, err := fmt.Fprintln(a.stdout, *s.Best.Recipe)
-				return err
-			})
-		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&format, "format", "sh", "print it as `FORMAT`: sh, json, compose or kubernetes")
+	flags.StringVar(&source.Host, "host", "", "serve at `ADDRESS`, such as 0.0.0.0")
+	flags.IntVar(&source.Port, "port", 0, "serve at `PORT`")
+	flags.StringVar(&source.Image, "image", "", "the container's `IMAGE` (default: the one that was measured, or else the engine's usual one)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case !slices.Contains(recipeFormats, format):
+			return badinput.Errorf("the formats are "+strings.Join(recipeFormats, ", "), "unknown --format %q", format)
+		case a.json && format != "json" && flags.Changed("format"):
+			return badinput.Errorf("give one of them", "--json and --format %s ask for two formats", format)
+		case flags.Changed("port") && (source.Port < 1 || source.Port > 65535):
+			return badinput.Errorf("give a number from 1 to 65535", "--port %d is not a port", source.Port)
+		case !hostName.MatchString(source.Host) && net.ParseIP(strings.Trim(source.Host, "[]")) == nil:
+			return badinput.Errorf("give it alone, such as 0.0.0.0, and the port with --port", "--host is not a host's name or address")
+		case source.Image != "":
+			if err := container.Check(events.Container{Image: source.Image}); err != nil {
+				return errors.Wrap(err, "--image")
+			}
+		}
+		if a.json {
+			format = "json"
+		}
+		return a.withView(cmd.Context(), args, func(_ *eventlog.Log, view *summary.View) error { return a.printRecipe(view, format, source) })
+	}
+	return cmd
+}
+
+func (a *app) printRecipe(view *summary.View, format string, source manifest.Source) (err error) {
+	s := view.Session()
+	if s.Best.Recipe == nil {
+		return errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", s.Session),
+			"see why with: "+a.commandLine("show", s.Session))
+	}
+	best, caveats := s.Best, recipeCaveats(s)
+	describeBest(&source, view)
+	var text string
+	switch write := manifests[format]; {
+	case write != nil:
+		text, err = write(source)
+	case source.Image != "" && source.Launch.Container == nil:
+		err = badinput.Errorf("add --format compose or --format kubernetes", "--image is for a container, and this session ran none")
+	case source.Host != "" || source.Port != 0 || source.Image != "":
+		var notes []string
+		best.Argv, best.Env, notes, err = source.Line()
+		line := recipe.Shell(best.Argv, best.Env, best.Unset)
+		if best.Dir != nil {
+			line = recipe.Shell([]string{"cd", *best.Dir}, nil, nil) + " && " + line
+		}
+		best.Recipe, caveats, text = &line, append(caveats, notes...), line+"\n"
+	default:
+		text = *best.Recipe + "\n"
+	}
+	if err != nil {
+		return err
+	}
+	for _, caveat := range caveats {
+		fmt.Fprintln(a.stderr, "note:", caveat)
+	}
+	if format == "json" {
+		return a.printJSON(best)
+	}
+	_, err = fmt.Fprint(a.stdout, text)
+	return err
+}
+
+// describeBest gives a source the session's best launch, and what its latest trial recorded.
+func describeBest(source *manifest.Source, view *summary.View) {
+	source.Plan, source.Launch = view.State.Plan(), view.State.Best
+	source.Exists = func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	for _, attempt := range view.State.Attempts {
+		for _, trial := range attempt.Trials {
+			if trial.Ready.Known() && reflect.DeepEqual(trial.Launch, source.Launch) {
+				source.Started, source.GPUs = trial.Started.Data.Container, attempt.Claim.Data.Host.GPUs
+			}
+		}
 	}
 }
 
