@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -75,7 +76,7 @@ func (a *app) initPlan(cmd *cobra.Command, args []string, f initFlags) error {
 		return errors.Wrap(err, "finding the current folder")
 	}
 	o := scaffold.Options{Choices: f.Choices, Environ: append(os.Environ(), "PWD="+dir), WorkDir: dir, PlanDir: dir, Schema: "./" + schemaFile}
-	launch, err := a.readLaunch(args, f.from, o.Environ)
+	launch, err := a.readLaunch(cmd.Context(), args, f.from, o.Environ)
 	if err != nil {
 		return err
 	}
@@ -100,7 +101,7 @@ func (a *app) initPlan(cmd *cobra.Command, args []string, f initFlags) error {
 }
 
 // readLaunch takes the line from the arguments, a file or standard input.
-func (a *app) readLaunch(args []string, from string, environ []string) (argv.Pasted, error) {
+func (a *app) readLaunch(ctx context.Context, args []string, from string, environ []string) (argv.Pasted, error) {
 	if from == "" && len(args) == 1 && args[0] == "-" {
 		args = nil
 	}
@@ -117,16 +118,39 @@ func (a *app) readLaunch(args []string, from string, environ []string) (argv.Pas
 		}
 		return argv.PastedWords(args)
 	}
-	if from == "" || from == "-" {
-		if from = "/dev/stdin"; term.IsTerminal(int(os.Stdin.Fd())) {
-			fmt.Fprintln(a.stderr, "Paste the server's launch line, then press Enter and Ctrl-D.")
-		}
-	}
-	text, err := input.ReadAtMost(from, limit.PlanBytes)
+	text, err := a.readText(ctx, from)
 	if err != nil {
 		return argv.Pasted{}, err
 	}
 	return argv.SplitPasted(string(text), environ)
+}
+
+// readText reads a file, or else standard input. Ctrl-C ends the wait for either.
+func (a *app) readText(ctx context.Context, from string) ([]byte, error) {
+	read := func() ([]byte, error) { return input.ReadAtMost(from, limit.PlanBytes) }
+	if from == "" || from == "-" {
+		from = "/dev/stdin"
+		// A socket cannot be opened by that name, and neither a socket nor a terminal carries a saved file.
+		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&(fs.ModeSocket|fs.ModeCharDevice) != 0 {
+			read = func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, limit.PlanBytes)) }
+		}
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			fmt.Fprintln(a.stderr, "Paste the server's launch line, then press Enter and Ctrl-D.")
+		}
+	}
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // writePlan writes a plan, and beside it the schema that it names.

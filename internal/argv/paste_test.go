@@ -22,6 +22,7 @@ func TestOneLaunchIsFoundHoweverItWasPasted(t *testing.T) {
 		"(venv) me@gpu-1:~/work$ A=1 nohup setsid s " + args + " 2>&1 | grep -v x | tee -a s.log",
 		"[root@gpu ~]# export A=1; time s " + args + " &> log & disown",
 		"!A=1 s " + args,
+		"\x1b[01;32m$\x1b[0m A=1 s " + args,
 		"A=1\nexport A && exec s " + args,
 		"set -a\nA=1\nset +a\nB=2\ns " + args,
 		"#!/bin/bash\nset -euo pipefail\n# it's “fine\nN='x y'\nexport A=1\necho starting\ns --name \"$N\" --cfg {\"a\": \"b\"} &\nPID=$!\nwait $PID\n",

@@ -9,6 +9,7 @@ import (
 
 var (
 	lineEnding = regexp.MustCompile(`\r+\n?`)
+	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 	// codeFence is a line that opens or closes a block of Markdown.
 	codeFence = regexp.MustCompile("^[ \t]*(?:```|~~~)[\\w-]*[ \t]*(?:\n|$)")
 	// prompt is a shell's, perhaps after (venv) or user@host:dir, or a notebook's !.
@@ -27,9 +28,9 @@ var (
 )
 
 // tidy undoes what terminals, web pages and word processors do to a command.
-// It changes nothing between straight quotes, unless that mends JSON.
+// Between straight quotes it changes only line endings, colours and broken JSON.
 func tidy(text string) (tidied string, curled bool) {
-	text = lineEnding.ReplaceAllString(text, "\n")
+	text = lineEnding.ReplaceAllString(colourCode.ReplaceAllString(text, ""), "\n")
 	var out strings.Builder
 	var quote rune // the opening quote, as it was written
 	lineStart, wordStart, prompted := true, true, false

@@ -50,7 +50,7 @@ func (f folder) anchor(name, value string) string {
 		}
 		// A plain word, such as auto, is not a path just because a file has its name.
 		likePath := strings.ContainsAny(path, "./") || mayTakePath.MatchString(name)
-		certain := takesPath.MatchString(name) || explicitPath.MatchString(path) && (len(path) > 2 || mayTakePath.MatchString(name))
+		certain := takesPath.MatchString(name) && name != "--hf-file" || name == "--model" && filepath.Ext(path) == ".gguf" || explicitPath.MatchString(path) && (len(path) > 2 || mayTakePath.MatchString(name))
 		if !certain && (!likePath || strings.Trim(path, ".") == "" || !f.has(path)) {
 			return path
 		}
@@ -71,6 +71,9 @@ func (f folder) anchor(name, value string) string {
 // anchorPaths makes the launch mean from any folder what it means from dir.
 func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]string) {
 	f := folder(dir)
+	if !f.has(".") {
+		d.notef("the line runs in %s, which this machine lacks: check that each relative path has been made absolute", dir)
+	}
 	if d.Container != nil {
 		d.Container.RunArgs = f.anchorMounts(d.Container.RunArgs)
 		return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"gainsay/events"
@@ -20,6 +21,7 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/plan"
 	"gainsay/internal/scaffold"
+	"gainsay/internal/schematest"
 	"gainsay/internal/testenv"
 )
 
@@ -37,6 +39,11 @@ func draft(t *testing.T, line string, o scaffold.Options) (*scaffold.Draft, even
 	d, err := scaffold.New(t.Context(), launch, o)
 	if err != nil {
 		t.Fatalf("%s\n%v", line, err)
+	}
+	var document any
+	err = yaml.Unmarshal([]byte(d.Text), &document)
+	if raw, _ := json.Marshal(document); err != nil || schematest.Document("plan", raw) != nil {
+		t.Errorf("an editor would refuse the plan: %v %v\n%s", err, schematest.Document("plan", raw), d.Text)
 	}
 	path := create(t, o.PlanDir, "plan.yaml", d.Text)
 	resolved, err := plan.Load(t.Context(), path, plan.Options{Elsewhere: true})
@@ -178,6 +185,7 @@ func TestPathsMeanTheSameFromAnotherFolder(t *testing.T) {
 		"vllm serve weights --served-model-name weights --dtype auto --tokenizer org/t":                                "vllm serve @/weights --served-model-name weights --dtype auto --tokenizer org/t",
 		`vllm serve org/m --lora-modules a=lora/a -sc {"model":"./weights"} --x=../y --y .5`:                           `vllm serve org/m --lora-modules a=@/lora/a -sc {"model":"@/weights"} --x=@/../y --y .5`,
 		"cd sub && llama-server -m m.gguf":                                                                             "llama-server -m @/sub/m.gguf",
+		"cd gone; llama-server -m n.gguf -hff q.gguf":                                                                  "llama-server -m @/gone/n.gguf -hff q.gguf",
 		"python3 mine.py --port 1":                                                                                     "python3 @/mine.py --port 1",
 		"python3 -m mine --port 1":                                                                                     "PYTHONPATH=@ python3 -m mine --port 1",
 		"bash -c 's -m m.gguf --port {port}'":                                                                          "bash -c cd @ || exit; s -m m.gguf --port {port}",

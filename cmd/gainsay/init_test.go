@@ -1,0 +1,48 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/scaffold"
+	"gainsay/internal/schematest"
+	"gainsay/internal/summary"
+)
+
+func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	out := u.run(0, "init", "--json", "--name", "Mine", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
+		"$ PRICE='$5' nohup gainsay simulate --host 127.0.0.1 --port {port} --ttft 5ms --gap 1ms > log 2>&1 &").stdout.Bytes()
+	var draft scaffold.Draft
+	written, err := os.ReadFile(u.path(defaultPlan))
+	if err := errors.Join(err, json.Unmarshal(out, &draft), schematest.Document("init", out)); err != nil || draft.Text != string(written) || draft.Problem != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	// The one edit keeps the test short.
+	u.write(defaultPlan, strings.Replace(draft.Text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
+	s := u.session(0, "run", "--no-eval")
+
+	recipeAs := func(args ...string) (best summary.Best) {
+		out := u.run(0, append(args, "recipe")...).stdout.Bytes()
+		if err := errors.Join(json.Unmarshal(out, &best), schematest.Document("recipe", out)); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return best
+	}
+	if best := recipeAs("--format=json"); !slices.Equal(best.Argv, s.Best.Argv) || best.Env["PRICE"] != "$5" {
+		t.Errorf("the recipe is %+v, and the session measured %q", best, s.Best.Argv)
+	}
+	u.wantText("the recipe", *recipeAs("--json", "--host=0.0.0.0", "--port=81").Recipe, "PRICE='$5' gainsay simulate --host 0.0.0.0 --port 81 --ttft")
+	u.wantText("the refusal", u.run(2, "recipe", "--format", "compose").stderr.String(), "--image")
+	u.wantText("the service", u.run(0, "recipe", "--format", "compose", "--image", "mine:1").stdout.String(), "  mine:\n", "'$$5'", "'127.0.0.1:8000:8000'")
+	u.wantText("the deployment", u.run(0, "recipe", "--format", "kubernetes", "--image", "mine:1", "--port", "81").stdout.String(), "containerPort: 81", "'0.0.0.0'")
+	for _, bad := range []string{"--format=helm", "--port=0", "--host=a:80", "--image=a b", "--image=mine"} {
+		u.run(2, "recipe", bad)
+	}
+}
