@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
@@ -110,7 +111,9 @@ func TestCompletionDoesNotWaitForAStoreWhoseHolderIsSilent(t *testing.T) {
 	lock := must(os.Open(filepath.Join(u.dir, ".gainsay", "gainsay.lock")))(t)
 	defer lock.Close()
 	must(0, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))(t)
-	if got := u.run(0, "__complete", "show", "").stdout.String(); got != ":4\n" {
-		t.Errorf("got %q", got)
+	const commandsWait = 30 * time.Second
+	began := time.Now()
+	if got := u.run(0, "__complete", "show", "").stdout.String(); got != ":4\n" || time.Since(began) >= commandsWait {
+		t.Errorf("got %q after %s", got, time.Since(began))
 	}
 }

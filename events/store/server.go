@@ -22,7 +22,7 @@ func startServer(dir, token string, log *serverLog) (*server.Server, int, error)
 		JetStream: true, StoreDir: dir, SyncAlways: true, MaxPayload: maxPayload,
 		// The default is a share of the room at the start, which room made later would not raise.
 		JetStreamMaxStore: 1 << 60,
-		NoSigs: true, DisableJetStreamBanner: true,
+		NoSigs:            true, DisableJetStreamBanner: true,
 		// A machine that is being benchmarked may be slow to schedule a client.
 		AuthTimeout: 10,
 	})
