@@ -49,7 +49,7 @@ type Timing struct {
 
 // Wire sets how a reply is spelled.
 type Wire struct {
-	// Dialect is vllm, sglang, llamacpp, mlx or ollama; empty is vllm.
+	// Dialect is vllm, sglang, atom, llamacpp, mlx or ollama; empty is vllm.
 	Dialect string
 	// Reasoning is how many of a chat reply's first tokens are reasoning.
 	Reasoning int

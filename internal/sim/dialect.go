@@ -34,6 +34,7 @@ type dialect struct {
 	http10 bool
 	// earlyPath is a page that answers 200 while the model is still loading.
 	earlyPath string
+	pages     pages
 }
 
 type errorShape int
@@ -48,21 +49,23 @@ const (
 var dialects = map[string]dialect{
 	"vllm": {
 		roleContent: `""`, finishOnToken: true, continuousUsage: true, cachedTokens: true, keepAlive: ": keep-alive",
-		errorEvent: true, doneAfterError: true, ignoreEOS: true, minTokens: true,
+		errorEvent: true, doneAfterError: true, ignoreEOS: true, minTokens: true, pages: vllmPages,
 	},
 	"sglang": {
 		roleContent: `""`, reasoningContent: true, continuousUsage: true, cachedTokens: true, keepAlive: ": keep-alive",
 		errorEvent: true, doneAfterError: true, errorShape: flatError, ignoreEOS: true, minTokens: true, earlyPath: "/v1/models",
+		pages: sglangPages,
 	},
+	"atom": {roleContent: `""`, reasoningContent: true, ignoreEOS: true, pages: atomPages},
 	"llamacpp": {
 		roleContent: "null", reasoningContent: true, cachedTokens: true, timings: true, keepAlive: ":",
-		errorEvent: true, ignoreEOS: true,
+		errorEvent: true, ignoreEOS: true, pages: llamacppPages,
 	},
 	"mlx": {
 		roleEverywhere: true, usageAsReply: true, cachedTokens: true, keepAlive: ": keepalive 1/1",
-		errorShape: textError, http10: true, earlyPath: "/health",
+		errorShape: textError, http10: true, earlyPath: "/health", pages: mlxPages,
 	},
-	"ollama": {zeroUsage: true, keepAlive: ":", emptyDeltaOnError: true, onlyMaxTokens: true, earlyPath: "/"},
+	"ollama": {zeroUsage: true, keepAlive: ":", emptyDeltaOnError: true, onlyMaxTokens: true, earlyPath: "/", pages: ollamaPages},
 }
 
 type apiError struct {
@@ -106,13 +109,14 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 
 // envelope is a whole reply or one chunk, of either API.
 type envelope struct {
-	ID      string   `json:"id"`
-	Object  string   `json:"object"`
-	Created int64    `json:"created"`
-	Model   string   `json:"model"`
-	Choices []choice `json:"choices"`
-	Usage   *usage   `json:"usage,omitempty"`
-	Timings *timings `json:"timings,omitempty"`
+	ID          string   `json:"id"`
+	Object      string   `json:"object"`
+	Created     int64    `json:"created"`
+	Model       string   `json:"model"`
+	Fingerprint string   `json:"system_fingerprint,omitempty"`
+	Choices     []choice `json:"choices"`
+	Usage       *usage   `json:"usage,omitempty"`
+	Timings     *timings `json:"timings,omitempty"`
 }
 
 type choice struct {

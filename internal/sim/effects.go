@@ -158,7 +158,7 @@ rules:
 		}
 	}
 	if _, ok := dialects[a.Dialect]; !ok {
-		return errors.Newf("argument --dialect: invalid value: want vllm, sglang, llamacpp, mlx or ollama, not %q", a.Dialect)
+		return errors.Newf("argument --dialect: invalid value: want vllm, sglang, atom, llamacpp, mlx or ollama, not %q", a.Dialect)
 	}
 	return nil
 }

@@ -192,6 +192,7 @@ func (x *exchange) entry(kind Kind) Entry {
 // envelope wraps choices as a chunk, or as a whole reply.
 func (x *exchange) envelope(chunk bool, choices ...choice) envelope {
 	e := envelope{ID: fmt.Sprintf("cmpl-%016x", x.hash), Object: "text_completion", Created: x.arrived.Unix(), Model: x.cfg.Model, Choices: append([]choice{}, choices...)}
+	e.Fingerprint = x.dialect.pages.fingerprint
 	if x.chat {
 		e.Object = "chat.completion"
 		if chunk {

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"crypto/subtle"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -80,14 +79,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.generate(w, r, arrived, false)
 	case "GET /", "GET /health":
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
-	case "GET /version":
-		writeJSON(w, http.StatusOK, map[string]string{"version": Owner})
 	case "GET /v1/models":
 		s.models(w)
-	case "GET /metrics":
-		s.metrics(w)
 	default:
-		s.dialect.refuse(w, http.StatusNotFound, "Not Found")
+		if !s.describe(w, r) {
+			s.dialect.refuse(w, http.StatusNotFound, "Not Found")
+		}
 	}
 }
 
@@ -102,24 +99,6 @@ func (s *Server) models(w http.ResponseWriter) {
 		Object string  `json:"object"`
 		Data   []model `json:"data"`
 	}{"list", []model{{s.cfg.Model, "model", Owner, s.cfg.Context}}})
-}
-
-// metrics uses vLLM's names, in every dialect.
-func (s *Server) metrics(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	for _, m := range []struct {
-		name, kind string
-		value      *atomic.Int64
-	}{
-		{"prompt_tokens_total", "counter", &s.promptTokens},
-		{"generation_tokens_total", "counter", &s.generatedTokens},
-		{"prefix_cache_queries_total", "counter", &s.cacheQueries},
-		{"prefix_cache_hits_total", "counter", &s.cacheHits},
-		{"num_requests_running", "gauge", &s.running},
-		{"num_requests_waiting", "gauge", &s.waiting},
-	} {
-		fmt.Fprintf(w, "# TYPE vllm:%s %s\nvllm:%[1]s{model_name=%[3]q} %d\n", m.name, m.kind, s.cfg.Model, m.value.Load())
-	}
 }
 
 func (s *Server) crash() {
