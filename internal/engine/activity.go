@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -25,6 +26,20 @@ type Activity struct {
 	Preemptions *float64
 	// AcceptanceLength is the tokens per step of speculative decoding, the target model's own included.
 	AcceptanceLength *float64
+}
+
+// String gives the known figures as a phrase, which is empty when there are none.
+func (a Activity) String() string {
+	var parts []string
+	add := func(format string, value *float64) {
+		if value != nil {
+			parts = append(parts, fmt.Sprintf(format, *value))
+		}
+	}
+	add("prefix cache hits %.1f %%", a.CacheHitPct)
+	add("pre-emptions %.0f", a.Preemptions)
+	add("acceptance length %.2f", a.AcceptanceLength)
+	return strings.Join(parts, ", ")
 }
 
 // ActivityOf reads how much the counters of any engine rose. Their names say whose they are.
@@ -53,6 +68,9 @@ func ActivityOf(rise map[string]float64) (a Activity) {
 	return a
 }
 
+// maxCount keeps sums and differences of counters finite, as JSON needs them.
+const maxCount = 1e30
+
 // ReadCounters returns the engine's own counters from the Prometheus text that
 // MetricsPath serves, each summed over its labels. Gauges are left out, since
 // the difference between two readings of one means nothing, and so are maxima,
@@ -73,7 +91,7 @@ func (e Engine) ReadCounters(body []byte) map[string]float64 {
 		if len(sample) == 0 || !declared[name] && !declared[strings.TrimSuffix(name, "_total")] {
 			continue
 		}
-		if value, err := strconv.ParseFloat(sample[0], 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if value, err := strconv.ParseFloat(sample[0], 64); err == nil && math.Abs(value) <= maxCount {
 			counters[name] += value
 		}
 	}

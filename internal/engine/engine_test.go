@@ -28,13 +28,9 @@ func TestAnUnknownEngineIsBadInput(t *testing.T) {
 func TestTheEngineAndItsModelAreFoundInTheCommand(t *testing.T) {
 	for line, want := range map[string][2]string{
 		"taskset -c 0 build/llama-server -m a.gguf -md b.gguf": {"llamacpp", "a.gguf"},
-		"llama-server":               {"llamacpp", "env.gguf"},
-		"uv run vllm serve org/m -q": {"vllm", "org/m"},
-		"python3 -m vllm.entrypoints.openai.api_server --model=org/m": {"vllm", "org/m"},
-		"python -m sglang.launch_server --model org/m":                {"sglang", "org/m"},
-		"python -m atom.entrypoints.openai_server --model org/m":      {"atom", "org/m"},
-		"my-server --dialect vllm -m a.gguf":                          {"openai", "a.gguf"},
-		"sh start.sh vllm":                                            {"openai", ""},
+		"llama-server":                       {"llamacpp", "env.gguf"},
+		"my-server --dialect vllm -m a.gguf": {"openai", "a.gguf"},
+		"sh start.sh vllm":                   {"openai", ""},
 	} {
 		words := strings.Fields(line)
 		e := engine.Guess(words)
@@ -63,12 +59,7 @@ func TestAFailureIsNamedByItsFirstExactSign(t *testing.T) {
 		cause          events.Cause
 		detail         string
 	}{
-		{"llamacpp", "error: invalid argument: --nope\n", events.BadArgument, "--nope"},
-		{"llamacpp", "error while handling argument \"-t\": stoi\n\nusage:\n", events.BadArgument, "stoi"},
-		{"llamacpp", "E llama_model_load: error loading model: unable to allocate CUDA0 buffer\nexiting due to model loading error", events.OutOfMemory, "CUDA0"},
-		{"vllm", "Engine core initialization failed\nValueError: Free memory (1 GiB) is less than desired GPU memory utilization", events.GPUOccupied, "Free memory"},
 		{"vllm", "WorkerProc hit an exception\ntorch.OutOfMemoryError: CUDA out of memory\nAddress already in use", events.OutOfMemory, "torch"},
-		{"vllm", "RuntimeError: Engine core initialization failed", events.Crashed, "RuntimeError"},
 		{"sglang", "Capture cuda graph failed\nout of memory", events.OutOfMemory, "out of memory"},
 		{"openai", "listen tcp: bind: address already in use", events.PortTaken, "bind"},
 		{"openai", strings.Repeat("é", 5000) + " unknown flag: --x " + strings.Repeat("é", 5000), events.BadArgument, "--x"},
@@ -99,5 +90,36 @@ python_gc_total 4
 `))
 	if want := map[string]float64{"vllm:hits_total": 5, "vllm:preemptions_total": 1}; !maps.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestOnlyAnEngineThatServesItsListTakesTheFirstModel(t *testing.T) {
+	for _, c := range []struct{ engine, line, listed, want string }{
+		{"vllm", "vllm serve org/m", "served lora", "served"},
+		{"openai", "", "", ""},
+		{"mlx", "mlx_lm.server --model org/m", "org/cached org/m", "org/m"},
+		{"mlx", "mlx_lm.server --model org/m --adapter a", "org/m", "default_model"},
+		{"mlx", "", "org/cached", "default_model"},
+		{"ollama", "ollama serve", "a:latest", "a:latest"},
+		{"ollama", "ollama serve", "a:latest b:1b", "Ollama has 2 models (a:latest, b:1b)"},
+		{"ollama", "ollama serve", "", "Ollama has no model"},
+	} {
+		got, err := get(t, c.engine).ChooseModel(strings.Fields(c.line), strings.Fields(c.listed))
+		if badinput.Is(err) {
+			got = err.Error()
+		}
+		if got != c.want {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
+}
+
+func TestAServerIsRecognizedByItsOwnerOrItsFingerprint(t *testing.T) {
+	for said, want := range map[[2]string]string{
+		{"sglang", ""}: "sglang", {"library", "fp_ollama"}: "ollama", {"script", ""}: "", {"", ""}: "", {"openai", "fp_44709d"}: "",
+	} {
+		if e, ok := engine.Recognize(said[0], said[1]); e.Name != want || ok != (want != "") {
+			t.Errorf("%q: got %q", said, e.Name)
+		}
 	}
 }

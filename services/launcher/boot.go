@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
+	"gainsay/internal/openai"
 	"gainsay/internal/proc"
 )
 
@@ -44,14 +45,14 @@ func (s *server) boot(ctx context.Context) error {
 		if booting.Err() != nil && s.listened {
 			break // The answer before this one says more.
 		}
-		if statusOf(err) != statusOf(last) {
+		if openai.Status(err) != openai.Status(last) {
 			sameSince = time.Now()
 		}
 		last, s.listened = err, true
 		if final := s.finalRefusal(err); final != nil {
 			return final
 		}
-		if lasted := time.Since(sameSince); keyRefused(err) && lasted > keyPatience || routeMissing(err) && s.listed && lasted > routePatience {
+		if lasted := time.Since(sameSince); openai.KeyRefused(err) && lasted > keyPatience || openai.RouteMissing(err) && s.listed && lasted > routePatience {
 			return failf(events.NotReady, "the server refuses to generate: %s", explain(last))
 		}
 	}
@@ -61,7 +62,7 @@ func (s *server) boot(ctx context.Context) error {
 // finalRefusal returns the failure of a server that loads its model on request and
 // could not. Such a server lives on, so nothing else would end the wait.
 func (s *server) finalRefusal(err error) error {
-	status := statusOf(err)
+	status := openai.Status(err)
 	refused := status >= http.StatusBadRequest && status != http.StatusServiceUnavailable || badinput.Is(err)
 	if !s.kind.LoadsOnRequest || !refused {
 		return nil
@@ -99,9 +100,9 @@ func explain(err error) string {
 		return "it accepts connections and does not answer"
 	case badinput.Is(err):
 		return err.Error() + ". " + errors.FlattenHints(err)
-	case keyRefused(err):
+	case openai.KeyRefused(err):
 		return err.Error() + "; " + keyAdvice
-	case routeMissing(err):
+	case openai.RouteMissing(err):
 		return err.Error() + "; " + routeAdvice
 	}
 	return err.Error()

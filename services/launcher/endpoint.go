@@ -89,7 +89,7 @@ func (e *endpoint) look(ctx context.Context, path string) (body []byte, err erro
 // unhealthy reports whether the server says so itself. Many have no way to.
 func (e *endpoint) unhealthy(ctx context.Context) bool {
 	_, err := e.look(ctx, e.kind.HealthPath)
-	return statusOf(err) == http.StatusServiceUnavailable
+	return openai.Status(err) == http.StatusServiceUnavailable
 }
 
 func (e *endpoint) info(ctx context.Context) engine.Info {
@@ -122,13 +122,3 @@ func (e *endpoint) watchCounters(ctx context.Context) func() map[string]float64 
 		return rise
 	}
 }
-
-func acceptanceLength(rise map[string]float64) *float64 {
-	return engine.ActivityOf(rise).AcceptanceLength
-}
-
-func statusOf(err error) int { return openai.Status(err) }
-
-func keyRefused(err error) bool { return openai.KeyRefused(err) }
-
-func routeMissing(err error) bool { return openai.RouteMissing(err) }
