@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/engine"
 	"gainsay/internal/metrics"
 	"gainsay/internal/recipe"
 	"gainsay/projections/grading"
@@ -166,6 +167,9 @@ func (d tracing) load(trial *branch, l *lineage.Load) {
 		}
 	}
 	b := trial.add(id, "load at concurrency %d: %s, from %s", l.Requested.Concurrency, value, basis)
+	if activity := engine.ActivityOf(l.Counters).String(); activity != "" {
+		b.add("", "engine: %s", activity)
+	}
 	if !d.full {
 		return
 	}

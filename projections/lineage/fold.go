@@ -108,7 +108,7 @@ func (t *Tracer) applyToTrial(trial *Trial, requested []events.Load, e *events.E
 		l.Batches = append(l.Batches, Batch{e.Ref(), data.Requests})
 	case *events.LoadMeasured:
 		l := load(data.Load)
-		l.Event, l.Metrics, l.Result = new(e.Ref()), &data.Metrics, data.Result
+		l.Event, l.Metrics, l.Result, l.Counters = new(e.Ref()), &data.Metrics, data.Result, data.Counters
 	case *events.ItemAnswered:
 		answer := &Answer{Event: e.Ref(), ItemAnswered: *data}
 		if g, ok := t.grades[e.Ref()]; ok {

@@ -74,6 +74,8 @@ type Load struct {
 	// Result is the file of a script or an outside client, which leaves no Batches.
 	Result  *events.Blob `json:"result"`
 	Batches []Batch      `json:"batches"`
+	// Counters holds how much the engine's own counters rose.
+	Counters map[string]float64 `json:"counters"`
 }
 
 // Batch is the request records of one event.

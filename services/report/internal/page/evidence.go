@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/console"
+	"gainsay/internal/engine"
 	"gainsay/internal/metrics"
 	"gainsay/internal/recipe"
 	"gainsay/internal/summary"
@@ -251,6 +252,9 @@ func (b *builder) load(a *sharedstate.Attempt, trial, n int) load {
 			}
 		}
 		row.Facts = append(row.Facts, fact{"completed", number(m.Completed), link}, fact{"failed", number(m.Failed), link})
+		if activity := engine.ActivityOf(t.Measured[n].Counters).String(); activity != "" {
+			row.Facts = append(row.Facts, fact{"engine", activity, link})
+		}
 	}
 	row.All = b.served("requests", key.Attempt, strconv.Itoa(trial), strconv.Itoa(n))
 	for _, r := range kept.Sample(min(b.requestRoom, max(maxRequests/max(b.Loads(), 1), 2))) {
