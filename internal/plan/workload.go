@@ -53,7 +53,7 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 			return out, atKey("workload.burstiness", "Set arrival to gamma.", "%s arrivals have no burstiness", out.Arrival)
 		}
 	}
-	err := lengths(w, &out)
+	err := lengths(r.allowEarlyEnds(w, &out), &out)
 	if err == nil {
 		out.Goodput, err = thresholds("workload.goodput", w.Goodput, goodputKeys)
 	}
@@ -64,6 +64,24 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 		err = r.outsideClient(w, &out)
 	}
 	return out, err
+}
+
+// allowEarlyEnds lets replies end by themselves on an engine that cannot be
+// made to go on, unless the plan sets their length.
+func (r *resolver) allowEarlyEnds(w Workload, out *events.Workload) Workload {
+	if !r.engine.EndsEarly || r.EvalOnly || out.Kind == kindCommand {
+		return w
+	}
+	switch {
+	case out.Kind != kindSynthetic && out.Kind != "prompts":
+		r.notef("%s disregards ignore_eos, so replies may end before the trace's lengths and make a measurement invalid", r.engine.Name)
+	case w.OutputTokens == nil:
+		w.OutputTokens, out.MaxOutputTokens = &Tokens{Natural: true}, or(w.MaxOutputTokens, defaultOutputTokens)
+		r.notef("%s disregards ignore_eos, so output_tokens is natural, up to %d", r.engine.Name, out.MaxOutputTokens)
+	case !w.OutputTokens.Natural:
+		r.notef("%s disregards ignore_eos, so replies of a set length may end early and make a measurement invalid; output_tokens: natural allows that", r.engine.Name)
+	}
+	return w
 }
 
 func lengths(w Workload, out *events.Workload) error {
