@@ -13,7 +13,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gainsay/internal/plan"
-	"gainsay/internal/recipe"
 	"gainsay/schemas"
 )
 
@@ -69,35 +68,6 @@ func TestTheReferenceNamesEveryKey(t *testing.T) {
 		for pair := section.Properties.Oldest(); pair != nil; pair = pair.Next() {
 			if !strings.Contains(text, "`"+pair.Key+"`") && !strings.Contains(text, "."+pair.Key+"`") {
 				t.Errorf("%s lacks %s of %s", reference, pair.Key, name)
-			}
-		}
-	}
-}
-
-func TestEveryExampleLoadsAndEachVariantChangesSomething(t *testing.T) {
-	f := newFolder(t, "SERVER_API_KEY=k")
-	if err := os.CopyFS(f.dir, os.DirFS("../../examples")); err != nil {
-		t.Fatal(err)
-	}
-	f.add(t, "model.gguf", "")
-	for _, build := range []string{"old", "new"} {
-		if err := os.Mkdir(filepath.Join(f.dir, build), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		f.add(t, build+"/llama-server", "#!/bin/sh\n")
-	}
-	f.add(t, "colibri", "#!/bin/sh\n")
-	for _, path := range examples(t) {
-		f.options.EvalOnly = filepath.Base(path) == "colibri.yaml"
-		r, err := plan.Load(t.Context(), filepath.Join(f.dir, filepath.Base(path)), f.options)
-		if err != nil {
-			t.Fatal(err)
-		}
-		equal(t, path+": notes", r.Plan.Notes, []string{})
-		server := r.Plan.Server
-		for _, v := range r.Plan.Variants {
-			if l, _, _ := recipe.Apply(server, server.Baseline, v); recipe.Fingerprint(l) == recipe.Fingerprint(server.Baseline) {
-				t.Errorf("%s: %s changes nothing", path, v.Name)
 			}
 		}
 	}

@@ -1,0 +1,47 @@
+package plan_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gainsay/internal/engine"
+	"gainsay/internal/plan"
+	"gainsay/internal/recipe"
+)
+
+func TestEveryEngineAndKindOfWorkloadHasAnExampleThatLoads(t *testing.T) {
+	f := newFolder(t, "SERVER_API_KEY=k")
+	if err := os.CopyFS(f.dir, os.DirFS("../../examples")); err != nil {
+		t.Fatal(err)
+	}
+	f.add(t, "model.gguf", "")
+	f.options.Elsewhere = true // None of the engines is installed.
+	missing := append(engine.Names(), "synthetic", "prompts", "mooncake", "agentx", "command")
+	for _, path := range examples(t) {
+		f.options.EvalOnly = filepath.Base(path) == "colibri.yaml"
+		r, err := plan.Load(t.Context(), filepath.Join(f.dir, filepath.Base(path)), f.options)
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+			continue
+		}
+		p := r.Plan
+		// A search says what it left out. Any other note is a flaw in the example.
+		if p.Search == nil && len(p.Notes) > 0 {
+			t.Errorf("%s: %s", path, strings.Join(p.Notes, "\n"))
+		}
+		for _, v := range p.Variants {
+			if l, _, _ := recipe.Apply(p.Server, p.Server.Baseline, v); recipe.Fingerprint(l) == recipe.Fingerprint(p.Server.Baseline) {
+				t.Errorf("%s: %s changes nothing", path, v.Name)
+			}
+		}
+		missing = slices.DeleteFunc(missing, func(name string) bool {
+			return name == p.Server.Baseline.Engine || p.Workload != nil && name == p.Workload.Kind
+		})
+	}
+	if len(missing) > 0 {
+		t.Errorf("no example has %s", strings.Join(missing, ", "))
+	}
+}
