@@ -51,6 +51,8 @@ Review the plan's budget and workload. Then 'gainsay run' tunes the server.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.initPlan(cmd, args, f) },
 	}
 	flags := cmd.Flags()
+	// Without the --, a server's own --model would otherwise be taken for ours.
+	flags.SetInterspersed(false)
 	flags.StringVarP(&f.output, "output", "o", defaultPlan, "write the plan to `FILE`, or with - to standard output")
 	flags.BoolVar(&f.force, "force", false, "replace the plan if it exists")
 	flags.StringVar(&f.from, "from", "", "read the line from `FILE`")
@@ -114,7 +116,7 @@ func (a *app) readLaunch(ctx context.Context, args []string, from string, enviro
 		case len(args) == 1 && !program:
 			return argv.SplitPasted(args[0], environ)
 		case strings.ContainsAny(args[0], " \t\n") && !program && (!assigns || !argv.IsVariableName(name)):
-			return argv.Pasted{}, badinput.Errorf("Quote all of the line or none of it, and put the flags of init before the --.", "more arguments follow a quoted line")
+			return argv.Pasted{}, badinput.Errorf("Quote all of the line or none of it, and put the flags of init before it.", "more arguments follow a quoted line")
 		}
 		return argv.PastedWords(args)
 	}
