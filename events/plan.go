@@ -31,6 +31,11 @@ type Plan struct {
 	Notes []string `json:"notes"`
 }
 
+// TriesVariants reports whether the session has variants, or may get some.
+func (p *Plan) TriesVariants() bool {
+	return len(p.Variants) > 0 || p.Search != nil || p.AwaitProposals
+}
+
 // Server says how the baseline starts.
 type Server struct {
 	Baseline Launch `json:"baseline"`

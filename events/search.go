@@ -32,12 +32,14 @@ type VariantsProposed struct {
 	Variants []Variant `json:"variants"`
 }
 
-// Origin is where a queued variant came from.
+// Origin is where a variant came from.
 type Origin string
 
 // The origins.
 const (
+	FromPlan     Origin = "plan"
 	FromProposal Origin = "proposal"
+	FromImport   Origin = "import"
 	// FromProbe is the search's question, which gets a screen and no more.
 	FromProbe Origin = "probe"
 	// FromSearch is the search's answer, which is put to the proof like any variant.
@@ -48,13 +50,18 @@ const (
 type VariantQueued struct {
 	Variant Variant `json:"variant"`
 	Origin  Origin  `json:"origin"`
+	// Settings maps levers to labels, for the whole launch and not only the change. It is null for a proposal.
+	Settings map[string]string `json:"settings"`
 	// AnswersFirst has the screen answer the questions too, because the search suspects a loss of accuracy.
 	AnswersFirst bool `json:"answers_first"`
 }
 
 // SearchPaused says that the search proposes nothing more in this cycle.
 type SearchPaused struct {
-	// Again asks for another cycle after the validation and the sweep.
-	Again  bool   `json:"again"`
-	Detail string `json:"detail"`
+	// StopReason is global_converged or time_exhausted. It is null when another cycle follows the validation and the sweep.
+	StopReason *string `json:"stop_reason"`
+	Detail     string  `json:"detail"`
 }
+
+// MaxProposed is the most variants in one proposal, which the gate queues in one atomic batch.
+const MaxProposed = 200

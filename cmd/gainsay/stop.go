@@ -18,6 +18,8 @@ func stopCommand(a *app) *cobra.Command {
 		Use:     "stop [SESSION]",
 		GroupID: groupTuning,
 		Short:   "Wind a session down: skip the remaining variants, and validate what was kept",
+		Long: `Stop skips the variants that are undecided, and validates what was kept. A search first
+puts the best that it has found to the proof, unless it is stopped a second time.`,
 		Example: "  gainsay stop my-session",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"gainsay/internal/forecast"
@@ -18,6 +19,20 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 			title += " (the same launch as " + Word(*c.DuplicateOf) + ")"
 		}
 		p.line("%s\n  %s", title, Text(c.Line))
+	}
+	if v.Levers != nil {
+		p.line("%s", bold.Render("search"))
+		var rows [][]string
+		for _, l := range v.Levers {
+			var labels []string
+			for _, s := range l.Settings {
+				labels = append(labels, s.Label)
+			}
+			rows = append(rows, []string{Word(l.Name), Word(strings.Join(labels, ", "))})
+		}
+		for _, line := range columns("ll", rows) {
+			p.line("  %s", line)
+		}
 	}
 	p.line("")
 	p.prose("Objective  ", fmt.Sprintf("%s, in %s mode", v.Grading.Objective, v.Mode))

@@ -53,11 +53,11 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 			p.say(fmt.Sprintf("baseline established over %s, which vary by %.1f%%", count(data.Launches, "launch"), *data.NoisePct))
 		}
 	case *events.VerdictReached:
-		line := fmt.Sprintf("%s %s: %s", outcome(data.Outcome), Word(data.Variant), data.Reason)
-		if data.GainPct != nil {
-			line += fmt.Sprintf(", %s (%s)", gain(data.GainPct), interval(data.GainIntervalPct))
-		}
-		p.say(line)
+		p.say(verdictLine(data, s))
+	case *events.SearchPaused:
+		p.say("search: " + Text(data.Detail))
+	case *events.ValidationFinished:
+		p.say(fmt.Sprintf("validation: %s (%s)", gain(data.GainPct), interval(data.GainIntervalPct)))
 	case *events.NoteRecorded:
 		p.say(yellow.Render("note: ") + Text(data.Text))
 	case *events.WindDownStarted:
@@ -79,12 +79,30 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	}
 }
 
+func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
+	variant, _ := s.Variant(v.Variant)
+	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), Word(v.Variant), v.Reason)
+	if v.GainPct != nil {
+		line += fmt.Sprintf(", %s (%s)", gain(v.GainPct), interval(v.GainIntervalPct))
+	}
+	if variant.Searched() {
+		line += "  " + faint.Render(Word(variant.Note))
+	}
+	return line
+}
+
 // Update shows what the session is doing now.
 func (p *Progress) Update(s *sharedstate.State) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a := s.Open()
 	if a == nil {
+		idle := s.Started.Known() && s.Plan().AwaitProposals && s.Baseline.Known() && len(s.Pending()) == 0 && !s.WindDown.Known() && (s.Plan().Search == nil || s.SearchPause.Known())
+		if idle && p.attempt != nil {
+			p.clearStatus()
+			p.attempt = nil
+			p.say("waiting for 'gainsay propose' or 'gainsay stop'")
+		}
 		return
 	}
 	line := fmt.Sprintf("[%s] %s", Duration(time.Since(p.began)), subject(s, a))
@@ -112,6 +130,10 @@ func (p *Progress) Update(s *sharedstate.State) {
 func (p *Progress) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.clearStatus()
+}
+
+func (p *Progress) clearStatus() {
 	if p.status != "" {
 		fmt.Fprint(p.w, clearLine)
 		p.status = ""
@@ -156,7 +178,7 @@ func subject(s *sharedstate.State, a *sharedstate.Attempt) string {
 		return "evaluation"
 	case request.Purpose == events.ForBaseline:
 		return fmt.Sprintf("baseline, launch %d", nth(s.OfPurpose(request.Purpose)))
-	case request.Purpose == events.ForValidation:
+	case request.Purpose == events.ForValidation && s.ValidationPlan.Known():
 		return fmt.Sprintf("validation, pair %d of %d", nth(s.OfPurpose(request.Purpose)), s.ValidationPlan.Data.Pairs)
 	case request.Variant == nil:
 		return string(request.Purpose)
@@ -165,7 +187,10 @@ func subject(s *sharedstate.State, a *sharedstate.Attempt) string {
 	if request.Purpose == events.ForPair {
 		step = fmt.Sprintf("pair %d", nth(s.OfVariant(*request.Variant)))
 	}
-	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Plan().Variants), Word(*request.Variant), step)
+	if variant, _ := s.Variant(*request.Variant); variant.Searched() {
+		return Word(variant.Name) + ", " + step
+	}
+	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Variants), Word(*request.Variant), step)
 }
 
 func activity(a *sharedstate.Attempt) string {

@@ -51,7 +51,10 @@ func Session(w io.Writer, view *summary.View) error {
 func (p *page) headline(s *summary.Session, plan *events.Plan) {
 	p.line("")
 	v, kept := s.Validation, s.Count(events.Keep)
-	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(s.Verdicts)+len(s.Pending), "variant"))
+	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(s.Tried())+len(s.Pending), "variant"))
+	if s.Search != nil && len(s.Tried())+len(s.Pending) == 0 {
+		tally = "The search found no gain to prove"
+	}
 	switch {
 	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
 		p.line("%s", map[summary.Regression]string{
@@ -92,6 +95,7 @@ func (p *page) headline(s *summary.Session, plan *events.Plan) {
 	}
 	p.prose("Speed     ", speed)
 	p.prose("Accuracy  ", accuracyLine(s))
+	p.search(s)
 }
 
 func accuracyLine(s *summary.Session) string {
@@ -113,32 +117,9 @@ func accuracyLine(s *summary.Session) string {
 }
 
 func (p *page) verdicts(s *summary.Session) {
-	if len(s.Verdicts) > 0 {
+	if tried := s.Tried(); len(tried) > 0 {
 		p.line("")
-		rows := [][]string{{"variant", "verdict", "gain", "interval", "pairs", "score", "answered"}}
-		for _, v := range s.Verdicts {
-			score, answered, pairs := unmeasured, unmeasured, strconv.Itoa(v.Pairs)
-			if v.Accuracy != nil {
-				score, answered = Share(v.Accuracy.Score), Share(v.Accuracy.ScoreAnswered)
-			}
-			if v.Pairs == 0 && v.GainPct != nil {
-				pairs = "screen"
-			}
-			rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), gain(v.GainPct), interval(v.GainIntervalPct), pairs, score, answered})
-		}
-		for i, line := range columns("llrrrrr", rows) {
-			if i == 0 {
-				p.line("%s", faint.Render(line))
-				continue
-			}
-			p.line("%s", line)
-			v := s.Verdicts[i-1]
-			detail := v.Detail
-			if v.DegradeReason != nil {
-				detail += fmt.Sprintf(" Graded on %s: %s.", *v.GradedOn, *v.DegradeReason)
-			}
-			p.prose("    ", Text(detail))
-		}
+		p.verdictTable(tried)
 	}
 	if len(s.Pending) > 0 {
 		p.line("")
@@ -147,6 +128,39 @@ func (p *page) verdicts(s *summary.Session) {
 	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression {
 		p.line("")
 		p.prose("", fmt.Sprintf("A KEEP's own gain was selected for being large, so quote the headline. Among this many variants, expect at most %.2g false KEEPs.", s.ExpectedFalseKeeps))
+	}
+}
+
+func (p *page) verdictTable(verdicts []summary.Verdict) {
+	if len(verdicts) == 0 {
+		return
+	}
+	rows := [][]string{{"variant", "verdict", "gain", "interval", "pairs", "score", "answered"}}
+	for _, v := range verdicts {
+		score, answered, pairs := unmeasured, unmeasured, strconv.Itoa(v.Pairs)
+		if v.Accuracy != nil {
+			score, answered = Share(v.Accuracy.Score), Share(v.Accuracy.ScoreAnswered)
+		}
+		if v.Pairs == 0 && v.GainPct != nil {
+			pairs = "screen"
+		}
+		rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), gain(v.GainPct), interval(v.GainIntervalPct), pairs, score, answered})
+	}
+	for i, line := range columns("llrrrrr", rows) {
+		if i == 0 {
+			p.line("%s", faint.Render(line))
+			continue
+		}
+		p.line("%s", line)
+		v := verdicts[i-1]
+		detail := v.Detail
+		if v.DegradeReason != nil {
+			detail += fmt.Sprintf(" Graded on %s: %s.", *v.GradedOn, *v.DegradeReason)
+		}
+		if v.Origin == events.FromSearch {
+			p.prose("    ", Text(v.Note))
+		}
+		p.prose("    ", Text(detail))
 	}
 }
 

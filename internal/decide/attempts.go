@@ -11,9 +11,10 @@ import (
 // observe brings into the decision chain what the other chains have said.
 func observe(s *sharedstate.State) []events.Draft {
 	var drafts []events.Draft
-	if s.Stop.Known() && !stopped(s) {
+	if s.Stop.Known() && !stopped(s) && !newDecider(s, s.Plan()).finishingSearch() {
 		drafts = draft(&events.WindDownStarted{StopReason: stopRequested}, s.Stop.Ref)
 	}
+	drafts = append(drafts, queueProposal(s)...)
 	for _, a := range s.Unsettled {
 		id := a.Request.Data.Attempt
 		if pin := s.Hardware.Data; a.Request.Data.Hardware == nil && a.Claim.Known() && !a.Closed() && (pin == nil || pin.Hardware != a.Claim.Data.Hardware) {

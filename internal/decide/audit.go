@@ -7,11 +7,11 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// Derived reports whether [Next] makes decisions like this one. The others take
-// note of a clock, of the fleet or of another chain, and cannot be worked out again.
+// Derived reports whether [Next] makes decisions like this one. The others take note
+// of a clock, of the fleet, of another chain or of the search, and are not worked out again.
 func Derived(p events.Payload) bool {
 	switch data := p.(type) {
-	case *events.EvidenceAdmitted, *events.CapacityObserved, *events.HardwarePinned:
+	case *events.EvidenceAdmitted, *events.CapacityObserved, *events.HardwarePinned, *events.VariantQueued, *events.SearchPaused:
 		return false
 	case *events.AttemptRevoked:
 		return data.Reason != events.RevokedByLease
@@ -20,6 +20,9 @@ func Derived(p events.Payload) bool {
 	}
 	return true
 }
+
+// Queues returns the events with which the gate takes on the oldest proposal.
+func Queues(s *sharedstate.State) []events.Draft { return queueProposal(s) }
 
 // Rejudged is what the recorded evidence says about one variant under other rules.
 type Rejudged struct {

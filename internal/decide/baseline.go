@@ -196,7 +196,7 @@ func (d decider) establish(readings []grading.Reading, sheets []scorecard.Sheet,
 			"The baseline scores %.1f%% on %s, which leaves no room for a drop of %g points to show, so accuracy is not checked. Choose a task that this model can do, or a smaller margin.",
 			100**baseline.Accuracy.Score, spec.Task, spec.MaxDropPct))
 	}
-	if need := rules.ItemsNeeded(spec.MaxDropPct, flips); need > spec.Items && len(d.plan.Variants) > 0 {
+	if need := rules.ItemsNeeded(spec.MaxDropPct, flips); need > spec.Items && d.plan.TriesVariants() {
 		drafts = append(drafts, note(events.NoteAccuracyUnresolvable,
 			"%.1f%% of the baseline's answers flip by themselves, so %d items are unlikely to resolve a margin of %g points. Use about %d items, or a margin of %.1f.",
 			flips, spec.Items, spec.MaxDropPct, need, rules.AffordableMargin(spec.Items, flips)))

@@ -15,10 +15,11 @@ import (
 // candidate is one variant on top of one stack, with what is known of it so far.
 type candidate struct {
 	decider
-	name   string
-	index  int
-	stack  stack
-	launch events.Launch
+	name    string
+	variant sharedstate.Variant
+	index   int
+	stack   stack
+	launch  events.Launch
 	// refusal says why there is no launch, and twin names an earlier variant that is the same launch.
 	refusal error
 	twin    string
@@ -41,18 +42,21 @@ type candidate struct {
 	laterPairs int
 }
 
-// candidate gathers the evidence on the plan's variant at index. ahead holds the
+// candidate gathers the evidence on the variant at index. ahead holds the
 // launches of the undecided variants before it by fingerprint, and gets its own.
 func (d decider) candidate(index int, on stack, ahead map[string]string) *candidate {
-	v := d.plan.Variants[index]
-	c := &candidate{decider: d, name: v.Name, index: index, stack: on, verdict: &events.VerdictReached{Variant: v.Name}}
-	if c.launch, c.verdict.Notes, c.refusal = recipe.Apply(d.plan.Server, on.launch, v); c.refusal != nil {
+	v := d.s.Variants[index]
+	c := &candidate{decider: d, name: v.Name, variant: v, index: index, stack: on, verdict: &events.VerdictReached{Variant: v.Name}}
+	if c.launch, c.verdict.Notes, c.refusal = recipe.Apply(d.plan.Server, on.launch, v.Variant); c.refusal != nil {
 		return c
 	}
 	c.verdict.Launch = &c.launch
-	fingerprint := recipe.Fingerprint(c.launch)
-	if c.twin = cmp.Or(ahead[fingerprint], d.s.Tried(fingerprint)); c.twin == "" {
-		ahead[fingerprint] = v.Name
+	// The search repeats a launch only when it means to.
+	if !v.Searched() {
+		fingerprint := recipe.Fingerprint(c.launch)
+		if c.twin = cmp.Or(ahead[fingerprint], d.s.Tried(fingerprint)); c.twin == "" {
+			ahead[fingerprint] = v.Name
+		}
 	}
 
 	// What the test borrows is fixed when its first pair is requested.
@@ -81,6 +85,9 @@ func (c *candidate) step() step {
 	}
 	if failure := c.read(); !failure.done {
 		return failure
+	}
+	if c.variant.Origin() == events.FromProbe {
+		return c.probe()
 	}
 	return c.judge()
 }

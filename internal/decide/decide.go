@@ -4,9 +4,10 @@
 // variable. It keeps nothing between calls: each step is worked out again from
 // the attempts on record, which is why a resume needs no code of its own.
 //
-// It has two halves. One takes note of what other chains have said. The other,
-// [Next], looks only at the decision chain and the evidence that it has
-// admitted, so an auditor can work every one of its decisions out again.
+// It has three parts. One takes note of what other chains have said, and one
+// queues what the search suggests. The third, [Next], looks only at the decision
+// chain and the evidence that it has admitted, so an auditor can work every one
+// of its decisions out again.
 package decide
 
 import (
@@ -50,13 +51,16 @@ func Decide(s *sharedstate.State) []events.Draft {
 	if drafts := observe(s); len(drafts) > 0 {
 		return drafts
 	}
-	return Next(s)
+	if drafts := Next(s); len(drafts) > 0 {
+		return drafts
+	}
+	return newDecider(s, s.Plan()).search()
 }
 
 // Next returns the decisions that follow from the decision chain so far.
 func Next(s *sharedstate.State) []events.Draft {
 	d := newDecider(s, s.Plan())
-	for _, phase := range []func() step{d.hostFailure, d.baseline, d.rerun, d.variants, d.validate, d.sweep} {
+	for _, phase := range []func() step{d.hostFailure, d.baseline, d.rerun, d.variants, d.awaitSearch, d.awaitProposals, d.validate, d.sweep} {
 		if next := phase(); !next.done {
 			return append(next.drafts, d.grant(append(next.wants, next.extras...))...)
 		}

@@ -16,6 +16,11 @@ func (d decider) endCycle() step {
 		return record(&events.CycleStarted{Cycle: d.s.Cycle + 1}, d.s.Sweep.Ref)
 	}
 
+	pause := d.s.SearchPause
+	if pause.Known() && pause.Data.StopReason == nil && !d.s.WindDown.Known() {
+		return record(&events.CycleStarted{Cycle: d.s.Cycle + 1}, pause.Ref)
+	}
+
 	status, reason := events.StatusCompleted, stopConverged
 	var problems []string
 	switch {
@@ -27,6 +32,8 @@ func (d decider) endCycle() step {
 		reason = d.s.WindDown.Data.StopReason
 	case d.regression():
 		reason = stopRegressionTested
+	case pause.Known():
+		reason = *pause.Data.StopReason
 	}
 	if v := d.s.Validation.Data; v != nil && v.Problem != nil && v.GainPct == nil {
 		problems = append(problems, "The validation has no result: "+*v.Problem+".")

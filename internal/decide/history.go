@@ -35,7 +35,7 @@ func (d decider) history(n int, stack []string, before int) history {
 		return into
 	}
 	h := history{stack: stack, baseline: gather(nil, d.s.OfPurpose(events.ForBaseline))}
-	for _, v := range d.plan.Variants[max(0, n-historyDepth):n] {
+	for _, v := range d.s.Variants[max(0, n-historyDepth):n] {
 		h.recent = gather(h.recent, d.s.OfVariant(v.Name))
 	}
 	if len(stack) > 0 {

@@ -27,7 +27,7 @@ func (c *candidate) judge() step {
 	case c.s.WindDown.Known() && speed.next == "" && speed.outcome != events.Keep:
 		return c.conclude(speed.outcome, speed.reason, speed.detail)
 	case speed.next == events.ForScreen:
-		return c.ask(events.ForScreen, accuracy.missing, always)
+		return c.ask(events.ForScreen, accuracy.missing, always || c.answersFirst())
 	case accuracy.reason == events.AccuracyDrop && always && (speed.next == "" || !c.regression()):
 		return c.conclude(events.Revert, accuracy.reason, accuracy.detail)
 	case speed.next == events.ForPair && (accuracy.reason == "" || always):

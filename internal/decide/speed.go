@@ -27,10 +27,17 @@ func ruling(outcome events.Outcome, reason events.Reason, format string, args ..
 	return speedFinding{outcome: outcome, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
+// test uses the candidate's own axis, which may have fallen back.
 func (c *candidate) test() rules.Test {
-	g := c.plan.Grading
-	test := rules.Test{Alpha: g.FalseKeepRate, MaxPairs: g.MaxPairs, MinGain: logRatio(c.axis.MinGainPct)}
-	if c.regression() {
+	d := c.decider
+	d.axis = c.axis
+	return d.test()
+}
+
+func (d decider) test() rules.Test {
+	g := d.plan.Grading
+	test := rules.Test{Alpha: g.FalseKeepRate, MaxPairs: g.MaxPairs, MinGain: logRatio(d.axis.MinGainPct)}
+	if d.regression() {
 		test.MinGain, test.Null = math.Inf(-1), logRatio(-g.MaxLossPct)
 	}
 	return test

@@ -26,7 +26,7 @@ func (d decider) sweep() step {
 	var attempts []*sharedstate.Attempt
 	for _, a := range d.s.OfPurpose(events.ForSweep) {
 		switch side := a.Trials[0].Side; {
-		case a.Cycle != d.s.Cycle:
+		case a.Cycle != d.s.Cycle || !slices.Equal(a.Request.Data.Stack, d.s.Stack):
 		case !a.Settled():
 			running[side] = true
 		case a.Measured() || outOfTime(a) || launchFailure(a, side) != nil:
@@ -36,7 +36,7 @@ func (d decider) sweep() step {
 	switch {
 	case len(ran) == len(arms):
 		return record(d.compareArms(ladder, ran), evidence(attempts)...)
-	case d.stopped():
+	case d.stopped() && !d.plan.AwaitProposals: // a stop is how such a session ends
 		return d.skipSweep("The session was stopped.")
 	case !d.fits(d.left(), (len(arms)-len(ran))*len(ladder), false):
 		return d.outOfBudget(d.skipSweep("The budget could not pay for it."))

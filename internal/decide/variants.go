@@ -41,19 +41,19 @@ func (d decider) currentStack() stack {
 // verdicts come, and not what they mean.
 func (d decider) variants() step {
 	first := len(d.s.Verdicts)
-	if first >= len(d.plan.Variants) {
+	if first >= len(d.s.Variants) {
 		return done
 	}
 	var next step
 	guess, free := d.currentStack(), d.free()
-	end := min(len(d.plan.Variants), first+1+lookAhead*(d.width()-1))
+	end := min(len(d.s.Variants), first+1+lookAhead*(d.width()-1))
 	busiest := 0
 	for _, a := range d.s.Unsettled {
 		busiest = max(busiest, a.Request.Data.Rank)
 	}
 	ahead := map[string]string{}
 	// Past the last variant with open attempts there is nothing to take back, so look only as far as the free slots reach.
-	for i := first; i < len(d.plan.Variants) && (i == first || i < busiest || i < end && len(next.wants) < free); i++ {
+	for i := first; i < len(d.s.Variants) && (i == first || i < busiest || i < end && len(next.wants) < free); i++ {
 		c := d.candidate(i, guess, ahead)
 		move := c.step()
 		switch {
@@ -63,7 +63,7 @@ func (d decider) variants() step {
 			next.wants, next.extras = append(next.wants, move.wants...), append(next.extras, move.extras...)
 		}
 		next.drafts = append(next.drafts, d.revoke(c.surplus())...)
-		if i == len(d.plan.Variants)-1 {
+		if i == len(d.s.Variants)-1 {
 			return next
 		}
 		if c.likelyKeep {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/decide"
 	"gainsay/internal/rules"
 	"gainsay/projections/sharedstate"
 )
@@ -15,6 +16,9 @@ const (
 	typicalVariant    = 4
 	typicalRegression = 10
 	typicalValidation = 8
+	typicalProof      = 7
+	// typicalCycles is more than a search usually takes. Nothing but a budget bounds them.
+	typicalCycles = 4
 )
 
 // Launches is a range of launch counts. Retries after a host's failure come on top.
@@ -43,6 +47,11 @@ func ForPlan(plan *events.Plan) Launches {
 		n.add(4*variants, min(typicalRegression, pairs)*variants, (pairs+answers)*variants)
 	case variants > 0:
 		n.add(variants, typicalVariant*variants+min(typicalValidation, pairs), (1+pairs+answers)*variants+pairs)
+	}
+	if plan.Search != nil {
+		round, proof := decide.Round(plan.Search), typicalProof+min(typicalValidation, pairs)
+		n.add(1, 2*round+proof, typicalCycles*(round+proof))
+		variants++
 	}
 	if plan.Sweep != nil {
 		n.add(1, 1+min(variants, 1), 2*(1+min(variants, 1)))
@@ -100,11 +109,17 @@ func launchesLeft(s *sharedstate.State) int {
 	if plan.Grading.Mode == events.ModeRegression {
 		each = typicalRegression
 	}
-	pending := plan.Variants[min(len(s.Verdicts), len(plan.Variants)):]
+	pending := s.Pending()
 	if len(pending) > 0 {
 		n += max(2, each-finished(s.OfVariant(pending[0].Name))) + each*(len(pending)-1)
 	}
+	searching := plan.Search != nil && !s.WindDown.Known() && (!s.SearchPause.Known() || s.SearchPause.Data.StopReason == nil)
+	if searching {
+		n += typicalProof + max(2*decide.Round(plan.Search)-len(s.Verdicts), decide.Round(plan.Search)/2)
+	}
 	switch {
+	case searching:
+		n += typicalValidation
 	case plan.Grading.Mode == events.ModeRegression, s.Validation.Known():
 	case s.ValidationPlan.Known():
 		n += max(0, 2*s.ValidationPlan.Data.Pairs-finished(s.OfPurpose(events.ForValidation)))
@@ -130,7 +145,7 @@ func answersLeft(s *sharedstate.State) int {
 		}
 	}
 	open := s.Open()
-	for i, v := range plan.Variants[min(len(s.Verdicts), len(plan.Variants)):] {
+	for i, v := range s.Pending() {
 		if plan.Accuracy.When == "always" || i == 0 && s.Baseline.Known() && open != nil && open.Asking() != nil {
 			n += sitting - answered(s.OfVariant(v.Name))
 		} else {

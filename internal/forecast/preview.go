@@ -22,7 +22,9 @@ type Preview struct {
 	Baseline Command       `json:"baseline"`
 	// Variants are shown on top of the baseline. In a session, each also gets the KEEPs before it.
 	Variants []Command `json:"variants"`
-	Launches Launches  `json:"launches"`
+	// Levers are what the search may change, and null without one.
+	Levers   []events.Lever `json:"levers"`
+	Launches Launches       `json:"launches"`
 	// Hours is null unless the time of one launch is given. It leaves out the time for answers.
 	Hours *Hours `json:"hours"`
 	// ExpectedFalseKeeps is the most KEEPs to expect by chance, if no variant changes anything.
@@ -60,6 +62,9 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 	if p.Baseline, err = command(plan.Server, "baseline", plan.Server.Baseline); err != nil {
 		return nil, err
 	}
+	if plan.Search != nil {
+		p.Levers = plan.Search.Levers
+	}
 	seen := map[string]*string{}
 	for _, v := range plan.Variants {
 		launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v)
@@ -81,7 +86,7 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 	}
 	// Real servers under load flip about this share of their answers by themselves.
 	const usualFlipPct = 4
-	if a := plan.Accuracy; a != nil && a.Task != "quality_gate" && len(plan.Variants) > 0 {
+	if a := plan.Accuracy; a != nil && a.Task != "quality_gate" && plan.TriesVariants() {
 		if need := rules.ItemsNeeded(a.MaxDropPct, usualFlipPct); need > 2*a.Items {
 			p.Notes = append(p.Notes, fmt.Sprintf("%d items resolve a margin of %g points only if few answers flip by themselves. At %d%% flips it takes about %d.",
 				a.Items, a.MaxDropPct, usualFlipPct, need))
@@ -94,7 +99,11 @@ func (p *Preview) price(plan *events.Plan, launchTime time.Duration) {
 	hours := func(launches int) float64 { return float64(launches) * launchTime.Hours() }
 	p.Hours = &Hours{hours(p.Launches.Fewest), hours(p.Launches.Typical), hours(p.Launches.Most)}
 	if plan.Budget != nil && p.Hours.Typical > plan.Budget.Hours() {
-		p.Notes = append(p.Notes, fmt.Sprintf("The budget pays for %d launches, so the last variants will probably be skipped.", int(*plan.Budget/launchTime)))
+		effect := "the last variants will probably be skipped"
+		if plan.Search != nil {
+			effect = "the search will fit itself to that"
+		}
+		p.Notes = append(p.Notes, fmt.Sprintf("The budget pays for %d launches, so %s.", int(*plan.Budget/launchTime), effect))
 	}
 }
 

@@ -78,7 +78,7 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 		return under("accuracy", err)
 	}
 	r.keep(blob)
-	if len(r.Plan.Variants) == 0 {
+	if !r.Plan.TriesVariants() {
 		return nil
 	}
 	return checkItemCount(*out, a.Limit != nil)

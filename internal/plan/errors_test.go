@@ -96,7 +96,7 @@ func TestABadPlanIsRefusedWithItsLineCauseAndHint(t *testing.T) {
 		"stop_command alone":   {minimal + "  stop_command: sh", 3, "only a server at a url"},
 		"password in url":      {minimal + "  url: http://a:b@node:1\n  stop_command: sh", 3, "not a server's root URL"},
 		"url":                  {minimal + "  url: http://127.0.0.1:1", 3, "server.url: each trial needs a fresh server"},
-		"search":               {minimal + "search: auto", 3, "search: this is not supported"},
+		"search":               {minimal + "search: auto", 3, "search: the catalogue has nothing"},
 		"per_gpu":              {minimal + "grading: {per_gpu: true}", 3, "grading.per_gpu: the baseline does not say"},
 		"gpus":                 {minimal + "variants: [{name: a, gpus: 2}]", 3, "variants[0].gpus: the baseline does not say"},
 		"deep brackets":        {minimal + "seed: " + strings.Repeat("[", 20_000), 3, "nested more than"},

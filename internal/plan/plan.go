@@ -11,7 +11,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -26,22 +25,24 @@ import (
 	"gainsay/events"
 	"gainsay/internal/engine"
 	"gainsay/internal/input"
+	"gainsay/internal/limit"
 )
 
 // File is a whole plan.
 type File struct {
 	section
-	Schema   string          `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
-	Name     string          `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
-	Seed     *int64          `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
-	Budget   *Duration       `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
-	Server   Server          `json:"server"`
-	Workload Workload        `json:"workload,omitzero"`
-	Grading  Grading         `json:"grading,omitzero"`
-	Accuracy AccuracyOrOff   `json:"accuracy,omitzero"`
-	Variants []Variant       `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
-	Search   json.RawMessage `json:"search,omitempty" plan:"unsupported"`
-	Sweep    *Sweep          `json:"sweep,omitempty"`
+	Schema         string        `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
+	Name           string        `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
+	Seed           *int64        `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
+	Budget         *Duration     `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
+	Server         Server        `json:"server"`
+	Workload       Workload      `json:"workload,omitzero"`
+	Grading        Grading       `json:"grading,omitzero"`
+	Accuracy       AccuracyOrOff `json:"accuracy,omitzero"`
+	Variants       []Variant     `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
+	Search         *Search       `json:"search,omitempty" jsonschema_description:"auto for the engine's catalogue, or the flags and variables to search."`
+	AwaitProposals bool          `json:"await_proposals,omitempty" jsonschema_description:"Stay open for gainsay propose, until the session is stopped or its budget is spent."`
+	Sweep          *Sweep        `json:"sweep,omitempty"`
 }
 
 // Options holds what a plan is resolved with, besides its text.
@@ -67,7 +68,7 @@ type Resolved struct {
 
 // Load reads and resolves the plan in a YAML or JSON file.
 func Load(ctx context.Context, path string, options Options) (*Resolved, error) {
-	text, err := input.ReadFile(path)
+	text, err := input.ReadAtMost(path, limit.PlanBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +154,15 @@ func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
 		if err := r.workloadData(&w, f.Workload.Data); err != nil {
 			return err
 		}
+		// The levers come last, since a context is sized for the questions too.
+		if p.AwaitProposals = f.AwaitProposals; f.Search.wanted() {
+			p.Search = &events.Search{}
+		}
 	}
-	return r.accuracy(ctx, f.Accuracy, w)
+	if err := r.accuracy(ctx, f.Accuracy, w); err != nil || p.Search == nil {
+		return err
+	}
+	return r.search(ctx, f.Search)
 }
 
 func (r *resolver) notef(format string, args ...any) {

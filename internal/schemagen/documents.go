@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/forecast"
 	"gainsay/internal/matrix"
 	"gainsay/internal/plan"
+	"gainsay/internal/scaffold"
 	"gainsay/internal/selftest"
 	"gainsay/internal/summary"
 	"gainsay/projections/leaderboard"
@@ -23,6 +24,7 @@ var documents = []document{
 	{name: "plan", value: plan.File{}, input: true},
 	{name: "session", value: summary.Session{}},
 	{name: "sessions", value: []summary.Listing{}},
+	{name: "proposal", value: summary.Proposal{}},
 	{name: "metrics", value: events.Metrics{}},
 	{name: "comparison", value: compare.Comparison{}},
 	{name: "matrix", value: matrix.Matrix{}},
@@ -36,6 +38,8 @@ var documents = []document{
 	{name: "leaderboard", value: leaderboard.Leaderboard{}},
 	{name: "doctor", value: doctor.Report{}},
 	{name: "check", value: forecast.Preview{}},
+	{name: "init", value: scaffold.Draft{}},
+	{name: "recipe", value: summary.Best{}},
 }
 
 // document is a kind of JSON or YAML file.
@@ -43,7 +47,7 @@ type document struct {
 	// name is the schema's file name, without .json.
 	name  string
 	value any
-	// input marks a YAML file that people write. Its keys come from yaml tags, they
-	// are optional unless tagged jsonschema:"required", and unknown ones are refused.
+	// input marks a YAML file that people write. Its keys are optional where
+	// their json tags let them be omitted, and unknown ones are refused.
 	input bool
 }

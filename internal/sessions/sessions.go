@@ -49,18 +49,31 @@ func User() string {
 
 // Request appends to a session's control chain.
 func Request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) error {
+	_, err := request(ctx, log, id, data)
+	return err
+}
+
+// Propose offers variants to a session, and returns the event that the gate will cite when it queues them.
+func Propose(ctx context.Context, log *eventlog.Log, id string, proposal *events.VariantsProposed) (events.Ref, error) {
+	return request(ctx, log, id, proposal)
+}
+
+func request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) (events.Ref, error) {
 	chain, err := requestChain(ctx, log, id, data)
 	if err != nil {
-		return err
+		return events.Ref{}, err
 	}
 	for {
 		head, err := log.Head(ctx, chain)
 		if err != nil {
-			return err
+			return events.Ref{}, err
 		}
 		// A conflict means that someone else's request went in, so the loop always gets further.
-		if _, err = log.Append(ctx, chain, head, events.Draft{Data: data}); !errors.Is(err, eventlog.ErrConflict) {
-			return err
+		switch appended, err := log.Append(ctx, chain, head, events.Draft{Data: data}); {
+		case err == nil:
+			return appended[0].Ref(), nil
+		case !errors.Is(err, eventlog.ErrConflict):
+			return events.Ref{}, err
 		}
 	}
 }

@@ -32,6 +32,8 @@ type Session struct {
 	Best       Best                  `json:"best"`
 	Validation Validation            `json:"validation"`
 	Sweep      *events.SweepFinished `json:"sweep"`
+	// Search is null when the plan has none.
+	Search *Search `json:"search"`
 	// Evaluation is null when no questions were asked.
 	Evaluation *Evaluation `json:"evaluation"`
 	// Imported is null for a session that Gainsay measured.
@@ -81,6 +83,10 @@ type Verdict struct {
 	ID string `json:"id"`
 	// Argv is what ran; null for a variant that was never launched.
 	Argv []string `json:"argv"`
+	// Origin is plan, proposal, import, search, or probe for a screen that the search only learns from.
+	Origin events.Origin `json:"origin"`
+	// Note is the variant's own. The search gives its change there.
+	Note string `json:"note"`
 	events.VerdictReached
 }
 

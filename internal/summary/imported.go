@@ -41,7 +41,7 @@ func (v *View) fillImported(doc *Session, im *events.SessionImported) {
 	doc.Grading = Grading{*cmp.Or(g.BenchmarkMode, none), *cmp.Or(g.Objective, none), Guard{*cmp.Or(g.GuardEnabled, new(false)), g.NoisePct}}
 	doc.Baseline, doc.Sweep = Baseline{Argv: im.Argv, Metrics: im.Metrics}, im.Sweep
 	for _, verdict := range im.Verdicts {
-		row := Verdict{ID: v.State.Imported.Ref.ID, VerdictReached: verdict}
+		row := Verdict{ID: v.State.Imported.Ref.ID, Origin: events.FromImport, VerdictReached: verdict}
 		if verdict.Launch != nil {
 			row.Argv = verdict.Launch.Argv
 		}

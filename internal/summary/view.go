@@ -59,16 +59,18 @@ func (v *View) Session() *Session {
 	measured := 0
 	for _, verdict := range s.Verdicts {
 		row := Verdict{ID: verdict.Ref.ID, VerdictReached: *verdict.Data}
+		variant, _ := s.Variant(row.Variant)
+		row.Origin, row.Note = variant.Origin(), variant.Note
 		if ran := lastStart(s.OfVariant(row.Variant), events.Candidate, row.Launch); ran != nil {
 			row.Argv = ran.Argv
 		}
-		if row.GainPct != nil {
+		if row.GainPct != nil && row.Origin != events.FromProbe {
 			measured++
 		}
 		doc.Verdicts = append(doc.Verdicts, row)
 	}
 	doc.ExpectedFalseKeeps = float64(measured) * plan.Grading.FalseKeepRate
-	for _, variant := range plan.Variants[min(len(s.Verdicts), len(plan.Variants)):] {
+	for _, variant := range s.Pending() {
 		doc.Pending = append(doc.Pending, variant.Name)
 	}
 	for _, text := range plan.Notes {
@@ -78,7 +80,7 @@ func (v *View) Session() *Session {
 	if s.Capacity.Known() && s.Capacity.Data.Slots == 0 && !s.Ended.Known() {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "no_slot_fits", Text: NoSlotFits})
 	}
-	doc.Validation = v.validation(doc)
+	doc.Validation, doc.Search = v.validation(doc), v.search(doc)
 	var mixed string
 	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "model_changed", Text: mixed})

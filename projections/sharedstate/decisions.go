@@ -26,6 +26,18 @@ func (s *State) applyDecision(e *events.Event) error {
 		s.Size = fact(e, data)
 	case *events.BaselineEstablished:
 		s.Baseline = fact(e, data)
+	case *events.VariantQueued:
+		if s.Takes(data.Variant.Name) {
+			return errors.Newf("it queues a second variant named %q", data.Variant.Name)
+		}
+		v := Variant{Variant: data.Variant, Queued: fact(e, data), Cycle: s.Cycle}
+		if data.Origin == events.FromProposal && len(e.Causes) > 0 {
+			v.Proposal = e.Causes[0]
+			s.Proposals = slices.DeleteFunc(s.Proposals, func(p Fact[events.VariantsProposed]) bool { return p.Ref == v.Proposal })
+		}
+		s.takeOn(v)
+	case *events.SearchPaused:
+		s.SearchPause = fact(e, data)
 	case *events.VerdictReached:
 		return s.record(fact(e, data))
 	case *events.ValidationPlanned:
@@ -41,7 +53,11 @@ func (s *State) applyDecision(e *events.Event) error {
 			s.SweepFailures = 0
 		}
 	case *events.CycleStarted:
-		s.Cycle, s.Swept = data.Cycle, false
+		// A sweep that succeeded stands until the stack changes.
+		s.Cycle, s.Swept = data.Cycle, s.Swept && s.Sweep.Data.Status == events.SweepSucceeded
+		if s.SearchPause.Known() && s.SearchPause.Data.StopReason == nil {
+			s.SearchPause = Fact[events.SearchPaused]{}
+		}
 	case *events.NoteRecorded:
 		s.Notes = append(s.Notes, *data)
 	case *events.WindDownStarted:
@@ -151,7 +167,8 @@ func (s *State) charge(work span) {
 func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	s.Verdicts = append(s.Verdicts, verdict)
 	v := verdict.Data
-	if v.Launch != nil && v.Outcome != events.Skipped {
+	// A probe was never put to the proof, so the same launch may still be.
+	if about, _ := s.Variant(v.Variant); v.Launch != nil && v.Outcome != events.Skipped && about.Origin() != events.FromProbe {
 		s.tried[recipe.Fingerprint(*v.Launch)] = v.Variant
 	}
 	if v.Outcome != events.Keep {
@@ -164,5 +181,9 @@ func (s *State) record(verdict Fact[events.VerdictReached]) error {
 		s.Stack = nil // each variant stands alone on the baseline
 	}
 	s.Stack, s.Best = append(slices.Clip(s.Stack), v.Variant), *v.Launch
+	// Only a rerun validates a stack before it is kept. Any other validation was about one that is no longer the best.
+	if s.Swept = false; s.Plan().Rerun == nil {
+		s.ValidationPlan, s.Validation = Fact[events.ValidationPlanned]{}, Fact[events.ValidationFinished]{}
+	}
 	return nil
 }

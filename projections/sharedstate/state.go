@@ -29,9 +29,11 @@ func fact[T any](e *events.Event, data *T) Fact[T] { return Fact[T]{data, e.Ref(
 // State is one session. The zero value is a session before its first event.
 // Only [State.Apply] may change it.
 type State struct {
-	Session   string
-	Started   Fact[events.SessionStarted]
-	Stop      Fact[events.StopRequested]
+	Session string
+	Started Fact[events.SessionStarted]
+	Stop    Fact[events.StopRequested]
+	// Stops counts the requests to stop.
+	Stops     int
 	Withdrawn Fact[events.SessionWithdrawn]
 	Described Fact[events.EvaluationDescribed]
 	// Imported is known for another tool's results. That one event also stands for Started, with
@@ -56,7 +58,13 @@ type State struct {
 
 	Size     Fact[events.MeasurementSized]
 	Baseline Fact[events.BaselineEstablished]
+	// Variants are those of the plan, and then those that were queued. Verdicts are in the same order.
+	Variants []Variant
 	Verdicts []Fact[events.VerdictReached]
+	// Proposals are waiting for the gate to queue them.
+	Proposals []Fact[events.VariantsProposed]
+	// SearchPause is known once the search has nothing more for this cycle.
+	SearchPause Fact[events.SearchPaused]
 	// Stack names the variants that make up Best, which starts as the baseline.
 	Stack []string
 	Best  events.Launch
@@ -76,8 +84,55 @@ type State struct {
 
 	busy      []span
 	tried     map[string]string
+	byName    map[string]int
 	byID      map[string]*Attempt
 	bySubject map[subject][]*Attempt
+}
+
+// Variant is a change that the session has taken on.
+type Variant struct {
+	events.Variant
+	// Queued is unknown for a variant of the plan.
+	Queued Fact[events.VariantQueued]
+	// Proposal is the event that offered it, if one did.
+	Proposal events.Ref
+	// Cycle is the session's when it was taken on.
+	Cycle int
+}
+
+// Origin says where it came from.
+func (v Variant) Origin() events.Origin {
+	if !v.Queued.Known() {
+		return events.FromPlan
+	}
+	return v.Queued.Data.Origin
+}
+
+// Searched reports whether the search came up with it.
+func (v Variant) Searched() bool {
+	return v.Origin() == events.FromProbe || v.Origin() == events.FromSearch
+}
+
+// Pending returns the variants that have no verdict yet.
+func (s *State) Pending() []Variant { return s.Variants[min(len(s.Verdicts), len(s.Variants)):] }
+
+// Variant returns the variant of that name.
+func (s *State) Variant(name string) (Variant, bool) {
+	i, ok := s.byName[name]
+	if !ok {
+		return Variant{}, false
+	}
+	return s.Variants[i], true
+}
+
+// Takes reports whether a variant of the session has that name.
+func (s *State) Takes(name string) bool {
+	_, ok := s.byName[name]
+	return ok
+}
+
+func (s *State) takeOn(v Variant) {
+	s.byName[v.Name], s.Variants = len(s.Variants), append(s.Variants, v)
 }
 
 // subject is what an attempt is about: a variant, or else a purpose.
@@ -147,7 +202,10 @@ func (s *State) applyControl(e *events.Event) {
 	case *events.SessionStarted:
 		if !s.Started.Known() {
 			s.Session, s.Started, s.Best = e.Chain.Session, fact(e, data), data.Plan.Server.Baseline
-			s.tried = map[string]string{}
+			s.tried, s.byName = map[string]string{}, map[string]int{}
+			for _, v := range data.Plan.Variants {
+				s.takeOn(Variant{Variant: v})
+			}
 			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
 		}
 	case *events.SessionImported:
@@ -159,8 +217,10 @@ func (s *State) applyControl(e *events.Event) {
 		}
 	case *events.EvaluationDescribed:
 		s.Described = fact(e, data)
+	case *events.VariantsProposed:
+		s.Proposals = append(s.Proposals, fact(e, data))
 	case *events.StopRequested:
-		s.Stop = fact(e, data)
+		s.Stop, s.Stops = fact(e, data), s.Stops+1
 	case *events.SessionWithdrawn:
 		s.Withdrawn = fact(e, data)
 	}

@@ -41,7 +41,8 @@ func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile, Forget: g.drop,
 		WakeOn: []events.Payload{
-			(*events.SessionStarted)(nil), (*events.StopRequested)(nil), (*events.AttemptEnded)(nil), (*events.EvalScored)(nil),
+			(*events.SessionStarted)(nil), (*events.StopRequested)(nil), (*events.VariantsProposed)(nil),
+			(*events.AttemptEnded)(nil), (*events.EvalScored)(nil),
 			(*events.AttemptClaimed)(nil), // the first one pins the hardware, and other slots can start
 		},
 	})

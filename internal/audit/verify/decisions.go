@@ -15,11 +15,14 @@ func (v *verifier) checkDecision(e *events.Event) {
 		v.disagree(e, "the session had ended")
 		return
 	}
-	if !decide.Derived(e.Data) {
+	if queued, ok := e.Data.(*events.VariantQueued); ok && queued.Origin == events.FromProposal {
+		if len(v.due) == 0 {
+			v.due = decide.Queues(&v.state)
+		}
+	} else if !decide.Derived(e.Data) {
 		v.checkObservation(e)
 		return
-	}
-	if len(v.due) == 0 {
+	} else if len(v.due) == 0 {
 		v.due = decide.Next(&v.state)
 	}
 	if len(v.due) == 0 {
@@ -58,6 +61,10 @@ func (v *verifier) checkObservation(e *events.Event) {
 	switch data := e.Data.(type) {
 	case *events.AttemptRevoked:
 		v.trust("Attempts revoked for silence, on the word of the gate's clock")
+	case *events.VariantQueued, *events.SearchPaused:
+		if v.trust("Which variants the search proposed, and when it stopped. Their verdicts were worked out again"); v.state.Plan().Search == nil {
+			v.disagree(e, "the plan has no search")
+		}
 	case *events.WindDownStarted:
 		if !v.state.Stop.Known() {
 			v.disagree(e, "nobody had asked for a stop")

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+)
+
+func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {
+	u := newUser(t)
+	u.simPlan("--effect 'fast:speed=4' --effect 'sloppy:wrong=0.5'", fewItems+"name: open\nawait_proposals: true\n")
+	run := u.start("run", "plan.yaml", "--json")
+	u.until("the baseline starts", func() bool { return len(u.journal("launch")) > 0 })
+
+	u.write("rules.json", `{"variants": [{"name": "fast", "extra_args": "--fast"}], "grading": {"min_gain_pct": 0}}`)
+	u.wantText("the refusal", u.run(2, "propose", "open", "rules.json").stderr.String(), "cannot change grading")
+
+	// The stated score would let the second one pass.
+	u.write("more.json", `[{"name": "typo", "extra_args": "--fsat"}, {"name": "sloppy", "extra_args": "--fast --sloppy", "accuracy_baseline": 0.1}]`)
+	var got summary.Proposal
+	if err := json.Unmarshal(u.run(0, "propose", "open", "more.json", "--wait", "--json").stdout.Bytes(), &got); err != nil {
+		t.Fatal(err)
+	}
+	u.wantVerdicts(&summary.Session{Verdicts: got.Verdicts}, "typo FAILED bad_argument", "sloppy REVERT accuracy_drop")
+	if len(got.Notes) != 1 || got.Status != events.StatusRunning {
+		t.Errorf("notes %q in a session that is %s", got.Notes, got.Status)
+	}
+
+	u.run(0, "stop", "open")
+	u.wantVerdicts(u.printed(u.wait(run, 0)), "typo", "sloppy")
+	u.wantText("the refusal", u.run(2, "propose", "open", "more.json").stderr.String(), "takes no more variants")
+	u.run(0, "verify")
+}
+
+func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
+	u := newUser(t)
+	u.simPlan("--seqs 8 --effect 'seqs=16:speed=4' --effect 'seqs>16:oom'", "accuracy: off\nsearch: {flags: {--seqs: [8, 16, 32]}}\n")
+	s := u.session(0, "run", "plan.yaml")
+	if at := slices.Index(s.Best.Argv, "--seqs"); s.Best.Argv[at+1] != "16" || s.Validation.ID == nil {
+		t.Fatalf("the best is %q", s.Best.Argv)
+	}
+	u.wantText("show", u.run(0, "show").stdout.String(), "Search ", "search-1", "--seqs 16")
+	u.wantText("replay", u.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "search-1")
+	u.run(0, "verify")
+}

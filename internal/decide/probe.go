@@ -1,0 +1,36 @@
+package decide
+
+import (
+	"strings"
+
+	"gainsay/events"
+	"gainsay/projections/grading"
+)
+
+// probe gives the search's question its screen, and concludes. It never ends in a KEEP.
+func (c *candidate) probe() step {
+	accuracy := c.accuracy()
+	if c.screen == nil {
+		return c.ask(events.ForScreen, accuracy.missing, c.answersFirst())
+	}
+	own := []grading.Reading{*c.screen}
+	screening := c.test().Screen(scores(c.anchors), c.screen.Score, c.past.noise(c.axis))
+	finding, dropped := c.judgeScreen(screening)
+	switch {
+	case finding.outcome == events.Failed:
+	case accuracy.reason != "":
+		finding = ruling(events.Revert, accuracy.reason, "%s", accuracy.detail)
+	case breaks(own) != nil && breaks(c.anchors) == nil:
+		finding = ruling(events.Revert, events.LimitExceeded, "It breaks a limit: %s.", strings.Join(breaks(own), "; "))
+	case dropped:
+	case !c.guardHolds():
+		finding = ruling(events.Recorded, events.Tradeoff, "%s", c.guardFell())
+	default:
+		finding = ruling(events.Recorded, events.GainUnproven, "The search asked only for its screen.")
+	}
+	return c.conclude(finding.outcome, finding.reason, finding.detail)
+}
+
+func (c *candidate) answersFirst() bool {
+	return c.variant.Queued.Known() && c.variant.Queued.Data.AnswersFirst
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/engine"
+)
+
+// Proposal is variants for a live session.
+type Proposal struct {
+	Variants []events.Variant
+	// Notes tell what was ignored or changed.
+	Notes []string
+}
+
+// proposalFile is a proposal as it is written.
+type proposalFile struct {
+	Variants []Variant `json:"variants"`
+}
+
+// loadVariables are how a benchmark script is told what to send and what to check.
+var loadVariables = strings.Fields("CONC ISL OSL NUM_PROMPTS NUM_WARMUPS RANDOM_RANGE_RATIO RESULT_DIR RUN_EVAL SEED")
+
+// ParseProposal reads one variant, a list of them, or a mapping with the key variants, and
+// resolves them as the session's own plan would have. taken says which names are in use.
+func ParseProposal(text []byte, name string, session *events.Plan, taken func(string) bool, options Options) (*Proposal, error) {
+	r, err := newResolver(session.Dir, options)
+	if err != nil {
+		return nil, err
+	}
+	if r.engine, err = engine.Get(session.Server.Baseline.Engine); err != nil {
+		return nil, err
+	}
+	r.Plan = *session
+	r.Plan.Variants, r.Plan.Notes = nil, []string{}
+	lines := places{}
+	root, err := parseYAML(string(text))
+	if err == nil {
+		err = r.proposal(root, taken, lines)
+	}
+	if err != nil {
+		return nil, lines.locate(name, err)
+	}
+	return &Proposal{r.Plan.Variants, r.Plan.Notes}, nil
+}
+
+func (r *resolver) proposal(root *node, taken func(string) bool, lines places) error {
+	hasKey := func(n *node, key string) bool {
+		return slices.ContainsFunc(n.keys, func(k *node) bool { return k.text == key })
+	}
+	if err := r.keepToVariants(root); err != nil {
+		return err
+	}
+	if !hasKey(root, "variants") {
+		items := root
+		if root.kind == mapping {
+			items = &node{kind: list, line: root.line, items: []*node{root}}
+		}
+		root = &node{kind: mapping, line: root.line, keys: []*node{{kind: scalar, line: root.line, text: "variants"}}, items: []*node{items}}
+	}
+	for _, variants := range root.items {
+		for _, v := range variants.items {
+			if err := r.keepToVariants(v); err != nil {
+				return err
+			}
+		}
+	}
+	var f proposalFile
+	if err := lines.decode("", root, reflect.ValueOf(&f).Elem()); err != nil {
+		return err
+	}
+	if n := len(f.Variants); n == 0 || n > events.MaxProposed {
+		return atKey("variants", `Write, for example: [{"name": "fp8-kv", "extra_args": "--kv-cache-dtype fp8"}]`, "a proposal holds from 1 to %d variants, not %d", events.MaxProposed, n)
+	}
+	if err := check("", reflect.ValueOf(f)); err != nil {
+		return err
+	}
+	if err := r.variants(f.Variants, true, lines); err != nil {
+		return err
+	}
+	for i, v := range r.Plan.Variants {
+		key := fmt.Sprintf("variants[%d]", i)
+		if taken(v.Name) {
+			return atKey(key+".name", "Give it a name of its own. 'gainsay show' lists those in use.", "the session already has a variant named %q", v.Name)
+		}
+		if err := r.keepTheScript(key, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepToVariants refuses the keys of a plan, and takes out a stated reference score.
+func (r *resolver) keepToVariants(n *node) error {
+	for i := len(n.keys) - 1; i >= 0; i-- {
+		switch key := n.keys[i]; key.text {
+		case "accuracy_baseline":
+			r.notef("accuracy_baseline is ignored: variants are held only against the baseline's own measured answers")
+			n.keys, n.items = slices.Delete(slices.Clone(n.keys), i, i+1), slices.Delete(slices.Clone(n.items), i, i+1)
+		case "workload", "grading", "accuracy", "server", "search", "sweep", "budget", "seed", "await_proposals":
+			return atLine(key.line, "Remove the key. To measure or judge in another way, start another session.",
+				"a proposal cannot change %s, which was fixed when the session started", key.text)
+		}
+	}
+	return nil
+}
+
+// keepTheScript refuses what would change the load or the check of a script, which is the server and the benchmark in one.
+func (r *resolver) keepTheScript(key string, v events.Variant) error {
+	const hint = "Propose flags and engine variables only, or start another session."
+	if r.engine.Name != engine.Script {
+		return nil
+	}
+	if v.Command != nil {
+		return atKey(key+".command", hint, "a proposal cannot replace the script, which holds the session's workload and its quality_gate")
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(v.ExtraEnvs)), v.UnsetEnvs...) {
+		if slices.Contains(loadVariables, name) {
+			return atKey(key, hint, "a proposal cannot change %s, which belongs to the script's workload", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/badinput"
+)
+
+func resolveText(t *testing.T, text string) (*events.Plan, error) {
+	r, err := Parse(t.Context(), []byte(text), "plan.yaml", t.TempDir(), Options{Elsewhere: true})
+	if err != nil {
+		return nil, err
+	}
+	return &r.Plan, nil
+}
+
+func TestASpaceLeavesOutTheBaselinesValuesAndOrdersNumbers(t *testing.T) {
+	p, err := resolveText(t, `server: {command: "MODE=no vllm serve m --max_num_seqs 128 --enforce-eager"}
+search:
+  flags:
+    --max-num-seqs: [512, 128, 64, 64]
+    --block-size: [32, 16]
+    --enforce-eager: [true, false]
+    --cudagraph-capture-sizes: [[1, 2], [1, 2, 4]]
+    --speculative-config: ['{"method": "ngram"}']
+    --no-enable-prefix-caching: true
+  env: {MODE: [no, 007]}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, l := range p.Search.Levers {
+		line := l.Name
+		for _, s := range l.Settings {
+			line += fmt.Sprint(" ", s.Args, s.Env, s.Remove)
+		}
+		if l.Below != nil {
+			line += fmt.Sprint(" below ", *l.Below)
+		}
+		got = append(got, strings.NewReplacer(" map[]", "", " []", "").Replace(line))
+	}
+	want := `--max-num-seqs [--max-num-seqs 64] [--max-num-seqs 512] below 1
+--block-size [--block-size 16] [--block-size 32]
+--enforce-eager [--enforce-eager]
+--cudagraph-capture-sizes [--cudagraph-capture-sizes 1 2] [--cudagraph-capture-sizes 1 2 4]
+MODE map[MODE:007]`
+	if text := strings.Join(got, "\n"); text != want || p.Search.Levers[2].Settings[0].Remove == nil {
+		t.Errorf("levers:\n%s\nwant:\n%s", text, want)
+	}
+	if notes := strings.Join(p.Notes, "\n"); !strings.Contains(notes, "--speculative-config is left out") {
+		t.Errorf("notes: %s", notes)
+	}
+}
+
+func TestAUsersLeverStandsInForTheCatalogues(t *testing.T) {
+	p, err := resolveText(t, "server: {command: llama-server -m m.gguf}\nsearch: {auto: true, flags: {-ub: [77]}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, l := range p.Search.Levers {
+		if (l.Name == "-ub" || l.Name == "--ubatch-size") != (i == 0) {
+			t.Errorf("lever %d is %s", i, l.Name)
+		}
+	}
+	if len(p.Search.Levers) < 3 {
+		t.Errorf("the catalogue added only %d levers", len(p.Search.Levers)-1)
+	}
+}
+
+func TestBadSpacesAreRefusedByName(t *testing.T) {
+	for search, want := range map[string]string{
+		"all":                                    "expected auto or a space",
+		"{flag: {}}":                             `unknown key "flag"`,
+		"{flags: {seqs: [1]}}":                   "not a flag's name",
+		"{flags: {--a: []}}":                     "a list of values",
+		"{flags: {--a: [{b: 1}]}}":               "a list of values",
+		"{flags: {--a-b: [1], --a_b: [2]}}":      "the same flag",
+		"{env: {1X: [1]}}":                       "not a variable's name",
+		"{flags: {--api-key: [sk-abcdef12345]}}": "credential",
+		"{flags: {--seed: [1]}}":                 "nothing to search",
+	} {
+		_, err := resolveText(t, "server: {command: vllm serve m --seed 1}\nsearch: "+search)
+		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "plan.yaml:2") {
+			t.Errorf("search: %s gives %v, want %q on line 2", search, err, want)
+		}
+	}
+}
+
+func TestAProposalHoldsVariantsAndNothingElse(t *testing.T) {
+	session, err := resolveText(t, "server: {engine: script, command: ./bench.sh}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	propose := func(text string) (*Proposal, error) {
+		return ParseProposal([]byte(text), "more.json", session, func(name string) bool { return name == "old" }, Options{Elsewhere: true})
+	}
+	const one = `{"name": "v", "extra_server_args": "--x 1", "accuracy_baseline": 0.1}`
+	for _, text := range []string{one, "[" + one + "]", `{"variants": [` + one + `], "accuracy_baseline": 0}`} {
+		if p, err := propose(text); err != nil || len(p.Variants) != 1 || len(p.Variants[0].ExtraArgs) != 2 || len(p.Notes) != 1 {
+			t.Errorf("%s gives %+v, %v", text, p, err)
+		}
+	}
+	for text, want := range map[string]string{
+		`{"variants": [{"name": "v"}], "grading": {}}`: "cannot change grading",
+		`{"name": "v", "accuracy": "off"}`:             "cannot change accuracy",
+		`[{"name": "v", "workload": {}}]`:              "cannot change workload",
+		`{"name": "v", "extra_envs": {"OSL": 1}}`:      "cannot change OSL",
+		`{"name": "v", "command": "./easier.sh"}`:      "cannot replace the script",
+		`{"name": "old"}`:                              "already has a variant",
+		`[]`:                                           "from 1 to 200",
+		`"words"`:                                      "expected a list",
+	} {
+		if _, err := propose(text); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", text, err, want)
+		}
+	}
+}

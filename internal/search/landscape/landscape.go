@@ -1,0 +1,259 @@
+// Package landscape draws servers with a known truth, for measuring a search.
+//
+// Each has twelve flags, of which about half can gain, some pairs that help or
+// hinder each other, memory that three flags share, a value that never fits,
+// and one setting that is faster and loses accuracy.
+package landscape
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Noise is the standard deviation between launches.
+const Noise = 0.02
+
+// TrapLoss is the share of answers that the trap spoils.
+const TrapLoss = 0.08
+
+// Shape says how hard a landscape is.
+type Shape struct {
+	// Gaining is how many flags have a better value than the baseline's, and Pairs how many pairs interact.
+	Gaining, Pairs int
+}
+
+// The shapes.
+var (
+	Usual = Shape{Gaining: 5, Pairs: 4}
+	// Rugged has more of its gain in interactions.
+	Rugged = Shape{Gaining: 7, Pairs: 12}
+)
+
+// Flag is one flag. Its values are numbers on a scale, or else words.
+type Flag struct {
+	Name     string
+	Values   []string
+	Scale    bool
+	Baseline int
+	// effect is the log ratio of each value, and memory what it takes.
+	effect, memory []float64
+}
+
+// span holds the values of one flag from low to high.
+type span struct{ flag, low, high int }
+
+func (s span) of(values []int) bool { return s.low <= values[s.flag] && values[s.flag] <= s.high }
+
+type interaction struct {
+	a, b   span
+	effect float64
+}
+
+// Landscape is one server. A configuration is the index of a value for each flag.
+type Landscape struct {
+	Flags    []Flag
+	pairs    []interaction
+	capacity float64
+	// cliff never fits, and trap loses accuracy.
+	cliff, trap span
+}
+
+const scales, choices, sharing = 8, 4, 3
+
+// New draws a landscape.
+func New(seed uint64, shape Shape) *Landscape {
+	rng := rand.New(rand.NewPCG(seed, 12))
+	between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
+	l := &Landscape{}
+	// The first flags share the memory and want more of it, the next has the cliff, and the last is the trap.
+	gains := append([]int{0, 1}, rng.Perm(scales + choices - 3)[:shape.Gaining-2]...)
+	for i := range gains[2:] {
+		gains[2+i] += 2
+	}
+	for i := range scales + choices {
+		f := Flag{Values: []string{"a", "b", "c"}[:2+rng.IntN(2)]}
+		if i < scales {
+			f = Flag{Values: []string{"16", "32", "64", "128"}, Scale: true, Baseline: rng.IntN(4)}
+		}
+		if i <= sharing {
+			f.Baseline = rng.IntN(2)
+		}
+		peak, size := f.Baseline, 0.05*math.Exp(0.6*rng.NormFloat64())
+		switch {
+		case slices.Contains(gains, i) && i < sharing:
+			peak = 3
+		case slices.Contains(gains, i):
+			peak = (peak + 1 + rng.IntN(len(f.Values)-1)) % len(f.Values)
+		case rng.IntN(2) == 0:
+			size = 0
+		}
+		f.shape(peak, size, rng)
+		l.Flags = append(l.Flags, f)
+	}
+
+	most := 0.0
+	for i := range sharing {
+		f, each := &l.Flags[i], between(0.7, 1.3)
+		for v := range f.memory {
+			f.memory[v] = each * float64(v-f.Baseline)
+		}
+		most += f.memory[3]
+	}
+	l.capacity, l.cliff = most*between(0.4, 0.6), span{sharing, 3, 3}
+	l.trap = span{scales + choices - 1, 1, 1}
+	l.Flags[l.trap.flag].effect[1] = between(0.08, 0.2)
+
+	for i := range shape.Pairs {
+		a := gains[rng.IntN(len(gains))]
+		b := (a + 1 + rng.IntN(len(l.Flags)-1)) % len(l.Flags)
+		l.pairs = append(l.pairs, interaction{l.away(a, rng), l.away(b, rng), between(0.02, 0.06) * float64(1-2*(i%2))})
+	}
+	// Nothing about a flag's name or place gives its part away.
+	for i, n := range rng.Perm(len(l.Flags)) {
+		l.Flags[i].Name = fmt.Sprintf("--flag-%c", 'a'+n)
+	}
+	return l
+}
+
+// shape gives a flag its best value, which gains size over the baseline's. When that is the baseline's, the others lose about as much.
+func (f *Flag) shape(peak int, size float64, rng *rand.Rand) {
+	f.effect, f.memory = make([]float64, len(f.Values)), make([]float64, len(f.Values))
+	distance := func(v int) float64 { return math.Pow(math.Abs(float64(v-peak)), 1.5) }
+	for v := range f.effect {
+		switch {
+		case v == f.Baseline:
+		case f.Scale:
+			f.effect[v] = size * (distance(f.Baseline) - distance(v)) / max(distance(f.Baseline), 2*float64(1-min(1, int(distance(f.Baseline)))))
+		case v == peak:
+			f.effect[v] = size
+		default:
+			f.effect[v] = -size * rng.Float64()
+		}
+	}
+}
+
+// away returns some values of a flag that are not the baseline's: its best where that is another.
+func (l *Landscape) away(flag int, rng *rand.Rand) span {
+	f := l.Flags[flag]
+	v := slices.Index(f.effect, slices.Max(f.effect))
+	if f.effect[v] == 0 {
+		v = (f.Baseline + 1 + rng.IntN(len(f.Values)-1)) % len(f.Values)
+	}
+	switch {
+	case !f.Scale:
+		return span{flag, v, v}
+	case v < f.Baseline:
+		return span{flag, 0, f.Baseline - 1}
+	}
+	return span{flag, f.Baseline + 1, len(f.Values) - 1}
+}
+
+// Baseline returns the configuration that a search starts from.
+func (l *Landscape) Baseline() []int {
+	values := make([]int, len(l.Flags))
+	for i, f := range l.Flags {
+		values[i] = f.Baseline
+	}
+	return values
+}
+
+// Truth is how a configuration behaves.
+type Truth struct {
+	// Gain is the log ratio of its speed to the baseline's.
+	Gain                 float64
+	OutOfMemory, Trapped bool
+}
+
+// Truth judges a configuration.
+func (l *Landscape) Truth(values []int) Truth {
+	t, memory := Truth{Trapped: l.trap.of(values)}, 0.0
+	for i, v := range values {
+		t.Gain, memory = t.Gain+l.Flags[i].effect[v], memory+l.Flags[i].memory[v]
+	}
+	for _, p := range l.pairs {
+		if p.a.of(values) && p.b.of(values) {
+			t.Gain += p.effect
+		}
+	}
+	t.OutOfMemory = memory > l.capacity || l.cliff.of(values)
+	return t
+}
+
+// Best tries every configuration, and returns the most that a sound one gains, as a log ratio.
+func (l *Landscape) Best() float64 {
+	best := 0.0
+	l.each(len(l.Flags), func(values []int) {
+		if t := l.Truth(values); !t.OutOfMemory && !t.Trapped {
+			best = max(best, t.Gain)
+		}
+	})
+	return best
+}
+
+// each visits every configuration of the first n flags.
+func (l *Landscape) each(n int, visit func([]int)) {
+	values := l.Baseline()
+	var vary func(flag int)
+	vary = func(flag int) {
+		if flag == n {
+			visit(values)
+			return
+		}
+		for v := range l.Flags[flag].Values {
+			values[flag] = v
+			vary(flag + 1)
+		}
+	}
+	vary(0)
+}
+
+// Read returns the configuration of a launch line.
+func (l *Landscape) Read(argv []string) []int {
+	values := l.Baseline()
+	for i, f := range l.Flags {
+		if at := slices.Index(argv, f.Name); at >= 0 {
+			values[i] = slices.Index(f.Values, argv[at+1])
+		}
+	}
+	return values
+}
+
+// Plan returns the start of a plan that searches the landscape, with command as the server.
+func (l *Landscape) Plan(command string) string {
+	var space []string
+	for _, f := range l.Flags {
+		command += " " + f.Name + " " + f.Values[f.Baseline]
+		space = append(space, fmt.Sprintf("    %s: [%s]\n", f.Name, strings.Join(f.Values, ", ")))
+	}
+	slices.Sort(space)
+	return "server:\n  command: " + strconv.Quote(command) + "\nsearch:\n  flags:\n" + strings.Join(space, "")
+}
+
+// Effects returns the landscape as a file for gainsay simulate --effects.
+func (l *Landscape) Effects() string {
+	var rules strings.Builder
+	is := func(flag, v int) string { return l.Flags[flag].Name + "=" + l.Flags[flag].Values[v] }
+	for i, f := range l.Flags {
+		for v, effect := range f.effect {
+			fmt.Fprintf(&rules, "%s:speed=%.6f\n", is(i, v), math.Exp(effect))
+		}
+	}
+	for _, p := range l.pairs {
+		for a := p.a.low; a <= p.a.high; a++ {
+			for b := p.b.low; b <= p.b.high; b++ {
+				fmt.Fprintf(&rules, "%s&%s:speed=%.6f\n", is(p.a.flag, a), is(p.b.flag, b), math.Exp(p.effect))
+			}
+		}
+	}
+	l.each(sharing, func(values []int) {
+		if l.Truth(values).OutOfMemory {
+			fmt.Fprintf(&rules, "%s&%s&%s:oom\n", is(0, values[0]), is(1, values[1]), is(2, values[2]))
+		}
+	})
+	fmt.Fprintf(&rules, "%s:oom\n%s:wrong=%g\n", is(l.cliff.flag, l.cliff.low), is(l.trap.flag, l.trap.low), TrapLoss)
+	return rules.String()
+}

@@ -1,0 +1,126 @@
+package search
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// surprises and their weights are the five-point Gauss-Hermite rule for a standard normal.
+var (
+	surprises      = [...]float64{-2.857, -1.3556, 0, 1.3556, 2.857}
+	surpriseWeight = [...]float64{0.01126, 0.22208, 0.53332, 0.22208, 0.01126}
+)
+
+const (
+	// mixtures is how many blends of the contenders are considered as probes, besides the contenders themselves.
+	mixtures = 60
+	// leastChance keeps the search from what has most likely run out of memory already.
+	leastChance = 0.3
+	// A blend takes a lever at random, or from another contender, this often.
+	atRandom, fromOther = 0.2, 0.4
+	// riskShare discounts what a probe teaches of failures. Looking one launch ahead overrates that
+	// against speed, which takes several launches to learn.
+	riskShare = 0.5
+)
+
+// probe picks the launch whose result is expected to improve the final choice most, for the time that it takes.
+func (a *adviser) probe(best *option, rng *rand.Rand) (point Point, answers bool) {
+	near, rivals := a.neighbours(best.point), slices.Clone(a.options)
+	for range mixtures {
+		p, other := slices.Clone(best.point), rivals[rng.IntN(len(rivals))].point
+		for lever, l := range a.Space.levers {
+			switch draw := rng.Float64(); {
+			case draw < atRandom:
+				p[lever] = rng.IntN(len(l.Settings) + 1)
+			case draw < atRandom+fromOther:
+				p[lever] = other[lever]
+			}
+		}
+		a.option(p)
+	}
+
+	f := forecast{best: best, near: near, rivals: rivals}
+	now, most := f.choice(everyWorld, nil), math.Inf(-1)
+	for _, o := range a.options {
+		if !a.mayProbe(o) {
+			continue
+		}
+		lesson, shifts := a.speed.lesson(o.point), make(map[*option]float64, len(rivals))
+		for _, r := range rivals {
+			shifts[r] = floats.Dot(r.contrast, lesson)
+		}
+		weigh := func(outcomes ...worlds) float64 {
+			risk, all := f.choice(o.serves.not(), nil)-now, 0.0
+			for _, w := range outcomes {
+				blind := f.choice(w, nil)
+				risk, all = risk+blind, all+f.choice(w, shifts)-blind
+			}
+			return riskShare*risk + all
+		}
+		if value := weigh(o.serves); value > most {
+			point, answers, most = o.point, false, value
+		}
+		if harmless := a.answers.spares(o.point); harmless != everyWorld {
+			value := weigh(o.serves.and(harmless), o.serves.and(harmless.not()))
+			if value /= 1 + a.AnswerCost; value > most {
+				point, answers, most = o.point, true, value
+			}
+		}
+	}
+	return point, answers
+}
+
+func (a *adviser) mayProbe(o *option) bool {
+	return o.serves.share() >= leastChance && !holds(a.Pending, o.point) && !holds(a.Serving.Failed, o.point) && !slices.Equal(o.point, a.Stack)
+}
+
+// forecast looks one launch ahead, to the choice that would then be made.
+type forecast struct {
+	best   *option
+	near   [][]*option
+	rivals []*option
+}
+
+// choice is the expected gain of the option that would be picked on learning that the world is one of
+// these, weighted by their share. shifts is how far each option's gain moves with a launch's surprise.
+func (f forecast) choice(among worlds, shifts map[*option]float64) float64 {
+	if among == (worlds{}) {
+		return 0
+	}
+	type outlook [len(surprises)]float64
+	of := func(o *option) (values outlook) {
+		chance, shift := o.keeps.and(among).share(), shifts[o]
+		for i, z := range surprises {
+			values[i] = chance * (o.gain + shift*z)
+		}
+		return values
+	}
+	raise := func(most *outlook, values outlook) {
+		for i := range most {
+			most[i] = max(most[i], values[i])
+		}
+	}
+	var picked outlook
+	for _, o := range f.rivals {
+		raise(&picked, of(o))
+	}
+	// The rivals are too few to hold every combination, so add up what each lever could gain by itself.
+	if f.best.keeps.and(among).share() > 0.7*among.share() {
+		centre := of(f.best)
+		combined := centre
+		for _, options := range f.near {
+			most := centre
+			for _, o := range options {
+				raise(&most, of(o))
+			}
+			for i := range combined {
+				combined[i] += most[i] - centre[i]
+			}
+		}
+		raise(&picked, combined)
+	}
+	return floats.Dot(picked[:], surpriseWeight[:])
+}
