@@ -74,6 +74,9 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 			rows[i] = append(rows[i], cell)
 		}
 	}
+	if c.Original.Image != nil {
+		rows = slices.Insert(rows, len(rows)-1, []string{"image", clipped(c.Original.Image), clipped(c.Again.Image)})
+	}
 	p.line("")
 	p.table("", "lll", []string{Word(rules.Objective), "original", "again"}, rows)
 	p.notes(&r.Session)

@@ -34,7 +34,10 @@ func (p Placement) forward(runtime string, options []Option) (kept []Option, wor
 	}
 	switch {
 	case p.Only && len(p.Devices) == 0:
-		return slices.DeleteFunc(options, Option.givesGPUs), nil
+		// A vendor's runtime would give it whatever the image's variables ask for.
+		return slices.DeleteFunc(options, func(o Option) bool {
+			return o.givesGPUs() || o.Name == "--runtime" && (o.Value == nvidia || o.Value == amd)
+		}), nil
 	case !p.Only && slices.ContainsFunc(options, Option.givesGPUs):
 		return options, nil
 	}

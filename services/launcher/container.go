@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +65,7 @@ func (t *trial) beginIn(ctx context.Context, b *box, inside command, port int) (
 	if p.Only {
 		pinned.Env = maps.Clone(pinned.Env)
 		maps.DeleteFunc(pinned.Env, func(name, _ string) bool { return host.IsDeviceVariable(name) })
+		pinned.Unset = slices.DeleteFunc(slices.Clone(pinned.Unset), host.IsDeviceVariable)
 	}
 	c = command{unset: t.Launch.Unset, client: b.Runtime.Path}
 	var portable command
@@ -130,11 +132,13 @@ func (s *server) finishIn(b *box, err error) error {
 var (
 	// badRun is how a client or daemon refuses its arguments.
 	badRun = []string{
-		"unknown flag", "unknown shorthand flag", "flag needs an argument", "invalid argument", "invalid value", "invalid mount", "invalid volume",
+		"docker: --", "unknown flag", "unknown shorthand flag", "flag needs an argument", "invalid argument", "invalid value", "invalid mount", "invalid volume",
 		"invalid spec", "invalid mode", "invalid size", "conflicting options", "includes invalid characters", "minimum memory limit",
 		"range of cpus", "unknown capability", "unknown or invalid runtime", "source path does not exist", "statfs ", "executable file", "no command",
 	}
 	portHeld = []string{"port is already allocated", "address already in use"}
+	// noDaemon is how Docker's client says that it found none, with a status that could be the server's.
+	noDaemon = []string{"connect to the docker api", "connect to the docker daemon"}
 )
 
 // explainExit tells the runtime's own failures from the server's, which err explains.
@@ -147,7 +151,7 @@ func (s *server) explainExit(state *os.ProcessState, err error) error {
 	switch code, name := state.ExitCode(), s.box.Runtime.Name; {
 	case code == containerKilled && failureOf(context.Background(), err).Cause == events.Crashed:
 		return failf(events.Crashed, "%s", withLastLines("the container was killed with SIGKILL (status 137), and not for want of memory as far as "+name+" knows", streams...))
-	case code == runtimeFailed && s.bootOutput != nil:
+	case code == runtimeFailed && s.bootOutput != nil, says(said, noDaemon):
 		return failf(events.HostError, "%s", withLastLines(name+" lost the container", said))
 	case s.bootOutput != nil || code < runtimeFailed || code > noSuchProgram:
 		return err
@@ -163,7 +167,7 @@ func (s *server) explainExit(state *os.ProcessState, err error) error {
 }
 
 // withoutUsage drops the lines with which a client follows its error.
-func withoutUsage(output string) (rest string) {
+func withoutUsage(output string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(output) {
 		if !strings.HasPrefix(line, "Usage:") && !strings.Contains(line, " --help'") {

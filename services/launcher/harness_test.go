@@ -20,6 +20,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
+	"gainsay/internal/container/containertest"
 	"gainsay/internal/proc"
 	"gainsay/internal/schematest"
 	"gainsay/internal/sim"
@@ -30,6 +31,7 @@ import (
 
 // TestMain lets the test binary stand in for servers, and for a launcher that can be killed.
 func TestMain(m *testing.M) {
+	containertest.Main()
 	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
 		os.Exit(m.Run())
 	}

@@ -57,7 +57,7 @@ func (r runtime) inspect(ctx context.Context, image string) (build, error) {
 
 // noSuchImage is how a registry or a client says that asking again will not help.
 var noSuchImage = []string{
-	"manifest unknown", "not found", "no matching manifest", "no image found", "does not exist", "name unknown",
+	"manifest unknown", ": not found", "no matching manifest", "no image found", "does not exist", "name unknown",
 	"invalid reference format", "must be lowercase", "access to the resource is denied", "short-name",
 }
 

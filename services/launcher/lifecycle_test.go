@@ -28,16 +28,22 @@ func TestAStubbornChildIsGoneBeforeTheNextLaunch(t *testing.T) {
 
 // crash leaves an attempt and its server's child behind, as SIGKILL does.
 func (r *rig) crash() (attempt string) {
-	attempt = r.request(stuck("--child-lock", r.file("lock"), "--child-setsid"))
+	attempt = r.crashIn(stuck("--child-lock", r.file("lock"), "--child-setsid"))
+	if !locked(r.file("lock")) {
+		r.Error("the crash left no orphan")
+	}
+	return attempt
+}
+
+// crashIn kills a launcher once the trial has answered a question.
+func (r *rig) crashIn(trial events.Trial) (attempt string) {
+	attempt = r.request(trial)
 	victim := exec.Command(must(os.Executable()), "launch", r.storeDir, r.config.Session)
 	victim.Stderr = os.Stderr
 	must(0, victim.Start())
 	defer func() {
 		_ = victim.Process.Kill()
 		_ = victim.Wait()
-		if !locked(r.file("lock")) {
-			r.Error("the crash left no orphan")
-		}
 	}()
 	await[events.ItemAnswered](r, attempt, 1)
 	return attempt

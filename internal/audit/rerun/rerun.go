@@ -2,6 +2,7 @@
 package rerun
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -13,7 +14,9 @@ import (
 	"gainsay/events"
 	"gainsay/internal/audit"
 	"gainsay/internal/badinput"
+	"gainsay/internal/container"
 	"gainsay/internal/plan"
+	"gainsay/internal/recipe"
 	"gainsay/internal/summary"
 )
 
@@ -46,12 +49,13 @@ func Plan(ctx context.Context, source audit.Source, old *summary.View, options O
 	case options.Pairs == 0:
 		options.Pairs = max(fewestPairs, claim.Claim.Pairs)
 	}
-	claim.Pairs = options.Pairs
+	claim.Pairs, claim.Best = options.Pairs, atItsBuild(old, claim.Best)
 	r := &plan.Resolved{Plan: events.Plan{
 		Name: "rerun-of-" + was.Name, Seed: was.Seed, Dir: options.Dir, NeedsDir: was.NeedsDir, Server: was.Server,
 		Workload: new(*was.Workload), Grading: was.Grading, Rerun: &claim.Rerun, Notes: []string{},
 		Variants: []events.Variant{{Name: claim.name, ArgsMode: "append", ExtraArgs: []string{}, ExtraEnvs: map[string]string{}, RemoveArgs: [][]string{}, UnsetEnvs: []string{}}},
 	}}
+	r.Plan.Server.Baseline = atItsBuild(old, was.Server.Baseline)
 	if s.Size.Known() {
 		r.Plan.Workload.Requests = &s.Size.Data.Requests
 	}
@@ -67,6 +71,22 @@ func Plan(ctx context.Context, source audit.Source, old *summary.View, options O
 		r.Blobs = append(r.Blobs, data)
 	}
 	return r, nil
+}
+
+// atItsBuild names a container's image by the digest that it had in a session, as its tag may have moved since.
+func atItsBuild(view *summary.View, l events.Launch) events.Launch {
+	if l.Container == nil {
+		return l
+	}
+	for _, a := range view.State.Attempts {
+		for _, t := range a.Trials {
+			if started := t.Started.Data; started != nil && started.Container != nil && started.Container.Image == l.Container.Image {
+				l.Container = recipe.MergeContainer(l.Container, &events.Container{Image: container.AtDigest(l.Container.Image, started.Container.Digest)})
+				return l
+			}
+		}
+	}
+	return l
 }
 
 // claim is the figure to reproduce, with what only the comparison needs.
@@ -125,9 +145,10 @@ type Side struct {
 	BaselineScore   *float64        `json:"baseline_score"`
 	Score           *float64        `json:"score"`
 	Hardware        *string         `json:"hardware"`
-	// EngineVersion and ModelSHA256 are the baseline's.
+	// EngineVersion, ModelSHA256 and Image are the baseline's. Image is a digest, or an id where there is none.
 	EngineVersion *string `json:"engine_version"`
 	ModelSHA256   *string `json:"model_sha256"`
+	Image         *string `json:"image"`
 }
 
 // Compare sets a rerun beside the session that it measured again.
@@ -159,6 +180,9 @@ func side(view *summary.View, c claim) Side {
 	for _, a := range s.OfPurpose(events.ForBaseline) {
 		if ready := a.Trials[0].Ready.Data; ready != nil {
 			out.EngineVersion, out.ModelSHA256 = ready.EngineVersion, ready.Model.SHA256
+		}
+		if started := a.Trials[0].Started.Data; started != nil && started.Container != nil {
+			out.Image = cmp.Or(started.Container.Digest, &started.Container.ImageID)
 		}
 	}
 	return out

@@ -13,9 +13,12 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Main is the docker program. It does not return.
+// Main is the docker program, in a process that was started by that name. In any other it returns at once.
 func Main() {
 	client := os.Args[0]
+	if filepath.Base(client) != "docker" {
+		return
+	}
 	if !strings.Contains(client, "/") {
 		client = lookPath(client, os.Getenv("PATH"))
 	}

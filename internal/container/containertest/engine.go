@@ -3,8 +3,7 @@
 // It keeps what makes a daemon differ from a child process: a container outlives
 // its client, is outside the client's tree, gets only the variables that were
 // forwarded, and is reached through a proxy that accepts before the server does.
-// It isolates nothing. A test binary becomes the client when it is run as docker
-// and hands over to [Main].
+// It isolates nothing. A test binary becomes the client by calling [Main] as it starts.
 package containertest
 
 import (

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"gainsay/internal/container/containertest"
+)
+
+func init() { containertest.Main() }
+
+func TestASessionInContainersIsKilledResumedAndVerified(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	docker := containertest.New(t, map[string]string{"gainsay": must(exec.LookPath("gainsay"))(t)})
+	first := containertest.Image{Repository: "sim", Tag: "v1", ID: "sha256:1", Digest: "sha256:" + strings.Repeat("1", 64), Entrypoint: []string{"gainsay", "simulate"}}
+	docker.SetImages(first)
+	// The host's own FAST must not get in, or the baseline would be as fast as the variant.
+	u.env = append(u.env, "PATH="+docker.Dir+":"+os.Getenv("PATH"), "FAST=1")
+	const rest = `
+workload: {input_tokens: 32, output_tokens: 8, concurrency: 4, requests: 4, warmup_requests: 0}
+grading: {min_gain_pct: 30, max_pairs: 12}
+accuracy: off
+variants: [{name: fast, extra_envs: {FAST: 1}}]
+`
+	u.write("plan.yaml", "server:\n  command: docker run -p 80:80 sim:v1 --host ::1 --port {port} --gap 20ms --effect FAST=1:speed=4"+rest)
+	_, section, _ := strings.Cut(u.run(2, "check", "plan.yaml").stderr.String(), "in its place:")
+	u.write("plan.yaml", "server:"+section+rest)
+	u.wantText("check", u.run(0, "check", "plan.yaml").stdout.String(), "-e FAST=1 sim:v1 --host 0.0.0.0")
+
+	running := func() bool {
+		return slices.ContainsFunc(docker.Containers(), func(c containertest.Container) bool { return c.PID != 0 && c.Exit == nil })
+	}
+	// A kill can fall between two trials, and is then tried again.
+	for args := []string{"run", "plan.yaml"}; !running(); args = []string{"resume"} {
+		before, p := len(docker.History()), u.start(args...)
+		u.until("another container runs", func() bool { return p.ended() || len(docker.History()) > before && running() })
+		if p.kill(); p.ProcessState.Exited() {
+			t.Fatalf("it ended before it was killed\n%s", &p.stderr)
+		}
+	}
+	moved := first
+	moved.ID, moved.Digest, first.Tag = "sha256:2", "sha256:"+strings.Repeat("2", 64), ""
+	docker.SetImages(first, moved)
+
+	s := u.session(0, "resume")
+	u.wantVerdicts(s, "fast KEEP gain_proven")
+	u.wantText("the recipe", *s.Best.Recipe, "docker run --rm -p 127.0.0.1:", "-e FAST=1 sim:v1@"+first.Digest+" --host 0.0.0.0")
+	u.run(0, "verify")
+	u.wantText("the rerun", u.run(0, "rerun", "--dry").stderr.String(), "{port}' sim:v1@"+first.Digest, "FAST=1 sim:v1@"+first.Digest)
+	if left := docker.Containers(); len(left) > 0 || slices.ContainsFunc(docker.History(), func(c containertest.Container) bool { return c.ImageID != first.ID }) {
+		t.Errorf("left %+v, having run %+v", left, docker.History())
+	}
+}
