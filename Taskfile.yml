@@ -30,7 +30,7 @@ tasks:
       failed=0
       for found in $(git grep --untracked -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | sed 's/func //' | grep -E {{shellQuote (default "." .ONLY)}}); do
         echo "$found"
-        go test -run '^$' -fuzz "^${found#*:}\$" -fuzztime {{shellQuote (default "10s" .TIME)}} -fuzzminimizetime 2s {{.CLI_ARGS}} "./$(dirname "$found")" || failed=1
+        go test -run '^$' -fuzz "^${found#*:}\$" -fuzztime {{shellQuote (default "10s" .TIME)}} -fuzzminimizetime 0s {{.CLI_ARGS}} "./$(dirname "$found")" || failed=1
       done
       exit $failed
 
