@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/engine"
 )
 
-// EntrypointMark, as a command's first word, stands for the image's own ENTRYPOINT.
+// EntrypointMark stands for the image's own ENTRYPOINT, as a command's first word.
 const EntrypointMark = "{entrypoint}"
 
 var reference = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_./:-]*(?:@[a-z0-9]+:[0-9a-f]{32,})?$`)
