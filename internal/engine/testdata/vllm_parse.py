@@ -22,7 +22,9 @@ def main() -> None:
     utils = importlib.import_module("vllm.utils.argparse_utils")
     command = importlib.import_module("vllm.entrypoints.cli.serve")
     parser = utils.FlexibleArgumentParser(prog="vllm")
-    serve = command.ServeSubcommand().subparser_init(parser.add_subparsers(dest="subparser"))
+    serve = command.ServeSubcommand().subparser_init(
+        parser.add_subparsers(dest="subparser")
+    )
 
     # Two names mean the same when they share an action and, for a switch, its sense.
     flags = {}

@@ -1,0 +1,87 @@
+//go:build e2e
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/openai"
+	"gainsay/internal/provision"
+	"gainsay/internal/testenv"
+)
+
+// ollamaStore makes a folder of models for Ollama, with the demo's under two names, and returns the variables that point to it.
+func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
+	t.Helper()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	address := listener.Addr().String()
+	listener.Close()
+	// Ollama keeps a key in the home folder.
+	variables = []string{"HOME=" + u.dir, "OLLAMA_MODELS=" + u.path("models"), "OLLAMA_NO_CLOUD=1"}
+	start := func(args ...string) *process {
+		return u.spawn("env", append(append(variables[:3:3], "OLLAMA_HOST="+address, ollama), args...)...)
+	}
+	server := start("serve")
+	defer server.kill()
+	u.until("Ollama answers", func() bool { return openai.Target{URL: "http://" + address}.Get(t.Context(), "/", nil) == nil })
+	// On a busy machine, several threads spend their time waiting for each other.
+	u.write("Modelfile", "FROM "+must(provision.Model(t.Context(), os.Stderr))(t).Q8+"\nPARAMETER num_thread 1\n")
+	u.wait(start("create", "smollm2"), 0)
+	u.wait(start("cp", "smollm2", "other"), 0)
+	return variables
+}
+
+func TestRealOllamaIsTunedThroughItsVariables(t *testing.T) {
+	ollama, u := testenv.Program(t, "ollama"), newUser(t)
+	command := must(json.Marshal(append(ollamaStore(t, u, ollama), ollama, "serve")))(t)
+	plan := func(model string) {
+		u.write("plan.yaml", fmt.Sprintf(`
+server: {command: %s, model: %s, ready_timeout: 1h}
+workload: {input_tokens: 24, max_output_tokens: 4, concurrency: 2, requests: 2, warmup_requests: 1}
+grading: {min_gain_pct: 500}
+accuracy: off
+variants:
+  - {name: parallel, extra_envs: {OLLAMA_NUM_PARALLEL: 2}}
+  - {name: flag, extra_args: --parallel 2}
+`, command, model))
+	}
+	for model, want := range map[string]string{"null": "Name one in server.model", "missing": "'missing' not found"} {
+		plan(model)
+		p := u.run(1, "run", "plan.yaml")
+		u.wantText("the session", strings.Join(strings.Fields(p.stdout.String()), " "), want)
+	}
+
+	plan("smollm2")
+	s := u.session(0, "run", "plan.yaml")
+	t.Log("\n" + u.run(0, "show").stdout.String())
+	if s.Simulated || !s.Baseline.Metrics.Valid || s.Verdicts[0].GainPct == nil || s.Verdicts[1].Reason != "bad_argument" {
+		t.Errorf("baseline %+v, verdicts %+v", s.Baseline, s.Verdicts)
+	}
+	parallel := 0
+	for _, e := range u.events() {
+		switch data := e.Data.(type) {
+		case *events.TrialStarted:
+			if data.Env["OLLAMA_HOST"] != fmt.Sprint("127.0.0.1:", *data.Port) {
+				t.Errorf("started with %v on port %d", data.Env, *data.Port)
+			}
+			if data.Env["OLLAMA_NUM_PARALLEL"] == "2" {
+				parallel++
+			}
+		case *events.TrialReady:
+			if data.EngineVersion == nil || data.Model.Name != "smollm2" {
+				t.Errorf("ready: %+v", data)
+			}
+		}
+	}
+	// The variable must have reached the runner, which logs its number of sequences.
+	u.run(0, "export", "--format", "bundle", "-o", "session.tar")
+	if bundle := must(os.ReadFile(u.path("session.tar")))(t); parallel == 0 || !strings.Contains(string(bundle), "Parallel:2") {
+		t.Errorf("%d launches had OLLAMA_NUM_PARALLEL, and no log shows it", parallel)
+	}
+}
