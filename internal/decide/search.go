@@ -11,6 +11,9 @@ import (
 // maxProbing bounds the probes that run at once, since each is chosen blind to the others.
 const maxProbing = 16
 
+// lastFew is how many verdicts back a failure makes the search wary.
+const lastFew = 8
+
 // awaitSearch leaves the next word to the search, until it has paused.
 func (d decider) awaitSearch() step {
 	if d.searching() {
@@ -36,6 +39,11 @@ func (d decider) search() []events.Draft {
 		return nil
 	}
 	v := d.survey()
+	for _, verdict := range d.s.Verdicts[max(0, len(d.s.Verdicts)-lastFew):] {
+		if verdict.Data.Outcome == events.Failed {
+			v.Setbacks++
+		}
+	}
 	advice := search.Advise(v.Evidence)
 	next := v.schedule(advice)
 	switch {

@@ -25,6 +25,8 @@ type Evidence struct {
 	Serving, Answers Outcomes
 	// OutOfMemory lists those of the failures that ran out of memory. Nothing that goes as far is tried again.
 	OutOfMemory []Point
+	// Setbacks counts those failures among the last few launches.
+	Setbacks int
 	// Pending points are being probed, and Refuted ones have failed their proof on this stack.
 	Pending, Refuted []Point
 	// AnswerCost is what the questions add to a launch, in launches.

@@ -26,7 +26,7 @@ var (
 )
 
 // storeDraws is how many guesses at a shared store are made.
-const storeDraws = 2000
+const storeDraws = 1500
 
 // cause is something that may bring a hazard on.
 type cause struct {
@@ -161,8 +161,18 @@ func (q *inquiry) suspectStores(levers []events.Lever, prior float64, rng *rand.
 		for _, p := range q.Passed {
 			fits = max(fits, used(p))
 		}
-		if size := fits + (most-fits)*rng.Float64(); fits < most {
-			q.suspect(prior/float64(storeDraws)*(most-fits)/most, func(p Point) bool { return used(p) > size })
+		// The sizes that explain most lie just above what is known to fit, so that range gets a guess of its own.
+		fails := most
+		for _, p := range q.Failed {
+			if need := used(p); need > fits {
+				fails = min(fails, need)
+			}
+		}
+		for _, between := range [][2]float64{{fits, fails}, {fails, most}} {
+			if width := between[1] - between[0]; width > 0 {
+				size := between[0] + width*rng.Float64()
+				q.suspect(prior/storeDraws*width/most, func(p Point) bool { return used(p) > size })
+			}
 		}
 	}
 }

@@ -18,7 +18,8 @@ const (
 	// mixtures is how many blends of the contenders are considered as probes, besides the contenders themselves.
 	mixtures = 60
 	// leastChance keeps the search from what has most likely run out of memory already.
-	leastChance = 0.3
+	// It rises by wariness with each setback, since those show that the blame is wrongly placed.
+	leastChance, wariness = 0.3, 0.15
 	// A blend takes a lever at random, or from another contender, this often.
 	atRandom, fromOther = 0.2, 0.4
 	// riskShare discounts what a probe teaches of failures. Looking one launch ahead overrates that
@@ -74,7 +75,7 @@ func (a *adviser) probe(best *option, rng *rand.Rand) (point Point, answers bool
 }
 
 func (a *adviser) mayProbe(o *option) bool {
-	return o.serves.share() >= leastChance && !holds(a.Pending, o.point) && !holds(a.Serving.Failed, o.point) && !slices.Equal(o.point, a.Stack)
+	return o.serves.share() >= min(leastChance+wariness*float64(a.Setbacks), 0.9) && !holds(a.Pending, o.point) && !holds(a.Serving.Failed, o.point) && !slices.Equal(o.point, a.Stack)
 }
 
 // forecast looks one launch ahead, to the choice that would then be made.

@@ -41,7 +41,8 @@ func world(l *landscape.Landscape, seed uint64) decidetest.World {
 			Boot:    launchTime - 10*time.Second,
 			Measure: func(events.Load) events.Metrics { return decidetest.Throughput(speed) },
 			Answer: func(question int) events.Status {
-				wrong := question%100 < 10 || truth.Trapped && float64(question%100) < 10+100*landscape.TrapLoss
+				place := float64(question%100) / 100
+				wrong := place < landscape.Wrong || truth.Trapped && place < landscape.Wrong+landscape.TrapLoss
 				if wrong != (rng.Float64() < 0.01) {
 					return events.Wrong
 				}

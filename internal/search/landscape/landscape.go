@@ -17,8 +17,8 @@ import (
 // Noise is the standard deviation between launches.
 const Noise = 0.02
 
-// TrapLoss is the share of answers that the trap spoils.
-const TrapLoss = 0.08
+// Wrong is the share of answers that are wrong at best, and TrapLoss the share that the trap spoils besides.
+const Wrong, TrapLoss = 0.1, 0.08
 
 // Shape says how hard a landscape is.
 type Shape struct {
@@ -233,7 +233,7 @@ func (l *Landscape) Plan(command string) string {
 	return "server:\n  command: " + strconv.Quote(command) + "\nsearch:\n  flags:\n" + strings.Join(space, "")
 }
 
-// Effects returns the landscape as a file for gainsay simulate --effects.
+// Effects returns the landscape as a file for gainsay simulate --effects, which also needs --noise and --wrong.
 func (l *Landscape) Effects() string {
 	var rules strings.Builder
 	is := func(flag, v int) string { return l.Flags[flag].Name + "=" + l.Flags[flag].Values[v] }
@@ -254,6 +254,6 @@ func (l *Landscape) Effects() string {
 			fmt.Fprintf(&rules, "%s&%s&%s:oom\n", is(0, values[0]), is(1, values[1]), is(2, values[2]))
 		}
 	})
-	fmt.Fprintf(&rules, "%s:oom\n%s:wrong=%g\n", is(l.cliff.flag, l.cliff.low), is(l.trap.flag, l.trap.low), TrapLoss)
+	fmt.Fprintf(&rules, "%s:oom\n%s:wrong=%g\n", is(l.cliff.flag, l.cliff.low), is(l.trap.flag, l.trap.low), Wrong+TrapLoss)
 	return rules.String()
 }
