@@ -20,6 +20,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/input"
+	"gainsay/internal/limit"
 )
 
 // Source is a file or folder to import. A file is read at most once.
@@ -86,11 +87,23 @@ func (s *Source) entries(wanted func(*Source) bool) []*Source {
 	return found
 }
 
+// Rows returns the text of a file that has a record on each line.
+func (s *Source) Rows() ([]byte, error) {
+	text, err := s.Text()
+	if bytes.Count(text, []byte("\n")) > limit.Rows {
+		return nil, badinput.Errorf("import a part of it", "%s has more than the limit of %d rows", s.Path, limit.Rows)
+	}
+	return text, err
+}
+
 // Decode reads a file that is one JSON document. An error gives its line.
 func (s *Source) Decode(into any) error {
 	text, err := s.Text()
 	if err != nil {
 		return err
+	}
+	if bytes.Count(text, []byte("{")) > limit.RecordParts {
+		return badinput.Errorf("check that this is the right file", `%s has "{" more often than the limit of %d`, s.Path, limit.RecordParts)
 	}
 	text = input.StandardJSON(text)
 	if err = json.Unmarshal(text, into); err == nil {

@@ -36,7 +36,7 @@ func Read(_ context.Context, source *exchange.Source, options exchange.Options) 
 	if divisors[measure] == nil {
 		return nil, badinput.Errorf("the measures are acc, acc_norm and acc_norm_colibri", "colibri's results have no measure %q", measure)
 	}
-	text, err := source.Text()
+	text, err := source.Rows()
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func readSamples(file *exchange.Source) (byTask, error) {
 	if file == nil {
 		return nil, nil
 	}
-	text, err := file.Text()
+	text, err := file.Rows()
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ var plainMetrics = []string{"acc", "acc_norm", "exact_match"}
 // decide it. A measure that is ever anything but 0 or 1 goes into graded, and is no mark.
 func readSamples(file *exchange.Source, graded map[string]bool) ([]events.GradedAnswer, error) {
 	const hint = "use the file as lm-eval wrote it; remove a last line that was cut short"
-	text, err := file.Text()
+	text, err := file.Rows()
 	if err != nil {
 		return nil, err
 	}
