@@ -3,12 +3,14 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/container/containertest"
 	"gainsay/internal/scaffold"
 	"gainsay/internal/schematest"
 	"gainsay/internal/summary"
@@ -44,5 +46,21 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 	u.wantText("the deployment", u.run(0, "recipe", "--format", "kubernetes", "--image", "mine:1", "--port", "81").stdout.String(), "containerPort: 81", "'0.0.0.0'")
 	for _, bad := range []string{"--format=helm", "--port=0", "--host=a:80", "--image=a b", "--image=mine"} {
 		u.run(2, "recipe", bad)
+	}
+}
+
+func TestARunLineBecomesASessionWhoseManifestNamesTheMeasuredImage(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	docker := containertest.New(t, map[string]string{"gainsay": must(exec.LookPath("gainsay"))(t)})
+	image := containertest.Image{Repository: "sim", Tag: "v1", ID: "sha256:1", Digest: "sha256:" + strings.Repeat("1", 64), Entrypoint: []string{"gainsay", "simulate"}}
+	docker.SetImages(image)
+	u.env = append(u.env, "PATH="+docker.Dir+":"+os.Getenv("PATH"), "GAINSAY_CACHE="+t.TempDir())
+	text := u.run(0, "init", "-o", "-", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
+		"docker", "run", "-d", "-p", "80:80", "-e", "MODE=no", "sim:v1", "--host", "0.0.0.0", "--port", "{port}", "--ttft", "5ms", "--gap", "1ms").stdout.String()
+	u.write(defaultPlan, strings.Replace(text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
+	u.session(0, "run", "--no-eval")
+	for _, format := range []string{"sh", "compose", "kubernetes"} {
+		u.wantText(format, u.run(0, "recipe", "--format", format, "--port", "81").stdout.String(), "sim:v1@"+image.Digest, "MODE", "81")
 	}
 }
