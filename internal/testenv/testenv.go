@@ -1,5 +1,6 @@
-// Package testenv finds the optional things that some tests need. Such a test
-// skips where its thing is missing, except under .ci/run, where it fails.
+// Package testenv holds what the tests of many packages share. Above all it
+// finds the optional things that some tests need. Such a test skips where its
+// thing is missing, except under .ci/run, where it fails.
 package testenv
 
 import (
