@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"gainsay/internal/badinput"
@@ -42,6 +43,18 @@ func wantStorable(t *testing.T, read reader, files map[string]string, name strin
 	}
 }
 
+var number = regexp.MustCompile(`: -?\d[\d.]*`)
+
+// withExtremes adds copies with numbers that random edits seldom reach: each alone, and beside its opposite.
+func withExtremes(text string) []string {
+	seeds := []string{text}
+	for _, values := range [][]string{{"0"}, {"-1"}, {"9000000000000000000"}, {"1e308"}, {"1e308", "5e-324"}, {"5e-324", "1e308"}, {"1", "9223372036854775807"}} {
+		n := 0
+		seeds = append(seeds, number.ReplaceAllStringFunc(text, func(string) string { n++; return ": " + values[n%len(values)] }))
+	}
+	return seeds
+}
+
 func FuzzBreakdown(f *testing.F) {
 	paths, _ := filepath.Glob("breakdown/testdata/*.json")
 	for _, path := range paths {
@@ -49,7 +62,9 @@ func FuzzBreakdown(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(string(text))
+		for _, seed := range withExtremes(string(text)) {
+			f.Add(seed)
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		wantStorable(t, breakdown.Read, map[string]string{"f.json": text}, "f.json")
@@ -74,7 +89,9 @@ func FuzzEvalPlus(f *testing.F) {
 
 func FuzzLMEval(f *testing.F) {
 	const totals = `{"results": {"a": {"acc,none": 0.5, "acc_stderr,none": NaN}}, "n-samples": {"a": {"effective": 2}}}`
-	f.Add(totals, "")
+	for _, seed := range withExtremes(totals) {
+		f.Add(seed, "")
+	}
 	f.Add(totals, `{"doc_id": 0, "resps": [["4"]], "filter": "none", "metrics": ["acc"], "acc": 1.0}`)
 	f.Add(`{"results": {"all": {}, "a": {}}, "group_subtasks": {"all": ["a"]}, "versions": {}}`, `{"doc_id": 1, "resps": [[["-1", "False"]], [[-2, false]]], "acc": 0}`)
 	f.Fuzz(func(t *testing.T, totals, samples string) {

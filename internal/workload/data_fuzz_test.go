@@ -54,6 +54,7 @@ func FuzzAFileIsSendableOrBadInput(f *testing.F) {
 func FuzzStoredDataIsSendableOrRefused(f *testing.F) {
 	f.Add(uint8(0), `{"kind": "prompts", "prompts": [{"messages": [{"role": "user", "content": "a"}], "output_tokens": 2}]}`)
 	f.Add(uint8(1), `{"kind": "mooncake", "traces": [{"block_tokens": 512, "calls": [{"at_ns": 15, "in": 600, "out": 5, "blocks": [[0, 2]]}]}]}`)
+	f.Add(uint8(1), `{"kind": "mooncake", "traces": [{"block_tokens": 1, "calls": [{"at_ns": -1, "in": 1}]}]}`)
 	f.Add(uint8(2), `{"kind": "agentx", "traces": [{"block_tokens": 64, "calls": [{"subagents": [[{"in": 1, "think_ns": 5}]]}, {"in": 9, "out": 1}]}]}`)
 	f.Fuzz(func(t *testing.T, kind uint8, blob string) {
 		if source, err := workload.Open(t.Context(), scaledDown(kind), []byte(blob), nil); err == nil {

@@ -58,6 +58,9 @@ func (c call) size() int {
 
 func soundCalls(calls []call) bool {
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool {
+		if min(c.At, c.Think) < 0 || max(c.At, c.Think) > maxTraceTime {
+			return true
+		}
 		if len(c.Subagents) > 0 {
 			return slices.ContainsFunc(c.Subagents, func(sub []call) bool { return !soundCalls(sub) })
 		}
