@@ -78,9 +78,8 @@ func (c *candidate) ask(purpose events.Purpose, missing []events.Range, answer b
 	}
 	spare := c.spare()
 	if spare != nil && purpose == events.ForPair && c.variant.Origin() == events.FromSearch {
-		// All that the probes cost rests on this proof, so it may borrow up to half of the validation's time.
 		launch, _ := c.costs()
-		*spare += reservedPairs * launch
+		*spare += borrowedLaunches * launch
 	}
 	if !c.fits(spare, launches, missing != nil) || slices.ContainsFunc(c.attempts, outOfTime) {
 		// What is open may finish while a pair still fits. It may have been queueing, and each attempt's limit runs from its claim.

@@ -17,6 +17,8 @@ import (
 const (
 	// cheapestProof is a screen and the fewest pairs.
 	cheapestProof = 1 + 2*fewestPairs
+	// borrowedLaunches is what a proof may take from the validation's reserve, since all that the probes cost rests on it.
+	borrowedLaunches = reservedPairs
 	// A round is so many probes for each lever.
 	roundPerLever, leastRound = 4, 12
 	// earlyPairs is the most that is held back for a proof within the first round, when more probes are likely to find a larger gain.
@@ -50,7 +52,10 @@ func (v *survey) schedule(advice search.Advice) move {
 	left := v.launchesForSearch() - math.Ceil(float64(len(v.Pending))/float64(v.width()))
 	provable := func(gain float64, pairs int) bool { return v.pairsToProve(gain, v.Noise, advice.Noise) <= pairs }
 
-	affordable := int(min(float64(maxPairs), (left-1-v.AnswerCost)/2))
+	affordable := 0
+	if left >= cheapestProof+v.AnswerCost {
+		affordable = int(min(float64(maxPairs), (left+borrowedLaunches-1-v.AnswerCost)/2))
+	}
 	worthwhile := advice.Gain > advice.Doubt && advice.Safe > 0.25 && v.failedProofs < maxFailedProofs && provable(advice.Gain+advice.Noise/2, affordable)
 	pairs := min(v.pairsToProve(advice.Gain-caution*math.Hypot(advice.Doubt, advice.Noise), v.Noise, advice.Noise), maxPairs)
 	if v.sinceKeep < round {
