@@ -115,6 +115,7 @@ func (a *asker) tries(ctx context.Context, q task.Question) ([]events.Reply, err
 		status, _ := task.Unanswered(reply)
 		switch {
 		case status == events.Empty && len(tries) < maxTries:
+			continue
 		case failure == nil:
 			a.erroredInARow.Store(0)
 			return tries, nil
@@ -154,22 +155,13 @@ func (a *asker) try(ctx context.Context, q task.Question) (reply events.Reply, f
 // checkAlive tells a question that the server failed from a server that is no
 // longer there. Any HTTP status is a sign of life.
 func (a *asker) checkAlive(ctx context.Context, failure error) error {
-	if statusOf(failure) != 0 {
+	if openai.Status(failure) != 0 {
 		return nil
 	}
 	probe, cancel := context.WithTimeout(ctx, aliveTimeout)
 	defer cancel()
-	if err := a.Target.Get(probe, "/v1/models", nil); err == nil || statusOf(err) != 0 {
+	if err := a.Target.Get(probe, "/v1/models", nil); err == nil || openai.Status(err) != 0 {
 		return nil
 	}
 	return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrGone, failure))
-}
-
-// statusOf returns the HTTP status that an error carries, or 0.
-func statusOf(err error) int {
-	var status *openai.StatusError
-	if errors.As(err, &status) {
-		return status.Code
-	}
-	return 0
 }

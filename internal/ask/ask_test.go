@@ -22,6 +22,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/openai"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 )
 
 // exam is a Config for a whole task, and the answers that it has recorded.
@@ -39,12 +40,12 @@ func newExam(t *testing.T, spec events.Accuracy, data string, limit int, h handl
 	path := ""
 	if data != "" {
 		path = filepath.Join(t.TempDir(), "data")
-		must(t, os.WriteFile(path, []byte(data), 0o600))
+		testenv.Check(t, os.WriteFile(path, []byte(data), 0o600))
 	}
 	blob, err := task.Prepare(t.Context(), &spec, path, limit, nil)
-	must(t, err)
+	testenv.Check(t, err)
 	opened, err := task.Open(spec, blob)
-	must(t, err)
+	testenv.Check(t, err)
 	e := &exam{server: httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		status, reply := h(r.URL.Path, body)
@@ -72,17 +73,10 @@ func newQA(t *testing.T, items int, h handler) *exam {
 func (e *exam) statuses(t *testing.T) (all []events.Status) {
 	for _, a := range e.answers {
 		g, err := task.GradeAnswer(t.Context(), e.Task, events.Ref{}, &a)
-		must(t, err)
+		testenv.Check(t, err)
 		all = append(all, g.Status)
 	}
 	return all
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%+v", err)
-	}
 }
 
 func same[T any](t *testing.T, got, want T) {
@@ -111,8 +105,8 @@ func TestWhichRepliesAreRetried(t *testing.T) {
 		replies []string
 		want    events.Status
 	}{
-		"E1 empty, then right":       {[]string{null, yes}, events.Correct},
-		"E1 always empty":            {[]string{null, null, null}, events.Empty},
+		"empty, then right":          {[]string{null, yes}, events.Correct},
+		"always empty":               {[]string{null, null, null}, events.Empty},
 		"wrong":                      {[]string{no}, events.Wrong},
 		"all spent on reasoning":     {[]string{thinking}, events.Truncated},
 		"errors with status 200":     {[]string{refusal, "<html>", aborted}, events.Errored},
@@ -122,12 +116,12 @@ func TestWhichRepliesAreRetried(t *testing.T) {
 			t.Parallel()
 			var asked atomic.Int64
 			e := newQA(t, 1, func(path string, _ []byte) (int, string) {
-				if path != chatPath {
+				if path != openai.ChatPath {
 					return 404, ""
 				}
 				return 200, c.replies[int(asked.Add(1)-1)%len(c.replies)]
 			})
-			must(t, Run(t.Context(), e.Config))
+			testenv.Check(t, Run(t.Context(), e.Config))
 			same(t, e.statuses(t), []events.Status{c.want})
 			same(t, len(e.answers[0].Tries), len(c.replies))
 		})
@@ -141,8 +135,8 @@ func TestTheRequestAndTheRawReply(t *testing.T) {
 		return 200, `{"choices":[{"message":{"content":" yes\n","reasoning":"key-12345678?"},"finish_reason":"stop"}],"usage":{"completion_tokens":4}}`
 	})
 	e.Target.APIKey = "key-12345678"
-	must(t, json.Unmarshal([]byte(`{"top_k":1,"stream":true,"max_tokens":null}`), &e.Spec.ExtraBody))
-	must(t, Run(t.Context(), e.Config))
+	testenv.Check(t, json.Unmarshal([]byte(`{"top_k":1,"stream":true,"max_tokens":null}`), &e.Spec.ExtraBody))
+	testenv.Check(t, Run(t.Context(), e.Config))
 	same(t, <-sent, `{"messages":[{"role":"user","content":"0"}],"model":"m","temperature":0,"top_k":1}`)
 	reply := e.answers[0].Tries[0]
 	reply.Duration = 0
@@ -164,7 +158,7 @@ func TestOnlyTheGivenRangesAreAskedAtTheGivenConcurrency(t *testing.T) {
 		return says("yes")
 	})
 	e.Spec.Concurrency, e.Spec.Repeats, e.Ranges = 3, 2, []events.Range{{Min: 1, Max: 2}, {Min: 7, Max: 9}}
-	must(t, Run(t.Context(), e.Config))
+	testenv.Check(t, Run(t.Context(), e.Config))
 	ids := map[int]string{}
 	for _, a := range e.answers {
 		ids[a.Question] += a.ItemID
@@ -179,21 +173,21 @@ func TestOnlyTheGivenRangesAreAskedAtTheGivenConcurrency(t *testing.T) {
 
 func TestCompletionsFallBackToChatOnlyWhenTheRouteIsMissing(t *testing.T) {
 	for status, want := range map[int][]string{
-		200: {completionsPath, completionsPath},
-		404: {completionsPath, chatPath, chatPath},
-		400: slices.Repeat([]string{completionsPath}, 2*maxTries),
+		200: {openai.CompletionsPath, openai.CompletionsPath},
+		404: {openai.CompletionsPath, openai.ChatPath, openai.ChatPath},
+		400: slices.Repeat([]string{openai.CompletionsPath}, 2*maxTries),
 	} {
 		var mu sync.Mutex
 		var paths []string
 		e := newExam(t, events.Accuracy{Task: "recall"}, "", 2, func(path string, _ []byte) (int, string) {
 			mu.Lock()
 			defer mu.Unlock()
-			if paths = append(paths, path); path == chatPath {
+			if paths = append(paths, path); path == openai.ChatPath {
 				return says("1")
 			}
 			return status, `{"choices":[{"text":" 1"}]}`
 		})
-		must(t, Run(t.Context(), e.Config))
+		testenv.Check(t, Run(t.Context(), e.Config))
 		same(t, paths, want)
 	}
 }
@@ -203,7 +197,7 @@ func TestAServerThatRefusesEverythingGetsEveryQuestionErrored(t *testing.T) {
 	// Pausing before every retry would take 90 seconds.
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(t, Run(ctx, e.Config))
+	testenv.Check(t, Run(ctx, e.Config))
 	same(t, e.statuses(t), slices.Repeat([]events.Status{events.Errored}, 300))
 	same(t, strings.Contains(*e.answers[0].Tries[2].Error, "no evaluations"), true)
 }
@@ -246,9 +240,9 @@ func TestALiveServerThatDropsOrStallsAQuestionErrorsOnlyThat(t *testing.T) {
 		return says("yes")
 	})
 	e.Ranges[0].Max = 1
-	must(t, Run(t.Context(), e.Config))
+	testenv.Check(t, Run(t.Context(), e.Config))
 	e.Ranges, e.Spec.RequestTimeout = []events.Range{{Min: 2, Max: 2}}, 20*time.Millisecond
-	must(t, Run(t.Context(), e.Config))
+	testenv.Check(t, Run(t.Context(), e.Config))
 	same(t, e.statuses(t), []events.Status{events.Errored, events.Correct, events.Errored})
 	same(t, *e.answers[2].Tries[2].Error, "no reply within 20ms")
 }
@@ -279,9 +273,9 @@ func TestNothingIsRecordedAfterAnInterruptionOrALostRecord(t *testing.T) {
 
 func TestAHugeReplyIsClippedToFitAnEvent(t *testing.T) {
 	e := newQA(t, 1, func(string, []byte) (int, string) { return says("start" + strings.Repeat("é\x01", 300_000) + "end") })
-	must(t, Run(t.Context(), e.Config))
+	testenv.Check(t, Run(t.Context(), e.Config))
 	data, err := json.Marshal(e.answers[0])
-	must(t, err)
+	testenv.Check(t, err)
 	text := *e.answers[0].Tries[0].Text
 	if len(data) > lastTryBytes+1000 || !strings.HasPrefix(text, "starté") || !strings.HasSuffix(text, "end") {
 		t.Errorf("the answer takes %d bytes, and its text starts %.10q", len(data), text)

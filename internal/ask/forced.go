@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/openai"
 	"gainsay/internal/task"
 )
 
@@ -72,7 +73,7 @@ func (a *asker) logProb(ctx context.Context, slot *int, before []int, token int)
 	switch {
 	case got.is(token):
 		return *got.LogProb, nil
-	case err != nil && statusOf(err) != http.StatusInternalServerError:
+	case err != nil && openai.Status(err) != http.StatusInternalServerError:
 		return 0, err
 	}
 	return a.lookUp(ctx, slot, before, token)
@@ -87,7 +88,8 @@ func (a *asker) lookUp(ctx context.Context, slot *int, before []int, token int) 
 	if err != nil {
 		return 0, err
 	}
-	for top := 1 << 7; top <= 1<<19 && len(letter) > 0; top <<= 4 {
+	const shortestList, growth, longestList = 128, 16, 1 << 19
+	for top := shortestList; top <= longestList && len(letter) > 0; top *= growth {
 		got, err := a.force(ctx, slot, before, letter[len(letter)-1], top)
 		if err != nil {
 			return 0, err
@@ -106,8 +108,9 @@ func (a *asker) lookUp(ctx context.Context, slot *int, before []int, token int) 
 
 // force generates one given token. The result is zero when the reply scores none.
 func (a *asker) force(ctx context.Context, slot *int, before []int, token, top int) (scoredToken, error) {
-	resp, err := a.post(ctx, completionsPath, request{
-		Prompt: before, MaxTokens: 1, LogProbs: top, LogitBias: [][2]int{{token, 1000}}, Slot: slot,
+	const overwhelmingBias = 1000
+	resp, err := a.post(ctx, openai.CompletionsPath, request{
+		Prompt: before, MaxTokens: 1, LogProbs: top, LogitBias: [][2]int{{token, overwhelmingBias}}, Slot: slot,
 	})
 	if err != nil {
 		return scoredToken{}, err

@@ -5,18 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/openai"
 	"gainsay/internal/task"
-)
-
-const (
-	chatPath        = "/v1/chat/completions"
-	completionsPath = "/v1/completions"
 )
 
 // request is the body for both routes.
@@ -78,9 +73,8 @@ func (a *asker) generate(ctx context.Context, q task.Question) (events.Reply, er
 	if q.Form == task.Chat || a.chatOnly.Load() {
 		return a.chat(ctx, q)
 	}
-	reply, err := a.reply(ctx, completionsPath, request{Prompt: q.Prompt, Stop: q.Stop})
-	switch statusOf(err) {
-	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+	reply, err := a.reply(ctx, openai.CompletionsPath, request{Prompt: q.Prompt, Stop: q.Stop})
+	if openai.RouteMissing(err) {
 		// An unknown model gets 404 too, so only a reply from chat shows that the route was at fault.
 		if reply, err = a.chat(ctx, q); err == nil {
 			a.chatOnly.Store(true)
@@ -92,7 +86,7 @@ func (a *asker) generate(ctx context.Context, q task.Question) (events.Reply, er
 // chat sends no stop strings. A chat reply ends by itself, and a stop string
 // could end the reasoning that comes before it.
 func (a *asker) chat(ctx context.Context, q task.Question) (events.Reply, error) {
-	return a.reply(ctx, chatPath, request{Messages: []message{{"user", q.Prompt}}})
+	return a.reply(ctx, openai.ChatPath, request{Messages: []message{{"user", q.Prompt}}})
 }
 
 func (a *asker) reply(ctx context.Context, path string, req request) (events.Reply, error) {
@@ -115,10 +109,13 @@ func (a *asker) reply(ctx context.Context, path string, req request) (events.Rep
 	return reply, nil
 }
 
-// scrub removes the API key from a reply. A very short key is a placeholder,
-// and could be part of a real answer.
+// shortestKey is the least length of a real API key. A shorter one is a
+// placeholder, and could be part of a real answer.
+const shortestKey = 8
+
+// scrub removes the API key from a reply.
 func (a *asker) scrub(text *string) *string {
-	if text == nil || len(a.Target.APIKey) < 8 {
+	if text == nil || len(a.Target.APIKey) < shortestKey {
 		return text
 	}
 	return new(strings.ReplaceAll(*text, a.Target.APIKey, "[secret]"))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/openai"
 	"gainsay/internal/task"
 )
 
@@ -61,7 +62,7 @@ func (a *asker) byEcho(ctx context.Context, q task.Question) ([]float64, error) 
 
 // echo returns the prompt's tokens and their log-probabilities, without the generated token.
 func (a *asker) echo(ctx context.Context, prompt string) ([]string, []*float64, error) {
-	resp, err := a.post(ctx, completionsPath, request{Prompt: prompt, MaxTokens: 1, Echo: true, LogProbs: 1})
+	resp, err := a.post(ctx, openai.CompletionsPath, request{Prompt: prompt, MaxTokens: 1, Echo: true, LogProbs: 1})
 	if err != nil {
 		return nil, nil, err
 	}

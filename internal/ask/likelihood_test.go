@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/openai"
+	"gainsay/internal/testenv"
 )
 
 // The model behind these servers has one token for each byte. A byte's
@@ -39,7 +41,7 @@ func encoded(v any) string {
 // echoing answers as vLLM does, with entries for at most the last n tokens.
 func echoing(n int, logProb func(token, before int) float64) handler {
 	return func(path string, body []byte) (int, string) {
-		if path != completionsPath {
+		if path != openai.CompletionsPath {
 			return 404, ""
 		}
 		_, text := parse(body)
@@ -86,10 +88,10 @@ func llamaServer(obeysBias bool) handler {
 }
 
 func TestBothMethodsGiveTheModelsLikelihoods(t *testing.T) {
-	for name, h := range map[string]handler{"echo": echoing(100, modelLogProb), "E5 forced tokens": llamaServer(true)} {
+	for name, h := range map[string]handler{"echo": echoing(100, modelLogProb), "forced tokens": llamaServer(true)} {
 		t.Run(name, func(t *testing.T) {
 			e := newExam(t, events.Accuracy{Task: "choice", Repeats: 6, Concurrency: 4}, oneChoiceItem, 0, h)
-			must(t, Run(t.Context(), e.Config))
+			testenv.Check(t, Run(t.Context(), e.Config))
 			same(t, len(e.answers), 6)
 			for _, a := range e.answers {
 				same(t, a.Tries[0].LogProbs, modelScores)
@@ -103,7 +105,7 @@ func TestAServerThatCannotScoreNeverGetsChanceAccuracy(t *testing.T) {
 		handler
 		explained bool
 	}{
-		"E5 ignores echo":          {echoing(1, modelLogProb), true},
+		"ignores echo":             {echoing(1, modelLogProb), true},
 		"echoes part of a prompt":  {echoing(3, modelLogProb), true},
 		"ignores echo and bias":    {llamaServer(false), true},
 		"gives no log-probability": {func(string, []byte) (int, string) { return says("a") }, true},
@@ -113,7 +115,7 @@ func TestAServerThatCannotScoreNeverGetsChanceAccuracy(t *testing.T) {
 			t.Parallel()
 			// With one repeated token, even the ends of two prompts seem to share a start.
 			e := newExam(t, events.Accuracy{Task: "choice"}, `{"ctx":"aaaaaa","choices":["b","c"],"gold":0}`, 0, c.handler)
-			must(t, Run(t.Context(), e.Config))
+			testenv.Check(t, Run(t.Context(), e.Config))
 			same(t, e.statuses(t), []events.Status{events.Errored})
 			same(t, strings.Contains(encoded(e.answers), "cannot score choices"), c.explained)
 		})
@@ -122,7 +124,7 @@ func TestAServerThatCannotScoreNeverGetsChanceAccuracy(t *testing.T) {
 
 func TestATokenThatMergesAcrossTheJoinIsContinuation(t *testing.T) {
 	start, err := continuationStart([]string{"A", ":"}, []string{"A", ":)", "b"})
-	must(t, err)
+	testenv.Check(t, err)
 	same(t, start, 1)
 	if _, err := continuationStart([]string{"A"}, []string{"A"}); err == nil {
 		t.Error("a continuation without tokens would score 0, and win")

@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/sim"
+	"gainsay/internal/testenv"
 )
 
 func TestTheSimulatorsKnownFaultsGetTheirStatus(t *testing.T) {
@@ -23,7 +24,7 @@ func TestTheSimulatorsKnownFaultsGetTheirStatus(t *testing.T) {
 			defer server.Close()
 			e := newExam(t, events.Accuracy{Task: "recall", Concurrency: 4}, "", 20, nil)
 			e.Target.URL = server.URL
-			must(t, Run(t.Context(), e.Config))
+			testenv.Check(t, Run(t.Context(), e.Config))
 			same(t, e.statuses(t), slices.Repeat([]events.Status{want}, 20))
 		})
 	}

@@ -10,17 +10,11 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 )
 
 // The model in testdata is a small byte-level BPE with GLM's pre-tokenizer and
 // added tokens. The ids in these tests are those of Python's tokenizers.
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // editedModel opens a copy of the model in which one file has from replaced by to.
 func editedModel(t *testing.T, name, from, to string) (*Model, error) {
@@ -28,7 +22,7 @@ func editedModel(t *testing.T, name, from, to string) (*Model, error) {
 	if err := os.CopyFS(dir, os.DirFS("testdata/model")); err != nil {
 		t.Fatal(err)
 	}
-	text := string(must(os.ReadFile(filepath.Join(dir, name))))
+	text := string(testenv.Must(os.ReadFile(filepath.Join(dir, name))))
 	if !strings.Contains(text, from) {
 		t.Fatalf("%s lacks %s", name, from)
 	}
@@ -50,16 +44,16 @@ func colours(t *testing.T) task.Task {
 	if err := os.WriteFile(path, []byte(rows), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	blob := must(task.Prepare(t.Context(), &spec, path, 0, nil))
-	return must(task.Open(spec, blob))
+	blob := testenv.Must(task.Prepare(t.Context(), &spec, path, 0, nil))
+	return testenv.Must(task.Open(spec, blob))
 }
 
 func batchOf(t *testing.T, ranges ...events.Range) *Batch {
-	return must(must(Open("testdata", map[string]string{"SNAP": "model"})).Batch(t.Context(), colours(t), ranges))
+	return testenv.Must(testenv.Must(Open("testdata", map[string]string{"SNAP": "model"})).Batch(t.Context(), colours(t), ranges))
 }
 
 func TestRequestsDivideWhereTheTokensPart(t *testing.T) {
-	bare := must(Open("testdata", map[string]string{"SNAP": "model", "EVAL_PREFIX": ""}))
+	bare := testenv.Must(Open("testdata", map[string]string{"SNAP": "model", "EVAL_PREFIX": ""}))
 	for name, c := range map[string]struct {
 		question task.Question
 		want     string
@@ -69,7 +63,7 @@ func TestRequestsDivideWhereTheTokensPart(t *testing.T) {
 		"apart when all merges":    {likelihood("re", "d"), "[2 1 81 68 67]"},
 		"look-ahead, added tokens": {likelihood("IT'S", "   12345 é漢\n\n<think> sky  "), "[4 15 40 51 6 50 280 220 261 19 20 220 127 102 162 120 95 279 300 285 280]"},
 	} {
-		if got := fmt.Sprint(must(bare.Requests(c.question))); got != c.want {
+		if got := fmt.Sprint(testenv.Must(bare.Requests(c.question))); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
@@ -82,25 +76,25 @@ func TestRequestsDivideWhereTheTokensPart(t *testing.T) {
 
 func TestOnlyAGLMModelGetsItsPrefix(t *testing.T) {
 	for kind, want := range map[string]string{"ChatGLM": "[4 1 298 299 296 25 284]", "olmoe": "[2 1 296 25 284]"} {
-		m := must(editedModel(t, "config.json", "glm_moe_dsa", kind))
-		if got := fmt.Sprint(must(m.Requests(likelihood("Answer:", " red")))); got != want {
+		m := testenv.Must(editedModel(t, "config.json", "glm_moe_dsa", kind))
+		if got := fmt.Sprint(testenv.Must(m.Requests(likelihood("Answer:", " red")))); got != want {
 			t.Errorf("%s: got %s, want %s", kind, got, want)
 		}
 	}
 }
 
 func TestTheFileHoldsTheQuestionsThatWereAskedFor(t *testing.T) {
-	path := must(batchOf(t, events.Range{Min: 1, Max: 1}, events.Range{Min: 4, Max: 4}).WriteFile(t.TempDir()))
+	path := testenv.Must(batchOf(t, events.Range{Min: 1, Max: 1}, events.Range{Min: 4, Max: 4}).WriteFile(t.TempDir()))
 	const want = "4 2 298 299 296 25 220 32\n4 1 298 299 296 25 284\n4 1 298 299 296 25 284\n4 1 298 299 296 25 294\n"
-	if got, mode := string(must(os.ReadFile(path))), must(os.Stat(path)).Mode(); got != want || mode != 0o600 {
+	if got, mode := string(testenv.Must(os.ReadFile(path))), testenv.Must(os.Stat(path)).Mode(); got != want || mode != 0o600 {
 		t.Errorf("the file has mode %v and holds\n%s", mode, got)
 	}
 }
 
 func TestOnlyABatchNeedsTheVocabulary(t *testing.T) {
 	for size, want := range map[string]string{"299": "gives the id 299", "null": "vocab_size is missing", "[": "config.json"} {
-		m := must(editedModel(t, "config.json", "320", size))
-		must(m.Requests(likelihood("Answer:", " red")))
+		m := testenv.Must(editedModel(t, "config.json", "320", size))
+		testenv.Must(m.Requests(likelihood("Answer:", " red")))
 		if _, err := m.Batch(t.Context(), colours(t), []events.Range{{}}); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("vocab_size %s: got %v, want %q", size, err, want)
 		}

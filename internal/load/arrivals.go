@@ -12,6 +12,9 @@ import (
 // farFuture keeps an arrival at an absurdly low rate from overflowing.
 const farFuture = 100 * 365 * 24 * time.Hour
 
+// arrivalStream sets the gaps apart from all else that is drawn from the same seed.
+const arrivalStream = 0x61727269
+
 // arrivals returns a function that gives each job's time in turn, from 0, for an open loop at rate
 // jobs a second. It depends on nothing but its arguments.
 //
@@ -26,7 +29,7 @@ func arrivals(w events.Workload, rate float64, seed int64, jobs int) func() time
 		if w.Arrival == "gamma" && w.Burstiness > 0 {
 			shape = w.Burstiness
 		}
-		return distuv.Gamma{Alpha: shape, Beta: shape, Src: rand.NewPCG(uint64(seed), 0x61727269)}.Rand
+		return distuv.Gamma{Alpha: shape, Beta: shape, Src: rand.NewPCG(uint64(seed), arrivalStream)}.Rand
 	}
 	scale := 1 / rate
 	if jobs > 1 {

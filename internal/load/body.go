@@ -2,6 +2,7 @@ package load
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -45,8 +46,10 @@ func newEncoder(w events.Workload, model string) (*encoder, error) {
 		case "max_tokens":
 			e.lengthKey = ""
 		}
-		if members[key] = value; string(value) == "null" {
+		if string(value) == "null" {
 			delete(members, key)
+		} else {
+			members[key] = value
 		}
 	}
 	// Removing max_tokens asks for its newer name, which some hosted APIs insist on.
@@ -54,7 +57,7 @@ func newEncoder(w events.Workload, model string) (*encoder, error) {
 		e.lengthKey = "max_completion_tokens"
 	}
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		e.opening = append(append(append(appendString(e.opening, key), ':'), members[key]...), ',')
+		e.opening = fmt.Appendf(appendString(e.opening, key), ":%s,", members[key])
 	}
 	return e, nil
 }
@@ -72,9 +75,10 @@ func (e *encoder) limit(r workload.Request) int {
 
 // size is about the length of the body for r.
 func (e *encoder) size(r workload.Request) int {
-	n := len(e.opening) + 80
+	const limitBytes, messageBytes, bytesPerEscape = 80, 40, 32
+	n := len(e.opening) + limitBytes
 	for _, m := range r.Messages {
-		n += len(m.Content) + len(m.Content)/32 + 40
+		n += len(m.Content) + len(m.Content)/bytesPerEscape + messageBytes
 	}
 	return n
 }
@@ -82,7 +86,8 @@ func (e *encoder) size(r workload.Request) int {
 func (e *encoder) appendBody(b []byte, r workload.Request) []byte {
 	b = append(b, e.opening...)
 	if limit := e.limit(r); limit > 0 {
-		b = append(strconv.AppendInt(append(appendString(b, e.lengthKey), ':'), int64(limit), 10), ',')
+		b = append(appendString(b, e.lengthKey), ':')
+		b = append(strconv.AppendInt(b, int64(limit), 10), ',')
 	}
 	if r.OutputTokens > 0 && e.ignoreEOS {
 		b = append(b, `"ignore_eos":true,`...)

@@ -3,7 +3,6 @@ package load
 import (
 	"crypto/tls"
 	"net/http"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -51,8 +50,13 @@ func (f *failure) lasting() bool {
 
 // misdirected reports whether the fault lies with the URL or the key, so that no other prompt would do better.
 func (f *failure) misdirected() bool {
-	return f.dial != nil || f.foreign || f.status/100 == 3 ||
-		slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}, f.status)
+	redirected := f.status/100 == 3
+	noRoute := f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed
+	return f.dial != nil || f.foreign || redirected || noRoute || f.keyRefused()
+}
+
+func (f *failure) keyRefused() bool {
+	return f.status == http.StatusUnauthorized || f.status == http.StatusForbidden
 }
 
 // tooLong recognises each engine's words for a prompt that does not fit.
@@ -85,10 +89,10 @@ func (f *failure) explain(cfg Config) error {
 		hint = "the server does not speak TLS: try http://"
 	case f.dial != nil:
 		hint = "check the URL's host and port, and that the server is running"
-	case f.status == http.StatusUnauthorized || f.status == http.StatusForbidden:
-		if hint = "the server wants an API key: set OPENAI_API_KEY"; cfg.Target.APIKey != "" {
-			hint = "the server did not accept the API key"
-		}
+	case f.keyRefused() && cfg.Target.APIKey == "":
+		hint = "the server wants an API key: set OPENAI_API_KEY"
+	case f.keyRefused():
+		hint = "the server did not accept the API key"
 	case f.tooLong():
 		hint = "the prompt and reply must fit the model's context: lower input_tokens or output_tokens, scale a trace down, or give the server a longer context"
 	case f.timedOut:

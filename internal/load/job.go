@@ -19,7 +19,8 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 	for _, step := range job.Steps {
 		t = turn{t.due + step.Think, t.ready + step.Think}
 		request := first
-		if first = nil; request == nil && len(step.Subagents) == 0 && t.ready < p.duration {
+		first = nil
+		if request == nil && len(step.Subagents) == 0 && t.ready < p.duration {
 			request = p.prepare(step.Request()) // within the pause, if there is one
 		}
 		if !p.sleepUntil(t.ready) {
@@ -83,13 +84,15 @@ func truncate(job workload.Job, n int) workload.Job {
 			break
 		}
 		subagents := step.Subagents
-		if step.Subagents = nil; len(subagents) == 0 {
+		step.Subagents = nil
+		if len(subagents) == 0 {
 			n--
 		}
 		for _, sub := range subagents {
 			if n > 0 {
 				sub = truncate(sub, n)
-				step.Subagents, n = append(step.Subagents, sub), n-sub.Requests()
+				step.Subagents = append(step.Subagents, sub)
+				n -= sub.Requests()
 			}
 		}
 		kept.Steps = append(kept.Steps, step)

@@ -3,47 +3,20 @@
 package load
 
 import (
-	"fmt"
-	"net"
 	"os"
-	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/openai"
-	"gainsay/internal/provision"
+	"gainsay/internal/llamatest"
 	"gainsay/internal/testenv"
 )
 
 func TestRealLoadOnLlamaServer(t *testing.T) {
-	program := testenv.Program(t, "llama-server")
-	models, err := provision.Model(t.Context(), nil)
-	if err != nil {
-		testenv.Missing(t, fmt.Sprintf("the model (%v)", err))
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = free.Close()
-	target := openai.Target{URL: "http://" + free.Addr().String(), APIKey: "right"}
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	server := exec.CommandContext(t.Context(), program, "-m", models.Q8, "--port", port, "-np", "2", "-c", "2048", "--api-key", target.APIKey)
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	defer openai.CloseIdle()
-	for deadline := time.Now().Add(time.Minute); target.Get(t.Context(), "/health", nil) != nil; time.Sleep(50 * ms) {
-		if time.Now().After(deadline) {
-			t.Fatal("llama-server did not become ready")
-		}
-	}
+	target := llamatest.Start(t, llamatest.Q8, "-np", "2", "-c", "2048", "--api-key", "right")
+	target.APIKey = "right"
 	on := func(cfg Config) Config {
 		cfg.Target = target
 		return cfg

@@ -7,22 +7,17 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"net"
-	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
-	"gainsay/internal/load/transport"
 	"gainsay/internal/metrics"
 	"gainsay/internal/openai"
 	"gainsay/internal/workload"
 )
-
-const defaultRequestTimeout = 10 * time.Minute
 
 // Config describes one measurement.
 type Config struct {
@@ -88,7 +83,8 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []string, err error) {
 	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, s.countTokens)
 	if err == nil {
-		notes, err = source.Notes(), warmUp(s, source, cfg.Load).run(ctx)
+		notes = source.Notes()
+		err = warmUp(s, source, cfg.Load).run(ctx)
 	}
 	var hopeless *failure
 	if errors.As(err, &hopeless) {
@@ -112,38 +108,4 @@ func check(l events.Load) error {
 		return badinput.Errorf("", "a load's rate must be above zero")
 	}
 	return nil
-}
-
-func newSender(ctx context.Context, cfg Config) (*sender, error) {
-	path := "/v1/chat/completions"
-	if cfg.Workload.API == "completions" {
-		path = "/v1/completions"
-	}
-	client, err := transport.New(transport.Options{
-		Endpoint: cfg.Target.Endpoint(path), APIKey: cfg.Target.APIKey, Streams: cfg.Load.Concurrency, Dial: cfg.dial,
-	})
-	if err != nil {
-		return nil, err
-	}
-	s := &sender{client: client, target: cfg.Target, timeout: cmp.Or(cfg.Workload.RequestTimeout, defaultRequestTimeout)}
-	s.timedOut = errors.Newf("the reply was not over within the request timeout of %v", s.timeout)
-	if s.target.Model == "" {
-		s.target.Model = firstModel(ctx, s.target, min(s.timeout, 10*time.Second))
-	}
-	openai.CloseIdle()
-	if s.encoder, err = newEncoder(cfg.Workload, s.target.Model); err != nil {
-		client.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-// firstModel has no error, because a server need not list its models, and any real fault will show in the first request.
-func firstModel(ctx context.Context, target openai.Target, patience time.Duration) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if models, _ := target.Models(ctx); len(models) > 0 && models[0].ID != "" {
-		return models[0].ID
-	}
-	return "default"
 }

@@ -2,6 +2,15 @@ package load
 
 import "sync"
 
+// How many failures in a row show that a load is hopeless.
+const (
+	// misdirectedFailures are enough when no request has succeeded, and the URL or the key is at fault.
+	misdirectedFailures = 3
+	// The others come on top of a whole wave: lastingFailures of the kind that would recur, or anyFailures of any kind.
+	lastingFailures = 16
+	anyFailures     = 128
+)
+
 // patience counts a phase's requests, and decides when their failures show that going on is pointless.
 type patience struct {
 	mu                     sync.Mutex
@@ -36,8 +45,11 @@ func (p *patience) end(f *failure) (giveUp bool) {
 	if p.streak++; f.lasting() || f.timedOut {
 		p.lasting++
 	}
-	misdirected := p.failed == p.ended && p.lasting >= 3 && f.misdirected()
-	return p.failed*100 > p.started && (misdirected || p.lasting >= p.wave+16 || p.streak >= p.wave+128)
+	if p.failed*100 <= p.started {
+		return false
+	}
+	misdirected := p.failed == p.ended && p.lasting >= misdirectedFailures && f.misdirected()
+	return misdirected || p.lasting >= p.wave+lastingFailures || p.streak >= p.wave+anyFailures
 }
 
 // hopeless returns the last failure of a finished phase in which every request failed for a cause that will recur.

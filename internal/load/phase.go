@@ -10,6 +10,16 @@ import (
 	"gainsay/internal/workload"
 )
 
+const (
+	// openLoopAhead is the most jobs that an open loop builds before they are due.
+	openLoopAhead = 128
+	// tellingWarmUp is the fewest requests of a warm-up that show that no prompt fits.
+	// Fewer may have met the only ones that do not.
+	tellingWarmUp = 4
+	// closeIdleEvery is how often the end of a phase lets go of connections.
+	closeIdleEvery = 100 * time.Millisecond
+)
+
 // phase is the warm-up or the measurement: jobs that share a number of slots.
 type phase struct {
 	*sender
@@ -73,7 +83,7 @@ func (p *phase) run(ctx context.Context) error {
 	// A closed loop starts with every slot filled. An open one's slots are only a cap, which may be far off.
 	ahead, connections := p.slots, p.slots
 	if p.due != nil {
-		ahead, connections = min(p.slots, 128), 1
+		ahead, connections = min(p.slots, openLoopAhead), 1
 	}
 
 	var running sync.WaitGroup
@@ -94,11 +104,12 @@ func (p *phase) run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// A warm-up of a request or two may have met the only prompts that do not fit.
-	if f := p.patience.hopeless(); f != nil && (p.keep != nil || p.requests >= 4 || !f.tooLong()) {
-		return f
+	f := p.patience.hopeless()
+	briefWarmUp := p.keep == nil && p.requests < tellingWarmUp
+	if f == nil || briefWarmUp && f.tooLong() {
+		return nil
 	}
-	return nil
+	return f
 }
 
 // build makes jobs ahead of their turn, so that no prompt is written while a slot stands empty.
@@ -170,7 +181,7 @@ func (p *phase) drain(running *sync.WaitGroup) {
 		running.Wait()
 		close(done)
 	}()
-	ticker := time.NewTicker(100 * time.Millisecond)
+	ticker := time.NewTicker(closeIdleEvery)
 	defer ticker.Stop()
 	for {
 		select {

@@ -43,9 +43,10 @@ func startRecorder(goodput map[string]float64, record func([]events.Request) err
 
 // weigh is a little more than a request's size as JSON.
 func weigh(r *events.Request) int {
-	n := 420 + 11*len(r.Gaps)
+	const fixedBytes, gapBytes, escapeBytes = 420, 11, len(`\u0000`)
+	n := fixedBytes + gapBytes*len(r.Gaps)
 	if r.Error != nil {
-		n += 6 * len(*r.Error)
+		n += escapeBytes * len(*r.Error)
 	}
 	return n
 }

@@ -1,13 +1,22 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"time"
+
+	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/internal/load/transport"
 	"gainsay/internal/openai"
 	"gainsay/internal/workload"
+)
+
+const (
+	defaultRequestTimeout = 10 * time.Minute
+	// listingTimeout is how long a server gets to list its models.
+	listingTimeout = 10 * time.Second
 )
 
 // sender turns a workload's request into bytes, and its reply into a record.
@@ -17,6 +26,40 @@ type sender struct {
 	target   openai.Target
 	timeout  time.Duration
 	timedOut error
+}
+
+func newSender(ctx context.Context, cfg Config) (*sender, error) {
+	path := openai.ChatPath
+	if cfg.Workload.API == "completions" {
+		path = openai.CompletionsPath
+	}
+	client, err := transport.New(transport.Options{
+		Endpoint: cfg.Target.Endpoint(path), APIKey: cfg.Target.APIKey, Streams: cfg.Load.Concurrency, Dial: cfg.dial,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &sender{client: client, target: cfg.Target, timeout: cmp.Or(cfg.Workload.RequestTimeout, defaultRequestTimeout)}
+	s.timedOut = errors.Newf("the reply was not over within the request timeout of %v", s.timeout)
+	if s.target.Model == "" {
+		s.target.Model = firstModel(ctx, s.target, min(s.timeout, listingTimeout))
+	}
+	openai.CloseIdle()
+	if s.encoder, err = newEncoder(cfg.Workload, s.target.Model); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// firstModel has no error, because a server need not list its models, and any real fault will show in the first request.
+func firstModel(ctx context.Context, target openai.Target, patience time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if models, _ := target.Models(ctx); len(models) > 0 && models[0].ID != "" {
+		return models[0].ID
+	}
+	return "default"
 }
 
 // prepared is a request that is ready to be written.
@@ -66,7 +109,8 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 	}
 	if held.output == 0 {
 		// A chunk is at least a token, and a reply that was cut off for length reached its limit.
-		if r.Estimated, held.output = true, out.Chunks; out.Finish == "length" && p.limit > 0 {
+		r.Estimated, held.output = true, out.Chunks
+		if out.Finish == "length" && p.limit > 0 {
 			held.output = p.limit
 		}
 	}

@@ -24,7 +24,7 @@ func exactly(t *testing.T, name string, test func(*testing.T)) {
 }
 
 func TestTimesAreTheServers(t *testing.T) {
-	exactly(t, "L1 a role is no token", func(t *testing.T) {
+	exactly(t, "a role is no token", func(t *testing.T) {
 		r, _ := measure(t, inMemory(t, synthetic(2, 4, 2), scripted(func(s script) {
 			s.delta(0, `"role":"assistant","content":""`)
 			s.delta(200*ms, `"content":"a"`)
@@ -34,7 +34,7 @@ func TestTimesAreTheServers(t *testing.T) {
 		expect(t, r.Metrics, map[string]float64{"ttft_p50_ms": 200, "itl_p99_ms": 10, "queue_p99_ms": 0, "output_throughput": 8 / 0.42})
 	})
 	for _, field := range []string{"reasoning", "reasoning_content"} {
-		exactly(t, "L2 "+field+" is output", func(t *testing.T) {
+		exactly(t, ""+field+" is output", func(t *testing.T) {
 			r, _ := measure(t, inMemory(t, synthetic(1, 1, 2), scripted(func(s script) {
 				s.delta(50*ms, `"`+field+`":"a"`)
 				s.delta(950*ms, `"content":"b"`)
@@ -43,7 +43,7 @@ func TestTimesAreTheServers(t *testing.T) {
 			expect(t, r.Metrics, map[string]float64{"ttft_p50_ms": 50, "e2el_p50_ms": 1000, "output_throughput": 2})
 		})
 	}
-	exactly(t, "L3 an error inside a 200 stays out of the metrics", func(t *testing.T) {
+	exactly(t, "an error inside a 200 stays out of the metrics", func(t *testing.T) {
 		var n atomic.Int32
 		r, _ := measure(t, inMemory(t, synthetic(1, 4, 2), scripted(func(s script) {
 			if n.Add(1) == 2 {
@@ -62,7 +62,7 @@ func TestTimesAreTheServers(t *testing.T) {
 			t.Errorf("valid %t, %d tokens, problems %q", m.Valid, *m.OutputTokens, m.Problems)
 		}
 	})
-	exactly(t, "L4 interactivity is the slow tail", func(t *testing.T) {
+	exactly(t, "interactivity is the slow tail", func(t *testing.T) {
 		var n atomic.Int32
 		r, _ := measure(t, inMemory(t, synthetic(10, 10, 100), scripted(func(s script) {
 			took := time.Second
@@ -74,7 +74,7 @@ func TestTimesAreTheServers(t *testing.T) {
 		})))
 		expect(t, r.Metrics, map[string]float64{"e2e_norm_intvty_p90": 10})
 	})
-	exactly(t, "L5 waiting for a slot is queue time", func(t *testing.T) {
+	exactly(t, "waiting for a slot is queue time", func(t *testing.T) {
 		cfg := synthetic(1, 8, 2)
 		cfg.Workload.Arrival, cfg.Load.Rate = "constant", new(10.0)
 		r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{TTFT: 400 * ms, Gap: 100 * ms}})))

@@ -4,9 +4,6 @@ import (
 	"context"
 	"net/http"
 	"regexp"
-	"slices"
-
-	"github.com/cockroachdb/errors"
 )
 
 // These match a reply even from a server that can only stream.
@@ -41,9 +38,9 @@ func (t Target) probeOn(ctx context.Context, completions bool) (fingerprint stri
 		Prompt    string    `json:"prompt,omitempty"`
 		MaxTokens int       `json:"max_tokens"`
 	}{Model: t.Model, MaxTokens: 1}
-	path := "/v1/chat/completions"
+	path := ChatPath
 	if completions {
-		path, body.Prompt = "/v1/completions", "Hello"
+		path, body.Prompt = CompletionsPath, "Hello"
 	} else {
 		body.Messages = []message{{"user", "Hello"}}
 	}
@@ -58,22 +55,4 @@ func (t Target) probeOn(ctx context.Context, completions bool) (fingerprint stri
 		fingerprint = string(found[1])
 	}
 	return fingerprint, nil
-}
-
-// Status returns the HTTP status that an error carries. It is 0 when the server did not answer, or err is nil.
-func Status(err error) int {
-	if status := (*StatusError)(nil); errors.As(err, &status) {
-		return status.Code
-	}
-	return 0
-}
-
-// KeyRefused reports whether the server wants another API key.
-func KeyRefused(err error) bool {
-	return Status(err) == http.StatusUnauthorized || Status(err) == http.StatusForbidden
-}
-
-// RouteMissing reports whether the server lacks the route, or the model, that was asked for.
-func RouteMissing(err error) bool {
-	return slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, Status(err))
 }

@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/cockroachdb/errors"
 )
 
 // maxMessage bounds, in bytes, how much of a server's message is kept.
@@ -24,6 +27,24 @@ func (e *StatusError) Error() string {
 		return status
 	}
 	return status + ": " + e.Message
+}
+
+// Status returns the HTTP status that an error carries. It is 0 when the server did not answer, or err is nil.
+func Status(err error) int {
+	if status := (*StatusError)(nil); errors.As(err, &status) {
+		return status.Code
+	}
+	return 0
+}
+
+// KeyRefused reports whether the server wants another API key.
+func KeyRefused(err error) bool {
+	return Status(err) == http.StatusUnauthorized || Status(err) == http.StatusForbidden
+}
+
+// RouteMissing reports whether the server lacks the route, or the model, that was asked for.
+func RouteMissing(err error) bool {
+	return slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, Status(err))
 }
 
 // ErrorMessage finds the explanation in an error body of any engine's shape.

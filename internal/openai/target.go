@@ -17,6 +17,12 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
+// The two routes that generate text.
+const (
+	ChatPath        = "/v1/chat/completions"
+	CompletionsPath = "/v1/completions"
+)
+
 // maxReply bounds a reply's body.
 const maxReply = 64 << 20
 

@@ -109,9 +109,6 @@ func poolSize(memoryBytes int64) int {
 // Python names the interpreter by its path and version.
 func (p *Pool) Python() string { return p.launch.python.Executable + " " + p.launch.python.Version }
 
-// Sandboxed reports whether jobs run inside bubblewrap.
-func (p *Pool) Sandboxed() bool { return p.launch.bubblewrap != nil }
-
 // Run waits for a free interpreter and runs the job in a process of its own.
 func (p *Pool) Run(ctx context.Context, job Job) (Outcome, error) {
 	var w *worker

@@ -191,7 +191,7 @@ func TestWithoutASandboxJobsRunOnlyWhenAllowed(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer pool.Close()
-	if pool.Sandboxed() {
+	if pool.launch.bubblewrap != nil {
 		t.Error("the pool claims a sandbox")
 	}
 	expect(t, pool, job("out = 42"), Returned, "42")

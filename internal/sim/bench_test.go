@@ -15,6 +15,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"gainsay/internal/sim"
+	"gainsay/internal/testenv"
 )
 
 // BenchmarkStreams gives the simulator one thread, and reads its streams from
@@ -32,20 +33,20 @@ func BenchmarkStreams(b *testing.B) {
 			for b.Loop() {
 				var streams sync.WaitGroup
 				for range c.streams {
-					conn := must(net.Dial("tcp", strings.TrimPrefix(p.url, "http://")))
-					must(io.WriteString(conn, request))
+					conn := testenv.Must(net.Dial("tcp", strings.TrimPrefix(p.url, "http://")))
+					testenv.Must(io.WriteString(conn, request))
 					streams.Go(func() {
 						defer conn.Close()
-						must(io.Copy(io.Discard, conn))
+						testenv.Must(io.Copy(io.Discard, conn))
 					})
 				}
 				streams.Wait()
 			}
-			memory := must(must(process.NewProcess(int32(p.Process.Pid))).MemoryInfo())
+			memory := testenv.Must(testenv.Must(process.NewProcess(int32(p.Process.Pid))).MemoryInfo())
 			_, _ = p.Process.Signal(syscall.SIGTERM), p.Wait()
 
 			var late []float64
-			for _, e := range must(sim.ReadJournal(journal)) {
+			for _, e := range testenv.Must(sim.ReadJournal(journal)) {
 				if e.Kind == sim.Reply {
 					late = append(late, float64(e.LastSent-e.LastDue)/1e6)
 				}

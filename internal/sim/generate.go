@@ -22,6 +22,9 @@ const (
 // faultAfter is how many tokens a reply gets before its fault.
 const faultAfter = 2
 
+// maxReplyTokens is the longest reply that a request may ask for.
+const maxReplyTokens = 1 << 24
+
 // exchange is one request and the reply decided for it.
 type exchange struct {
 	*Server
@@ -77,7 +80,7 @@ func (x *exchange) decide(prompt string) (status int, message string) {
 		x.prompted += x.cfg.TemplateTokens
 	}
 	limit, limited := x.limit(x.dialect)
-	if limit < 0 || limit > 1<<24 {
+	if limit < 0 || limit > maxReplyTokens {
 		return http.StatusBadRequest, fmt.Sprintf("max_tokens is out of range: %d", limit)
 	}
 	if x.cfg.Context > 0 && x.prompted+limit > x.cfg.Context {
@@ -159,7 +162,7 @@ func (x *exchange) decideFault() bool {
 func (x *exchange) decideLength(limit int, limited bool) {
 	x.tokens += x.reasoning
 	if x.dialect.minTokens && x.kind == Load {
-		x.tokens = max(x.tokens, min(x.MinTokens, 1<<24))
+		x.tokens = max(x.tokens, min(x.MinTokens, maxReplyTokens))
 	}
 	if limited && (x.tokens > limit || x.IgnoreEOS && x.dialect.ignoreEOS && x.kind != Eval) {
 		x.tokens, x.finish = limit, "length"

@@ -15,9 +15,9 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"gainsay/internal/sim"
+	"gainsay/internal/testenv"
 )
 
 const runSimulator = "GAINSAY_TEST_SIMULATE"
@@ -42,7 +42,7 @@ func launch(t testing.TB, env []string, args ...string) program {
 	t.Helper()
 	cmd := exec.Command(os.Args[0], append([]string{"--port", "0"}, args...)...)
 	cmd.Env = append(append(os.Environ(), runSimulator+"=1", "GORACE=atexit_sleep_ms=0"), env...)
-	out := must(cmd.StdoutPipe())
+	out := testenv.Must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func serve(t *testing.T, cfg sim.Config) *server {
 // replies waits until n replies are in the journal.
 func (s *server) replies(t *testing.T, n int) (found []sim.Entry) {
 	t.Helper()
-	eventually(t, "the journal", func() bool {
+	testenv.Eventually(t, "the journal", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		found = nil
@@ -101,15 +101,6 @@ func (s *server) replies(t *testing.T, n int) (found []sim.Entry) {
 	return found
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 const (
 	chat        = "/v1/chat/completions"
 	completions = "/v1/completions"
@@ -117,7 +108,7 @@ const (
 
 // body is a request that suits both APIs, with more keys if extra has any.
 func body(prompt, extra string) string {
-	text := string(must(json.Marshal(prompt)))
+	text := string(testenv.Must(json.Marshal(prompt)))
 	return strings.TrimSuffix(`{"prompt":`+text+`,"messages":[{"role":"user","content":`+text+`}],`+extra, ",") + "}"
 }
 
@@ -135,7 +126,7 @@ func send(ctx context.Context, url, body string, header ...string) response {
 	if body == "" {
 		method = http.MethodGet
 	}
-	req := must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
+	req := testenv.Must(http.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
 	if len(header) == 2 {
 		req.Header.Set(header[0], header[1])
 	}
@@ -146,11 +137,4 @@ func send(ctx context.Context, url, body string, header ...string) response {
 	defer resp.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(resp.Body, 4<<20))
 	return response{resp.StatusCode, resp.Proto, string(text), err}
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

@@ -35,7 +35,7 @@ func speeds(t *testing.T, n int, args ...string) (speeds []float64) {
 			t.Fatalf("%v: status %d: %s", args, status, stderr)
 		}
 	}
-	for _, e := range must(sim.ReadJournal(journal)) {
+	for _, e := range testenv.Must(sim.ReadJournal(journal)) {
 		speeds = append(speeds, e.Speed)
 	}
 	return speeds
@@ -100,7 +100,7 @@ func TestLaunchNoiseHasItsSizeAndRepeatsOnlyWithASeed(t *testing.T) {
 }
 
 func TestBootFailuresReadLikeAnEngines(t *testing.T) {
-	taken := must(net.Listen("tcp", "127.0.0.1:0"))
+	taken := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	for line, want := range map[string]string{
 		"--effect seqs>256:oom --seqs 512":                         "CUDA out of memory",
@@ -124,7 +124,7 @@ func TestTheJournalRecordsALaunchUpToItsCrash(t *testing.T) {
 	if _ = p.Wait(); p.ProcessState.ExitCode() != 1 || replies[3].err == nil || !strings.Contains(replies[1].text, `"content":"007"`) {
 		t.Errorf("%v after %+v", p.ProcessState, replies)
 	}
-	entries := must(sim.ReadJournal(journal))
+	entries := testenv.Must(sim.ReadJournal(journal))
 	var kinds []sim.Kind
 	for _, e := range entries {
 		kinds = append(kinds, e.Kind)
@@ -139,7 +139,7 @@ func TestTheJournalRecordsALaunchUpToItsCrash(t *testing.T) {
 func TestAForkedChildOutlivesSIGTERMAndBlocksTheNextBoot(t *testing.T) {
 	lock := write(t, "")
 	p := launch(t, nil, "--child-lock", lock)
-	child := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(lock))))))
+	child := testenv.Must(strconv.Atoi(strings.TrimSpace(string(testenv.Must(os.ReadFile(lock))))))
 	_, _ = syscall.Kill(child, syscall.SIGTERM), p.Process.Signal(syscall.SIGTERM)
 	if err := p.Wait(); err != nil {
 		t.Errorf("the server ended with %v", err)
@@ -148,9 +148,9 @@ func TestAForkedChildOutlivesSIGTERMAndBlocksTheNextBoot(t *testing.T) {
 		t.Errorf("beside the child, a launch gave status %d and %q", status, stderr)
 	}
 	_ = syscall.Kill(child, syscall.SIGKILL)
-	file := must(os.Open(lock))
+	file := testenv.Must(os.Open(lock))
 	defer file.Close()
-	eventually(t, "the lock", func() bool { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil })
+	testenv.Eventually(t, "the lock", func() bool { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil })
 }
 
 func TestTheManualNamesEveryFlagOfTheHelp(t *testing.T) {
@@ -158,7 +158,7 @@ func TestTheManualNamesEveryFlagOfTheHelp(t *testing.T) {
 	if status := sim.Main(t.Context(), []string{"--help"}, &help, &help); status != 0 || !strings.Contains(help.String(), "(default 20ms)") {
 		t.Fatalf("status %d and %s", status, &help)
 	}
-	manual := string(must(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "simulator.md"))))
+	manual := string(testenv.Must(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "simulator.md"))))
 	for line := range strings.Lines(help.String()) {
 		if !strings.HasPrefix(line, "  --") {
 			continue

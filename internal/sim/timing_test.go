@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gainsay/internal/sim"
+	"gainsay/internal/testenv"
 )
 
 const ms = time.Millisecond
@@ -69,7 +70,7 @@ func TestOtherRequestsLengthenTheGap(t *testing.T) {
 func (s *server) metric(t *testing.T, name string, want int) {
 	t.Helper()
 	line := fmt.Sprintf("vllm:%s{model_name=\"simulated\"} %d\n", name, want)
-	eventually(t, line, func() bool { return strings.Contains(send(t.Context(), s.url+"/metrics", "").text, line) })
+	testenv.Eventually(t, line, func() bool { return strings.Contains(send(t.Context(), s.url+"/metrics", "").text, line) })
 }
 
 func TestThePrefixCacheSkipsWholeLeadingBlocks(t *testing.T) {
@@ -96,7 +97,7 @@ func TestOnlyAGenerationProvesReadiness(t *testing.T) {
 		t.Errorf("while booting, health got %d and a generation %d", health.status, generation.status)
 	}
 	s = serve(t, sim.Config{Timing: sim.Timing{Boot: 20 * ms}})
-	eventually(t, "the boot", func() bool { return send(t.Context(), s.url+"/health", "").status == http.StatusOK })
+	testenv.Eventually(t, "the boot", func() bool { return send(t.Context(), s.url+"/health", "").status == http.StatusOK })
 }
 
 func TestAFaultStrikesItsExactShareOfLoadRequests(t *testing.T) {

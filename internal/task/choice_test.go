@@ -46,7 +46,7 @@ func TestChoiceMetrics(t *testing.T) {
 		"zeros": scoring(0, 0), "one score": scoring(-1), "positive": scoring(-1, 0.9),
 		"nan": scoring(math.NaN(), -1), "inf": scoring(math.Inf(-1), -1), "text": saying("long", "stop"),
 	} {
-		expect(t, "E5 "+name, graded(t, plain, 0, tries), events.Errored)
+		expect(t, name, graded(t, plain, 0, tries), events.Errored)
 	}
 }
 

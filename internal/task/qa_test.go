@@ -25,7 +25,7 @@ func TestQAComparesAfterTrimmingAndCaseFolding(t *testing.T) {
 	} {
 		expect(t, c.reply, graded(t, task, c.item, saying(c.reply, c.finish)), c.want)
 	}
-	expect(t, "E1", graded(t, task, 1, append(saying("", "stop"), saying("007", "stop")...)), events.Correct)
+	expect(t, "empty, then right", graded(t, task, 1, append(saying("", "stop"), saying("007", "stop")...)), events.Correct)
 }
 
 func TestExtractPicksTheAnswerOutOfAReply(t *testing.T) {

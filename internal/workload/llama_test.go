@@ -4,45 +4,14 @@ package workload_test
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"net"
-	"os/exec"
-	"strconv"
 	"testing"
-	"time"
 
+	"gainsay/internal/llamatest"
 	"gainsay/internal/openai"
-	"gainsay/internal/provision"
 	"gainsay/internal/testenv"
 	"gainsay/internal/workload"
 )
-
-func startLlama(t *testing.T) openai.Target {
-	program := testenv.Program(t, "llama-server")
-	models, err := provision.Model(t.Context(), nil)
-	if err != nil {
-		testenv.Missing(t, fmt.Sprintf("the model (%v)", err))
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	_ = free.Close()
-	server := exec.CommandContext(t.Context(), program, "-m", models.Q8, "--host", "127.0.0.1", "--port", port, "-c", "8192")
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	target := openai.Target{URL: "http://127.0.0.1:" + port}
-	for deadline := time.Now().Add(time.Minute); target.Get(t.Context(), "/health", nil) != nil; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("llama-server did not become ready")
-		}
-	}
-	return target
-}
 
 // counts returns llama-server's own counts of a prompt's tokens and of those that it had cached.
 func counts(ctx context.Context, target openai.Target, path string, r workload.Request) (tokens, cached int, err error) {
@@ -55,17 +24,15 @@ func counts(ctx context.Context, target openai.Target, path string, r workload.R
 		}
 	}
 	body := map[string]any{"prompt": r.Text(), "max_tokens": 1}
-	if path == chatPath {
+	if path == openai.ChatPath {
 		body = map[string]any{"messages": r.Messages, "max_tokens": 1}
 	}
 	err = target.Post(ctx, path, body, &reply)
 	return reply.Usage.Prompt, reply.Timings.Cached, err
 }
 
-const chatPath = "/v1/chat/completions"
-
 func TestRealOnLlamaServer(t *testing.T) {
-	target := startLlama(t)
+	target := llamatest.Start(t, llamatest.Q8, "-c", "8192")
 	counter := func(path string) workload.Counter {
 		return func(ctx context.Context, r workload.Request) (int, error) {
 			tokens, _, err := counts(ctx, target, path, r)
@@ -84,7 +51,7 @@ func TestRealOnLlamaServer(t *testing.T) {
 	}
 
 	t.Run("prompts are within 2 % of their length", func(t *testing.T) {
-		for _, path := range []string{chatPath, "/v1/completions"} {
+		for _, path := range []string{openai.ChatPath, openai.CompletionsPath} {
 			for _, want := range []int{64, 256, 1024} {
 				tokens, cached := send(t, path, first(open(t, synthetic(want), "", counter(path)).Job(int64(want+len(path)), 0)))
 				t.Logf("%s: %d tokens for %d, %d cached", path, tokens, want, cached)
@@ -95,14 +62,14 @@ func TestRealOnLlamaServer(t *testing.T) {
 	t.Run("a scaled trace reuses prefixes within a replay and not between two", func(t *testing.T) {
 		w := fromFile("agentx")
 		w.Scale = 0.005
-		source := open(t, w, testenv.SharedData(t, "serving/weka-trace-0291.json"), counter(chatPath))
+		source := open(t, w, testenv.SharedData(t, "serving/weka-trace-0291.json"), counter(openai.ChatPath))
 		var total, reused int
 		for _, r := range requests(source.Job(1, 0)) {
-			tokens, cached := send(t, chatPath, r)
+			tokens, cached := send(t, openai.ChatPath, r)
 			total, reused = total+tokens, reused+cached
 		}
 		next := first(source.Job(1, 1))
-		_, carried := send(t, chatPath, next)
+		_, carried := send(t, openai.ChatPath, next)
 		t.Logf("%d of %d prompt tokens were cached, and %d of the next replay's first %d", reused, total, carried, next.InputTokens)
 		if template := next.InputTokens - words(next.Text()); reused < total*8/10 || carried > template {
 			t.Errorf("want at least 80 %%, and no more than the template's %d", template)

@@ -90,7 +90,7 @@ func TestLaunchesGetTheSamePromptsAndNoneRepeatsWithinOne(t *testing.T) {
 		"mooncake":  `{"input_length": 40, "output_length": 4, "hash_ids": [0]}`,
 		"agentx":    `{"block_size": 8, "requests": [{"in": 40, "out": 4, "hash_ids": [1, 2, 3, 4, 5]}]}`,
 	} {
-		t.Run("L7/"+kind, func(t *testing.T) {
+		t.Run(kind, func(t *testing.T) {
 			w, path := synthetic(40), ""
 			if data != "" {
 				w, path = fromFile(kind), write(t, data)

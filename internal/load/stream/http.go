@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"net/http"
 	"strconv"
 )
 
@@ -146,20 +147,20 @@ func (p *Parser) header(line []byte) {
 		f.chunked = is(value, "chunked")
 	case is(name, "connection") && is(value, "close"):
 		f.keepAlive = false
-	case is(name, "content-encoding") && !is(value, "identity") && f.status == 200:
+	case is(name, "content-encoding") && !is(value, "identity") && f.status == http.StatusOK:
 		p.fail(Foreign, nil, "the reply is compressed, though the request forbade it")
 	}
 }
 
 func (p *Parser) startBody() {
 	f := &p.framing
-	if f.status < 200 {
+	if f.status < http.StatusOK {
 		f.state = statusLine // an interim response
 		return
 	}
 	p.Status = f.status
 	switch {
-	case f.status == 204 || f.status == 304 || !f.chunked && f.hasLength && f.remaining == 0:
+	case f.status == http.StatusNoContent, f.status == http.StatusNotModified, !f.chunked && f.hasLength && f.remaining == 0:
 		p.endBody()
 	case f.chunked:
 		f.state = chunkSize
@@ -195,7 +196,7 @@ func (p *Parser) chunk(line []byte) {
 
 // body takes the next bytes of the decoded body.
 func (p *Parser) body(data []byte) {
-	if p.Status == 200 {
+	if p.Status == http.StatusOK {
 		p.scanEvents(data)
 		return
 	}

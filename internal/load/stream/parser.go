@@ -9,6 +9,7 @@ package stream
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 )
 
@@ -17,6 +18,8 @@ const (
 	maxHead = 64 << 10
 	// maxEvent bounds one server-sent event.
 	maxEvent = 4 << 20
+	// maxRecycled bounds a buffer that is kept for the next reply.
+	maxRecycled = 4 << 10
 	// MaxGaps bounds the gaps kept of one reply, so that its record fits in an event of the log.
 	MaxGaps = 40_000
 )
@@ -109,7 +112,7 @@ func (p *Parser) Reset(limit int, gaps []time.Duration) {
 
 // recycle empties a buffer, and lets go of one that an unusually large event grew.
 func recycle(buffer []byte) []byte {
-	if cap(buffer) > 4<<10 {
+	if cap(buffer) > maxRecycled {
 		return nil
 	}
 	return buffer[:0]
@@ -138,8 +141,9 @@ func (p *Parser) Close(at time.Duration, cause string) {
 		return
 	}
 	p.at, p.framing.keepAlive = at, false
+	rejected := p.Status != 0 && p.Status != http.StatusOK
 	switch {
-	case p.sawDone || p.Status != 0 && p.Status != 200 || cause == "" && p.framing.state == untilClose:
+	case p.sawDone, rejected, cause == "" && p.framing.state == untilClose:
 		p.endBody()
 	case cause != "":
 		p.fail(Broken, nil, "%s", cause)
@@ -172,7 +176,7 @@ func (p *Parser) fail(kind FaultKind, body []byte, format string, args ...any) {
 
 // endBody settles the reply once its body is over.
 func (p *Parser) endBody() {
-	if p.Status != 200 {
+	if p.Status != http.StatusOK {
 		p.fail(Rejected, p.events.data, "")
 		return
 	}
@@ -200,7 +204,8 @@ func (p *Parser) text() {
 	p.Chunks++
 	p.lastText, p.End, p.textLast = p.at, p.at, true
 	// A token may be split over a few chunks, so the limit is generous.
-	if p.limit > 0 && p.Chunks > 8*p.limit+4096 {
+	const chunksPerToken, spareChunks = 8, 4096
+	if p.limit > 0 && p.Chunks > chunksPerToken*p.limit+spareChunks {
 		p.fail(Broken, nil, "the reply went on far beyond the %d tokens asked for", p.limit)
 	}
 }

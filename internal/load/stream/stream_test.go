@@ -70,7 +70,7 @@ var responses = []struct {
 	{"an interim response and a length", "HTTP/1.1 100 Continue\r\n\r\n" + fmt.Sprintf("HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n", len(token("a")+finish)) + token("a") + finish, 1, Usage{0, 0, -1}, "", true},
 	{"no end to the body after [DONE]", chunkedHead + framed(token("a")+finish+done), 1, Usage{0, 0, -1}, "", false},
 
-	{"L3 an error and then [DONE]", chunked(token("a"), token("b"), `data: {"error":{"message":"engine died"}}`+"\n\n", done), 2, Usage{0, 0, -1}, "engine died", false},
+	{"an error and then [DONE]", chunked(token("a"), token("b"), `data: {"error":{"message":"engine died"}}`+"\n\n", done), 2, Usage{0, 0, -1}, "engine died", false},
 	{"an error as a string", chunked(`data: {"error":"busy"}` + "\n\n"), 0, Usage{0, 0, -1}, "busy", false},
 	{"a flat error", chunked(`data: {"object":"error","message":"flat"}` + "\n\n"), 0, Usage{0, 0, -1}, "flat", false},
 	{"a named error event", chunked(token("a"), "event: error\n"+token("b")), 1, Usage{0, 0, -1}, "carried an error", false},

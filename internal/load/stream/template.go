@@ -17,11 +17,15 @@ type template struct {
 
 // learn remembers line, whose JSON starts at offset, if all that it does is carry text.
 func (t *template) learn(line []byte, offset int, c *chunk) {
-	if c.texts != 1 || c.textEnd == 0 || c.failed || len(c.finish) > 0 || c.usage != (Usage{}) || c.hasCached || len(line) > maxTemplate {
+	oneString := c.texts == 1 && c.textEnd > 0
+	saysMore := c.failed || len(c.finish) > 0 || c.usage != (Usage{}) || c.hasCached
+	if !oneString || saysMore || len(line) > maxTemplate {
 		return
 	}
 	t.gap = offset + c.textStart
-	t.event = append(append(append(t.event[:0], line[:t.gap]...), line[offset+c.textEnd:]...), "\n\n"...)
+	t.event = append(t.event[:0], line[:t.gap]...)
+	t.event = append(t.event, line[offset+c.textEnd:]...)
+	t.event = append(t.event, "\n\n"...)
 }
 
 // match returns the length of the event that data starts with, if it fits the template, and otherwise 0.

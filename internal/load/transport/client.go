@@ -31,6 +31,10 @@ const (
 	bodyGrace = 5 * time.Millisecond
 	// staleAfter is the idle time beyond which a server may be closing a connection just as it is reused.
 	staleAfter = time.Second
+	// rejectionGrace is how long to wait for an answer once the request could not be written.
+	rejectionGrace = time.Second
+	// usualGaps is the most gaps that room is made for before a reply begins.
+	usualGaps = 1024
 )
 
 // Options sets up a Client.
@@ -146,7 +150,7 @@ type Outcome struct {
 // Do sends a request for at most limit tokens, or 0 if it sets none, and waits for the
 // whole reply. When ctx ends first, the reply fails with the context's cause.
 func (c *Client) Do(ctx context.Context, request Request, limit int) Outcome {
-	gaps := make([]time.Duration, 0, min(limit, 1024))
+	gaps := make([]time.Duration, 0, min(limit, usualGaps))
 	if cn := c.takeIdle(); cn != nil {
 		stale, reused := c.Now()-cn.idleSince > staleAfter, cn.used
 		out, answered := c.exchange(ctx, cn, request, limit, gaps)
@@ -176,7 +180,7 @@ func (c *Client) Do(ctx context.Context, request Request, limit int) Outcome {
 func (c *Client) exchange(ctx context.Context, cn *conn, request Request, limit int, gaps []time.Duration) (out Outcome, answered bool) {
 	sent := cn.begin(limit, gaps)
 	// A server that rejects a long request may stop reading it. Its answer says more than the failed write.
-	if err := cn.socket.write(ctx, request); err != nil && !cn.await(ctx, time.Second) {
+	if err := cn.socket.write(ctx, request); err != nil && !cn.await(ctx, rejectionGrace) {
 		cn.hangUp(c.Now(), "sending the request: "+causeOf(ctx, err))
 	}
 	if !cn.await(ctx, 0) {

@@ -22,7 +22,8 @@ type pollers struct {
 
 func platformReaders(c clock, streams int) readers {
 	ps := &pollers{}
-	for range max(min((streams+streamsPerPoller-1)/streamsPerPoller, runtime.GOMAXPROCS(0)/2), 1) {
+	wanted, spareCores := (streams+streamsPerPoller-1)/streamsPerPoller, runtime.GOMAXPROCS(0)/2
+	for range max(min(wanted, spareCores), 1) {
 		p, err := newPoller(c)
 		if err != nil {
 			// Some sandboxes cannot nest one epoll in another.

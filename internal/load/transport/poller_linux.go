@@ -145,7 +145,8 @@ func (p *poller) readBatch(events []unix.EpollEvent) (woke bool) {
 			default:
 			}
 		}
-		if e.Events&^unix.EPOLLOUT != 0 && p.read(s, e.Events&^(unix.EPOLLIN|unix.EPOLLOUT) != 0) {
+		readable, closing := e.Events&^unix.EPOLLOUT != 0, e.Events&^(unix.EPOLLIN|unix.EPOLLOUT) != 0
+		if readable && p.read(s, closing) {
 			woke = true
 		}
 	}
