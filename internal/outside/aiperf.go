@@ -66,7 +66,7 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 		f.get(blocks.child("e2e_output_token_throughput"), "p10"),
 	), 1)
 	if as[bool](doc["was_cancelled"]) {
-		f.disowned = append(f.disowned, fault{"cancelled", "the benchmark was cancelled before its end"})
+		f.disowned = append(f.disowned, fault{Cancelled, "the benchmark was cancelled before its end"})
 	}
 	f.noteSubmission(doc)
 	f.noteSubmission(doc.child("metadata"))
@@ -95,19 +95,37 @@ type aiperfRecord struct {
 	Error json.RawMessage
 }
 
+// counts reports whether the request was measured, and succeeded.
+func (r aiperfRecord) counts() bool {
+	return absent(r.Error) && !r.Metadata.Cancelled && cmp.Or(r.Metadata.Phase, r.Metadata.OldPhase) != "warmup"
+}
+
 type aiperfValue struct {
 	Value float64
 	Unit  string
 }
 
+// recordsBeside returns the file of per-request records that belongs to a summary, or "".
+func recordsBeside(summary string) string {
+	if summary == "" {
+		return ""
+	}
+	for _, suffix := range []string{".gz", ".json", "_aiperf"} {
+		summary = strings.TrimSuffix(summary, suffix)
+	}
+	for _, path := range []string{summary + ".jsonl", summary + ".jsonl.gz"} {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return path
+		}
+	}
+	return ""
+}
+
 // recordedInteractivity works from the per-request records, but only when they
 // are of the whole run that the summary describes.
 func recordedInteractivity(summary string, completed *int) *float64 {
-	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(summary, ".gz"), ".json"), "_aiperf") + ".jsonl"
-	if _, err := os.Stat(path); err != nil {
-		path += ".gz"
-	}
-	if info, err := os.Stat(path); summary == "" || err != nil || !info.Mode().IsRegular() || completed == nil {
+	path := recordsBeside(summary)
+	if path == "" || completed == nil {
 		return nil
 	}
 	var samples []float64
@@ -115,7 +133,7 @@ func recordedInteractivity(summary string, completed *int) *float64 {
 	err := input.EachLine(path, func(line []byte) {
 		var r aiperfRecord
 		// A line that does not parse shows up in the count below.
-		if json.Unmarshal(line, &r) != nil || !absent(r.Error) || r.Metadata.Cancelled || cmp.Or(r.Metadata.Phase, r.Metadata.OldPhase) == "warmup" {
+		if json.Unmarshal(line, &r) != nil || !r.counts() {
 			return
 		}
 		succeeded++

@@ -33,3 +33,9 @@ func Describe(text []byte) (Description, bool) {
 	}
 	return d, doc["output_throughput"] != nil && (doc["completed"] != nil || doc["completed_requests"] != nil)
 }
+
+// IsAIPerf reports whether text is an AIPerf summary.
+func IsAIPerf(text []byte) bool {
+	doc, err := decode(text)
+	return err == nil && aiperfBlocks(doc) != nil
+}

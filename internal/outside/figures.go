@@ -7,10 +7,14 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/metrics"
 )
 
 // maxFailedPct is the same bound that Gainsay's own load client has.
 const maxFailedPct = 1
+
+// maxFigure keeps counts exact, and sums and products finite.
+const maxFigure = 1 << 53
 
 // figures gathers what a file says, before it is judged.
 type figures struct {
@@ -29,7 +33,7 @@ func (f *figures) get(o object, keys ...string) *float64 {
 		if absent(o[key]) {
 			continue
 		}
-		if v, ok := number(o[key]); ok && v >= 0 && v < 1<<53 {
+		if v, ok := number(o[key]); ok && v >= 0 && v < maxFigure {
 			return &v
 		}
 		f.complain("%s is %.40s, which is not a number from 0 up", key, o[key])
@@ -57,7 +61,7 @@ func (f *figures) latencies() map[string][4]**float64 {
 func (f *figures) noteSubmission(o object) {
 	if valid := o["submission_valid"]; !absent(valid) && !as[bool](valid) {
 		why := strings.Join(as[[]string](o["submission_invalid_reasons"]), "; ")
-		f.disowned = append(f.disowned, *faultf("submission_invalid", "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
+		f.disowned = append(f.disowned, *faultf(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
 	}
 }
 
@@ -69,10 +73,10 @@ func (f *figures) judge(script bool) events.Metrics {
 	}
 	f.derive()
 	faults := f.disowned
-	if f.Failed != nil && f.Completed != nil && 100**f.Failed > maxFailedPct*(*f.Failed+*f.Completed) {
-		faults = append(faults, *faultf("failed_requests", "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed))
+	if f.Failed != nil && f.Completed != nil && (*f.Failed)*100 > maxFailedPct*(*f.Failed+*f.Completed) {
+		faults = append(faults, *faultf(metrics.FailedRequests, "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed))
 	} else if f.failedPct != nil && *f.failedPct > maxFailedPct {
-		faults = append(faults, *faultf("failed_requests", "%.3g %% of requests failed", *f.failedPct))
+		faults = append(faults, *faultf(metrics.FailedRequests, "%.3g %% of requests failed", *f.failedPct))
 	}
 	f.Valid, f.InvalidReasons, f.Problems = len(faults) == 0, []string{}, []string{}
 	for _, bad := range faults {
@@ -84,15 +88,15 @@ func (f *figures) judge(script bool) events.Metrics {
 func (f *figures) unusable(script bool) *fault {
 	switch {
 	case f.malformed != "":
-		return faultf("result_malformed", "%s", f.malformed)
+		return faultf(Malformed, "%s", f.malformed)
 	case f.Completed != nil && *f.Completed == 0:
-		return faultf("no_completed_requests", "the benchmark completed no request")
+		return faultf(NoneCompleted, "the benchmark completed no request")
 	case f.OutputThroughput == nil:
-		return faultf("result_malformed", "the result has no output_throughput")
+		return faultf(Malformed, "the result has no output_throughput")
 	case *f.OutputThroughput == 0:
-		return faultf("no_output", "the result's output_throughput is 0")
+		return faultf(NoOutput, "the result's output_throughput is 0")
 	case f.Completed == nil && !script:
-		return faultf("result_malformed", "the result does not say how many requests completed")
+		return faultf(Malformed, "the result does not say how many requests completed")
 	}
 	return nil
 }

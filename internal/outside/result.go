@@ -8,26 +8,25 @@ package outside
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/input"
 )
 
 // Stem is what a benchmark gets as $RESULT_FILENAME. It adds ".json".
 const Stem = "inferencex_result"
 
+// The codes in Metrics.InvalidReasons, beside metrics.FailedRequests.
 const (
-	aiperfName = "profile_export_aiperf.json"
-	// clockSlack allows for file systems that keep coarse times.
-	clockSlack = 2 * time.Second
-	// maxEntries bounds the search of a result folder.
-	maxEntries = 10_000
+	Missing           = "result_missing"
+	Ambiguous         = "result_ambiguous"
+	Stale             = "result_stale"
+	Malformed         = "result_malformed"
+	NoneCompleted     = "no_completed_requests"
+	NoOutput          = "no_output"
+	Cancelled         = "cancelled"
+	SubmissionInvalid = "submission_invalid"
 )
 
 // Run describes a benchmark that has finished.
@@ -51,14 +50,45 @@ type Result struct {
 
 // Read finds the run's result and judges whether it is a measurement.
 func Read(run Run) Result {
-	var r Result
-	doc, path, err := r.open(run)
-	if run.Script {
-		r.Quality = qualityGate(doc["quality_gate"])
+	name, bad := find(run)
+	if bad != nil {
+		return unusable(nil, run.Script, bad)
 	}
+	text, bad := readFresh(run, name)
+	if bad != nil {
+		return unusable(text, run.Script, bad)
+	}
+	doc, err := decode(text)
 	if err != nil {
-		r.Metrics = Invalid(err.reason, err.problem)
-		return r
+		return unusable(text, run.Script, faultf(Malformed, "%s: %v", name, err))
+	}
+	return judge(text, doc, filepath.Join(run.Dir, name), run.Script)
+}
+
+// Parse judges the stored text of a result as [Read] judged the file. It lacks
+// only what AIPerf keeps beside its summary, which interactivity may come from.
+func Parse(text []byte, script bool) Result {
+	doc, err := decode(text)
+	if err != nil {
+		return unusable(text, script, faultf(Malformed, "%v", err))
+	}
+	return judge(text, doc, "", script)
+}
+
+// unusable is the result of a run whose file has no document.
+func unusable(text []byte, script bool, bad *fault) Result {
+	r := Result{Text: text, Metrics: Invalid(bad.reason, bad.problem)}
+	if script {
+		r.Quality = qualityGate(nil)
+	}
+	return r
+}
+
+// judge reads doc, which is what text says. The path is empty where there is no file.
+func judge(text []byte, doc object, path string, script bool) Result {
+	r := Result{Text: text}
+	if script {
+		r.Quality = qualityGate(doc["quality_gate"])
 	}
 	var f figures
 	if blocks := aiperfBlocks(doc); blocks != nil {
@@ -66,7 +96,7 @@ func Read(run Run) Result {
 	} else {
 		f.readFlat(doc)
 	}
-	r.Metrics = f.judge(run.Script)
+	r.Metrics = f.judge(script)
 	return r
 }
 
@@ -80,67 +110,4 @@ type fault struct{ reason, problem string }
 
 func faultf(reason, format string, args ...any) *fault {
 	return &fault{reason, fmt.Sprintf(format, args...)}
-}
-
-func (r *Result) open(run Run) (object, string, *fault) {
-	name, bad := find(run)
-	if bad != nil {
-		return nil, "", bad
-	}
-	path := filepath.Join(run.Dir, name)
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, "", faultf("result_missing", "%s is not a file that can be read", name)
-	}
-	if r.Text, err = input.ReadFile(path); err != nil {
-		return nil, "", faultf("result_malformed", "%v", err)
-	}
-	if age := run.Started.Sub(info.ModTime()); age > clockSlack {
-		return nil, "", faultf("result_stale", "%s was written %s before the benchmark started", name, age.Round(time.Second))
-	}
-	doc, err := decode(r.Text)
-	if err != nil {
-		return nil, "", faultf("result_malformed", "%s: %v", name, err)
-	}
-	return doc, path, nil
-}
-
-// find returns the one result under run.Dir. It never picks among several.
-func find(run Run) (string, *fault) {
-	names, wanted := usualNames(run.Dir), Stem+".json or another JSON result"
-	if run.Name != "" {
-		if _, err := os.Lstat(filepath.Join(run.Dir, run.Name)); err == nil {
-			return run.Name, nil
-		}
-		names, _ = fs.Glob(os.DirFS(run.Dir), filepath.Clean(run.Name))
-		wanted = run.Name
-	}
-	switch len(names) {
-	case 0:
-		return "", faultf("result_missing", "the benchmark did not write %s in $RESULT_DIR", wanted)
-	case 1:
-		return names[0], nil
-	}
-	return "", faultf("result_ambiguous", "$RESULT_DIR holds %d results, such as %s and %s; name one in workload.result", len(names), names[0], names[1])
-}
-
-func usualNames(dir string) []string {
-	var all []string
-	seen := 0
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if seen++; seen > maxEntries {
-			return fs.SkipAll
-		}
-		// Beside a result, vLLM may put a copy for PyTorch's dashboard, and AIPerf its prompts.
-		if err == nil && !entry.IsDir() && strings.HasSuffix(name, ".json") && !strings.HasSuffix(name, ".pytorch.json") && entry.Name() != "inputs.json" {
-			all = append(all, name)
-		}
-		return nil
-	})
-	for _, usual := range []string{Stem + ".json", aiperfName} {
-		if names := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return filepath.Base(name) != usual }); len(names) > 0 {
-			return names
-		}
-	}
-	return all
 }
