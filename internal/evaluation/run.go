@@ -19,6 +19,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
+	"gainsay/internal/ptr"
 	"gainsay/internal/summary"
 	"gainsay/internal/task"
 	"gainsay/projections/scorecard"
@@ -66,8 +67,8 @@ const unknown = "unknown"
 func FromImport(im *events.SessionImported, answers []events.GradedAnswer) *Run {
 	e := im.Evaluation
 	r := &Run{
-		Header: Header{Name: im.Name, Model: im.Name, Runtime: cmp.Or(value(im.Runtime), unknown), Task: e.Task, Scorecard: e.Scorecard, Imported: true},
-		Items:  e.Items, Repeats: e.Repeats, Data: value(e.DataHash), Scoring: value(e.Scoring), MaxTokens: value(e.MaxTokens),
+		Header: Header{Name: im.Name, Model: im.Name, Runtime: cmp.Or(ptr.Value(im.Runtime), unknown), Task: e.Task, Scorecard: e.Scorecard, Imported: true},
+		Items:  e.Items, Repeats: e.Repeats, Data: ptr.Value(e.DataHash), Scoring: ptr.Value(e.Scoring), MaxTokens: ptr.Value(e.MaxTokens),
 		Answers: answers, GradedHere: e.Rescored, files: im.Source.Files,
 	}
 	r.Itemised = answers != nil || e.Answers != nil
@@ -125,11 +126,11 @@ func loadImported(ctx context.Context, log *eventlog.Log, im *events.SessionImpo
 func loadAsked(ctx context.Context, log *eventlog.Log, view *summary.View, doc *summary.Session, variant string) (_ *Run, err error) {
 	spec, provenance, sitting := view.State.Plan().Accuracy, doc.Evaluation.Provenance, view.Sitting(variant)
 	r := &Run{
-		Header: Header{Name: doc.Name, Runtime: cmp.Or(value(provenance.Runtime), unknown), Task: spec.Task, Scorecard: sitting.Sheet().Card(), Simulated: doc.Simulated},
-		Items:  spec.Items, Repeats: max(spec.Repeats, 1), Data: summary.DataHash(spec), Scoring: value(doc.Evaluation.Scoring), MaxTokens: spec.MaxTokens,
+		Header: Header{Name: doc.Name, Runtime: cmp.Or(ptr.Value(provenance.Runtime), unknown), Task: spec.Task, Scorecard: sitting.Sheet().Card(), Simulated: doc.Simulated},
+		Items:  spec.Items, Repeats: max(spec.Repeats, 1), Data: summary.DataHash(spec), Scoring: ptr.Value(doc.Evaluation.Scoring), MaxTokens: spec.MaxTokens,
 		GradedHere: true,
 	}
-	r.Model, r.Itemised = cmp.Or(value(provenance.Model).Name, doc.Name), true
+	r.Model, r.Itemised = cmp.Or(ptr.Value(provenance.Model).Name, doc.Name), true
 	if variant != "" {
 		r.Name, r.Runtime, r.Variant = r.Name+":"+variant, r.Runtime+" + "+variant, &variant
 	}
@@ -160,11 +161,4 @@ func loadAsked(ctx context.Context, log *eventlog.Log, view *summary.View, doc *
 		r.Answers = append(r.Answers, a)
 	}
 	return r, nil
-}
-
-func value[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
 }

@@ -3,9 +3,11 @@ package evaluation
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/ptr"
 )
 
 // SameEvidence says how two runs are one, or returns "".
@@ -14,7 +16,7 @@ import (
 // replies do. Files prove nothing of the kind, so there equal replies mean a copy.
 func SameEvidence(a, b *Run) string {
 	switch {
-	case a.Session != nil && b.Session != nil && *a.Session == *b.Session && value(a.Variant) == value(b.Variant):
+	case a.Session != nil && b.Session != nil && *a.Session == *b.Session && ptr.Value(a.Variant) == ptr.Value(b.Variant):
 		return "both are session " + *a.Session
 	case !a.Imported && !b.Imported || a.Task != b.Task:
 		return ""
@@ -45,14 +47,14 @@ func sameReplies(a, b *Run) bool {
 		if x.Status == events.Missing || y.Status == events.Missing {
 			continue
 		}
-		same := value(x.Text) == value(y.Text) && slices.Equal(x.LogProbs, y.LogProbs)
+		same := ptr.Value(x.Text) == ptr.Value(y.Text) && slices.Equal(x.LogProbs, y.LogProbs)
 		if (x.Text == nil || y.Text == nil) && (x.Solution != nil || y.Solution != nil) {
-			same = value(x.Solution) == value(y.Solution)
+			same = ptr.Value(x.Solution) == ptr.Value(y.Solution)
 		}
 		if !same || sameGrader && (x.Status == events.Correct) != (y.Status == events.Correct) {
 			return false
 		}
-		if value(x.Text) != "" || value(x.Solution) != "" || len(x.LogProbs) > 0 {
+		if ptr.Value(x.Text) != "" || ptr.Value(x.Solution) != "" || len(x.LogProbs) > 0 {
 			shared++
 		}
 	}
@@ -60,7 +62,7 @@ func sameReplies(a, b *Run) bool {
 }
 
 // Pairs yields each item's first answer in both runs, in a's order. Items that only one run names are left out.
-func Pairs(a, b *Run) func(yield func(x, y *events.GradedAnswer) bool) {
+func Pairs(a, b *Run) iter.Seq2[*events.GradedAnswer, *events.GradedAnswer] {
 	return func(yield func(x, y *events.GradedAnswer) bool) {
 		inB := map[string]*events.GradedAnswer{}
 		for i := range min(b.Items, len(b.Answers)) {

@@ -48,14 +48,12 @@ func (c *Cell) Remark() string {
 	case c.Withdrawn != nil:
 		return "withdrawn: " + *c.Withdrawn
 	}
-	var parts []string
-	for i, n := range []*int{c.Empty, c.Truncated, c.Errored, c.Missing} {
-		switch what := []string{" empty", " truncated", " errored", " missing"}[i]; {
-		case n == nil && i < 2:
-			parts = append(parts, "?"+what)
-		case n != nil && (i < 2 || *n > 0):
-			parts = append(parts, strconv.Itoa(*n)+what)
-		}
+	parts := []string{counted(c.Empty, "empty"), counted(c.Truncated, "truncated")}
+	if c.Errored != nil && *c.Errored > 0 {
+		parts = append(parts, counted(c.Errored, "errored"))
+	}
+	if c.Missing != nil && *c.Missing > 0 {
+		parts = append(parts, counted(c.Missing, "missing"))
 	}
 	if c.Imported {
 		parts = append(parts, "imported")
@@ -64,6 +62,13 @@ func (c *Cell) Remark() string {
 		parts = append(parts, "simulated")
 	}
 	return strings.Join(parts, ", ")
+}
+
+func counted(n *int, what string) string {
+	if n == nil {
+		return "? " + what
+	}
+	return strconv.Itoa(*n) + " " + what
 }
 
 // grid returns the table's header and rows, with each text passed through escape.
