@@ -39,6 +39,15 @@ type Accuracy struct {
 	When string `json:"when"`
 }
 
+// QualityGate is the task of a script, which judges its own output and is asked no questions.
+const QualityGate = "quality_gate"
+
+// When a variant answers the questions.
+const (
+	BeforeKeep = "before_keep"
+	Always     = "always"
+)
+
 // Questions returns the number of questions in one sitting.
 func (a Accuracy) Questions() int { return a.Items * max(a.Repeats, 1) }
 
@@ -48,6 +57,15 @@ type Questions struct {
 	// baseline has two, which show how often answers flip by themselves.
 	Sitting int     `json:"sitting"`
 	Ranges  []Range `json:"ranges"`
+}
+
+// Count returns how many questions the ranges hold.
+func (q *Questions) Count() int {
+	n := 0
+	for _, r := range q.Ranges {
+		n += r.Max - r.Min + 1
+	}
+	return n
 }
 
 // ItemAnswered is the final reply to one question, with every try that led to it.

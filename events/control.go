@@ -22,8 +22,11 @@ type SessionWithdrawn struct {
 	Reason string `json:"reason"`
 }
 
-// ReportWritten records a document made from the events that it cites.
-type ReportWritten struct {
-	Format   string `json:"format"`
-	Document Blob   `json:"document"`
+// EvaluationDescribed holds what a user said about an evaluation. It changes no grade.
+type EvaluationDescribed struct {
+	// Model and Runtime place it in a matrix.
+	Model   *string `json:"model"`
+	Runtime *string `json:"runtime"`
+	// BaselineScore is a score from elsewhere to hold it against.
+	BaselineScore *float64 `json:"baseline_score"`
 }

@@ -150,12 +150,3 @@ type SessionEnded struct {
 	StopReason string        `json:"stop_reason"`
 	Detail     string        `json:"detail"`
 }
-
-// Count returns how many questions the ranges hold.
-func (q *Questions) Count() int {
-	n := 0
-	for _, r := range q.Ranges {
-		n += r.Max - r.Min + 1
-	}
-	return n
-}

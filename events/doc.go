@@ -7,6 +7,7 @@
 // A session has these chains:
 //
 //	operator.control    what people asked for, starting with the plan
+//	operator.imports    the bundles of a session that ran elsewhere
 //	gate.decisions      what to measure, which evidence counts, and the verdicts
 //	launcher.<attempt>  what happened under one lease on one slot
 //	scorer.<attempt>    the grades of that attempt's answers

@@ -12,45 +12,6 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-// Writer is the role that appends to a chain.
-type Writer string
-
-// The writers.
-const (
-	Operator Writer = "operator"
-	Gate     Writer = "gate"
-	Launcher Writer = "launcher"
-	Scorer   Writer = "scorer"
-	Report   Writer = "report"
-)
-
-// Chain names a sequence of events that one role appends to.
-type Chain struct {
-	Session string
-	Writer  Writer
-	Name    string
-}
-
-// Control is the chain of what people asked of a session.
-func Control(session string) Chain { return Chain{session, Operator, "control"} }
-
-// Decisions is the chain that has authority over a session.
-func Decisions(session string) Chain { return Chain{session, Gate, "decisions"} }
-
-// Attempt is the chain of the evidence from one attempt.
-func Attempt(session, attempt string) Chain { return Chain{session, Launcher, attempt} }
-
-// Scoring is the chain of the grades of one attempt's answers.
-func Scoring(session, attempt string) Chain { return Chain{session, Scorer, attempt} }
-
-// Documents is the chain of the documents written about a session.
-func Documents(session string) Chain { return Chain{session, Report, "documents"} }
-
-// Subject is the NATS subject that the chain is stored under.
-func (c Chain) Subject() string {
-	return "gainsay." + c.Session + "." + string(c.Writer) + "." + c.Name
-}
-
 // Ref names an event by its id and the SHA-256 of its stored bytes.
 type Ref struct {
 	ID   string `json:"id"`

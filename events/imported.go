@@ -134,11 +134,13 @@ type GradedAnswer struct {
 	PromptSHA256 *string `json:"prompt_sha256"`
 }
 
-// EvaluationDescribed holds what a user said about an evaluation. It changes no grade.
-type EvaluationDescribed struct {
-	// Model and Runtime place it in a matrix.
-	Model   *string `json:"model"`
-	Runtime *string `json:"runtime"`
-	// BaselineScore is a score from elsewhere to hold it against.
-	BaselineScore *float64 `json:"baseline_score"`
+// BundleImported brings in a session that ran elsewhere. Its events stay in
+// blobs, so that they arrive all at once and no service takes them for work.
+type BundleImported struct {
+	Name string `json:"name"`
+	By   string `json:"by"`
+	// Events holds the session as JSON Lines, in parts that end on whole lines.
+	Events []Blob `json:"events"`
+	// Checkpoint is the signed note that came with them.
+	Checkpoint string `json:"checkpoint"`
 }

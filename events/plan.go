@@ -134,3 +134,14 @@ type Grading struct {
 type Sweep struct {
 	Concurrency []int `json:"concurrency"`
 }
+
+// Rerun makes a session measure another's claim again. Its plan has one variant, which is Best.
+type Rerun struct {
+	// Session made the claim, in the event Event.
+	Session string     `json:"session"`
+	Event   Ref        `json:"event"`
+	Claim   Comparison `json:"claim"`
+	Best    Launch     `json:"best"`
+	// Pairs are all measured, whatever the first ones show.
+	Pairs int `json:"pairs"`
+}

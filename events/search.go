@@ -32,6 +32,9 @@ type VariantsProposed struct {
 	Variants []Variant `json:"variants"`
 }
 
+// MaxProposed is the most variants in one proposal, which the gate queues in one atomic batch.
+const MaxProposed = 200
+
 // Origin is where a variant came from.
 type Origin string
 
@@ -62,6 +65,3 @@ type SearchPaused struct {
 	StopReason *string `json:"stop_reason"`
 	Detail     string  `json:"detail"`
 }
-
-// MaxProposed is the most variants in one proposal, which the gate queues in one atomic batch.
-const MaxProposed = 200

@@ -45,6 +45,15 @@ type Workload struct {
 	Result *string `json:"result"`
 }
 
+// The kinds of workload.
+const (
+	KindSynthetic = "synthetic"
+	KindPrompts   = "prompts"
+	KindMooncake  = "mooncake"
+	KindAgentX    = "agentx"
+	KindCommand   = "command"
+)
+
 // Range is the whole numbers from Min to Max, both included.
 type Range struct {
 	Min int `json:"min"`

@@ -56,11 +56,10 @@ type Service struct {
 // A service for every session parks the failing one instead, where an operator
 // sees it, and tries it again later. It ends only when the whole log is lost to it.
 func Run(ctx context.Context, log *eventlog.Log, s Service) error {
-	return errors.Wrapf(run(ctx, log, s, tap.From(ctx)...), "running the %s", s.Name)
+	return errors.Wrapf(run(ctx, log, s), "running the %s", s.Name)
 }
 
-// run takes middleware to put next to the handler.
-func run(ctx context.Context, log *eventlog.Log, s Service, inner ...message.HandlerMiddleware) error {
+func run(ctx context.Context, log *eventlog.Log, s Service) error {
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	wakes, err := newSubscriber(log, s, stop)
@@ -84,7 +83,7 @@ func run(ctx context.Context, log *eventlog.Log, s Service, inner ...message.Han
 		router.AddMiddleware(parking...)
 	}
 	router.AddMiddleware(measure(s.Name), retryFailures(logger), retryConflicts, middleware.Recoverer)
-	router.AddMiddleware(inner...)
+	router.AddMiddleware(tap.From(ctx)...)
 	router.AddConsumerHandler(s.Name, s.Session, wakes, func(msg *message.Message) error {
 		return s.Reconcile(serving, string(msg.Payload))
 	})
@@ -114,7 +113,8 @@ func measure(service string) message.HandlerMiddleware {
 		return func(msg *message.Message) ([]*message.Message, error) {
 			began := time.Now()
 			_, err := next(msg)
-			if durations.Observe(time.Since(began).Seconds()); err != nil {
+			durations.Observe(time.Since(began).Seconds())
+			if err != nil {
 				failures.Inc()
 			}
 			return nil, err

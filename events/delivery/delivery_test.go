@@ -17,6 +17,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
 	"gainsay/internal/storetest"
+	"gainsay/internal/tap"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -26,7 +27,7 @@ const never = time.Hour
 
 func start(t testing.TB, log *eventlog.Log, s Service, inner ...message.HandlerMiddleware) {
 	done := make(chan error, 1)
-	go func() { done <- run(t.Context(), log, s, inner...) }()
+	go func() { done <- Run(tap.With(t.Context(), inner...), log, s) }()
 	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Errorf("%+v", err)

@@ -62,8 +62,10 @@ func (l *lot) get(session string) *parked {
 func (l *lot) set(session string, p *parked) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.parked[session] = p; p == nil {
+	if p == nil {
 		delete(l.parked, session)
+	} else {
+		l.parked[session] = p
 	}
 	monitor.Parked.WithLabelValues(l.service.Name).Set(float64(len(l.parked)))
 }

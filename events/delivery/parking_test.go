@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/fleet"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
@@ -23,16 +25,12 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			log := storetest.Open(t).Log()
-			parked := func(n int) []fleet.Parked {
-				for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-					s, err := fleet.Read(t.Context(), log)
-					if err != nil || time.Now().After(deadline) {
-						t.Fatalf("waiting for %d parked: %+v, %v", n, s, err)
-					}
-					if len(s.Parked) == n {
-						return s.Parked
-					}
-				}
+			parked := func(n int) (all []fleet.Parked) {
+				testenv.Eventually(t, fmt.Sprint(n, " parked"), func() bool {
+					all = testenv.Must(fleet.Read(t.Context(), log)).Parked
+					return len(all) == n
+				})
+				return all
 			}
 			var mended, forgotten atomic.Bool
 			served := make(chan struct{}, 1)

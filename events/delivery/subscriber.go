@@ -39,16 +39,16 @@ func newSubscriber(log *eventlog.Log, s Service, fail context.CancelCauseFunc) (
 	types := map[string]bool{}
 	var writer events.Writer
 	for i, payload := range s.WakeOn {
-		if w := events.TypeOf(payload).Writer; i == 0 {
-			writer = w
-		} else if w != writer {
-			writer = ""
-		}
-		name := events.TypeOf(payload).Name
-		if name == "" {
+		kind := events.TypeOf(payload)
+		if kind.Name == "" {
 			return nil, errors.AssertionFailedf("%T is not the payload of any event", payload)
 		}
-		types[name] = true
+		types[kind.Name] = true
+		if i == 0 {
+			writer = kind.Writer
+		} else if kind.Writer != writer {
+			writer = ""
+		}
 	}
 	return &subscriber{log: log, types: types, writer: writer, every: cmp.Or(s.Every, defaultEvery), fail: fail, queue: newQueue()}, nil
 }

@@ -189,10 +189,6 @@ func (l *Log) send(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	return ack.Sequence, nil
 }
 
-func isStale(err error) bool {
-	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, codeWrongSequence)
-}
-
 // whoWon tells a rival's append from an earlier try of this one whose answer was
 // lost. It looks at the event after base, since the chain may have grown since.
 func (l *Log) whoWon(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
@@ -236,7 +232,7 @@ func (l *Log) head(ctx context.Context, chain events.Chain) (*events.Event, uint
 	if err != nil || m == nil {
 		return nil, 0, err
 	}
-	e, err := l.decode(m)
+	e, err := l.decode(m, events.Decode)
 	if err != nil {
 		return nil, 0, err
 	}

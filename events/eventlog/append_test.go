@@ -14,19 +14,20 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
 	"gainsay/internal/schematest"
+	"gainsay/internal/testenv"
 )
 
 var chain = events.Decisions("s")
 
 func TestAppendedEventsAreChainedAndReadBackTheSame(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	if head := must(r.Head(ctx, chain)); head != nil {
+	if head := testenv.Must(r.Head(ctx, chain)); head != nil {
 		t.Fatalf("an empty chain has the head %v", head)
 	}
-	all := must(r.Append(ctx, chain, nil, notes(0, 1)...))
+	all := testenv.Must(r.Append(ctx, chain, nil, notes(0, 1)...))
 	drafts := notes(1, 3)
 	drafts[1].Causes = []events.Ref{all[0].Ref()}
-	all = append(all, must(r.Append(ctx, chain, all[0], drafts...))...)
+	all = append(all, testenv.Must(r.Append(ctx, chain, all[0], drafts...))...)
 
 	prev := ""
 	for i, e := range all {
@@ -38,19 +39,19 @@ func TestAppendedEventsAreChainedAndReadBackTheSame(t *testing.T) {
 		}
 		prev = e.Hash
 	}
-	if diff := cmp.Diff(all, must(readAll(t, r.Reader(eventlog.Filter{})))); diff != "" {
+	if diff := cmp.Diff(all, testenv.Must(readAll(t, r.Reader(eventlog.Filter{})))); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(all[3], must(r.Head(ctx, chain))); diff != "" {
+	if diff := cmp.Diff(all[3], testenv.Must(r.Head(ctx, chain))); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestAStaleWriterConflictsAndStoresNothing(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	first := must(r.Append(ctx, chain, nil, notes(0, 1)...))[0]
-	rival := must(r.open(t))
-	must(rival.Append(ctx, chain, first, notes(1, 1)...))
+	first := testenv.Must(r.Append(ctx, chain, nil, notes(0, 1)...))[0]
+	rival := testenv.Must(r.open(t))
+	testenv.Must(rival.Append(ctx, chain, first, notes(1, 1)...))
 	// The first log still takes the first event for the end, and the rival knows better.
 	for _, log := range []*eventlog.Log{r.Log, rival} {
 		for _, after := range []*events.Event{nil, first} {
@@ -61,7 +62,7 @@ func TestAStaleWriterConflictsAndStoresNothing(t *testing.T) {
 			}
 		}
 	}
-	if n := len(must(readAll(t, r.Reader(eventlog.Filter{})))); n != 2 {
+	if n := len(testenv.Must(readAll(t, r.Reader(eventlog.Filter{})))); n != 2 {
 		t.Errorf("the log has %d events, want 2", n)
 	}
 }
@@ -71,12 +72,12 @@ func TestRacingWritersEachWinTheirOwnPlacesAndReadersSeeWholeBatches(t *testing.
 	r, ctx := newRig(t), t.Context()
 	var wg sync.WaitGroup
 	for range writers {
-		log := must(r.open(t))
+		log := testenv.Must(r.open(t))
 		wg.Go(func() {
 			reader, length := log.Reader(eventlog.Filter{}), 0
 			var head *events.Event
 			for won := 0; won < wins; {
-				if read := must(readAll(t, reader)); len(read) > 0 {
+				if read := testenv.Must(readAll(t, reader)); len(read) > 0 {
 					head, length = last(read), length+len(read)
 				}
 				if length%size != 0 {
@@ -92,7 +93,7 @@ func TestRacingWritersEachWinTheirOwnPlacesAndReadersSeeWholeBatches(t *testing.
 		})
 	}
 	wg.Wait()
-	checkCounting(t, must(readAll(t, r.Reader(eventlog.Filter{}))), writers*wins*size)
+	checkCounting(t, testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))), writers*wins*size)
 }
 
 func TestAnAppendWhoseAnswerIsLostIsStoredOnce(t *testing.T) {
@@ -110,7 +111,7 @@ func TestAnAppendWhoseAnswerIsLostIsStoredOnce(t *testing.T) {
 		}
 		head, length = last(batch), length+c.n
 	}
-	checkCounting(t, must(readAll(t, r.Reader(eventlog.Filter{}))), length)
+	checkCounting(t, testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))), length)
 }
 
 func TestAppendRefusesWhatCannotBeStored(t *testing.T) {
@@ -144,7 +145,7 @@ func TestAppendRefusesWhatCannotBeStored(t *testing.T) {
 	if _, err := r.Append(cancelled, chain, nil, notes(0, 1)...); !errors.Is(err, context.Canceled) {
 		t.Errorf("after the context ended: got %v", err)
 	}
-	if read := must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 0 {
+	if read := testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 0 {
 		t.Errorf("%d events were stored", len(read))
 	}
 }

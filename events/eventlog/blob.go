@@ -125,7 +125,7 @@ func (l *Log) getBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 		return nil, l.short("it is missing")
 	}
 	var object jetstream.ObjectInfo
-	if json.Unmarshal(m.Data, &object) != nil || !namePattern.MatchString(object.NUID) || object.Size > maxBlobBytes {
+	if json.Unmarshal(m.Data, &object) != nil || !events.ValidName(object.NUID) || object.Size > maxBlobBytes {
 		return nil, damaged("its description cannot be read")
 	}
 	data := make([]byte, 0, object.Size)

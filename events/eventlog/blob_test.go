@@ -17,24 +17,25 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/testenv"
 )
 
 func noise(n int) []byte {
 	data := make([]byte, n)
-	must(rand.NewChaCha8([32]byte{}).Read(data))
+	testenv.Must(rand.NewChaCha8([32]byte{}).Read(data))
 	return data
 }
 
 func TestBlobsComeBackWholeAndAnyNATSClientCanReadThem(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	objects := must(r.js.ObjectStore(ctx, "GAINSAY"))
+	objects := testenv.Must(r.js.ObjectStore(ctx, "GAINSAY"))
 	for _, n := range []int{0, 1, 512 << 10, 5<<20 + 1} {
 		data := noise(n)
-		blob := must(r.PutBlob(ctx, bytes.NewReader(data)))
+		blob := testenv.Must(r.PutBlob(ctx, bytes.NewReader(data)))
 		if want := (events.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Bytes: int64(n)}); blob != want {
 			t.Errorf("got %v, want %v", blob, want)
 		}
-		if !bytes.Equal(must(r.GetBlob(ctx, blob)), data) || !bytes.Equal(must(objects.GetBytes(ctx, blob.SHA256)), data) {
+		if !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) || !bytes.Equal(testenv.Must(objects.GetBytes(ctx, blob.SHA256)), data) {
 			t.Errorf("%d bytes came back changed", n)
 		}
 	}
@@ -46,22 +47,22 @@ func TestABlobIsWrittenOnce(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
-			if got := must(r.GetBlob(ctx, must(r.PutBlob(ctx, bytes.NewReader(data))))); !bytes.Equal(got, data) {
+			if got := testenv.Must(r.GetBlob(ctx, testenv.Must(r.PutBlob(ctx, bytes.NewReader(data))))); !bytes.Equal(got, data) {
 				t.Error("a blob came back changed")
 			}
 		})
 	}
 	wg.Wait()
-	messages := func() uint64 { return must(r.js.Stream(ctx, "OBJ_GAINSAY")).CachedInfo().State.LastSeq }
+	messages := func() uint64 { return testenv.Must(r.js.Stream(ctx, "OBJ_GAINSAY")).CachedInfo().State.LastSeq }
 	before := messages()
-	blob := must(r.PutBlob(ctx, bytes.NewReader(data)))
+	blob := testenv.Must(r.PutBlob(ctx, bytes.NewReader(data)))
 	if after := messages(); after != before {
 		t.Errorf("a second put stored %d messages", after-before)
 	}
-	if _, err := must(r.js.ObjectStore(ctx, "GAINSAY")).PutString(ctx, blob.SHA256, "other"); err == nil {
+	if _, err := testenv.Must(r.js.ObjectStore(ctx, "GAINSAY")).PutString(ctx, blob.SHA256, "other"); err == nil {
 		t.Error("an ordinary client replaced the blob")
 	}
-	if !bytes.Equal(must(r.GetBlob(ctx, blob)), data) {
+	if !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) {
 		t.Error("the blob has changed")
 	}
 }
@@ -71,8 +72,8 @@ func TestABlobSurvivesLostAnswers(t *testing.T) {
 	for i, cutAfter := range []string{"PUB $O.GAINSAY.C.", "PUB $O.GAINSAY.M."} {
 		data := noise(600<<10 + i)
 		r.cutAfter.Store(&cutAfter)
-		blob := must(r.PutBlob(ctx, bytes.NewReader(data)))
-		if r.cutAfter.Swap(new("DIRECT.GET")) != nil || !bytes.Equal(must(r.GetBlob(ctx, blob)), data) {
+		blob := testenv.Must(r.PutBlob(ctx, bytes.NewReader(data)))
+		if r.cutAfter.Swap(new("DIRECT.GET")) != nil || !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) {
 			t.Errorf("no cut after %s, or the blob came back changed", cutAfter)
 		}
 	}
@@ -80,12 +81,12 @@ func TestABlobSurvivesLostAnswers(t *testing.T) {
 
 func TestAMissingOrWrongBlobIsDamage(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	good := must(r.PutBlob(ctx, strings.NewReader("good")))
+	good := testenv.Must(r.PutBlob(ctx, strings.NewReader("good")))
 	// An object whose name is the hash of other bytes of the same length.
 	wrong := events.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("evil"))), Bytes: 4}
-	info := must(must(r.js.ObjectStore(ctx, "GAINSAY")).GetInfo(ctx, good.SHA256))
-	must(r.js.Publish(ctx, "$O.GAINSAY.M."+base64.URLEncoding.EncodeToString([]byte(wrong.SHA256)),
-		must(json.Marshal(jetstream.ObjectInfo{NUID: info.NUID, Size: 4}))))
+	info := testenv.Must(testenv.Must(r.js.ObjectStore(ctx, "GAINSAY")).GetInfo(ctx, good.SHA256))
+	testenv.Must(r.js.Publish(ctx, "$O.GAINSAY.M."+base64.URLEncoding.EncodeToString([]byte(wrong.SHA256)),
+		testenv.Must(json.Marshal(jetstream.ObjectInfo{NUID: info.NUID, Size: 4}))))
 
 	for _, blob := range []events.Blob{wrong, {SHA256: strings.Repeat("0", 64)}, {SHA256: good.SHA256, Bytes: 5}} {
 		if data, err := r.GetBlob(ctx, blob); data != nil || !errors.Is(err, eventlog.ErrDamaged) || !strings.Contains(err.Error(), blob.SHA256) {

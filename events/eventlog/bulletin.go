@@ -8,8 +8,6 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"gainsay/events"
 )
 
 // Bulletins are a key-value table beside the log, for what is true of a fleet
@@ -39,7 +37,7 @@ func (l *Log) Post(ctx context.Context, value []byte, life time.Duration, key ..
 		_, err := l.send(ctx, msg)
 		if errors.Is(err, jetstream.ErrNoStreamResponse) {
 			if _, missing := l.js.Stream(ctx, bulletinStream); errors.Is(missing, jetstream.ErrStreamNotFound) {
-				return errors.CombineErrors(l.createFleet(ctx), err)
+				return errors.CombineErrors(l.createBulletins(ctx), err)
 			}
 		}
 		return err
@@ -69,7 +67,8 @@ func (l *Log) Bulletins(ctx context.Context, prefix ...string) (found map[string
 			}
 			for _, m := range page {
 				key := strings.TrimPrefix(m.Subject, start)
-				if after, found[key] = m.Seq, m.Data; len(m.Data) == 0 {
+				after, found[key] = m.Seq, m.Data
+				if len(m.Data) == 0 {
 					delete(found, key)
 				}
 			}
@@ -79,32 +78,9 @@ func (l *Log) Bulletins(ctx context.Context, prefix ...string) (found map[string
 	return found, errors.Wrap(err, "reading the state of the fleet")
 }
 
-func (l *Log) createFleet(ctx context.Context) error {
-	config := jetstream.StreamConfig{
+func (l *Log) createBulletins(ctx context.Context) error {
+	return l.createStream(ctx, jetstream.StreamConfig{
 		Name: bulletinStream, Description: "Gainsay's launchers, drains and parked work", Subjects: []string{bulletinPrefix + ">"},
-		Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1, MaxMsgs: 1 << 20, AllowMsgTTL: true, AllowDirect: true, Replicas: 1,
-	}
-	if l.nc.ConnectedClusterName() != "" {
-		config.Replicas = 3
-	}
-	if _, err := l.js.CreateStream(ctx, config); !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		return errors.Wrapf(err, "creating the stream %s", bulletinStream)
-	}
-	return nil
-}
-
-// WatchClaims calls fn with the chain of each attempt that is claimed, until
-// ctx ends. It reads no event, and misses those claimed while the server is away.
-func (l *Log) WatchClaims(ctx context.Context, fn func(events.Chain)) error {
-	claimed := events.TypeOf((*events.AttemptClaimed)(nil)).Name
-	sub, err := l.nc.Subscribe(noticePrefix+"*."+string(events.Launcher)+".*", func(msg *nats.Msg) {
-		if msg.Header.Get(typeHeader) == claimed {
-			fn(events.Attempt(sessionOf(msg.Subject), msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]))
-		}
+		Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1, MaxMsgs: 1 << 20, AllowMsgTTL: true, AllowDirect: true,
 	})
-	if err != nil {
-		return errors.Wrap(err, "watching for claims")
-	}
-	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	return nil
 }

@@ -48,7 +48,7 @@ func untilSure(ctx context.Context, call func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(longestPause):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -20,6 +20,12 @@ const (
 	pageBytes    = 2 << 20
 )
 
+// The statuses with which a server ends its replies to a direct get.
+const (
+	endOfBatch = "204"
+	noMessage  = "404"
+)
+
 // query is a request of JetStream's message-get API.
 type query struct {
 	Seq      uint64 `json:"seq,omitempty"`
@@ -145,13 +151,13 @@ func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, afte
 			status = msg.Header.Get("Status")
 		}
 		switch {
-		case status == "404" && len(page) == 0:
+		case status == noMessage && len(page) == 0:
 			return nil, false, nil
-		case status != "" && status != "204":
+		case status != "" && status != endOfBatch:
 			return page, false, errors.Wrapf(errTryAgain, "status %s %s", status, msg.Header.Get("Description"))
 		case lastHeader(msg, jetstream.LastSequenceHeader) != previous:
 			return page, false, errTryAgain
-		case status == "204":
+		case status == endOfBatch:
 			return page, len(page) > 0 && msg.Header.Get("Nats-Num-Pending") != "0", nil
 		}
 		previous = lastHeader(msg, jetstream.SequenceHeader)

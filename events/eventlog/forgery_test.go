@@ -16,20 +16,21 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/credentials"
 	"gainsay/internal/mark"
+	"gainsay/internal/testenv"
 )
 
 // The rig's server lets anyone store anything, so here the signatures stand alone.
 func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 	ctx, r, dir := t.Context(), newRig(t), t.TempDir()
-	must(credentials.Generate(dir, []string{"unused"}, nil))
+	testenv.Must(credentials.Generate(dir, []string{"unused"}, nil))
 	load := func(role credentials.Role) *credentials.Credentials {
-		return must(credentials.Load(filepath.Join(dir, role.File())))
+		return testenv.Must(credentials.Load(filepath.Join(dir, role.File())))
 	}
 	gate, launcher := load(credentials.Gate), load(credentials.Launcher)
 	var warnings bytes.Buffer
-	nc := must(nats.Connect(r.server.ClientURL()))
+	nc := testenv.Must(nats.Connect(r.server.ClientURL()))
 	defer nc.Close()
-	log := must(eventlog.Open(ctx, nc, eventlog.Config{
+	log := testenv.Must(eventlog.Open(ctx, nc, eventlog.Config{
 		Identity: gate, Logger: slog.New(slog.NewTextHandler(&warnings, nil)),
 		MarkFile: func(string) (string, error) {
 			path := filepath.Join(dir, "mark")
@@ -40,8 +41,8 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 
 	verdictAfter := func(head *events.Event, signer *credentials.Credentials) *nats.Msg {
 		e := &events.Event{ID: "the-forgery", Chain: head.Chain, Index: 1, Prev: head.Hash, Data: &events.VerdictReached{Variant: "mine"}}
-		if must(0, e.Seal()); signer != nil {
-			must(0, signer.Sign(e))
+		if testenv.Check(t, e.Seal()); signer != nil {
+			testenv.Check(t, signer.Sign(e))
 		}
 		return &nats.Msg{Data: e.Raw}
 	}
@@ -55,10 +56,10 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 			return &nats.Msg{Data: bytes.Replace(verdictAfter(head, gate).Data, []byte("mine"), []byte("ours"), 1)}
 		}, "does not match its signature"},
 		"smuggled": {func(head *events.Event) *nats.Msg {
-			archive := must(r.PutBlob(ctx, bytes.NewReader(verdictAfter(head, nil).Data)))
+			archive := testenv.Must(r.PutBlob(ctx, bytes.NewReader(verdictAfter(head, nil).Data)))
 			e := &events.Event{ID: "the-import", Chain: events.Imports(head.Chain.Session), Data: &events.BundleImported{Events: []events.Blob{archive}}}
-			must(0, e.Seal())
-			must(0, load(credentials.Submitter).Sign(e))
+			testenv.Check(t, e.Seal())
+			testenv.Check(t, load(credentials.Submitter).Sign(e))
 			return &nats.Msg{Subject: e.Chain.Subject(), Data: e.Raw}
 		}, "mixes an imported session"},
 		"replayed": {func(head *events.Event) *nats.Msg { return &nats.Msg{Data: head.Raw} }, "does not follow"},
@@ -69,11 +70,11 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 	var genuine []string
 	var sound *events.Event
 	for session, forgery := range forgeries {
-		head := must(log.Append(ctx, events.Decisions(session), nil, remark))[0]
+		head := testenv.Must(log.Append(ctx, events.Decisions(session), nil, remark))[0]
 		msg := forgery.make(head)
 		msg.Subject = cmp.Or(msg.Subject, head.Chain.Subject())
-		must(r.js.PublishMsg(ctx, msg))
-		sound = must(log.Append(ctx, events.Decisions("sound"), sound, remark))[0]
+		testenv.Must(r.js.PublishMsg(ctx, msg))
+		sound = testenv.Must(log.Append(ctx, events.Decisions("sound"), sound, remark))[0]
 		genuine = append(genuine, head.ID, sound.ID)
 	}
 	read := func(session string) (ids []string, err error) {
@@ -99,5 +100,5 @@ func TestAForgeryIsNamedNeverCountsAndStopsOnlyItsSession(t *testing.T) {
 	if n := strings.Count(warnings.String(), "leaving a session out"); n != len(forgeries) {
 		t.Errorf("the warnings are:\n%s", &warnings)
 	}
-	must(log.Append(ctx, events.Decisions("sound"), sound, remark))
+	testenv.Must(log.Append(ctx, events.Decisions("sound"), sound, remark))
 }

@@ -2,15 +2,11 @@ package eventlog
 
 import (
 	"context"
-	"net"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -19,11 +15,8 @@ const (
 	// firstTimeout bounds a first try, and doubles with each that runs out. It is short
 	// because a cluster that is electing a leader is silent. A lost connection ends a try at once.
 	firstTimeout = 2 * time.Second
-)
-
-var (
-	errClosed   = errors.New("the log is closed")
-	errTryAgain = errors.New("the server's reply was incomplete")
+	// longestPause is the most that passes between two tries.
+	longestPause = 250 * time.Millisecond
 )
 
 // An epoch lasts until the connection next goes down or comes up.
@@ -120,7 +113,7 @@ func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
 // retry runs op, which must be safe to repeat, until it succeeds or fails for good.
 func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error) error {
 	deadline, timeout := time.Now().Add(patience), firstTimeout
-	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		now, err := l.link.current()
 		if err != nil {
 			return err
@@ -164,39 +157,4 @@ func (l *Log) tryAnotherServer(now *epoch) {
 	if now.ctx.Err() == nil && l.nc.IsConnected() && len(l.nc.Servers()) > 1 {
 		now.leaving.Do(func() { _ = l.nc.ForceReconnect() }) // it fails only on a closed connection
 	}
-}
-
-// JetStream's error codes that the client library has no name for.
-const (
-	codeAccountLimit   jetstream.ErrorCode = 10002
-	codeServerLimit    jetstream.ErrorCode = 10023
-	codeStoreFailed    jetstream.ErrorCode = 10077
-	codeUnavailable    jetstream.ErrorCode = 10008
-	codeStreamOffline  jetstream.ErrorCode = 10118
-	codeWrongSequence  jetstream.ErrorCode = 10164 // 10071, while the other write is still being replicated
-	codeBatchAbandoned jetstream.ErrorCode = 10176
-	codeTooManyBatches jetstream.ErrorCode = 10210
-)
-
-func hasCode(err error, codes ...jetstream.ErrorCode) bool {
-	var api *jetstream.APIError
-	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
-}
-
-// explainLimit makes [ErrFull] of a server's refusal to store more than it is allowed to.
-func explainLimit(err error) error {
-	if hasCode(err, codeAccountLimit, codeServerLimit) || hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum") {
-		return errors.WithHint(errors.Newf("%w: NATS has reached its storage limit: %s", ErrFull, err.Error()),
-			"Make room on the server's disk, or raise max_file_store or the account's or stream's limit, and restart the server.")
-	}
-	return err
-}
-
-func transient(err error) bool {
-	var network *net.OpError
-	return errors.IsAny(err, errTryAgain, context.Canceled, context.DeadlineExceeded,
-		nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting,
-		nats.ErrDisconnected, nats.ErrSlowConsumer, jetstream.ErrNoStreamResponse) ||
-		hasCode(err, codeUnavailable, codeStreamOffline, codeBatchAbandoned, codeTooManyBatches) ||
-		errors.As(err, &network)
 }

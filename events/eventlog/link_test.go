@@ -9,18 +9,19 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/internal/mark"
+	"gainsay/internal/testenv"
 )
 
 func TestAServerThatKeepsTheConnectionButNeverAnswersIsLeft(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	silent := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true}))
+	silent := testenv.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true}))
 	silent.Start()
 	defer silent.Shutdown()
-	nc := must(nats.Connect(silent.ClientURL()+","+r.server.ClientURL(), nats.DontRandomize()))
+	nc := testenv.Must(nats.Connect(silent.ClientURL()+","+r.server.ClientURL(), nats.DontRandomize()))
 	defer nc.Close()
 	// With a listener, requests go unanswered and are not refused, as on a node that has lost its peers.
-	must(nc.SubscribeSync("$JS.API.>"))
+	testenv.Must(nc.SubscribeSync("$JS.API.>"))
 
 	log, err := eventlog.Open(t.Context(), nc, eventlog.Config{MarkFile: func(string) (string, error) {
 		path := filepath.Join(r.dir, "mark")
@@ -29,5 +30,5 @@ func TestAServerThatKeepsTheConnectionButNeverAnswersIsLeft(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	must(0, log.Close())
+	testenv.Check(t, log.Close())
 }

@@ -16,9 +16,7 @@ package eventlog
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -27,19 +25,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/mark"
-)
-
-var (
-	// ErrConflict means that someone else appended to the chain first. Read it again and decide again.
-	ErrConflict = errors.New("another writer appended to the chain first")
-	// ErrDamaged means that stored data has been lost or changed. Retrying does not help.
-	ErrDamaged = errors.New("the store is damaged")
-	// ErrForged means that an event lacks its writer's signature, or is out of its place. It is [ErrDamaged] too, for that session alone.
-	ErrForged = errors.New("an event is forged")
-	// ErrFull means that the store has no room for a write. All that was acknowledged is kept, and can be read.
-	ErrFull = errors.New("the store's disk is full")
-	// ErrNoLog means that the server has no log yet, and that this client may not make it.
-	ErrNoLog = errors.New("the NATS server holds no Gainsay log")
 )
 
 // Identity is who a client is, on a log whose events are signed.
@@ -121,30 +106,12 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	return l, nil
 }
 
-// openMarks returns nil when no log is known and none is expected.
-func (l *Log) openMarks() (*mark.File, error) {
-	path, err := l.config.MarkFile(l.identity)
-	if err != nil || path == "" {
-		return nil, err
-	}
-	marks, err := mark.Open(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, damaged("%s is missing", path)
-	}
-	return marks, err
-}
-
 // Close ends the calls in progress and syncs the last acknowledged position.
 func (l *Log) Close() error {
 	if !l.link.close() || l.marks == nil {
 		return nil
 	}
 	return errors.Wrap(l.marks.Close(), "saving the log's position")
-}
-
-func damaged(format string, args ...any) error {
-	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", ErrDamaged, fmt.Sprintf(format, args...)),
-		"Restore the store from a backup, or go on in a new one with --store DIR. docs/install.md says what can be saved.")
 }
 
 // MayWrite reports whether this client may append to the chains of w.
@@ -162,12 +129,6 @@ func (l *Log) checkRoom(bytes int) error {
 		return nil
 	}
 	return l.config.Room(bytes)
-}
-
-func forged(m *stored, cause error) error {
-	err := errors.Newf("%w: message %d, on %s: %s", ErrForged, m.Seq, m.Subject, cause.Error())
-	return errors.WithHint(errors.Mark(err, ErrDamaged),
-		"Other sessions are unharmed. If the session is older than your credentials, they lack its keys: see docs/security.md.")
 }
 
 // remember makes damage stick, so that nothing is appended on top of it.

@@ -2,17 +2,14 @@ package eventlog
 
 import (
 	"cmp"
-	"regexp"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
 )
 
-// A name is one token of a subject, so it has no dot, space or wildcard.
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
-
 func checkName(what, name string) error {
-	if namePattern.MatchString(name) {
+	if events.ValidName(name) {
 		return nil
 	}
 	return badinput.Errorf("A name has 1 to 128 ASCII letters, digits, hyphens and underscores.", "%.140q cannot be the name of a %s", name, what)
@@ -31,7 +28,20 @@ type Filter struct {
 
 // tokens returns the filter as the part of a subject after its prefix.
 func (f Filter) tokens() (string, error) {
-	writer := string(f.Writer)
-	err := checkChain(events.Chain{Session: cmp.Or(f.Session, "any"), Writer: cmp.Or(f.Writer, "any"), Name: cmp.Or(f.Chain, "any")})
-	return cmp.Or(f.Session, "*") + "." + cmp.Or(writer, "*") + "." + cmp.Or(f.Chain, "*"), err
+	tokens := []string{f.Session, string(f.Writer), f.Chain}
+	for i, what := range []string{"session", "writer", "chain"} {
+		if tokens[i] == "" {
+			tokens[i] = "*"
+		} else if err := checkName(what, tokens[i]); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(tokens, "."), nil
+}
+
+// sessionOf returns the second token of a subject.
+func sessionOf(subject string) string {
+	_, rest, _ := strings.Cut(subject, ".")
+	session, _, _ := strings.Cut(rest, ".")
+	return session
 }

@@ -14,6 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/badinput"
+	"gainsay/internal/testenv"
 )
 
 // checkCounting expects the notes 0 to n-1, each once and in order.
@@ -32,9 +33,9 @@ func checkCounting(t testing.TB, read []*events.Event, n int) {
 func TestAFilterSelectsWholeChainsInLogOrder(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	for _, session := range []string{"b", "a"} {
-		must(r.Append(ctx, events.Control(session), nil, events.Draft{Data: &events.StopRequested{}}))
+		testenv.Must(r.Append(ctx, events.Control(session), nil, events.Draft{Data: &events.StopRequested{}}))
 		for _, attempt := range []string{"1", "2"} {
-			must(r.Append(ctx, events.Attempt(session, attempt), nil, events.Draft{Data: &events.LeaseRenewed{}}))
+			testenv.Must(r.Append(ctx, events.Attempt(session, attempt), nil, events.Draft{Data: &events.LeaseRenewed{}}))
 		}
 	}
 	for filter, want := range map[eventlog.Filter]string{
@@ -46,14 +47,14 @@ func TestAFilterSelectsWholeChainsInLogOrder(t *testing.T) {
 		{Session: "c"}: "",
 	} {
 		var got []string
-		for _, e := range must(readAll(t, r.Reader(filter))) {
+		for _, e := range testenv.Must(readAll(t, r.Reader(filter))) {
 			got = append(got, e.Chain.Session+"/"+e.Chain.Name)
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%+v: got %v, want %s", filter, got, want)
 		}
 	}
-	if got := must(r.Sessions(ctx)); !slices.Equal(got, []string{"a", "b"}) {
+	if got := testenv.Must(r.Sessions(ctx)); !slices.Equal(got, []string{"a", "b"}) {
 		t.Errorf("the sessions are %v", got)
 	}
 }
@@ -63,7 +64,7 @@ func TestReadSkipsAndRepeatsNothingAcrossFailuresAndReconnects(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	var head *events.Event
 	for i := 0; i < n; i += 1000 {
-		head = last(must(r.Append(ctx, chain, head, notes(i, 1000)...)))
+		head = last(testenv.Must(r.Append(ctx, chain, head, notes(i, 1000)...)))
 	}
 	reader, refused := r.Reader(eventlog.Filter{}), map[int]bool{}
 	errBusy := errors.New("busy")
@@ -87,9 +88,9 @@ func TestReadSkipsAndRepeatsNothingAcrossFailuresAndReconnects(t *testing.T) {
 	if err := reader.Read(ctx, take); err != nil {
 		t.Fatal(err)
 	}
-	read = append(read, must(readAll(t, reader))...)
-	must(r.Append(ctx, chain, head, notes(n, 1)...))
-	checkCounting(t, append(read, must(readAll(t, reader))...), n+1)
+	read = append(read, testenv.Must(readAll(t, reader))...)
+	testenv.Must(r.Append(ctx, chain, head, notes(n, 1)...))
+	checkCounting(t, append(read, testenv.Must(readAll(t, reader))...), n+1)
 }
 
 func TestABrokenChainIsNamedAndStopsOnlyItsSession(t *testing.T) {
@@ -105,13 +106,13 @@ func TestABrokenChainIsNamedAndStopsOnlyItsSession(t *testing.T) {
 		"garbage":   {func(e *events.Event) { e.ID = "" }, "is not an event"},
 	} {
 		chain := events.Decisions(session)
-		head := last(must(r.Append(ctx, chain, nil, notes(0, 2)...)))
+		head := last(testenv.Must(r.Append(ctx, chain, nil, notes(0, 2)...)))
 		next := &events.Event{ID: "x", Chain: chain, Index: 2, Prev: head.Hash, Data: &events.NoteRecorded{}}
 		c.change(next)
 		if err := next.Seal(); err != nil {
 			t.Fatal(err)
 		}
-		must(r.js.Publish(ctx, chain.Subject(), next.Raw))
+		testenv.Must(r.js.Publish(ctx, chain.Subject(), next.Raw))
 
 		reader := r.Reader(eventlog.Filter{Session: session})
 		for range 2 {
@@ -136,19 +137,19 @@ func TestAnEventOfALaterVersionIsReadWithoutItsData(t *testing.T) {
 	if err := e.Seal(); err != nil {
 		t.Fatal(err)
 	}
-	must(r.js.Publish(ctx, chain.Subject(), bytes.Replace(e.Raw, []byte(".v1"), []byte(".v2"), 1)))
-	must(r.Append(ctx, chain, must(r.Head(ctx, chain)), notes(1, 1)...))
-	if read := must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 2 || read[0].Data != nil {
+	testenv.Must(r.js.Publish(ctx, chain.Subject(), bytes.Replace(e.Raw, []byte(".v1"), []byte(".v2"), 1)))
+	testenv.Must(r.Append(ctx, chain, testenv.Must(r.Head(ctx, chain)), notes(1, 1)...))
+	if read := testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 2 || read[0].Data != nil {
 		t.Errorf("got %v", read)
 	}
 }
 
 func TestTheStreamsRefuseDeletesAndPurges(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	must(r.Append(ctx, chain, nil, notes(0, 1)...))
-	must(r.PutBlob(ctx, strings.NewReader("x")))
+	testenv.Must(r.Append(ctx, chain, nil, notes(0, 1)...))
+	testenv.Must(r.PutBlob(ctx, strings.NewReader("x")))
 	for _, name := range []string{"GAINSAY", "OBJ_GAINSAY"} {
-		if stream := must(r.js.Stream(ctx, name)); stream.Purge(ctx) == nil || stream.DeleteMsg(ctx, 1) == nil {
+		if stream := testenv.Must(r.js.Stream(ctx, name)); stream.Purge(ctx) == nil || stream.DeleteMsg(ctx, 1) == nil {
 			t.Errorf("%s gave up a message", name)
 		}
 	}
@@ -165,14 +166,14 @@ func TestOpenRefusesAStreamThatCouldLoseEvents(t *testing.T) {
 		"has format 2":         func(c *jetstream.StreamConfig) { c.Metadata["gainsay.format"] = "2" },
 		"not made by Gainsay":  func(c *jetstream.StreamConfig) { c.Metadata = nil },
 	} {
-		original := must(r.js.Stream(ctx, "GAINSAY")).CachedInfo().Config
-		changed := must(r.js.Stream(ctx, "GAINSAY")).CachedInfo().Config
+		original := testenv.Must(r.js.Stream(ctx, "GAINSAY")).CachedInfo().Config
+		changed := testenv.Must(r.js.Stream(ctx, "GAINSAY")).CachedInfo().Config
 		change(&changed)
-		must(r.js.UpdateStream(ctx, changed))
+		testenv.Must(r.js.UpdateStream(ctx, changed))
 		if _, err := r.open(t); !badinput.Is(err) || !strings.Contains(err.Error(), want) || errors.FlattenHints(err) == "" {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		must(r.js.UpdateStream(ctx, original))
+		testenv.Must(r.js.UpdateStream(ctx, original))
 	}
 }
 
@@ -188,13 +189,13 @@ func TestWatchNamesEachEventAndOwnsUpToAReconnect(t *testing.T) {
 		}
 	}
 	expect(eventlog.Notice{})
-	must(r.Append(ctx, events.Decisions("other"), nil, notes(0, 1)...))
-	must(r.Append(ctx, chain, nil, notes(0, 2)...))
+	testenv.Must(r.Append(ctx, events.Decisions("other"), nil, notes(0, 1)...))
+	testenv.Must(r.Append(ctx, chain, nil, notes(0, 2)...))
 	for range 2 {
 		expect(eventlog.Notice{Session: "s", Type: "gainsay.note.recorded.v1"})
 	}
 	r.cutAfter.Store(new("MSG.GET"))
-	must(r.Head(ctx, chain))
+	testenv.Must(r.Head(ctx, chain))
 	expect(eventlog.Notice{})
 	cancel()
 	if err := <-done; err != nil {

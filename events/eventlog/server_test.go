@@ -17,6 +17,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/mark"
+	"gainsay/internal/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -31,29 +32,22 @@ type rig struct {
 	cutAfter atomic.Pointer[string]
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRig(t testing.TB) *rig {
 	t.Helper()
 	r := &rig{dir: t.TempDir()}
-	r.server = must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: r.dir, NoSigs: true}))
+	r.server = testenv.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: r.dir, NoSigs: true}))
 	r.server.Start()
 	t.Cleanup(r.server.Shutdown)
-	direct := must(nats.Connect(r.server.ClientURL()))
+	direct := testenv.Must(nats.Connect(r.server.ClientURL()))
 	t.Cleanup(direct.Close)
-	r.js = must(jetstream.New(direct))
-	r.Log = must(r.open(t))
+	r.js = testenv.Must(jetstream.New(direct))
+	r.Log = testenv.Must(r.open(t))
 	return r
 }
 
 // open returns another client of the same log.
 func (r *rig) open(t testing.TB) (*eventlog.Log, error) {
-	nc := must(nats.Connect(r.server.ClientURL(), nats.SetCustomDialer(r), nats.MaxReconnects(-1),
+	nc := testenv.Must(nats.Connect(r.server.ClientURL(), nats.SetCustomDialer(r), nats.MaxReconnects(-1),
 		nats.ReconnectBufSize(-1), nats.ReconnectWait(time.Millisecond), nats.ReconnectJitter(0, 0)))
 	t.Cleanup(nc.Close)
 	path := filepath.Join(r.dir, "mark")

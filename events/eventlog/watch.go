@@ -2,6 +2,9 @@ package eventlog
 
 import (
 	"context"
+	"strings"
+
+	"gainsay/events"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
@@ -46,7 +49,7 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 			case <-now.ctx.Done():
 				listening = false
 			case msg := <-notices:
-				if session := sessionOf(msg.Subject); namePattern.MatchString(session) {
+				if session := sessionOf(msg.Subject); events.ValidName(session) {
 					fn(Notice{Session: session, Type: msg.Header.Get(typeHeader)})
 				}
 				if n, _ := sub.Dropped(); n > dropped {
@@ -55,4 +58,20 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 			}
 		}
 	}
+}
+
+// WatchClaims calls fn with the chain of each attempt that is claimed, until
+// ctx ends. It reads no event, and misses those claimed while the server is away.
+func (l *Log) WatchClaims(ctx context.Context, fn func(events.Chain)) error {
+	claimed := events.TypeOf((*events.AttemptClaimed)(nil)).Name
+	sub, err := l.nc.Subscribe(noticePrefix+"*."+string(events.Launcher)+".*", func(msg *nats.Msg) {
+		if msg.Header.Get(typeHeader) == claimed {
+			fn(events.Attempt(sessionOf(msg.Subject), msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]))
+		}
+	})
+	if err != nil {
+		return errors.Wrap(err, "watching for claims")
+	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 func BenchmarkAppend(b *testing.B) {
@@ -16,7 +17,7 @@ func BenchmarkAppend(b *testing.B) {
 			log := storetest.Open(b).Log()
 			var head *events.Event
 			for b.Loop() {
-				head = must(extend(b.Context(), log, "s", head, n))
+				head = testenv.Must(extend(b.Context(), log, "s", head, n))
 			}
 			b.ReportMetric(float64(b.N*n)/b.Elapsed().Seconds(), "events/s")
 		})
@@ -28,36 +29,36 @@ func BenchmarkRead(b *testing.B) {
 	const short, long = 1000, 100_000
 	dir := b.TempDir()
 	s := storetest.OpenDir(b, dir)
-	must(extend(b.Context(), s.Log(), "short", nil, short))
+	testenv.Must(extend(b.Context(), s.Log(), "short", nil, short))
 	var head *events.Event
 	for range long / 1000 {
-		head = must(extend(b.Context(), s.Log(), "long", head, 1000))
+		head = testenv.Must(extend(b.Context(), s.Log(), "long", head, 1000))
 	}
 	for _, session := range []string{"long", "short"} {
 		b.Run("replay="+session, func(b *testing.B) {
 			n := 0
 			for b.Loop() {
-				n += must(count(b, s.Log().Reader(eventlog.Filter{Session: session})))
+				n += testenv.Must(count(b, s.Log().Reader(eventlog.Filter{Session: session})))
 			}
 			b.ReportMetric(float64(n)/b.Elapsed().Seconds(), "events/s")
 		})
 	}
 	b.Run("nothing-new", func(b *testing.B) {
 		reader := s.Log().Reader(eventlog.Filter{Session: "short"})
-		must(count(b, reader))
+		testenv.Must(count(b, reader))
 		for b.Loop() {
-			must(count(b, reader))
+			testenv.Must(count(b, reader))
 		}
 	})
 	open := func(dir string) func(*testing.B) {
 		return func(b *testing.B) {
 			for b.Loop() {
-				must(0, openErr(b, store.Options{Dir: dir, Create: true}))
+				testenv.Check(b, openErr(b, store.Options{Dir: dir, Create: true}))
 			}
 		}
 	}
 	b.Run("open=attach", open(dir))
-	must(0, s.Close())
+	testenv.Check(b, s.Close())
 	b.Run("open=full", open(dir))
 	b.Run("open=empty", open(b.TempDir()))
 }

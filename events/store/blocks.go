@@ -56,7 +56,7 @@ func (f folder) checkBlocks() error {
 		if err != nil {
 			return err
 		}
-		if err := checkStream(f.path(serverDir, "$G", "streams", string(stream), "msgs"), stream, at.Seq); err != nil {
+		if err := checkStream(f.streamPath(stream, "msgs"), stream, at.Seq); err != nil {
 			return err
 		}
 	}

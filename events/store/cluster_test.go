@@ -15,6 +15,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/clustertest"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
 
 func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {
@@ -22,9 +23,9 @@ func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {
 	ctx, cluster := t.Context(), clustertest.Start(t, clustertest.Options{})
 	writer, other := cluster.Open(credentials.Gate).Log(), cluster.Open(credentials.Analyst).Log()
 
-	js := must(jetstream.New(cluster.Connect(credentials.Operator)))
+	js := testenv.Must(jetstream.New(cluster.Connect(credentials.Operator)))
 	for _, name := range []string{"GAINSAY", "OBJ_GAINSAY"} {
-		if replicas := must(js.Stream(ctx, name)).CachedInfo().Config.Replicas; replicas != 3 {
+		if replicas := testenv.Must(js.Stream(ctx, name)).CachedInfo().Config.Replicas; replicas != 3 {
 			t.Fatalf("%s has %d replicas", name, replicas)
 		}
 	}
@@ -36,14 +37,14 @@ func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {
 			cluster.Leader().Kill()
 		}
 		n := 1 + i%3
-		head = must(extend(ctx, writer, "s", head, n))
-		if got := must(count(t, reader)); got != n {
+		head = testenv.Must(extend(ctx, writer, "s", head, n))
+		if got := testenv.Must(count(t, reader)); got != n {
 			t.Fatalf("another client read %d events after %d were acknowledged", got, n)
 		}
 	}
 	data := bytes.Repeat([]byte("several chunks "), 400_000)
-	blob := must(cluster.Open(credentials.Launcher).Log().PutBlob(ctx, bytes.NewReader(data)))
-	if !bytes.Equal(must(other.GetBlob(ctx, blob)), data) {
+	blob := testenv.Must(cluster.Open(credentials.Launcher).Log().PutBlob(ctx, bytes.NewReader(data)))
+	if !bytes.Equal(testenv.Must(other.GetBlob(ctx, blob)), data) {
 		t.Error("the blob came back changed")
 	}
 }
@@ -68,12 +69,12 @@ func TestRealServiceStartsBeforeNATSAndOutlivesALongOutage(t *testing.T) {
 	}()
 	each((*clustertest.Node).Start)
 	cluster.CreateLog()
-	must(0, <-done)
+	testenv.Check(t, <-done)
 	defer service.Close()
-	head := must(extend(ctx, service.Log(), "s", nil, 2))
+	head := testenv.Must(extend(ctx, service.Log(), "s", nil, 2))
 
 	options.Wait = false
-	command := must(store.Open(ctx, options))
+	command := testenv.Must(store.Open(ctx, options))
 	defer command.Close()
 	each((*clustertest.Node).Kill)
 	go func() {
@@ -85,8 +86,8 @@ func TestRealServiceStartsBeforeNATSAndOutlivesALongOutage(t *testing.T) {
 		t.Fatalf("a command during the outage: got %v", err)
 	}
 	each((*clustertest.Node).Start)
-	must(0, <-done)
-	if n := must(count(t, service.Log().Reader(eventlog.Filter{}))); n != 4 {
+	testenv.Check(t, <-done)
+	if n := testenv.Must(count(t, service.Log().Reader(eventlog.Filter{}))); n != 4 {
 		t.Errorf("the log has %d events", n)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 const (
@@ -27,8 +28,8 @@ const (
 )
 
 func fill(ctx context.Context, log *eventlog.Log, session string) {
-	must(log.PutBlob(ctx, strings.NewReader("a server's output")))
-	must(extend(ctx, log, session, must(extend(ctx, log, session, nil, filled-1)), 1))
+	testenv.Must(log.PutBlob(ctx, strings.NewReader("a server's output")))
+	testenv.Must(extend(ctx, log, session, testenv.Must(extend(ctx, log, session, nil, filled-1)), 1))
 }
 
 type fault func(dir string)
@@ -36,7 +37,7 @@ type fault func(dir string)
 func edit(name string, change func([]byte) []byte) fault {
 	return func(dir string) {
 		path := filepath.Join(dir, name)
-		must(0, os.WriteFile(path, change(must(os.ReadFile(path))), 0o600))
+		testenv.Must(0, os.WriteFile(path, change(testenv.Must(os.ReadFile(path))), 0o600))
 	}
 }
 
@@ -49,7 +50,7 @@ func flip(name string, at float64) fault {
 }
 
 func remove(name string) fault {
-	return func(dir string) { must(0, os.RemoveAll(filepath.Join(dir, name))) }
+	return func(dir string) { testenv.Must(0, os.RemoveAll(filepath.Join(dir, name))) }
 }
 
 var blockFaults = map[string]fault{
@@ -67,15 +68,15 @@ var blockFaults = map[string]fault{
 
 func copyOf(t testing.TB, dir string) string {
 	duplicate := t.TempDir()
-	must(0, os.CopyFS(duplicate, os.DirFS(dir)))
+	testenv.Check(t, os.CopyFS(duplicate, os.DirFS(dir)))
 	return duplicate
 }
 
 func blockSums(dir string) map[string][32]byte {
 	sums := map[string][32]byte{}
-	must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	testenv.Must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, ".blk") {
-			sums[path] = sha256.Sum256(must(os.ReadFile(path)))
+			sums[path] = sha256.Sum256(testenv.Must(os.ReadFile(path)))
 		}
 		return err
 	}))
@@ -130,8 +131,8 @@ func TestDamageIsReportedAtEveryOpenAndMadeNoWorse(t *testing.T) {
 				dir := copyOf(t, original)
 				harmless(dir)
 				s := storetest.OpenDir(t, dir)
-				must(extend(t.Context(), s.Log(), "t", nil, 1))
-				must(0, s.Close())
+				testenv.Must(extend(t.Context(), s.Log(), "t", nil, 1))
+				testenv.Check(t, s.Close())
 				if n, err := count(t, storetest.OpenDir(t, dir).Log().Reader(eventlog.Filter{})); n != filled+1 || err != nil {
 					t.Errorf("%s: read %d events, want %d: %v", name, n, filled+1, err)
 				}
@@ -144,14 +145,14 @@ func TestEveryByteOfABlockIsCovered(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	s := storetest.OpenDir(t, dir)
-	must(extend(t.Context(), s.Log(), "s", nil, 1))
-	must(0, s.Close())
-	block := must(os.OpenFile(filepath.Join(dir, eventBlock), os.O_RDWR, 0))
+	testenv.Must(extend(t.Context(), s.Log(), "s", nil, 1))
+	testenv.Check(t, s.Close())
+	block := testenv.Must(os.OpenFile(filepath.Join(dir, eventBlock), os.O_RDWR, 0))
 	defer block.Close()
-	for i, b := range must(os.ReadFile(block.Name())) {
-		must(block.WriteAt([]byte{b ^ 1<<(i%8)}, int64(i)))
+	for i, b := range testenv.Must(os.ReadFile(block.Name())) {
+		testenv.Must(block.WriteAt([]byte{b ^ 1<<(i%8)}, int64(i)))
 		wantDamage(t, "byte "+strconv.Itoa(i), openErr(t, store.Options{Dir: dir}))
-		must(block.WriteAt([]byte{b}, int64(i)))
+		testenv.Must(block.WriteAt([]byte{b}, int64(i)))
 	}
 	if err := openErr(t, store.Options{Dir: dir}); err != nil {
 		t.Errorf("once repaired: %v", err)
@@ -164,18 +165,18 @@ func TestAMissingBlockAmongSeveralIsDamage(t *testing.T) {
 	s := storetest.OpenDir(t, dir)
 	for _, session := range []string{"a", "b", "c"} {
 		note := &events.NoteRecorded{Text: strings.Repeat("x", 5<<20)} // a block holds one
-		must(s.Log().Append(t.Context(), events.Decisions(session), nil, events.Draft{Data: note}))
+		testenv.Must(s.Log().Append(t.Context(), events.Decisions(session), nil, events.Draft{Data: note}))
 	}
-	must(0, s.Close())
-	blocks := must(fs.Glob(os.DirFS(dir), eventDir+"msgs/*.blk"))
+	testenv.Check(t, s.Close())
+	blocks := testenv.Must(fs.Glob(os.DirFS(dir), eventDir+"msgs/*.blk"))
 	if len(blocks) < 3 {
 		t.Fatalf("the blocks are %v", blocks)
 	}
 	for _, name := range blocks {
 		path := filepath.Join(dir, name)
-		must(0, os.Rename(path, path+".away"))
+		testenv.Check(t, os.Rename(path, path+".away"))
 		wantDamage(t, name, openErr(t, store.Options{Dir: dir}))
-		must(0, os.Rename(path+".away", path))
+		testenv.Check(t, os.Rename(path+".away", path))
 	}
 	if err := openErr(t, store.Options{Dir: dir}); err != nil {
 		t.Errorf("once repaired: %v", err)
@@ -205,8 +206,8 @@ func TestAFailedWriteNamesItsCauseAndLosesNothing(t *testing.T) {
 		t.Errorf("got %s", text)
 	}
 	log := storetest.OpenDir(t, dir).Log()
-	if n := must(count(t, log.Reader(eventlog.Filter{}))); n == 0 || strconv.Itoa(n) != acknowledged {
+	if n := testenv.Must(count(t, log.Reader(eventlog.Filter{}))); n == 0 || strconv.Itoa(n) != acknowledged {
 		t.Errorf("read %d events, and %s were acknowledged", n, acknowledged)
 	}
-	must(extend(t.Context(), log, "s", must(log.Head(t.Context(), events.Decisions("s"))), 1))
+	testenv.Must(extend(t.Context(), log, "s", testenv.Must(log.Head(t.Context(), events.Decisions("s"))), 1))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,11 @@ type folder string
 
 func (f folder) path(names ...string) string {
 	return filepath.Join(append([]string{string(f)}, names...)...)
+}
+
+// streamPath is where the server keeps one of a stream's folders. $G is its only account.
+func (f folder) streamPath(s mark.Stream, name string) string {
+	return f.path(serverDir, "$G", "streams", string(s), name)
 }
 
 func (f folder) has(name string) bool {
@@ -140,4 +146,16 @@ func (f folder) write(name string, data []byte, durable bool) error {
 		return errors.WithStack(err)
 	}
 	return errors.CombineErrors(dir.Sync(), dir.Close())
+}
+
+func (f folder) size() (bytes int64) {
+	_ = fs.WalkDir(os.DirFS(string(f)), ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil // files come and go in a store that is in use
+	})
+	return bytes
 }

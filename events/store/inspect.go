@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -37,12 +36,14 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 	if err != nil && !errors.Is(err, errNoStore) {
 		return found, err
 	}
-	if found.Exists = err == nil && dir.has(formatFile); found.Exists {
+	found.Exists = err == nil && dir.has(formatFile)
+	if found.Exists {
 		found.Bytes = dir.size()
 		if err := dir.checkBlocks(); err != nil {
 			return found, err
 		}
 	}
+	// The room is that of the nearest folder that exists.
 	for dir = folder(found.Where); !dir.has("."); {
 		dir = folder(filepath.Dir(string(dir)))
 	}
@@ -53,18 +54,6 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 		return found, errors.WithHint(errors.Wrapf(err, "%s cannot be written", dir), "Name another folder with --store DIR.")
 	}
 	return found, dir.checkRoom(0)
-}
-
-func (f folder) size() (bytes int64) {
-	_ = fs.WalkDir(os.DirFS(string(f)), ".", func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil // files come and go in a store that is in use
-	})
-	return bytes
 }
 
 func inspectOutside(ctx context.Context, o Options) (found Inspection, err error) {
@@ -78,7 +67,8 @@ func inspectOutside(ctx context.Context, o Options) (found Inspection, err error
 	defer os.RemoveAll(s.scratch)
 	o.Create, o.Wait = false, false
 	err = errors.CombineErrors(s.openOutside(ctx, o), s.Close())
-	if found.Exists = err == nil; errors.Is(err, eventlog.ErrNoLog) {
+	found.Exists = err == nil
+	if errors.Is(err, eventlog.ErrNoLog) {
 		return found, nil
 	}
 	return found, err

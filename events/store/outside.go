@@ -119,7 +119,8 @@ func (s *Store) outsideMarkFile(home, identity string) (string, error) {
 	dir := folder(filepath.Join(base, "gainsay", identity))
 	if s.scratch != "" {
 		marks, err := os.ReadFile(dir.path(markFile))
-		if dir = folder(s.scratch); err == nil {
+		dir = folder(s.scratch)
+		if err == nil {
 			return dir.path(markFile), dir.write(markFile, marks, false)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
 
 const password = "s3cret"
@@ -22,7 +23,7 @@ const password = "s3cret"
 func startNATS(t testing.TB, listen, settings string) (*child, string) {
 	path := filepath.Join(t.TempDir(), "nats.conf")
 	config := fmt.Sprintf("listen: %q\nauthorization {user: me, password: %q}\n%s\n", listen, password, settings)
-	must(0, os.WriteFile(path, []byte(config), 0o600))
+	testenv.Check(t, os.WriteFile(path, []byte(config), 0o600))
 	c := startChild(t, "nats", path)
 	return c, "nats://me:" + password + "@" + c.greeting
 }
@@ -37,22 +38,22 @@ func TestAnOutsideServerHoldsTheLogAcrossItsRestart(t *testing.T) {
 	state, dir, ctx := t.TempDir(), t.TempDir(), t.Context()
 	t.Setenv("XDG_STATE_HOME", state)
 	server, url := startNATS(t, anyPort, jetStream(dir))
-	if err := openErr(t, store.Options{URL: url}); !badinput.Is(err) || len(must(os.ReadDir(state))) > 0 {
+	if err := openErr(t, store.Options{URL: url}); !badinput.Is(err) || len(testenv.Must(os.ReadDir(state))) > 0 {
 		t.Fatalf("without Create: got %v", err)
 	}
-	s := must(store.Open(ctx, store.Options{URL: url, Create: true}))
+	s := testenv.Must(store.Open(ctx, store.Options{URL: url, Create: true}))
 	defer s.Close()
 	if !strings.HasPrefix(s.StateDir(), state) {
 		t.Errorf("the state folder is %s", s.StateDir())
 	}
-	head := must(extend(ctx, s.Log(), "s", nil, 3))
+	head := testenv.Must(extend(ctx, s.Log(), "s", nil, 3))
 
 	server.kill()
 	server, _ = startNATS(t, server.greeting, jetStream(dir))
-	must(extend(ctx, s.Log(), "s", head, 1))
-	second := must(store.Open(ctx, store.Options{URL: url}))
+	testenv.Must(extend(ctx, s.Log(), "s", head, 1))
+	second := testenv.Must(store.Open(ctx, store.Options{URL: url}))
 	defer second.Close()
-	if n := must(count(t, second.Log().Reader(eventlog.Filter{}))); n != 4 || second.StateDir() != s.StateDir() {
+	if n := testenv.Must(count(t, second.Log().Reader(eventlog.Filter{}))); n != 4 || second.StateDir() != s.StateDir() {
 		t.Errorf("a second client has %d events and the state folder %s", n, second.StateDir())
 	}
 
@@ -69,9 +70,9 @@ func TestAnOutsideServersDamageIsNeverAShorterHistory(t *testing.T) {
 	for ending, end := range endings {
 		original := t.TempDir()
 		server, url := startNATS(t, anyPort, jetStream(original))
-		s := must(store.Open(t.Context(), store.Options{URL: url, Create: true}))
+		s := testenv.Must(store.Open(t.Context(), store.Options{URL: url, Create: true}))
 		fill(t.Context(), s.Log(), "s")
-		must(0, s.Close())
+		testenv.Check(t, s.Close())
 		end(server, t)
 
 		for name, spoil := range blockFaults {
@@ -85,7 +86,7 @@ func TestAnOutsideServersDamageIsNeverAShorterHistory(t *testing.T) {
 					s, err := store.Open(t.Context(), store.Options{URL: url, Create: true})
 					if err == nil {
 						_, err = count(t, s.Log().Reader(eventlog.Filter{Session: "s"}))
-						must(0, s.Close())
+						testenv.Check(t, s.Close())
 					}
 					wantDamage(t, name, err)
 				}
@@ -104,13 +105,13 @@ func TestALogThatWasRolledBackAndGrewAgainIsDamage(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		must(extend(t.Context(), s.Log(), session, nil, n))
+		testenv.Must(extend(t.Context(), s.Log(), session, nil, n))
 		return s.Close()
 	}
-	must(0, visit(dir, ours, "a", 1))
+	testenv.Check(t, visit(dir, ours, "a", 1))
 	backup := copyOf(t, dir)
-	must(0, visit(dir, ours, "b", 1))
-	must(0, visit(backup, theirs, "c", 5))
+	testenv.Check(t, visit(dir, ours, "b", 1))
+	testenv.Check(t, visit(backup, theirs, "c", 5))
 	wantDamage(t, "opening", visit(backup, ours, "d", 1))
 }
 
@@ -136,19 +137,19 @@ func TestErrorsNeverShowAURLsCredentials(t *testing.T) {
 
 func TestAServerWithNoAuthenticationWorksWithOneWarning(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "nats.conf")
-	must(0, os.WriteFile(path, fmt.Appendf(nil, "listen: %q\n%s\n", anyPort, jetStream(t.TempDir())), 0o600))
+	testenv.Check(t, os.WriteFile(path, fmt.Appendf(nil, "listen: %q\n%s\n", anyPort, jetStream(t.TempDir())), 0o600))
 	var warnings strings.Builder
 	options := store.Options{URL: startChild(t, "nats", path).greeting, Create: true, StateHome: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&warnings, nil))}
-	s := must(store.Open(t.Context(), options))
+	s := testenv.Must(store.Open(t.Context(), options))
 	defer s.Close()
-	must(extend(t.Context(), s.Log(), "s", nil, 3))
+	testenv.Must(extend(t.Context(), s.Log(), "s", nil, 3))
 	if text := warnings.String(); strings.Count(text, "\n") != 1 || !strings.Contains(text, "no authentication") {
 		t.Errorf("the warnings are %q", text)
 	}
 
 	// Credentials never fall back to a server that cannot prove who it is.
 	dir := t.TempDir()
-	must(credentials.Generate(dir, []string{"127.0.0.1"}, nil))
+	testenv.Must(credentials.Generate(dir, []string{"127.0.0.1"}, nil))
 	options.Credentials = filepath.Join(dir, credentials.Gate.File())
 	if err := openErr(t, options); !badinput.Is(err) {
 		t.Errorf("with credentials: got %v", err)

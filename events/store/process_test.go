@@ -19,6 +19,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
+	"gainsay/internal/testenv"
 )
 
 const roleVariable = "GAINSAY_STORE_TEST_ROLE"
@@ -44,7 +45,7 @@ func TestMain(m *testing.M) {
 func waitForParent() { _, _ = io.Copy(io.Discard, os.Stdin) }
 
 func serveNATS(configFile string) {
-	s := must(server.NewServer(must(server.ProcessConfigFile(configFile))))
+	s := testenv.Must(server.NewServer(testenv.Must(server.ProcessConfigFile(configFile))))
 	s.Start()
 	fmt.Println(s.Addr())
 	waitForParent()
@@ -54,16 +55,16 @@ func serveNATS(configFile string) {
 func useStore(role, dir, session string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	s := must(store.Open(ctx, store.Options{Dir: dir, Create: true}))
+	s := testenv.Must(store.Open(ctx, store.Options{Dir: dir, Create: true}))
 	defer s.Close()
 	switch role {
 	case "spawn":
 		grandchild := exec.Command(os.Args[0])
 		grandchild.Env, grandchild.Stdin = append(os.Environ(), roleVariable+"=idle"), os.Stdin
-		must(0, grandchild.Start())
+		testenv.Must(0, grandchild.Start())
 	case "overflow":
 		// A limit on the size of files fails a write as a full disk does.
-		must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 5000, Max: 5000}))
+		testenv.Must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 5000, Max: 5000}))
 		for head, acknowledged := (*events.Event)(nil), 0; ; acknowledged++ {
 			var err error
 			if head, err = extend(ctx, s.Log(), session, head, 1); err != nil {
@@ -73,7 +74,7 @@ func useStore(role, dir, session string) {
 		}
 	case "overrun":
 		store.IgnoreRoom()
-		acknowledged, err := writeUntilRefused(ctx, s.Log(), must(strconv.Atoi(session)))
+		acknowledged, err := writeUntilRefused(ctx, s.Log(), testenv.Must(strconv.Atoi(session)))
 		fmt.Println(acknowledged, errors.Is(err, eventlog.ErrFull), err)
 		return
 	case "fill":
@@ -86,10 +87,10 @@ func useStore(role, dir, session string) {
 	}
 	go func() { waitForParent(); cancel() }()
 	// It prints the chain's length after each acknowledged batch.
-	for head := must(s.Log().Head(ctx, events.Decisions(session))); ctx.Err() == nil; {
+	for head := testenv.Must(s.Log().Head(ctx, events.Decisions(session))); ctx.Err() == nil; {
 		next, err := extend(ctx, s.Log(), session, head, batchSize)
 		if ctx.Err() == nil {
-			head = must(next, err)
+			head = testenv.Must(next, err)
 			fmt.Println(head.Index + 1)
 		}
 	}
@@ -105,15 +106,15 @@ type child struct {
 
 func startChild(t testing.TB, role string, args ...string) *child {
 	t.Helper()
-	c := &child{cmd: exec.Command(must(os.Executable()), args...)}
+	c := &child{cmd: exec.Command(testenv.Must(os.Executable()), args...)}
 	// Wait would close a pipe of exec's own, and so end a grandchild too.
 	theirs, ours, err := os.Pipe()
-	must(0, err)
+	testenv.Check(t, err)
 	defer theirs.Close()
 	c.stdin, c.cmd.Stdin, c.cmd.Stderr = ours, theirs, os.Stderr
 	c.cmd.Env = append(os.Environ(), roleVariable+"="+role, "GORACE=atexit_sleep_ms=0")
-	c.lines = bufio.NewScanner(must(c.cmd.StdoutPipe()))
-	must(0, c.cmd.Start())
+	c.lines = bufio.NewScanner(testenv.Must(c.cmd.StdoutPipe()))
+	testenv.Check(t, c.cmd.Start())
 	t.Cleanup(func() {
 		c.kill()
 		c.stdin.Close()
@@ -147,13 +148,6 @@ func (c *child) exit(t testing.TB) {
 var endings = map[string]func(*child, testing.TB){
 	"exit":    (*child).exit,
 	"SIGKILL": func(c *child, _ testing.TB) { c.kill() },
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(fmt.Sprintf("%+v", err))
-	}
-	return value
 }
 
 const batchSize = 4

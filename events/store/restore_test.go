@@ -14,6 +14,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/clustertest"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
 
 // The steps are those of docs/install.md.
@@ -34,13 +35,13 @@ func TestClusterIsRestoredFromABackupOfItsNodes(t *testing.T) {
 		}
 	}
 	gate, launcher := cluster.Open(credentials.Gate), cluster.Open(credentials.Launcher)
-	head := must(extend(ctx, gate.Log(), "s", nil, 20))
-	blob := must(launcher.Log().PutBlob(ctx, strings.NewReader("a server's output")))
-	must(0, launcher.Close())
+	head := testenv.Must(extend(ctx, gate.Log(), "s", nil, 20))
+	blob := testenv.Must(launcher.Log().PutBlob(ctx, strings.NewReader("a server's output")))
+	testenv.Check(t, launcher.Close())
 
 	whileStopped(`tar -czf "$2" -C "$1" jetstream`)
-	must(extend(ctx, gate.Log(), "s", head, 5))
-	must(0, gate.Close())
+	testenv.Must(extend(ctx, gate.Log(), "s", head, 5))
+	testenv.Check(t, gate.Close())
 	whileStopped(`rm -r "$1/jetstream"; tar -xzf "$2" -C "$1"`)
 
 	state := filepath.Join(cluster.Dir, "state")
@@ -48,13 +49,13 @@ func TestClusterIsRestoredFromABackupOfItsNodes(t *testing.T) {
 	wantDamage(t, "a machine that saw later events", openErr(t, store.Options{
 		URL: cluster.URL(), Credentials: cluster.Creds(credentials.Gate), StateHome: state, Wait: true,
 	}))
-	for _, marks := range must(filepath.Glob(filepath.Join(state, "gainsay", "*", "acknowledged"))) {
-		must(0, os.Remove(marks))
+	for _, marks := range testenv.Must(filepath.Glob(filepath.Join(state, "gainsay", "*", "acknowledged"))) {
+		testenv.Check(t, os.Remove(marks))
 	}
 	log := cluster.Open(credentials.Gate).Log()
-	if n := must(count(t, log.Reader(eventlog.Filter{}))); n != 20 {
+	if n := testenv.Must(count(t, log.Reader(eventlog.Filter{}))); n != 20 {
 		t.Errorf("the restored log has %d events", n)
 	}
-	must(log.GetBlob(ctx, blob))
-	must(extend(ctx, log, "s", must(log.Head(ctx, events.Decisions("s"))), 1))
+	testenv.Must(log.GetBlob(ctx, blob))
+	testenv.Must(extend(ctx, log, "s", testenv.Must(log.Head(ctx, events.Decisions("s"))), 1))
 }

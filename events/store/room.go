@@ -41,7 +41,7 @@ func (f folder) checkRoom(bytes int) error {
 // that was cut short: it would leave half of the batch in the stream, and delete
 // the rest. A trial write finds a quota too.
 func (f folder) checkRoomToRecover() error {
-	staged := folder(f.path(serverDir, "$G", "streams", string(mark.Events), "batches")).size()
+	staged := folder(f.streamPath(mark.Events, "batches")).size()
 	if staged == 0 {
 		return nil
 	}

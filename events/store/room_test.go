@@ -42,11 +42,11 @@ func wantFull(t *testing.T, err error) {
 
 func wantWritable(t *testing.T, log *eventlog.Log, acknowledged int) {
 	t.Helper()
-	if n := must(count(t, log.Reader(eventlog.Filter{}))); n == 0 || n != acknowledged {
+	if n := testenv.Must(count(t, log.Reader(eventlog.Filter{}))); n == 0 || n != acknowledged {
 		t.Errorf("read %d events, and %d were acknowledged", n, acknowledged)
 	}
-	must(extend(t.Context(), log, "s", must(log.Head(t.Context(), events.Decisions("s"))), 2))
-	must(log.PutBlob(t.Context(), bytes.NewReader(make([]byte, 1<<20))))
+	testenv.Must(extend(t.Context(), log, "s", testenv.Must(log.Head(t.Context(), events.Decisions("s"))), 2))
+	testenv.Must(log.PutBlob(t.Context(), bytes.NewReader(make([]byte, 1<<20))))
 }
 
 func TestAFullStoreCanBeReadAndTakesWritesOnceThereIsRoom(t *testing.T) {
@@ -57,7 +57,7 @@ func TestAFullStoreCanBeReadAndTakesWritesOnceThereIsRoom(t *testing.T) {
 	first := storetest.OpenDir(t, dir)
 	acknowledged, err := writeUntilRefused(t.Context(), first.Log(), 10)
 	wantFull(t, err)
-	must(0, first.Close())
+	testenv.Check(t, first.Close())
 
 	disk.Fill(0)
 	holder := storetest.OpenDir(t, dir).Log()
@@ -77,23 +77,23 @@ func TestAWriteThatMeetsTheEndOfTheDiskLosesNothing(t *testing.T) {
 			dir := filepath.Join(disk.Dir, "store")
 			disk.Fill(300 << 10)
 			writer := startChild(t, "overrun", dir, strconv.Itoa(batch))
-			must(0, writer.cmd.Wait())
+			testenv.Check(t, writer.cmd.Wait())
 			var acknowledged int
 			var full bool
-			if must(fmt.Sscan(writer.greeting, &acknowledged, &full)); !full {
+			if testenv.Must(fmt.Sscan(writer.greeting, &acknowledged, &full)); !full {
 				t.Errorf("got %s", writer.greeting)
 			}
 			disk.Fill(0)
 			if reader, err := store.Open(t.Context(), store.Options{Dir: dir}); batch > 1 {
 				wantFull(t, err)
 			} else {
-				must(count(t, must(reader, err).Log().Reader(eventlog.Filter{})))
-				must(0, reader.Close())
+				testenv.Must(count(t, testenv.Must(reader, err).Log().Reader(eventlog.Filter{})))
+				testenv.Check(t, reader.Close())
 			}
 			disk.Clear()
 			log := storetest.OpenDir(t, dir).Log()
 			// The batch that got no answer is stored whole or not at all.
-			if batch > 1 && must(count(t, log.Reader(eventlog.Filter{}))) == acknowledged+batch {
+			if batch > 1 && testenv.Must(count(t, log.Reader(eventlog.Filter{}))) == acknowledged+batch {
 				acknowledged += batch
 			}
 			wantWritable(t, log, acknowledged)
@@ -104,7 +104,7 @@ func TestAWriteThatMeetsTheEndOfTheDiskLosesNothing(t *testing.T) {
 func TestAnOutsideServersStorageLimitIsAFullDisk(t *testing.T) {
 	t.Parallel()
 	_, url := startNATS(t, anyPort, fmt.Sprintf("jetstream {store_dir: %q, max_file_store: 200KB}", t.TempDir()))
-	s := must(store.Open(t.Context(), store.Options{URL: url, Create: true, StateHome: t.TempDir()}))
+	s := testenv.Must(store.Open(t.Context(), store.Options{URL: url, Create: true, StateHome: t.TempDir()}))
 	defer s.Close()
 	_, err := writeUntilRefused(t.Context(), s.Log(), 0)
 	wantFull(t, err)

@@ -25,6 +25,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 type endpoint struct {
@@ -33,7 +34,7 @@ type endpoint struct {
 }
 
 func holderOf(dir string) (at endpoint) {
-	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "endpoint.json"))), &at))
+	testenv.Must(0, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(dir, "endpoint.json"))), &at))
 	return at
 }
 
@@ -41,18 +42,18 @@ func TestAStoreInAnOddPathKeepsItsEventsAndBlobs(t *testing.T) {
 	dir, ctx := filepath.Join(t.TempDir(), "mes données [1] 50%", "$store*"), t.Context()
 	s := storetest.OpenDir(t, dir)
 	big := &events.NoteRecorded{Code: "0", Text: strings.Repeat("x", 7<<20)}
-	must(s.Log().Append(ctx, events.Decisions("s"), nil, events.Draft{Data: big}))
-	blob := must(s.Log().PutBlob(ctx, strings.NewReader("kept")))
-	must(0, s.Close())
+	testenv.Must(s.Log().Append(ctx, events.Decisions("s"), nil, events.Draft{Data: big}))
+	blob := testenv.Must(s.Log().PutBlob(ctx, strings.NewReader("kept")))
+	testenv.Check(t, s.Close())
 
-	s = must(store.Open(ctx, store.Options{Dir: dir}))
+	s = testenv.Must(store.Open(ctx, store.Options{Dir: dir}))
 	defer s.Close()
-	must(extend(ctx, s.Log(), "s", must(s.Log().Head(ctx, events.Decisions("s"))), 1))
-	if n, data := must(count(t, s.Log().Reader(eventlog.Filter{}))), must(s.Log().GetBlob(ctx, blob)); n != 2 || string(data) != "kept" {
+	testenv.Must(extend(ctx, s.Log(), "s", testenv.Must(s.Log().Head(ctx, events.Decisions("s"))), 1))
+	if n, data := testenv.Must(count(t, s.Log().Reader(eventlog.Filter{}))), testenv.Must(s.Log().GetBlob(ctx, blob)); n != 2 || string(data) != "kept" {
 		t.Errorf("got %d events and the blob %q", n, data)
 	}
 	for path, want := range map[string]os.FileMode{dir: 0o700, s.StateDir(): 0o700, filepath.Join(dir, "endpoint.json"): 0o600} {
-		if got := must(os.Stat(path)).Mode().Perm(); got != want {
+		if got := testenv.Must(os.Stat(path)).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %o, want %o", path, got, want)
 		}
 	}
@@ -72,14 +73,14 @@ func TestOpenLeavesAloneWhatIsNotItsStore(t *testing.T) {
 	} {
 		root := t.TempDir()
 		if c.file != "" {
-			must(0, os.WriteFile(filepath.Join(root, c.file), []byte(c.text), 0o600))
+			testenv.Check(t, os.WriteFile(filepath.Join(root, c.file), []byte(c.text), 0o600))
 		}
-		before := len(must(os.ReadDir(root)))
+		before := len(testenv.Must(os.ReadDir(root)))
 		_, err := store.Open(t.Context(), store.Options{Dir: filepath.Join(root, c.dir), Create: c.create})
 		if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) || errors.FlattenHints(err) == "" {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if after := must(os.ReadDir(root)); len(after) != before {
+		if after := testenv.Must(os.ReadDir(root)); len(after) != before {
 			t.Errorf("%s now holds %v", name, after)
 		}
 	}
@@ -94,9 +95,9 @@ func TestTheServerNeedsTheTokenAndListensOnLoopback(t *testing.T) {
 		t.Errorf("without the token: got %v", err)
 	}
 	// A server's greeting names the address that it is bound to.
-	conn := must(net.Dial("tcp", url))
+	conn := testenv.Must(net.Dial("tcp", url))
 	defer conn.Close()
-	if greeting := must(bufio.NewReader(conn).ReadString('\n')); !strings.Contains(greeting, `"host":"127.0.0.1"`) {
+	if greeting := testenv.Must(bufio.NewReader(conn).ReadString('\n')); !strings.Contains(greeting, `"host":"127.0.0.1"`) {
 		t.Errorf("the greeting is %s", greeting)
 	}
 }
@@ -110,16 +111,16 @@ func TestManyOpenANewStoreAtOnceAndLeaveAsTheyPlease(t *testing.T) {
 		wg.Go(func() {
 			session := strconv.Itoa(user)
 			for range visits {
-				s := must(store.Open(ctx, store.Options{Dir: dir, Create: true}))
-				must(extend(ctx, s.Log(), session, must(s.Log().Head(ctx, events.Decisions(session))), batchSize))
-				must(count(t, s.Log().Reader(eventlog.Filter{})))
-				must(s.Log().GetBlob(ctx, must(s.Log().PutBlob(ctx, strings.NewReader(session)))))
-				must(0, s.Close())
+				s := testenv.Must(store.Open(ctx, store.Options{Dir: dir, Create: true}))
+				testenv.Must(extend(ctx, s.Log(), session, testenv.Must(s.Log().Head(ctx, events.Decisions(session))), batchSize))
+				testenv.Must(count(t, s.Log().Reader(eventlog.Filter{})))
+				testenv.Must(s.Log().GetBlob(ctx, testenv.Must(s.Log().PutBlob(ctx, strings.NewReader(session)))))
+				testenv.Must(0, s.Close())
 			}
 		})
 	}
 	wg.Wait()
-	if n := must(count(t, storetest.OpenDir(t, dir).Log().Reader(eventlog.Filter{}))); n != users*visits*batchSize {
+	if n := testenv.Must(count(t, storetest.OpenDir(t, dir).Log().Reader(eventlog.Filter{}))); n != users*visits*batchSize {
 		t.Errorf("the store has %d events, want %d", n, users*visits*batchSize)
 	}
 }
@@ -142,8 +143,8 @@ func TestAnAttachedProcessTakesOverInMidFlow(t *testing.T) {
 				var head *events.Event
 				for i, left := 0, 5; left > 0; i++ {
 					n := 1 + i%3
-					head = must(extend(ctx, log, "s", head, n))
-					if got := must(count(t, reader)); got != n {
+					head = testenv.Must(extend(ctx, log, "s", head, n))
+					if got := testenv.Must(count(t, reader)); got != n {
 						t.Errorf("read %d events after appending %d", got, n)
 					}
 					if i == 5 {
@@ -175,9 +176,9 @@ func TestAHolderThatLeavesDuringALongBatchDoesNotSplitIt(t *testing.T) {
 		holder, log := storetest.OpenDir(t, dir), storetest.OpenDir(t, dir).Log()
 		closed := make(chan error)
 		time.AfterFunc(wait*time.Millisecond, func() { closed <- holder.Close() })
-		must(extend(t.Context(), log, "s", must(extend(t.Context(), log, "s", nil, size)), size))
-		must(0, <-closed)
-		if n := must(count(t, log.Reader(eventlog.Filter{}))); n != 2*size {
+		testenv.Must(extend(t.Context(), log, "s", testenv.Must(extend(t.Context(), log, "s", nil, size)), size))
+		testenv.Check(t, <-closed)
+		if n := testenv.Must(count(t, log.Reader(eventlog.Filter{}))); n != 2*size {
 			t.Errorf("the store has %d events, want %d", n, 2*size)
 		}
 	}
@@ -190,11 +191,11 @@ func TestKillsLoseNoAcknowledgedEventAndSplitNoBatch(t *testing.T) {
 	writers, acknowledged := map[string]*child{}, map[string]int{}
 	kill := func(session string) {
 		c := writers[session]
-		acknowledged[session] = must(strconv.Atoi(c.line(t)))
+		acknowledged[session] = testenv.Must(strconv.Atoi(c.line(t)))
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond)
-		must(0, c.cmd.Process.Kill())
+		testenv.Check(t, c.cmd.Process.Kill())
 		for c.lines.Scan() {
-			acknowledged[session] = must(strconv.Atoi(c.lines.Text()))
+			acknowledged[session] = testenv.Must(strconv.Atoi(c.lines.Text()))
 		}
 		c.kill()
 	}
@@ -206,7 +207,7 @@ func TestKillsLoseNoAcknowledgedEventAndSplitNoBatch(t *testing.T) {
 		}
 		writers[session] = startChild(t, "write", dir, session)
 		// An event lost here would be written again, and the end would not show it.
-		if length := must(strconv.Atoi(writers[session].line(t))); length < acknowledged[session]+batchSize || length%batchSize != 0 {
+		if length := testenv.Must(strconv.Atoi(writers[session].line(t))); length < acknowledged[session]+batchSize || length%batchSize != 0 {
 			t.Fatalf("round %d: %d events were acknowledged, and one more batch makes %d", round, acknowledged[session], length)
 		}
 	}
@@ -215,7 +216,7 @@ func TestKillsLoseNoAcknowledgedEventAndSplitNoBatch(t *testing.T) {
 	}
 	log := storetest.OpenDir(t, dir).Log()
 	for session, want := range acknowledged {
-		if n := must(count(t, log.Reader(eventlog.Filter{Session: session}))); n != want && n != want+batchSize {
+		if n := testenv.Must(count(t, log.Reader(eventlog.Filter{Session: session}))); n != want && n != want+batchSize {
 			t.Errorf("%s has %d events, and %d were acknowledged", session, n, want)
 		}
 	}
@@ -227,8 +228,8 @@ func TestASuspendedHolderIsNamedAndKeepsItsLock(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	holder := startChild(t, "hold", dir, "")
-	must(0, holder.cmd.Process.Signal(syscall.SIGSTOP))
-	must(syscall.Wait4(holder.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))
+	testenv.Check(t, holder.cmd.Process.Signal(syscall.SIGSTOP))
+	testenv.Must(syscall.Wait4(holder.cmd.Process.Pid, nil, syscall.WUNTRACED, nil))
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	_, err := store.Open(ctx, store.Options{Dir: dir})
@@ -240,7 +241,7 @@ func TestASuspendedHolderIsNamedAndKeepsItsLock(t *testing.T) {
 func TestTheServerLeavesSignalsToItsProgram(t *testing.T) {
 	t.Parallel()
 	holder := startChild(t, "hold", t.TempDir(), "")
-	must(0, holder.cmd.Process.Signal(syscall.SIGTERM))
+	testenv.Check(t, holder.cmd.Process.Signal(syscall.SIGTERM))
 	// The server's own handler would exit with a status.
 	if err := holder.cmd.Wait(); err == nil || err.Error() != "signal: terminated" {
 		t.Errorf("got %v", err)

@@ -17,6 +17,7 @@ import (
 	"gainsay/internal/sessions"
 	"gainsay/internal/sessions/sessionstest"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 // tuning is a session of six variants, of which three are kept, with 1,000 questions a
@@ -38,13 +39,6 @@ func tuning(name string, seconds int) sessionstest.Session {
 	}
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%+v", err)
-	}
-}
-
 func timed(work func()) float64 {
 	runtime.GC()
 	began := time.Now()
@@ -57,7 +51,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 // retained returns the megabytes of heap that a session's view holds on to.
 func retained(t testing.TB, log *eventlog.Log, id string) float64 {
 	view, err := sessions.Read(t.Context(), log, id)
-	ok(t, err)
+	testenv.Check(t, err)
 	var with, without runtime.MemStats
 	// The server's own cache goes in the first collections.
 	for range 3 {
@@ -81,9 +75,9 @@ func BenchmarkReplay(b *testing.B) {
 			for b.Loop() {
 				var err error
 				alone := timed(func() { count, size, err = log.ReadBytes(b.Context(), id) })
-				ok(b, err)
+				testenv.Check(b, err)
 				replay := timed(func() { _, err = sessions.Read(b.Context(), log, id) })
-				ok(b, err)
+				testenv.Check(b, err)
 				ratios, replays = append(ratios, 100*alone/replay), append(replays, replay)
 			}
 			b.ReportMetric(0, "ns/op")
@@ -105,7 +99,7 @@ func crowd(b *testing.B, s *store.Store) {
 		for last := (*events.Event)(nil); last == nil || last.Index < 250_000-1; last = head[len(head)-1] {
 			var err error
 			head, err = s.Log().Append(b.Context(), events.Attempt(view.State.Session, "long"), last, renewals...)
-			ok(b, err)
+			testenv.Check(b, err)
 		}
 		sessions.Catalog{StateDir: s.StateDir()}.Remember(view)
 	}
@@ -123,18 +117,18 @@ func BenchmarkBesideAMillionEvents(b *testing.B) {
 			}
 			sessions.Catalog{StateDir: s.StateDir()}.Remember(tuning(fmt.Sprint("tuning-", i), 15).Store(b, s.Log()))
 		}
-		ok(b, s.Close())
+		testenv.Check(b, s.Close())
 	}
 	show := func(b *testing.B, s *store.Store) {
 		id, err := sessions.Find(b.Context(), s.Log(), "tuning-3")
-		ok(b, err)
+		testenv.Check(b, err)
 		view, err := sessions.Read(b.Context(), s.Log(), id)
-		ok(b, err)
+		testenv.Check(b, err)
 		view.Session()
 	}
 	list := func(b *testing.B, s *store.Store) {
 		_, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(b.Context(), s.Log(), func(err error) { b.Error(err) })
-		ok(b, err)
+		testenv.Check(b, err)
 	}
 	compare := func(name string, command func(*testing.B, *store.Store)) {
 		b.Run(name, func(b *testing.B) {
@@ -142,9 +136,9 @@ func BenchmarkBesideAMillionEvents(b *testing.B) {
 			for b.Loop() {
 				for i, dir := range dirs {
 					s, err := store.Open(b.Context(), store.Options{Dir: dir})
-					ok(b, err)
+					testenv.Check(b, err)
 					times[i] = append(times[i], timed(func() { command(b, s) }))
-					ok(b, s.Close())
+					testenv.Check(b, s.Close())
 				}
 			}
 			b.ReportMetric(0, "ns/op")
@@ -156,7 +150,7 @@ func BenchmarkBesideAMillionEvents(b *testing.B) {
 	compare("show", show)
 	compare("sessions", list)
 	compare("sessions-uncached", func(b *testing.B, s *store.Store) {
-		ok(b, os.RemoveAll(filepath.Join(s.StateDir(), "listings")))
+		testenv.Check(b, os.RemoveAll(filepath.Join(s.StateDir(), "listings")))
 		list(b, s)
 	})
 }

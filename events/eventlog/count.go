@@ -1,0 +1,53 @@
+package eventlog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/mark"
+)
+
+// counts returns the length of each chain whose subject matches.
+func (l *Log) counts(ctx context.Context, subjects string) (counts map[string]uint64, err error) {
+	err = l.do(ctx, func(ctx context.Context) error {
+		info, err := l.info(ctx, mark.Events, subjects)
+		if err == nil {
+			counts = info.State.Subjects
+		}
+		return err
+	})
+	return counts, err
+}
+
+// Sessions returns the sorted names of the sessions that have been started. It reads no events.
+func (l *Log) Sessions(ctx context.Context) ([]string, error) {
+	counts, err := l.counts(ctx, events.Control("*").Subject())
+	sessions := make([]string, 0, len(counts))
+	for subject := range counts {
+		// Only a client other than ours can have stored a name that is not valid.
+		if session := sessionOf(subject); events.ValidName(session) {
+			sessions = append(sessions, session)
+		}
+	}
+	slices.Sort(sessions)
+	return sessions, errors.Wrap(err, "listing the sessions")
+}
+
+// Count returns how many events each session has in the chains that f selects. It reads none of them.
+func (l *Log) Count(ctx context.Context, f Filter) (map[string]int, error) {
+	tokens, err := f.tokens()
+	if err != nil {
+		return nil, err
+	}
+	counts, err := l.counts(ctx, eventPrefix+tokens)
+	sums := map[string]int{}
+	for subject, n := range counts {
+		if session := sessionOf(subject); events.ValidName(session) {
+			sums[session] += int(n)
+		}
+	}
+	return sums, errors.Wrap(err, "counting events")
+}
