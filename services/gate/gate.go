@@ -17,6 +17,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
+	"gainsay/internal/badinput"
 	"gainsay/internal/decide"
 	"gainsay/internal/rules"
 	"gainsay/projections/sharedstate"
@@ -39,7 +40,7 @@ type Config struct {
 func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 	g := &gate{log: log, slots: cfg.Slots, sessions: map[string]*session{}}
 	return delivery.Run(ctx, log, delivery.Service{
-		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile, Forget: g.drop,
+		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile, Forget: g.forget,
 		WakeOn: []events.Payload{
 			(*events.SessionStarted)(nil), (*events.StopRequested)(nil), (*events.VariantsProposed)(nil),
 			(*events.AttemptEnded)(nil), (*events.EvalScored)(nil),
@@ -81,14 +82,15 @@ func (g *gate) session(id string) *session {
 	return s
 }
 
-// drop discards a session's state, so that the next wake rebuilds it from the log.
-func (g *gate) drop(id string) {
+// forget discards a session's state, so that the next wake rebuilds it from the log.
+func (g *gate) forget(id string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.sessions, id)
 }
 
-func (g *gate) forget(id string) {
+// retire keeps an ended session from being read again.
+func (g *gate) retire(id string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sessions[id] = nil
@@ -101,13 +103,12 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 			return err
 		}
 		if s.state.Ended.Known() {
-			g.forget(id)
+			g.retire(id)
 			return nil
 		}
 		if started := s.state.Started.Data; started != nil && started.Rules > rules.Version {
-			return errors.WithHint(
-				errors.Newf("session %s uses version %d of the decision rules, and this build knows only %d", id, started.Rules, rules.Version),
-				"upgrade Gainsay")
+			return badinput.Errorf("Upgrade gainsay to go on with this session.",
+				"it uses version %d of the decision rules, and this build knows only %d", started.Rules, rules.Version)
 		}
 		drafts := decide.Decide(&s.state)
 		if len(drafts) == 0 {
@@ -137,7 +138,8 @@ func (s *session) expireLeases(now time.Time) []events.Draft {
 		if last.head != a.Head {
 			last = sign{a.Head, now}
 		}
-		if heard[a] = last; now.Sub(last.at) > a.Claim.Data.Lease {
+		heard[a] = last
+		if now.Sub(last.at) > a.Claim.Data.Lease {
 			drafts = append(drafts, decide.Revoke(a, events.RevokedByLease))
 		}
 	}

@@ -97,7 +97,7 @@ func TestSessionsHoldTheirErrorRates(t *testing.T) {
 		row
 		candidates int
 	}{
-		{is("V2 twenty no-ops under noise and drift", scenario{noise: 10, drift: 0.5},
+		{is("twenty no-ops under noise and drift", scenario{noise: 10, drift: 0.5},
 			rarelyKept, atLeast(oneRunRerun, 40), atLeast(baselineNoise, 8), atMost(baselineNoise, 11)), 3000},
 		{is("no-ops are cheap", scenario{noise: 2}, rarelyKept, cheap), 2000},
 		{is("slow launches of the anchor make no gain", scenario{noise: 0.5, slow: 5}, rarelyKept), 2000},
