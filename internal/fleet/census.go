@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -11,63 +9,15 @@ import (
 	"gainsay/events/eventlog"
 )
 
-// Capacity counts the attempts of a plan's baseline that the fleet could run at once.
-func (s *Status) Capacity(plan *events.Plan, hardware *string) int {
-	need, digest, total := NeedOf(plan, hardware), sync.OnceValue(func() string { return Digest(plan) }), 0
-	for _, l := range s.Launchers {
-		if l.obstacle(digest) != "" {
-			continue
-		}
-		places := slices.DeleteFunc(need.Places(l.Slots), func(place []int) bool {
-			return slices.ContainsFunc(place, func(i int) bool { return l.Slots[i].Aside != nil })
-		})
-		if need.Exclusive {
-			places = places[:min(len(places), 1)]
-		}
-		total += len(places)
-	}
-	if plan.Server.URL != nil {
-		return min(total, 1) // There is one server, however many hosts can reach it.
-	}
-	return total
-}
-
-func (l Launcher) obstacle(digest func() string) string {
-	if l.Draining {
-		return l.Host + " is drained"
-	}
-	if l.Aside != nil && l.Aside.Session == nil {
-		return l.Host + " is set aside: " + l.Aside.Reason
-	}
-	for _, r := range l.Refusals {
-		if r.Plan == digest() {
-			return l.Host + " refuses it: " + r.Reason
-		}
-	}
-	return ""
-}
-
-// Obstacle says why no slot can run a plan, and is empty if one can.
-func (s *Status) Obstacle(plan *events.Plan, hardware *string) string {
-	if len(s.Launchers) == 0 {
-		return "no launcher is running"
-	}
-	if s.Capacity(plan, hardware) > 0 {
-		return ""
-	}
-	need := NeedOf(plan, hardware)
-	var hosts [][]Slot
-	for _, l := range s.Launchers {
-		if hosts = append(hosts, l.Slots); len(need.Places(l.Slots)) == 0 {
-			continue
-		}
-		if obstacle := l.obstacle(func() string { return Digest(plan) }); obstacle != "" {
-			return obstacle
-		}
-		return fmt.Sprintf("the slots of %s that fit are set aside", l.Host)
-	}
-	return need.Misfit(hosts...)
-}
+const (
+	// A status is kept for keepPerRead times as long as it took to read, within
+	// these bounds, so that reading takes little of the time however large the fleet.
+	keepPerRead  = 20
+	shortestKeep = 500 * time.Millisecond
+	longestKeep  = 10 * time.Second
+	// readLimit is short because sessions wait for the read, even when only the bulletins are away.
+	readLimit = 2 * time.Second
+)
 
 // Census keeps a recent [Status] for callers that ask often.
 type Census struct {
@@ -90,21 +40,22 @@ func (c *Census) Slots(ctx context.Context, plan *events.Plan, hardware *string)
 	return status.Capacity(plan, hardware), nil
 }
 
-// recent spends at most a twentieth of the time on reading, however large the fleet.
+// recent keeps the last status while no newer one can be read.
 func (c *Census) recent(ctx context.Context) (*Status, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if began := time.Now(); began.After(c.stale) {
-		// Sessions wait here, and must not for long when only the bulletins are away.
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		status, err := Read(ctx, c.log)
-		if err != nil && c.status == nil {
-			return nil, err
-		} else if err == nil {
-			c.status = status
-		}
-		c.stale = time.Now().Add(min(max(500*time.Millisecond, 20*time.Since(began)), 10*time.Second))
+	began := time.Now()
+	if !began.After(c.stale) {
+		return c.status, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	switch status, err := Read(ctx, c.log); {
+	case err == nil:
+		c.status = status
+	case c.status == nil:
+		return nil, err
+	}
+	c.stale = time.Now().Add(min(max(shortestKeep, keepPerRead*time.Since(began)), longestKeep))
 	return c.status, nil
 }

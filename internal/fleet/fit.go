@@ -30,16 +30,16 @@ func NeedOf(plan *events.Plan, hardware *string, launches ...events.Launch) Need
 		launches = []events.Launch{plan.Server.Baseline}
 	}
 	for _, l := range launches {
-		n.GPUs = max(n.GPUs, count(l.GPUs))
+		n.GPUs = max(n.GPUs, orZero(l.GPUs))
 	}
-	n.Widest = max(n.GPUs, count(plan.Server.Baseline.GPUs))
+	n.Widest = max(n.GPUs, orZero(plan.Server.Baseline.GPUs))
 	for _, v := range plan.Variants {
-		n.Widest = max(n.Widest, count(v.GPUs))
+		n.Widest = max(n.Widest, orZero(v.GPUs))
 	}
 	return n
 }
 
-func count(gpus *int) int {
+func orZero(gpus *int) int {
 	if gpus == nil {
 		return 0
 	}

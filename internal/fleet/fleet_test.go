@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/fleet"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 func host(name, gpu string, slots int) fleet.Launcher {
@@ -68,17 +69,10 @@ func TestASilentLauncherExpiresAndADrainStays(t *testing.T) {
 		fleet.Leave(ctx, log, "c"),
 		log.Post(ctx, []byte("not JSON"), 0, "launcher", "present", "d"),
 	} {
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 	}
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		s, err := fleet.Read(ctx, log)
-		if err == nil && len(s.Launchers) == 1 && s.Launchers[0].ID == "b" && s.Launchers[0].Draining {
-			return
-		}
-		if err != nil || time.Now().After(deadline) {
-			t.Fatalf("%+v, %v", s, err)
-		}
-	}
+	testenv.Eventually(t, "b alone, and draining", func() bool {
+		left := testenv.Must(fleet.Read(ctx, log)).Launchers
+		return len(left) == 1 && left[0].ID == "b" && left[0].Draining
+	})
 }

@@ -65,7 +65,8 @@ func (j *job) run(ctx context.Context) error {
 		if err == nil || ctx.Err() != nil {
 			return nil
 		}
-		if j.failures++; j.failures == maxFailures || errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
+		j.failures++
+		if j.failures == maxFailures || errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
 			return err
 		}
 		j.session.logger.Warn("grading will be retried", "session", j.session.id, "attempt", j.attempt, "error", err)
@@ -135,7 +136,8 @@ func (j *job) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.revocation = revocation; revocation != nil || sessionEnded {
+	j.revocation = revocation
+	if revocation != nil || sessionEnded {
 		// What the gate had seen by then is in the log now.
 		if err := j.readEvidence(ctx); err != nil {
 			return err
@@ -144,7 +146,8 @@ func (j *job) catchUp(ctx context.Context) error {
 	switch {
 	case revocation != nil:
 		head := revocation.Data.(*events.AttemptRevoked).Head
-		if j.abandoned = head == nil; j.abandoned {
+		if head == nil {
+			j.abandoned = true
 			return nil
 		}
 		if _, found := j.place[*head]; !found {
@@ -197,6 +200,7 @@ func (j *job) grade(ctx context.Context, t task.Task, answer *events.Event) {
 	case <-ctx.Done():
 		return
 	}
+	// It fails only when ctx has ended, and then the job waits for no result.
 	if grade, err := task.GradeAnswer(ctx, t, answer.Ref(), answer.Data.(*events.ItemAnswered)); err == nil {
 		j.results <- grade
 	}

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/fleet"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 )
 
 func TestASessionThatCannotBeGradedIsParkedUntilItCan(t *testing.T) {
@@ -23,12 +23,10 @@ func TestASessionThatCannotBeGradedIsParkedUntilItCan(t *testing.T) {
 	})
 	s.request("a")
 	end := s.record("a", &events.AttemptClaimed{}, answer(0, "0"), &events.AttemptEnded{})
-	for deadline := time.Now().Add(time.Minute); !mended.Load(); time.Sleep(20 * time.Millisecond) {
-		status, err := fleet.Read(t.Context(), s.log)
-		if s.must(err); time.Now().After(deadline) {
-			t.Fatalf("parked: %+v", status.Parked)
-		}
-		mended.Store(len(status.Parked) == 1 && strings.Contains(status.Parked[0].Reason, "no interpreter"))
-	}
+	testenv.Eventually(t, "the session to be parked", func() bool {
+		parked := testenv.Must(fleet.Read(t.Context(), s.log)).Parked
+		return len(parked) == 1 && strings.Contains(parked[0].Reason, "no interpreter")
+	})
+	mended.Store(true)
 	s.await("a", scoring{correct(1), closedAt(end, 1)})
 }

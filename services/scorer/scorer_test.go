@@ -18,6 +18,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/storetest"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 )
 
 // stage plays the operator, the gate and the launcher of one session on a real store.
@@ -36,12 +37,12 @@ func newStage(t *testing.T, log *eventlog.Log, id string) *stage {
 		data += fmt.Sprintf("Say %d,%d\n", n, n)
 	}
 	path := filepath.Join(t.TempDir(), "qa.csv")
-	s.must(os.WriteFile(path, []byte(data), 0o600))
+	testenv.Check(t, os.WriteFile(path, []byte(data), 0o600))
 	spec := &events.Accuracy{Task: "qa"}
 	blob, err := task.Prepare(t.Context(), spec, path, 0, nil)
-	s.must(err)
+	testenv.Check(t, err)
 	_, err = log.PutBlob(t.Context(), strings.NewReader(string(blob)))
-	s.must(err)
+	testenv.Check(t, err)
 	s.add(events.Control(id), &events.SessionStarted{Plan: events.Plan{Accuracy: spec}})
 	return s
 }
@@ -51,13 +52,6 @@ func open(t *testing.T) *stage {
 	return newStage(t, storetest.Open(t).Log(), "one")
 }
 
-func (s *stage) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatalf("%+v", err)
-	}
-}
-
 func (s *stage) add(chain events.Chain, data ...events.Payload) events.Ref {
 	s.Helper()
 	drafts := make([]events.Draft, len(data))
@@ -65,7 +59,7 @@ func (s *stage) add(chain events.Chain, data ...events.Payload) events.Ref {
 		drafts[i].Data = data[i]
 	}
 	added, err := s.log.Append(s.Context(), chain, s.heads[chain], drafts...)
-	s.must(err)
+	testenv.Check(s, err)
 	s.heads[chain] = added[len(added)-1]
 	return s.heads[chain].Ref()
 }
@@ -107,7 +101,7 @@ type scoring struct {
 // scoring reads an attempt's grades, and fails on one that is repeated or late.
 func (s *stage) scoring(attempt string) scoring {
 	got := scoring{Statuses: map[int]events.Status{}}
-	s.must(s.log.Reader(eventlog.Filter{Session: s.id, Writer: events.Scorer, Chain: attempt}).Read(s.Context(), func(e *events.Event) error {
+	testenv.Check(s, s.log.Reader(eventlog.Filter{Session: s.id, Writer: events.Scorer, Chain: attempt}).Read(s.Context(), func(e *events.Event) error {
 		if len(got.Closed) > 0 {
 			return errors.Newf("%s follows eval.scored", e.Type)
 		}

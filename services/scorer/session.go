@@ -60,28 +60,34 @@ func (s *session) wake(ctx context.Context) error {
 		if g.failure != nil {
 			failure = g.failure
 		}
-		if g.poke != nil || g.failure != nil && !g.retry {
+		switch {
+		case g.poke != nil:
 			select {
 			case g.poke <- struct{}{}:
 			default:
 			}
-			continue
+		case g.failure == nil || g.retry:
+			s.startJob(attempt, g)
 		}
-		g.poke, g.retry = make(chan struct{}, 1), false
-		j := newJob(s, attempt, *g)
-		s.start(func(ctx context.Context) error {
-			err := errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, s.id)
-			if err == nil || !s.shared || ctx.Err() != nil {
-				s.forget(attempt)
-				return err
-			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			g.poke, g.failure = nil, err
-			return nil
-		})
 	}
 	return failure
+}
+
+// startJob needs s.mu.
+func (s *session) startJob(attempt string, g *grant) {
+	g.poke, g.retry = make(chan struct{}, 1), false
+	j := newJob(s, attempt, *g)
+	s.start(func(ctx context.Context) error {
+		err := errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, s.id)
+		if err == nil || !s.shared || ctx.Err() != nil {
+			s.forget(attempt)
+			return err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		g.poke, g.failure = nil, err
+		return nil
+	})
 }
 
 // retryFailed has the next wake start afresh the jobs that gave up.
