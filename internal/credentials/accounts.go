@@ -55,9 +55,10 @@ func accounts(users map[Role]string, system string) string {
 	importers := map[string][]string{}
 	for _, role := range guests {
 		for _, subject := range role.stores() {
-			if importers[subject] = append(importers[subject], role.account()); len(importers[subject]) == 1 {
+			if importers[subject] == nil {
 				subjects = append(subjects, subject)
 			}
+			importers[subject] = append(importers[subject], role.account())
 		}
 	}
 	for _, subject := range subjects {

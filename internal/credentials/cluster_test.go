@@ -24,6 +24,7 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/clustertest"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
 
 const patience = time.Minute
@@ -47,15 +48,15 @@ func connect(c *clustertest.Cluster, role credentials.Role) *client {
 // ask returns nil if the request is carried out, and otherwise the server's refusal.
 func (k *client) ask(subject, body string, header nats.Header) error {
 	replies := make(chan *nats.Msg, 1)
-	sub := must(k.ChanSubscribe(k.NewInbox(), replies))
+	sub := testenv.Must(k.ChanSubscribe(k.NewInbox(), replies))
 	defer sub.Unsubscribe() //nolint:errcheck // the connection is open
-	must(0, k.PublishMsg(&nats.Msg{Subject: subject, Reply: sub.Subject, Data: []byte(body), Header: header}))
+	testenv.Must(0, k.PublishMsg(&nats.Msg{Subject: subject, Reply: sub.Subject, Data: []byte(body), Header: header}))
 	select {
 	case err := <-k.refusals:
 		return err
 	case msg := <-replies:
 		var reply struct{ Error *jetstream.APIError }
-		if must(0, json.Unmarshal(msg.Data, &reply)); reply.Error != nil {
+		if testenv.Must(0, json.Unmarshal(msg.Data, &reply)); reply.Error != nil {
 			return reply.Error
 		}
 		return nil
@@ -66,9 +67,9 @@ func (k *client) ask(subject, body string, header nats.Header) error {
 
 func TestClusterKeepsRolesApart(t *testing.T) {
 	c := clustertest.Start(t, clustertest.Options{})
-	js := must(jetstream.New(c.Connect(credentials.Operator)))
+	js := testenv.Must(jetstream.New(c.Connect(credentials.Operator)))
 	stored := func(stream, filter string) []string {
-		info := must(must(js.Stream(t.Context(), stream)).Info(t.Context(), jetstream.WithSubjectFilter(filter)))
+		info := testenv.Must(testenv.Must(js.Stream(t.Context(), stream)).Info(t.Context(), jetstream.WithSubjectFilter(filter)))
 		return slices.Sorted(maps.Keys(info.State.Subjects))
 	}
 	for name, test := range map[string]func(*testing.T, *clustertest.Cluster){
@@ -84,17 +85,17 @@ func TestClusterKeepsRolesApart(t *testing.T) {
 
 	t.Run("a reply subject reaches no other role's chain", func(t *testing.T) {
 		verdict := &events.Event{ID: "forged-verdict", Chain: events.Decisions("victim"), Data: &events.VerdictReached{Variant: "mine"}}
-		must(0, verdict.Seal())
-		must(0, must(credentials.Load(c.Creds(credentials.Launcher))).Sign(verdict))
+		testenv.Check(t, verdict.Seal())
+		testenv.Check(t, testenv.Must(credentials.Load(c.Creds(credentials.Launcher))).Sign(verdict))
 		const bait = "gainsay.bait.launcher.a"
-		must(0, connect(c, credentials.Launcher).ask(bait, string(verdict.Raw), nil))
+		testenv.Check(t, connect(c, credentials.Launcher).ask(bait, string(verdict.Raw), nil))
 		redirect := func(role credentials.Role, to ...string) {
 			k, request := connect(c, role), `{"last_by_subj":"`+bait+`"}`
 			for _, api := range []string{"DIRECT.GET.GAINSAY", "STREAM.MSG.GET.GAINSAY"} {
 				for _, subject := range to {
-					must(0, k.PublishRequest(k.api+api, subject, []byte(request)))
+					testenv.Check(t, k.PublishRequest(k.api+api, subject, []byte(request)))
 				}
-				must(0, k.ask(k.api+api, request, nil))
+				testenv.Check(t, k.ask(k.api+api, request, nil))
 			}
 		}
 		for _, role := range credentials.Roles() {
@@ -141,7 +142,7 @@ func testPublishing(t *testing.T, c *clustertest.Cluster) {
 		"$SYS.REQ.SERVER.PING":           "",
 	}
 	for _, role := range credentials.Roles() {
-		k, creds := connect(c, role), must(credentials.Load(c.Creds(role)))
+		k, creds := connect(c, role), testenv.Must(credentials.Load(c.Creds(role)))
 		for subject, roles := range allowed {
 			want := slices.Contains(strings.Fields(roles), string(role))
 			if err := k.ask(subject, "x", nil); want && err != nil || !want && !errors.Is(err, nats.ErrPermissionViolation) {
@@ -158,12 +159,12 @@ func testAdministration(t *testing.T, c *clustertest.Cluster) {
 	for _, role := range credentials.Roles() {
 		k := connect(c, role)
 		if role == credentials.Operator {
-			must(0, k.ask(k.api+"STREAM.CREATE.SCRATCH", `{"name":"SCRATCH"}`, nil))
-			must(0, k.ask(k.api+"STREAM.DELETE.SCRATCH", "", nil))
+			testenv.Check(t, k.ask(k.api+"STREAM.CREATE.SCRATCH", `{"name":"SCRATCH"}`, nil))
+			testenv.Check(t, k.ask(k.api+"STREAM.DELETE.SCRATCH", "", nil))
 			continue
 		}
 		for _, stream := range []string{"GAINSAY", "OBJ_GAINSAY", "GAINSAY_FLEET"} {
-			must(0, k.ask(k.api+"STREAM.INFO."+stream, "", nil))
+			testenv.Check(t, k.ask(k.api+"STREAM.INFO."+stream, "", nil))
 			for _, action := range []string{
 				"STREAM.CREATE", "STREAM.UPDATE", "STREAM.DELETE", "STREAM.PURGE", "STREAM.MSG.DELETE", "STREAM.SNAPSHOT", "STREAM.RESTORE",
 				"STREAM.LEADER.STEPDOWN", "STREAM.PEER.REMOVE", "CONSUMER.CREATE",
@@ -181,7 +182,7 @@ func testAdministration(t *testing.T, c *clustertest.Cluster) {
 func testRemoval(t *testing.T, c *clustertest.Cluster) {
 	operator, launcher := connect(c, credentials.Operator), connect(c, credentials.Launcher)
 	log := c.Open(credentials.Launcher).Log()
-	blob := must(log.PutBlob(t.Context(), strings.NewReader("evidence")))
+	blob := testenv.Must(log.PutBlob(t.Context(), strings.NewReader("evidence")))
 	for _, stream := range []string{"GAINSAY", "OBJ_GAINSAY"} {
 		for action, body := range map[string]string{"STREAM.PURGE.": "", "STREAM.MSG.DELETE.": `{"seq":1}`} {
 			if err := operator.ask(operator.api+action+stream, body, nil); err == nil || !strings.Contains(err.Error(), "not permitted") {
@@ -195,9 +196,9 @@ func testRemoval(t *testing.T, c *clustertest.Cluster) {
 		}
 	}
 
-	objects := must(must(jetstream.New(operator.Conn)).ObjectStore(t.Context(), "GAINSAY"))
-	object := must(objects.GetInfo(t.Context(), blob.SHA256))
-	must(0, launcher.ask("$O.GAINSAY.C."+object.NUID, " and more", nil))
+	objects := testenv.Must(testenv.Must(jetstream.New(operator.Conn)).ObjectStore(t.Context(), "GAINSAY"))
+	object := testenv.Must(objects.GetInfo(t.Context(), blob.SHA256))
+	testenv.Check(t, launcher.ask("$O.GAINSAY.C."+object.NUID, " and more", nil))
 	if data, err := log.GetBlob(t.Context(), blob); string(data) != "evidence" {
 		t.Errorf("after another chunk, the blob is %q: %v", data, err)
 	}
@@ -207,7 +208,7 @@ func testSubscribing(t *testing.T, c *clustertest.Cluster) {
 	for _, role := range credentials.Roles()[1:] {
 		k := connect(c, role)
 		for _, subject := range []string{">", "_INBOX_operator.>", "gainsay.>", k.api + ">"} {
-			must(k.SubscribeSync(subject))
+			testenv.Must(k.SubscribeSync(subject))
 			select {
 			case <-k.refusals:
 			case <-time.After(patience):
@@ -230,7 +231,7 @@ func testTheLogsRefusals(t *testing.T, c *clustertest.Cluster) {
 			if want && err != nil || !want && !badinput.Is(err) {
 				t.Errorf("the %s on %s: got %v", role, chain.Subject(), err)
 			}
-			if head := must(log.Head(t.Context(), chain)); (head != nil) != want {
+			if head := testenv.Must(log.Head(t.Context(), chain)); (head != nil) != want {
 				t.Errorf("the %s on %s: the chain ends with %v", role, chain.Subject(), head)
 			}
 		}
@@ -242,7 +243,7 @@ func testTheLogsRefusals(t *testing.T, c *clustertest.Cluster) {
 
 func testStrangers(t *testing.T, c *clustertest.Cluster) {
 	other := t.TempDir()
-	must(credentials.Generate(other, []string{"127.0.0.1"}, nil))
+	testenv.Must(credentials.Generate(other, []string{"127.0.0.1"}, nil))
 	for _, creds := range []string{"", filepath.Join(other, credentials.Operator.File())} {
 		// Waiting would not help, so even a service gives up.
 		_, err := store.Open(t.Context(), store.Options{URL: c.URL(), Credentials: creds, Wait: true})
@@ -251,9 +252,9 @@ func testStrangers(t *testing.T, c *clustertest.Cluster) {
 		}
 	}
 	authority := x509.NewCertPool()
-	authority.AppendCertsFromPEM(must(os.ReadFile(filepath.Join(c.Dir, credentials.ServerDir, "ca.pem"))))
+	authority.AppendCertsFromPEM(testenv.Must(os.ReadFile(filepath.Join(c.Dir, credentials.ServerDir, "ca.pem"))))
 	trustServer := nats.Secure(&tls.Config{RootCAs: authority})
-	stranger := must(credentials.Load(filepath.Join(other, credentials.Operator.File()))).ConnectOptions()
+	stranger := testenv.Must(credentials.Load(filepath.Join(other, credentials.Operator.File()))).ConnectOptions()
 	for name, options := range map[string][]nats.Option{"no user": {trustServer}, "another fleet's user": append(stranger, trustServer)} {
 		if _, err := nats.Connect(c.URL(), options...); !errors.Is(err, nats.ErrAuthorization) {
 			t.Errorf("%s: got %v", name, err)

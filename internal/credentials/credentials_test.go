@@ -12,18 +12,12 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func generate(t *testing.T) (dir string, paths []string) {
 	dir = filepath.Join(t.TempDir(), "new folder")
-	return dir, must(credentials.Generate(dir, []string{"nats1.example.com", "*.nats", "10.0.0.1", "::1"}, nil))
+	return dir, testenv.Must(credentials.Generate(dir, []string{"nats1.example.com", "*.nats", "10.0.0.1", "::1"}, nil))
 }
 
 func secretsOf(path string) (seed, signingKey string) {
@@ -31,7 +25,7 @@ func secretsOf(path string) (seed, signingKey string) {
 		Seed string `json:"nats_seed"`
 		Key  string `json:"signing_key"`
 	}
-	must(0, json.Unmarshal(must(os.ReadFile(path)), &f))
+	testenv.Must(0, json.Unmarshal(testenv.Must(os.ReadFile(path)), &f))
 	return f.Seed, f.Key[len(f.Key)-40:]
 }
 
@@ -39,21 +33,21 @@ func TestEachSecretIsInOnePrivateFile(t *testing.T) {
 	dir, paths := generate(t)
 	homes := map[string]string{"BEGIN PRIVATE KEY": filepath.Join(dir, "server", "server.key")}
 	system := filepath.Join(dir, "system.nk")
-	homes[strings.TrimSpace(string(must(os.ReadFile(system))))] = system
+	homes[strings.TrimSpace(string(testenv.Must(os.ReadFile(system))))] = system
 	for _, role := range credentials.Roles() {
 		path := filepath.Join(dir, role.File())
 		seed, key := secretsOf(path)
 		homes[seed], homes[key] = path, path
-		if got := must(credentials.Load(path)).Role; got != role {
+		if got := testenv.Must(credentials.Load(path)).Role; got != role {
 			t.Errorf("%s is the %s's", path, got)
 		}
 	}
 	for secret, home := range homes {
-		if mode := must(os.Stat(home)).Mode().Perm(); mode != 0o600 {
+		if mode := testenv.Must(os.Stat(home)).Mode().Perm(); mode != 0o600 {
 			t.Errorf("%s has mode %o", home, mode)
 		}
 		for _, path := range paths {
-			if strings.Contains(string(must(os.ReadFile(path))), secret) != (path == home) {
+			if strings.Contains(string(testenv.Must(os.ReadFile(path))), secret) != (path == home) {
 				t.Errorf("a secret of %s, and %s", home, path)
 			}
 		}
@@ -62,7 +56,7 @@ func TestEachSecretIsInOnePrivateFile(t *testing.T) {
 
 func TestTheCertificateNamesTheHostsAndNoOthers(t *testing.T) {
 	dir, _ := generate(t)
-	leaf := must(tls.LoadX509KeyPair(filepath.Join(dir, "server", "server.pem"), filepath.Join(dir, "server", "server.key"))).Leaf
+	leaf := testenv.Must(tls.LoadX509KeyPair(filepath.Join(dir, "server", "server.pem"), filepath.Join(dir, "server", "server.key"))).Leaf
 	for host, want := range map[string]bool{"nats1.example.com": true, "nats-0.nats": true, "10.0.0.1": true, "::1": true, "localhost": false} {
 		if err := leaf.VerifyHostname(host); (err == nil) != want {
 			t.Errorf("%s: got %v", host, err)
@@ -82,26 +76,26 @@ func TestTheCertificateNamesTheHostsAndNoOthers(t *testing.T) {
 func TestNothingIsOverwrittenOrLeftHalfMade(t *testing.T) {
 	dir := t.TempDir()
 	mine := filepath.Join(dir, credentials.TrustFile)
-	must(0, os.WriteFile(mine, []byte("mine"), 0o600))
+	testenv.Check(t, os.WriteFile(mine, []byte("mine"), 0o600))
 	if _, err := credentials.Generate(dir, []string{"nats1"}, nil); !badinput.Is(err) || !strings.Contains(err.Error(), mine) {
 		t.Errorf("got %v", err)
 	}
-	if entries := must(os.ReadDir(dir)); len(entries) != 1 || string(must(os.ReadFile(mine))) != "mine" {
+	if entries := testenv.Must(os.ReadDir(dir)); len(entries) != 1 || string(testenv.Must(os.ReadFile(mine))) != "mine" {
 		t.Errorf("the folder holds %v", entries)
 	}
 }
 
 func TestNewCredentialsTrustOldEventsOnlyWhenTold(t *testing.T) {
 	load := func(dir string) *credentials.Credentials {
-		return must(credentials.Load(filepath.Join(dir, credentials.Gate.File())))
+		return testenv.Must(credentials.Load(filepath.Join(dir, credentials.Gate.File())))
 	}
 	oldDir, _ := generate(t)
 	unrelated, _ := generate(t)
 	old, successor := load(oldDir), t.TempDir()
-	must(credentials.Generate(successor, []string{"nats1"}, old.Trust))
+	testenv.Must(credentials.Generate(successor, []string{"nats1"}, old.Trust))
 	e := &events.Event{ID: "1", Chain: events.Decisions("s"), Data: &events.NoteRecorded{}}
-	must(0, e.Seal())
-	must(0, old.Sign(e))
+	testenv.Check(t, e.Seal())
+	testenv.Check(t, old.Sign(e))
 	if with, without := load(successor).Check(e), load(unrelated).Check(e); with != nil || without == nil {
 		t.Errorf("with the old keys: %v; without: %v", with, without)
 	}
@@ -110,11 +104,11 @@ func TestNewCredentialsTrustOldEventsOnlyWhenTold(t *testing.T) {
 func TestABadFileIsRefusedAndNeverQuoted(t *testing.T) {
 	dir, _ := generate(t)
 	original := filepath.Join(dir, credentials.Launcher.File())
-	text := string(must(os.ReadFile(original)))
+	text := string(testenv.Must(os.ReadFile(original)))
 	seed, key := secretsOf(original)
 	load := func(text string) error {
 		path := filepath.Join(t.TempDir(), "x.creds")
-		must(0, os.WriteFile(path, []byte(text), 0o600))
+		testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
 		_, err := credentials.Load(path)
 		return err
 	}

@@ -85,7 +85,7 @@ func parse(data []byte) (*Credentials, error) {
 		return nil, errors.Wrap(err, "trusted_keys")
 	}
 	// Events that are signed with such a key would stop their sessions.
-	if c.Key.Role() != string(c.Role) || !c.Trust.Has(c.Key) {
+	if c.Key.Role() != string(c.Role) || !c.Trust.Has(c.Key.Public()) {
 		return nil, errors.Newf("its signing_key is not a trusted key of the %s", c.Role)
 	}
 	return c, nil

@@ -64,7 +64,9 @@ func ParseKey(private string) (*Key, error) {
 func (k *Key) Public() string { return k.public }
 
 // Role returns the role that the key is named for.
-func (k *Key) Role() string { return strings.TrimPrefix(k.Name(), namePrefix) }
+func (k *Key) Role() string { return roleOf(k.Name()) }
+
+func roleOf(keyName string) string { return strings.TrimPrefix(keyName, namePrefix) }
 
 // SignEvent signs a sealed event, which changes its Raw and Hash.
 func (k *Key) SignEvent(e *events.Event) error {
@@ -106,11 +108,13 @@ func ParseTrust(text string) (*Trust, error) {
 // String returns the keys as [ParseTrust] reads them.
 func (t *Trust) String() string { return strings.Join(t.lines, "\n") + "\n" }
 
-// Verifiers returns the keys for checking notes.
-func (t *Trust) Verifiers() note.Verifiers { return note.VerifierList(t.keys...) }
+// Has reports whether a public key is trusted.
+func (t *Trust) Has(public string) bool { return slices.Contains(t.lines, public) }
 
-// Has reports whether k's public key is trusted.
-func (t *Trust) Has(k *Key) bool { return slices.Contains(t.lines, k.public) }
+// Covers reports whether some trusted key may sign the chains of a writer.
+func (t *Trust) Covers(w events.Writer) bool {
+	return slices.ContainsFunc(t.keys, func(key note.Verifier) bool { return Speaks(roleOf(key.Name()), w) })
+}
 
 // Check returns nil if e was signed, as it is stored, by a trusted key of its
 // chain's writer. Its error names the event.
@@ -136,7 +140,7 @@ func (t *Trust) problem(e *events.Event) string {
 		if key.KeyHash() != binary.BigEndian.Uint32(signature) {
 			continue
 		}
-		switch role := strings.TrimPrefix(key.Name(), namePrefix); {
+		switch role := roleOf(key.Name()); {
 		case !key.Verify(append([]byte(domain), covered...), signature[hashBytes:]):
 			problem = "does not match its signature"
 		case !Speaks(role, e.Chain.Writer):

@@ -11,18 +11,12 @@ import (
 	"gainsay/events"
 	"gainsay/internal/schematest"
 	"gainsay/internal/signing"
+	"gainsay/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func newKey(role string) *signing.Key {
 	private, public, err := signing.Generate(role)
-	key := must(signing.ParseKey(must(private, err)))
+	key := testenv.Must(signing.ParseKey(testenv.Must(private, err)))
 	if key.Public() != public {
 		panic("the public key was derived wrongly")
 	}
@@ -34,17 +28,17 @@ func trusting(keys ...*signing.Key) *signing.Trust {
 	for _, key := range keys {
 		text += key.Public() + "\r\n"
 	}
-	return must(signing.ParseTrust(text))
+	return testenv.Must(signing.ParseTrust(text))
 }
 
 // signed returns an event as a reader gets it. A nil key leaves it unsigned.
 func signed(key *signing.Key, chain events.Chain, data events.Payload) *events.Event {
 	e := &events.Event{ID: "0190b3f2-0000-7000-8000-000000000001", Time: time.Unix(1e9, 0), Chain: chain, Data: data}
-	must(0, e.Seal())
+	testenv.Must(0, e.Seal())
 	if key != nil {
-		must(0, key.SignEvent(e))
+		testenv.Must(0, key.SignEvent(e))
 	}
-	read := must(events.Decode(e.Raw))
+	read := testenv.Must(events.Decode(e.Raw))
 	if read.Hash != e.Hash {
 		panic("signing left the hash stale")
 	}
@@ -114,8 +108,8 @@ func TestNoChangeToTheStoredBytesKeepsTheSignature(t *testing.T) {
 
 func TestAKeySignsNotesToo(t *testing.T) {
 	key := newKey("report")
-	text := must(note.Sign(&note.Note{Text: "a checkpoint\n"}, key))
-	if _, err := note.Open(text, must(signing.ParseTrust(trusting(key, key).String())).Verifiers()); err != nil {
+	text := testenv.Must(note.Sign(&note.Note{Text: "a checkpoint\n"}, key))
+	if _, err := note.Open(text, note.VerifierList(testenv.Must(note.NewVerifier(key.Public())))); err != nil {
 		t.Error(err)
 	}
 }
@@ -147,7 +141,7 @@ func BenchmarkEvent(b *testing.B) {
 	} {
 		b.Run(step.name, func(b *testing.B) {
 			for b.Loop() {
-				must(0, step.do())
+				testenv.Check(b, step.do())
 			}
 		})
 	}

@@ -2,15 +2,11 @@ package verify
 
 import (
 	"context"
-	"regexp"
 
 	"gainsay/events"
 	"gainsay/internal/audit"
 	"gainsay/internal/rules"
 )
-
-// name is what the log allows a session or a chain to be called.
-var name = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 
 // link is the end of a chain, and the number of that event in the session.
 type link struct {
@@ -29,12 +25,11 @@ func (v *verifier) checkPlace(e *events.Event) bool {
 		v.disagree(e, "this version of Gainsay does not know that type: if a later one wrote it, upgrade gainsay")
 	case (opens || foreign) != first:
 		v.disagree(e, "a session has one session.started or session.imported, which comes first")
-	case imports || !name.MatchString(e.Chain.Session) || !name.MatchString(e.Chain.Name) || !first && e.Chain.Session != v.state.Session,
-		e.Chain.Writer == events.Gate && e.Chain != events.Decisions(e.Chain.Session):
+	case imports || !validChain(e.Chain) || !first && e.Chain.Session != v.state.Session:
 		v.disagree(e, "it does not belong to any chain of this session")
 	case opens && (started.Rules < 1 || started.Rules > rules.Version):
 		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", started.Rules, rules.Version)
-	case opens && started.Plan.Accuracy != nil && float64(started.Plan.Accuracy.Items)*float64(max(started.Plan.Accuracy.Repeats, 1)) > maxQuestions:
+	case opens && asksTooMuch(started.Plan.Accuracy):
 		v.disagree(e, "its task has more questions than a plan allows")
 	case v.hashes[e.ID] != "":
 		v.disagree(e, "an earlier event has the same id")
@@ -65,13 +60,23 @@ func (v *verifier) checkPlace(e *events.Event) bool {
 	return true
 }
 
+func validChain(c events.Chain) bool {
+	return events.ValidName(c.Session) && events.ValidName(c.Name) && (c.Writer != events.Gate || c == events.Decisions(c.Session))
+}
+
+// asksTooMuch multiplies floats, which forged counts cannot overflow.
+func asksTooMuch(a *events.Accuracy) bool {
+	return a != nil && float64(a.Items)*float64(max(a.Repeats, 1)) > maxQuestions
+}
+
 func (v *verifier) checkBlobs(ctx context.Context, e *events.Event) error {
 	for _, blob := range audit.Blobs(e.Data) {
 		if _, seen := v.blobs[blob]; seen {
 			continue
 		}
 		_, err := v.source.Blob(ctx, blob)
-		switch v.blobs[blob] = err == nil; {
+		v.blobs[blob] = err == nil
+		switch {
 		case err == nil:
 			v.report.Blobs++
 		case isDamage(err):

@@ -78,7 +78,8 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		a.started, a.ready, a.loads, a.tally = data, false, 0, nil
 		v.checkLaunch(e, a)
 	case *events.TrialReady:
-		if a.ready = true; v.running(e, a, data.Trial) {
+		a.ready = true
+		if v.running(e, a, data.Trial) {
 			v.checkLaunch(e, a)
 		}
 	case *events.RequestsRecorded:
@@ -87,8 +88,9 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		}
 	case *events.LoadMeasured:
 		if v.loading(e, a, data.Trial, data.Load) {
-			defer func() { a.loads, a.tally, a.indexes = a.loads+1, nil, nil }()
-			return v.checkLoad(ctx, e, a, data)
+			err := v.checkLoad(ctx, e, a, data)
+			a.loads, a.tally, a.indexes = a.loads+1, nil, nil
+			return err
 		}
 	case *events.ItemAnswered:
 		if v.running(e, a, data.Trial) {
@@ -157,7 +159,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 	case figureless(load.Metrics) && load.Quality == nil:
 		v.trust("Loads that gave no figures, on their launcher's word")
 		return nil
-	case script || plan.Workload.Kind == "command":
+	case script || plan.Workload.Kind == events.KindCommand:
 		var text []byte
 		if load.Result != nil && v.blobs[*load.Result] {
 			var err error
@@ -178,7 +180,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 		if want.Quality != nil && load.Quality != nil {
 			want.Quality.Detail = load.Quality.Detail
 		}
-	case plan.Workload.Kind == "synthetic" && load.Metrics.Valid:
+	case plan.Workload.Kind == events.KindSynthetic && load.Metrics.Valid:
 		if n := trial.Loads[load.Load].Requests; n != nil && *n != len(a.indexes) {
 			v.disagree(e, "it has %d request records, and %d were requested", len(a.indexes), *n)
 		}

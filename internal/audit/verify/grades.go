@@ -32,7 +32,8 @@ func (v *verifier) checkAnswer(e *events.Event, a *attempt, answer *events.ItemA
 		v.disagree(e, "question %d was not requested, or has been answered before", q)
 		return
 	}
-	if a.asked[q] = true; a.places != nil {
+	a.asked[q] = true
+	if a.places != nil {
 		a.ungraded[e.Hash], a.answers = e, append(a.answers, e.Index)
 	}
 }

@@ -1,9 +1,6 @@
 package verify
 
 import (
-	"slices"
-	"strings"
-
 	"gainsay/events"
 	"gainsay/events/checkpoint"
 	"gainsay/internal/badinput"
@@ -12,32 +9,17 @@ import (
 
 // Keys are the public keys that an auditor trusts. Any of them may sign a
 // checkpoint. A role's key also makes that role's events need its signature.
-type Keys struct {
-	lines []string
-	trust *signing.Trust
-}
+type Keys = signing.Trust
 
 // ParseKeys reads public keys, one a line.
 func ParseKeys(text string) (*Keys, error) {
 	trust, err := signing.ParseTrust(text)
-	if err != nil {
-		return nil, badinput.Mark(err, "Give what 'gainsay verify --print-key' prints, a file that holds it, or a fleet's trusted.keys.")
-	}
-	return &Keys{strings.Split(strings.TrimSpace(trust.String()), "\n"), trust}, nil
-}
-
-func (k *Keys) has(key string) bool { return k != nil && slices.Contains(k.lines, key) }
-
-func (k *Keys) speakFor(w events.Writer) bool {
-	return k != nil && slices.ContainsFunc(k.lines, func(line string) bool {
-		name, _, _ := strings.Cut(line, "+")
-		return signing.Speaks(strings.TrimPrefix(name, "gainsay-"), w)
-	})
+	return trust, badinput.Mark(err, "Give what 'gainsay verify --print-key' prints, a file that holds it, or a fleet's trusted.keys.")
 }
 
 func (v *verifier) checkSigned(e *events.Event) {
-	if v.Keys.speakFor(e.Chain.Writer) {
-		if err := v.Keys.trust.Check(e); err != nil {
+	if v.Keys != nil && v.Keys.Covers(e.Chain.Writer) {
+		if err := v.Keys.Check(e); err != nil {
 			v.problemf("event %d: %v", v.report.Events, err)
 		}
 	} else if signature, _ := e.Signature(); signature != "" {
@@ -63,7 +45,7 @@ func (v *verifier) checkpoint(note []byte) (c checkpoint.Checkpoint, problem str
 	case !v.tree.Matches(c):
 		return c, "the events are not those that were signed: some are changed, added or in another order"
 	}
-	r, pinned := &v.report, v.Keys.has(c.Signer)
+	r, pinned := &v.report, v.Keys != nil && v.Keys.Has(c.Signer)
 	if pinned && !r.SignerChecked || pinned == r.SignerChecked && c.Events >= r.SignedEvents {
 		r.Signer, r.SignerChecked, r.SignedEvents = &c.Signer, pinned, c.Events
 	}
@@ -86,12 +68,10 @@ func (v *verifier) checkSigners() {
 	switch {
 	case v.Keys == nil && r.Signer == nil:
 		v.notef("There is no checkpoint yet, so the signer is unchecked, and nothing shows that the latest events are all there.")
-		return
 	case v.Keys == nil:
 		v.notef("The signer is unchecked: anyone can sign a rewritten history. Pin the signer with --key.")
 	case r.Signer == nil:
 		v.problemf("no checkpoint is signed: a session gets one when it ends, and a bundle when it is made")
-		return
 	case !r.SignerChecked:
 		v.problemf("the checkpoint is signed by %s, which is not among the keys given", *r.Signer)
 	case r.SignedEvents < v.lastDecision:
