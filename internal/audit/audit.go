@@ -1,5 +1,5 @@
 // Package audit reads a session the same way from a store or from a bundle.
-// Below it, package verify checks a session, and package replay reopens one.
+// Below it, package verify checks a session, replay reopens one, and rerun measures its claim again.
 package audit
 
 import (

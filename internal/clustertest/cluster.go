@@ -22,6 +22,7 @@ import (
 
 	"gainsay/events/store"
 	"gainsay/internal/credentials"
+	"gainsay/internal/mark"
 	"gainsay/internal/testenv"
 )
 
@@ -58,7 +59,7 @@ func Start(t testing.TB, o Options) *Cluster {
 	t.Helper()
 	c := &Cluster{Dir: t.TempDir(), t: t}
 	program, err := serverProgram()
-	check(t, err)
+	testenv.Check(t, err)
 	ports := freePorts(t, 3*len(c.Nodes))
 	var hosts, routes []string
 	for i, place := range o.Places {
@@ -76,8 +77,8 @@ func Start(t testing.TB, o Options) *Cluster {
 		c.Nodes[i], hosts, routes = n, append(hosts, host), append(routes, "nats://"+net.JoinHostPort(host, own[1]))
 	}
 	_, err = credentials.Generate(c.Dir, hosts, nil)
-	check(t, err)
-	check(t, os.Symlink(filepath.Join(testenv.Root(t), "deploy", "nats", "nats.conf"), filepath.Join(c.Dir, "nats.conf")))
+	testenv.Check(t, err)
+	testenv.Check(t, os.Symlink(filepath.Join(testenv.Root(t), "deploy", "nats", "nats.conf"), filepath.Join(c.Dir, "nats.conf")))
 	for _, n := range c.Nodes {
 		n.env = append(n.env, "NATS_ROUTES=["+strings.Join(routes, ",")+"]")
 		t.Cleanup(n.finish)
@@ -123,14 +124,14 @@ func (c *Cluster) Env(role credentials.Role) []string {
 // CreateLog makes the streams, as an operator does, once the nodes have a leader.
 func (c *Cluster) CreateLog() {
 	c.t.Helper()
-	check(c.t, c.open(credentials.Operator).Close())
+	testenv.Check(c.t, c.open(credentials.Operator).Close())
 }
 
 // Open opens the log as a role, until the test ends. Its calls wait out any outage.
 func (c *Cluster) Open(role credentials.Role) *store.Store {
 	c.t.Helper()
 	s := c.open(role)
-	c.t.Cleanup(func() { check(c.t, s.Close()) })
+	c.t.Cleanup(func() { testenv.Check(c.t, s.Close()) })
 	return s
 }
 
@@ -139,7 +140,7 @@ func (c *Cluster) open(role credentials.Role) *store.Store {
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
 	s, err := store.Open(ctx, store.Options{URL: c.URL(), Credentials: c.Creds(role), Create: true, Wait: true, StateHome: filepath.Join(c.Dir, "state")})
-	check(c.t, err)
+	testenv.Check(c.t, err)
 	return s
 }
 
@@ -147,7 +148,7 @@ func (c *Cluster) open(role credentials.Role) *store.Store {
 func (c *Cluster) Connect(role credentials.Role, more ...nats.Option) *nats.Conn {
 	c.t.Helper()
 	nc, err := c.connect(role, more...)
-	check(c.t, err)
+	testenv.Check(c.t, err)
 	c.t.Cleanup(nc.Close)
 	return nc
 }
@@ -189,16 +190,9 @@ func (c *Cluster) leader() (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(c.t.Context(), 2*time.Second)
 	defer cancel()
-	stream, err := js.Stream(ctx, "GAINSAY")
+	stream, err := js.Stream(ctx, string(mark.Events))
 	if err != nil || stream.CachedInfo().Cluster == nil {
 		return "", err
 	}
 	return stream.CachedInfo().Cluster.Leader, nil
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

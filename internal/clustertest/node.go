@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+
+	"gainsay/internal/testenv"
 )
 
 // Node is one nats-server. Its methods are safe for concurrent use.
@@ -37,12 +39,12 @@ func (n *Node) Start() {
 		return
 	}
 	log, err := os.OpenFile(n.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	check(t, err)
+	testenv.Check(t, err)
 	defer log.Close()
 	cmd := exec.Command(n.argv[0], n.argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = n.cluster.Dir, append(os.Environ(), n.env...), log, log
 	cmd.SysProcAttr = diesWithTest()
-	check(t, cmd.Start())
+	testenv.Check(t, cmd.Start())
 	exited := make(chan struct{})
 	n.process, n.exited = cmd.Process, exited
 	go func() {

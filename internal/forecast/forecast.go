@@ -28,14 +28,14 @@ type Launches struct {
 	Most    int `json:"most"`
 }
 
-// ForPlan counts the launches of a session that has no budget.
-func ForPlan(plan *events.Plan) Launches {
+// forPlan counts the launches of a session that has no budget.
+func forPlan(plan *events.Plan) Launches {
 	if plan.Workload == nil {
 		return Launches{1, 1, 1}
 	}
 	base, variants, pairs := rules.BaselineLaunches, len(plan.Variants), 2*plan.Grading.MaxPairs
 	n := Launches{base, base, base}
-	if w := plan.Workload; w.Requests == nil && w.Duration == nil && w.Kind != "command" {
+	if w := plan.Workload; w.Requests == nil && w.Duration == nil && w.Kind != events.KindCommand {
 		n.Typical, n.Most = base+1, base+1 // the pilot
 	}
 	answers := 0
@@ -146,7 +146,7 @@ func answersLeft(s *sharedstate.State) int {
 	}
 	open := s.Open()
 	for i, v := range s.Pending() {
-		if plan.Accuracy.When == "always" || i == 0 && s.Baseline.Known() && open != nil && open.Asking() != nil {
+		if plan.Accuracy.When == events.Always || i == 0 && s.Baseline.Known() && open != nil && open.Asking() != nil {
 			n += sitting - answered(s.OfVariant(v.Name))
 		} else {
 			n += max(0, sitting/typicalVariant-answered(s.OfVariant(v.Name))) // few variants get as far as answering

@@ -55,7 +55,7 @@ type Hours struct {
 func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 	p := &Preview{
 		Name: plan.Name, Mode: plan.Grading.Mode, Grading: summary.GradingOf(plan.Grading), Task: summary.TaskOf(plan.Accuracy),
-		Variants: []Command{}, Launches: ForPlan(plan), Notes: append([]string{}, plan.Notes...),
+		Variants: []Command{}, Launches: forPlan(plan), Notes: append([]string{}, plan.Notes...),
 		ExpectedFalseKeeps: float64(len(plan.Variants)) * plan.Grading.FalseKeepRate,
 	}
 	var err error
@@ -86,7 +86,7 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 	}
 	// Real servers under load flip about this share of their answers by themselves.
 	const usualFlipPct = 4
-	if a := plan.Accuracy; a != nil && a.Task != "quality_gate" && plan.TriesVariants() {
+	if a := plan.Accuracy; a != nil && a.Task != events.QualityGate && plan.TriesVariants() {
 		if need := rules.ItemsNeeded(a.MaxDropPct, usualFlipPct); need > 2*a.Items {
 			p.Notes = append(p.Notes, fmt.Sprintf("%d items resolve a margin of %g points only if few answers flip by themselves. At %d%% flips it takes about %d.",
 				a.Items, a.MaxDropPct, usualFlipPct, need))

@@ -43,8 +43,8 @@ func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) 
 	}
 	var all []keptRow
 	for id, requests := range counts {
-		var kept keptRow
-		if text, err := os.ReadFile(c.path(id)); err != nil || json.Unmarshal(text, &kept) != nil || kept.Requests != requests || kept.Build != build() {
+		kept, current := c.lookUp(id, requests)
+		if !current {
 			if kept, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrForged) {
 				warn(err)
 			} else if err != nil {
@@ -65,11 +65,21 @@ func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) 
 	return rows, nil
 }
 
+// lookUp returns a session's kept row, and whether it still holds.
+func (c Catalog) lookUp(id string, requests int) (kept keptRow, current bool) {
+	text, err := os.ReadFile(c.path(id))
+	if err != nil || json.Unmarshal(text, &kept) != nil {
+		return keptRow{}, false
+	}
+	return kept, kept.Requests == requests && kept.Build == build()
+}
+
 // fold gives no row where an operator's events start no session.
 func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (kept keptRow, err error) {
 	opened := false
 	err = log.Reader(eventlog.Filter{Session: id, Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
-		switch kept.Requests, kept.Since = kept.Requests+1, cmp.Or(kept.Since, e.Time); e.Data.(type) {
+		kept.Requests, kept.Since = kept.Requests+1, cmp.Or(kept.Since, e.Time)
+		switch e.Data.(type) {
 		case *events.SessionStarted, *events.SessionImported, *events.BundleImported:
 			opened = true
 		}

@@ -66,7 +66,8 @@ func Hold(card events.Scorecard, repeats int, baselineScore float64) *Reference 
 	if card.Score == nil {
 		return r
 	}
-	if r.Difference = new(*card.Score - baselineScore); repeats <= 1 {
+	r.Difference = new(*card.Score - baselineScore)
+	if repeats <= 1 {
 		r.ScoreInterval, r.P = new(exact.Interval(card.Correct, card.Items)), new(exact.Binomial(card.Correct, card.Items, baselineScore))
 	}
 	return r
@@ -102,7 +103,7 @@ func (v *View) Sitting(variant string) *scorecard.Sitting {
 // evaluation also returns a note when the answers did not all come from one model.
 func (v *View) evaluation() (_ *Evaluation, note string) {
 	spec, sitting := v.State.Plan().Accuracy, v.Sitting("")
-	if sitting == nil || spec.Task == "quality_gate" {
+	if sitting == nil || spec.Task == events.QualityGate {
 		return nil, ""
 	}
 	e := &Evaluation{
@@ -150,7 +151,8 @@ func (v *View) provenance() (p Provenance, note string) {
 			p.Model, p.EngineVersion = new(ready.Model), ready.EngineVersion
 		}
 		if ended := t.Ended.Data; ended != nil {
-			if p.CPUIdlePct = ended.CPUIdlePct; ended.Stderr != nil {
+			p.CPUIdlePct = ended.CPUIdlePct
+			if ended.Stderr != nil {
 				p.ServerStderr = append(p.ServerStderr, *ended.Stderr)
 			}
 		}
@@ -166,14 +168,4 @@ func modelName(m events.Model) string {
 		return m.Name
 	}
 	return fmt.Sprintf("%s (SHA-256 %.12s)", m.Name, *m.SHA256)
-}
-
-// Output is what one launch wrote to one stream.
-type Output struct {
-	// Of gives the launch's variant or purpose, and its side.
-	Of      string `json:"of"`
-	Attempt string `json:"attempt"`
-	// Stream is stderr or stdout.
-	Stream string `json:"stream"`
-	Text   string `json:"text"`
 }

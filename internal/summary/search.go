@@ -17,18 +17,6 @@ type Search struct {
 	Detail *string `json:"detail"`
 }
 
-// Proposal is what became of the variants of one proposal.
-type Proposal struct {
-	Session string               `json:"session"`
-	Status  events.SessionStatus `json:"status"`
-	// Pending names those that have no verdict yet.
-	Pending  []string  `json:"pending"`
-	Verdicts []Verdict `json:"verdicts"`
-	// Best is the session's, which the next proposal is tried on top of.
-	Best  Best     `json:"best"`
-	Notes []string `json:"notes"`
-}
-
 func (v *View) search(doc *Session) *Search {
 	space := v.State.Plan().Search
 	if space == nil {
@@ -52,25 +40,4 @@ func (s *Session) Probes() []Verdict {
 // Tried returns the other verdicts: those on variants that could have been kept.
 func (s *Session) Tried() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin == events.FromProbe })
-}
-
-// Proposal follows up the variants that one event proposed.
-func (v *View) Proposal(offer events.Ref) *Proposal {
-	s, session := &v.State, v.Session()
-	doc := &Proposal{Session: s.Session, Status: s.Status(), Pending: []string{}, Verdicts: []Verdict{}, Best: session.Best, Notes: []string{}}
-	for _, waiting := range s.Proposals {
-		for i := 0; waiting.Ref == offer && i < len(waiting.Data.Variants); i++ {
-			doc.Pending = append(doc.Pending, waiting.Data.Variants[i].Name)
-		}
-	}
-	for i, variant := range s.Variants {
-		switch {
-		case variant.Proposal != offer:
-		case i < len(session.Verdicts):
-			doc.Verdicts = append(doc.Verdicts, session.Verdicts[i])
-		default:
-			doc.Pending = append(doc.Pending, variant.Name)
-		}
-	}
-	return doc
 }

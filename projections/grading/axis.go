@@ -102,7 +102,7 @@ func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading
 		meets := r.Invalid == "" && len(r.Broken) == 0
 		headroom = headroom && len(r.Broken) == 0
 		switch {
-		case headroom && slices.Contains(l.Metrics.InvalidReasons, "client_bound"):
+		case headroom && slices.Contains(l.Metrics.InvalidReasons, metrics.ClientBound):
 			return r // the client gave out before the server did, so its peak is unknown
 		case i == 0, best.Invalid != "" && r.Invalid == "":
 			best = r

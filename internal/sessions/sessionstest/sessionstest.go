@@ -15,6 +15,7 @@ import (
 	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
+	"gainsay/internal/testenv"
 )
 
 const (
@@ -75,8 +76,8 @@ func (s Session) Store(t testing.TB, log *eventlog.Log) *summary.View {
 	t.Helper()
 	w := &writer{TB: t, log: log, heads: map[events.Chain]*events.Event{}}
 	id, err := sessions.Start(t.Context(), log, s.Plan, nil)
-	w.check(err)
-	w.check(log.Reader(eventlog.Filter{Session: id}).Read(t.Context(), w.view.Apply))
+	testenv.Check(w, err)
+	testenv.Check(w, log.Reader(eventlog.Filter{Session: id}).Read(t.Context(), w.view.Apply))
 	for state := &w.view.State; !state.Ended.Known(); {
 		if drafts := decide.Decide(state); len(drafts) > 0 {
 			w.append(events.Decisions(id), drafts)
@@ -87,18 +88,12 @@ func (s Session) Store(t testing.TB, log *eventlog.Log) *summary.View {
 	return &w.view
 }
 
-func (w *writer) check(err error) {
-	if err != nil {
-		w.Fatalf("%+v", err)
-	}
-}
-
 func (w *writer) append(chain events.Chain, drafts []events.Draft) (all []*events.Event) {
 	for part := range slices.Chunk(drafts, appendEvents) {
 		stored, err := w.log.Append(w.Context(), chain, w.heads[chain], part...)
-		w.check(err)
+		testenv.Check(w, err)
 		for _, e := range stored {
-			w.check(w.view.Apply(e))
+			testenv.Check(w, w.view.Apply(e))
 		}
 		w.heads[chain], all = stored[len(stored)-1], append(all, stored...)
 	}
