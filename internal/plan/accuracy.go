@@ -43,7 +43,7 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 		return err
 	}
 	out := &events.Accuracy{
-		Task:           cmp.Or(a.Task, "recall"),
+		Task:           cmp.Or(string(a.Task), "recall"),
 		Seed:           or(a.Seed, r.Plan.Seed),
 		Repeats:        or(a.Repeats, 1),
 		MaxTokens:      or(a.MaxTokens, 0),

@@ -47,6 +47,9 @@ var bounds = map[string]struct {
 func (f field) check(key string) error {
 	v := reflect.Indirect(f.value)
 	var choices []string
+	if name, ok := v.Interface().(TaskName); ok {
+		choices = name.choices()
+	}
 	for rule := range strings.SplitSeq(f.tag.Get("jsonschema"), ",") {
 		name, text, _ := strings.Cut(rule, "=")
 		if name == "enum" {

@@ -73,7 +73,7 @@ type Grading struct {
 // Accuracy is the task that answers are checked on.
 type Accuracy struct {
 	section
-	Task           string    `json:"task,omitempty" jsonschema:"enum=recall,enum=qa,enum=gsm8k,enum=humaneval,enum=humaneval+,enum=choice,enum=quality_gate" jsonschema_description:"recall (default), qa, gsm8k, humaneval, humaneval+ or choice."`
+	Task           TaskName  `json:"task,omitempty" jsonschema_description:"The task (default recall)."`
 	Data           string    `json:"data,omitempty" jsonschema_description:"The file of items."`
 	Limit          *int      `json:"limit,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The number of items (default: all of a file, and 1000 for recall)."`
 	Seed           *int64    `json:"seed,omitempty" jsonschema_description:"Generates or picks the items (default: the plan's seed)."`

@@ -4,11 +4,13 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/engine"
+	"gainsay/internal/task"
 )
 
 // Key is a key of a section, for a command that takes the section as flags.
@@ -18,7 +20,11 @@ type Key struct{ Name, Usage string }
 func Keys[S Workload | Accuracy]() []Key {
 	var keys []Key
 	for _, f := range fieldsOf(reflect.ValueOf(*new(S))) {
-		keys = append(keys, Key{f.key, f.tag.Get("jsonschema_description")})
+		usage := f.tag.Get("jsonschema_description")
+		if f.value.Type() == reflect.TypeFor[TaskName]() {
+			usage = strings.TrimSuffix(usage, ".") + ": " + strings.Join(task.Names(), ", ") + "."
+		}
+		keys = append(keys, Key{f.key, usage})
 	}
 	return keys
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -45,8 +44,12 @@ func Run(ctx context.Context, only string, unsandboxed bool) (*Result, error) {
 type opener func(events.Accuracy, []byte) (task.Task, error)
 
 func run(ctx context.Context, only string, unsandboxed bool, open opener) (*Result, error) {
-	if only != "" && !slices.Contains(task.Names(), only) {
-		return nil, badinput.Errorf("The tasks are "+strings.Join(task.Names(), ", ")+".", "there is no task %q", only)
+	samples, err := task.Samples(only)
+	if err != nil {
+		return nil, err
+	}
+	if only == "" || only == colibriTask {
+		samples = append(samples, colibriSamples()...)
 	}
 	dir, err := os.MkdirTemp("", "gainsay-selftest-")
 	if err != nil {
@@ -54,17 +57,14 @@ func run(ctx context.Context, only string, unsandboxed bool, open opener) (*Resu
 	}
 	defer os.RemoveAll(dir)
 	r := &Result{Checks: arithmetic(), Skipped: []string{}}
-	for _, s := range suites {
-		if only != "" && only != s.spec.Task {
-			continue
-		}
-		s.spec.Unsandboxed = unsandboxed
-		checks, err := s.grade(ctx, dir, open)
+	for _, s := range samples {
+		s.Spec.Unsandboxed = unsandboxed
+		checks, err := grade(ctx, s, dir, open)
 		switch {
-		case only == "" && s.runsCode && badinput.Is(err):
-			r.Skipped = append(r.Skipped, s.spec.Task+": "+err.Error())
+		case only == "" && task.RunsCode(s.Spec.Task) && badinput.Is(err):
+			r.Skipped = append(r.Skipped, s.Spec.Task+": "+err.Error())
 		case err != nil:
-			return nil, errors.Wrapf(err, "checking %s", s.spec.Task)
+			return nil, errors.Wrapf(err, "checking %s", s.Spec.Task)
 		}
 		r.Checks = append(r.Checks, checks...)
 	}
@@ -72,28 +72,28 @@ func run(ctx context.Context, only string, unsandboxed bool, open opener) (*Resu
 	return r, nil
 }
 
-func (s suite) grade(ctx context.Context, dir string, open opener) (checks []Check, err error) {
+func grade(ctx context.Context, s task.Sample, dir string, open opener) (checks []Check, err error) {
 	path := ""
-	if s.data != "" {
+	if s.Data != "" {
 		path = filepath.Join(dir, "items.jsonl")
-		if err := os.WriteFile(path, []byte(s.data), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(s.Data), 0o600); err != nil {
 			return nil, err
 		}
 	}
-	blob, err := task.Prepare(ctx, &s.spec, path, 1, nil)
+	blob, err := task.Prepare(ctx, &s.Spec, path, 1, nil)
 	if err != nil {
 		return nil, err
 	}
-	t, err := open(s.spec, blob)
+	t, err := open(s.Spec, blob)
 	if err != nil {
 		return nil, err
 	}
 	if closer, ok := t.(io.Closer); ok {
 		defer closer.Close()
 	}
-	for _, c := range append(s.cases(t.Question(0)), silences...) {
-		got, _, _ := t.Grade(ctx, 0, c.tries)
-		checks = append(checks, Check{s.spec.Task, c.name, string(c.want), string(got)})
+	for _, c := range s.Cases(t.Question(0)) {
+		got, _, _ := t.Grade(ctx, 0, c.Tries)
+		checks = append(checks, Check{s.Spec.Task, c.Name, string(c.Want), string(got)})
 	}
 	return checks, ctx.Err()
 }

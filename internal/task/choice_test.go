@@ -8,7 +8,6 @@ import (
 	"gainsay/internal/testenv"
 )
 
-func scoring(logProbs ...float64) []events.Reply { return []events.Reply{{LogProbs: logProbs}} }
 
 func TestEachChoiceFormatGivesTheSameItem(t *testing.T) {
 	hashes := map[string]bool{}

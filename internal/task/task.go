@@ -6,14 +6,15 @@
 // gives the same grades. Nothing here talks to a model server.
 //
 // A reply that is empty, cut off or errored is never graded wrong.
+//
+// A new task is a file in this package and a row of the table in kinds.go. Plans,
+// their schema, --task and the self-test all follow from that row.
 package task
 
 import (
 	"context"
 	"io"
-	"maps"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
@@ -56,38 +57,6 @@ type Question struct {
 	Continuations []string
 }
 
-// request is what Prepare was given. A kind's prepare fills in spec.
-type request struct {
-	spec *events.Accuracy
-	// path is empty, and limit 0, where the user gave none.
-	path     string
-	limit    int
-	progress io.Writer
-}
-
-// kind is one row of the table of tasks.
-type kind struct {
-	// prepare sets Items, Chance and the task's defaults, and returns the stored
-	// form of the data, or nil for generated items.
-	prepare func(context.Context, request) ([]byte, error)
-	open    func(events.Accuracy, []byte) (Task, error)
-	// settings names the optional keys of the plan that the task understands.
-	settings []string
-}
-
-var kinds = map[string]kind{
-	"recall": {prepareRecall, openRecall, []string{"keys", "context_tokens"}},
-	"qa":     {prepareQA, openQA, []string{"extract"}},
-	"gsm8k":  {prepareGSM8K, openGSM8K, []string{"extract"}},
-	"choice": {prepareChoice, openChoice, []string{"metric"}},
-
-	"humaneval":  {prepareCode, openCode, nil},
-	"humaneval+": {prepareCode, openCode, nil},
-}
-
-// Names lists the tasks, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(kinds)) }
-
 // Prepare takes a spec with the user's settings, zero where they are silent. It
 // reads the data at path, or downloads it, and fills in Data, Items, Chance,
 // MaxTokens and the task's other defaults. A limit of 0 is the task's default.
@@ -129,14 +98,6 @@ func Open(spec events.Accuracy, blob []byte) (Task, error) {
 
 // maxQuestions bounds a sitting, which every reader of the log holds in memory.
 const maxQuestions = 1_000_000
-
-func kindOf(name string) (kind, error) {
-	k, ok := kinds[name]
-	if !ok {
-		return k, badinput.Errorf("The tasks are "+strings.Join(Names(), ", ")+".", "there is no task %q", name)
-	}
-	return k, nil
-}
 
 // checkSettings refuses a setting that the task would ignore, since the user
 // would believe that it had applied.
