@@ -3,7 +3,9 @@ package input_test
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,8 +14,14 @@ import (
 	"gainsay/internal/exchange/lmeval"
 )
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkTenfold reads each kind of file at its usual size and at ten times
-// that. It reports the ratios of time and of memory allocated, where 10 is linear.
+// that. It reports the ratios of CPU time and of memory allocated, where 10 is linear.
 func BenchmarkTenfold(b *testing.B) {
 	words := strings.Repeat("some words, ", 40)
 	for _, c := range []struct {
@@ -42,6 +50,8 @@ func BenchmarkTenfold(b *testing.B) {
 				}
 				paths[i] = saved(b, "in", c.head+text.String()+c.tail)
 			}
+			// Or only the larger file would pay for collections.
+			defer debug.SetGCPercent(debug.SetGCPercent(-1))
 			// The quickest round is the least disturbed.
 			quickest, allocated := [2]time.Duration{time.Hour, time.Hour}, [2]uint64{}
 			for b.Loop() {
@@ -49,15 +59,15 @@ func BenchmarkTenfold(b *testing.B) {
 					var before, after runtime.MemStats
 					runtime.GC()
 					runtime.ReadMemStats(&before)
-					start := time.Now()
+					start := cpuTime()
 					must(c.read(b.Context(), path))
-					quickest[i] = min(quickest[i], time.Since(start))
+					quickest[i] = min(quickest[i], cpuTime()-start)
 					runtime.ReadMemStats(&after)
 					allocated[i] = after.TotalAlloc - before.TotalAlloc
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(quickest[1])/float64(quickest[0]), "time-ratio")
+			b.ReportMetric(float64(quickest[1])/float64(quickest[0]), "cpu-ratio")
 			b.ReportMetric(float64(allocated[1])/float64(allocated[0]), "memory-ratio")
 		})
 	}
