@@ -10,14 +10,20 @@ import (
 // values drops only a flag that has them all, and notes say when it had more.
 func (s Spelling) Remove(flags []Flag, spec Flag) (kept []Flag, notes []string) {
 	for _, f := range flags {
-		named := f.Name == spec.Name || s.Dotted && f.Name == spec.Name+"+" || s.Dotted && len(spec.Values) == 0 && strings.HasPrefix(f.Name, spec.Name+".")
-		if !named || !f.hasValues(spec.Values) {
+		if !s.names(spec, f) || !f.hasValues(spec.Values) {
 			kept = append(kept, f)
 		} else if n := len(spec.Values); n > 0 && n < len(f.Values) {
 			notes = append(notes, fmt.Sprintf("removed more than was named: %s went with all %d of its values, not %d", f.Written(), len(f.Values), n))
 		}
 	}
 	return kept, notes
+}
+
+// names reports whether a spec is about a flag. A dotted flag's spec covers what extends its list and, without a value, its keys.
+func (s Spelling) names(spec, f Flag) bool {
+	extension := f.Name == spec.Name+"+"
+	key := len(spec.Values) == 0 && strings.HasPrefix(f.Name, spec.Name+".")
+	return f.Name == spec.Name || s.Dotted && (extension || key)
 }
 
 func (f Flag) hasValues(values []string) bool {

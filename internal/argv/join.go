@@ -19,6 +19,15 @@ func Quote(s string) string {
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
+// Join returns a line that any POSIX shell splits into these arguments.
+func Join(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // JoinForVariable returns the value of a variable that gives these words when a
 // script expands it without quotes. JSON is compacted. A value that word
 // splitting would still cut up or drop is bad input, named by its flag.

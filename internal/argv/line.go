@@ -58,7 +58,7 @@ func (s Spelling) programIndex(words []string) int {
 	// `server --backend vllm` does not start vLLM.
 	for i := own; i < len(words); i++ {
 		operand := strings.HasPrefix(words[i-1], "-") && words[i-1] != "--" && !strings.Contains(words[i-1], "=")
-		module := words[i-1] == "-m" && i > 1 && python.MatchString(path.Base(words[i-2]))
+		module := words[i-1] == "-m" && i > 1 && IsPython(words[i-2])
 		if (!operand || module) && slices.Contains(s.Programs, path.Base(words[i])) && !isScript(words[:own]) {
 			return i
 		}
@@ -110,6 +110,9 @@ var (
 	shell  = regexp.MustCompile(`^(?:ba|da|z|k)?sh$`)
 )
 
+// IsPython reports whether a program is a Python interpreter, by its file's name.
+func IsPython(program string) bool { return family(program) == "python" }
+
 // family returns a program's file name, with the versions of an interpreter made one.
 func family(program string) string {
 	name := path.Base(program)
@@ -159,12 +162,14 @@ var (
 // TakesFlags reports whether an added flag would reach the server. After
 // `sh -c SCRIPT` it does only if the script passes "$@" on, and has a word for $0.
 func (l Line) TakesFlags() bool {
-	n := len(l.Program)
-	if n < 3 || !inlineScript.MatchString(l.Program[n-2]) ||
-		!slices.ContainsFunc(l.Program[:n-2], func(word string) bool { return family(word) == "sh" }) {
-		return true
-	}
-	return allArguments.MatchString(l.Program[n-1]) && len(l.Positional) > 0
+	return !EndsInShellText(l.Program) || allArguments.MatchString(l.Program[len(l.Program)-1]) && len(l.Positional) > 0
+}
+
+// EndsInShellText reports whether the last of a program's words is the SCRIPT of `sh -c SCRIPT`.
+func EndsInShellText(program []string) bool {
+	n := len(program)
+	return n > 2 && inlineScript.MatchString(program[n-2]) &&
+		slices.ContainsFunc(program[:n-2], func(word string) bool { return family(word) == "sh" })
 }
 
 // WithProgram returns the line as started by another program. One word alone

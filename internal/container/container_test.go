@@ -30,12 +30,11 @@ func TestParseRunSortsEveryKindOfFlag(t *testing.T) {
 		--entrypoint python3 lmsysorg/sglang:v1 -m sglang.launch_server -p 1 -e X`))
 	equal(t, "error", err, nil)
 	equal(t, "run", got, container.Run{
-		Runtime: "docker", Sudo: true, Image: "lmsysorg/sglang:v1", Entrypoint: new("python3"),
+		Runtime: "docker", Sudo: true, Image: "lmsysorg/sglang:v1",
 		Command: strings.Fields("python3 -m sglang.launch_server -p 1 -e X"),
 		Settings: container.Settings{
 			RunArgs: strings.Fields("--runtime nvidia --gpus all -v /a:/b --privileged --env-file .env --ipc=host --entrypoint python3"),
 			Env:     map[string]string{"A": "1", "B": "x=y"}, Inherited: []string{"HF_TOKEN"}, EnvFiles: []string{".env"},
-			Ports:   []container.Port{{8000, 80}, {81, 82}, {0, 83}},
 			Dropped: strings.Fields("--detach --interactive --tty --rm --name --restart --publish"),
 		},
 	})

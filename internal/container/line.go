@@ -3,17 +3,20 @@ package container
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
+	"gainsay/internal/environ"
 	"gainsay/internal/secret"
 )
 
 // Label marks a trial's container. Its value is that trial's alone.
 const Label = "gainsay.trial"
+
+// Name returns the name of the container whose label has that value.
+func Name(token string) string { return "gainsay-" + token }
 
 // Job is what runs in a container, with secrets still as ${secret:NAME}.
 type Job struct {
@@ -55,7 +58,10 @@ func Line(c events.Container, job Job, p Placement) (words []string, env map[str
 		return nil, nil, err
 	}
 	runtime := *cmp.Or(c.Runtime, new(cmp.Or(p.Runtime, Docker)))
-	words = []string{runtime, "run", "--rm"}
+	words = []string{runtime, "run"}
+	if p.Token == "" {
+		words = append(words, "--rm")
+	}
 	options := optionsOf(c.RunArgs)
 	args, whole := Arguments(c, job.Command)
 	options = slices.DeleteFunc(options, func(o Option) bool {
@@ -67,7 +73,7 @@ func Line(c events.Container, job Job, p Placement) (words []string, env map[str
 		words = append(words, "--entrypoint=")
 	}
 	if p.Token != "" {
-		words = append(slices.Delete(words, 2, 3), "--name", "gainsay-"+p.Token, "--label", Label+"="+p.Token)
+		words = append(words, "--name", Name(p.Token), "--label", Label+"="+p.Token)
 	}
 	if !SharesNetwork(c) {
 		words = append(words, "-p", "127.0.0.1:"+job.Port+":"+job.Port)
@@ -86,7 +92,7 @@ func forwardVariables(runtime string, job Job) (words []string, env map[string]s
 		}
 	}
 	for _, name := range slices.AppendSeq(slices.Clone(job.Unset), maps.Keys(env)) {
-		if slices.ContainsFunc(clientVariables, func(pattern string) bool { matched, _ := path.Match(pattern, name); return matched }) {
+		if environ.Matches(clientVariables, name) {
 			return nil, nil, badinput.Errorf("Give it a plain value, which may be empty.", "%s steers %s itself, so for a container it cannot be unset or hold a secret", name, runtime)
 		}
 	}

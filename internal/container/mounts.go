@@ -67,7 +67,8 @@ func HostPath(c events.Container, inside string) (outside string) {
 	for _, m := range Mounts(c) {
 		target := path.Clean(m.Target) + "/"
 		if rest, within := strings.CutPrefix(path.Clean(inside)+"/", target); within && len(target) > deepest {
-			if deepest, outside = len(target), ""; m.Bind {
+			deepest, outside = len(target), ""
+			if m.Bind {
 				outside = path.Join(m.Source, rest)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"gainsay/events"
 	"gainsay/internal/badinput"
 )
 
@@ -20,6 +21,14 @@ const (
 
 // Runtimes lists them in the order in which a launcher looks for one.
 var Runtimes = []string{Docker, Podman}
+
+// RuntimesOf lists those that could run a container, in that order.
+func RuntimesOf(c events.Container) []string {
+	if c.Runtime != nil {
+		return []string{*c.Runtime}
+	}
+	return Runtimes
+}
 
 // Option is one flag of `run`.
 type Option struct {

@@ -3,7 +3,6 @@ package container
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gainsay/events"
@@ -17,8 +16,6 @@ type Run struct {
 	Sudo  bool
 	Image string
 	Settings
-	// Entrypoint is the value of --entrypoint, which stays in RunArgs; nil leaves the image's own.
-	Entrypoint *string
 	// Command is what runs inside, with its program first. That is [EntrypointMark]
 	// where the line leaves the program to an image that is not a known one.
 	Command []string
@@ -33,13 +30,9 @@ type Settings struct {
 	Inherited []string
 	// EnvFiles are the files of --env-file, which stays in RunArgs.
 	EnvFiles []string
-	Ports    []Port
 	// Dropped names the flags that Gainsay manages itself, such as -d, --name and -p.
 	Dropped []string
 }
-
-// Port is a published port. Host is 0 where the runtime would choose it.
-type Port struct{ Host, Container int }
 
 // Container returns the part of the line that a plan's container section holds.
 func (r Run) Container() events.Container {
@@ -88,9 +81,6 @@ func ParseRun(words []string) (Run, error) {
 		return Run{}, badinput.Errorf("Put the image after the flags of `run`.", "the line names no image")
 	}
 	r.Image, r.Settings = rest[0], Sort(options)
-	if entrypoint, ok := Value(r.RunArgs, "--entrypoint"); ok {
-		r.Entrypoint = &entrypoint
-	}
 	r.Command = follow(r.Container(), rest[1:])
 	return r, Check(r.Container())
 }
@@ -103,7 +93,9 @@ func Sort(options []Option) Settings {
 		case o.Name == "--env":
 			name, value, valued := strings.Cut(o.Value, "=")
 			s.Inherited = slices.DeleteFunc(s.Inherited, func(earlier string) bool { return earlier == name })
-			if s.Env[name] = value; !valued {
+			if valued {
+				s.Env[name] = value
+			} else {
 				delete(s.Env, name)
 				s.Inherited = append(s.Inherited, name)
 			}
@@ -111,25 +103,14 @@ func Sort(options []Option) Settings {
 			if !slices.Contains(s.Dropped, o.Name) {
 				s.Dropped = append(s.Dropped, o.Name)
 			}
-			if port := parsePort(o.Value); o.Name == "--publish" && port.Container != 0 {
-				s.Ports = append(s.Ports, port)
-			}
 		default:
-			if s.RunArgs = append(s.RunArgs, o.Words...); o.Name == "--env-file" {
+			s.RunArgs = append(s.RunArgs, o.Words...)
+			if o.Name == "--env-file" {
 				s.EnvFiles = append(s.EnvFiles, o.Value)
 			}
 		}
 	}
 	return s
-}
-
-// parsePort reads [[ADDRESS:]HOST:]CONTAINER[/PROTOCOL]. A range gives zeros.
-func parsePort(text string) (p Port) {
-	text, _, _ = strings.Cut(text, "/")
-	parts := strings.Split(":"+text, ":")
-	p.Host, _ = strconv.Atoi(parts[len(parts)-2])
-	p.Container, _ = strconv.Atoi(parts[len(parts)-1])
-	return p
 }
 
 // Check says why a launcher could not run a container, or reach the server in it.

@@ -3,16 +3,13 @@ package plan
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/events"
 	"gainsay/internal/argv"
-	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/proc"
 )
@@ -47,16 +44,25 @@ func (r *resolver) program(key string, e engine.Engine, words []string, env map[
 	if _, err := proc.Find(words[0], r.Plan.Dir, environ); err != nil && !r.Elsewhere {
 		return nil, r.missingProgram(key, words[0], err)
 	}
-	started := e.Spelling.Parse(words).Program
-	script := started[len(started)-1]
-	movesFirst := slices.ContainsFunc(started, func(word string) bool {
-		return word == "-C" || strings.HasPrefix(word, "--chdir") || strings.HasPrefix(word, "--directory")
-	})
-	if ext := filepath.Ext(script); len(started) > 1 && (ext == ".sh" || ext == ".py") && !movesFirst && !r.Elsewhere && !strings.Contains(script, " ") && !r.exists(script) {
+	if script := scriptFile(e.Spelling.Parse(words).Program); script != "" && !r.Elsewhere && !r.exists(script) {
 		return nil, atKey(key, pathHint, "the script %s does not exist", r.path(script))
 	}
 	r.watchPaths(words[1:]...)
 	return words, nil
+}
+
+// scriptFile returns the file that an interpreter is given to run. It is "" when there is none, or its folder is not known.
+func scriptFile(program []string) string {
+	script := program[len(program)-1]
+	ext := filepath.Ext(script)
+	interpreted := len(program) > 1 && (ext == ".sh" || ext == ".py") && !strings.Contains(script, " ")
+	movesFirst := slices.ContainsFunc(program, func(word string) bool {
+		return word == "-C" || strings.HasPrefix(word, "--chdir") || strings.HasPrefix(word, "--directory")
+	})
+	if !interpreted || movesFirst {
+		return ""
+	}
+	return script
 }
 
 const pathHint = "Check the path. A relative one starts at the plan's folder."
@@ -131,49 +137,4 @@ func (r *resolver) variables(key string, said Variables, commandKey string, lead
 		r.watchPaths(env[name])
 	}
 	return env, nil
-}
-
-// path makes a path of the plan absolute. Empty stays empty.
-func (r *resolver) path(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && r.environ["HOME"] != "" {
-		return filepath.Join(r.environ["HOME"], rest)
-	}
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(r.Plan.Dir, path)
-}
-
-func (r *resolver) exists(path string) bool {
-	_, err := os.Stat(r.path(path))
-	return err == nil
-}
-
-// watchPaths sets NeedsDir when any part of a word is a relative path that
-// exists, or a Python module in the plan's folder.
-func (r *resolver) watchPaths(words ...string) {
-	for i, word := range words {
-		if r.Plan.NeedsDir {
-			return
-		}
-		parts := append(strings.FieldsFunc(word, func(c rune) bool { return strings.ContainsRune(" \t\n=,:;\"'", c) }), word)
-		if i > 0 && words[i-1] == "-m" {
-			top, _, _ := strings.Cut(word, ".")
-			parts = append(parts, top, top+".py")
-		}
-		r.Plan.NeedsDir = slices.ContainsFunc(parts, func(part string) bool {
-			return !filepath.IsAbs(part) && !strings.HasPrefix(part, "~") && r.exists(part)
-		})
-	}
-}
-
-// noteMissingModel only warns, because a wrapper may fetch or mount the file.
-func (r *resolver) noteMissingModel(who string, e engine.Engine, l events.Launch) {
-	model := e.ModelPath(l.Argv, l.Env)
-	if l.Container != nil {
-		model = container.HostPath(*l.Container, model)
-	}
-	if !r.Elsewhere && filepath.Ext(model) == ".gguf" && !strings.Contains(model, "://") && !r.exists(model) {
-		r.notef("%s: the model file %s does not exist", who, r.path(model))
-	}
 }

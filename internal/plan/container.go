@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,15 +34,16 @@ func (r *resolver) container(key string, said *Container, base *events.Container
 	if err := container.Check(*merged); err != nil {
 		return nil, nil, under(key, err)
 	}
-	return out, env, r.findRuntime(key, merged.Runtime)
+	return out, env, r.findRuntime(key, *merged)
 }
 
-func (r *resolver) findRuntime(key string, said *string) error {
-	names := container.Runtimes
-	if said != nil {
-		names = []string{*said}
+func (r *resolver) findRuntime(key string, c events.Container) error {
+	names := container.RuntimesOf(c)
+	installed := func(name string) bool {
+		_, err := proc.Find(name, r.Plan.Dir, r.Environ)
+		return err == nil
 	}
-	if r.Elsewhere || slices.ContainsFunc(names, func(name string) bool { _, err := proc.Find(name, r.Plan.Dir, r.Environ); return err == nil }) {
+	if r.Elsewhere || slices.ContainsFunc(names, installed) {
 		return nil
 	}
 	return atKey(key, "Install it, or add its folder to PATH.", "%s was not found on PATH", strings.Join(names, " or "))
@@ -74,10 +74,10 @@ func (r *resolver) runArgs(key string, said *Words) (words []string, env map[str
 func (r *resolver) forwarded(s container.Settings) map[string]string {
 	env := maps.Clone(s.Env)
 	for _, name := range s.Inherited {
-		if value, set := r.environ[name]; secret.IsLiteral(name, value) || !set && r.Elsewhere && secret.IsCredential(name) {
+		if value, set := r.environ[name]; set {
+			env[name] = secret.Recorded(name, value)
+		} else if r.Elsewhere && secret.IsCredential(name) {
 			env[name] = secret.Ref(name)
-		} else if set {
-			env[name] = value
 		}
 	}
 	return env
@@ -127,83 +127,6 @@ func checkContainable(key string, e engine.Engine, server events.Server) error {
 		return atKey(key, "Remove url and stop_command. Gainsay reaches and stops the container itself.", "a container runs on the launcher's machine, not at a url")
 	}
 	return nil
-}
-
-// runLine returns the `docker run` line that a command is, or that it hands to sh -c.
-func runLine(words []string) []string {
-	if container.IsRun(words) {
-		return words
-	}
-	if i := slices.Index(words, "-c"); i >= 0 && i+1 < len(words) && container.IsRun(strings.Fields(words[i+1])) {
-		return strings.Fields(words[i+1])
-	}
-	return nil
-}
-
-// refuseBareRun catches a command that starts a container behind Gainsay's back.
-// key is a section's, and envKey is its name for variables.
-func (r *resolver) refuseBareRun(key, envKey string, c argv.Command) error {
-	line := runLine(c.Words)
-	if line == nil {
-		return nil
-	}
-	hint := "Put the image and the flags of `run` in container: {image, run_args}, and what follows the image in command."
-	if run, err := container.ParseRun(c.Words); err == nil {
-		hint = cmp.Or(r.sectionFor(key, envKey, run), hint)
-	}
-	return atKey(key+".command", hint, "this line starts a container, which the variants' variables would never reach, and which would outlive a crash")
-}
-
-// sectionFor writes the keys that stand for a run line, or nothing where they would show a credential.
-func (r *resolver) sectionFor(key, envKey string, run container.Run) string {
-	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, run.RunArgs, run.Command)) != nil {
-		return ""
-	}
-	line := func(words []string) string {
-		quoted := make([]string, len(words))
-		for i, word := range words {
-			quoted[i] = argv.Quote(word)
-		}
-		return yamlText(strings.Join(quoted, " "))
-	}
-	text := "Write this in its place:\n  container:\n    image: " + yamlText(run.Image)
-	if run.Runtime != container.Docker {
-		text += "\n    runtime: " + run.Runtime
-	}
-	if len(run.RunArgs) > 0 {
-		text += "\n    run_args: " + line(run.RunArgs)
-	}
-	text += "\n  command: " + line(run.Command)
-	env := r.forwarded(run.Settings)
-	if len(env) > 0 {
-		text += "\n  " + envKey + ":"
-	}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if secret.IsLiteral(name, env[name]) {
-			env[name] = secret.Ref(name)
-		}
-		text += "\n    " + name + ": " + yamlText(env[name])
-	}
-	return text
-}
-
-// yamlText quotes text unless YAML is sure to read it as it is.
-func yamlText(text string) string {
-	if text == "" || text == "null" || strings.ContainsAny(text[:1], "{[\"'&*!|>%@`#~, ") ||
-		strings.ContainsAny(text, "\n\t#") || strings.Contains(text+" ", ": ") || strings.HasSuffix(text, " ") {
-		return fmt.Sprintf("%q", text)
-	}
-	return text
-}
-
-// noteUnforwarded is for a plan that looks after its own `docker run`, with a url or as a script.
-func (r *resolver) noteUnforwarded(who string, l events.Launch, env map[string]string) {
-	line := runLine(l.Argv)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if line != nil && !slices.ContainsFunc(line, func(word string) bool { return strings.Contains(word, name) }) {
-			r.notef("%s: %s will not reach the container unless the command has -e %[2]s", who, name)
-		}
-	}
 }
 
 // noteUnreachable warns of a server in a container that Gainsay cannot tell where to listen.

@@ -25,9 +25,10 @@ func requires(said Requires) (out events.Requires, gpus *int, err error) {
 		switch name {
 		case "gpus":
 			n, err := strconv.Atoi(value)
-			if gpus = &n; err != nil || n < 1 || n > maxGPUs {
+			if err != nil || n < 1 || n > maxGPUs {
 				return out, nil, atKey(key, "Give the number of devices that the baseline takes, or leave the key out.", "must be a whole number from 1 to %d", maxGPUs)
 			}
+			gpus = &n
 		case "exclusive":
 			value = strings.ToLower(value)
 			out.Exclusive = slices.Contains([]string{"true", "yes", "on"}, value)
@@ -35,12 +36,13 @@ func requires(said Requires) (out events.Requires, gpus *int, err error) {
 				return out, nil, atKey(key, "Write exclusive: true to keep other trials off the host.", "must be true or false")
 			}
 		default:
-			if out.Labels[name] = value; value == "" {
+			if value == "" {
 				return out, nil, atKey(key, "`gainsay fleet` lists the labels that slots have.", "a label needs a value")
 			}
 			if err := checkLiteral(key, "the label", name, value); err != nil {
 				return out, nil, err
 			}
+			out.Labels[name] = value
 		}
 	}
 	return out, gpus, nil
@@ -59,7 +61,7 @@ func (r *resolver) remote(s Server) (root *string, stop []string, err error) {
 	case r.engine.Serverless:
 		return nil, nil, atKey("server.url", "Remove it, or name the server's engine.", "the engine %s has no server", r.engine.Name)
 	}
-	if u, err := url.Parse(s.URL); err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
+	if !isServerURL(s.URL) {
 		return nil, nil, atKey("server.url", "Write it as http://HOST:PORT. A key belongs in server.api_key.", "this is not a server's root URL")
 	}
 	const key = "server.stop_command"
@@ -72,4 +74,10 @@ func (r *resolver) remote(s Server) (root *string, stop []string, err error) {
 	}
 	stop, err = r.program(key, r.engine, c.Words, nil)
 	return &s.URL, stop, err
+}
+
+// isServerURL leaves no place for a credential.
+func isServerURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && u.User == nil && u.RawQuery == ""
 }

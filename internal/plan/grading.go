@@ -40,9 +40,10 @@ func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err e
 		NoisePct:      r.noisePct(g.NoisePct),
 		FalseKeepRate: or(g.FalseKeepRate, 0.01),
 		MaxPairs:      or(g.MaxPairs, 8),
+		PerGPU:        g.PerGPU,
 		Ladder:        []int{},
 	}
-	if out.PerGPU = g.PerGPU; g.PerGPU && r.Plan.Server.Baseline.GPUs == nil {
+	if g.PerGPU && r.Plan.Server.Baseline.GPUs == nil {
 		return atKey("grading.per_gpu", gpusHint, "the baseline does not say how many GPUs it takes")
 	}
 	out.Objective = r.objective(g.Objective, out.BenchmarkMode)

@@ -24,6 +24,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/engine"
+	"gainsay/internal/environ"
 	"gainsay/internal/input"
 	"gainsay/internal/limit"
 )
@@ -114,12 +115,8 @@ func newResolver(dir string, options Options) (*resolver, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "finding the plan's folder")
 	}
-	r := &resolver{Options: options, environ: map[string]string{}}
+	r := &resolver{Options: options, environ: environ.Map(options.Environ)}
 	r.Plan = events.Plan{Seed: defaultSeed, Dir: dir, Variants: []events.Variant{}, Notes: []string{}}
-	for _, pair := range options.Environ {
-		name, value, _ := strings.Cut(pair, "=")
-		r.environ[name] = value
-	}
 	return r, nil
 }
 
@@ -155,7 +152,8 @@ func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
 			return err
 		}
 		// The levers come last, since a context is sized for the questions too.
-		if p.AwaitProposals = f.AwaitProposals; f.Search.wanted() {
+		p.AwaitProposals = f.AwaitProposals
+		if f.Search.wanted() {
 			p.Search = &events.Search{}
 		}
 	}

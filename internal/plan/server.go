@@ -15,8 +15,9 @@ import (
 
 const defaultReadyTimeout = Duration(15 * time.Minute)
 
+// DeniedByDefault is the flag that is stripped unless a plan has its own deny_args.
 // Without its prefix cache a server is measured as nobody would run it.
-var defaultDenyArgs = []string{"--no-enable-prefix-caching"}
+const DeniedByDefault = "--no-enable-prefix-caching"
 
 func (r *resolver) server(s Server) error {
 	in, forwarded, err := r.container("server.container", s.Container, nil)
@@ -117,7 +118,7 @@ func (r *resolver) checkAPIKey(key string) error {
 
 func (r *resolver) denyArgs(said *Words) ([]string, error) {
 	if said == nil {
-		return slices.Clone(defaultDenyArgs), nil
+		return []string{DeniedByDefault}, nil
 	}
 	specs, err := r.flagSpecs("server.deny_args", r.engine, said)
 	if err != nil {
@@ -163,10 +164,7 @@ func (r *resolver) captureVariables(base events.Launch, argsEnv string) {
 		if inPlan || name == argsEnv || !read || !argv.IsVariableName(name) || slices.Contains(base.Unset, name) {
 			continue
 		}
-		base.Env[name] = r.environ[name]
-		if secret.IsLiteral(name, base.Env[name]) {
-			base.Env[name] = secret.Ref(name)
-		}
+		base.Env[name] = secret.Recorded(name, r.environ[name])
 		r.watchPaths(base.Env[name])
 		captured = append(captured, name)
 	}

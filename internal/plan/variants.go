@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,9 +40,9 @@ func (r *resolver) variants(said []Variant, declared bool, lines places) error {
 	return nil
 }
 
-func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
-	out := events.Variant{Name: v.Name, ArgsMode: or(optional(v.ArgsMode), recipe.Append), Note: v.Note, RemoveArgs: [][]string{}}
-	if out.GPUs = v.GPUs; v.GPUs != nil && r.Plan.Server.Baseline.GPUs == nil {
+func (r *resolver) variant(key string, v Variant, declared bool) error {
+	out := events.Variant{Name: v.Name, ArgsMode: cmp.Or(v.ArgsMode, recipe.Append), Note: v.Note, GPUs: v.GPUs, RemoveArgs: [][]string{}}
+	if v.GPUs != nil && r.Plan.Server.Baseline.GPUs == nil {
 		return atKey(key+".gpus", gpusHint, "the baseline does not say how many GPUs it takes")
 	}
 	if v.GPUs != nil && *v.GPUs != *r.Plan.Server.Baseline.GPUs && !r.Plan.Grading.PerGPU {
@@ -53,45 +54,10 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	if err := checkLiteral(key+".note", "the note", "", out.Note); err != nil {
 		return err
 	}
-	var forwarded map[string]string
-	if out.Container, forwarded, err = r.container(key+".container", v.Container, r.Plan.Server.Baseline.Container); err != nil {
-		return err
-	}
-	e, c, in := r.engine, argv.Command{}, recipe.MergeContainer(r.Plan.Server.Baseline.Container, out.Container)
-	if v.Command != nil {
-		if c, err = r.commandIn(key+".command", v.Command, in); err != nil {
-			return err
-		}
-		if e, err = r.variantEngine(key, v.Engine, c, declared); err != nil {
-			return err
-		}
-		out.Engine = &e.Name
-	} else if v.Engine != "" && !strings.EqualFold(v.Engine, e.Name) {
-		return atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
-	}
-	if in != nil {
-		err = checkContainable(key+".container", e, r.Plan.Server)
-	} else if r.Plan.Server.URL == nil && !e.Serverless {
-		err = r.refuseBareRun(key, "extra_envs", c)
-	}
+	e, err := r.variantProgram(key, v, declared, &out)
 	if err != nil {
 		return err
 	}
-	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, forwarded)); err != nil {
-		return err
-	}
-	if v.Command != nil {
-		env := maps.Clone(r.Plan.Server.Baseline.Env)
-		maps.Copy(env, out.ExtraEnvs)
-		if out.Command, err = r.programIn(key+".command", e, c.Words, env, in); err != nil {
-			return err
-		}
-	}
-	out.UnsetEnvs = append(append([]string{}, v.UnsetEnvs...), c.Unset...)
-	if i := slices.IndexFunc(out.UnsetEnvs, func(name string) bool { return !argv.IsVariableName(name) }); i >= 0 {
-		return atKey(key+".unset_envs", "List the names alone.", "%q is not a variable's name", shown(out.UnsetEnvs[i]))
-	}
-
 	argsKey, args := key+".extra_args", v.ExtraArgs
 	if !v.ExtraServerArgs.empty() {
 		if !args.empty() && (args.Line != v.ExtraServerArgs.Line || !slices.Equal(args.List, v.ExtraServerArgs.List)) {
@@ -119,6 +85,50 @@ func (r *resolver) variant(key string, v Variant, declared bool) (err error) {
 	}
 	r.Plan.Variants = append(r.Plan.Variants, out)
 	return nil
+}
+
+// variantProgram fills in what a variant runs, in which container and with which variables, and returns its engine.
+func (r *resolver) variantProgram(key string, v Variant, declared bool, out *events.Variant) (e engine.Engine, err error) {
+	var forwarded map[string]string
+	if out.Container, forwarded, err = r.container(key+".container", v.Container, r.Plan.Server.Baseline.Container); err != nil {
+		return e, err
+	}
+	e = r.engine
+	c, in := argv.Command{}, recipe.MergeContainer(r.Plan.Server.Baseline.Container, out.Container)
+	if v.Command != nil {
+		if c, err = r.commandIn(key+".command", v.Command, in); err != nil {
+			return e, err
+		}
+		if e, err = r.variantEngine(key, v.Engine, c, declared); err != nil {
+			return e, err
+		}
+		out.Engine = &e.Name
+	} else if v.Engine != "" && !strings.EqualFold(v.Engine, e.Name) {
+		return e, atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
+	}
+	if in != nil {
+		err = checkContainable(key+".container", e, r.Plan.Server)
+	} else if r.Plan.Server.URL == nil && !e.Serverless {
+		err = r.refuseBareRun(key, "extra_envs", c)
+	}
+	if err != nil {
+		return e, err
+	}
+	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, forwarded)); err != nil {
+		return e, err
+	}
+	if v.Command != nil {
+		env := maps.Clone(r.Plan.Server.Baseline.Env)
+		maps.Copy(env, out.ExtraEnvs)
+		if out.Command, err = r.programIn(key+".command", e, c.Words, env, in); err != nil {
+			return e, err
+		}
+	}
+	out.UnsetEnvs = append(append([]string{}, v.UnsetEnvs...), c.Unset...)
+	if i := slices.IndexFunc(out.UnsetEnvs, func(name string) bool { return !argv.IsVariableName(name) }); i >= 0 {
+		return e, atKey(key+".unset_envs", "List the names alone.", "%q is not a variable's name", shown(out.UnsetEnvs[i]))
+	}
+	return e, nil
 }
 
 // empty is true of a key that is left out, and of one that holds no word.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/argv"
 	"gainsay/internal/engine"
 	"gainsay/internal/workload"
 )
@@ -185,16 +186,7 @@ func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 		return err
 	}
 	// The client's variables are not the server's, so they stay with its words.
-	var prefix []string
-	for _, name := range c.Unset {
-		prefix = append(prefix, "-u", name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		prefix = append(prefix, name+"="+env[name])
-	}
-	if len(prefix) > 0 {
-		out.Command = slices.Concat([]string{"env"}, prefix, out.Command)
-	}
+	out.Command = argv.Command{Words: out.Command, Env: env, Unset: c.Unset}.WithEnv()
 	return nil
 }
 

@@ -226,6 +226,15 @@ func changeEnv(stack events.Launch, v events.Variant) (env map[string]string, un
 	return env, unset
 }
 
+// Flags returns a launch's flags, with those in the args_env variable last. It is nil for an unknown engine.
+func Flags(l events.Launch) []argv.Flag {
+	d, err := open(l)
+	if err != nil {
+		return nil
+	}
+	return d.flags()
+}
+
 // Speculates reports whether a launch uses speculative decoding. Its gain on a
 // workload without real text says little about its gain in service.
 func Speculates(l events.Launch) bool {

@@ -35,8 +35,22 @@ var (
 	// part matches an item of a list, of NAME=value or of JSON.
 	part         = regexp.MustCompile(`[^=,:;"]+`)
 	explicitPath = regexp.MustCompile(`^\.\.?(?:/|$)`)
-	shellScript  = regexp.MustCompile(`^-[a-z]*c$`)
 )
+
+// isPath reports whether relative text, under the name of a flag or variable, is meant as a path.
+func (f folder) isPath(name, text string) bool {
+	switch {
+	case takesPath.MatchString(name) && name != "--hf-file": // That one is a file in a repository.
+		return true
+	case name == "--model" && filepath.Ext(text) == ".gguf":
+		return true
+	case explicitPath.MatchString(text) && (len(text) > len("./") || mayTakePath.MatchString(name)):
+		return true
+	}
+	// A plain word, such as auto, is not a path just because a file has its name.
+	likePath := strings.ContainsAny(text, "./") || mayTakePath.MatchString(name)
+	return likePath && strings.Trim(text, ".") != "" && f.has(text)
+}
 
 // anchor makes the relative paths in the value of a flag or variable absolute.
 func (f folder) anchor(name, value string) string {
@@ -45,13 +59,7 @@ func (f folder) anchor(name, value string) string {
 		return value
 	}
 	anchor := func(path string) string {
-		if path == "" || strings.ContainsAny(path[:1], "/~${") {
-			return path
-		}
-		// A plain word, such as auto, is not a path just because a file has its name.
-		likePath := strings.ContainsAny(path, "./") || mayTakePath.MatchString(name)
-		certain := takesPath.MatchString(name) && name != "--hf-file" || name == "--model" && filepath.Ext(path) == ".gguf" || explicitPath.MatchString(path) && (len(path) > 2 || mayTakePath.MatchString(name))
-		if !certain && (!likePath || strings.Trim(path, ".") == "" || !f.has(path)) {
+		if path == "" || strings.ContainsAny(path[:1], "/~${") || !f.isPath(name, path) {
 			return path
 		}
 		dir := string(f)
@@ -104,7 +112,7 @@ func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]stri
 				}
 				d.Env["PYTHONPATH"] = strings.TrimSuffix(dir+":"+path, ":")
 			}
-		case shellScript.MatchString(before) && strings.HasSuffix(program[max(i-2, 0)], "sh"):
+		case argv.EndsInShellText(program[:i+1]):
 			program[i] = "cd " + argv.Quote(dir) + " || exit; " + word
 		case i > 0 || strings.Contains(word, "/"):
 			program[i] = f.anchor("", word)

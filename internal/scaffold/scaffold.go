@@ -3,7 +3,7 @@
 // The plan's baseline is the line itself: the same words and variables, with
 // credentials turned into references, and with paths that mean from the plan's
 // folder what they meant from the user's. No credential that the line spells
-// out is in a draft or an error. Nothing is written; that is the caller's part.
+// out is in a draft or an error. Drafting writes nothing; [Write] saves a draft.
 package scaffold
 
 import (
@@ -23,6 +23,7 @@ import (
 	"gainsay/internal/catalogue"
 	"gainsay/internal/container"
 	"gainsay/internal/engine"
+	"gainsay/internal/environ"
 	"gainsay/internal/plan"
 	"gainsay/internal/secret"
 )
@@ -74,13 +75,9 @@ func New(ctx context.Context, launch argv.Pasted, o Options) (*Draft, error) {
 		Secrets: []string{}, Notes: append([]string{}, launch.Notes...),
 	}
 	maps.Copy(d.Env, launch.Env)
-	environ := map[string]string{}
-	for _, pair := range o.Environ {
-		name, value, _ := strings.Cut(pair, "=")
-		environ[name] = value
-	}
+	inherited := environ.Map(o.Environ)
 	if container.IsRun(d.Argv) {
-		if err := d.enterContainer(environ); err != nil {
+		if err := d.enterContainer(inherited); err != nil {
 			return nil, err
 		}
 	}
@@ -92,9 +89,9 @@ func New(ctx context.Context, launch argv.Pasted, o Options) (*Draft, error) {
 		}
 	}
 	d.Engine, d.Search = e.Name, catalogue.Has(e.Name)
-	d.hideCredentials(e, environ)
+	d.hideCredentials(e, inherited)
 	if from := absolute(o.WorkDir, launch.Dir); !sameFolder(from, o.PlanDir) {
-		d.anchorPaths(e, from, environ)
+		d.anchorPaths(e, from, inherited)
 	}
 	if o.Prompts != "" && !sameFolder(o.WorkDir, o.PlanDir) {
 		o.Prompts = absolute(o.WorkDir, o.Prompts)
@@ -121,7 +118,7 @@ func (d *Draft) notef(format string, args ...any) {
 }
 
 // enterContainer replaces a `run` line and its variables by what they are inside the container.
-func (d *Draft) enterContainer(environ map[string]string) error {
+func (d *Draft) enterContainer(inherited map[string]string) error {
 	run, err := container.ParseRun(d.Argv)
 	if err != nil {
 		return err
@@ -129,11 +126,11 @@ func (d *Draft) enterContainer(environ map[string]string) error {
 	for _, name := range run.Inherited {
 		value, set := d.Env[name]
 		if !set && !slices.Contains(d.Unset, name) {
-			if value, set = environ[name]; secret.IsLiteral(name, value) {
-				value = secret.Ref(name)
-			}
+			value, set = inherited[name]
+			value = secret.Recorded(name, value)
 		}
-		if delete(d.Env, name); set {
+		delete(d.Env, name)
+		if set {
 			run.Env[name] = value
 		} else {
 			d.notef("-e %s is left out, because %[1]s is not set", name)

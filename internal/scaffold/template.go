@@ -2,18 +2,17 @@ package scaffold
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/engine"
+	"gainsay/internal/plan"
 )
 
 // template is everything that the text of a plan says.
@@ -36,18 +35,11 @@ type template struct {
 
 func (d *Draft) template(e engine.Engine, o Options) template {
 	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.Name == engine.Ollama}
-	var words []string
-	for _, name := range d.Unset {
-		words = append(words, "-u", name)
-	}
-	if len(words) > 0 {
-		words = slices.Insert(words, 0, "env")
-	}
-	t.Command = commandValue(append(words, d.Argv...), len(words)+len(e.Spelling.Parse(d.Argv).Program), "    ")
-	flags := e.Spelling.Parse(d.Argv).Flags
-	t.KeepsDenied = slices.ContainsFunc(flags, func(f argv.Flag) bool { return f.Name == "--no-enable-prefix-caching" })
+	line, words := e.Spelling.Parse(d.Argv), argv.Command{Words: d.Argv, Unset: d.Unset}.WithEnv()
+	t.Command = commandValue(words, len(words)-len(d.Argv)+len(line.Program), "    ")
+	t.KeepsDenied = slices.ContainsFunc(line.Flags, func(f argv.Flag) bool { return f.Name == plan.DeniedByDefault })
 	t.Name = cmp.Or(t.Name, nameOf(cmp.Or(t.Model, e.ModelPath(d.Argv, d.Env))))
-	t.fitLoad(e, flags)
+	t.fitLoad(e, line.Flags)
 	return t
 }
 
@@ -126,7 +118,7 @@ func (t template) text() string {
 		p.key("  # model", "NAME", "needed when the server has several")
 	}
 	if t.KeepsDenied {
-		p.key("  deny_args", "[]", "without this, --no-enable-prefix-caching is stripped")
+		p.key("  deny_args", "[]", "without this, "+plan.DeniedByDefault+" is stripped")
 	}
 
 	p.line("\nworkload:", "REVIEW: make it like your traffic, because a verdict covers no other")
@@ -153,104 +145,4 @@ func (t template) text() string {
 	}
 	p.line("#   - {name: my-change, extra_args: --some-flag 64}", "")
 	return p.String()
-}
-
-// page is YAML with its comments in one column.
-type page struct{ strings.Builder }
-
-const commentColumn = 32
-
-func (p *page) line(text, comment string) {
-	if comment != "" {
-		text += strings.Repeat(" ", max(commentColumn-len(strings.TrimPrefix(text, "\n")), 2)) + "# " + comment
-	}
-	p.WriteString(text + "\n")
-}
-
-// key leaves out a key that has no value.
-func (p *page) key(name, value, comment string) {
-	if value != "" {
-		p.line(name+": "+value, comment)
-	}
-}
-
-var (
-	plainText = regexp.MustCompile(`^(?:[A-Za-z_/][\w./@:+-]*[\w/]|[A-Z]|[0-9]+[hms](?:[0-9]+[ms])*)$`)
-	notText   = regexp.MustCompile(`(?i)^(?:y|n|yes|no|on|off|true|false|null)$`)
-	counts    = regexp.MustCompile(`^(?:-?[0-9]+|\[ *[0-9]+ *, *[0-9]+ *\])$`)
-)
-
-// scalar writes text so that every version of YAML reads that text. Empty stays empty.
-func scalar(text string) string {
-	if text == "" || plainText.MatchString(text) && !notText.MatchString(text) {
-		return text
-	}
-	return quoted(text)
-}
-
-func quoted(text string) string {
-	if printable(text) {
-		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	}
-	return strconv.Quote(text)
-}
-
-func printable(text string) bool {
-	return !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) })
-}
-
-// tokens writes a number or a range as one, and anything else as text.
-func tokens(said string) string {
-	if counts.MatchString(said) {
-		return said
-	}
-	return scalar(said)
-}
-
-// commandValue writes a command as a line for a shell if that splits into the same words, and otherwise as a list.
-func commandValue(words []string, program int, indent string) string {
-	line := fold(words, program, indent)
-	want := argv.CommandOf(words)
-	if got, err := argv.SplitCommand(line, nil); err != nil || !slices.Equal(got.Words, want.Words) || !printable(strings.Join(words, "")) {
-		return list(words, indent)
-	}
-	return "|\n" + indent + line
-}
-
-func argumentsValue(words []string, indent string) string {
-	if !printable(strings.Join(words, "")) {
-		return list(words, indent)
-	}
-	return "|\n" + indent + fold(words, 1, indent)
-}
-
-const lineWidth = 100
-
-var marks = regexp.MustCompile(`\{port\}|\{entrypoint\}|\$\{secret:\w+\}`)
-
-// fold quotes words for a shell. When they are too many for one line, each flag after the first few words starts its own.
-func fold(words []string, first int, indent string) string {
-	long := len(strings.Join(words, " ")) > lineWidth
-	var line strings.Builder
-	for i, word := range words {
-		switch {
-		case long && i >= first && argv.IsFlag(word):
-			line.WriteString(" \\\n" + indent + "  ")
-		case i > 0:
-			line.WriteString(" ")
-		}
-		if bare := marks.ReplaceAllString(word, "x"); argv.Quote(bare) != bare {
-			word = argv.Quote(word)
-		}
-		line.WriteString(word)
-	}
-	return line.String()
-}
-
-func list(words []string, indent string) string {
-	var text strings.Builder
-	for _, word := range words {
-		fmt.Fprintf(&text, "\n%s- %s", indent, quoted(word))
-	}
-	return text.String()
 }

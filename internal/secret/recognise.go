@@ -58,6 +58,14 @@ func IsLiteral(name, value string) bool {
 	})
 }
 
+// Recorded returns a variable's value as it may be stored: a reference in place of a credential.
+func Recorded(name, value string) string {
+	if IsLiteral(name, value) {
+		return Ref(name)
+	}
+	return value
+}
+
 func spellsOut(name, value string) bool {
 	if !IsCredential(name) {
 		return false

@@ -37,6 +37,8 @@ func Main() {
 	case args[0] == "image" && args[1] == "inspect":
 		inspect(images, last)
 	case args[0] == "pull":
+		e.awaitRelease()
+		images = e.images()
 		i := find(images, last, true)
 		if i < 0 {
 			fail(1, "Error response from daemon: manifest for %s not found: manifest unknown", last)

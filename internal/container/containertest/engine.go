@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gainsay/internal/input"
 )
@@ -96,6 +97,22 @@ func find(images []Image, name string, remote bool) int {
 
 // SetDown makes the daemon unreachable, or reachable again. Its containers run on.
 func (e Engine) SetDown(down bool) { save(e.path("down.json"), down) }
+
+// HoldPulls makes every pull wait until release is called. waiting reports whether one has begun to.
+func (e Engine) HoldPulls() (waiting func() bool, release func()) {
+	save(e.path("hold.json"), true)
+	waiting = func() bool { return load(e.path("waiting.json"), new(bool)) }
+	return waiting, func() { must(os.Remove(e.path("hold.json"))) }
+}
+
+func (e Engine) awaitRelease() {
+	if load(e.path("hold.json"), new(bool)) {
+		save(e.path("waiting.json"), true)
+	}
+	for load(e.path("hold.json"), new(bool)) {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
 
 // Containers lists those that have not been removed.
 func (e Engine) Containers() []Container { return e.read("containers") }

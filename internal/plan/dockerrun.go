@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"gainsay/events"
+	"gainsay/internal/argv"
+	"gainsay/internal/container"
+	"gainsay/internal/engine"
+	"gainsay/internal/secret"
+)
+
+// runLine returns the `docker run` line that a command is, or that it hands to sh -c.
+func runLine(words []string) []string {
+	if container.IsRun(words) {
+		return words
+	}
+	if i := slices.Index(words, "-c"); i >= 0 && i+1 < len(words) && container.IsRun(strings.Fields(words[i+1])) {
+		return strings.Fields(words[i+1])
+	}
+	return nil
+}
+
+// refuseBareRun catches a command that starts a container behind Gainsay's back.
+// key is a section's, and envKey is its name for variables.
+func (r *resolver) refuseBareRun(key, envKey string, c argv.Command) error {
+	line := runLine(c.Words)
+	if line == nil {
+		return nil
+	}
+	hint := "Put the image and the flags of `run` in container: {image, run_args}, and what follows the image in command."
+	if run, err := container.ParseRun(c.Words); err == nil {
+		hint = cmp.Or(r.sectionFor(key, envKey, run), hint)
+	}
+	return atKey(key+".command", hint, "this line starts a container, which the variants' variables would never reach, and which would outlive a crash")
+}
+
+// sectionFor writes the keys that stand for a run line, or nothing where they would show a credential.
+func (r *resolver) sectionFor(key, envKey string, run container.Run) string {
+	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, run.RunArgs, run.Command)) != nil {
+		return ""
+	}
+	text := "Write this in its place:\n  container:\n    image: " + yamlText(run.Image)
+	if run.Runtime != container.Docker {
+		text += "\n    runtime: " + run.Runtime
+	}
+	if len(run.RunArgs) > 0 {
+		text += "\n    run_args: " + yamlText(argv.Join(run.RunArgs))
+	}
+	text += "\n  command: " + yamlText(argv.Join(run.Command))
+	env := r.forwarded(run.Settings)
+	if len(env) > 0 {
+		text += "\n  " + envKey + ":"
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		text += "\n    " + name + ": " + yamlText(secret.Recorded(name, env[name]))
+	}
+	return text
+}
+
+// yamlText writes text on one line, in quotes where YAML needs them.
+func yamlText(text string) string {
+	written, err := yaml.Marshal(text)
+	if line, rest, _ := strings.Cut(string(written), "\n"); err == nil && rest == "" {
+		return line
+	}
+	return strconv.Quote(text)
+}
+
+// noteUnforwarded is for a plan that looks after its own `docker run`, with a url or as a script.
+func (r *resolver) noteUnforwarded(who string, l events.Launch, env map[string]string) {
+	line := runLine(l.Argv)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if line != nil && !slices.ContainsFunc(line, func(word string) bool { return strings.Contains(word, name) }) {
+			r.notef("%s: %s will not reach the container unless the command has -e %[2]s", who, name)
+		}
+	}
+}
