@@ -24,23 +24,16 @@ import (
 	"gainsay/internal/testenv"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // launches returns one launch for each distinct setting, and fails if the installed engine's list would drop one.
 func launches(t *testing.T, all []Situation, command ...string) map[string]events.Launch {
 	t.Helper()
-	list := must(flaglist.Of(t.Context(), events.Launch{Engine: all[0].Server.Baseline.Engine, Argv: command}, t.TempDir(), os.Environ()))
+	list := testenv.Must(flaglist.Of(t.Context(), events.Launch{Engine: all[0].Server.Baseline.Engine, Argv: command}, t.TempDir(), os.Environ()))
 	if list == nil {
 		t.Fatalf("%q cannot list its flags", command)
 	}
 	found := map[string]events.Launch{}
 	for _, s := range all {
-		w := newWorld(s, must(engine.Get(s.Server.Baseline.Engine)))
+		w := newWorld(s, testenv.Must(engine.Get(s.Server.Baseline.Engine)))
 		w.Flags = list
 		levers, _ := Levers(s)
 		for _, l := range levers {
@@ -77,7 +70,7 @@ func TestRealVLLMParsesEverySetting(t *testing.T) {
 		asked[name] = launch{l.Argv[2:], l.Env}
 	}
 	cmd := exec.CommandContext(t.Context(), python, "testdata/vllm_parse.py")
-	cmd.Env, cmd.Stdin = append(os.Environ(), "VLLM_TARGET_DEVICE=cpu"), bytes.NewReader(must(json.Marshal(asked)))
+	cmd.Env, cmd.Stdin = append(os.Environ(), "VLLM_TARGET_DEVICE=cpu"), bytes.NewReader(testenv.Must(json.Marshal(asked)))
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
@@ -89,7 +82,7 @@ func TestRealVLLMParsesEverySetting(t *testing.T) {
 }
 
 func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
-	server, models := must(provision.Engine(t.Context(), os.Stderr)), must(provision.Model(t.Context(), os.Stderr))
+	server, models := testenv.Must(provision.Engine(t.Context(), os.Stderr)), testenv.Must(provision.Model(t.Context(), os.Stderr))
 	// A context for a thousand slots would not fit a test machine.
 	all := slices.DeleteFunc(situations(engine.LlamaCPP), func(s Situation) bool { return s.Workload.Concurrency > 16 })
 	for name, l := range launches(t, all, server) {
@@ -98,7 +91,7 @@ func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
 				t.Skip("splitting tensors needs GPUs")
 			}
 			l.Argv[0], l.Argv[2] = server, models.Q8
-			listener := must(net.Listen("tcp", "127.0.0.1:0"))
+			listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 			port := listener.Addr().(*net.TCPAddr).Port
 			_ = listener.Close()
 			argv, _, err := recipe.Bind(events.Server{}, l, port)
@@ -106,7 +99,7 @@ func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
 				t.Fatal(err)
 			}
 			var log proc.Capture
-			tree := must(proc.Start(proc.Spec{Argv: append(argv, "--no-warmup"), Env: os.Environ(), Markers: t.TempDir(), Stdout: &log, Stderr: &log}))
+			tree := testenv.Must(proc.Start(proc.Spec{Argv: append(argv, "--no-warmup"), Env: os.Environ(), Markers: t.TempDir(), Stdout: &log, Stderr: &log}))
 			defer func() { _ = tree.Stop(0) }()
 			target := openai.Target{URL: fmt.Sprintf("http://127.0.0.1:%d", port)}
 			var reply struct{ Choices []struct{ Text string } }

@@ -42,23 +42,23 @@ func Visible(devices []Device) []Device {
 		return nil
 	}
 	if devices[0].Vendor == NVIDIA {
-		return Select(devices, os.LookupEnv, "CUDA_VISIBLE_DEVICES")
+		return listedIn(devices, "CUDA_VISIBLE_DEVICES")
 	}
-	devices = Select(devices, os.LookupEnv, "ROCR_VISIBLE_DEVICES")
+	devices = listedIn(devices, "ROCR_VISIBLE_DEVICES")
 	// HIP counts within what ROCr leaves.
 	within := slices.Clone(devices)
 	for i := range within {
 		within[i].Ordinal = i
 	}
-	within = Select(within, os.LookupEnv, "HIP_VISIBLE_DEVICES")
+	within = listedIn(within, "HIP_VISIBLE_DEVICES")
 	return slices.DeleteFunc(devices, func(d Device) bool {
 		return !slices.ContainsFunc(within, func(w Device) bool { return w.ID == d.ID })
 	})
 }
 
-// Select keeps the devices that a variable lists by number or id, and all of them if it is unset.
-func Select(devices []Device, lookup func(string) (string, bool), variable string) []Device {
-	list, set := lookup(variable)
+// listedIn keeps the devices that a variable lists by number or id, and all of them if it is unset.
+func listedIn(devices []Device, variable string) []Device {
+	list, set := os.LookupEnv(variable)
 	if !set {
 		return slices.Clone(devices)
 	}

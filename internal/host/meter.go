@@ -91,7 +91,8 @@ func summarise(id string, readings []Reading) events.GPUUsage {
 		}
 		if r.PowerW != nil {
 			watts, powered = watts+*r.PowerW, powered+1
-			if u.MeanPowerW = new(watts / powered); u.PeakPowerW == nil || *r.PowerW > *u.PeakPowerW {
+			u.MeanPowerW = new(watts / powered)
+			if u.PeakPowerW == nil || *r.PowerW > *u.PeakPowerW {
 				u.PeakPowerW = r.PowerW
 			}
 		}

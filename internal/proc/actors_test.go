@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"gainsay/internal/testenv"
 )
 
 // TestMain lets the test binary play the processes of a tree.
@@ -81,18 +83,9 @@ func startChild(file string, escapes []string) error {
 	return child.Run()
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 func numberIn(t *testing.T, file string) (n int) {
 	t.Helper()
-	eventually(t, file, func() bool {
+	testenv.Eventually(t, file, func() bool {
 		text, _ := os.ReadFile(file)
 		n, _ = strconv.Atoi(string(text[:max(0, len(text)-1)]))
 		return n > 0

@@ -100,7 +100,7 @@ func TestReapEndsWhatAKilledOwnerLeft(t *testing.T) {
 			_ = owner.Process.Kill()
 			_ = owner.Wait()
 			if runtime.GOOS == "linux" {
-				eventually(t, "the leader to die with its owner", func() bool { return !leader.running() })
+				testenv.Eventually(t, "the leader to die with its owner", func() bool { return !leader.running() })
 			}
 			if n, err := Reap(markers, time.Second); n == 0 || err != nil || child.running() {
 				t.Errorf("Reap = %d, %v; child running: %t", n, err, child.running())

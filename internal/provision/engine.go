@@ -48,6 +48,26 @@ func Release(ctx context.Context, version string, progress io.Writer) (serverPat
 	return install(ctx, match[1], orDiscard(progress))
 }
 
+// Installed returns the llama-server that [Engine] has installed earlier, or "". It makes no folder, not even the cache's.
+func Installed() string {
+	cache, err := input.CachePath()
+	if p := prefixIn(cache, ""); err == nil && p.ready() {
+		return p.server()
+	}
+	return ""
+}
+
+// condaPrefix is the folder that one build is installed in.
+type condaPrefix string
+
+func prefixIn(cache, build string) condaPrefix {
+	return condaPrefix(filepath.Join(cache, "engines", strings.TrimSuffix("llama.cpp-"+build, "-")))
+}
+
+func (p condaPrefix) server() string { return filepath.Join(string(p), "bin", server) }
+func (p condaPrefix) marker() string { return filepath.Join(string(p), ".installed") }
+func (p condaPrefix) ready() bool    { return exists(p.marker()) && exists(p.server()) }
+
 // install works in place, because a conda prefix cannot be moved. A marker
 // written last says that it finished.
 func install(ctx context.Context, build string, progress io.Writer) (string, error) {
@@ -55,11 +75,9 @@ func install(ctx context.Context, build string, progress io.Writer) (string, err
 	if err != nil {
 		return "", err
 	}
-	name := strings.TrimSpace("llama.cpp " + build)
-	prefix := filepath.Join(cache, "engines", strings.ReplaceAll(name, " ", "-"))
-	path, marker := filepath.Join(prefix, "bin", server), filepath.Join(prefix, ".installed")
-	ready := func() bool { return exists(marker) && exists(path) }
-	if ready() {
+	name, p := strings.TrimSpace("llama.cpp "+build), prefixIn(cache, build)
+	prefix, path := string(p), p.server()
+	if p.ready() {
 		return path, nil
 	}
 	installer, err := findInstaller()
@@ -71,7 +89,7 @@ func install(ctx context.Context, build string, progress io.Writer) (string, err
 		return "", err
 	}
 	defer unlock()
-	if ready() {
+	if p.ready() {
 		return path, nil
 	}
 	if err := os.RemoveAll(prefix); err != nil {
@@ -97,7 +115,7 @@ func install(ctx context.Context, build string, progress io.Writer) (string, err
 			"Check the network, and that `%s search -c conda-forge llama.cpp` lists the build. "+
 				"Or put a llama-server of your own on PATH.", filepath.Base(installer))
 	}
-	return path, errors.Wrap(os.WriteFile(marker, nil, 0o644), "marking the install as finished")
+	return path, errors.Wrap(os.WriteFile(p.marker(), nil, 0o644), "marking the install as finished")
 }
 
 func packageSpec(build string) string {
