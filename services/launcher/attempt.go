@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -48,7 +49,7 @@ func (a *attempt) run(ctx context.Context) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, *limit, errOutOfTime)
 		defer cancel()
 	}
-	a.journal = &journal{log: a.launcher.log, chain: a.request.chain(), attempt: ctx, abort: abort, patience: max(2*a.Lease, time.Minute)}
+	a.journal = &journal{log: a.launcher.log, chain: a.request.chain(), lifetime: ctx, abort: abort, patience: max(2*a.Lease, time.Minute)}
 	claim, err := a.record(claimed, a.request.ref)
 	if err != nil {
 		return err
@@ -66,7 +67,8 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 		t := &trial{attempt: a, Trial: spec, index: i, latest: claim}
 		ended.Failure = t.run(ctx)
-		if causes = append(causes, t.latest); ended.Failure != nil {
+		causes = append(causes, t.latest)
+		if ended.Failure != nil {
 			break
 		}
 	}
@@ -79,6 +81,13 @@ func (a *attempt) run(ctx context.Context) error {
 		a.routine("ended an attempt")
 	}
 	return err
+}
+
+// defaultReadyLimit is for a plan in the log that has none, which a resolved one always does.
+const defaultReadyLimit = 15 * time.Minute
+
+func (a *attempt) readyLimit() time.Duration {
+	return cmp.Or(a.plan.Server.ReadyTimeout, defaultReadyLimit)
 }
 
 // routine logs what a fleet's operator wants to know, and what a run's progress shows anyway.

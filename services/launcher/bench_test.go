@@ -11,6 +11,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -35,7 +36,7 @@ func BenchmarkTurnaround(b *testing.B) {
 
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
-	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	testenv.Must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -45,7 +46,7 @@ func turnarounds(b *testing.B, slots, attempts int) (gaps []time.Duration) {
 	s := storetest.Open(b)
 	log := s.Log()
 	plan := events.Plan{Dir: b.TempDir(), Server: events.Server{ReadyTimeout: time.Minute}, Workload: &events.Workload{}}
-	must(log.Append(ctx, events.Control("s"), nil, events.Draft{Data: &events.SessionStarted{Plan: plan}}))
+	testenv.Must(log.Append(ctx, events.Control("s"), nil, events.Draft{Data: &events.SessionStarted{Plan: plan}}))
 	var requests []events.Draft
 	for i := range attempts {
 		lasts := slots
@@ -55,14 +56,14 @@ func turnarounds(b *testing.B, slots, attempts int) (gaps []time.Duration) {
 		launch := events.Launch{Engine: "script", Argv: []string{"sleep", fmt.Sprint(float64(lasts) / 20)}}
 		requests = append(requests, events.Draft{Data: &events.TrialRequested{Attempt: fmt.Sprint("a", i), Trials: []events.Trial{loaded(launch, 1)}}})
 	}
-	must(log.Append(ctx, events.Decisions("s"), nil, requests...))
+	testenv.Must(log.Append(ctx, events.Decisions("s"), nil, requests...))
 	done := make(chan error, 1)
 	go func() {
 		done <- launcher.Run(ctx, log, launcher.Config{StateDir: s.StateDir(), Member: &launcher.Member{Slots: slots, Allow: []string{"sleep"}}})
 	}()
 	slotOf, freed := map[string]string{}, map[string]time.Time{}
 	for reader := log.Reader(eventlog.Filter{Writer: events.Launcher}); attempts > 0 && len(done) == 0; time.Sleep(200 * time.Millisecond) {
-		must(0, reader.Read(ctx, func(e *events.Event) error {
+		testenv.Check(b, reader.Read(ctx, func(e *events.Event) error {
 			switch slot := slotOf[e.Chain.Name]; data := e.Data.(type) {
 			case *events.AttemptClaimed:
 				slotOf[e.Chain.Name] = data.Slot
@@ -77,6 +78,6 @@ func turnarounds(b *testing.B, slots, attempts int) (gaps []time.Duration) {
 		}))
 	}
 	stop()
-	must(0, <-done)
+	testenv.Check(b, <-done)
 	return gaps
 }

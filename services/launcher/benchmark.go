@@ -149,6 +149,11 @@ func (t *trial) benchmarkLimit(load events.Load) time.Duration {
 		seconds += requests / *load.Rate
 	}
 	seconds += (1 + requests/float64(max(1, load.Concurrency))) * t.plan.Workload.RequestTimeout.Seconds()
+	return fromSeconds(seconds)
+}
+
+// fromSeconds stops at some thirty years, well short of what would overflow.
+func fromSeconds(seconds float64) time.Duration {
 	return time.Duration(min(seconds, 1e9) * float64(time.Second))
 }
 

@@ -28,6 +28,13 @@ type request struct {
 
 func (r *request) chain() events.Chain { return events.Attempt(r.session.id, r.Attempt) }
 
+func (r *request) launches() (all []events.Launch) {
+	for _, t := range r.Trials {
+		all = append(all, t.Launch)
+	}
+	return all
+}
+
 // sessionData is what a session's attempts share.
 type sessionData struct {
 	sync.Mutex
@@ -157,7 +164,9 @@ func (b *board) post(s *session, fresh []*request, ended bool) {
 		return true
 	})
 	slices.SortStableFunc(s.queue, func(a, b *request) int { return cmp.Compare(a.Rank, b.Rank) })
-	if b.live[s.id] = s; len(s.queue) == 0 {
+	if len(s.queue) > 0 {
+		b.live[s.id] = s
+	} else {
 		delete(b.live, s.id)
 	}
 	if ended {

@@ -27,10 +27,7 @@ func (t *trial) runColibri(ctx context.Context) error {
 	if err != nil {
 		return failf(events.BadArgument, "%v", err)
 	}
-	filled := maps.Clone(env)
-	for name, value := range env {
-		filled[name] = fill(value)
-	}
+	filled := fillEach(env)
 	var batch *colibri.Batch
 	model, err := colibri.Open(t.dir, filled)
 	if err == nil {
@@ -121,7 +118,7 @@ func (t *trial) recordScores(ctx context.Context, steps <-chan colibri.Step, wei
 				ready.EngineVersion = new("idot " + line.Kernel)
 			}
 		case colibri.Loaded:
-			ready.Boot = time.Duration(min(line.Seconds, 1e9) * float64(time.Second))
+			ready.Boot = fromSeconds(line.Seconds)
 			err = t.ready(ready)
 			limit, silence, keys = t.plan.Accuracy.RequestTimeout, events.Crashed, "accuracy.request_timeout sets"
 		case colibri.Score:

@@ -14,6 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/container/containertest"
 	"gainsay/internal/fleet"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -21,9 +22,14 @@ func build(n int, tag string) containertest.Image {
 	return containertest.Image{Repository: "org/sim", Tag: tag, ID: fmt.Sprintf("sha256:a%063d", n), Digest: fmt.Sprintf("sha256:d%063d", n), Env: []string{"BAKED=1"}}
 }
 
+func remote(i containertest.Image) containertest.Image {
+	i.Remote = true
+	return i
+}
+
 // withDocker puts the stand-in on PATH, with one image.
 func withDocker(t *testing.T) containertest.Engine {
-	e := containertest.New(t, map[string]string{"server": must(os.Executable())})
+	e := containertest.New(t, map[string]string{"server": testenv.Must(os.Executable())})
 	e.SetImages(build(1, "v1"))
 	t.Setenv("PATH", e.Dir+":"+os.Getenv("PATH"))
 	return e
@@ -44,11 +50,14 @@ func wantNoContainer(t *testing.T, e containertest.Engine) {
 }
 
 func TestAContainerGetsTheLaunchAndNothingElse(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	docker := withDocker(t)
 	t.Setenv("THE_KEY", "a-long-secret")
 	t.Setenv("ON_THE_HOST", "1")
 	r := newRig(t)
-	must(0, os.WriteFile(r.file("m.gguf"), []byte("weights"), 0o600))
+	testenv.Check(t, os.WriteFile(r.file("m.gguf"), []byte("weights"), 0o600))
 	l := contained(simulator("--model", "/models/m.gguf"), "-v", ".:/models")
 	l.Env, l.Unset = map[string]string{"PLAIN": "a b", "KEY": "${secret:THE_KEY}"}, []string{"BAKED"}
 	c := r.run(loaded(l, 1), loaded(contained(simulator(), "--network", "host")))
@@ -71,8 +80,10 @@ func TestAContainerGetsTheLaunchAndNothingElse(t *testing.T) {
 }
 
 func TestASessionStaysOnItsBuildWhenTheTagMoves(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	docker, r := withDocker(t), newRig(t)
-	remote := func(i containertest.Image) containertest.Image { i.Remote = true; return i }
 	trial := loaded(contained(simulator()))
 	// Each run is a new launcher, as after a resume or on another machine.
 	for _, images := range [][]containertest.Image{{remote(build(1, "v1"))}, {build(2, "v1"), build(1, "")}, {build(2, "v1"), remote(build(1, ""))}} {
@@ -88,7 +99,40 @@ func TestASessionStaysOnItsBuildWhenTheTagMoves(t *testing.T) {
 	}
 }
 
+func TestOfTwoLaunchersThatEachFetchAFirstBuildOnlyOneRunsIt(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
+	docker, r := withDocker(t), newRig(t)
+	trial := loaded(contained(simulator()))
+	docker.SetImages(remote(build(2, "v1")))
+	pulling, finishPull := docker.HoldPulls()
+	overtaken := r.request(trial)
+	r.start()
+	testenv.Eventually(t, "the first launcher's pull", pulling)
+
+	// Another machine has an older build under the tag, and so begins at once.
+	docker.SetImages(build(1, "v1"))
+	other := r.sibling(r.config.Session)
+	other.config.StateDir = t.TempDir()
+	quick := r.request(trial)
+	stopOther := other.start()
+	r.expect(r.ended(quick), "", "")
+	stopOther()
+
+	docker.SetImages(remote(build(2, "v1")), remote(build(1, "")))
+	finishPull()
+	r.expect(r.ended(overtaken), events.HostError, "another build of org/sim:v1")
+	r.expect(r.ended(r.request(trial)), "", "")
+	if ran := docker.History(); len(ran) != 2 || ran[0].ImageID != build(1, "").ID || ran[1].ImageID != ran[0].ImageID {
+		t.Errorf("want the older build twice, and ran %+v", ran)
+	}
+}
+
 func TestAContainersFailureIsBlamedOnWhoeverCausedIt(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	docker, r := withDocker(t), newRig(t)
 	r.start()
 	shell := func(script string, runArgs ...string) events.Launch {
@@ -118,6 +162,9 @@ func TestAContainersFailureIsBlamedOnWhoeverCausedIt(t *testing.T) {
 }
 
 func TestAContainerThatNeverAnswersIsRemoved(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	docker, r := withDocker(t), newRig(t)
 	r.plan.Server.ReadyTimeout = 200 * time.Millisecond
 	r.expect(r.run(loaded(contained(simulator("--boot", "1h")))), events.NotReady, "not ready within")
@@ -125,9 +172,12 @@ func TestAContainerThatNeverAnswersIsRemoved(t *testing.T) {
 }
 
 func TestAnOrphanIsRemovedOnceTheDaemonIsBackAndOnlyByItsOwnSlot(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	docker, r := withDocker(t), newRig(t)
 	stranger := exec.Command("docker", "run", "--label", "gainsay.trial=anothers", "org/sim:v1", "sh", "-c", "exit 0")
-	must(0, stranger.Run())
+	testenv.Check(t, stranger.Run())
 	trial := stuck()
 	trial.Launch = contained(trial.Launch)
 	attempt := r.crashIn(trial)
@@ -138,7 +188,7 @@ func TestAnOrphanIsRemovedOnceTheDaemonIsBackAndOnlyByItsOwnSlot(t *testing.T) {
 		}
 	}
 	copied := newRig(t)
-	must(0, os.CopyFS(filepath.Join(copied.config.StateDir, "containers"), os.DirFS(filepath.Join(r.config.StateDir, "containers"))))
+	testenv.Check(t, os.CopyFS(filepath.Join(copied.config.StateDir, "containers"), os.DirFS(filepath.Join(r.config.StateDir, "containers"))))
 	copied.expect(copied.run(loaded(simulator())), "", "")
 	wantLeft(2)
 
@@ -158,6 +208,9 @@ func TestAnOrphanIsRemovedOnceTheDaemonIsBackAndOnlyByItsOwnSlot(t *testing.T) {
 }
 
 func TestAMemberPinsAContainerAndHoldsItToItsPolicy(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	fourGPUs(t)
 	t.Setenv("UNLISTED", "a value that is there")
 	docker, r := withDocker(t), newRig(t)

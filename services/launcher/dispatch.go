@@ -61,7 +61,7 @@ func (l *launcher) honour(ctx context.Context, b booking) {
 			delete(b.session.claimed, b.Attempt)
 		}
 		if a.ended != nil {
-			l.score(a, time.Now())
+			l.tally(a, time.Now())
 		}
 		for _, s := range b.taken {
 			s.trial = nil

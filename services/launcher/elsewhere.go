@@ -69,8 +69,6 @@ func (t *trial) runElsewhere(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *trial) readyLimit() time.Duration { return cmp.Or(t.plan.Server.ReadyTimeout, 15*time.Minute) }
-
 func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error {
 	// The command may stay, as srun does, or leave once the job is queued, as sbatch does.
 	failed := func() bool { return p.State() != nil && !p.State().Success() }

@@ -9,11 +9,12 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/proc"
+	"gainsay/internal/testenv"
 )
 
 // elsewhere has the plan's server start as a queued job does, with a command that leaves at once.
 func (r *rig) elsewhere(stop string, flags ...string) events.Launch {
-	r.plan.Server.URL = new("http://" + proc.Address(must(proc.FreePort())))
+	r.plan.Server.URL = new("http://" + proc.Address(testenv.Must(proc.FreePort())))
 	r.plan.Server.StopCommand = []string{"/bin/sh", "-c", "echo stop >>stops; " + stop}
 	return wrapped(`"$@" >/dev/null 2>&1 & echo $! >job`, simulator(flags...))
 }
@@ -39,12 +40,12 @@ func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing
 	r := newRig(t)
 	l := r.elsewhere("true")
 	port := (*r.plan.Server.URL)[strings.LastIndex(*r.plan.Server.URL, ":")+1:]
-	stale := exec.CommandContext(t.Context(), must(os.Executable()), "simulate", "--port", port)
-	out := must(stale.StdoutPipe())
+	stale := exec.CommandContext(t.Context(), testenv.Must(os.Executable()), "simulate", "--port", port)
+	out := testenv.Must(stale.StdoutPipe())
 	stale.Stderr = stale.Stdout
-	must(0, stale.Start())
+	testenv.Check(t, stale.Start())
 	t.Cleanup(func() { _ = stale.Wait() })
-	must(out.Read(make([]byte, 200)))
+	testenv.Must(out.Read(make([]byte, 200)))
 	r.config.Lease = 200 * time.Millisecond
 	if r.expect(r.run(loaded(l, 1)), events.PortTaken, "already answers"); r.stops() > 0 {
 		t.Error("the stop command ran")
@@ -54,12 +55,7 @@ func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing
 func TestALauncherThatReturnsRunsTheStopCommandThatItOwes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	attempt := r.request(asked(loaded(r.elsewhere("true", "--hang-after-answers", "1")), 5))
-	victim := exec.Command(must(os.Executable()), "launch", r.storeDir, r.config.Session)
-	must(0, victim.Start())
-	await[events.ItemAnswered](r, attempt, 1)
-	must(0, victim.Process.Kill())
-	_ = victim.Wait()
+	attempt := r.crashIn(asked(loaded(r.elsewhere("true", "--hang-after-answers", "1")), 5))
 	r.start()
 	if r.expect(r.ended(attempt), events.LauncherLost, ""); r.stops() != 1 {
 		t.Errorf("%d stops", r.stops())

@@ -8,15 +8,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/errors"
+
 	"gainsay/events"
+	"gainsay/internal/badinput"
 	"gainsay/internal/fleet"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
 // join runs a member of a fleet that allows the simulator and the shell.
 func (r *rig) join(m launcher.Member) {
 	host := rigOn(r.T, r.storeDir, r.store, "")
-	m.Allow = append(m.Allow, must(os.Executable()), "/bin/sh")
+	m.Allow = append(m.Allow, testenv.Must(os.Executable()), "/bin/sh")
 	host.config.Member, host.config.Lease = &m, r.config.Lease
 	host.start()
 }
@@ -26,7 +30,7 @@ func (r *rig) sibling(session string) *rig { return rigOn(r.T, r.storeDir, r.sto
 // shows waits until the fleet's one launcher says something of itself.
 func (r *rig) shows(what string, holds func(fleet.Launcher) bool) {
 	r.Helper()
-	eventually(r.T, what, func() bool { return slices.ContainsFunc(must(fleet.Read(r.Context(), r.log)).Launchers, holds) })
+	testenv.Eventually(r.T, what, func() bool { return slices.ContainsFunc(testenv.Must(fleet.Read(r.Context(), r.log)).Launchers, holds) })
 }
 
 func (r *rig) revoke(attempt string) { r.decide(&events.AttemptRevoked{Attempt: attempt}) }
@@ -38,7 +42,7 @@ func idle() events.Trial { return loaded(wrapped("exec sleep 600", simulator()))
 func fourGPUs(t *testing.T) (taken string) {
 	dir := t.TempDir()
 	taken = filepath.Join(dir, "taken")
-	must(0, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(`#!/bin/sh
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(`#!/bin/sh
 for i in 0 1 2 3; do case $1 in
 *uuid*) echo "$i, GPU-$i, NVIDIA H100 80GB HBM3, 570.86.15, 81559" ;;
 *) grep -qs $i `+taken+` && used=70000 || used=1; echo "$i, $used, 650.00, 0x0000000000000004" ;;
@@ -49,6 +53,9 @@ esac; done`), 0o700))
 }
 
 func TestEachTrialIsPinnedToItsOwnDevices(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	fourGPUs(t)
 	r := newRig(t)
 	r.plan.Server.Requires.Labels = map[string]string{"gpu": "H100"}
@@ -79,7 +86,10 @@ func TestEachTrialIsPinnedToItsOwnDevices(t *testing.T) {
 }
 
 func TestAnOccupiedDeviceGetsNoLaunchAndItsSlotIsSetAside(t *testing.T) {
-	must(0, os.WriteFile(fourGPUs(t), []byte("1"), 0o600))
+	if ranApart(t) {
+		return
+	}
+	testenv.Check(t, os.WriteFile(fourGPUs(t), []byte("1"), 0o600))
 	r := newRig(t)
 	r.config.Lease = 100 * time.Millisecond
 	r.join(launcher.Member{Slots: 2})
@@ -141,7 +151,19 @@ func TestALoneLauncherSaysWhatThisMachineLacks(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.plan.Server.Requires.Labels = map[string]string{"rack": "b2"}
-	if _, err := r.refusal(loaded(simulator())); !strings.Contains(err.Error(), "no slot has the label rack=b2") {
-		t.Error(err)
+	if _, err := r.refusal(loaded(simulator())); !strings.Contains(err.Error(), "no slot has the label rack=b2") ||
+		!strings.Contains(errors.FlattenHints(err), "server.requires") {
+		t.Errorf("error %q, hint %q", err, errors.FlattenHints(err))
+	}
+}
+
+func TestAResumeOnOtherHardwareIsNotBlamedOnThePlan(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.grant(&events.TrialRequested{Trials: []events.Trial{idle()}, Hardware: new("8 x MI300X")})
+	err := launcher.Run(t.Context(), r.log, r.config)
+	hint := errors.FlattenHints(err)
+	if !badinput.Is(err) || !strings.Contains(err.Error(), "8 x MI300X") || !strings.Contains(hint, "start a new one") || strings.Contains(hint, "server.requires") {
+		t.Errorf("error %q, hint %q", err, hint)
 	}
 }

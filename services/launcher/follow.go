@@ -24,7 +24,8 @@ func (l *launcher) reconcile(ctx context.Context, id string) error {
 		return err
 	}
 	l.board.mu.Lock()
-	due := l.Member != nil && !s.vetted && !s.refused(time.Now()) && slices.ContainsFunc(s.queue, func(r *request) bool { return len(r.places) > 0 })
+	fits := slices.ContainsFunc(s.queue, func(r *request) bool { return len(r.places) > 0 })
+	due := l.Member != nil && fits && !s.vetted && !s.refused(time.Now())
 	l.board.mu.Unlock()
 	if !due {
 		return nil
@@ -34,7 +35,8 @@ func (l *launcher) reconcile(ctx context.Context, id string) error {
 		return nil
 	}
 	l.board.update(func() {
-		if s.vetted = true; s.refusal != nil && s.refusal.byVetting {
+		s.vetted = true
+		if s.refusal != nil && s.refusal.byVetting {
 			s.refusal = nil
 		}
 	})
@@ -88,7 +90,8 @@ func (l *launcher) refresh(ctx context.Context, s *session) error {
 		}
 	}
 	l.board.post(s, s.fresh, s.ended)
-	if s.fresh, s.known = nil, true; s.ended {
+	s.fresh, s.known = nil, true
+	if s.ended {
 		s.decisions, s.unsettled, s.data = nil, nil, nil
 	}
 	return nil
@@ -118,19 +121,24 @@ func (l *launcher) size(ctx context.Context, r *request) error {
 			l.board.noteClaim(r.chain())
 		}
 	}
-	var launches []events.Launch
-	for _, t := range r.Trials {
-		launches = append(launches, t.Launch)
-	}
-	need, slots := fleet.NeedOf(&s.started.Plan, r.Hardware, launches...), make([]fleet.Slot, len(l.slots))
+	need, slots := fleet.NeedOf(&s.started.Plan, r.Hardware, r.launches()...), make([]fleet.Slot, len(l.slots))
 	for i, slot := range l.slots {
 		slots[i] = slot.Slot
 	}
-	if r.places = need.Places(slots); len(r.places) == 0 && l.Session != "" {
-		l.fail(badinput.Errorf(fmt.Sprintf("This machine is %q. Change server.requires, or use a machine that fits; `gainsay submit` gives a plan to a fleet.", slots[0].Hardware),
-			"this machine cannot run the session: %s", need.Misfit(slots)))
+	r.places = need.Places(slots)
+	if len(r.places) == 0 && l.Session != "" {
+		l.fail(errMisfit(need, slots))
 	}
 	return nil
+}
+
+// errMisfit tells the user of a lone launcher why its slots cannot meet a need, and what would help.
+func errMisfit(need fleet.Need, slots []fleet.Slot) error {
+	remedy := "Change server.requires, or use a machine that fits; `gainsay submit` gives a plan to a fleet."
+	if need.Hardware != nil && *need.Hardware != slots[0].Hardware {
+		remedy = "Measurements on unlike hardware cannot be compared, so resume the session on the kind that it began on, or start a new one here with `gainsay run`."
+	}
+	return badinput.Errorf(fmt.Sprintf("This machine is %q. %s", slots[0].Hardware, remedy), "this machine cannot run the session: %s", need.Misfit(slots))
 }
 
 func (l *launcher) first(ctx context.Context, chain events.Chain) (first *events.Event, err error) {

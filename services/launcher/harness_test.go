@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,7 @@ import (
 	"gainsay/internal/sim"
 	"gainsay/internal/storetest"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -50,20 +52,21 @@ func TestMain(m *testing.M) {
 	fmt.Fprintln(os.Stderr, err)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(fmt.Sprintf("%+v", err))
-	}
-	return value
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
+// ranApart runs the test again in a process of its own, where it can set variables while the other tests go on.
+// It is false in that process.
+func ranApart(t *testing.T) bool {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
+	const variable = "LAUNCHER_TEST_APART"
+	if os.Getenv(variable) == t.Name() {
+		return false
 	}
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), testenv.Must(os.Executable()), "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), variable+"="+t.Name(), "GORACE=atexit_sleep_ms=0")
+	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name())) {
+		t.Errorf("%v\n%s", err, out)
+	}
+	return true
 }
 
 // rig plays the operator and the gate of one session.
@@ -95,14 +98,14 @@ func rigOn(t *testing.T, dir string, s *store.Store, session string) *rig {
 		},
 		Accuracy: &events.Accuracy{Task: "recall", Concurrency: 1, RequestTimeout: time.Minute},
 	}
-	must(task.Prepare(t.Context(), r.plan.Accuracy, "", 20, nil))
+	testenv.Must(task.Prepare(t.Context(), r.plan.Accuracy, "", 20, nil))
 	return r
 }
 
 func (r *rig) file(name string) string { return filepath.Join(r.plan.Dir, name) }
 
 func simulator(flags ...string) events.Launch {
-	return events.Launch{Engine: "openai", Argv: append([]string{must(os.Executable()), "simulate", "--port", "{port}", "--ttft", "1ms", "--gap", "1ms"}, flags...)}
+	return events.Launch{Engine: "openai", Argv: append([]string{testenv.Must(os.Executable()), "simulate", "--port", "{port}", "--ttft", "1ms", "--gap", "1ms"}, flags...)}
 }
 
 // wrapped runs a launch as "$@" of a shell script.
@@ -130,7 +133,7 @@ func stuck(flags ...string) events.Trial {
 }
 
 func (r *rig) append(chain events.Chain, data events.Payload) {
-	must(r.log.Append(r.Context(), chain, must(r.log.Head(r.Context(), chain)), events.Draft{Data: data}))
+	testenv.Must(r.log.Append(r.Context(), chain, testenv.Must(r.log.Head(r.Context(), chain)), events.Draft{Data: data}))
 }
 
 func (r *rig) decide(data events.Payload) { r.append(events.Decisions(r.config.Session), data) }
@@ -186,7 +189,7 @@ type chain []*events.Event
 
 func (r *rig) chain(attempt string) (c chain) {
 	filter := eventlog.Filter{Session: r.config.Session, Writer: events.Launcher, Chain: attempt}
-	must(0, r.log.Reader(filter).Read(r.Context(), func(e *events.Event) error {
+	testenv.Check(r, r.log.Reader(filter).Read(r.Context(), func(e *events.Event) error {
 		c = append(c, e)
 		return nil
 	}))
@@ -195,7 +198,7 @@ func (r *rig) chain(attempt string) (c chain) {
 
 func await[P any](r *rig, attempt string, n int) (c chain) {
 	r.Helper()
-	eventually(r.T, fmt.Sprintf("%d of %T", n, new(P)), func() bool {
+	testenv.Eventually(r.T, fmt.Sprintf("%d of %T", n, new(P)), func() bool {
 		c = r.chain(attempt)
 		return len(all[P](c)) >= n
 	})
@@ -258,14 +261,14 @@ func (r *rig) text(blob *events.Blob) string {
 	if blob == nil {
 		return ""
 	}
-	return string(must(r.log.GetBlob(r.Context(), *blob)))
+	return string(testenv.Must(r.log.GetBlob(r.Context(), *blob)))
 }
 
 // locked reports whether the simulator's child still holds its lock.
 func locked(path string) bool {
 	lock := flock.New(path)
 	defer lock.Close()
-	return !must(lock.TryLock())
+	return !testenv.Must(lock.TryLock())
 }
 
 // stored reports whether text is in any file of the store.

@@ -38,7 +38,8 @@ func (b build) digest(image string) *string {
 
 // is goes by the digest where there is one, as two machines may give one build different ids.
 func (b build) is(first *events.ContainerStarted) bool {
-	return b.ID == first.ImageID || first.Digest != nil && slices.ContainsFunc(b.RepoDigests, func(named string) bool { return strings.HasSuffix(named, "@"+*first.Digest) })
+	hasDigest := func(named string) bool { return strings.HasSuffix(named, "@"+*first.Digest) }
+	return b.ID == first.ImageID || first.Digest != nil && slices.ContainsFunc(b.RepoDigests, hasDigest)
 }
 
 func (r runtime) inspect(ctx context.Context, image string) (build, error) {
@@ -128,10 +129,14 @@ func (t *trial) chooseBuild(ctx context.Context, r runtime) (*events.ContainerSt
 // confirmBuild is for two launchers that each took themselves for the first. It follows the trial's own trial.started.
 func (t *trial) confirmBuild(ctx context.Context, own *events.ContainerStarted) error {
 	first, err := t.firstBuild(ctx, own.Image)
-	if err == nil && first != nil && first.ImageID != own.ImageID && (first.Digest == nil || own.Digest == nil || *first.Digest != *own.Digest) {
+	if err != nil || first == nil {
+		return err
+	}
+	sameDigest := first.Digest != nil && own.Digest != nil && *first.Digest == *own.Digest
+	if first.ImageID != own.ImageID && !sameDigest {
 		return failf(events.HostError, "another launcher has just begun the session with another build of %s", own.Image)
 	}
-	return err
+	return nil
 }
 
 // firstBuild returns the session's earliest container of an image, by any launcher, or nil.

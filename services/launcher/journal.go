@@ -22,9 +22,9 @@ const lastWords = 5 * time.Second
 type journal struct {
 	log   *eventlog.Log
 	chain events.Chain
-	// attempt is the attempt's context, and abort ends it.
-	attempt context.Context
-	abort   context.CancelCauseFunc
+	// lifetime is the attempt's context, and abort ends it.
+	lifetime context.Context
+	abort    context.CancelCauseFunc
 	// patience bounds a write. A launcher that is cut off for longer has lost its lease, and frees its devices.
 	patience time.Duration
 
@@ -68,9 +68,9 @@ func (j *journal) write(fn func(context.Context) error) error {
 	if j.broken != nil {
 		return j.broken
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.attempt), j.patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.lifetime), j.patience)
 	defer cancel()
-	defer context.AfterFunc(j.attempt, func() { time.AfterFunc(lastWords, cancel) })()
+	defer context.AfterFunc(j.lifetime, func() { time.AfterFunc(lastWords, cancel) })()
 	if j.broken = fn(ctx); j.broken != nil {
 		j.abort(j.broken)
 	}

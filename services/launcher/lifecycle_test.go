@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -38,9 +39,9 @@ func (r *rig) crash() (attempt string) {
 // crashIn kills a launcher once the trial has answered a question.
 func (r *rig) crashIn(trial events.Trial) (attempt string) {
 	attempt = r.request(trial)
-	victim := exec.Command(must(os.Executable()), "launch", r.storeDir, r.config.Session)
+	victim := exec.Command(testenv.Must(os.Executable()), "launch", r.storeDir, r.config.Session)
 	victim.Stderr = os.Stderr
-	must(0, victim.Start())
+	testenv.Check(r, victim.Start())
 	defer func() {
 		_ = victim.Process.Kill()
 		_ = victim.Wait()
@@ -145,7 +146,7 @@ func TestTwoSlotsRunEachAttemptOnce(t *testing.T) {
 		}
 		r.expect(r.ended(attempt), "", "")
 	}
-	if n := len(must(os.ReadFile(r.file("launches")))); n != 3 {
+	if n := len(testenv.Must(os.ReadFile(r.file("launches")))); n != 3 {
 		t.Errorf("%d launches for 3 attempts", n)
 	}
 }
@@ -163,7 +164,7 @@ func TestTwoRunsOnOneStoreTakeTurns(t *testing.T) {
 	await[events.ItemAnswered](first, blocker, 1)
 	second.start()
 	waits := func() int { return strings.Count(string(second.logged.Bytes()), "take turns") }
-	eventually(t, "the second run to say that it waits", func() bool { return waits() > 0 })
+	testenv.Eventually(t, "the second run to say that it waits", func() bool { return waits() > 0 })
 	first.decide(&events.AttemptRevoked{Attempt: blocker})
 
 	turns := []chain{first.ended("a1"), second.ended("a1"), first.ended("a2"), second.ended("a2"), first.ended("a3")}
@@ -186,16 +187,16 @@ func TestWhatTheMachineLacksLeavesTheSessionResumable(t *testing.T) {
 		named    string
 	}{
 		"secret":  {func(r *rig) { r.Setenv("LABEL", "") }, "LABEL"},
-		"program": {func(r *rig) { must(0, os.Remove(r.file("serve"))) }, "/serve"},
-		"folder":  {func(r *rig) { must(0, os.RemoveAll(r.plan.Dir)) }, "folder is gone"},
+		"program": {func(r *rig) { testenv.Check(r, os.Remove(r.file("serve"))) }, "/serve"},
+		"folder":  {func(r *rig) { testenv.Check(r, os.RemoveAll(r.plan.Dir)) }, "folder is gone"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.plan.NeedsDir = true
 			provide := func() {
 				t.Setenv("LABEL", "anything")
-				must(0, os.MkdirAll(r.plan.Dir, 0o700))
-				must(0, os.WriteFile(r.file("serve"), []byte(script), 0o700))
+				testenv.Check(t, os.MkdirAll(r.plan.Dir, 0o700))
+				testenv.Check(t, os.WriteFile(r.file("serve"), []byte(script), 0o700))
 			}
 			provide()
 			c.takeAway(r)
@@ -213,6 +214,6 @@ func TestWhatTheMachineLacksLeavesTheSessionResumable(t *testing.T) {
 func TestAPlansFolderMayGoWhenNothingUsesIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(0, os.Remove(r.plan.Dir))
+	testenv.Check(t, os.Remove(r.plan.Dir))
 	r.expect(r.run(loaded(simulator(), 1)), "", "")
 }

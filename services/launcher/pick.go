@@ -29,7 +29,9 @@ type contender struct {
 // longest without. Every launcher sees the same claims, so they agree unled.
 func (l *launcher) pick(now time.Time) (bookings []booking) {
 	b := l.board
-	if b.drained || b.leaving || l.Member != nil && !b.heard || !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.trial == nil }) {
+	// A member claims nothing before it knows whether it is drained.
+	inService := !b.drained && !b.leaving && (l.Member == nil || b.heard)
+	if !inService || !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.trial == nil }) {
 		return nil
 	}
 	contenders, byOwner := l.contenders(now)
@@ -89,7 +91,8 @@ func (l *launcher) nearest(r *request, reserved map[*slot]bool, now time.Time) (
 		if slices.ContainsFunc(option.place, func(s *slot) bool { return s.strikes.bars(r.session.id, now) }) {
 			continue
 		}
-		if option.taken = option.place; r.session.started.Plan.Server.Requires.Exclusive {
+		option.taken = option.place
+		if r.session.started.Plan.Server.Requires.Exclusive {
 			option.taken = l.slots
 		}
 		lacks := 0

@@ -3,7 +3,6 @@ package launcher
 import (
 	"maps"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
+	"gainsay/internal/environ"
 	"gainsay/internal/secret"
 )
 
@@ -29,13 +29,6 @@ var harmlessVariables = []string{"PYTHONUNBUFFERED", "PYTHONHASHSEED", "PYTHONNO
 
 // ownVariables lead to the log, or to the credentials for it. No child gets them.
 var ownVariables = []string{"GAINSAY_NATS*", "GAINSAY_CRED*", "GAINSAY_*KEY*", "NATS_*", "CREDENTIALS_DIRECTORY"}
-
-func among(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
-}
 
 // policy is what a member's operator lets plans do. A nil one, a lone launcher's,
 // keeps back only the launcher's own credentials.
@@ -127,7 +120,7 @@ func (p *policy) admitValues(c command) error {
 		if !argv.IsVariableName(name) {
 			return errors.Newf("%.60q is not a variable's name", name)
 		}
-		if among(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
+		if environ.Matches(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
 			return errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
 		}
 	}
@@ -148,7 +141,7 @@ func sameEntry(dir, word, program string) bool {
 func (p *policy) admitSecrets(texts []string) error {
 	for _, text := range texts {
 		for _, name := range secret.Names(text) {
-			if among(ownVariables, name) {
+			if environ.Matches(ownVariables, name) {
 				return badinput.Errorf("Keep the server's secret in a variable of another name.", "%s is the launcher's own, and no plan may have it", name)
 			}
 			if p != nil && !p.lists(name) {
@@ -163,5 +156,5 @@ func (p *policy) lists(name string) bool { return p != nil && slices.Contains(p.
 
 // withholds reports whether children must not inherit a variable.
 func (p *policy) withholds(name string) bool {
-	return among(ownVariables, name) || p != nil && secret.IsCredential(name) && !p.lists(name)
+	return environ.Matches(ownVariables, name) || p != nil && secret.IsCredential(name) && !p.lists(name)
 }

@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
 	"gainsay/internal/container"
+	"gainsay/internal/environ"
 )
 
 // harmlessRunArgs give a container nothing of the host's but resources. The launcher replaces
@@ -46,9 +47,7 @@ func (p *policy) admitContainer(c events.Container, inside command) error {
 	}
 	options, _ := container.Options(c.RunArgs)
 	for _, o := range options {
-		// In a path, * would match .. too.
-		given := o.String()
-		if o.Name != "--entrypoint" && (strings.Contains(given, "..") || !among(harmlessRunArgs, given) && !among(p.runArgs, given)) {
+		if given := o.String(); o.Name != "--entrypoint" && !p.allowsRunArg(given) {
 			return errors.Newf("the run flag %.300q is not on the allow-list (a launcher permits it with --allow-run-arg)", given)
 		}
 	}
@@ -63,7 +62,12 @@ func (p *policy) admitContainer(c events.Container, inside command) error {
 	return nil
 }
 
+func (p *policy) allowsRunArg(given string) bool {
+	// In a path, * would match .. too.
+	return !strings.Contains(given, "..") && environ.Matches(slices.Concat(harmlessRunArgs, p.runArgs), given)
+}
+
 // allowsImage lets a pattern without a tag stand for every tag, and one with a tag for that tag alone.
 func (p *policy) allowsImage(image string) bool {
-	return among(p.images, image) || among(p.images, container.Repository(image))
+	return environ.Matches(p.images, image) || environ.Matches(p.images, container.Repository(image))
 }

@@ -10,6 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/fleet"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -18,9 +19,9 @@ func TestAMemberRefusesWhatItsOperatorDidNotAllowAndServesTheRest(t *testing.T) 
 	t.Setenv("UNSET", "")
 	r := newRig(t)
 	own := r.file("sh")
-	must(0, os.WriteFile(own, []byte("#!/bin/sh\ntouch "+r.file("ran")), 0o700))
-	must(0, os.Mkdir(r.file("links"), 0o700))
-	must(0, os.Symlink("/bin/sh", r.file("links/sh")))
+	testenv.Check(t, os.WriteFile(own, []byte("#!/bin/sh\ntouch "+r.file("ran")), 0o700))
+	testenv.Check(t, os.Mkdir(r.file("links"), 0o700))
+	testenv.Check(t, os.Symlink("/bin/sh", r.file("links/sh")))
 	program := func(word string) func(*events.Plan) {
 		return func(p *events.Plan) { p.Server.Baseline.Argv[0] = word }
 	}
@@ -80,13 +81,13 @@ func TestAChildGetsOnlyTheSecretsThatWereListed(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	r := newRig(t)
-	must(0, os.WriteFile(r.file("sh"), []byte("#!/bin/sh\nexit 1"), 0o700))
+	testenv.Check(t, os.WriteFile(r.file("sh"), []byte("#!/bin/sh\nexit 1"), 0o700))
 	l := wrapped(`echo "$GAINSAY_NATS|$GAINSAY_CREDS|$CLOUD_API_KEY|$GIVEN" >seen; exec "$@"`, simulator())
 	// A name stands for the operator's program, even where the operator lets plans set PATH.
 	l.Argv[0], l.Env = "sh", map[string]string{"GIVEN": "${secret:HF_TOKEN}", "PATH": r.plan.Dir}
 	r.join(launcher.Member{Secrets: []string{"HF_TOKEN"}, AllowEnv: []string{"PATH"}})
 	r.expect(r.ended(r.request(loaded(l))), "", "")
-	if seen := string(must(os.ReadFile(filepath.Join(r.plan.Dir, "seen")))); seen != "|||for the plans\n" {
+	if seen := string(testenv.Must(os.ReadFile(filepath.Join(r.plan.Dir, "seen")))); seen != "|||for the plans\n" {
 		t.Errorf("the child saw %q", seen)
 	}
 }

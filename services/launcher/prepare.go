@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -13,12 +12,8 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/proc"
 	"gainsay/internal/recipe"
-	"gainsay/internal/secret"
 	"gainsay/internal/task"
 )
-
-// shortestSecret keeps a variable such as USE_AUTH_TOKEN=1 from masking every 1 in a log.
-const shortestSecret = 8
 
 // prepare gathers what a request needs. It runs before the claim, so what this
 // machine lacks is held against no variant and leaves no mark on the session.
@@ -26,11 +21,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.readData(ctx); err != nil {
 		return err
 	}
-	var launches []events.Launch
-	for _, t := range a.request.Trials {
-		launches = append(launches, t.Launch)
-	}
-	if err := a.findMeans(ctx, launches, a.clientCommand()); err != nil {
+	if err := a.findMeans(ctx, a.request.launches(), a.clientCommand()); err != nil {
 		return err
 	}
 	return a.findRemote(ctx)
@@ -104,7 +95,8 @@ func (a *attempt) findMeans(ctx context.Context, launches []events.Launch, clien
 	reached := map[runtime]bool{}
 	for _, l := range launches {
 		c := command{argv: slices.Concat(l.Argv, l.EnvArgs), env: map[string]string{}, unset: l.Unset}
-		if maps.Copy(c.env, l.Env); server.ArgsEnv != nil {
+		maps.Copy(c.env, l.Env)
+		if server.ArgsEnv != nil {
 			c.env[*server.ArgsEnv] = ""
 		}
 		if l.Container != nil {
@@ -113,7 +105,7 @@ func (a *attempt) findMeans(ctx context.Context, launches []events.Launch, clien
 			}
 			c.argv = slices.Concat(c.argv, l.Container.RunArgs)
 			contained = append(contained, c)
-		} else if a.launches() {
+		} else if a.startsServer() {
 			commands = append(commands, c)
 		}
 	}
@@ -152,37 +144,9 @@ func (a *attempt) findContainer(ctx context.Context, c events.Container, inside 
 	return r.reach(ctx)
 }
 
-// launches is false when the plan's server is already running.
-func (a *attempt) launches() bool {
+// startsServer is false when the plan's server is already running.
+func (a *attempt) startsServer() bool {
 	return a.plan.Server.URL == nil || len(a.plan.Server.StopCommand) > 0
-}
-
-func (a *attempt) findSecrets(commands []command) error {
-	var texts []string
-	if key := a.plan.Server.APIKey; key != nil {
-		texts = append(texts, *key)
-	}
-	for _, c := range commands {
-		texts = append(texts, c.texts()...)
-	}
-	if err := a.policy.admitSecrets(texts); err != nil {
-		return err
-	}
-	for _, text := range texts {
-		_, values, err := secret.Fill(text, os.LookupEnv)
-		if err != nil {
-			return errors.WithHint(err, "The session is intact, and `gainsay resume` continues it.")
-		}
-		a.secrets = append(a.secrets, values...)
-	}
-	// A server may inherit these though the plan never names them, and may print them.
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		if (secret.IsCredential(name) || a.policy.lists(name)) && len(value) >= shortestSecret {
-			a.secrets = append(a.secrets, value)
-		}
-	}
-	return nil
 }
 
 // clientCommand is the outside client's command, when the request will run one.
@@ -192,12 +156,4 @@ func (a *attempt) clientCommand() []string {
 		return nil
 	}
 	return a.plan.Workload.Command
-}
-
-func (a *attempt) scrub(text string) string { return secret.Scrub(text, a.secrets) }
-
-// fill puts the secrets into a text that findSecrets has checked.
-func fill(text string) string {
-	filled, _, _ := secret.Fill(text, os.LookupEnv)
-	return filled
 }

@@ -30,7 +30,8 @@ func (l *launcher) announce(ctx context.Context) {
 		} else if err == nil && failing {
 			l.Logger.Info("reached the fleet again")
 		}
-		if failing = err != nil; sleep(ctx, newsGap) && !failing {
+		failing = err != nil
+		if sleep(ctx, newsGap) && !failing {
 			select {
 			case <-l.board.news:
 			case <-time.After(life/3 - newsGap):

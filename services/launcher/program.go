@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/engine"
+	"gainsay/internal/environ"
 	"gainsay/internal/host"
 	"gainsay/internal/proc"
 	"gainsay/internal/secret"
@@ -71,7 +71,7 @@ type program struct {
 
 // spawn starts a command on the trial's devices. The caller must stop it.
 func (t *trial) spawn(c command, stdout, stderr io.Writer) (*program, error) {
-	return t.start(c, t.devices, t.attempt.attempt.Done(), stdout, stderr)
+	return t.start(c, t.devices, t.lifetime.Done(), stdout, stderr)
 }
 
 // start is the only way in which a program runs, so the policy is checked here
@@ -93,10 +93,7 @@ func (a *attempt) start(c command, devices []host.Device, aborted <-chan struct{
 		spec.Argv = append(spec.Argv, fill(word))
 	}
 	if len(devices) > 0 {
-		spec.Env = append(slices.DeleteFunc(spec.Env, func(pair string) bool {
-			name, _, _ := strings.Cut(pair, "=")
-			return host.IsDeviceVariable(name)
-		}), host.Pin(devices)...)
+		spec.Env = append(environ.Without(spec.Env, host.IsDeviceVariable), host.Pin(devices)...)
 	}
 	p.Tree, err = proc.Start(spec)
 	if errors.IsAny(err, exec.ErrNotFound, syscall.ENOEXEC, syscall.E2BIG, syscall.EINVAL) {
@@ -128,13 +125,8 @@ func (p *program) stop() error {
 // environment is the launcher's own, without the variables that could change an
 // engine's speed behind the plan's back, and with env added.
 func (a *attempt) environment(env map[string]string, unset []string) []string {
-	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
+	inherited := environ.Without(os.Environ(), func(name string) bool {
 		return engine.IsEngineVariable(name) || a.policy.withholds(name) || slices.Contains(unset, name)
 	})
-	pairs = append(pairs, "PWD="+a.dir)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		pairs = append(pairs, name+"="+fill(env[name]))
-	}
-	return pairs
+	return slices.Concat(inherited, []string{"PWD=" + a.dir}, environ.Pairs(fillEach(env)))
 }

@@ -1,13 +1,11 @@
 package launcher
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -20,13 +18,13 @@ import (
 // findRemote probes the server that the plan names, once. One that is there and
 // merely fails the probe gets its trial, so that its failures go on record.
 func (a *attempt) findRemote(ctx context.Context) error {
-	if a.launches() {
+	if a.startsServer() {
 		return nil
 	}
 	e := a.newEndpoint(*a.plan.Server.URL, "", "")
 	e.kind, _ = engine.Get(a.plan.Server.Baseline.Engine) // An unknown engine has no pages.
 	// A server that loads its model on first use takes as long as a boot.
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(a.plan.Server.ReadyTimeout, 15*time.Minute))
+	ctx, cancel := context.WithTimeout(ctx, a.readyLimit())
 	defer cancel()
 	err := e.generate(ctx)
 	refuse := func(hint, what string) error {

@@ -196,7 +196,8 @@ func (s *server) finish(err error, state *os.ProcessState) error {
 func (s *server) awaitFreePort() error {
 	for deadline := time.Now().Add(portLimit); proc.Listening(s.port); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return failf(events.HostError, "port %d is still open after the server was stopped; a server that was started through another service must exit when its command does, and a container belongs in server.container", s.port)
+			return failf(events.HostError, "port %d is still open after the server was stopped; a server that was started through another service "+
+				"must exit when its command does, and a container belongs in server.container", s.port)
 		}
 	}
 	return nil

@@ -54,8 +54,8 @@ func (s *strikes) bars(session string, now time.Time) bool {
 	return rest != nil && (rest.Session == nil || *rest.Session == session)
 }
 
-// score holds an attempt's end against the slot or the host, or clears both. It needs the board's lock.
-func (l *launcher) score(a *attempt, now time.Time) {
+// tally holds an attempt's end against the slot or the host, or clears both. It needs the board's lock.
+func (l *launcher) tally(a *attempt, now time.Time) {
 	failure, outcome := a.ended.Failure, "ok"
 	if failure != nil {
 		outcome = string(failure.Cause)

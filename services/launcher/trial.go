@@ -103,7 +103,8 @@ func (t *trial) ready(ready events.TrialReady) (err error) {
 	ready.Model.Name = t.scrub(ready.Model.Name)
 	t.scrubEach(ready.EngineVersion, ready.Model.Path)
 	t.latest, err = t.record(&ready, t.latest)
-	if t.idle = host.WatchIdle(); t.usage == nil {
+	t.idle = host.WatchIdle()
+	if t.usage == nil {
 		t.usage = t.meter.Watch(t.watched())
 	}
 	return err
@@ -117,14 +118,6 @@ func (t *trial) answer(answer events.ItemAnswered) error {
 	}
 	_, err := t.record(&answer, t.latest)
 	return err
-}
-
-func (t *trial) scrubEach(texts ...*string) {
-	for _, text := range texts {
-		if text != nil {
-			*text = t.scrub(*text)
-		}
-	}
 }
 
 // weights identifies the model at path, where that is on this machine and not,

@@ -19,12 +19,13 @@ import (
 	"gainsay/events"
 	"gainsay/internal/proc"
 	"gainsay/internal/sim"
+	"gainsay/internal/testenv"
 )
 
 func TestAPairIsRecordedInOrderWithItsProvenance(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(0, os.WriteFile(r.file("weights"), []byte("w"), 0o600))
+	testenv.Check(t, os.WriteFile(r.file("weights"), []byte("w"), 0o600))
 	l := simulator("--boot", "30ms", "--prefix-cache", "--model", "weights")
 	l.Engine, l.Env = "vllm", map[string]string{"WHERE": "at {port}"}
 	c := r.run(asked(loaded(l, 1, 2), 3), loaded(simulator(), 2))
@@ -141,7 +142,7 @@ func linger(port string) {
 func TestErrorsBetweenAnEnginesDeathAndItsServersAreNoAnswers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	c := r.run(asked(loaded(events.Launch{Engine: "vllm", Argv: []string{must(os.Executable()), "linger"}}), 3))
+	c := r.run(asked(loaded(events.Launch{Engine: "vllm", Argv: []string{testenv.Must(os.Executable()), "linger"}}), 3))
 	r.expect(c, events.OutOfMemory, "CUDA out of memory")
 	if story := c.story(); story != "attempt.claimed trial.started trial.ready trial.ended attempt.ended" {
 		t.Error(story)
@@ -172,7 +173,7 @@ func TestAScriptMayLeaveItsServerInTheBackground(t *testing.T) {
 // stranger is a healthy server that is not the launcher's.
 func stranger(t *testing.T, port int) (int, *atomic.Int64) {
 	requests, healthy := new(atomic.Int64), sim.New(sim.Config{})
-	s := &httptest.Server{Listener: must(net.Listen("tcp", proc.Address(port))), Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s := &httptest.Server{Listener: testenv.Must(net.Listen("tcp", proc.Address(port))), Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		healthy.ServeHTTP(w, r)
 	})}}
@@ -189,17 +190,17 @@ func onPort(port int) events.Launch {
 
 func TestAnotherServerOnThePortGetsNoLoad(t *testing.T) {
 	t.Parallel()
-	t.Run("V4 it is there first", func(t *testing.T) {
+	t.Run("it is there first", func(t *testing.T) {
 		r := newRig(t)
 		taken, requests := stranger(t, 0)
-		free := must(proc.FreePort())
+		free := testenv.Must(proc.FreePort())
 		c := r.run(loaded(onPort(free), 1), loaded(onPort(taken), 1))
 		r.expect(c, "", "")
 		if s := all[events.TrialStarted](c); *s[0].Port != free || *s[1].Port == taken || requests.Load() > 0 {
 			t.Errorf("asked for %d and %d, got %d and %d; the stranger had %d requests", free, taken, *s[0].Port, *s[1].Port, requests.Load())
 		}
 	})
-	t.Run("V4 it arrives during the boot", func(t *testing.T) {
+	t.Run("it arrives during the boot", func(t *testing.T) {
 		if runtime.GOOS != "linux" {
 			t.Skip("the owner of a port is known only through lsof here")
 		}
