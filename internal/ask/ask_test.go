@@ -157,7 +157,9 @@ func TestOnlyTheGivenRangesAreAskedAtTheGivenConcurrency(t *testing.T) {
 		<-full
 		return says("yes")
 	})
-	e.Spec.Concurrency, e.Spec.Repeats, e.Ranges = 3, 2, []events.Range{{Min: 1, Max: 2}, {Min: 7, Max: 9}}
+	e.Spec.Concurrency = 3
+	e.Spec.Repeats = 2
+	e.Ranges = []events.Range{{Min: 1, Max: 2}, {Min: 7, Max: 9}}
 	testenv.Check(t, Run(t.Context(), e.Config))
 	ids := map[int]string{}
 	for _, a := range e.answers {
@@ -182,7 +184,8 @@ func TestCompletionsFallBackToChatOnlyWhenTheRouteIsMissing(t *testing.T) {
 		e := newExam(t, events.Accuracy{Task: "recall"}, "", 2, func(path string, _ []byte) (int, string) {
 			mu.Lock()
 			defer mu.Unlock()
-			if paths = append(paths, path); path == openai.ChatPath {
+			paths = append(paths, path)
+			if path == openai.ChatPath {
 				return says("1")
 			}
 			return status, `{"choices":[{"text":" 1"}]}`
@@ -214,7 +217,8 @@ func TestAServerThatIsGoneLeavesQuestionsMissing(t *testing.T) {
 		})
 		record := e.Record
 		e.Record = func(a events.ItemAnswered) error {
-			if dead.Store(a.Question == 2); dead.Load() && how == "refused" {
+			dead.Store(a.Question == 2)
+			if dead.Load() && how == "refused" {
 				e.server.Close()
 			}
 			return record(a)

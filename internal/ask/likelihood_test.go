@@ -48,7 +48,8 @@ func echoing(n int, logProb func(token, before int) float64) handler {
 		var tokens []string
 		var logProbs []*float64
 		for i, b := range []byte(text + "!") {
-			tokens, logProbs = append(tokens, fmt.Sprint(b)), append(logProbs, new(logProb(int(b), i)))
+			tokens = append(tokens, fmt.Sprint(b))
+			logProbs = append(logProbs, new(logProb(int(b), i)))
 		}
 		logProbs[0] = nil
 		from := max(len(tokens)-n, 0)

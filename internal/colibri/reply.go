@@ -20,7 +20,8 @@ func Reply(scores []Score) events.Reply {
 			reply.Error = new(fmt.Sprintf("colibri scored choice %d as %s", choice, s.Text))
 		}
 	}
-	if reply.Text = new(text.String()); reply.Error != nil {
+	reply.Text = new(text.String())
+	if reply.Error != nil {
 		reply.LogProbs = nil
 	}
 	return reply

@@ -28,7 +28,8 @@ func read(t *testing.T, stdout string, size int) (answers []*events.ItemAnswered
 		if refusal != nil {
 			t.Fatalf("%+v follows the refusal", step)
 		}
-		if refusal = step.Refusal; step.Answer != nil {
+		refusal = step.Refusal
+		if step.Answer != nil {
 			answers = append(answers, step.Answer)
 		}
 	}

@@ -88,7 +88,8 @@ func Hold(a *evaluation.Run, baselineScore float64) (*Comparison, error) {
 		return nil, err
 	}
 	c := newComparison(a)
-	c.Complete, c.Reference = a.Scorecard.Complete, summary.Hold(a.Scorecard, a.Repeats, baselineScore)
+	c.Complete = a.Scorecard.Complete
+	c.Reference = summary.Hold(a.Scorecard, a.Repeats, baselineScore)
 	return c, nil
 }
 

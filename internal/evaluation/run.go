@@ -153,7 +153,9 @@ func loadAsked(ctx context.Context, log *eventlog.Log, view *summary.View, doc *
 			a.PromptSHA256 = new(fmt.Sprintf("%x", sha256.Sum256([]byte(t.Question(q).Prompt))))
 		}
 		if recorded != nil && recorded.Grade != nil {
-			a.Status, a.Detail, a.Marks = recorded.Grade.Status, recorded.Grade.Detail, recorded.Grade.Marks
+			a.Status = recorded.Grade.Status
+			a.Detail = recorded.Grade.Detail
+			a.Marks = recorded.Grade.Marks
 			if n := len(recorded.Tries); n > 0 {
 				a.Text, a.LogProbs = recorded.Tries[n-1].Text, recorded.Tries[n-1].LogProbs
 			}

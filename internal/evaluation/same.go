@@ -85,7 +85,8 @@ func DifferentData(a, b *Run) string {
 		paired++
 		switch {
 		case x.ItemSHA256 != nil && y.ItemSHA256 != nil:
-			if rows++; *x.ItemSHA256 != *y.ItemSHA256 {
+			rows++
+			if *x.ItemSHA256 != *y.ItemSHA256 {
 				return fmt.Sprintf("item %s is another question in each", x.ItemID)
 			}
 		case x.PromptSHA256 != nil && y.PromptSHA256 != nil && *x.PromptSHA256 == *y.PromptSHA256:

@@ -124,7 +124,8 @@ func (g *Grader) SanitizeAll(ctx context.Context, replies []Reply) (solutions []
 	arguments, size := make([]string, 0, 2*len(replies)), len("[]")
 	for _, r := range replies {
 		text := strings.ToValidUTF8(r.Text, "\uFFFD")
-		arguments, size = append(arguments, text, r.Problem.EntryPoint), size+growth*(len(text)+1)
+		arguments = append(arguments, text, r.Problem.EntryPoint)
+		size += growth * (len(text) + 1)
 	}
 	encoded, err := g.mustReturn(ctx, size, "sanitize", arguments...)
 	if err == nil {

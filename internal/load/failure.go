@@ -33,7 +33,8 @@ func (s *sender) failureOf(out *transport.Outcome) *failure {
 	}
 	words := s.target.ErrorMessage(fault.Body)
 	if fault.Kind == stream.Rejected {
-		f.status, f.message = out.Status, (&openai.StatusError{Code: out.Status, Message: words}).Error()
+		f.status = out.Status
+		f.message = (&openai.StatusError{Code: out.Status, Message: words}).Error()
 	} else if words != "" {
 		f.message += ": " + words
 	}

@@ -31,7 +31,9 @@ func TestAHopelessLoadStopsEarlyWithOneCause(t *testing.T) {
 	} {
 		exactly(t, name, func(t *testing.T) {
 			cfg := synthetic(4, 100_000, 90)
-			cfg.Target.APIKey, cfg.Workload.RequestTimeout, cfg.Load.WarmupRequests = "wrong", time.Second, c.warmup
+			cfg.Target.APIKey = "wrong"
+			cfg.Workload.RequestTimeout = time.Second
+			cfg.Load.WarmupRequests = c.warmup
 			r, records := measure(t, inMemory(t, cfg, sim.New(c.server)))
 			if m := r.Metrics; m.Valid || len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.message) || len(records) > 200 {
 				t.Errorf("%d requests, problems %q", len(records), m.Problems)

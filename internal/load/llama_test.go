@@ -46,7 +46,8 @@ func TestRealLoadOnLlamaServer(t *testing.T) {
 	})
 	t.Run("a long prompt and a wrong key are explained", func(t *testing.T) {
 		long, locked := on(synthetic(2, 1000, 4)), on(synthetic(2, 1000, 4))
-		long.Workload.InputTokens, locked.Target.APIKey = events.Range{Min: 5000, Max: 5000}, "wrong"
+		long.Workload.InputTokens = events.Range{Min: 5000, Max: 5000}
+		locked.Target.APIKey = "wrong"
 		for hint, cfg := range map[string]Config{"input_tokens": long, "API key": locked} {
 			if r, records := measure(t, cfg); len(records) > 20 || !strings.Contains(errors.FlattenHints(r.GaveUp), hint) {
 				t.Errorf("%d requests, gave up with %v", len(records), r.GaveUp)

@@ -37,12 +37,14 @@ func (p *patience) end(f *failure) (giveUp bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.ended++
-	if p.last = f; f == nil {
+	p.last = f
+	if f == nil {
 		p.streak, p.lasting = 0, 0
 		return false
 	}
 	p.failed++
-	if p.streak++; f.lasting() || f.timedOut {
+	p.streak++
+	if f.lasting() || f.timedOut {
 		p.lasting++
 	}
 	if p.failed*100 <= p.started {

@@ -104,7 +104,8 @@ func TestOddServersLoseNoRequest(t *testing.T) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				conn, _, _ := w.(http.Hijacker).Hijack()
 				defer conn.Close()
-				if fmt.Fprint(conn, c.response); c.linger {
+				fmt.Fprint(conn, c.response)
+				if c.linger {
 					_, _ = conn.Read(make([]byte, 1))
 				}
 			}))
@@ -179,7 +180,8 @@ func TestAStarvedClientBlamesItself(t *testing.T) {
 			var starving sync.WaitGroup
 			starving.Go(func() {
 				for time.Sleep(ms); cmd.Process.Signal(syscall.SIGCONT) == nil; {
-					if time.Sleep(20 * ms); loaded.Load() {
+					time.Sleep(20 * ms)
+					if loaded.Load() {
 						_ = cmd.Process.Signal(syscall.SIGSTOP)
 						time.Sleep(180 * ms)
 					}

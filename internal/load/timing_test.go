@@ -85,7 +85,9 @@ func TestTimesAreTheServers(t *testing.T) {
 	})
 	exactly(t, "a duration stops new requests and lets the rest finish", func(t *testing.T) {
 		cfg := synthetic(3, 0, 2)
-		cfg.Load.Requests, cfg.Load.Duration, cfg.Load.WarmupRequests = nil, new(time.Second), 5
+		cfg.Load.Requests = nil
+		cfg.Load.Duration = new(time.Second)
+		cfg.Load.WarmupRequests = 5
 		r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{TTFT: 300 * ms}})))
 		if m := r.Metrics; *m.Completed != 12 || *m.DurationS != 1.2 || *m.PeakConcurrency != 3 {
 			t.Errorf("%d requests in %v s, peak %d", *m.Completed, *m.DurationS, *m.PeakConcurrency)
@@ -119,7 +121,8 @@ func TestEveryDialectGivesTheSameFigures(t *testing.T) {
 		exactly(t, "several tokens a chunk are counted "+name, func(t *testing.T) {
 			server := sim.New(sim.Config{Wire: sim.Wire{ChunkTokens: 4, NoUsage: noUsage}, Timing: sim.Timing{Gap: 10 * ms}})
 			r, _ := measure(t, inMemory(t, synthetic(1, 1, 12), server))
-			if expect(t, r.Metrics, map[string]float64{"itl_p50_ms": 40}); *r.Metrics.OutputTokens != 12 {
+			expect(t, r.Metrics, map[string]float64{"itl_p50_ms": 40})
+			if *r.Metrics.OutputTokens != 12 {
 				t.Errorf("%d tokens", *r.Metrics.OutputTokens)
 			}
 		})

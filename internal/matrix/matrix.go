@@ -132,7 +132,8 @@ func (t *Table) layOut() {
 	if len(limits) > 0 && slices.Min(limits) != slices.Max(limits) {
 		t.Notes = append(t.Notes, fmt.Sprintf("The token limits differ, from %d to %d.", slices.Min(limits), slices.Max(limits)))
 	}
-	models, t.Runtimes = slices.Compact(slices.Sorted(slices.Values(models))), slices.Compact(slices.Sorted(slices.Values(t.Runtimes)))
+	models = slices.Compact(slices.Sorted(slices.Values(models)))
+	t.Runtimes = slices.Compact(slices.Sorted(slices.Values(t.Runtimes)))
 	for _, model := range models {
 		t.Rows = append(t.Rows, Row{model, make([]*Cell, len(t.Runtimes))})
 	}
@@ -155,8 +156,12 @@ func (r Row) best() float64 {
 func cellOf(r *evaluation.Run) *Cell {
 	c := &Cell{Name: r.Name, Session: r.Session, Imported: r.Imported, Simulated: r.Simulated, Withdrawn: r.Withdrawn}
 	if card := r.Scorecard; r.Withdrawn == nil {
-		if c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered; r.Itemised {
-			c.Empty, c.Truncated, c.Errored, c.Missing = &card.Empty, &card.Truncated, &card.Errored, &card.Missing
+		c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered
+		if r.Itemised {
+			c.Empty = &card.Empty
+			c.Truncated = &card.Truncated
+			c.Errored = &card.Errored
+			c.Missing = &card.Missing
 		}
 	}
 	return c

@@ -46,7 +46,9 @@ func near(t *testing.T, name string, got *float64, want, tolerance float64) {
 
 func TestFiguresFollowTheirDefinitions(t *testing.T) {
 	a, b, single := reply(0, 100*ms, 400*ms, 4), reply(200*ms, 300*ms, 800*ms, 6), reply(400*ms, 100*ms, 100*ms, 1)
-	a.Gaps, b.Gaps, b.Scheduled = []time.Duration{100 * ms, 200 * ms}, []time.Duration{300 * ms}, 50*ms
+	a.Gaps = []time.Duration{100 * ms, 200 * ms}
+	b.Gaps = []time.Duration{300 * ms}
+	b.Scheduled = 50 * ms
 	failed := reply(0, ms, 2*time.Second, 1000)
 	failed.Error, failed.Sent = new("no"), time.Second
 	m := Compute([]events.Request{a, b, single, failed}, map[string]float64{"ttft_ms": 100, "tpot_ms": 100})
@@ -127,7 +129,8 @@ func TestTheOrderOfRecordsChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	requests := series(500, ms, time.Second, func(i int, r *events.Request) {
 		r.End += time.Duration(random.Int64N(3e9))
-		r.OutputTokens, r.Gaps = new(2+random.IntN(300)), []time.Duration{time.Duration(random.Int64N(1e8))}
+		r.OutputTokens = new(2 + random.IntN(300))
+		r.Gaps = []time.Duration{time.Duration(random.Int64N(1e8))}
 		if i%50 == 7 {
 			r.Error = new(strings.Repeat("x", i))
 		}

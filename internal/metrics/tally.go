@@ -134,7 +134,10 @@ func (t *Tally) Metrics() events.Metrics {
 	figures := latencies(&m)
 	for i, s := range []*Sample{&t.TTFT, &t.TPOT, &t.ITL, &t.E2EL, &t.Queue} {
 		f := figures[i]
-		*f.mean, *f.p50, *f.p90, *f.p99 = s.MeanMS(), s.PercentileMS(50), s.PercentileMS(90), s.PercentileMS(99)
+		*f.mean = s.MeanMS()
+		*f.p50 = s.PercentileMS(50)
+		*f.p90 = s.PercentileMS(90)
+		*f.p99 = s.PercentileMS(99)
 	}
 	t.judge(&m)
 	return m

@@ -68,7 +68,8 @@ func (l *lag) add(r *events.Request) {
 func (t *Tally) judge(m *events.Metrics) {
 	m.InvalidReasons, m.Problems, m.Notes = []string{}, []string{}, []string{}
 	invalid := func(code, problem string) {
-		m.InvalidReasons, m.Problems = append(m.InvalidReasons, code), append(m.Problems, problem)
+		m.InvalidReasons = append(m.InvalidReasons, code)
+		m.Problems = append(m.Problems, problem)
 	}
 	completed, failed := *m.Completed, *m.Failed
 	failure := fmt.Sprintf("%d of %d requests failed, the first with: %s", failed, completed+failed, t.failures.message)

@@ -51,7 +51,8 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 	f.DurationS = positive(f.duration(blocks, "benchmark_duration", "avg"), 1e-3)
 	f.InputTokens, f.OutputTokens = count(scalar("total_isl")), count(scalar("total_osl"))
 	f.RequestThroughput, f.Goodput = scalar("request_throughput"), scalar("goodput")
-	f.OutputThroughput, f.TotalThroughput = scalar("output_token_throughput"), scalar("total_token_throughput")
+	f.OutputThroughput = scalar("output_token_throughput")
+	f.TotalThroughput = scalar("total_token_throughput")
 	for name, places := range f.latencies() {
 		for i, statistic := range []string{"avg", "p50", "p90", "p99"} {
 			for _, key := range aiperfNames[name] {

@@ -80,7 +80,8 @@ func (f *figures) judge(script bool) events.Metrics {
 	}
 	f.Valid, f.InvalidReasons, f.Problems = len(faults) == 0, []string{}, []string{}
 	for _, bad := range faults {
-		f.InvalidReasons, f.Problems = append(f.InvalidReasons, bad.reason), append(f.Problems, bad.problem)
+		f.InvalidReasons = append(f.InvalidReasons, bad.reason)
+		f.Problems = append(f.Problems, bad.problem)
 	}
 	return f.Metrics
 }

@@ -60,6 +60,7 @@ func expect(t *testing.T, pool *Pool, j Job, ending Ending, want string) {
 
 // Each job is bounded, so that it would do no harm even if its guard failed.
 func TestAJobThatMisbehavesFailsAlone(t *testing.T) {
+	t.Parallel()
 	pool := open(t, Config{})
 	for name, c := range map[string]struct {
 		code   string
@@ -97,6 +98,7 @@ os._exit(0)`, Died, "exit status 0"},
 }
 
 func TestTheLimitsOfAJobOutlastItsOwnTimers(t *testing.T) {
+	t.Parallel()
 	pool := open(t, Config{})
 	const deaf = "for s in signal.SIGPROF, signal.SIGALRM, signal.SIGXCPU: signal.signal(s, signal.SIG_IGN)\nstep(0, 0.01)\n"
 	sleeper := job(deaf + "time.sleep(30)")
@@ -142,6 +144,7 @@ func TestAJobSeesNothingOfTheHost(t *testing.T) {
 }
 
 func TestAFailureOfTheSandboxIsAnErrorAndPasses(t *testing.T) {
+	t.Parallel()
 	pool := open(t, Config{})
 	for code, want := range map[string]string{"bug": "KeyError", "out = 'x' * 1001": "over 1000 bytes"} {
 		if _, err := pool.Run(t.Context(), job(code)); err == nil || !strings.Contains(err.Error(), want) {

@@ -56,7 +56,10 @@ func (l launch) start(ctx context.Context) (*worker, error) {
 	}
 	argv := l.argv()
 	w := &worker{cmd: exec.Command(argv[0], argv[1:]...)}
-	w.cmd.Env, w.cmd.Dir, w.cmd.Stderr, w.cmd.WaitDelay = l.python.environment(), "/", &w.stderr, time.Second
+	w.cmd.Env = l.python.environment()
+	w.cmd.Dir = "/"
+	w.cmd.Stderr = &w.stderr
+	w.cmd.WaitDelay = time.Second
 	// A group of its own keeps Ctrl-C from passing for a job's crash.
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdin, errIn := w.cmd.StdinPipe()

@@ -121,7 +121,8 @@ func TestTheJournalRecordsALaunchUpToItsCrash(t *testing.T) {
 	for _, request := range []string{body("hi", `"max_tokens":1`), body("Agent?", ""), body("hi", streamFour), body("bye", streamFour)} {
 		replies = append(replies, send(t.Context(), p.url+chat, request, "Authorization", "Bearer sesame"))
 	}
-	if _ = p.Wait(); p.ProcessState.ExitCode() != 1 || replies[3].err == nil || !strings.Contains(replies[1].text, `"content":"007"`) {
+	_ = p.Wait()
+	if p.ProcessState.ExitCode() != 1 || replies[3].err == nil || !strings.Contains(replies[1].text, `"content":"007"`) {
 		t.Errorf("%v after %+v", p.ProcessState, replies)
 	}
 	entries := testenv.Must(sim.ReadJournal(journal))

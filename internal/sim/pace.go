@@ -34,7 +34,8 @@ func (p *pacer) start() bool {
 	if p.slots != nil {
 		p.waiting.Add(1)
 		freed, ok := p.await(p.slots)
-		if p.waiting.Add(-1); !ok {
+		p.waiting.Add(-1)
+		if !ok {
 			return false
 		}
 		if freed.After(p.due) {
@@ -134,7 +135,10 @@ func (p *pacer) close() {
 	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.made == p.tokens && p.fault == noFault {
 		e := p.entry(Reply)
 		e.OutputTokens = p.made
-		e.FirstDue, e.FirstSent, e.LastDue, e.LastSent = p.times.FirstDue, p.times.FirstSent, p.times.LastDue, p.times.LastSent
+		e.FirstDue = p.times.FirstDue
+		e.FirstSent = p.times.FirstSent
+		e.LastDue = p.times.LastDue
+		e.LastSent = p.times.LastSent
 		p.cfg.Journal(e)
 	}
 }

@@ -67,7 +67,8 @@ func (b *bench) serve(ctx context.Context, argv ...string) (url string, stop fun
 	waiting, giveUp := context.WithTimeout(ctx, time.Minute)
 	defer giveUp()
 	for (openai.Target{URL: url}).Get(waiting, "/health", nil) != nil {
-		if time.Sleep(10 * time.Millisecond); waiting.Err() != nil {
+		time.Sleep(10 * time.Millisecond)
+		if waiting.Err() != nil {
 			stop()
 			return "", nil, errors.Newf("%s did not become healthy:\n%s", argv[0], tail(output))
 		}

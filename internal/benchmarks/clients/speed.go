@@ -99,7 +99,8 @@ func (b *bench) speed(ctx context.Context) error {
 				c := b.clients[(i+run)%len(b.clients)] // each run starts with another client
 				t := standard(streams, 1, 3, run+1)
 				if c.python {
-					if t = standard(streams, 0, 2, 1); run > 0 {
+					t = standard(streams, 0, 2, 1)
+					if run > 0 {
 						continue
 					}
 				}

@@ -94,7 +94,8 @@ func (p *Parser) frameLine(data []byte) (rest []byte) {
 	case chunkSize:
 		p.chunk(line)
 	case chunkEnd:
-		if f.state = chunkSize; len(line) > 0 {
+		f.state = chunkSize
+		if len(line) > 0 {
 			p.fail(Broken, nil, "a chunk of the HTTP body is longer than its stated size")
 		}
 	default:

@@ -40,7 +40,8 @@ func (p *Parser) scanEvents(data []byte) {
 			e.line = append(e.line, line...)
 			line = e.line
 		}
-		if e.afterCR = false; end == len(data) {
+		e.afterCR = false
+		if end == len(data) {
 			return
 		}
 		e.line, e.afterCR, data = e.line[:0], data[end] == '\r', data[end+1:]
@@ -132,7 +133,8 @@ func (p *Parser) apply(c *chunk, event []byte) {
 		p.fail(Broken, event, streamError)
 		return
 	}
-	if p.textLast = false; c.texts > 0 {
+	p.textLast = false
+	if c.texts > 0 {
 		p.text()
 	}
 	if len(c.finish) > 0 && !p.ended {

@@ -56,7 +56,9 @@ func newPoller(c clock) (*poller, error) {
 	}
 	p.vector.Base = &p.buffer[0]
 	p.vector.SetLen(len(p.buffer))
-	p.message.Iov, p.message.Iovlen, p.message.Control = &p.vector, 1, (*byte)(unsafe.Pointer(&p.control))
+	p.message.Iov = &p.vector
+	p.message.Iovlen = 1
+	p.message.Control = (*byte)(unsafe.Pointer(&p.control))
 	go p.run(raw)
 	return p, nil
 }

@@ -60,16 +60,20 @@ func TestALateReadBringsTheAlarmForwardForAWhile(t *testing.T) {
 	const ms = time.Millisecond
 	var p pace
 	p.setAlarm(0)
-	if p.saw(10*ms, 0, 10*ms, true); p.alarmTooFar() {
+	p.saw(10*ms, 0, 10*ms, true)
+	if p.alarmTooFar() {
 		t.Error("a prompt read raised suspicion")
 	}
-	if p.saw(20*ms, 0, 30*ms, true); !p.alarmTooFar() {
+	p.saw(20*ms, 0, 30*ms, true)
+	if !p.alarmTooFar() {
 		t.Error("a late read raised none")
 	}
-	if p.setAlarm(30 * ms); p.alarm > 30*ms+maxTick || p.alarmTooFar() {
+	p.setAlarm(30 * ms)
+	if p.alarm > 30*ms+maxTick || p.alarmTooFar() {
 		t.Errorf("the alarm is at %v", p.alarm)
 	}
-	if p.setAlarm(time.Minute); p.tick != calmTick || p.alarmTooFar() {
+	p.setAlarm(time.Minute)
+	if p.tick != calmTick || p.alarmTooFar() {
 		t.Errorf("a minute later the period is %v", p.tick)
 	}
 }
