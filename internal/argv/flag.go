@@ -14,8 +14,8 @@ import (
 type Spelling struct {
 	// Programs are the words that name the program, as a file or a Python module.
 	Programs []string
-	// Aliases maps other names of a flag to its main one.
-	Aliases map[string]string
+	// MainName gives the main name of a flag that it knows under any name. It may be nil.
+	MainName func(name string) (main string, known bool)
 	// Attached maps a short flag that takes its value with no space, as -O3 does, to its main name.
 	Attached map[string]string
 	// Accumulate lists the main names of flags whose repeats add up.
@@ -80,7 +80,7 @@ func (s Spelling) flag(words []string) Flag {
 	if strings.HasPrefix(name, "--") {
 		name = strings.ReplaceAll(name, "_", "-")
 	}
-	if main, ok := s.Aliases[name]; ok {
+	if main, ok := s.mainName(name); ok {
 		name = main
 	} else if main, ok := s.Attached[name[:2]]; ok {
 		if len(name) > 2 {
@@ -90,6 +90,13 @@ func (s Spelling) flag(words []string) Flag {
 	}
 	f.Name, f.Values = name+key, append(f.Values, words[1:]...)
 	return f
+}
+
+func (s Spelling) mainName(name string) (string, bool) {
+	if s.MainName == nil {
+		return "", false
+	}
+	return s.MainName(name)
 }
 
 // setting names what a flag sets. The switches --x and --no-x set the same

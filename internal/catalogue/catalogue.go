@@ -1,5 +1,5 @@
-// Package catalogue holds what is worth tuning on each engine, as data, and
-// narrows it to one plan on one machine. It does no I/O.
+// Package catalogue reads what an engine's description says is worth tuning,
+// and narrows it to one plan on one machine. It does no I/O.
 //
 // No lever fakes speed, changes the model file or the number of GPUs, or turns
 // off a cache that real traffic would use.
@@ -29,13 +29,10 @@ type Situation struct {
 	PhysicalCores int
 }
 
-// Has reports whether an engine has a catalogue.
-func Has(engine string) bool { return len(catalogues()[engine]) > 0 }
-
 // Levers returns the levers that suit a situation, the most promising first, and notes on what was left out.
 func Levers(s Situation) (levers []events.Lever, notes []string) {
 	e, err := engine.Get(s.Server.Baseline.Engine)
-	if err != nil || !Has(e.Name) {
+	if err != nil || e.Catalogue == "" {
 		return nil, []string{"the engine " + s.Server.Baseline.Engine + " has no catalogue"}
 	}
 	w := newWorld(s, e)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,16 +14,9 @@ import (
 	"gainsay/internal/engine"
 	"gainsay/internal/flaglist"
 	"gainsay/internal/recipe"
+	"gainsay/internal/search"
+	"gainsay/internal/testenv"
 )
-
-var commands = map[string]string{
-	engine.LlamaCPP: "llama-server -m model.gguf",
-	engine.VLLM:     "vllm serve model",
-	engine.SGLang:   "python -m sglang.launch_server --model-path model",
-	engine.ATOM:     "python -m atom.entrypoints.openai_server --model model",
-	engine.MLX:      "mlx_lm.server --model model",
-	engine.Ollama:   "ollama serve",
-}
 
 // tuned are lines that bring out the levers which only a baseline's own flags make worth trying.
 var tuned = map[string][]string{
@@ -50,9 +44,25 @@ var (
 	mi300 = machine("AMD Instinct MI300X", 8, 192)
 )
 
+// plainLine starts an engine on a model, with no other flag.
+func plainLine(engineName string) []string {
+	e := testenv.Must(engine.Get(engineName))
+	words := []string{"server"}
+	if programs := e.Spelling.Programs; len(programs) > 0 {
+		words[0] = programs[0]
+	}
+	if len(e.Help.Verbs) > 0 {
+		words = append(words, e.Help.Verbs[0])
+	}
+	if len(e.ModelFlags) > 0 {
+		words = append(words, e.ModelFlags[0], "model")
+	}
+	return words
+}
+
 // situation takes variables and flags to add to the engine's plainest line.
 func situation(engineName, more string, h *events.Host) Situation {
-	launch := events.Launch{Engine: engineName, Argv: strings.Fields(commands[engineName]), Env: map[string]string{}}
+	launch := events.Launch{Engine: engineName, Argv: plainLine(engineName), Env: map[string]string{}}
 	for word := range strings.FieldsSeq(more) {
 		if name, value, found := strings.Cut(word, "="); found && word[0] != '-' {
 			launch.Env[name] = value
@@ -84,11 +94,7 @@ func situations(engineName string) (all []Situation) {
 
 func apply(t *testing.T, s Situation, setting events.Setting) events.Launch {
 	t.Helper()
-	v := events.Variant{ExtraArgs: setting.Args, ExtraEnvs: setting.Env}
-	for _, flag := range setting.Remove {
-		v.RemoveArgs = append(v.RemoveArgs, []string{flag})
-	}
-	launch, notes, err := recipe.Apply(s.Server, s.Server.Baseline, v)
+	launch, notes, err := recipe.Apply(s.Server, s.Server.Baseline, search.AsVariant(setting))
 	if err != nil || len(notes) > 0 {
 		t.Fatalf("%+v on %q: %v %q", setting, s.Server.Baseline.Argv, err, notes)
 	}
@@ -124,9 +130,6 @@ func describe(levers []events.Lever, name string) string {
 }
 
 func TestEveryEntryIsWellFormed(t *testing.T) {
-	if got := slices.Sorted(maps.Keys(catalogues())); !slices.Equal(got, slices.Sorted(maps.Keys(commands))) {
-		t.Fatalf("catalogues for %q", got)
-	}
 	for name, entries := range catalogues() {
 		e, err := engine.Get(name)
 		if err != nil {
@@ -154,11 +157,12 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 
 // The engines that cannot run in a test are held against the tables taken from their source.
 func TestEveryFlagIsInItsEnginesTable(t *testing.T) {
-	for _, name := range []string{engine.VLLM, engine.SGLang, engine.ATOM, engine.MLX} {
-		table, err := os.ReadFile("../engine/" + name + "_flags.txt")
-		if err != nil {
-			t.Fatal(err)
-		}
+	tables, _ := filepath.Glob("../engine/*_flags.txt")
+	if len(tables) == 0 {
+		t.Fatal("there are no tables")
+	}
+	for _, path := range tables {
+		name, table := strings.TrimSuffix(filepath.Base(path), "_flags.txt"), testenv.Must(os.ReadFile(path))
 		known := strings.Fields(strings.ReplaceAll(string(table), "_", "-"))
 		for _, e := range catalogues()[name] {
 			flags := []string{e.Flag, e.Negation}
@@ -279,7 +283,7 @@ func TestNarrowing(t *testing.T) {
 		{"an older name", vllm, "", h100, version("  --quantization Q\n"), "quantization", "--quantization fp8", ""},
 		{"another", engine.SGLang, "", machine("NVIDIA T4", 1, 15), version("  --cuda-graph-max-bs N\n"), "cuda-graph-max-bs", "* | --cuda-graph-max-bs 64", ""},
 		{"the version's own default", llama, "", h100, version("--ubatch-size N  size (default: 1024)\n"), "ubatch-size", "--ubatch-size 256 | * | --ubatch-size 2048", ""},
-		{"no catalogue", engine.OpenAI, "server", h100, nil, "", "", "has no catalogue"},
+		{"no catalogue", engine.OpenAI, "", h100, nil, "", "", "has no catalogue"},
 	} {
 		s := situation(c.engine, c.line, c.host)
 		if c.change != nil {

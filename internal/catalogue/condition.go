@@ -35,7 +35,10 @@ func (w *world) holds(condition string) bool {
 		return w.Flags == nil || w.Flags.Find(words[1]) != nil
 	case len(words) == 3 && (words[1] == ">" || words[1] == "<"):
 		a, b := w.number(words[0]), w.number(words[2])
-		return a > 0 && b > 0 && a != b && a > b == (words[1] == ">")
+		if words[1] == ">" {
+			a, b = b, a
+		}
+		return 0 < a && a < b
 	}
 	panic(errors.AssertionFailedf("the catalogue has the condition %q", condition))
 }

@@ -2,14 +2,13 @@ package catalogue
 
 import (
 	"cmp"
-	"embed"
-	"io/fs"
-	"path"
 	"strings"
 	"sync"
 
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v3"
+
+	"gainsay/internal/engine"
 )
 
 // entry is one lever as its engine's file has it. docs/catalogue.md describes the keys.
@@ -58,22 +57,20 @@ func (e entry) knob() string { return cmp.Or(e.Flag, e.Variable) }
 
 func (e entry) name() string { return cmp.Or(e.Name, strings.TrimLeft(e.knob(), "-")) }
 
-//go:embed engines/*.yaml
-var files embed.FS
-
-// catalogues maps an engine's name to its levers. The files are part of the program, so a fault in one is a bug.
+// catalogues maps an engine's name to its levers. The text is part of the program, so a fault in it is a bug.
 var catalogues = sync.OnceValue(func() map[string][]entry {
 	all := map[string][]entry{}
-	names, _ := fs.Glob(files, "engines/*.yaml")
-	for _, name := range names {
-		text, _ := files.ReadFile(name)
-		decoder := yaml.NewDecoder(strings.NewReader(string(text)))
+	for _, e := range engine.All() {
+		if e.Catalogue == "" {
+			continue
+		}
+		decoder := yaml.NewDecoder(strings.NewReader(e.Catalogue))
 		decoder.KnownFields(true)
 		var entries []entry
 		if err := decoder.Decode(&entries); err != nil {
-			panic(errors.NewAssertionErrorWithWrappedErrf(err, "reading %s", name))
+			panic(errors.NewAssertionErrorWithWrappedErrf(err, "reading the catalogue of %s", e.Name))
 		}
-		all[strings.TrimSuffix(path.Base(name), ".yaml")] = entries
+		all[e.Name] = entries
 	}
 	return all
 })

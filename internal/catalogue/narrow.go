@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/recipe"
+	"gainsay/internal/search"
 )
 
 const (
@@ -58,7 +59,8 @@ func (w *world) options(e entry) (options []option) {
 		if e.Ordered {
 			o.Value = format(w.number(o.Value))
 		}
-		if repeat := slices.ContainsFunc(options, func(other option) bool { return other.Value == o.Value }); !repeat && (!e.Ordered || o.Value != "0") {
+		unknown := e.Ordered && o.Value == "0"
+		if !unknown && !slices.ContainsFunc(options, func(other option) bool { return other.Value == o.Value }) {
 			options = append(options, o)
 		}
 	}
@@ -154,7 +156,7 @@ func (w *world) objection(s events.Setting) string {
 	if w.Flags != nil && !w.listed(s) {
 		return "the installed version lacks it"
 	}
-	v := events.Variant{ExtraArgs: s.Args, ExtraEnvs: s.Env}
+	v := search.AsVariant(s)
 	unrestricted := w.Server
 	unrestricted.DenyArgs = nil
 	meant, _, err := recipe.Apply(unrestricted, w.Server.Baseline, v)

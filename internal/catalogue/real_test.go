@@ -5,9 +5,7 @@ package catalogue
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,7 +25,8 @@ import (
 // launches returns one launch for each distinct setting, and fails if the installed engine's list would drop one.
 func launches(t *testing.T, all []Situation, command ...string) map[string]events.Launch {
 	t.Helper()
-	list := testenv.Must(flaglist.Of(t.Context(), events.Launch{Engine: all[0].Server.Baseline.Engine, Argv: command}, t.TempDir(), os.Environ()))
+	installed := events.Server{Baseline: events.Launch{Engine: all[0].Server.Baseline.Engine, Argv: command}}
+	list := testenv.Must(flaglist.OfBaseline(t.Context(), &events.Plan{Dir: t.TempDir(), Server: installed}, os.Environ(), nil))
 	if list == nil {
 		t.Fatalf("%q cannot list its flags", command)
 	}
@@ -91,9 +90,7 @@ func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
 				t.Skip("splitting tensors needs GPUs")
 			}
 			l.Argv[0], l.Argv[2] = server, models.Q8
-			listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
-			port := listener.Addr().(*net.TCPAddr).Port
-			_ = listener.Close()
+			port := testenv.Must(proc.FreePort())
 			argv, _, err := recipe.Bind(events.Server{}, l, port)
 			if err != nil {
 				t.Fatal(err)
@@ -101,7 +98,7 @@ func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
 			var log proc.Capture
 			tree := testenv.Must(proc.Start(proc.Spec{Argv: append(argv, "--no-warmup"), Env: os.Environ(), Markers: t.TempDir(), Stdout: &log, Stderr: &log}))
 			defer func() { _ = tree.Stop(0) }()
-			target := openai.Target{URL: fmt.Sprintf("http://127.0.0.1:%d", port)}
+			target := openai.Target{URL: "http://" + proc.Address(port)}
 			var reply struct{ Choices []struct{ Text string } }
 			for target.Post(t.Context(), "/v1/completions", json.RawMessage(`{"prompt":"One","max_tokens":1}`), &reply) != nil {
 				select {

@@ -49,8 +49,7 @@ var (
 
 func newWorld(s Situation, e engine.Engine) *world {
 	launch := s.Server.Baseline
-	_, carried := e.Spelling.Flags(launch.EnvArgs)
-	w := &world{Situation: s, engine: e, baseline: slices.Concat(e.Spelling.Parse(launch.Argv).Flags, carried)}
+	w := &world{Situation: s, engine: e, baseline: recipe.Flags(launch)}
 	w.facts = map[string]bool{
 		"speculates": recipe.Speculates(launch),
 		"quantised":  quantisedName.MatchString(e.ModelPath(launch.Argv, launch.Env)),
@@ -63,9 +62,12 @@ func newWorld(s Situation, e engine.Engine) *world {
 
 func (w *world) readHardware() {
 	labels := w.Server.Requires.Labels
-	name, gpus, memory, cores, cpu := labels["gpu"], 0, 0.0, 0, false
+	name := labels["gpu"]
+	var gpus, cores, threads int
+	var memory float64
+	var cpu bool
 	if h := w.Host; h != nil {
-		gpus, cores = len(h.GPUs), min(cmp.Or(w.PhysicalCores, h.Cores), h.Cores)
+		gpus, cores, threads = len(h.GPUs), min(cmp.Or(w.PhysicalCores, h.Cores), h.Cores), h.Cores
 		// Apple's GPU is part of the processor, and is not among the devices.
 		cpu = gpus == 0 && (h.OS != "darwin" || h.Arch != "arm64")
 		if gpus > 0 {
@@ -84,10 +86,8 @@ func (w *world) readHardware() {
 	w.facts["vendor"] = w.facts["amd"] || w.facts["nvidia"]
 	w.facts["hopper"], w.facts["blackwell"] = hopperName.MatchString(name), blackwellName.MatchString(name)
 	w.facts["no_fp8"] = withoutFP8.MatchString(name)
-	w.numbers["gpus"], w.numbers["gpu_gib"], w.numbers["cores"], w.numbers["threads"] = float64(gpus), memory, float64(cores), 0
-	if w.Host != nil {
-		w.numbers["threads"] = float64(w.Host.Cores)
-	}
+	w.numbers["gpus"], w.numbers["gpu_gib"] = float64(gpus), memory
+	w.numbers["cores"], w.numbers["threads"] = float64(cores), float64(threads)
 }
 
 func (w *world) readWorkload() {
@@ -131,8 +131,8 @@ func (w *world) questionTokens() int {
 
 // contextFor leaves room for a chat template, and for a tokeniser that counts more than was aimed at.
 func contextFor(tokens int) int {
-	const step = 1024
-	return step * int(math.Ceil((float64(tokens)*1.125+256)/step))
+	const step, template, overcount = 1024, 256, 1.125
+	return step * int(math.Ceil((float64(tokens)*overcount+template)/step))
 }
 
 // name returns the main name of a flag.

@@ -44,8 +44,8 @@ func TestACommandIsMadeWholeAndRunsAsItWasPasted(t *testing.T) {
 	for _, c := range []struct{ flags, image, args, whole string }{
 		{"", "vllm/vllm-openai:latest", "--model m", "vllm serve --model m"},
 		{"", "mirror.example:5000/vllm/vllm-openai", "org/m --x", "vllm serve org/m --x"},
-		{"", "ghcr.io/ggml-org/llama.cpp:server-cuda", "-m /m.gguf", "llama-server -m /m.gguf"},
-		{"", "ghcr.io/ggml-org/llama.cpp:full", "--server", "{entrypoint} --server"},
+		{"", "registry.example/ggml-org/llama.cpp:server-cuda", "-m /m.gguf", "llama-server -m /m.gguf"},
+		{"", "registry.example/ggml-org/llama.cpp:full", "--server", "{entrypoint} --server"},
 		{"", "ollama/ollama", "serve", "ollama serve"},
 		{"", "rocm/vllm", "vllm serve m", "vllm serve m"},
 		{"", "mine", "", "{entrypoint}"},

@@ -17,18 +17,6 @@ const EntrypointMark = "{entrypoint}"
 
 var reference = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_./:-]*(?:@[a-z0-9]+:[0-9a-f]{32,})?$`)
 
-// serverImages are the images whose ENTRYPOINT is the server. Each pattern is for
-// the last part of the name with its tag, so that a mirror's copy matches too.
-var serverImages = []struct {
-	pattern string
-	// entrypoint is the server as it is called on a host, and args are the image's CMD.
-	entrypoint, args []string
-}{
-	{pattern: "vllm-openai*", entrypoint: []string{"vllm", "serve"}},
-	{pattern: "llama.cpp:server*", entrypoint: []string{"llama-server"}},
-	{pattern: "ollama:*", entrypoint: []string{"ollama"}, args: []string{"serve"}},
-}
-
 // Repository returns an image's name without its tag and digest.
 func Repository(image string) string {
 	name, _, _ := strings.Cut(image, "@")
@@ -59,12 +47,8 @@ func entrypoint(c events.Container) (words, args []string) {
 	if name = path.Base(name); !strings.Contains(name, ":") {
 		name += ":latest"
 	}
-	for _, known := range serverImages {
-		if matched, _ := path.Match(known.pattern, name); matched {
-			return known.entrypoint, known.args
-		}
-	}
-	return nil, nil
+	known := engine.ServerImage(name)
+	return known.Entrypoint, known.Args
 }
 
 // follow returns the whole command that runs when args follow the image.

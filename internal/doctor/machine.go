@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/host"
 	"gainsay/internal/provision"
@@ -16,27 +17,18 @@ import (
 
 const probeLimit = 20 * time.Second
 
-// installs says how to get the engines that take only a command.
-var installs = map[string]string{
-	engine.LlamaCPP: "`gainsay demo` installs it with micromamba or conda, and so does `brew install llama.cpp`.",
-	engine.VLLM:     "`pip install vllm`, or activate the environment that has it.",
-	engine.SGLang:   "`pip install sglang`, or activate the environment that has it.",
-	engine.MLX:      "On Apple silicon, `pip install mlx-lm`.",
-}
-
 // engines starts none, since one takes many seconds and a share of a GPU to say its version.
 func engines(ctx context.Context) (checks []Check) {
-	for _, name := range engine.Names() {
-		e, _ := engine.Get(name)
+	for _, e := range engine.All() {
 		if len(e.Spelling.Programs) == 0 {
 			continue
 		}
-		check := Check{Area: "engine", Name: name}
+		check := Check{Area: "engine", Name: e.Name}
 		if where := findEngine(ctx, e); where != "" {
 			checks = append(checks, check.ok(where))
 		} else {
 			checks = append(checks, check.is(Absent, e.Spelling.Programs[0]+" is not found",
-				cmp.Or(installs[name], "Put it on PATH, or give its whole path in a plan's command.")))
+				cmp.Or(e.Install, "Put it on PATH, or give its whole path in a plan's command.")))
 		}
 	}
 	return checks
@@ -97,7 +89,7 @@ func gpus(ctx context.Context) (checks []Check) {
 // containers contacts no daemon.
 func containers(context.Context) []Check {
 	check := Check{Area: "container", Name: "runtime"}
-	if path := firstOnPath("docker", "podman"); path != "" {
+	if path := firstOnPath(container.Runtimes...); path != "" {
 		return []Check{check.ok(path + " (found, and not run)")}
 	}
 	return []Check{check.is(Absent, "neither docker nor podman is on PATH", "Install one if a plan has server.container.")}

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	_ "embed" // for the table of flags
+	_ "embed" // for its files
 
 	"gainsay/events"
 	"gainsay/internal/argv"
@@ -12,11 +12,14 @@ import (
 //go:embed atom_flags.txt
 var atomFlags string
 
+//go:embed atom_catalogue.yaml
+var atomCatalogue string
+
 var atom = Engine{
 	Name: ATOM,
 	Spelling: argv.Spelling{
 		Programs: []string{"atom.entrypoints.openai_server", "atom.entrypoints.openai.api_server"},
-		Aliases:  argparseAliases(atomFlags),
+		MainName: argparseNames(atomFlags),
 		LastWins: true,
 	},
 	AddsAddress: true,
@@ -27,6 +30,13 @@ var atom = Engine{
 	MetricsPath:  "/metrics",
 	ModelFlags:   []string{"--model"},
 	ServingFlags: []string{"--port", "--served-model-name"},
+
+	Catalogue: atomCatalogue,
+	// Its help shows both spellings of the flags that have both.
+	Help:        Help{Flags: []string{"--help"}, Package: "atom", Abbreviates: true},
+	Image:       Image{SharesMemory: true},
+	DefaultPort: 8000,
+
 	counters: counterNames{
 		prefix:       "atom:",
 		cacheHits:    "prefix_cache_cached_tokens_total",

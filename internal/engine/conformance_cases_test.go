@@ -28,7 +28,9 @@ type conformance struct {
 
 	// standIn is a shell script that takes its address as the engine does, and sets $port.
 	standIn string
-	// launched is what a trial on the simulator's dialect records.
+	// dialect is the simulator's nearest, for an engine that has none of its own name.
+	dialect string
+	// launched is what a trial on that dialect records.
 	launched launchRecord
 }
 

@@ -1,9 +1,11 @@
 // Package engine describes inference servers as data: how each spells its
-// flags, where it listens, how it fails, and what it reports about itself.
+// flags, where it listens, how it fails, what it reports about itself, and what
+// is worth tuning on it.
 //
 // It does no I/O. A caller fetches the paths that an Engine names and hands the
 // bodies back for reading. To add an engine, describe it in a file of its own,
-// list it in engines, and give it a row in the conformance test.
+// list it in engines, give it a row in the conformance test, and regenerate the
+// schemas. No other package has a list of engines.
 package engine
 
 import (
@@ -60,17 +62,34 @@ type Engine struct {
 	// plain for [IsEngineVariable] to claim everywhere.
 	Variables []string
 
+	// Catalogue is what is worth tuning, in the YAML that docs/catalogue.md describes.
+	Catalogue string
+	Help      Help
+	Image     Image
+	// Install tells a user how to get it.
+	Install string
+	// DefaultPort is where it listens unasked.
+	DefaultPort int
+	// Desktop says that it mostly serves a few users on a small machine, so that a first plan asks less of it.
+	Desktop bool
+	// ManyModels says that it serves every model on its disk, so that a plan may have to choose.
+	ManyModels bool
+
+	// modelVariable names the weights when no flag does.
 	modelVariable string
-	oneModel      bool
-	chooseModel   func(flags []argv.Flag, listed []string) (string, error)
-	keyVariables  []string
-	// fingerprint is the system_fingerprint of every reply, where that is fixed.
-	fingerprint    string
-	replyVersion   func(fingerprint string) string
-	counters       counterNames
-	signatures     []signature
-	speculation    []string
-	speculationEnv []string
+	// oneModel says that it refuses a model flag beside `serve MODEL`.
+	oneModel bool
+	// chooseModel replaces the choice of the first model that the server lists.
+	chooseModel func(flags []argv.Flag, listed []string) (string, error)
+	// keyVariables set the API key when --api-key does not.
+	keyVariables []string
+	// fingerprint is the system_fingerprint of every reply, where that is fixed. replyVersion reads one that is not.
+	fingerprint  string
+	replyVersion func(fingerprint string) string
+	counters     counterNames
+	signatures   []signature
+	// speculation holds prefixes of the flags that turn speculative decoding on, and speculationEnv the variables that do.
+	speculation, speculationEnv []string
 }
 
 var (
@@ -88,7 +107,10 @@ var (
 	script = Engine{Name: Script, Serverless: true}
 )
 
-// Names lists the engines.
+// All lists the engines.
+func All() []Engine { return slices.Clone(engines) }
+
+// Names lists the engines' names.
 func Names() []string {
 	names := make([]string, len(engines))
 	for i, e := range engines {

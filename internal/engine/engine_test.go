@@ -118,7 +118,7 @@ func TestAServerIsRecognizedByItsOwnerOrItsFingerprint(t *testing.T) {
 	for said, want := range map[[2]string]string{
 		{"sglang", ""}: "sglang", {"library", "fp_ollama"}: "ollama", {"script", ""}: "", {"", ""}: "", {"openai", "fp_44709d"}: "",
 	} {
-		if e, ok := engine.Recognize(said[0], said[1]); e.Name != want || ok != (want != "") {
+		if e, ok := engine.Recognise(said[0], said[1]); e.Name != want || ok != (want != "") {
 			t.Errorf("%q: got %q", said, e.Name)
 		}
 	}

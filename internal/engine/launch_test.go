@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -52,7 +53,8 @@ const bootTime = 200 * time.Millisecond
 
 // checkLaunch has the real launcher start the engine's line, with the simulator behind the program's name.
 func (c conformance) checkLaunch(t *testing.T, e engine.Engine) {
-	got := c.trial(t, fmt.Sprintf(`simulate --port "$port" --dialect %s --model listed --boot %s --prefix-cache --ttft 1ms --gap 1ms`, e.Name, bootTime))
+	dialect := cmp.Or(c.dialect, e.Name)
+	got := c.trial(t, fmt.Sprintf(`simulate --port "$port" --dialect %s --model listed --boot %s --prefix-cache --ttft 1ms --gap 1ms`, dialect, bootTime))
 	if got.failure != nil {
 		t.Fatalf("%+v", got.failure)
 	}

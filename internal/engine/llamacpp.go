@@ -1,7 +1,7 @@
 package engine
 
 import (
-	_ "embed" // for the table of aliases
+	_ "embed" // for its files
 
 	"gainsay/events"
 	"gainsay/internal/argv"
@@ -13,11 +13,14 @@ import (
 //go:embed llamacpp_aliases.txt
 var llamacppAliases string
 
+//go:embed llamacpp_catalogue.yaml
+var llamacppCatalogue string
+
 var llamacpp = Engine{
 	Name: LlamaCPP,
 	Spelling: argv.Spelling{
 		Programs: []string{"llama-server"},
-		Aliases:  aliases(llamacppAliases),
+		MainName: exactNames(llamacppAliases),
 		// The server warns that only the last of these counts, and then uses them all.
 		Accumulate: []string{
 			"--alias", "--api-key", "--control-vector", "--control-vector-scaled", "--dry-sequence-breaker", "--logit-bias",
@@ -26,14 +29,25 @@ var llamacpp = Engine{
 		LastWins: true,
 		NoEquals: true,
 	},
-	AddsAddress:    true,
-	HostFlag:       "--host",
-	PortFlags:      []string{"--port"},
-	HealthPath:     "/health",
-	InfoPaths:      []string{"/props"},
-	MetricsPath:    "/metrics", // served only with --metrics
-	ModelFlags:     []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
-	ServingFlags:   []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
+	AddsAddress:  true,
+	HostFlag:     "--host",
+	PortFlags:    []string{"--port"},
+	HealthPath:   "/health",
+	InfoPaths:    []string{"/props"},
+	MetricsPath:  "/metrics", // served only with --metrics
+	ModelFlags:   []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
+	ServingFlags: []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
+
+	Catalogue: llamacppCatalogue,
+	Help:      Help{Flags: []string{"--help"}, Underscores: true},
+	Image: Image{
+		Advice:  "llama.cpp's own is ggml-org/llama.cpp:server, or :server-cuda or :server-rocm, in GitHub's container registry.",
+		Pattern: "llama.cpp:server*", Entrypoint: []string{"llama-server"},
+	},
+	Install:     "`gainsay demo` installs it with micromamba or conda, and so does `brew install llama.cpp`.",
+	DefaultPort: 8080,
+	Desktop:     true,
+
 	modelVariable:  "LLAMA_ARG_MODEL",
 	keyVariables:   []string{"LLAMA_API_KEY"},
 	counters:       counterNames{prefix: "llamacpp:"},

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	_ "embed" // for the table of flags
+	_ "embed" // for its files
 	"strings"
 
 	"gainsay/events"
@@ -13,12 +13,15 @@ import (
 //go:embed mlx_flags.txt
 var mlxFlags string
 
+//go:embed mlx_catalogue.yaml
+var mlxCatalogue string
+
 // mlx has no HealthPath, since its /health answers 200 while the model loads.
 var mlx = Engine{
 	Name: MLX,
 	Spelling: argv.Spelling{
 		Programs: []string{"mlx_lm.server", "mlx_lm"},
-		Aliases:  argparseAliases(mlxFlags),
+		MainName: argparseNames(mlxFlags),
 		LastWins: true,
 	},
 	AddsAddress:    true,
@@ -28,9 +31,16 @@ var mlx = Engine{
 	EndsEarly:      true,
 	ModelFlags:     []string{"--model"},
 	ServingFlags:   []string{"--adapter-path"},
-	chooseModel:    mlxModel,
-	replyVersion:   mlxVersion,
-	speculation:    []string{"--draft-model"},
+
+	Catalogue:   mlxCatalogue,
+	Help:        Help{Flags: []string{"--help"}, Verbs: []string{"server"}, Package: "mlx_lm", Abbreviates: true},
+	Install:     "On Apple silicon, `pip install mlx-lm`.",
+	DefaultPort: 8080,
+	Desktop:     true,
+
+	chooseModel:  mlxModel,
+	replyVersion: mlxVersion,
+	speculation:  []string{"--draft-model"},
 	signatures: []signature{
 		{text: "[metal::malloc]", cause: events.OutOfMemory},
 		{text: "No safetensors found in", cause: events.BadArgument},

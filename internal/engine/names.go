@@ -4,57 +4,58 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// aliases reads lines of names for one flag each, the main name first.
-func aliases(table string) map[string]string {
-	main := mainNames(table)
-	maps.DeleteFunc(main, func(name, mainName string) bool { return name == mainName })
-	return main
+// flagTable holds lines of names for one flag each, the main name first.
+type flagTable struct {
+	main   map[string]string
+	sorted []string
 }
 
-// argparseAliases is aliases for a program that parses with Python's argparse,
+// lazily reads a table when it is first used, since most runs of the program use none.
+func lazily(text string) func() flagTable {
+	return sync.OnceValue(func() flagTable {
+		t := flagTable{main: map[string]string{}}
+		for line := range strings.Lines(text) {
+			names := strings.Fields(line)
+			for _, name := range names {
+				t.main[name] = names[0]
+			}
+		}
+		t.sorted = slices.Sorted(maps.Keys(t.main))
+		return t
+	})
+}
+
+// exactNames gives a Spelling's MainName from the text of a table, which needs only the flags that have several names.
+func exactNames(text string) func(string) (string, bool) {
+	table := lazily(text)
+	return func(name string) (string, bool) {
+		main, known := table().main[name]
+		return main, known
+	}
+}
+
+// argparseNames is exactNames for a program that parses with Python's argparse,
 // which also takes any prefix that only one flag has. So the table lists every flag.
-func argparseAliases(table string) map[string]string {
-	main, all := mainNames(table), aliases(table)
-	names := slices.Sorted(maps.Keys(main))
-	for i, name := range names {
-		// In sorted order, the nearest other flag on each side shares the most with this one.
-		shared := len("--")
-		for _, step := range []int{-1, 1} {
-			j := i
-			for j >= 0 && j < len(names) && main[names[j]] == main[name] {
-				j += step
-			}
-			if j >= 0 && j < len(names) {
-				shared = max(shared, commonLength(name, names[j]))
-			}
+func argparseNames(text string) func(string) (string, bool) {
+	table := lazily(text)
+	return func(name string) (main string, known bool) {
+		t := table()
+		if main, known = t.main[name]; known || !strings.HasPrefix(name, "--") {
+			return main, known
 		}
-		for end := shared + 1; end < len(name) && strings.HasPrefix(name, "--"); end++ {
-			if _, exact := main[name[:end]]; !exact {
-				all[name[:end]] = main[name]
+		first, _ := slices.BinarySearch(t.sorted, name)
+		for _, full := range t.sorted[first:] {
+			if !strings.HasPrefix(full, name) {
+				break
 			}
+			if known && t.main[full] != main {
+				return "", false
+			}
+			main, known = t.main[full], true
 		}
+		return main, known
 	}
-	return all
-}
-
-// mainNames maps every name in a table to the first on its line.
-func mainNames(table string) map[string]string {
-	main := map[string]string{}
-	for line := range strings.Lines(table) {
-		names := strings.Fields(line)
-		for _, name := range names {
-			main[name] = names[0]
-		}
-	}
-	return main
-}
-
-func commonLength(a, b string) int {
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
 }

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	_ "embed" // for its catalogue
 	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
 )
+
+//go:embed ollama_catalogue.yaml
+var ollamaCatalogue string
 
 // ollama has no flags, and no HealthPath: / answers 200 before any model has loaded.
 var ollama = Engine{
@@ -16,8 +20,19 @@ var ollama = Engine{
 	LoadsOnRequest:  true,
 	EndsEarly:       true,
 	InfoPaths:       []string{"/api/version"},
-	chooseModel:     ollamaModel,
-	fingerprint:     "fp_ollama",
+
+	Catalogue: ollamaCatalogue,
+	Help:      Help{Flags: []string{"--help"}, Verbs: []string{"serve", "start"}, VariablePrefix: "OLLAMA_"},
+	Image: Image{
+		Default: "ollama/ollama:latest", NVIDIA: "ollama/ollama:latest", AMD: "ollama/ollama:rocm",
+		Pattern: "ollama:*", Entrypoint: []string{"ollama"}, Args: []string{"serve"},
+	},
+	DefaultPort: 11434,
+	Desktop:     true,
+	ManyModels:  true,
+
+	chooseModel: ollamaModel,
+	fingerprint: "fp_ollama",
 	signatures: []signature{
 		{text: "model requires more system memory", cause: events.OutOfMemory},
 		{text: "memory layout cannot be allocated", cause: events.OutOfMemory},

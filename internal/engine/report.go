@@ -32,9 +32,9 @@ func (e Engine) ReplyVersion(fingerprint string) string {
 	return e.replyVersion(fingerprint)
 }
 
-// Recognize returns the engine behind a launch script or a URL, from the
+// Recognise returns the engine behind a launch script or a URL, from the
 // owned_by of its model and the system_fingerprint of a reply.
-func Recognize(owner, fingerprint string) (Engine, bool) {
+func Recognise(owner, fingerprint string) (Engine, bool) {
 	for _, e := range engines {
 		if e.KnowsAddress() && (e.Name == owner || e.fingerprint != "" && e.fingerprint == fingerprint) {
 			return e, true

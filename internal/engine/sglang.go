@@ -1,7 +1,7 @@
 package engine
 
 import (
-	_ "embed" // for the table of flags
+	_ "embed" // for its files
 
 	"gainsay/events"
 	"gainsay/internal/argv"
@@ -12,11 +12,14 @@ import (
 //go:embed sglang_flags.txt
 var sglangFlags string
 
+//go:embed sglang_catalogue.yaml
+var sglangCatalogue string
+
 var sglang = Engine{
 	Name: SGLang,
 	Spelling: argv.Spelling{
 		Programs: []string{"sglang", "sglang.launch_server"},
-		Aliases:  argparseAliases(sglangFlags),
+		MainName: argparseNames(sglangFlags),
 		LastWins: true,
 	},
 	AddsAddress:  true,
@@ -27,6 +30,16 @@ var sglang = Engine{
 	MetricsPath:  "/metrics", // served only with --enable-metrics
 	ModelFlags:   []string{"--model-path"},
 	ServingFlags: []string{"--api-key", "--served-model-name"},
+
+	Catalogue: sglangCatalogue,
+	Help: Help{
+		Flags: []string{"--help"}, Verbs: []string{"serve"}, Package: "sglang", Abbreviates: true,
+		Hidden: []string{"--forward-pass-metrics-ipc-name", "--forward-pass-metrics-worker-id", "--model-type"},
+	},
+	Image:       Image{Default: "lmsysorg/sglang:latest", NVIDIA: "lmsysorg/sglang:latest", SharesMemory: true},
+	Install:     "`pip install sglang`, or activate the environment that has it.",
+	DefaultPort: 30000,
+
 	counters: counterNames{
 		prefix:       "sglang:",
 		cacheHits:    "cached_tokens_total",

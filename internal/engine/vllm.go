@@ -1,7 +1,7 @@
 package engine
 
 import (
-	_ "embed" // for the table of flags
+	_ "embed" // for its files
 
 	"gainsay/events"
 	"gainsay/internal/argv"
@@ -13,11 +13,14 @@ import (
 //go:embed vllm_flags.txt
 var vllmFlags string
 
+//go:embed vllm_catalogue.yaml
+var vllmCatalogue string
+
 var vllm = Engine{
 	Name: VLLM,
 	Spelling: argv.Spelling{
 		Programs: []string{"vllm", "vllm.entrypoints.openai.api_server"},
-		Aliases:  argparseAliases(vllmFlags),
+		MainName: argparseNames(vllmFlags),
 		Attached: map[string]string{"-O": "--optimization-level"},
 		LastWins: true,
 		Dotted:   true,
@@ -30,6 +33,22 @@ var vllm = Engine{
 	MetricsPath:  "/metrics",
 	ModelFlags:   []string{"--model"},
 	ServingFlags: []string{"--api-key", "--hf-token", "--served-model-name"},
+
+	Catalogue: vllmCatalogue,
+	Help: Help{
+		// Newer versions list only their groups under --help, and older ones lack --help=all.
+		Flags: []string{"--help=all", "--help"}, Verbs: []string{"serve"}, Package: "vllm", Underscores: true, Abbreviates: true,
+		// Without a device, it fails before it has built its parser.
+		EnvWithoutGPU: []string{"VLLM_TARGET_DEVICE=cpu"},
+		Hidden:        []string{"--model", "--headless-client-handshake-address"},
+	},
+	Image: Image{
+		Default: "vllm/vllm-openai:latest", NVIDIA: "vllm/vllm-openai:latest", AMD: "vllm/vllm-openai-rocm:latest",
+		Pattern: "vllm-openai*", Entrypoint: []string{"vllm", "serve"}, SharesMemory: true,
+	},
+	Install:     "`pip install vllm`, or activate the environment that has it.",
+	DefaultPort: 8000,
+
 	keyVariables: []string{"VLLM_API_KEY"},
 	oneModel:     true,
 	counters: counterNames{

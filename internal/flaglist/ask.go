@@ -13,7 +13,6 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
 	"gainsay/internal/host"
 	"gainsay/internal/proc"
 )
@@ -21,15 +20,11 @@ import (
 // patience bounds all the asking of one engine. A Python one first imports PyTorch, perhaps from a cold network disk.
 const patience = 3 * time.Minute
 
-// Of asks the engine that a launch starts, in dir and with environ as a launcher's own variables. It gives nil,
-// and no error, when the engine cannot list. An error says that it was asked and gave no list.
-func Of(ctx context.Context, launch events.Launch, dir string, environ []string) (*List, error) {
-	return OfBaseline(ctx, &events.Plan{Dir: dir, Server: events.Server{Baseline: launch}}, environ, nil)
-}
-
-// OfBaseline is [Of] for a plan, which may run elsewhere. It tells progress, if that is not nil, of a long wait.
+// OfBaseline asks the engine that a plan's baseline starts, with environ as a launcher's own variables. It gives
+// nil, and no error, when the engine cannot be asked here. An error says that it was asked and gave no list.
+// It tells progress, if that is not nil, of a long wait.
 func OfBaseline(ctx context.Context, plan *events.Plan, environ []string, progress io.Writer) (list *List, err error) {
-	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && Elsewhere(plan.Server) == "" {
+	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && elsewhere(plan.Server) == "" {
 		list, err = p.list(ctx, progress)
 	}
 	return list, err
@@ -40,7 +35,7 @@ func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
 	defer cancel()
 	kept := p.cacheFile(ctx)
 	if help, err := os.ReadFile(kept); err == nil {
-		if l, err := Parse(p.engine, string(help)); err == nil {
+		if l, err := Parse(p.engine.Name, string(help)); err == nil {
 			return l, nil
 		}
 	}
@@ -48,16 +43,15 @@ func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
 		fmt.Fprintf(progress, "asking %s for its flags, once for this version\n", p.name())
 	}
 	env := p.env
-	if p.engine == engine.VLLM && len(host.Devices(ctx)) == 0 {
-		// Without a device, vLLM fails before it has built its parser.
-		env = append(slices.Clone(env), "VLLM_TARGET_DEVICE=cpu")
+	if more := p.engine.Help.EnvWithoutGPU; len(more) > 0 && len(host.Devices(ctx)) == 0 {
+		env = slices.Concat(env, more)
 	}
 	var first error
-	for _, flag := range dialects[p.engine].help {
+	for _, flag := range p.engine.Help.Flags {
 		help, err := output(ctx, append(slices.Clone(p.words), flag), p.dir, env)
 		var l *List
 		if err == nil {
-			l, err = Parse(p.engine, help)
+			l, err = Parse(p.engine.Name, help)
 		}
 		if err == nil {
 			remember(ctx, kept, help)

@@ -77,13 +77,17 @@ func launch(line string) events.Launch {
 	return events.Launch{Engine: engine.Guess(strings.Fields(line)).Name, Argv: strings.Fields(line)}
 }
 
-var environ = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+func listOf(ctx context.Context, l events.Launch, dir string, inherited []string) (*List, error) {
+	return OfBaseline(ctx, &events.Plan{Dir: dir, Server: events.Server{Baseline: l}}, inherited, nil)
+}
+
+var variables = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 
 func TestOnlyTheHelpFlagReachesTheEngine(t *testing.T) {
 	f := newFolder(t)
 	l := launch("taskset -c 0-3 ./llama-server -m model.gguf --port {port}")
 	l.Env = map[string]string{"LLAMA_ARG_THREADS": "bad", "TOKEN": "${secret:TOKEN}"}
-	list, err := Of(t.Context(), l, f.dir, environ)
+	list, err := listOf(t.Context(), l, f.dir, variables)
 	if err != nil || list == nil || list.Find("-fa") == nil || f.asked() != "--help\n" {
 		t.Fatalf("%+v, %v, asked %q", list, err, f.asked())
 	}
@@ -106,7 +110,7 @@ func TestWhatMightStartAServerIsNeverRun(t *testing.T) {
 		launches = append(launches, launch(line))
 	}
 	for _, l := range launches {
-		if list, err := Of(t.Context(), l, f.dir, environ); list != nil || err != nil || f.asked() != "" {
+		if list, err := listOf(t.Context(), l, f.dir, variables); list != nil || err != nil || f.asked() != "" {
 			t.Fatalf("%q: %+v, %v, asked %q", l.Argv, list, err, f.asked())
 		}
 	}
@@ -124,7 +128,7 @@ func TestAnEngineThatHangsIsEndedWithItsChildren(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}()
-	if list, err := Of(ctx, launch("./llama-server"), f.dir, append([]string{"FAULT=hang"}, environ...)); list != nil || err == nil {
+	if list, err := listOf(ctx, launch("./llama-server"), f.dir, append([]string{"FAULT=hang"}, variables...)); list != nil || err == nil {
 		t.Fatalf("%+v, %v", list, err)
 	}
 	if free, err := flock.New(filepath.Join(f.dir, "held")).TryLock(); !free {
@@ -154,7 +158,7 @@ def main():
 	l.Env = map[string]string{"PYTHONPATH": filepath.Join(f.dir, "site")}
 	want := func(flag, asked string) {
 		t.Helper()
-		if list, err := Of(t.Context(), l, f.dir, environ); err != nil || list == nil || list.Find(flag) == nil || f.asked() != asked {
+		if list, err := listOf(t.Context(), l, f.dir, variables); err != nil || list == nil || list.Find(flag) == nil || f.asked() != asked {
 			t.Fatalf("%+v, %v, asked %q", list, err, f.asked())
 		}
 	}
@@ -180,7 +184,7 @@ func TestReviewBlamesEachFlagOnceOnWhoeverBroughtIt(t *testing.T) {
 		},
 		Search: &events.Search{Levers: []events.Lever{{Name: "size", Settings: []events.Setting{{Args: []string{"--ubatch", "1"}}, {Args: []string{"--ubatch", "2"}}}}}},
 	}
-	found, err := Review(t.Context(), plan, environ, io.Discard)
+	found, err := Review(t.Context(), plan, variables, io.Discard)
 	want := Findings{
 		Lacking: []string{
 			"baseline: llama-server has no flag --treads. Did you mean --threads?",
@@ -198,13 +202,13 @@ func TestReviewBlamesEachFlagOnceOnWhoeverBroughtIt(t *testing.T) {
 		t.Errorf("%v, asked %q\n got %q\nwant %q", err, f.asked(), found, want)
 	}
 
-	found, err = Review(t.Context(), plan, append([]string{"FAULT=fail"}, environ...), io.Discard)
+	found, err = Review(t.Context(), plan, append([]string{"FAULT=fail"}, variables...), io.Discard)
 	if err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 2 || strings.Count(f.asked(), "\n") != 4 {
 		t.Errorf("with a failing engine: %q, %v, asked %q", found, err, f.asked())
 	}
 
 	plan.Server.Requires.Labels = map[string]string{"gpu": "H100"}
-	if found, err := Review(t.Context(), plan, environ, io.Discard); err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 1 {
+	if found, err := Review(t.Context(), plan, variables, io.Discard); err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 1 {
 		t.Errorf("for other machines: %q, %v", found, err)
 	}
 }

@@ -31,7 +31,7 @@ func (p *program) cacheFile(ctx context.Context) string {
 	if p.python == p.words[0] {
 		started = "module"
 	}
-	found, err := output(ctx, []string{p.python, "-c", locate, dialects[p.engine].pkg, started}, p.dir, p.env)
+	found, err := output(ctx, []string{p.python, "-c", locate, p.engine.Help.Package, started}, p.dir, p.env)
 	if err != nil {
 		return ""
 	}
@@ -66,7 +66,7 @@ func (p *program) cacheFile(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(cache, "flags", fmt.Sprintf("%s-%x.txt", p.engine, sum.Sum(nil)[:16]))
+	return filepath.Join(cache, "flags", fmt.Sprintf("%s-%x.txt", p.engine.Name, sum.Sum(nil)[:16]))
 }
 
 // remember keeps a help text. A cache that cannot be written costs only time.

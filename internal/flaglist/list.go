@@ -12,12 +12,13 @@ import (
 	"strings"
 
 	"gainsay/internal/argv"
+	"gainsay/internal/engine"
 	"gainsay/internal/nearest"
 )
 
 // List is what one installed engine says that it takes.
 type List struct {
-	dialect  dialect
+	help     engine.Help
 	spelling argv.Spelling
 	// flags holds each flag under all of its names.
 	flags     map[string]*Flag
@@ -50,7 +51,7 @@ func (l *List) Find(word string) *Flag {
 	name := l.name(word)
 	f := l.flags[name]
 	if f == nil {
-		if slices.Contains(l.dialect.hidden, name) {
+		if slices.Contains(l.help.Hidden, name) {
 			return &Flag{Names: []string{name}, TakesValue: true}
 		}
 		if longer := l.completions(name); len(longer) == 1 {
@@ -65,7 +66,7 @@ func (l *List) Find(word string) *Flag {
 
 // Reads reports whether the help names a variable. It is true of any, where the help has no list of them.
 func (l *List) Reads(variable string) bool {
-	prefix := l.dialect.variablePrefix
+	prefix := l.help.VariablePrefix
 	return prefix == "" || !strings.HasPrefix(variable, prefix) || slices.Contains(l.variables, variable)
 }
 
@@ -75,7 +76,7 @@ func (l *List) name(word string) string {
 	if l.spelling.Dotted {
 		name, _, _ = strings.Cut(name, ".")
 	}
-	if l.dialect.underscores && strings.HasPrefix(name, "--") {
+	if l.help.Underscores && strings.HasPrefix(name, "--") {
 		return strings.ReplaceAll(name, "_", "-")
 	}
 	if short := name[:min(2, len(name))]; l.spelling.Attached[short] != "" && l.flags[name] == nil {
@@ -89,7 +90,7 @@ func (l *List) name(word string) string {
 
 // completions returns one name for each flag that an abbreviation could stand for.
 func (l *List) completions(name string) (names []string) {
-	if !l.dialect.abbreviates || !strings.HasPrefix(name, "--") {
+	if !l.help.Abbreviates || !strings.HasPrefix(name, "--") {
 		return nil
 	}
 	for _, full := range slices.Sorted(maps.Keys(l.flags)) {
@@ -120,7 +121,8 @@ func (l *List) advice(word string) string {
 	}
 	stem := strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-")
 	// --ctx is short for --ctx-size, though it is one letter from -ctk.
-	if longer := slices.DeleteFunc(slices.Clone(bare), func(other string) bool { return !strings.HasPrefix(other, stem+"-") }); len(longer) > 0 && whole[stem] == "" {
+	longer := slices.DeleteFunc(slices.Clone(bare), func(other string) bool { return !strings.HasPrefix(other, stem+"-") })
+	if len(longer) > 0 && whole[stem] == "" {
 		return suggestion(whole[slices.MinFunc(longer, func(a, b string) int { return len(a) - len(b) })], true)
 	}
 	best, near := nearest.Word(stem, bare)

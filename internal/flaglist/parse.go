@@ -30,7 +30,7 @@ func Parse(engineName, help string) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &List{dialect: dialects[e.Name], spelling: e.Spelling, flags: map[string]*Flag{}}
+	l := &List{help: e.Help, spelling: e.Spelling, flags: map[string]*Flag{}}
 	var entries []string
 	for line := range strings.Lines(help) {
 		if entryStart.MatchString(line) {

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/argv"
 	"gainsay/internal/engine"
+	"gainsay/internal/environ"
 	"gainsay/internal/proc"
 	"gainsay/internal/recipe"
 	"gainsay/internal/secret"
@@ -19,7 +21,7 @@ import (
 
 // program is an installed engine, ready to be asked.
 type program struct {
-	engine string
+	engine engine.Engine
 	// words start it, and need only the help flag after them.
 	words []string
 	// python is the interpreter that it runs in, if it is Python and that is known.
@@ -29,15 +31,14 @@ type program struct {
 }
 
 var (
-	pythonName = regexp.MustCompile(`^python[0-9.]*t?$`)
 	// A scheduling wrapper changes where a program runs and not which, so it is left out, with its flags and their operands.
 	schedulingWord = regexp.MustCompile(`^(?:(?:.*/)?(?:taskset|numactl|nice|chrt|nohup|stdbuf)|-.*|[0-9][0-9a-fx,:-]*|all)$`)
 	// Installers write the interpreter on the first line, or on the second when its path is long.
 	interpreter = regexp.MustCompile(`^#!(?:/usr/bin/env +)?(\S*python[0-9.]*t?)\s|^#!/bin/sh\n'''exec' ["']?([^"'\n]*python[0-9.]*t?)["' ]`)
 )
 
-// Elsewhere says why a plan's launches cannot be listed on this machine, whatever their commands. It is "" when they can.
-func Elsewhere(s events.Server) string {
+// elsewhere says why a plan's launches cannot be listed on this machine, whatever their commands. It is "" when they can.
+func elsewhere(s events.Server) string {
 	switch {
 	case s.ArgsEnv != nil:
 		return "they travel in " + *s.ArgsEnv + " to a launch script"
@@ -50,11 +51,10 @@ func Elsewhere(s events.Server) string {
 }
 
 // recognise returns the engine that a launch starts, or else the reason why it cannot be asked.
-func recognise(launch events.Launch, dir string, environ []string) (p *program, reason string) {
+func recognise(launch events.Launch, dir string, inherited []string) (p *program, reason string) {
 	e, err := engine.Get(launch.Engine)
-	d, known := dialects[launch.Engine]
 	switch {
-	case err != nil || !known:
+	case err != nil || len(e.Help.Flags) == 0:
 		return nil, "there is no way to ask the engine " + launch.Engine + " for them"
 	case launch.Container != nil:
 		return nil, "the engine is in a container"
@@ -66,31 +66,37 @@ func recognise(launch events.Launch, dir string, environ []string) (p *program, 
 		return nil, wrapped
 	}
 	words := line.Program[start:]
-	module := len(words) > 2 && pythonName.MatchString(path.Base(words[0])) && words[len(words)-2] == "-m" &&
-		!slices.ContainsFunc(words[1:len(words)-2], func(word string) bool { return word == "-c" || !strings.HasPrefix(word, "-") })
+	module := isModule(words)
 	if len(words) > 1 && !module {
 		return nil, wrapped
 	}
-	p = &program{engine: e.Name, words: slices.Clone(words), dir: dir, env: environment(launch, environ)}
+	p = &program{engine: e, words: slices.Clone(words), dir: dir, env: environment(launch, inherited)}
 	if p.words[0], err = proc.Find(words[0], dir, p.env); err != nil {
 		return nil, "the engine is not installed on this machine"
 	}
 	if module {
 		p.python = p.words[0]
 	} else if script := scriptText(p.words[0]); script != nil {
-		if !isEntryPoint(script, d.pkg) {
+		if !isEntryPoint(script, e.Help.Package) {
 			return nil, path.Base(words[0]) + " is a script, which might start a server when asked"
 		}
 		match := interpreter.FindSubmatch(script)
 		p.python = string(match[1]) + string(match[2])
 	}
 	if len(line.Positional) > 0 {
-		if !slices.Contains(d.verbs, line.Positional[0]) {
+		if !slices.Contains(e.Help.Verbs, line.Positional[0]) {
 			return nil, "the command is not the engine's usual way to serve"
 		}
 		p.words = append(p.words, line.Positional[0])
 	}
 	return p, ""
+}
+
+// isModule reports whether the words are python -m NAME, with nothing but the interpreter's switches between.
+func isModule(words []string) bool {
+	n := len(words)
+	runsOtherCode := func(word string) bool { return word == "-c" || !strings.HasPrefix(word, "-") }
+	return n > 2 && argv.IsPython(words[0]) && words[n-2] == "-m" && !slices.ContainsFunc(words[1:n-2], runsOtherCode)
 }
 
 // An entry point is a few lines long.
@@ -117,10 +123,9 @@ func isEntryPoint(script []byte, pkg string) bool {
 }
 
 // environment keeps what finds the engine. It drops secrets, and the engine's own settings, since a bad one could stop its help.
-func environment(launch events.Launch, environ []string) []string {
+func environment(launch events.Launch, inherited []string) []string {
 	setting := func(name string) bool { return engine.IsEngineVariable(name) && !choosesPlugins(name) }
-	env := slices.DeleteFunc(slices.Clone(environ), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
+	env := environ.Without(inherited, func(name string) bool {
 		return engine.IsEngineVariable(name) || slices.Contains(launch.Unset, name)
 	})
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {

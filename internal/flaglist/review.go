@@ -13,6 +13,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/nearest"
 	"gainsay/internal/recipe"
+	"gainsay/internal/search"
 )
 
 // Findings is what came of holding a plan against its engines' help. Each is a sentence or two, which names flags and never their values.
@@ -28,7 +29,7 @@ type Findings struct {
 // Review checks the baseline, each variant on top of it, and each setting of the search. It tells progress of a long wait.
 // An engine that fails to answer is a finding and no error.
 func Review(ctx context.Context, plan *events.Plan, environ []string, progress io.Writer) (Findings, error) {
-	if reason := Elsewhere(plan.Server); reason != "" {
+	if reason := elsewhere(plan.Server); reason != "" {
 		return Findings{Unchecked: []string{"the flags were not checked: " + reason + "."}}, nil
 	}
 	r := review{plan: plan, environ: environ, progress: progress, answers: map[string]answer{}}
@@ -48,7 +49,7 @@ func Review(ctx context.Context, plan *events.Plan, environ []string, progress i
 	if plan.Search != nil {
 		for _, lever := range plan.Search.Levers {
 			for _, s := range lever.Settings {
-				if err := try("the search's "+lever.Name, events.Variant{ExtraArgs: s.Args, ExtraEnvs: s.Env}); err != nil {
+				if err := try("the search's "+lever.Name, search.AsVariant(s)); err != nil {
 					return Findings{}, err
 				}
 			}

@@ -14,28 +14,25 @@ import (
 	"gainsay/internal/secret"
 )
 
-// usualImages are the engines' own, by engine and then by the GPUs' vendor. The one without a vendor is the fallback.
-var usualImages = map[string]map[string]string{
-	engine.VLLM:   {"": "vllm/vllm-openai:latest", amd: "vllm/vllm-openai-rocm:latest"},
-	engine.SGLang: {"": "lmsysorg/sglang:latest", amd: ""},
-	engine.Ollama: {"": "ollama/ollama:latest", amd: "ollama/ollama:rocm"},
-	engine.LlamaCPP: {
-		"": "ghcr.io/ggml-org/llama.cpp:server", nvidia: "ghcr.io/ggml-org/llama.cpp:server-cuda", amd: "ghcr.io/ggml-org/llama.cpp:server-rocm",
-	},
-}
-
 // hostVariables say where the host keeps its programs, which would hide the image's own.
 var hostVariables = strings.Fields("DYLD_LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD PATH PYTHONHOME VIRTUAL_ENV")
+
+func usualImage(e engine.Engine, vendor string) string {
+	switch vendor {
+	case nvidia:
+		return e.Image.NVIDIA
+	case amd:
+		return e.Image.AMD
+	}
+	return e.Image.Default
+}
 
 // containerize puts a launch that ran on the host into an image.
 func (v *service) containerize(s Source, e engine.Engine, command []string) error {
 	v.takeGPUs(s)
-	usual, forVendor := usualImages[e.Name][v.gpus.vendor]
-	if !forVendor {
-		usual = usualImages[e.Name][""]
-	}
-	if v.image = cmp.Or(s.Image, usual); v.image == "" {
-		return badinput.Errorf("Name one that holds the server with --image.", "this session ran no container, and no image is known for the engine %s here", e.Name)
+	if v.image = cmp.Or(s.Image, usualImage(e, v.gpus.vendor)); v.image == "" {
+		return badinput.Errorf(strings.TrimSpace("Name one that holds the server with --image. "+e.Image.Advice),
+			"this session ran no container, and no image is known for the engine %s here", e.Name)
 	}
 	if s.Image == "" {
 		v.notef("the launch was measured outside a container, and this is only the engine's usual image: pin the version that was measured with --image")
@@ -53,8 +50,7 @@ func (v *service) containerize(s Source, e engine.Engine, command []string) erro
 	if v.args, _ = container.Arguments(events.Container{Image: v.image}, command); len(v.args) == len(command) {
 		v.program, v.args = command[:1], command[1:]
 	}
-	if slices.Contains([]string{engine.VLLM, engine.SGLang, engine.ATOM}, e.Name) {
-		// Their workers talk through shared memory, of which a container gets 64 MB.
+	if e.Image.SharesMemory {
 		v.options = append(v.options, container.Option{Name: "--ipc", Value: "host"})
 	}
 	return nil

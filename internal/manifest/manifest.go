@@ -52,7 +52,8 @@ const (
 	everywhere = "0.0.0.0"
 )
 
-var usualPorts = map[string]int{engine.SGLang: 30000, engine.LlamaCPP: 8080, engine.MLX: 8080, engine.Ollama: 11434}
+// customaryPort is for a server whose own is not known.
+const customaryPort = 8000
 
 // address returns the engine, with where it should be reached. The host is empty when nobody has named one.
 func (s Source) address() (e engine.Engine, host string, port int, err error) {
@@ -75,7 +76,7 @@ func (s Source) address() (e engine.Engine, host string, port int, err error) {
 	if s.Launch.Container != nil && !container.SharesNetwork(*s.Launch.Container) {
 		host = "" // That was an address inside the container.
 	}
-	return e, cmp.Or(strings.Trim(s.Host, "[]"), host), cmp.Or(s.Port, port, usualPorts[e.Name], 8000), nil
+	return e, cmp.Or(strings.Trim(s.Host, "[]"), host), cmp.Or(s.Port, port, e.DefaultPort, customaryPort), nil
 }
 
 // Line returns the launch as a command for the host, at the source's address.

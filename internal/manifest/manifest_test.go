@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
@@ -50,10 +51,12 @@ func source(t *testing.T, line, gpu, image, runArgs string) manifest.Source {
 
 // The files in testdata are also put to the formats' own checkers, by deploy/check.
 func TestManifests(t *testing.T) {
+	llama := source(t, `./llama-server -m /data/m.gguf -fa on`, "", "", "")
+	llama.Image = "registry.example/ggml-org/llama.cpp:server"
 	for name, s := range map[string]manifest.Source{
 		"host-vllm": source(t, `CUDA_VISIBLE_DEVICES=2,3 HF_TOKEN=${secret:HF_TOKEN} NO=no PATH=/venv/bin numactl -N 0 /venv/bin/vllm serve /data/qwen --host localhost --port 9000 `+
 			`--api-key ${secret:KEY} --chat-template /data/t.jinja --seed 007 --stop '$(HOME) ${HOME} $$' -cc {"mode": 3}`, "NVIDIA H100", "", ""),
-		"host-llamacpp": source(t, `./llama-server -m /data/m.gguf -fa on`, "", "", ""),
+		"host-llamacpp": llama,
 		"container-vllm": source(t, `STORE=redis://u:${secret:PW}@db vllm serve org/m --host 0.0.0.0`, "NVIDIA H100", "vllm/vllm-openai:v1",
 			`--gpus '"device=0,1"' --ipc=host --shm-size 16g -v './a $b:/a:ro,z' -v hf_cache:/cache --mount type=bind,src=/x,dst=/x,readonly `+
 				`--mount type=tmpfs,dst=/t --ulimit memlock=-1 --user 1000:44 --memory 1.5G --oom-score-adj 5`),
@@ -71,6 +74,13 @@ func TestManifests(t *testing.T) {
 				t.Errorf("%s: %v\n%s", path, err, diff)
 			}
 		}
+	}
+}
+
+func TestAnEngineWithoutAUsualImageSaysWhichToName(t *testing.T) {
+	_, err := source(t, "llama-server -m /data/m.gguf", "", "", "").Compose()
+	if hint := errors.FlattenHints(err); !badinput.Is(err) || !strings.Contains(hint, "--image") || !strings.Contains(hint, "ggml-org/llama.cpp:server") {
+		t.Errorf("error %v, hint %q", err, hint)
 	}
 }
 

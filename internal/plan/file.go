@@ -7,7 +7,7 @@ package plan
 // Server says how the baseline starts.
 type Server struct {
 	section
-	Engine       string     `json:"engine,omitempty" jsonschema_description:"llamacpp, vllm, sglang, script, colibri or openai (default: guessed from the command)."`
+	Engine       string     `json:"engine,omitempty" jsonschema_description:"The kind of server (default: guessed from the command)."`
 	Command      *Words     `json:"command,omitempty" jsonschema_description:"The launch line, or its words. Only a container's image can do without."`
 	Env          Variables  `json:"env,omitempty"`
 	ArgsEnv      string     `json:"args_env,omitempty" jsonschema_description:"The variable that carries variants' arguments to a launch script."`

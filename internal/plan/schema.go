@@ -2,8 +2,11 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/invopop/jsonschema"
+
+	"gainsay/internal/engine"
 )
 
 // section is embedded in each struct of the file form, for its part in the JSON Schema.
@@ -17,6 +20,12 @@ func (section) JSONSchemaExtend(s *jsonschema.Schema) {
 			pair.Value.Description, said.Description = said.Description, ""
 		}
 	}
+}
+
+// JSONSchemaExtend also names the engines. They are no enum, since a plan may write one in any letter case.
+func (v Server) JSONSchemaExtend(s *jsonschema.Schema) {
+	s.Properties.Value("engine").Description += " One of " + strings.Join(engine.Names(), ", ") + "."
+	v.section.JSONSchemaExtend(s)
 }
 
 func typed(name string) *jsonschema.Schema { return &jsonschema.Schema{Type: name} }

@@ -20,7 +20,6 @@ import (
 	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
-	"gainsay/internal/catalogue"
 	"gainsay/internal/container"
 	"gainsay/internal/engine"
 	"gainsay/internal/environ"
@@ -88,7 +87,7 @@ func New(ctx context.Context, launch argv.Pasted, o Options) (*Draft, error) {
 			return nil, err
 		}
 	}
-	d.Engine, d.Search = e.Name, catalogue.Has(e.Name)
+	d.Engine, d.Search = e.Name, e.Catalogue != ""
 	d.hideCredentials(e, inherited)
 	if from := absolute(o.WorkDir, launch.Dir); !sameFolder(from, o.PlanDir) {
 		d.anchorPaths(e, from, inherited)

@@ -34,7 +34,7 @@ type template struct {
 }
 
 func (d *Draft) template(e engine.Engine, o Options) template {
-	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.Name == engine.Ollama}
+	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.ManyModels}
 	line, words := e.Spelling.Parse(d.Argv), argv.Command{Words: d.Argv, Unset: d.Unset}.WithEnv()
 	t.Command = commandValue(words, len(words)-len(d.Argv)+len(line.Program), "    ")
 	t.KeepsDenied = slices.ContainsFunc(line.Flags, func(f argv.Flag) bool { return f.Name == plan.DeniedByDefault })
@@ -69,7 +69,7 @@ func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
 		return max(n, 0)
 	}
 	budget, concurrency, input, output, keys := "8h", 16, 1024, 256, recallKeys
-	if slices.Contains([]string{engine.LlamaCPP, engine.MLX, engine.Ollama}, e.Name) {
+	if e.Desktop {
 		budget, concurrency, input, output, keys = "2h", cmp.Or(number("--parallel"), 4), 256, 64, 16
 	}
 	// The slots of llama-server share its context.
@@ -80,7 +80,8 @@ func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
 		keys = max(min(keys, (room-2*templateTokens)/tokensPerKey), 3)
 	}
 	t.Budget, t.Concurrency = cmp.Or(t.Budget, budget), cmp.Or(t.Concurrency, strconv.Itoa(concurrency))
-	if t.RecallKeys = keys; t.OutputTokens == "" && e.EndsEarly {
+	t.RecallKeys = keys
+	if t.OutputTokens == "" && e.EndsEarly {
 		t.OutputTokens, t.MaxOutputTokens = "natural", strconv.Itoa(output)
 	}
 	t.OutputTokens = cmp.Or(t.OutputTokens, strconv.Itoa(output))

@@ -68,7 +68,7 @@ func (e *endpoint) generate(ctx context.Context) error {
 	}
 	fingerprint, err := e.Probe(ctx, e.completionsFirst)
 	// Behind a launch script or a URL, a known engine still gives its name.
-	if kind, ok := engine.Recognize(owner, fingerprint); ok && !e.kind.KnowsAddress() {
+	if kind, ok := engine.Recognise(owner, fingerprint); ok && !e.kind.KnowsAddress() {
 		e.kind = kind
 	}
 	e.replyVersion = e.kind.ReplyVersion(fingerprint)

@@ -1,7 +1,7 @@
-# note: the launch was measured outside a container, and this is only the engine's usual image: pin the version that was measured with --image
+# note: the launch was measured outside a container, and not in this image
 services:
   llm-7b-qwen3-8b:
-    image: 'ghcr.io/ggml-org/llama.cpp:server'
+    image: 'registry.example/ggml-org/llama.cpp:server'
     command:
       - -m
       - /data/m.gguf

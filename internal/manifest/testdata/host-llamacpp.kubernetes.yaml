@@ -1,4 +1,4 @@
-# note: the launch was measured outside a container, and this is only the engine's usual image: pin the version that was measured with --image
+# note: the launch was measured outside a container, and not in this image
 # note: each hostPath must exist on the node that the pod runs on
 apiVersion: apps/v1
 kind: Deployment
@@ -19,7 +19,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: server
-          image: 'ghcr.io/ggml-org/llama.cpp:server'
+          image: 'registry.example/ggml-org/llama.cpp:server'
           args:
             - -m
             - /data/m.gguf
