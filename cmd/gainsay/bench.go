@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,21 +14,36 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
+	"gainsay/internal/console"
 	"gainsay/internal/load"
 	"gainsay/internal/load/render"
 	"gainsay/internal/metrics"
 	"gainsay/internal/openai"
+	"gainsay/internal/outfile"
 	"gainsay/internal/plan"
 	"gainsay/internal/sim"
 )
 
 func init() { register(benchCommand) }
 
+const (
+	// Without --requests or --duration, each stream sends requestsPerStream, and all together at least fewestRequests.
+	requestsPerStream = 8
+	fewestRequests    = 32
+	// seedRange keeps a drawn seed short enough to type again.
+	seedRange = 1e9
+	// modelListPatience bounds the question of whether the server is the simulator.
+	modelListPatience = 2 * time.Second
+)
+
 type benchFlags struct {
-	url, model, keyVariable string
-	seed                    int64
-	records, vllmResult     string
+	serverFlags
+	seed                int64
+	records, vllmResult string
 }
+
+// workloadFlags leaves out the keys of an outside client.
+var workloadFlags = flagsOfSection[plan.Workload]("command", "result")
 
 func benchCommand(a *app) *cobra.Command {
 	var f benchFlags
@@ -52,37 +68,27 @@ func benchCommand(a *app) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.url, "url", "", "the server's root `URL`, with or without /v1")
-	flags.StringVar(&f.model, "model", "", "the model's `NAME` (default: the first that the server lists)")
-	flags.StringVar(&f.keyVariable, "api-key-env", "OPENAI_API_KEY", "the `VARIABLE` that holds the API key")
+	f.add(flags)
 	flags.Int64Var(&f.seed, "seed", 0, "picks prompts and arrival times (default: a new one, so that a second run finds nothing cached)")
 	flags.StringVar(&f.records, "records", "", "write each request's record to `FILE`, as JSON Lines")
 	flags.StringVar(&f.vllmResult, "vllm-json", "", "write the result to `FILE` as vllm bench serve would")
-	for _, key := range plan.Keys[plan.Workload]() {
-		if key.Name != "command" && key.Name != "result" {
-			usage := strings.Replace(key.Usage, "prompts, mooncake, agentx or command", "prompts, mooncake or agentx", 1)
-			flags.String(strings.ReplaceAll(key.Name, "_", "-"), "", strings.ToLower(usage[:1])+strings.TrimSuffix(usage[1:], "."))
-		}
-	}
+	workloadFlags.add(flags, "prompts, mooncake, agentx or command", "prompts, mooncake or agentx")
 	return cmd
 }
 
 func (f benchFlags) config(cmd *cobra.Command) (load.Config, error) {
 	flags := cmd.Flags()
-	target := openai.Target{URL: f.url, Model: f.model, APIKey: strings.TrimSpace(os.Getenv(f.keyVariable))}
-	switch {
-	case f.url == "":
+	if f.url == "" {
 		return load.Config{}, usageError(cmd, errors.New("--url is required"))
-	case target.APIKey == "" && flags.Changed("api-key-env"):
-		return load.Config{}, badinput.Errorf("give the name of a variable, not the key", "--api-key-env names a variable that is not set")
 	}
-	var section plan.Workload
-	for _, key := range plan.Keys[plan.Workload]() {
-		if flag := flags.Lookup(strings.ReplaceAll(key.Name, "_", "-")); flag != nil && flag.Changed {
-			if err := plan.Set(&section, key.Name, flag.Value.String()); err != nil {
-				return load.Config{}, err
-			}
-		}
+	key, err := f.key(flags)
+	if err != nil {
+		return load.Config{}, err
+	}
+	target := openai.Target{URL: f.url, Model: f.model, APIKey: key}
+	section, err := workloadFlags.read(flags)
+	if err != nil {
+		return load.Config{}, err
 	}
 	if section.Kind == "command" {
 		return load.Config{}, badinput.Errorf("run that client yourself, or from a plan", "--kind: bench cannot run an outside client")
@@ -99,42 +105,45 @@ func (f benchFlags) config(cmd *cobra.Command) (load.Config, error) {
 		cfg.Data = resolved.Blobs[0]
 	}
 	if !flags.Changed("seed") {
-		cfg.Load.Seed = rand.Int64N(1e9)
+		cfg.Load.Seed = rand.Int64N(seedRange)
 	}
 	if w.Requests == nil && w.Duration == nil {
-		cfg.Load.Requests = new(max(8*w.Concurrency, 32))
+		cfg.Load.Requests = new(max(requestsPerStream*w.Concurrency, fewestRequests))
 	}
 	return cfg, nil
 }
 
 func (a *app) bench(ctx context.Context, cfg load.Config, f benchFlags) error {
 	// A path that cannot be written should fail before the run, not after it.
-	records, err := openOutput("--records", f.records)
+	records, err := outfile.Open("--records", f.records)
 	if err != nil {
 		return err
 	}
-	defer records.discard()
-	vllmResult, err := openOutput("--vllm-json", f.vllmResult)
+	defer records.Discard()
+	vllmResult, err := outfile.Open("--vllm-json", f.vllmResult)
 	if err != nil {
 		return err
 	}
-	defer vllmResult.discard()
+	defer vllmResult.Discard()
 
 	simulated := isSimulator(ctx, cfg.Target)
-	progress := startBenchProgress(a.stderr, cfg.Load)
+	progress := console.StartLoadProgress(a.stderr, cfg.Load)
 	cfg.Record = func(batch []events.Request) error {
-		progress.add(batch)
-		return records.appendLines(batch)
+		progress.Add(batch)
+		if f.records == "" {
+			return nil
+		}
+		return appendLines(records, batch)
 	}
 	result, err := load.Run(ctx, cfg)
-	progress.clear()
+	progress.Close()
 	if err != nil {
 		return err
 	}
-	if vllmResult != nil {
-		err = errors.CombineErrors(render.VLLM(vllmResult.buffer, cfg, result, time.Now()), vllmResult.keep())
+	if f.vllmResult != "" {
+		err = errors.CombineErrors(render.VLLM(vllmResult, cfg, result, time.Now()), vllmResult.Close())
 	}
-	err = errors.CombineErrors(err, records.keep())
+	err = errors.CombineErrors(err, records.Close())
 	if simulated {
 		result.Notes = append(result.Notes, "simulated: the server is Gainsay's simulator, which runs no model")
 	}
@@ -144,8 +153,18 @@ func (a *app) bench(ctx context.Context, cfg load.Config, f benchFlags) error {
 	return benchVerdict(result)
 }
 
+func appendLines(file *outfile.File, batch []events.Request) error {
+	enc := json.NewEncoder(file)
+	for i := range batch {
+		if err := enc.Encode(&batch[i]); err != nil {
+			return err
+		}
+	}
+	return file.Flush()
+}
+
 func isSimulator(ctx context.Context, target openai.Target) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, modelListPatience)
 	defer cancel()
 	models, _ := target.Models(ctx) // the load reports whatever is wrong with the server
 	return len(models) > 0 && models[0].OwnedBy == sim.Owner
@@ -155,7 +174,7 @@ func (a *app) printBench(cfg load.Config, result load.Result) error {
 	switch {
 	case a.json:
 		for _, note := range result.Notes {
-			fmt.Fprintf(a.stderr, "note: %s\n", note)
+			a.note(note)
 		}
 		return a.printJSON(result.Metrics)
 	case result.GaveUp != nil && *result.Metrics.Completed == 0:

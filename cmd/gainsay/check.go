@@ -52,10 +52,7 @@ engine lacks, which it learns from the engine's --help. PLAN defaults to plan.ya
 			}
 		}
 		preview.Notes = append(preview.Notes, notes...)
-		if a.json {
-			return a.printJSON(preview)
-		}
-		return console.Preview(a.stdout, preview)
+		return printDocument(a, preview, console.Preview)
 	}
 	return cmd
 }

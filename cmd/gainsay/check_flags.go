@@ -35,7 +35,7 @@ func (a *app) checkFlags(ctx context.Context, plan *events.Plan, environ []strin
 func (a *app) warnOfFlags(ctx context.Context, plan *events.Plan, environ []string) error {
 	found, err := flaglist.Review(ctx, plan, environ, a.stderr)
 	for _, finding := range slices.Concat(found.Lacking, found.Doubtful) {
-		fmt.Fprintf(a.stderr, "warning: %s\n", console.Text(finding))
+		a.warn(finding)
 	}
 	return err
 }

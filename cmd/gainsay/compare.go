@@ -7,12 +7,13 @@ import (
 	"gainsay/internal/compare"
 	"gainsay/internal/console"
 	"gainsay/internal/evaluation"
+	"gainsay/internal/exchange"
 )
 
 func init() { register(compareCommand) }
 
 func compareCommand(a *app) *cobra.Command {
-	var f importFlags
+	var reading exchange.Options
 	var stated scoreFlag
 	cmd := &cobra.Command{
 		Use:     "compare A B",
@@ -33,7 +34,7 @@ holds A against --baseline-score.`,
 			}
 			var runs []*evaluation.Run
 			for _, ref := range args {
-				run, err := a.findRun(cmd.Context(), ref, &f)
+				run, err := a.findRun(cmd.Context(), ref, reading)
 				if err != nil {
 					return err
 				}
@@ -43,22 +44,14 @@ holds A against --baseline-score.`,
 			if err != nil {
 				return err
 			}
-			if f.Rescore && (runs[0].Session != nil || runs[len(runs)-1].Session != nil) {
+			if reading.Rescore && (runs[0].Session != nil || runs[len(runs)-1].Session != nil) {
 				c.Notes = append(c.Notes, "--rescore applies to paths; a session keeps its grades.")
 			}
-			if a.json {
-				err = a.printJSON(c)
-			} else {
-				err = console.Comparison(a.stdout, c)
-			}
-			if err == nil && !c.Complete {
-				return exitFailed
-			}
-			return err
+			return failUnless(c.Complete, printDocument(a, c, console.Comparison))
 		},
 	}
 	stated.add(cmd)
-	f.add(a, cmd)
+	a.readingFlags(cmd, &reading)
 	return cmd
 }
 

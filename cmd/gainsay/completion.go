@@ -14,6 +14,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/engine"
+	"gainsay/internal/exchange/formats"
 	"gainsay/internal/sessions"
 	"gainsay/internal/task"
 )
@@ -37,7 +38,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 	}
 	for _, shell := range completion.Commands() {
 		shell.Example = "  " + examples[shell.Name()]
-		shell.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, cobra.NoArgs(cmd, args)) }
+		shell.Args = noArguments
 	}
 	for cmd := range commands(root) {
 		if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
@@ -69,15 +70,17 @@ func completeFlag(cmd *cobra.Command, f *pflag.Flag) cobra.CompletionFunc {
 func flagChoices(command, flag string) (choices []string) {
 	switch command + " --" + flag {
 	case "export --format":
-		for _, f := range exportFormats {
-			choices = append(choices, cobra.CompletionWithDesc(f.name, f.what))
+		for _, f := range formats.Exported() {
+			choices = append(choices, cobra.CompletionWithDesc(f.Name, f.Holds))
 		}
 	case "import --format":
-		for _, f := range importFormats {
-			choices = append(choices, cobra.CompletionWithDesc(f.name, f.what))
+		for _, f := range formats.Imported() {
+			choices = append(choices, cobra.CompletionWithDesc(f.Name, f.Holds))
 		}
 	case "export --table":
 		return []string{"requests", "answers", "trials"}
+	case "recipe --format":
+		return recipeFormats
 	case "matrix --format":
 		return []string{"text", "markdown", "html"}
 	case "serve --log-format":

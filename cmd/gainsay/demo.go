@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"gainsay/internal/badinput"
@@ -75,9 +74,7 @@ func (a *app) demoPlan(ctx context.Context, flags demoFlags) ([]byte, error) {
 		return text, err
 	}
 	fmt.Fprintf(a.stderr, "The real demo cannot run: %v\n", err)
-	for _, hint := range errors.GetAllHints(err) {
-		fmt.Fprintf(a.stderr, "hint: %s\n", hint)
-	}
+	a.printHints(err)
 	fmt.Fprint(a.stderr, "Tuning the simulator instead. Its figures are simulated.\n\n")
 	return demo.Simulated()
 }

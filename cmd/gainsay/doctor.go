@@ -22,21 +22,15 @@ func doctorCommand(a *app) *cobra.Command {
 Exit status: 1 when something stops every session, such as a damaged store, and otherwise 0.`,
 		Example: "  gainsay doctor\n  gainsay doctor --nats tls://nats1.example.com --creds operator.creds --json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := doctor.Run(cmd.Context(), store.Options{Dir: a.storeDir, URL: a.natsURL, Credentials: a.credsFile})
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
-			if a.json {
-				err = a.printJSON(report)
-			} else {
+			if !a.json {
 				fmt.Fprintf(a.stdout, "gainsay %s\n\n", buildinfo.Describe())
-				err = console.Doctor(a.stdout, report)
 			}
-			if err == nil && !report.OK {
-				return exitFailed
-			}
-			return err
+			return failUnless(report.OK, printDocument(a, report, console.Doctor))
 		},
 	}
 }

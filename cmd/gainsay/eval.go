@@ -3,9 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
-	"strings"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -14,8 +15,10 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/console"
+	"gainsay/internal/evaluation"
 	"gainsay/internal/plan"
 	"gainsay/internal/secret"
+	"gainsay/internal/selftest"
 	"gainsay/internal/sessions"
 )
 
@@ -23,11 +26,14 @@ func init() { register(evalCommand) }
 
 type evalFlags struct {
 	plan.Options
-	url, model, keyVariable string
-	name, label, runtime    string
-	baselineScore           scoreFlag
-	dry, selftest           bool
+	serverFlags
+	name, label, runtime string
+	baselineScore        scoreFlag
+	dry, selftest        bool
 }
+
+// accuracyFlags leaves out the keys that only a verdict uses.
+var accuracyFlags = flagsOfSection[plan.Accuracy]("max_drop_pct", "when")
 
 func evalCommand(a *app) *cobra.Command {
 	f := evalFlags{Options: plan.Options{Environ: os.Environ(), EvalOnly: true, Progress: a.stderr}}
@@ -60,10 +66,7 @@ Exit status: 0 scored; 1 failed or incomplete; 2 bad input; 130 interrupted.`,
 			if f.dry {
 				return a.dryRun(resolved)
 			}
-			if err := checkColibriModel(&resolved.Plan); err != nil {
-				return err
-			}
-			if err := checkServer(ctx, resolved.Plan.Server); err != nil {
+			if err := evaluation.Preflight(ctx, &resolved.Plan); err != nil {
 				return err
 			}
 			return a.evaluate(ctx, resolved, f.description())
@@ -71,13 +74,8 @@ Exit status: 0 scored; 1 failed or incomplete; 2 bad input; 130 interrupted.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.url, "url", "", "the server's root `URL`, with or without /v1")
-	flags.StringVar(&f.model, "model", "", "the model's `NAME` (default: the first that the server lists)")
-	flags.StringVar(&f.keyVariable, "api-key-env", "OPENAI_API_KEY", "the `VARIABLE` that holds the API key")
-	for _, key := range accuracyKeys() {
-		usage := strings.NewReplacer("(default: the plan's seed)", "(default 1)", "default: the workload's", "default: as in a plan").Replace(key.Usage)
-		flags.String(flagName(key), "", strings.ToLower(usage[:1])+strings.TrimSuffix(usage[1:], "."))
-	}
+	f.add(flags)
+	accuracyFlags.add(flags, "(default: the plan's seed)", "(default 1)", "default: the workload's", "default: as in a plan")
 	flags.StringVar(&f.name, "name", "", "the session's `NAME` (default: the task, or the plan's name)")
 	flags.StringVar(&f.label, "label", "", "the `NAME` of its row in a matrix (default: the model)")
 	flags.StringVar(&f.runtime, "runtime", "", "the `NAME` of its column in a matrix (default: the engine, or the URL's host)")
@@ -88,45 +86,29 @@ Exit status: 0 scored; 1 failed or incomplete; 2 bad input; 130 interrupted.`,
 	return cmd
 }
 
-// accuracyKeys leaves out the keys that only a verdict uses.
-func accuracyKeys() (keys []plan.Key) {
-	for _, key := range plan.Keys[plan.Accuracy]() {
-		if key.Name != "max_drop_pct" && key.Name != "when" {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-func flagName(key plan.Key) string { return strings.ReplaceAll(key.Name, "_", "-") }
-
 func (f *evalFlags) resolve(cmd *cobra.Command, args []string) (*plan.Resolved, error) {
 	flags := cmd.Flags()
-	var section plan.Accuracy
-	forURL := []string{"url", "model", "api-key-env"}
-	for _, key := range accuracyKeys() {
-		flag := flags.Lookup(flagName(key))
-		if forURL = append(forURL, flag.Name); flag.Changed {
-			if err := plan.Set(&section, key.Name, flag.Value.String()); err != nil {
-				return nil, err
-			}
-		}
-	}
 	if len(args) == 1 {
-		for _, name := range forURL {
-			if flags.Changed(name) {
-				return nil, badinput.Errorf("set it in the plan, or give --url in place of the plan", "--%s cannot be combined with a plan", name)
-			}
+		onlyForURL := []string{"url", "model", "api-key-env"}
+		for _, key := range accuracyFlags {
+			onlyForURL = append(onlyForURL, flagName(key))
+		}
+		if at := slices.IndexFunc(onlyForURL, flags.Changed); at >= 0 {
+			return nil, badinput.Errorf("set it in the plan, or give --url in place of the plan", "--%s cannot be combined with a plan", onlyForURL[at])
 		}
 		return plan.Load(cmd.Context(), args[0], f.Options)
 	}
 
-	hasKey := strings.TrimSpace(os.Getenv(f.keyVariable)) != ""
-	switch {
-	case f.url == "" && !f.dry:
+	section, err := accuracyFlags.read(flags)
+	if err != nil {
+		return nil, err
+	}
+	if f.url == "" && !f.dry {
 		return nil, usageError(cmd, errors.New("eval needs a plan or --url"))
-	case !hasKey && flags.Changed("api-key-env"):
-		return nil, badinput.Errorf("give the name of a variable, not the key", "--api-key-env names a variable that is not set")
+	}
+	key, err := f.key(flags)
+	if err != nil {
+		return nil, err
 	}
 	resolved, err := plan.ResolveAccuracy(cmd.Context(), section, f.url, ".", f.Options)
 	if err != nil {
@@ -134,7 +116,7 @@ func (f *evalFlags) resolve(cmd *cobra.Command, args []string) (*plan.Resolved, 
 	}
 	p := &resolved.Plan
 	p.Name, p.Server.Model = p.Accuracy.Task, given(f.model)
-	if hasKey {
+	if key != "" {
 		p.Server.APIKey = new(secret.Ref(f.keyVariable))
 	}
 	return resolved, nil
@@ -153,18 +135,38 @@ func (f *evalFlags) description() events.EvaluationDescribed {
 }
 
 func (a *app) evaluate(ctx context.Context, resolved *plan.Resolved, described events.EvaluationDescribed) error {
-	if described == (events.EvaluationDescribed{}) {
-		return a.runPlan(ctx, resolved)
-	}
 	return a.withStore(ctx, true, func(s *store.Store) error {
-		id, err := sessions.Start(ctx, s.Log(), resolved.Plan, resolved.Blobs)
-		if err == nil {
-			err = sessions.Request(ctx, s.Log(), id, &described)
-		}
+		id, err := a.startSession(ctx, s.Log(), resolved)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stderr, "session %s\n", console.Word(id))
+		if described != (events.EvaluationDescribed{}) {
+			if err := sessions.Request(ctx, s.Log(), id, &described); err != nil {
+				return err
+			}
+		}
 		return a.runSession(ctx, s, id)
 	})
+}
+
+func (a *app) dryRun(resolved *plan.Resolved) error {
+	var data []byte
+	for _, blob := range resolved.Blobs {
+		if cited := resolved.Plan.Accuracy.Data; cited != nil && cited.SHA256 == fmt.Sprintf("%x", sha256.Sum256(blob)) {
+			data = blob
+		}
+	}
+	dry, err := evaluation.Dry(&resolved.Plan, data)
+	if err != nil {
+		return err
+	}
+	return printDocument(a, dry, console.DryRun)
+}
+
+func (a *app) selftest(ctx context.Context, task string, unsandboxed bool) error {
+	result, err := selftest.Run(ctx, task, unsandboxed)
+	if err != nil {
+		return err
+	}
+	return failUnless(result.OK, printDocument(a, result, console.Selftest))
 }

@@ -31,7 +31,7 @@ func fleetCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(cmd.Context(), false, func(s *store.Store) error { return a.printFleet(cmd.Context(), s.Log()) })
 		},
-		SuggestionsMinimumDistance: 2,
+		SuggestionsMinimumDistance: typoDistance,
 	}
 	cmd.AddCommand(
 		orderCommand(a, "drain", "Let a host finish its attempts and claim no more, also after a restart", a.drain),
@@ -55,7 +55,8 @@ func orderCommand(a *app, name, short string, give order) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if fmt.Fprintln(a.stderr, console.Text(outcome)); a.json {
+				fmt.Fprintln(a.stderr, console.Text(outcome))
+				if a.json {
 					return a.printFleet(ctx, s.Log())
 				}
 				return nil
@@ -87,5 +88,5 @@ func (a *app) printFleet(ctx context.Context, log *eventlog.Log) error {
 	if a.json {
 		return a.printJSON(status)
 	}
-	return printFleet(a.stdout, status, time.Now())
+	return console.Fleet(a.stdout, status, time.Now())
 }

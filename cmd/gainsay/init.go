@@ -4,28 +4,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"gainsay/internal/argv"
 	"gainsay/internal/badinput"
-	"gainsay/internal/input"
-	"gainsay/internal/limit"
 	"gainsay/internal/scaffold"
-	"gainsay/schemas"
 )
 
 func init() { register(initCommand) }
-
-// schemaFile is the copy of the plan's schema that editors read.
-const schemaFile = "gainsay-plan.schema.json"
 
 type initFlags struct {
 	scaffold.Choices
@@ -70,14 +61,14 @@ Review the plan's budget and workload. Then 'gainsay run' tunes the server.`,
 
 func (a *app) initPlan(cmd *cobra.Command, args []string, f initFlags) error {
 	toFile := f.output != "-"
-	if info, err := os.Stat(f.output); toFile && (err == nil && info.IsDir() || os.IsPathSeparator(("/" + f.output)[len(f.output)])) {
+	if toFile && (f.output == "" || strings.HasSuffix(f.output, "/") || isFolder(f.output)) {
 		return badinput.Errorf("name the file, such as: -o "+filepath.Join(f.output, defaultPlan), "-o names a folder")
 	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return errors.Wrap(err, "finding the current folder")
 	}
-	o := scaffold.Options{Choices: f.Choices, Environ: append(os.Environ(), "PWD="+dir), WorkDir: dir, PlanDir: dir, Schema: "./" + schemaFile}
+	o := scaffold.Options{Choices: f.Choices, Environ: append(os.Environ(), "PWD="+dir), WorkDir: dir, PlanDir: dir, Schema: "./" + scaffold.SchemaFile}
 	launch, err := a.readLaunch(cmd.Context(), args, f.from, o.Environ)
 	if err != nil {
 		return err
@@ -86,7 +77,7 @@ func (a *app) initPlan(cmd *cobra.Command, args []string, f initFlags) error {
 		if o.PlanDir, err = filepath.Abs(filepath.Dir(f.output)); err != nil {
 			return errors.Wrap(err, "finding the plan's folder")
 		}
-	} else if o.Schema, err = cachedSchema(); err != nil {
+	} else if o.Schema, err = scaffold.CachedSchema(); err != nil {
 		launch.Notes = append(launch.Notes, "the plan names no schema for editors: "+err.Error())
 	}
 	draft, err := scaffold.New(cmd.Context(), launch, o)
@@ -94,7 +85,7 @@ func (a *app) initPlan(cmd *cobra.Command, args []string, f initFlags) error {
 		return err
 	}
 	if toFile {
-		if err := writePlan(f.output, draft.Text, f.force); err != nil {
+		if err := scaffold.Write(f.output, draft.Text, f.force); err != nil {
 			return err
 		}
 		draft.Path = &f.output
@@ -120,89 +111,19 @@ func (a *app) readLaunch(ctx context.Context, args []string, from string, enviro
 		}
 		return argv.PastedWords(args)
 	}
-	text, err := a.readText(ctx, from)
+	text, err := a.readText(ctx, from, "the server's launch line")
 	if err != nil {
 		return argv.Pasted{}, err
 	}
 	return argv.SplitPasted(string(text), environ)
 }
 
-// readText reads a file, or else standard input. Ctrl-C ends the wait for either.
-func (a *app) readText(ctx context.Context, from string) ([]byte, error) {
-	read := func() ([]byte, error) { return input.ReadAtMost(from, limit.PlanBytes) }
-	if from == "" || from == "-" {
-		from = "/dev/stdin"
-		// A socket cannot be opened by that name, and neither a socket nor a terminal carries a saved file.
-		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&(fs.ModeSocket|fs.ModeCharDevice) != 0 {
-			read = func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, limit.PlanBytes)) }
-		}
-		if term.IsTerminal(int(os.Stdin.Fd())) {
-			fmt.Fprintln(a.stderr, "Paste the server's launch line, then press Enter and Ctrl-D.")
-		}
-	}
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return text, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// writePlan writes a plan, and beside it the schema that it names.
-func writePlan(path, text string, force bool) error {
-	const hint = "Name a file that you can write with -o."
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return badinput.Mark(errors.Wrap(err, "making the plan's folder"), hint)
-	}
-	if _, err := os.Lstat(path); !force && !errors.Is(err, fs.ErrNotExist) {
-		return badinput.Errorf("Add --force to replace it, or name another file with -o.", "%s exists already", path)
-	}
-	if err := writeSchema(filepath.Dir(path)); err != nil {
-		return badinput.Mark(err, hint)
-	}
-	return badinput.Mark(errors.Wrap(replaceFile(path, []byte(text)), "writing the plan"), hint)
-}
-
-func writeSchema(dir string) error {
-	schema, err := schemas.Files.ReadFile("plan.json")
-	if err == nil {
-		err = replaceFile(filepath.Join(dir, schemaFile), schema)
-	}
-	return errors.Wrap(err, "writing the plan's schema")
-}
-
-func replaceFile(path string, data []byte) error {
-	return input.WriteAtomic(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-}
-
-// cachedSchema returns the address of a schema for a plan that has no folder yet.
-func cachedSchema() (string, error) {
-	dir, err := input.CacheDir()
-	if err == nil {
-		err = writeSchema(dir)
-	}
-	if err != nil {
-		return "", err
-	}
-	return (&url.URL{Scheme: "file", Path: filepath.Join(dir, schemaFile)}).String(), nil
-}
-
 func (a *app) printDraft(d *scaffold.Draft) error {
 	for _, note := range d.Notes {
-		fmt.Fprintln(a.stderr, "note:", note)
+		a.note(note)
 	}
 	if d.Problem != nil {
-		fmt.Fprintln(a.stderr, "warning: the plan cannot run here yet:", *d.Problem)
+		a.warn("the plan cannot run here yet: " + *d.Problem)
 	}
 	if a.json {
 		return a.printJSON(d)

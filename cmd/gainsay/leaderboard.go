@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
@@ -34,7 +32,7 @@ func leaderboardCommand(a *app) *cobra.Command {
 				for _, h := range headers {
 					view, err := sessions.Read(cmd.Context(), s.Log(), h.ID)
 					if errors.Is(err, eventlog.ErrForged) { // which must hide no other session
-						fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
+						a.warnOfSession(err)
 						continue
 					}
 					if err != nil {
@@ -44,10 +42,7 @@ func leaderboardCommand(a *app) *cobra.Command {
 						entries = append(entries, entry)
 					}
 				}
-				if a.json {
-					return a.printJSON(leaderboard.Rank(entries))
-				}
-				return console.Leaderboard(a.stdout, leaderboard.Rank(entries))
+				return printDocument(a, leaderboard.Rank(entries), console.Leaderboard)
 			})
 		},
 	}

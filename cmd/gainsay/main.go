@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
+	"gainsay/internal/daemon"
 )
 
 // exitStatus ends a command that has already said all there is to say.
@@ -28,14 +27,21 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// failUnless gives the status of a command that has printed its finding, or failed to.
+func failUnless(ok bool, printing error) error {
+	if printing == nil && !ok {
+		return exitFailed
+	}
+	return printing
+}
+
 func main() { os.Exit(int(execute())) }
 
 func execute() exitStatus {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), daemon.Signals...)
 	defer stop()
-	// A second Ctrl-C gets the default action, and a resume clears whatever that leaves
-	// behind. The pause is for supervisors that signal both a process and its group.
-	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+	// A second Ctrl-C gets the default action, and a resume clears whatever that leaves behind.
+	context.AfterFunc(ctx, func() { time.AfterFunc(daemon.Echo, stop) })
 
 	// Any value means no colour, while the styling library knows only those that spell true.
 	if os.Getenv("NO_COLOR") != "" {
@@ -52,9 +58,7 @@ func execute() exitStatus {
 		return exitInterrupted
 	}
 	fmt.Fprintf(a.stderr, "gainsay: %v\n", err)
-	for _, hint := range errors.GetAllHints(err) {
-		fmt.Fprintf(a.stderr, "hint: %s\n", strings.ReplaceAll(hint, "\n", "\n      "))
-	}
+	a.printHints(err)
 	if badinput.Is(err) {
 		return exitBadInput
 	}

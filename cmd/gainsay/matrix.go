@@ -13,7 +13,9 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/evaluation"
+	"gainsay/internal/exchange"
 	"gainsay/internal/matrix"
+	"gainsay/internal/outfile"
 	"gainsay/internal/sessions"
 )
 
@@ -24,7 +26,7 @@ var matrixFormats = map[string]func(*matrix.Matrix, io.Writer) error{
 }
 
 func matrixCommand(a *app) *cobra.Command {
-	var f importFlags
+	var reading exchange.Options
 	var format, path string
 	var cells []string
 	cmd := &cobra.Command{
@@ -44,13 +46,13 @@ the store, and the latest fills a cell. It refuses one run in two cells.`,
 			if render == nil {
 				return badinput.Errorf("the formats are text, markdown and html", "there is no matrix format %q", format)
 			}
-			runs, err := a.matrixRuns(cmd.Context(), args, cells, &f)
+			runs, err := a.matrixRuns(cmd.Context(), args, cells, reading)
 			if err != nil {
 				return err
 			}
 			m, err := matrix.Build(runs)
 			if err == nil && path != "" {
-				err = writeExport(path, func(w io.Writer) error { return render(m, w) })
+				err = outfile.Write(path, func(w io.Writer) error { return render(m, w) })
 			}
 			switch {
 			case err == nil && a.json:
@@ -65,18 +67,18 @@ the store, and the latest fills a cell. It refuses one run in two cells.`,
 	flags.StringVar(&format, "format", "", "the `FORMAT`: text, markdown or html (default: by the file's extension, or text)")
 	flags.StringVarP(&path, "output", "o", "", "write to `FILE`")
 	flags.StringArrayVar(&cells, "cell", nil, "place a run yourself, as `MODEL@RUNTIME=RUN`; may be repeated")
-	f.add(a, cmd)
+	a.readingFlags(cmd, &reading)
 	return cmd
 }
 
 var cellSyntax = regexp.MustCompile(`^([^=]+)@([^=@]+)=(.+)$`)
 
-func (a *app) matrixRuns(ctx context.Context, refs, cells []string, f *importFlags) (runs []*evaluation.Run, err error) {
+func (a *app) matrixRuns(ctx context.Context, refs, cells []string, reading exchange.Options) (runs []*evaluation.Run, err error) {
 	if len(refs)+len(cells) == 0 {
 		return a.allEvaluations(ctx)
 	}
 	for _, ref := range refs {
-		run, err := a.findRun(ctx, ref, f)
+		run, err := a.findRun(ctx, ref, reading)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +89,7 @@ func (a *app) matrixRuns(ctx context.Context, refs, cells []string, f *importFla
 		if parts == nil {
 			return nil, badinput.Errorf("for example: --cell qwen@mlx=my-session", "--cell %q is not MODEL@RUNTIME=RUN", cell)
 		}
-		run, err := a.findRun(ctx, parts[3], f)
+		run, err := a.findRun(ctx, parts[3], reading)
 		if err != nil {
 			return nil, err
 		}

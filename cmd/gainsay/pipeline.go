@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"os"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -16,7 +14,6 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/plan"
-	"gainsay/internal/recipe"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
 	"gainsay/services/gate"
@@ -46,7 +43,7 @@ func (a *app) startSession(ctx context.Context, log *eventlog.Log, resolved *pla
 	}
 	fmt.Fprintf(a.stderr, "session %s\n", id)
 	for _, note := range resolved.Plan.Notes {
-		fmt.Fprintf(a.stderr, "note: %s\n", console.Text(note))
+		a.note(note)
 	}
 	return id, nil
 }
@@ -54,7 +51,7 @@ func (a *app) startSession(ctx context.Context, log *eventlog.Log, resolved *pla
 // runSession hosts the four services for one session until it ends, and prints it.
 func (a *app) runSession(ctx context.Context, s *store.Store, id string) error {
 	progress := console.NewProgress(a.stderr)
-	logger := slog.New(slog.NewTextHandler(progress, &slog.HandlerOptions{ReplaceAttr: dropTime}))
+	logger := plainLogger(progress)
 	log := s.Log()
 	if err := sessions.RefuseImported(ctx, log, id); err != nil {
 		return err
@@ -137,13 +134,6 @@ func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.Vie
 	})
 }
 
-func dropTime(_ []string, attr slog.Attr) slog.Attr {
-	if attr.Key == slog.TimeKey {
-		return slog.Attr{}
-	}
-	return attr
-}
-
 // sessionExit returns the exit status of a command that ran a session.
 func sessionExit(s *summary.Session) error {
 	switch {
@@ -156,17 +146,4 @@ func sessionExit(s *summary.Session) error {
 		return exitInconclusive
 	}
 	return nil
-}
-
-// commandLine returns a gainsay command on this log, ready to paste. A NATS URL
-// may hold a password, so it is never printed.
-func (a *app) commandLine(args ...string) string {
-	line := append([]string{"gainsay"}, args...)
-	switch {
-	case a.natsURL != "" && a.natsURL != os.Getenv("GAINSAY_NATS"):
-		line = append(line, "--nats", "URL")
-	case a.natsURL == "" && a.storeDir != defaultStore():
-		line = append(line, "--store", a.storeDir)
-	}
-	return recipe.Shell(line, nil, nil)
 }

@@ -36,7 +36,7 @@ Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input.`,
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait for their verdicts")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		text, err := a.readText(cmd.Context(), args[1])
+		text, err := a.readText(cmd.Context(), args[1], "the variants")
 		if err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func takesProposals(view *summary.View) error {
 
 func (a *app) propose(ctx context.Context, log *eventlog.Log, id string, proposal *plan.Proposal, wait bool) error {
 	for _, note := range proposal.Notes {
-		fmt.Fprintf(a.stderr, "note: %s\n", console.Text(note))
+		a.note(note)
 	}
 	offer, err := sessions.Propose(ctx, log, id, &events.VariantsProposed{By: sessions.User(), Variants: proposal.Variants})
 	if err != nil {
@@ -97,11 +97,7 @@ func (a *app) propose(ctx context.Context, log *eventlog.Log, id string, proposa
 
 	doc := view.Proposal(offer)
 	doc.Notes = proposal.Notes
-	if a.json {
-		err = a.printJSON(doc)
-	} else {
-		err = console.Proposal(a.stdout, doc)
-	}
+	err = printDocument(a, doc, console.Proposal)
 	skipped := slices.ContainsFunc(doc.Verdicts, func(v summary.Verdict) bool { return v.Reason == events.OutOfBudget })
 	if err == nil && (skipped || view.State.Ended.Known() && len(doc.Pending) > 0) {
 		fmt.Fprintln(a.stderr, "The session ended before it had judged them all.")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,7 +30,7 @@ var (
 
 func recipeCommand(a *app) *cobra.Command {
 	var format string
-	var source manifest.Source
+	source := manifest.Source{Exists: exists}
 	cmd := &cobra.Command{
 		Use:     "recipe [SESSION]",
 		GroupID: groupTuning,
@@ -78,8 +77,8 @@ func (a *app) printRecipe(view *summary.View, format string, source manifest.Sou
 		return errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", s.Session),
 			"see why with: "+a.commandLine("show", s.Session))
 	}
-	best, caveats := s.Best, recipeCaveats(s)
-	describeBest(&source, view)
+	best, caveats := s.Best, s.RecipeCaveats()
+	source.TakeBest(&view.State)
 	var text string
 	switch write := manifests[format]; {
 	case write != nil:
@@ -101,7 +100,7 @@ func (a *app) printRecipe(view *summary.View, format string, source manifest.Sou
 		return err
 	}
 	for _, caveat := range caveats {
-		fmt.Fprintln(a.stderr, "note:", caveat)
+		a.note(caveat)
 	}
 	if format == "json" {
 		return a.printJSON(best)
@@ -110,31 +109,7 @@ func (a *app) printRecipe(view *summary.View, format string, source manifest.Sou
 	return err
 }
 
-// describeBest gives a source the session's best launch, and what its latest trial recorded.
-func describeBest(source *manifest.Source, view *summary.View) {
-	source.Plan, source.Launch = view.State.Plan(), view.State.Best
-	source.Exists = func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
-	for _, attempt := range view.State.Attempts {
-		for _, trial := range attempt.Trials {
-			if trial.Ready.Known() && reflect.DeepEqual(trial.Launch, source.Launch) {
-				source.Started, source.GPUs = trial.Started.Data.Container, attempt.Claim.Data.Host.GPUs
-			}
-		}
-	}
-}
-
-func recipeCaveats(s *summary.Session) (caveats []string) {
-	if s.Status == events.StatusWithdrawn {
-		caveats = append(caveats, "this session has been withdrawn")
-	}
-	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed {
-		caveats = append(caveats, "this recipe is unconfirmed: no validation has shown its gain")
-	}
-	if len(s.Best.Stack) > 0 && !s.Best.AccuracyChecked {
-		caveats = append(caveats, "this recipe's accuracy was not checked")
-	}
-	return caveats
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

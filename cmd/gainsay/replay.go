@@ -31,13 +31,10 @@ false_keep_rate, max_pairs, max_drop_pct and limits.METRIC (null lifts a limit).
 					return err
 				}
 				result, err := moment.Judge(settings)
-				switch {
-				case err != nil:
+				if err != nil {
 					return err
-				case a.json:
-					return a.printJSON(result)
 				}
-				return console.Replay(a.stdout, result)
+				return printDocument(a, result, console.Replay)
 			})
 		},
 	}

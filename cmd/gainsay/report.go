@@ -1,22 +1,17 @@
 package main
 
 import (
-	"os"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
+	"gainsay/internal/outfile"
 	"gainsay/services/report"
 )
 
 func init() { register(reportCommand) }
-
-// writtenFile is the JSON output of a command whose result is a file.
-type writtenFile struct {
-	Session string `json:"session"`
-	File    string `json:"file"`
-}
 
 func reportCommand(a *app) *cobra.Command {
 	var path string
@@ -35,13 +30,14 @@ func reportCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if err := os.WriteFile(path, html, 0o666); err != nil {
-					return badinput.Mark(err, "give -o a file in a folder that exists and that you can write to")
+				err = outfile.Write(path, func(w io.Writer) error {
+					_, err := w.Write(html)
+					return err
+				})
+				if err != nil || !a.json {
+					return err
 				}
-				if a.json {
-					return a.printJSON(writtenFile{id, path})
-				}
-				return nil
+				return a.printJSON(writtenFile{id, path})
 			})
 		},
 	}

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -82,10 +79,6 @@ Exit status: 0 measured, confirmed or not; 1 failed; 2 bad input; 130 interrupte
 }
 
 func rerunFolder(given, recorded string) (string, error) {
-	isFolder := func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && info.IsDir()
-	}
 	switch {
 	case given != "" && !isFolder(given):
 		return "", badinput.Errorf("name the folder that the commands' relative paths start in", "--dir %s is not a folder", given)
@@ -93,22 +86,6 @@ func rerunFolder(given, recorded string) (string, error) {
 		return recorded, nil
 	}
 	return filepath.Abs(given)
-}
-
-// agrees asks on the terminal. Ctrl-C is a no.
-func (a *app) agrees(ctx context.Context, question string) bool {
-	fmt.Fprint(a.stderr, question)
-	replies := make(chan string, 1)
-	go func() {
-		reply, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no reply is a no
-		replies <- strings.ToLower(strings.TrimSpace(reply))
-	}()
-	select {
-	case reply := <-replies:
-		return reply == "y" || reply == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // runAgain runs the session, and prints the comparison in place of the session alone.
@@ -134,4 +111,9 @@ func (a *app) runAgain(ctx context.Context, s *store.Store, resolved *plan.Resol
 		err = console.Rerun(a.stdout, result, resolved.Plan.Grading)
 	}
 	return errors.CombineErrors(err, status)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

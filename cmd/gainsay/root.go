@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"iter"
 	"os"
@@ -115,10 +114,3 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 }
 
 func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
-
-func (a *app) printJSON(v any) error {
-	enc := json.NewEncoder(a.stdout)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(v)
-}

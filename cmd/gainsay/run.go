@@ -67,13 +67,3 @@ func planPath(args []string) (string, error) {
 	}
 	return defaultPlan, nil
 }
-
-// planFlags adds the flags that change how a plan is resolved.
-func planFlags(cmd *cobra.Command, options *plan.Options) {
-	cmd.Flags().BoolVar(&options.NoEval, "no-eval", false, "do not check accuracy; every KEEP says so")
-	sandboxFlag(cmd, &options.Unsandboxed)
-}
-
-func sandboxFlag(cmd *cobra.Command, unsandboxed *bool) {
-	cmd.Flags().BoolVar(unsandboxed, "no-sandbox", false, "run model-written code without a sandbox, with all your own rights")
-}

@@ -15,6 +15,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
+	"gainsay/internal/daemon"
 	"gainsay/services/launcher"
 )
 
@@ -25,8 +26,8 @@ const (
 )
 
 func launcherCommand(a *app, options *serveOptions) *cobra.Command {
-	drain := drainer{begin: make(chan struct{})}
-	member := launcher.Member{Drain: drain.begin}
+	drain := daemon.Drain{Begin: make(chan struct{})}
+	member := launcher.Member{Drain: drain.Begin}
 	config := launcher.Config{Member: &member}
 	var labels []string
 	cmd := &cobra.Command{
@@ -70,7 +71,7 @@ After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere
 	flags.StringArrayVar(&labels, "label", nil, "give the slots the label `KEY=VALUE`, for a plan's requires")
 	flags.StringVar(&member.Name, "name", "", "appear in the fleet as `HOST` (default the machine's name)")
 	flags.DurationVar(&config.Lease, "lease", 30*time.Second, "how long this launcher may be silent before its attempts run elsewhere")
-	flags.DurationVar(&drain.grace, "grace", 10*time.Minute, "how long running attempts may take to finish after SIGTERM")
+	flags.DurationVar(&drain.Grace, "grace", 10*time.Minute, "how long running attempts may take to finish after SIGTERM")
 	flags.StringVar(&config.StateDir, "state-dir", "", "keep locks and markers in the local folder `DIR` (default under $XDG_STATE_HOME, or in the store)")
 	return cmd
 }

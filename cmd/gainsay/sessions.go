@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
@@ -21,16 +19,11 @@ func sessionsCommand(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(cmd.Context(), false, func(s *store.Store) error {
-				rows, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(cmd.Context(), s.Log(), func(err error) {
-					fmt.Fprintf(a.stderr, "warning: %s\n", console.Word(err.Error()))
-				})
+				rows, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(cmd.Context(), s.Log(), a.warnOfSession)
 				if err != nil {
 					return err
 				}
-				if a.json {
-					return a.printJSON(rows)
-				}
-				return console.Sessions(a.stdout, rows)
+				return printDocument(a, rows, console.Sessions)
 			})
 		},
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/checkpoint"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
-	"gainsay/internal/console"
 	"gainsay/internal/credentials"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
@@ -19,8 +19,7 @@ import (
 
 // withStore runs fn on the open store. Only a command that starts a session may create one.
 func (a *app) withStore(ctx context.Context, create bool, fn func(*store.Store) error) error {
-	logger := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{ReplaceAttr: dropTime}))
-	return a.open(ctx, store.Options{Create: create, Logger: logger}, fn)
+	return a.open(ctx, store.Options{Create: create, Logger: plainLogger(a.stderr)}, fn)
 }
 
 // withServiceStore is withStore for a service, which waits for NATS to start and outlives its outages.
@@ -85,9 +84,14 @@ func (a *app) withView(ctx context.Context, args []string, fn func(*eventlog.Log
 	})
 }
 
-func (a *app) printSession(view *summary.View) error {
-	if a.json {
-		return a.printJSON(view.Session())
+// signer returns the key of the caller's role, or else the store's own.
+func (a *app) signer(s *store.Store) (checkpoint.Signer, error) {
+	role, err := a.credentials()
+	if err != nil {
+		return nil, err
 	}
-	return console.Session(a.stdout, view)
+	if role != nil {
+		return role.Key, nil
+	}
+	return checkpoint.FolderKey(s.StateDir())
 }

@@ -12,11 +12,11 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/console"
+	"gainsay/internal/daemon"
 	"gainsay/internal/fleet"
 	"gainsay/internal/plan"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
-	"gainsay/projections/sharedstate"
 )
 
 func init() { register(submitCommand) }
@@ -66,7 +66,7 @@ func (a *app) printSubmitted(ctx context.Context, log *eventlog.Log, id string) 
 	if err != nil {
 		return err
 	}
-	if why := holdUp(ctx, log, &view.State); why != "" {
+	if why := fleet.HoldUp(ctx, log, &view.State); why != "" {
 		fmt.Fprintf(a.stderr, "waiting: %s\n", console.Text(why))
 	}
 	if a.json {
@@ -88,7 +88,7 @@ func (a *app) await(ctx context.Context, log *eventlog.Log, id string) error {
 			if view.State.Ended.Known() {
 				stop()
 			} else if time.Since(checked) >= fleetCheck {
-				why := holdUp(following, log, &view.State)
+				why := fleet.HoldUp(following, log, &view.State)
 				if why == "" && view.State.LastDecision == nil && time.Since(began) > 2*fleetCheck {
 					why = "no gate has taken the session up; is 'gainsay serve gate' running?"
 				}
@@ -99,7 +99,7 @@ func (a *app) await(ctx context.Context, log *eventlog.Log, id string) error {
 			}
 		})
 		stop()
-		if err != nil && !errors.Is(err, eventlog.ErrDamaged) && reach(ctx, log) != nil && ctx.Err() == nil {
+		if err != nil && !errors.Is(err, eventlog.ErrDamaged) && daemon.Reach(ctx, log) != nil && ctx.Err() == nil {
 			fmt.Fprintf(progress, "waiting: %v\n", err)
 			continue
 		}
@@ -113,22 +113,4 @@ func (a *app) await(ctx context.Context, log *eventlog.Log, id string) error {
 		}
 		return errors.WithHint(err, "the session may go on; see it with: "+a.commandLine("show", id))
 	}
-}
-
-// holdUp says what in the fleet keeps a session from going on, if anything is known to.
-func holdUp(ctx context.Context, log *eventlog.Log, s *sharedstate.State) string {
-	status, err := fleet.Read(ctx, log)
-	if err != nil || !s.Started.Known() {
-		return ""
-	}
-	for _, p := range status.Parked {
-		if p.Session == s.Session {
-			return fmt.Sprintf("the %s has parked the session: %s", p.Service, p.Reason)
-		}
-	}
-	var hardware *string
-	if open := s.Open(); open != nil {
-		hardware = open.Request.Data.Hardware
-	}
-	return status.Obstacle(s.Plan(), hardware)
 }

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"gainsay/events/store"
 	"gainsay/internal/audit"
 	"gainsay/internal/console"
-	"gainsay/internal/sessions"
 )
 
 func init() { register(traceCommand) }
@@ -39,22 +35,4 @@ The JSON always holds every request record and answer.`,
 	}
 	cmd.Flags().BoolVar(&full, "full", false, "list every request record and answer, and not only the answers that flipped")
 	return cmd
-}
-
-// withSources is withSource that takes every session in the store when none is named.
-func (a *app) withSources(ctx context.Context, args []string, fn func([]audit.Source) error) error {
-	if len(args) > 0 {
-		return a.withSource(ctx, args, func(source audit.Source) error { return fn([]audit.Source{source}) })
-	}
-	return a.withStore(ctx, false, func(s *store.Store) error {
-		headers, err := sessions.List(ctx, s.Log())
-		if err != nil {
-			return err
-		}
-		var all []audit.Source
-		for _, h := range headers {
-			all = append(all, audit.Stored{Log: s.Log(), Session: h.ID})
-		}
-		return fn(all)
-	})
 }

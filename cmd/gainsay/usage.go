@@ -71,3 +71,7 @@ func addHelp(root *cobra.Command) {
 		return noSuchCommand(found, rest)
 	}
 }
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	return usageError(cmd, cobra.NoArgs(cmd, args))
+}

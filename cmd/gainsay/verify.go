@@ -9,7 +9,6 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/events/checkpoint"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/audit"
@@ -45,17 +44,10 @@ Exit status: 0 verified; 1 not verified; 2 bad input.`,
 				return err
 			}
 			report, err := a.verify(cmd.Context(), args, options)
-			switch {
-			case err != nil:
-			case a.json:
-				err = a.printJSON(report)
-			default:
-				err = console.Verification(a.stdout, report)
+			if err != nil {
+				return err
 			}
-			if err == nil && !report.OK {
-				return exitFailed
-			}
-			return err
+			return failUnless(report.OK, printDocument(a, report, console.Verification))
 		},
 	}
 	flags := cmd.Flags()
@@ -91,20 +83,6 @@ func (a *app) verify(ctx context.Context, args []string, options verify.Options)
 	return report, err
 }
 
-// bundlePath reports whether the argument is meant as a file and not as a session.
-func bundlePath(args []string) (string, bool) {
-	if len(args) == 0 {
-		return "", false
-	}
-	path := args[0]
-	// A script or a model may well have its session's name, so other files count only by a telling one.
-	named := strings.HasPrefix(path, "/") || strings.HasPrefix(path, "./")
-	for _, suffix := range []string{".tar", ".tar.gz", ".tgz", ".bundle", ".json", ".jsonl"} {
-		named = named || strings.HasSuffix(path, suffix)
-	}
-	return path, named || bundle.Is(path)
-}
-
 // readKeys takes each value as a file of keys, or else as a key.
 func readKeys(values []string) (*verify.Keys, error) {
 	if len(values) == 0 {
@@ -124,18 +102,6 @@ func readKeys(values []string) (*verify.Keys, error) {
 	}
 	keys, err := verify.ParseKeys(strings.Join(lines, "\n"))
 	return keys, errors.Wrap(err, "--key")
-}
-
-// signer returns the key of the caller's role, or else the store's own.
-func (a *app) signer(s *store.Store) (checkpoint.Signer, error) {
-	role, err := a.credentials()
-	if err != nil {
-		return nil, err
-	}
-	if role != nil {
-		return role.Key, nil
-	}
-	return checkpoint.FolderKey(s.StateDir())
 }
 
 func (a *app) printKey(s *store.Store) error {

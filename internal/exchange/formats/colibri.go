@@ -1,4 +1,4 @@
-package main
+package formats
 
 import (
 	"context"
@@ -9,40 +9,17 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/colibri"
 	"gainsay/internal/engine"
-	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/colibricsv"
+	"gainsay/internal/outfile"
 	"gainsay/internal/task"
 )
 
-func init() {
-	registerImport(importFormat{
-		name: "colibri", what: "the results CSV of colibri's harness", read: colibricsv.Read, flags: []string{"task", "measure"},
-		claims: func(source *exchange.Source) bool {
-			text, err := source.Text()
-			return err == nil && colibricsv.Claims(text)
-		},
-	})
-	registerExport(exportFormat{name: "colibri", what: "the results CSV of an evaluation on colibri", write: exportColibri})
-}
-
-// checkColibriModel refuses a model folder that cannot give requests, before a session is made for it.
-func checkColibriModel(p *events.Plan) error {
-	if p.Server.Baseline.Engine != engine.Colibri {
-		return nil
-	}
-	model, err := colibri.Open(p.Dir, p.Server.Baseline.Env)
-	if err == nil {
-		_, err = model.Vocabulary()
-	}
-	return err
-}
-
-func exportColibri(ctx context.Context, j exportJob) error {
-	doc, p := j.view.Session(), j.view.State.Plan()
+func writeColibri(ctx context.Context, j Export) error {
+	doc, p := j.View.Session(), j.View.State.Plan()
 	if p.Server.Baseline.Engine != engine.Colibri || p.Accuracy == nil || p.Accuracy.Data == nil {
 		return badinput.Errorf("choose another format", "session %s did not run colibri, so it lacks the token counts and greedy flags of that format", doc.Name)
 	}
-	data, err := j.store.Log().GetBlob(ctx, *p.Accuracy.Data)
+	data, err := j.Log.GetBlob(ctx, *p.Accuracy.Data)
 	if err != nil {
 		return err
 	}
@@ -54,7 +31,7 @@ func exportColibri(ctx context.Context, j exportJob) error {
 		Model: p.Server.Baseline.Env[colibri.ModelVariable], Task: p.Accuracy.Task, Seed: p.Accuracy.Seed,
 		Started: doc.StartedAt.Local(), Took: time.Duration(doc.ChargedS * float64(time.Second)),
 	}
-	for number, answer := range j.view.Sitting("").Answers {
+	for number, answer := range j.View.Sitting("").Answers {
 		var q colibricsv.Question
 		q.Choices, q.Gold = task.Choices(t, number%t.Len())
 		if answer != nil && len(answer.Tries) > 0 && (answer.Grade == nil || answer.Grade.Status != events.Errored) {
@@ -65,5 +42,5 @@ func exportColibri(ctx context.Context, j exportJob) error {
 		}
 		results.Questions = append(results.Questions, q)
 	}
-	return writeExport(j.path, func(w io.Writer) error { return colibricsv.Write(w, results) })
+	return outfile.Write(j.Path, func(w io.Writer) error { return colibricsv.Write(w, results) })
 }

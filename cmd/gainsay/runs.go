@@ -10,15 +10,17 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/evaluation"
+	"gainsay/internal/exchange"
+	"gainsay/internal/exchange/formats"
 	"gainsay/internal/sessions"
 )
 
 // findRun returns the run that ref names: a session, SESSION:VARIANT, or a path, which is read and not stored.
 // A bare name that is both a session and a path means the session.
-func (a *app) findRun(ctx context.Context, ref string, f *importFlags) (run *evaluation.Run, err error) {
+func (a *app) findRun(ctx context.Context, ref string, reading exchange.Options) (run *evaluation.Run, err error) {
 	_, noPath := os.Stat(ref)
 	if noPath == nil && (strings.ContainsRune(ref, os.PathSeparator) || ref == "." || ref == "..") {
-		return readRun(ctx, ref, f)
+		return formats.ReadRun(ctx, ref, reading)
 	}
 	if ref == "" {
 		return nil, badinput.Errorf("name a session or a path", "a run's name is empty")
@@ -40,7 +42,7 @@ func (a *app) findRun(ctx context.Context, ref string, f *importFlags) (run *eva
 	case found || !badinput.Is(err):
 		return run, err
 	case noPath == nil:
-		return readRun(ctx, ref, f)
+		return formats.ReadRun(ctx, ref, reading)
 	}
 	return nil, errors.Wrapf(err, "%s is no file or folder", ref)
 }
@@ -51,24 +53,4 @@ func loadRun(ctx context.Context, s *store.Store, id, variant string) (*evaluati
 		return nil, err
 	}
 	return evaluation.Load(ctx, s.Log(), view, variant)
-}
-
-func readRun(ctx context.Context, path string, f *importFlags) (*evaluation.Run, error) {
-	source, format, err := f.open(path)
-	if err != nil {
-		return nil, err
-	}
-	if format.read == nil {
-		return nil, badinput.Errorf("run 'gainsay import' on it, and name its session", "%s is a %s, which is read only into a store", path, format.name)
-	}
-	im, err := f.read(ctx, source, format)
-	if err != nil {
-		return nil, err
-	}
-	if im.Evaluation == nil {
-		return nil, badinput.Errorf("name the results of an accuracy task", "%s holds no evaluation", path)
-	}
-	run := evaluation.FromImport(&im.SessionImported, im.Answers)
-	run.Name = path
-	return run, nil
 }

@@ -1,4 +1,4 @@
-package main
+package evaluation
 
 import (
 	"context"
@@ -10,9 +10,34 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/badinput"
+	"gainsay/internal/colibri"
+	"gainsay/internal/engine"
 	"gainsay/internal/openai"
 	"gainsay/internal/secret"
 )
+
+// probePatience bounds the two requests that test a server.
+const probePatience = 20 * time.Second
+
+// Preflight refuses, before a session is made for it, an evaluation that could never get an answer.
+func Preflight(ctx context.Context, plan *events.Plan) error {
+	if err := checkColibriModel(plan); err != nil {
+		return err
+	}
+	return checkServer(ctx, plan.Server)
+}
+
+// checkColibriModel refuses a model folder that cannot give requests.
+func checkColibriModel(p *events.Plan) error {
+	if p.Server.Baseline.Engine != engine.Colibri {
+		return nil
+	}
+	model, err := colibri.Open(p.Dir, p.Server.Baseline.Env)
+	if err == nil {
+		_, err = model.Vocabulary()
+	}
+	return err
+}
 
 // checkServer refuses a wrong URL or key before a session exists. The URL is part of
 // a session, so one that began with the wrong URL could never be resumed.
@@ -31,7 +56,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 		}
 		target.APIKey = strings.TrimSpace(key)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
 	models, unlisted := target.Models(ctx)
 	if server.Model != nil {
@@ -48,7 +73,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 	case openai.KeyRefused(err):
 		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
 			"the server at %s refuses the request: %v", target.URL, err)
-	case openai.RouteMissing(err):
+	case openai.RouteMissing(err), status == http.StatusOK: // a web page, say
 		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
 			"the server at %s does not generate: %v", target.URL, err)
 	case status == http.StatusServiceUnavailable:

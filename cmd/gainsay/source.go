@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -12,42 +12,9 @@ import (
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/badinput"
 	"gainsay/internal/console"
-	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/bundle"
 	"gainsay/internal/sessions"
 )
-
-func init() {
-	const what = "a whole session with its evidence, as one signed tar file"
-	registerExport(exportFormat{name: "bundle", what: what, write: exportBundle})
-	registerImport(importFormat{
-		name: "bundle", what: what, restore: importBundle,
-		claims: func(source *exchange.Source) bool { return bundle.Is(source.Path) },
-	})
-}
-
-func exportBundle(ctx context.Context, job exportJob) error {
-	stored := audit.Stored{Log: job.store.Log(), Session: job.view.State.Session}
-	key, err := job.signer(job.store)
-	if err != nil {
-		return err
-	}
-	kept, err := stored.Checkpoint(ctx)
-	if err != nil {
-		return err
-	}
-	return writeExport(job.path, func(w io.Writer) error { return bundle.Write(ctx, w, stored, key, kept) })
-}
-
-func importBundle(ctx context.Context, a *app, source *exchange.Source) (id string, err error) {
-	err = a.withBundle(ctx, source.Path, func(b *bundle.Bundle) error {
-		return a.withStore(ctx, true, func(s *store.Store) (err error) {
-			id, err = b.Import(ctx, s.Log(), sessions.User())
-			return err
-		})
-	})
-	return id, err
-}
 
 // withBundle runs fn on a bundle that verifies, and refuses any other.
 func (a *app) withBundle(ctx context.Context, path string, fn func(*bundle.Bundle) error) error {
@@ -75,4 +42,36 @@ func (a *app) withSource(ctx context.Context, args []string, fn func(audit.Sourc
 	return a.withSession(ctx, args, func(s *store.Store, id string) error {
 		return fn(audit.Stored{Log: s.Log(), Session: id})
 	})
+}
+
+// withSources is withSource that takes every session in the store when none is named.
+func (a *app) withSources(ctx context.Context, args []string, fn func([]audit.Source) error) error {
+	if len(args) > 0 {
+		return a.withSource(ctx, args, func(source audit.Source) error { return fn([]audit.Source{source}) })
+	}
+	return a.withStore(ctx, false, func(s *store.Store) error {
+		headers, err := sessions.List(ctx, s.Log())
+		if err != nil {
+			return err
+		}
+		var all []audit.Source
+		for _, h := range headers {
+			all = append(all, audit.Stored{Log: s.Log(), Session: h.ID})
+		}
+		return fn(all)
+	})
+}
+
+// bundlePath reports whether the argument is meant as a file and not as a session.
+func bundlePath(args []string) (string, bool) {
+	if len(args) == 0 {
+		return "", false
+	}
+	path := args[0]
+	// A script or a model may well have its session's name, so other files count only by a telling one.
+	named := strings.HasPrefix(path, "/") || strings.HasPrefix(path, "./")
+	for _, suffix := range []string{".tar", ".tar.gz", ".tgz", ".bundle", ".json", ".jsonl"} {
+		named = named || strings.HasSuffix(path, suffix)
+	}
+	return path, named || bundle.Is(path)
 }

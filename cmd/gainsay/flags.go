@@ -1,0 +1,115 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"gainsay/internal/badinput"
+	"gainsay/internal/exchange"
+	"gainsay/internal/plan"
+)
+
+// planFlags adds the flags that change how a plan is resolved.
+func planFlags(cmd *cobra.Command, options *plan.Options) {
+	cmd.Flags().BoolVar(&options.NoEval, "no-eval", false, "do not check accuracy; every KEEP says so")
+	sandboxFlag(cmd, &options.Unsandboxed)
+}
+
+func sandboxFlag(cmd *cobra.Command, unsandboxed *bool) {
+	cmd.Flags().BoolVar(unsandboxed, "no-sandbox", false, "run model-written code without a sandbox, with all your own rights")
+}
+
+// readingFlags adds the flags that say how another tool's results are read.
+func (a *app) readingFlags(cmd *cobra.Command, options *exchange.Options) {
+	options.Progress = a.stderr
+	flags := cmd.Flags()
+	flags.BoolVar(&options.Rescore, "rescore", false, "grade an EvalPlus run's raw replies again, in the sandbox")
+	flags.StringVar(&options.Data, "data", "", "rescore against the problems in `FILE` (default: the published HumanEval+)")
+	flags.StringVar(&options.Task, "task", "", "read the task `NAME` from results that hold several")
+	flags.StringVar(&options.Measure, "measure", "", "count the metric or filter `NAME`, such as acc_norm or flexible-extract")
+	sandboxFlag(cmd, &options.Unsandboxed)
+}
+
+// serverFlags name a server that is already running.
+type serverFlags struct{ url, model, keyVariable string }
+
+func (f *serverFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.url, "url", "", "the server's root `URL`, with or without /v1")
+	flags.StringVar(&f.model, "model", "", "the model's `NAME` (default: the first that the server lists)")
+	flags.StringVar(&f.keyVariable, "api-key-env", "OPENAI_API_KEY", "the `VARIABLE` that holds the API key")
+}
+
+// key returns the API key, which is empty if there is none and none was asked for.
+func (f *serverFlags) key(flags *pflag.FlagSet) (string, error) {
+	key := strings.TrimSpace(os.Getenv(f.keyVariable))
+	if key == "" && flags.Changed("api-key-env") {
+		return "", badinput.Errorf("give the name of a variable, not the key", "--api-key-env names a variable that is not set")
+	}
+	return key, nil
+}
+
+type planSection interface{ plan.Workload | plan.Accuracy }
+
+// sectionFlags are the keys of one section of a plan, each as a flag with dashes.
+type sectionFlags[Section planSection] []plan.Key
+
+func flagsOfSection[Section planSection](except ...string) sectionFlags[Section] {
+	return slices.DeleteFunc(slices.Clone(plan.Keys[Section]()), func(key plan.Key) bool { return slices.Contains(except, key.Name) })
+}
+
+func flagName(key plan.Key) string { return strings.ReplaceAll(key.Name, "_", "-") }
+
+// add takes pairs of old and new text, for where a key's description holds only in a plan.
+func (s sectionFlags[Section]) add(flags *pflag.FlagSet, rewordings ...string) {
+	reword := strings.NewReplacer(rewordings...)
+	for _, key := range s {
+		usage := reword.Replace(key.Usage)
+		flags.String(flagName(key), "", strings.ToLower(usage[:1])+strings.TrimSuffix(usage[1:], "."))
+	}
+}
+
+func (s sectionFlags[Section]) read(flags *pflag.FlagSet) (section Section, err error) {
+	for _, key := range s {
+		if f := flags.Lookup(flagName(key)); f.Changed {
+			if err := plan.Set(&section, key.Name, f.Value.String()); err != nil {
+				return section, err
+			}
+		}
+	}
+	return section, nil
+}
+
+// scoreFlag is --baseline-score. Its value is nil until it is given.
+type scoreFlag struct{ value *float64 }
+
+func (s *scoreFlag) add(cmd *cobra.Command) {
+	cmd.Flags().Var(s, "baseline-score", "a `SCORE` from elsewhere, such as 0.79 or 79%, for where no reference was measured")
+}
+
+func (s *scoreFlag) Set(text string) error {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	score, err := strconv.ParseFloat(number, 64)
+	if percent {
+		score /= 100
+	}
+	if err != nil || !(score >= 0 && score <= 1) {
+		return errors.New("a score runs from 0 to 1, or from 0% to 100%")
+	}
+	s.value = &score
+	return nil
+}
+
+func (s *scoreFlag) String() string {
+	if s.value == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*s.value, 'g', -1, 64)
+}
+
+func (*scoreFlag) Type() string { return "score" }

@@ -1,0 +1,19 @@
+package manifest
+
+import (
+	"reflect"
+
+	"gainsay/projections/sharedstate"
+)
+
+// TakeBest gives the source a session's best launch, and what the latest trial of that launch recorded.
+func (s *Source) TakeBest(state *sharedstate.State) {
+	s.Plan, s.Launch = state.Plan(), state.Best
+	for _, attempt := range state.Attempts {
+		for _, trial := range attempt.Trials {
+			if trial.Ready.Known() && reflect.DeepEqual(trial.Launch, s.Launch) {
+				s.Started, s.GPUs = trial.Started.Data.Container, attempt.Claim.Data.Host.GPUs
+			}
+		}
+	}
+}
