@@ -125,10 +125,11 @@ type Listing struct {
 	Simulated bool                 `json:"simulated"`
 	Imported  bool                 `json:"imported"`
 	// Objective is null for a session that only evaluates.
-	Objective *string  `json:"objective"`
-	Verdicts  int      `json:"verdicts"`
-	Kept      int      `json:"kept"`
-	GainPct   *float64 `json:"gain_pct"`
+	Objective *string `json:"objective"`
+	// Verdicts leaves out the search's probes.
+	Verdicts int      `json:"verdicts"`
+	Kept     int      `json:"kept"`
+	GainPct  *float64 `json:"gain_pct"`
 	// Score is the baseline's.
 	Score *float64 `json:"score"`
 }
@@ -148,7 +149,7 @@ func (s *Session) Count(outcome events.Outcome) int {
 func (s *Session) Listing() Listing {
 	l := Listing{
 		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, Simulated: s.Simulated, Imported: s.Imported != nil,
-		Verdicts: len(s.Verdicts), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
+		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
 	}
 	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
 		l.Objective = &s.Grading.Objective
