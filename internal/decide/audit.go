@@ -61,7 +61,7 @@ func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 		if all = append(all, r); c.verdict.Outcome == events.Keep {
 			other = other.with(c)
 		}
-		undecided = undecided || c.verdict.Outcome == "" && !d.regression()
+		undecided = undecided || c.verdict.Outcome == "" && !d.regression() && c.variant.Origin() != events.FromProbe
 		if was.Data.Outcome == events.Keep {
 			recorded = recorded.with(c)
 		}

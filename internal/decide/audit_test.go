@@ -26,6 +26,11 @@ func wantDecisionsRederived(t *testing.T, log []*events.Event) {
 			}
 			due = due[1:]
 		}
+		if queued, ok := e.Data.(*events.VariantQueued); ok && queued.Origin != events.FromProposal {
+			if why := decide.Oversteps(&state, queued); why != "" {
+				t.Fatalf("event %s is %+v: %s", e.ID, queued, why)
+			}
+		}
 		if err := state.Apply(e); err != nil {
 			t.Fatal(err)
 		}

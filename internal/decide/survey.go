@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/search"
+	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
 
@@ -43,6 +44,9 @@ func (d decider) survey() *survey {
 			space.Adopt(kept.Variant)
 		}
 	}
+	// When the baseline lacks the objective, every verdict falls back to another, and the search follows.
+	baseline := d.history(0, nil, d.s.LastDecision.Index+1).anchors()
+	d.axis = grading.Resolve(d.plan.Grading, measurements(baseline), nil)
 	launch, answers := d.costs()
 	v := &survey{decider: d, Evidence: search.Evidence{
 		Space: space, Noise: d.wholeHistory().noise(d.axis), MinGain: logRatio(d.axis.MinGainPct), ChecksAnswers: d.plan.Accuracy != nil,
@@ -54,7 +58,6 @@ func (d decider) survey() *survey {
 		return place{point, rest, search.Ground(rest)}
 	}
 	stack := locate(d.plan.Server.Baseline)
-	baseline := d.history(0, nil, d.s.LastDecision.Index+1).anchors()
 	rescuing := breaks(readValid(d.axis, baseline)) != nil
 	for _, t := range baseline {
 		v.learn(t, stack, rescuing)

@@ -44,6 +44,7 @@ func (s *State) applyDecision(e *events.Event) error {
 		s.ValidationPlan, s.Validation = fact(e, data), Fact[events.ValidationFinished]{}
 	case *events.ValidationFinished:
 		s.Validation = fact(e, data)
+		s.Validations = append(s.Validations, s.Validation)
 	case *events.SweepFinished:
 		s.Sweep, s.Swept = fact(e, data), true
 		switch data.Status {
@@ -181,6 +182,9 @@ func (s *State) record(verdict Fact[events.VerdictReached]) error {
 		s.Stack = nil // each variant stands alone on the baseline
 	}
 	s.Stack, s.Best = append(slices.Clip(s.Stack), v.Variant), *v.Launch
+	if s.SweepFailures == 0 {
+		s.Sweep = Fact[events.SweepFinished]{} // its curve is not this stack's
+	}
 	// Only a rerun validates a stack before it is kept. Any other validation was about one that is no longer the best.
 	if s.Swept = false; s.Plan().Rerun == nil {
 		s.ValidationPlan, s.Validation = Fact[events.ValidationPlanned]{}, Fact[events.ValidationFinished]{}

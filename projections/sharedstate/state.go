@@ -71,7 +71,9 @@ type State struct {
 
 	ValidationPlan Fact[events.ValidationPlanned]
 	Validation     Fact[events.ValidationFinished]
-	Sweep          Fact[events.SweepFinished]
+	// Validations also holds those of earlier stacks, oldest first.
+	Validations []Fact[events.ValidationFinished]
+	Sweep       Fact[events.SweepFinished]
 	// Cycle counts from 0, and Swept says that its sweep is over.
 	Cycle int
 	Swept bool

@@ -62,8 +62,9 @@ func (v *verifier) checkObservation(e *events.Event) {
 	case *events.AttemptRevoked:
 		v.trust("Attempts revoked for silence, on the word of the gate's clock")
 	case *events.VariantQueued, *events.SearchPaused:
-		if v.trust("Which variants the search proposed, and when it stopped. Their verdicts were worked out again"); v.state.Plan().Search == nil {
-			v.disagree(e, "the plan has no search")
+		v.trust("Which variants the search proposed, and when it stopped. Their verdicts were worked out again")
+		if why := decide.Oversteps(&v.state, data); why != "" {
+			v.disagree(e, "%s", why)
 		}
 	case *events.WindDownStarted:
 		if !v.state.Stop.Known() {
