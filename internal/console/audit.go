@@ -55,6 +55,9 @@ func Replay(w io.Writer, r *replay.Result) error {
 	}
 	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
 	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), count(len(r.Replay.Variants), "verdict")))
+	if r.Search != nil {
+		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", count(r.Search.Probes, "probe")))
+	}
 	if r.Simulated {
 		p.line("%s", yellow.Render("SIMULATED: these figures come from the simulator, not from a real engine."))
 	}

@@ -47,6 +47,22 @@ func (p *page) branches(indent string, all []*branch) {
 	}
 }
 
+func source(s *lineage.Source) string {
+	text := "from the plan"
+	switch {
+	case s.Origin == events.FromProbe:
+		text = "a probe of the search, which is never kept"
+	case s.Origin == events.FromSearch:
+		text = "from the search"
+	case s.By != nil:
+		text = "proposed by " + *s.By
+	}
+	if s.Note != "" {
+		text += ": " + s.Note
+	}
+	return text
+}
+
 // tracing is how a trace is drawn.
 type tracing struct {
 	metric string
@@ -69,6 +85,9 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		comparison, ratios = t.Validation.Comparison, t.Validation.LogRatios
 	}
 	root.add(t.Session, "session %s", t.Name)
+	if t.Source != nil {
+		root.add(t.Source.Event.ID, "%s", source(t.Source))
+	}
 	ruleBranch(root, t)
 	draw := tracing{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
 	if comparison.GradedOn != nil {

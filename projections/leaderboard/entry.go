@@ -95,7 +95,9 @@ func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *event
 		return axis.Read(launch, &events.LoadMeasured{Metrics: *m})
 	}
 	for _, v := range s.Verdicts {
-		e.checkAxis(v.Data, axis.Objective)
+		if about, _ := s.Variant(v.Data.Variant); about.Origin() != events.FromProbe { // which decides nothing
+			e.checkAxis(v.Data, axis.Objective)
+		}
 	}
 	base := read(&s.Plan().Server.Baseline, baseline.Metrics)
 	if base.Invalid != "" {

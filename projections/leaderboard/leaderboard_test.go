@@ -103,6 +103,14 @@ func TestDoubtfulSessionsStandApart(t *testing.T) {
 	want(t, "a:withdrawn b:simulated c:running d:mixed_axis e:unvalidated", withdrawn, simulated, running, mixed, unvalidated)
 }
 
+func TestAProbeOnAnotherAxisSetsNoSessionApart(t *testing.T) {
+	s := run(t, "a", 100, func(p *events.Plan) {
+		p.Search = &events.Search{Levers: []events.Lever{{Name: "fast", Settings: []events.Setting{{Label: "1", Env: map[string]string{"fast": "1"}}}}}}
+	})
+	s.Verdicts[0].Data.GradedOn = new("total_throughput")
+	want(t, "[1a]", s)
+}
+
 func TestImportsRankOnlyAmongThemselves(t *testing.T) {
 	imported := func(name string, speed float64, objective *string) *sharedstate.State {
 		var state sharedstate.State

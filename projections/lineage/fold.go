@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"slices"
 
 	"gainsay/events"
@@ -11,12 +12,12 @@ import (
 type Tracer struct {
 	Trace
 	// open holds the attempts whose heads have not been reached.
-	open      map[string]*source
+	open      map[string]*followed
 	grades    map[events.Ref]events.Grade
 	reference map[int]events.Status
 }
 
-type source struct {
+type followed struct {
 	*Attempt
 	requested []events.Trial
 }
@@ -30,10 +31,14 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 			Rule:     Rule{Event: s.Started.Ref, Version: s.Started.Data.Rules, Grading: plan.Grading},
 			Attempts: []*Attempt{}, Baseline: []*Attempt{},
 		},
-		open: map[string]*source{}, grades: map[events.Ref]events.Grade{}, reference: map[int]events.Status{},
+		open: map[string]*followed{}, grades: map[events.Ref]events.Grade{}, reference: map[int]events.Status{},
 	}
 	t.Verdict, _ = decision.Data.(*events.VerdictReached)
 	t.Validation, _ = decision.Data.(*events.ValidationFinished)
+	if t.Verdict != nil {
+		v, _ := s.Variant(t.Verdict.Variant)
+		t.Source = &Source{Event: cmp.Or(v.Proposal, v.Queued.Ref, s.Started.Ref), Origin: v.Origin(), Note: v.Note}
+	}
 	if plan.Accuracy != nil {
 		t.Rule.Task, t.Rule.MaxDropPct = &plan.Accuracy.Task, &plan.Accuracy.MaxDropPct
 	}
@@ -60,7 +65,7 @@ func (t *Tracer) follow(a *sharedstate.Attempt, head events.Ref) *Attempt {
 		Event: a.Request.Ref, Attempt: request.Attempt, Purpose: request.Purpose, Stack: append([]string{}, request.Stack...),
 		Claim: a.Claim.Data, Head: head, Measured: a.Measured(), Trials: []*Trial{},
 	}
-	t.open[request.Attempt] = &source{node, request.Trials}
+	t.open[request.Attempt] = &followed{node, request.Trials}
 	for _, g := range a.Grades {
 		t.grades[g.Answer] = g
 		if _, known := t.reference[g.Question]; !known && request.Purpose == events.ForBaseline && a.Asking().Questions.Sitting == 0 {
@@ -72,6 +77,9 @@ func (t *Tracer) follow(a *sharedstate.Attempt, head events.Ref) *Attempt {
 
 // Apply folds in the session's next event.
 func (t *Tracer) Apply(e *events.Event) error {
+	if offer, ok := e.Data.(*events.VariantsProposed); ok && t.Source != nil && t.Source.Event == e.Ref() {
+		t.Source.By = &offer.By
+	}
 	a := t.open[e.Chain.Name]
 	if a == nil || e.Chain.Writer != events.Launcher {
 		return nil

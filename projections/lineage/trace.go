@@ -22,11 +22,24 @@ type Trace struct {
 	// Exactly one of Verdict and Validation is null.
 	Verdict    *events.VerdictReached     `json:"verdict"`
 	Validation *events.ValidationFinished `json:"validation"`
-	Rule       Rule                       `json:"rule"`
+	// Source is null for a validation.
+	Source *Source `json:"source"`
+	Rule   Rule    `json:"rule"`
 	// Attempts are those that the decision cites, in the order of their requests.
 	Attempts []*Attempt `json:"attempts"`
 	// Baseline holds the attempts behind the reference answers and the first anchor. A validation has none.
 	Baseline []*Attempt `json:"baseline"`
+}
+
+// Source is where a variant came from.
+type Source struct {
+	// Event is the plan, the proposal, or the search's choice.
+	Event  events.Ref    `json:"event"`
+	Origin events.Origin `json:"origin"`
+	// By is who proposed it; null for any other origin.
+	By *string `json:"by"`
+	// Note is the variant's own. The search gives its change there.
+	Note string `json:"note"`
 }
 
 // Rule is what the decision was made by, as fixed when the session started.

@@ -28,7 +28,7 @@ type Account struct {
 	// Events is how many the whole session has.
 	Events   int      `json:"events"`
 	Settings []string `json:"settings"`
-	// Variants has an entry for each recorded verdict, when there are settings.
+	// Variants has an entry for each recorded verdict but the probes', when there are settings.
 	Variants []Variant `json:"variants"`
 	// Changed names the variants whose outcome or reason is not the recorded one.
 	Changed []string `json:"changed"`
@@ -103,6 +103,15 @@ func (r *Result) rejudge(recorded *sharedstate.State) {
 	s.Verdicts, s.Stack, s.Best = nil, nil, s.Plan().Server.Baseline
 	for i, judged := range decide.Rejudge(recorded, *s.Plan()) {
 		fact := recorded.Verdicts[i]
+		if about, _ := recorded.Variant(judged.Variant); about.Origin() == events.FromProbe {
+			// No rules keep a probe, so none changes the result.
+			if judged.Verdict.Outcome != "" {
+				fact.Data = judged.Verdict
+			}
+			s.Verdicts = append(s.Verdicts, fact)
+			r.View.Grading.Apply(&events.Event{Data: fact.Data})
+			continue
+		}
 		row := Variant{Variant: judged.Variant, Was: rulingOf(fact.Data), Stack: append([]string{}, judged.Stack...), OffPath: judged.OffPath}
 		if judged.Verdict.Outcome != "" {
 			fact.Data = judged.Verdict
@@ -140,6 +149,12 @@ func (r *Result) carryOver(recorded *sharedstate.State) {
 	if !sameStack || was.Objective != now.Objective || was.NoisePct != now.NoisePct {
 		s.Sweep = sharedstate.Fact[events.SweepFinished]{}
 	}
+	// The other rules may stop at a stack that an earlier cycle validated.
+	for _, earlier := range recorded.Validations {
+		if slices.Equal(earlier.Data.Stack, s.Stack) {
+			s.Validation = earlier
+		}
+	}
 	switch validation := s.Validation.Data; {
 	case validation == nil || !slices.Equal(validation.Stack, s.Stack):
 		s.Validation = sharedstate.Fact[events.ValidationFinished]{}
@@ -147,7 +162,7 @@ func (r *Result) carryOver(recorded *sharedstate.State) {
 			r.runsOut("The stack %s was never validated, so there is no headline gain.", stackName(s.Stack))
 		}
 	case was.Objective != now.Objective || !maps.Equal(was.Limits, now.Limits):
-		s.Validation.Data = decide.Revalidate(recorded, *s.Plan())
+		s.Validation.Data = decide.Revalidate(s, *s.Plan())
 	}
 }
 

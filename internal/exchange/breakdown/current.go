@@ -86,6 +86,9 @@ func (im importer) readEvent(e event) error {
 		return err
 	}
 	for _, a := range ext.Attempts {
+		if value(a.Gainsay).Origin == events.FromProbe {
+			continue // it would come back as a variant that could have been kept
+		}
 		v := im.addVerdict(cmp.Or(a.Variant, a.ID), a.Outcome, a.Reason, a.ConfigDelta.change, a.Measurement.GainPct)
 		if own := a.Gainsay; own != nil {
 			v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs = own.GradedOn, own.DegradeReason, own.GainIntervalPct, own.Pairs

@@ -79,7 +79,7 @@ func (x *exporter) addAttempts() {
 		a := attempt{
 			ID: v.ID, Arm: "config", Time: stamp(x.decided(i)), Variant: v.Variant, Outcome: string(v.Outcome), Reason: string(v.Reason),
 			Adopted: v.Outcome == events.Keep && slices.Contains(x.stack, v.Variant), ConfigDelta: x.difference(anchor, *cmp.Or(v.Launch, &anchor)),
-			Gainsay: &attemptExtension{v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs, v.Detail},
+			Gainsay: &attemptExtension{v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs, v.Detail, v.Origin},
 		}
 		if v.Reason == events.Duplicate {
 			a.Outcome = "SKIPPED_DEDUP"

@@ -1,6 +1,10 @@
 package breakdown
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"gainsay/events"
+)
 
 // event is one entry of the timeline. Its type says which of the structs below Ext holds.
 type event struct {
@@ -66,11 +70,12 @@ type delta struct {
 }
 
 type attemptExtension struct {
-	GradedOn        *string     `json:"graded_on"`
-	DegradeReason   *string     `json:"degrade_reason"`
-	GainIntervalPct *[2]float64 `json:"gain_interval_pct"`
-	Pairs           int         `json:"pairs"`
-	Detail          string      `json:"detail"`
+	GradedOn        *string       `json:"graded_on"`
+	DegradeReason   *string       `json:"degrade_reason"`
+	GainIntervalPct *[2]float64   `json:"gain_interval_pct"`
+	Pairs           int           `json:"pairs"`
+	Detail          string        `json:"detail"`
+	Origin          events.Origin `json:"origin"`
 }
 
 type stackExt struct {

@@ -15,7 +15,9 @@ type place struct {
 	Trial   int     `parquet:"trial"`
 	Purpose string  `parquet:"purpose,dict"`
 	Variant *string `parquet:"variant,dict"`
-	Side    string  `parquet:"side,dict"`
+	// Origin says where the variant came from, and is null with it.
+	Origin *string `parquet:"origin,dict"`
+	Side   string  `parquet:"side,dict"`
 	// Admitted is false for an attempt that was revoked or is still open, whose measurements count for nothing.
 	Admitted  bool `parquet:"admitted"`
 	Simulated bool `parquet:"simulated"`
@@ -24,8 +26,12 @@ type place struct {
 
 func placeOf(s *sharedstate.State, a *sharedstate.Attempt, trial int) place {
 	asked, t := a.Request.Data, &a.Trials[trial]
+	var origin *string
+	if v, ok := s.Variant(value(asked.Variant)); ok {
+		origin = new(string(v.Origin()))
+	}
 	return place{
-		s.Session, asked.Attempt, trial, string(asked.Purpose), asked.Variant, string(t.Side),
+		s.Session, asked.Attempt, trial, string(asked.Purpose), asked.Variant, origin, string(t.Side),
 		a.Admitted, value(t.Ready.Data).Simulated, s.Withdrawn.Known(),
 	}
 }

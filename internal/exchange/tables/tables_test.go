@@ -52,7 +52,7 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	sheet("requests", records, 1, map[string]string{"ttft_ms": "2", "tpot_ms": "3", "e2el_ms": "8", "gaps_ms": "[1,5]", "cached_tokens": "0", "input_tokens": "", "admitted": "true"})
 	sheet("requests", records, 2, map[string]string{"e2el_ms": "", "error": "'-refused"})
 	sheet("answers", 10, 1, map[string]string{"text": "'" + formula, "status": "correct", "item_id": "000"})
-	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "failure": "crashed", "output_throughput": "", "load": ""})
+	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "origin": "plan", "failure": "crashed", "output_throughput": "", "load": ""})
 
 	f := file(Parquet, "requests")
 	if rows := must(parquet.Read[request](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
