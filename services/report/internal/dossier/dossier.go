@@ -28,13 +28,15 @@ type Dossier struct {
 
 	loads map[LoadKey]*Load
 	held  map[string]*events.Event
+	tried int
 }
 
 // Moment is the state of a session just after an event.
 type Moment struct {
 	Event *events.Event
 	// Number is the event's place in the session, from 1.
-	Number             int
+	Number int
+	// Verdicts leaves out those on probes.
 	Launches, Verdicts int
 	Charged            time.Duration
 	Stack              []string
@@ -71,12 +73,16 @@ func (d *Dossier) Apply(e *events.Event) error {
 		return nil
 	case nil, *events.LeaseRenewed, *events.AnswersGraded, *events.EvidenceAdmitted:
 		return nil
+	case *events.VerdictReached:
+		if v, _ := d.State.Variant(data.Variant); v.Origin() != events.FromProbe {
+			d.tried++
+		}
 	case *events.LoadMeasured:
 		d.load(LoadKey{e.Chain.Name, data.Trial, data.Load}).Event = e.ID
 	}
 	d.held[e.ID] = e
 	if s := &d.State; e.Chain.Writer == events.Gate || e.Chain.Writer == events.Operator {
-		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, len(s.Verdicts), s.Charged, s.Stack, s.Validation.Data})
+		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, d.tried, s.Charged, s.Stack, s.Validation.Data})
 	}
 	return nil
 }

@@ -28,8 +28,14 @@ type tile struct{ Title, Figure, Unit, Text, Event string }
 
 func answerOf(view *summary.View, s *summary.Session) answer {
 	plan, v := view.State.Plan(), s.Validation
-	kept, variants := s.Count(events.Keep), len(s.Verdicts)+len(s.Pending)
-	tally := fmt.Sprintf("Kept %d of %s", kept, count(variants, "variant"))
+	kept, variants := s.Count(events.Keep), len(s.Tried())+len(undecided(view, s))
+	tally, ahead := fmt.Sprintf("Kept %d of %s", kept, count(variants, "variant")), count(variants, "variant")+" to try"
+	switch {
+	case s.Search != nil && variants == 0:
+		tally, ahead = "The search found nothing worth a proof in "+count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever")+" to search"
+	case s.Search != nil:
+		tally, ahead = tally+", with "+count(s.Search.Probes, "probe"), ahead+", and then the search"
+	}
 	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
 	case s.Imported != nil:
@@ -37,7 +43,7 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	case plan.Workload == nil:
 		a = scoreAnswer(view, s)
 	case !view.State.Baseline.Known() && running:
-		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", count(variants, "variant")+" to try."
+		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", ahead+"."
 	case !view.State.Baseline.Known():
 		a.Figure, a.Of, a.Tone = "No result", "the baseline was never measured", bad
 	case s.Mode == events.ModeRegression && running:
@@ -68,8 +74,11 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 			// A rerun measures the gain whatever its verdict, which may be against it for another reason.
 			a.Of, a.Tone = a.Of+", not kept: "+reason(s.Verdicts[0].Reason), bad
 		}
+	case running && s.Search != nil && s.Search.Detail == nil && len(undecided(view, s)) == 0:
+		a.Figure, a.Of = "Searching", fmt.Sprintf("%s so far, %d kept", count(s.Search.Probes, "probe"), kept)
+		a.Basis = "The gain is measured at the end, on fresh launches."
 	case running:
-		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), variants), fmt.Sprintf("variants decided, %d kept", kept)
+		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Tried()), variants), fmt.Sprintf("variants decided, %d kept", kept)
 		a.Basis = "The gain is measured at the end, on fresh launches."
 	case kept > 0:
 		a.Figure, a.Of, a.Basis, a.Tone = "Unconfirmed", "the recipe has no validated gain", tally+".", warn
@@ -126,7 +135,7 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	}
 	if view.State.Plan().Workload != nil && view.State.Baseline.Known() && !s.Best.AccuracyChecked {
 		text := "Nothing in this session could have shown a drop in the answers."
-		if slices.ContainsFunc(s.Verdicts, func(v summary.Verdict) bool { return v.AccuracyChecked }) {
+		if slices.ContainsFunc(s.Tried(), func(v summary.Verdict) bool { return v.AccuracyChecked }) {
 			text = "The recipe holds a change whose answers were not compared with the baseline’s."
 		}
 		all = append(all, caveat{warn, "Accuracy was not checked", text})

@@ -41,13 +41,17 @@ func (b *builder) sittings() []sitting {
 	baseline := b.cite(b.State.Baseline.Ref.ID)
 	all := []sitting{{Name: "Baseline", Link: baseline, Card: first.Sheet().Card()}}
 	for i, c := range b.quoted.Contrasts {
+		at := b.verdictOf(c.Variant)
+		if isProbe(&b.State, c.Variant) && (at < 0 || b.page.Verdicts[at].Reason != events.AccuracyDrop) {
+			continue // only a loss is worth a probe's row
+		}
 		row := sitting{
 			Anchor: fmt.Sprintf("flips-%d", i+1), Name: c.Variant, Card: c.Card,
 			Contrasted: true, Lost: c.Lost, Won: c.Won, Flipped: c.Lost + c.Won, Flips: b.flips(c.Flips),
 		}
 		if c.Variant == "" {
 			row.Name, row.Link = "Baseline, launched again", baseline
-		} else if at := slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == c.Variant }); at >= 0 {
+		} else if at >= 0 {
 			row.Link = "#" + verdictAnchor(at)
 		}
 		for n := range row.Flips {
@@ -56,6 +60,11 @@ func (b *builder) sittings() []sitting {
 		all = append(all, row)
 	}
 	return all
+}
+
+// verdictOf returns the place of a variant's verdict, or -1.
+func (b *builder) verdictOf(name string) int {
+	return slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == name })
 }
 
 func (b *builder) flips(quoted []dossier.Flip) []flip {

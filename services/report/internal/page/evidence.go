@@ -58,8 +58,9 @@ type output struct {
 func (b *builder) groups() []group {
 	s, state := b.page.Session, &b.State
 	var last []group
-	if attempts := state.OfPurpose(events.ForValidation); len(attempts) > 0 {
-		g := group{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(attempts, nil)}
+	validated, superseded := b.onTheRecipe(events.ForValidation)
+	if len(validated) > 0 {
+		g := group{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(validated, nil)}
 		if v := s.Validation; v.GainPct != nil {
 			g.Figure, g.Facts = gain(v.GainPct), comparisonFacts(v.Comparison, g.Link)
 		}
@@ -70,17 +71,50 @@ func (b *builder) groups() []group {
 		all = append(all, group{Anchor: "baseline", Name: "Baseline", Link: b.cite(state.Baseline.Ref.ID), Attempts: b.attempts(attempts, nil)})
 	}
 	for i, v := range s.Verdicts {
-		all = append(all, b.verdict(i, v))
+		if v.Origin != events.FromProbe {
+			all = append(all, b.verdict(i, v))
+		}
 	}
 	for i, name := range s.Pending {
 		if attempts := state.OfVariant(name); len(attempts) > 0 {
 			all = append(all, group{Anchor: verdictAnchor(len(s.Verdicts) + i), Name: name, Outcome: "undecided", Attempts: b.attempts(attempts, nil)})
 		}
 	}
-	if attempts := state.OfPurpose(events.ForSweep); len(attempts) > 0 {
-		last = append(last, group{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(attempts, nil)})
+	swept, sweptEarlier := b.onTheRecipe(events.ForSweep)
+	if len(swept) > 0 {
+		last = append(last, group{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(swept, nil)})
+	}
+	if superseded = append(superseded, sweptEarlier...); len(superseded) > 0 {
+		g := group{Anchor: "earlier", Name: "Validations and sweeps of earlier recipes", Attempts: b.attempts(superseded, nil)}
+		for _, v := range state.Validations {
+			if v.Ref != state.Validation.Ref {
+				g.Facts = append(g.Facts, fact{stackWords(v.Data.Stack), gain(v.Data.GainPct), b.cite(v.Ref.ID)})
+			}
+		}
+		last = append(last, g)
 	}
 	return append(all, last...)
+}
+
+// onTheRecipe parts a validation's or a sweep's attempts from those on a stack that has grown since.
+func (b *builder) onTheRecipe(purpose events.Purpose) (current, earlier []*sharedstate.Attempt) {
+	for _, a := range b.State.OfPurpose(purpose) {
+		if len(a.Request.Data.Stack) < len(b.State.Stack) {
+			earlier = append(earlier, a)
+		} else {
+			current = append(current, a)
+		}
+	}
+	return current, earlier
+}
+
+func (b *builder) probeGroups() (all []group) {
+	for i, v := range b.page.Verdicts {
+		if v.Origin == events.FromProbe {
+			all = append(all, b.verdict(i, v))
+		}
+	}
+	return all
 }
 
 func (b *builder) verdict(i int, v summary.Verdict) group {
@@ -92,6 +126,12 @@ func (b *builder) verdict(i int, v summary.Verdict) group {
 		Attempts: b.attempts(b.State.OfVariant(v.Variant), b.Event(v.ID).Causes),
 	}
 	add := func(name, value string) { g.Facts = append(g.Facts, fact{name, value, link}) }
+	if v.Origin != events.FromPlan && v.Origin != events.FromImport {
+		add("Origin", string(v.Origin))
+	}
+	if v.Note != "" {
+		add("Note", v.Note)
+	}
 	if v.DegradeReason != nil {
 		add("Fell back because", *v.DegradeReason)
 	}

@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/summary"
 	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/plot"
 )
 
@@ -24,10 +25,12 @@ type gainAxis struct {
 type gainRow struct {
 	Name, Anchor, Tone string
 	Outcome, Reason    string
-	Figure, Under      string
-	Axis               *gainAxis
-	Whisker            *plot.Whisker
-	Bar                *plot.Span
+	// Settings is the change that a variant of the search makes, which its name does not tell.
+	Settings      string
+	Figure, Under string
+	Axis          *gainAxis
+	Whisker       *plot.Whisker
+	Bar           *plot.Span
 }
 
 // gainPlot is a list of rows over one axis.
@@ -69,7 +72,7 @@ func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
 func verdictAnchor(i int) string { return fmt.Sprintf("verdict-%d", i+1) }
 
 func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
-	if len(s.Verdicts)+len(s.Pending) == 0 {
+	if len(s.Tried())+len(undecided(view, s)) == 0 {
 		return nil
 	}
 	asked := view.Grading.Asked
@@ -83,15 +86,18 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 		threshold, p.Caption = 0, "The verdicts and gains are the source’s own."
 	}
 	var comparisons []events.Comparison
-	for _, v := range s.Verdicts {
+	for _, v := range s.Tried() {
 		comparisons = append(comparisons, v.Comparison)
 	}
 	scale := gainScale(threshold, comparisons)
 	p.Axis = newGainAxis(scale)
 	p.Axis.Band = new(scale.Span(0, threshold))
 	for i, v := range s.Verdicts {
+		if v.Origin == events.FromProbe {
+			continue
+		}
 		row := gainRow{
-			Name: v.Variant, Anchor: verdictAnchor(i), Tone: tone(v.Outcome, v.Reason),
+			Name: v.Variant, Anchor: verdictAnchor(i), Tone: tone(v.Outcome, v.Reason), Settings: settingsOf(&view.State, v.Variant),
 			Outcome: string(v.Outcome), Reason: reason(v.Reason), Figure: gain(v.GainPct), Axis: p.Axis,
 		}
 		if v.GainPct != nil {
@@ -108,13 +114,24 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 		}
 		p.Rows = append(p.Rows, row)
 	}
-	for _, name := range s.Pending {
-		p.Rows = append(p.Rows, gainRow{Name: name, Tone: plain, Reason: "undecided", Figure: unmeasured, Axis: p.Axis})
-		if len(view.State.OfVariant(name)) > 0 {
-			p.Rows[len(p.Rows)-1].Anchor = verdictAnchor(len(p.Rows) - 1)
+	for i, name := range s.Pending {
+		if isProbe(&view.State, name) {
+			continue
 		}
+		row := gainRow{Name: name, Tone: plain, Reason: "undecided", Settings: settingsOf(&view.State, name), Figure: unmeasured, Axis: p.Axis}
+		if len(view.State.OfVariant(name)) > 0 {
+			row.Anchor = verdictAnchor(len(s.Verdicts) + i)
+		}
+		p.Rows = append(p.Rows, row)
 	}
 	return p
+}
+
+func settingsOf(state *sharedstate.State, name string) string {
+	if v, _ := state.Variant(name); v.Searched() {
+		return v.Note
+	}
+	return ""
 }
 
 // stackOf draws each KEEP as a step on the one before, and then what the validation made of the whole.
@@ -128,7 +145,7 @@ func stackOf(s *summary.Session) *gainPlot {
 		if v.Outcome != events.Keep || v.GainPct == nil {
 			continue
 		}
-		total := (100+totals[len(totals)-1])*(1+*v.GainPct/100) - 100
+		total := compound(totals[len(totals)-1], *v.GainPct)
 		totals = append(totals, total)
 		p.Rows = append(p.Rows, gainRow{
 			Name: v.Variant, Anchor: verdictAnchor(i), Tone: good, Reason: fmt.Sprintf("step %d", len(p.Rows)+1),

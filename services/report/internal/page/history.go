@@ -69,6 +69,10 @@ func happened(e *events.Event) string {
 		return what
 	case *events.BaselineEstablished:
 		return "The baseline was established"
+	case *events.VariantQueued:
+		return strings.TrimSuffix(fmt.Sprintf("The gate queued %s: %s", data.Variant.Name, data.Variant.Note), ": ")
+	case *events.SearchPaused:
+		return "The search paused. " + data.Detail
 	case *events.VerdictReached:
 		return fmt.Sprintf("%s %s: %s", data.Outcome, data.Variant, reason(data.Reason))
 	case *events.SessionEnded:

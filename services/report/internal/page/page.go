@@ -44,22 +44,23 @@ type session struct {
 	Shown, Total int
 	Last         *events.Event
 
-	Answer       answer
-	Caveats      []caveat
-	Tiles        []tile
-	Recipe       *recipeLine
-	Gains, Stack *gainPlot
-	Facts        []fact
-	Remarks      []string
-	Launched     *plot.Chart
-	Frontier     *plot.Chart
-	SweepLink    string
-	Latency      *latency
-	Sittings     []sitting
-	Misses       []flip
-	Groups       []group
-	WhatIf       *whatIf
-	History      history
+	Answer              answer
+	Caveats             []caveat
+	Tiles               []tile
+	Recipe              *recipeLine
+	Gains, Stack        *gainPlot
+	Searched            *searched
+	Facts               []fact
+	Remarks             []string
+	Launched            *plot.Chart
+	Frontier            *plot.Chart
+	SweepLink           string
+	Latency             *latency
+	Sittings            []sitting
+	Misses              []flip
+	Groups, ProbeGroups []group
+	WhatIf              *whatIf
+	History             history
 
 	// Links holds the link to each event that a figure cites, by id, and Embedded those events that are on the page.
 	Links    map[string]string
@@ -110,15 +111,17 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Sweep.Ref} {
 		b.cite(ref.ID)
 	}
-	for _, v := range s.Verdicts {
+	for _, v := range s.Tried() {
 		b.cite(v.ID)
 	}
+	p.Searched = searchOf(s)
 	p.Facts, p.Remarks = b.facts(), b.remarks()
 	p.Launched, p.Latency = b.launches(), b.latency()
 	p.SweepLink = cmp.Or(b.cite(d.State.Sweep.Ref.ID), b.cite(d.State.Started.Ref.ID))
 	p.Frontier = frontierOf(s.Sweep, p.SweepLink)
 	p.Groups = b.groups()
 	p.Sittings, p.Misses = b.sittings(), b.flips(quoted.Misses)
+	p.ProbeGroups = b.probeGroups()
 	p.WhatIf, p.History = b.whatIf(query), b.history()
 	if !p.Served {
 		p.Sections = p.sections()
@@ -135,6 +138,7 @@ func (p *session) sections() []fact {
 		}
 	}
 	add(p.Gains != nil, "Variants", "#variants")
+	add(p.Searched != nil, "Search", "#search")
 	add(p.Sweep != nil, "Load", "#sweep")
 	add(p.Latency != nil, "Latency", "#latency")
 	add(p.Sittings != nil, "Accuracy", "#answers")

@@ -44,7 +44,7 @@ type scenarioRow struct {
 
 func (b *builder) whatIf(query url.Values) *whatIf {
 	plan := b.State.Plan()
-	if len(b.State.Verdicts) == 0 || plan.Workload == nil || plan.Rerun != nil {
+	if len(b.page.Tried()) == 0 || plan.Workload == nil || plan.Rerun != nil {
 		return nil
 	}
 	w := &whatIf{Query: query, Objectives: replay.Objectives(plan), Metrics: metrics.Keys()}
@@ -115,9 +115,9 @@ func (b *builder) judge(s *scenario) {
 	if s.RunsOut = result.Replay.RunsOut; len(s.RunsOut) > maxRunsOut {
 		s.RunsOut = append(s.RunsOut[:maxRunsOut-1], fmt.Sprintf("The command below lists %d more.", len(s.RunsOut)-maxRunsOut+1))
 	}
-	for i, v := range result.Replay.Variants {
+	for _, v := range result.Replay.Variants {
 		if v.Changed() || s.Asked {
-			s.Rows = append(s.Rows, scenarioRow{v, verdictAnchor(i)})
+			s.Rows = append(s.Rows, scenarioRow{v, verdictAnchor(b.verdictOf(v.Variant))})
 		}
 	}
 }

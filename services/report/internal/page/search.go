@@ -1,0 +1,129 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+	"gainsay/projections/sharedstate"
+	"gainsay/services/report/internal/plot"
+)
+
+// searched is how the search went.
+type searched struct {
+	Lede   string
+	Chart  *plot.Chart
+	Probes []probe
+}
+
+type probe struct {
+	Name, Anchor, Settings, Finding, Tone string
+	// Gain is against the stack that it was tried on, and Total against the baseline.
+	Gain, Total *float64
+}
+
+// The series of the search's chart.
+const (
+	bestSoFar = iota
+	usableProbes
+	unusableProbes
+	keptProofs
+)
+
+func searchOf(s *summary.Session) *searched {
+	if s.Search == nil {
+		return nil
+	}
+	out := &searched{Lede: fmt.Sprintf("%s of %s", count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever"))}
+	if s.Search.Cycles > 1 {
+		out.Lede += " in " + count(s.Search.Cycles, "cycle")
+	}
+	out.Lede += ". " + *cmp.Or(s.Search.Detail, new(""))
+
+	series := []plot.Series{
+		bestSoFar:      {Name: "Best so far", Class: "baseline"},
+		usableProbes:   {Name: "Probe", Class: "running", Marked: true, Scattered: true},
+		unusableProbes: {Name: "Unusable", Class: bad, Marked: true, Scattered: true},
+		keptProofs:     {Name: "Kept", Class: good, Marked: true, Scattered: true},
+	}
+	add := func(to int, p plot.Point) { series[to].Points = append(series[to].Points, p) }
+	var unmeasured []plot.Point
+	stack, best := 0.0, 0.0
+	for i, v := range s.Verdicts {
+		var total *float64
+		if v.GainPct != nil {
+			total = new(compound(stack, *v.GainPct))
+		}
+		point := plot.Point{X: float64(len(out.Probes) + 1), Y: *cmp.Or(total, new(0.0)), Href: "#" + verdictAnchor(i)}
+		if v.Outcome == events.Keep && total != nil {
+			stack, best = *total, max(best, *total)
+			if point.X--; len(out.Probes) > 0 {
+				point.X += 0.5
+			}
+			point.Title = fmt.Sprintf("%s was kept: %s", v.Variant, gain(total))
+			add(keptProofs, point)
+		}
+		if v.Origin != events.FromProbe {
+			continue
+		}
+		row := probe{Name: v.Variant, Anchor: verdictAnchor(i), Settings: v.Note, Gain: v.GainPct, Total: total}
+		point.Title = fmt.Sprintf("%s, %s: %s", v.Variant, gain(total), v.Note)
+		switch {
+		case v.Outcome == events.Skipped:
+			row.Finding, row.Tone = "not run", plain
+		case !usable(v) || total == nil:
+			row.Finding, row.Tone, point.Title = reason(v.Reason), bad, fmt.Sprintf("%s, %s: %s", v.Variant, reason(v.Reason), v.Note)
+			if total == nil {
+				unmeasured = append(unmeasured, point)
+			} else {
+				add(unusableProbes, point)
+			}
+		default:
+			add(usableProbes, point)
+			add(bestSoFar, plot.Point{X: point.X, Y: best})
+			best = max(best, *total)
+		}
+		add(bestSoFar, plot.Point{X: point.X, Y: best})
+		out.Probes = append(out.Probes, row)
+	}
+	if len(out.Probes) > 0 {
+		out.Chart = searchChart(series, unmeasured, len(out.Probes))
+	}
+	return out
+}
+
+// searchChart gives the probes that measured nothing a line of their own, below every gain.
+func searchChart(series []plot.Series, unmeasured []plot.Point, probes int) *plot.Chart {
+	chart := &plot.Chart{Title: "Every probe, in order", XLabel: "Probe", YLabel: "Gain over the baseline", Series: series}
+	_, gains := chart.Values()
+	gains = append(gains, 0, 5)
+	y := plot.Linear(gains...)
+	if len(unmeasured) > 0 {
+		y = plot.Linear(append(gains, 2*y.Ticks[0].Value-y.Ticks[1].Value)...)
+	}
+	y.Ticks = newGainAxis(y).Ticks
+	for _, p := range unmeasured {
+		p.Y, y.Ticks[0].Label = y.Ticks[0].Value, "failed"
+		series[unusableProbes].Points = append(series[unusableProbes].Points, p)
+	}
+	return chart.Lay(plot.Linear(0, 5, float64(probes)+0.5), y)
+}
+
+// usable reports whether nothing but its speed speaks against a probe.
+func usable(v summary.Verdict) bool {
+	return slices.Contains([]events.Reason{events.GainUnproven, events.GainBelowThreshold, events.Regressed}, v.Reason)
+}
+
+func compound(firstPct, secondPct float64) float64 { return (100+firstPct)*(1+secondPct/100) - 100 }
+
+func isProbe(state *sharedstate.State, name string) bool {
+	v, _ := state.Variant(name)
+	return v.Origin() == events.FromProbe
+}
+
+// undecided names the variants that have no verdict yet, and could be kept.
+func undecided(view *summary.View, s *summary.Session) []string {
+	return slices.DeleteFunc(slices.Clone(s.Pending), func(name string) bool { return isProbe(&view.State, name) })
+}
