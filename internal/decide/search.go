@@ -38,6 +38,9 @@ func (d decider) search() []events.Draft {
 	if !d.searching() || slices.ContainsFunc(pending, mayKeep) || len(pending) > 0 && (d.free() == 0 || len(pending) >= min(d.width(), maxProbing)) {
 		return nil
 	}
+	if engine := d.s.Best.Engine; engine != d.plan.Server.Baseline.Engine {
+		return draft(pause(stopConverged, "A kept variant runs on %s, which the levers are not for.", engine).pause)
+	}
 	v := d.survey()
 	for _, verdict := range d.s.Verdicts[max(0, len(d.s.Verdicts)-lastFew):] {
 		if verdict.Data.Outcome == events.Failed {

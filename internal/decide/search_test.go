@@ -64,6 +64,10 @@ func TestASearchProvesItsFindsTogetherAndAvoidsWhatHarms(t *testing.T) {
 	}
 }
 
+func TestASearchFindsAGainThatALargerLossHid(t *testing.T) {
+	wantBest(t, start(t, searching("A", "B")).finish(t, effects{"A": faster(1.5), "B": faster(0.5)}.world()), "A")
+}
+
 func TestASearchThatFindsNothingKeepsNothing(t *testing.T) {
 	doc := start(t, searching("A", "B", "C")).finish(t, effects{"A": faster(0.9)}.world())
 	if len(doc.Best.Stack) > 0 || doc.Status != events.StatusCompleted || *doc.StopReason != "global_converged" || doc.Search.Probes == 0 {

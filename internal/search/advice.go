@@ -59,7 +59,7 @@ type Advice struct {
 	// Probe is the point most worth a screen, or nil. Answers says that it should answer the questions too.
 	Probe   Point
 	Answers bool
-	// Untried is a point with a setting that has never been launched and might run, or nil.
+	// Untried is a point with a setting that has not had a fair launch and might run, or nil.
 	Untried Point
 }
 
@@ -68,8 +68,8 @@ const (
 	contenders = 32
 	// restarts is how many more climbs each gets, from other points than the stack.
 	restarts = 2
-	// clutter is what a setting has to gain to be worth its place on the launch line.
-	clutter = 0.0025
+	// slump is a loss, as a log ratio, that could hide another setting's gain.
+	slump = 0.1
 )
 
 // option is a point, with what the models make of it.
@@ -121,22 +121,29 @@ func Advise(e Evidence) Advice {
 		a.speed.expect(p)
 	}
 	advice.Probe, advice.Answers = a.probe(best, rng)
-	advice.Untried = a.untried(best)
+	advice.Untried = a.untried()
 	return advice
 }
 
-// untried guards against a gain far larger than the prior allows for.
-func (a *adviser) untried(best *option) Point {
-	for lever, options := range a.neighbours(best.point) {
+// untried guards against effects far larger than the prior allows for. A setting has had its
+// chance once it has run alone, or in a launch that no other setting dragged down.
+func (a *adviser) untried() Point {
+	fair := a.Launches[0].Score - max(slump, 3*a.speed.noise)
+	for lever, options := range a.neighbours(a.Stack) {
 		for _, o := range options {
 			has := func(p Point) bool { return p[lever] == o.point[lever] }
-			if a.mayProbe(o) && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Serving.Passed, has) {
+			fairly := func(l Launch) bool { return has(l.Point) && l.Score > fair }
+			alone := holds(a.Serving.Passed, o.point) || holds(a.Serving.Passed, make(Point, len(o.point)).with(lever, o.point[lever]))
+			if a.mayProbe(o) && !alone && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Launches, fairly) {
 				return o.point
 			}
 		}
 	}
 	return nil
 }
+
+// clutter is what a setting has to gain to be worth its place on the launch line.
+func (a *adviser) clutter() float64 { return max(a.MinGain/2, a.speed.noise/5) }
 
 func (a *adviser) option(p Point) *option {
 	key := p.key()
@@ -186,10 +193,10 @@ func (a *adviser) climb(from Point, weights []float64, usable func(Point) bool) 
 		steepest := 0.0
 		for lever, l := range a.Space.levers {
 			was := p[lever]
-			here := a.speed.part(weights, p, lever) - clutter*indicator(was > 0)
+			here := a.speed.part(weights, p, lever) - a.clutter()*indicator(was > 0)
 			for level := range len(l.Settings) + 1 {
 				p[lever] = level
-				if rise := a.speed.part(weights, p, lever) - clutter*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
+				if rise := a.speed.part(weights, p, lever) - a.clutter()*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
 					step, steepest = choice{lever, level}, rise
 				}
 			}
@@ -222,7 +229,7 @@ func (a *adviser) best() *option {
 		for _, level := range o.point {
 			settings += indicator(level > 0)
 		}
-		return o.keeps.share()*o.gain - clutter*settings
+		return o.keeps.share()*o.gain - a.clutter()*settings
 	}
 	best := a.option(a.Stack)
 	most := worth(best)
