@@ -5,9 +5,9 @@ import (
 	"io"
 	"strings"
 
-	"gainsay/events"
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/verify"
+	"gainsay/internal/english"
 )
 
 // Verification prints the answer, then what was checked and what was not.
@@ -25,21 +25,19 @@ func Verification(w io.Writer, r *verify.Report) error {
 		p.line("%s%s", red.Render("problem: "), Word(problem))
 	}
 	if r.OK {
-		p.prose("Record     ", fmt.Sprintf("%s and %s match their hashes", count(r.Events, "event"), count(r.Blobs, "blob")))
-		p.prose("Metrics    ", fmt.Sprintf("%s computed again, from %s", count(r.Loads, "load"), count(r.Requests, "request record")))
-		p.prose("Grades     ", count(r.Grades, "answer")+" graded again")
-		p.prose("Decisions  ", fmt.Sprintf("%d made again by the rules, with %s", r.Decisions, count(r.Verdicts, "verdict")))
+		p.prose("Record     ", fmt.Sprintf("%s and %s match their hashes", english.Count(r.Events, "event"), english.Count(r.Blobs, "blob")))
+		p.prose("Metrics    ", fmt.Sprintf("%s computed again, from %s", english.Count(r.Loads, "load"), english.Count(r.Requests, "request record")))
+		p.prose("Grades     ", english.Count(r.Grades, "answer")+" graded again")
+		p.prose("Decisions  ", fmt.Sprintf("%d made again by the rules, with %s", r.Decisions, english.Count(r.Verdicts, "verdict")))
 	}
 	if r.Signer != nil {
-		standing := map[bool]string{true: "pinned", false: "unchecked"}[r.SignerChecked]
-		p.line("Signer     %s (%s, over %s)", Word(*r.Signer), standing, count(r.SignedEvents, "event"))
+		standing := "unchecked"
+		if r.SignerChecked {
+			standing = "pinned"
+		}
+		p.line("Signer     %s (%s, over %s)", Word(*r.Signer), standing, english.Count(r.SignedEvents, "event"))
 	}
-	if len(r.Notes) > 0 {
-		p.line("")
-	}
-	for _, note := range r.Notes {
-		p.prose(yellow.Render("note: "), note)
-	}
+	p.noteList(r.Notes)
 	return p.flush(w)
 }
 
@@ -54,13 +52,11 @@ func Replay(w io.Writer, r *replay.Result) error {
 		return Session(w, r.View)
 	}
 	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
-	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), count(len(r.Replay.Variants), "verdict")))
+	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), english.Count(len(r.Replay.Variants), "verdict")))
 	if r.Search != nil {
-		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", count(r.Search.Probes, "probe")))
+		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", english.Count(r.Search.Probes, "probe")))
 	}
-	if r.Simulated {
-		p.line("%s", yellow.Render("SIMULATED: these figures come from the simulator, not from a real engine."))
-	}
+	p.warnIf(r.Simulated, simulatedWarning)
 	var rows [][]string
 	for _, v := range r.Replay.Variants {
 		now, nowGain, remarks := "undecided", unmeasured, []string{}
@@ -78,7 +74,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 	if len(rows) > 0 {
 		p.line("")
 		p.table("", "llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
-		p.headline(&r.Session, r.View.State.Plan())
+		p.headline(r.View, &r.Session)
 	}
 	if len(r.Replay.RunsOut) > 0 {
 		p.line("\n%s", bold.Render("Where the evidence runs out"))
@@ -90,8 +86,4 @@ func Replay(w io.Writer, r *replay.Result) error {
 		p.line("\n%s\n  %s", bold.Render(recipeTitle(&r.Session)), Text(*r.Best.Recipe))
 	}
 	return p.flush(w)
-}
-
-func ruling(o events.Outcome, reason events.Reason) string {
-	return outcome(o) + " " + Word(string(reason))
 }

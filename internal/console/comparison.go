@@ -5,10 +5,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gainsay/internal/compare"
+	"gainsay/internal/english"
 	"gainsay/internal/evaluation"
 )
 
@@ -28,14 +28,12 @@ func Comparison(w io.Writer, c *compare.Comparison) error {
 	p.table("", "lrrrrrrrrr", cardHeader(Word(c.A.Task)), rows)
 	p.line("")
 	if c.B == nil {
-		if !c.Complete {
-			p.line("%s", yellow.Render("INCOMPLETE: answers are missing."))
-		}
+		p.warnIf(!c.Complete, "INCOMPLETE: answers are missing.")
 		p.prose("", referenceLine(c.Reference))
 		return p.flush(w)
 	}
 	if !c.Complete {
-		p.prose("", yellow.Render(fmt.Sprintf("INCOMPLETE: answers are missing, and %s left out. The rest need not be a fair sample.", count(c.Unpaired, "item"))))
+		p.prose("", yellow.Render(fmt.Sprintf("INCOMPLETE: answers are missing, and %s left out. The rest need not be a fair sample.", english.Count(c.Unpaired, "item"))))
 	}
 	p.table("", "lrrrrrrl", []string{"paired", "items", "both", "only A", "only B", "neither", "McNemar p", ""},
 		[][]string{pairedRow("empty counted as wrong", c.Table), pairedRow("answered by both", c.Answered)})
@@ -54,12 +52,7 @@ func Comparison(w io.Writer, c *compare.Comparison) error {
 		p.line("\n%s", bold.Render(fmt.Sprintf("Flipped, %s (%d)", Word(kind), len(flips[kind]))))
 		p.prose("  ", some(flips[kind]))
 	}
-	if len(c.Notes) > 0 {
-		p.line("")
-	}
-	for _, note := range c.Notes {
-		p.prose(yellow.Render("note: "), Text(note))
-	}
+	p.noteList(c.Notes)
 	return p.flush(w)
 }
 
@@ -78,14 +71,12 @@ func origin(run *evaluation.Header) string {
 }
 
 func pairedRow(name string, t compare.Table) []string {
-	row := []string{name}
-	for _, n := range []int{t.Items, t.Both, t.OnlyA, t.OnlyB, t.Neither} {
-		row = append(row, strconv.Itoa(n))
-	}
+	const significance = 0.05
+	row := append([]string{name}, numbers(t.Items, t.Both, t.OnlyA, t.OnlyB, t.Neither)...)
 	switch {
 	case t.McNemarP == nil:
 		return append(row, unmeasured, "")
-	case *t.McNemarP >= 0.05:
+	case *t.McNemarP >= significance:
 		return append(row, pValue(*t.McNemarP), "no difference shown")
 	case t.OnlyA > t.OnlyB:
 		return append(row, pValue(*t.McNemarP), "A is better")

@@ -7,17 +7,13 @@ package console
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
-
-	"gainsay/events"
 )
 
 // pageWidth is where prose wraps when the terminal does not say, or is wider.
@@ -77,6 +73,24 @@ func (p *page) prose(lead, text string) {
 		}
 		p.line("%s", strings.TrimRight(line, " "))
 		lead = indent
+	}
+}
+
+const simulatedWarning = "SIMULATED: these figures come from the simulator, not from a real engine."
+
+func (p *page) warnIf(applies bool, warning string) {
+	if applies {
+		p.line("%s", yellow.Render(warning))
+	}
+}
+
+// noteList prints notes after a blank line, if there are any.
+func (p *page) noteList(notes []string) {
+	if len(notes) > 0 {
+		p.line("")
+	}
+	for _, note := range notes {
+		p.prose(yellow.Render("note: "), Text(note))
 	}
 }
 
@@ -142,82 +156,3 @@ func Text(s string) string {
 
 // Word is [Text] for what must stay on one line.
 func Word(s string) string { return strings.ReplaceAll(Text(s), "\n", `\n`) }
-
-func outcome(o events.Outcome) string {
-	switch o {
-	case events.Keep:
-		return green.Render(string(o))
-	case events.Failed:
-		return red.Render(string(o))
-	case events.Skipped:
-		return faint.Render(string(o))
-	}
-	return yellow.Render(string(o))
-}
-
-const unmeasured = "-"
-
-func gain(v *float64) string {
-	if v == nil {
-		return unmeasured
-	}
-	return fmt.Sprintf("%+.1f%%", *v)
-}
-
-func interval(v *[2]float64) string {
-	if v == nil {
-		return unmeasured
-	}
-	return gain(&v[0]) + " to " + gain(&v[1])
-}
-
-// Share writes a score from 0 to 1 as a percentage.
-func Share(v *float64) string {
-	if v == nil {
-		return unmeasured
-	}
-	return fmt.Sprintf("%.1f%%", 100**v)
-}
-
-// figure writes a measurement with about four digits.
-func figure(v *float64) string {
-	if v == nil {
-		return unmeasured
-	}
-	decimals := 0
-	if *v != 0 {
-		decimals = min(max(3-int(math.Floor(math.Log10(math.Abs(*v)))), 0), 4)
-	}
-	return strconv.FormatFloat(*v, 'f', decimals, 64)
-}
-
-func unit(metric string) string {
-	switch {
-	case strings.HasSuffix(metric, "_ms"):
-		return "ms"
-	case metric == "request_throughput" || metric == "goodput":
-		return "requests/s"
-	case strings.HasPrefix(metric, "e2e_norm"):
-		return "tokens/s a user"
-	}
-	return "tokens/s"
-}
-
-// Duration rounds d to what a person would say.
-func Duration(d time.Duration) string {
-	if d >= time.Hour {
-		return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
-	}
-	return d.Round(time.Second).String()
-}
-
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/internal/evaluation"
 	"gainsay/internal/recipe"
 	"gainsay/internal/summary"
@@ -55,14 +56,14 @@ func cardHeader(first string) []string {
 	return []string{first, "items", "correct", "wrong", "empty", "truncated", "errored", "missing", "score", "score_answered"}
 }
 
+// cardRow has a question mark for the kinds of failure that a source does not tell apart.
 func cardRow(name string, card events.Scorecard, itemised bool) []string {
-	row := []string{Word(name)}
-	for i, n := range []int{card.Items, card.Correct, card.Wrong, card.Empty, card.Truncated, card.Errored, card.Missing} {
-		if row = append(row, strconv.Itoa(n)); !itemised && i >= 3 && i <= 5 {
-			row[i+1] = "?"
-		}
+	failures := []string{"?", "?", "?"}
+	if itemised {
+		failures = numbers(card.Empty, card.Truncated, card.Errored)
 	}
-	return append(row, Share(card.Score), Share(card.ScoreAnswered))
+	return slices.Concat([]string{Word(name)}, numbers(card.Items, card.Correct, card.Wrong), failures,
+		[]string{strconv.Itoa(card.Missing), Share(card.Score), Share(card.ScoreAnswered)})
 }
 
 func (p *page) measures(s *summary.Session) {
@@ -95,20 +96,6 @@ func referenceLine(r *summary.Reference) string {
 		line += fmt.Sprintf(" (the score's 95%% interval is %s to %s; exact binomial p = %s)", Share(&r.ScoreInterval[0]), Share(&r.ScoreInterval[1]), pValue(*r.P))
 	}
 	return line + ". That score was not measured here, so nothing is paired."
-}
-
-func pValue(p float64) string {
-	if p < 0.001 {
-		return fmt.Sprintf("%.1e", p)
-	}
-	return fmt.Sprintf("%.3f", p)
-}
-
-func known[T any](v *T) string {
-	if v == nil {
-		return unmeasured
-	}
-	return Word(fmt.Sprint(*v))
 }
 
 func (p *page) provenance(s *summary.Session) {
@@ -144,7 +131,7 @@ func DryRun(w io.Writer, dry *evaluation.DryRun) error {
 	const shown = 3
 	p := newPage(w)
 	p.line("%s: %s, each asked %s, at temperature 0 with a limit of %s", bold.Render(dry.Task.Name),
-		count(dry.Task.Items, "item"), count(dry.Task.Repeats, "time"), count(dry.MaxTokens, "token"))
+		english.Count(dry.Task.Items, "item"), english.Count(dry.Task.Repeats, "time"), english.Count(dry.MaxTokens, "token"))
 	p.line("Server  %s\nData    %s", known(cmp.Or(dry.Command, dry.URL)), dry.DataHash)
 	for _, key := range slices.Sorted(maps.Keys(dry.ExtraBody)) {
 		p.line("Body    %s: %s", Word(key), Word(string(dry.ExtraBody[key])))

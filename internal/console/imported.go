@@ -24,7 +24,8 @@ func (p *page) imported(s *summary.Session) {
 				rows = append(rows, []string{key, figure(value), unit(key)})
 			}
 		}
-		if p.line(""); len(rows) > 0 {
+		p.line("")
+		if len(rows) > 0 {
 			p.table("", "lrl", []string{"baseline", "value", ""}, rows)
 		}
 		for _, problem := range m.Problems {

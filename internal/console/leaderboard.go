@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/projections/leaderboard"
 )
 
@@ -57,14 +58,12 @@ func (p *page) board(b leaderboard.Board) {
 		axis += ", baselines of regression tests"
 	}
 	p.line("%s", axis)
-	if !b.Evidence {
-		p.line("%s", yellow.Render("IMPORTED: these figures are their sources' own, and carry no evidence."))
-	}
+	p.warnIf(!b.Evidence, "IMPORTED: these figures are their sources' own, and carry no evidence.")
 	var rows [][]string
 	for _, e := range b.Entries {
 		hardware := known(e.Hardware)
 		if e.GPUs != nil && *e.GPUs > 0 {
-			hardware += "; " + count(*e.GPUs, "GPU") + " used"
+			hardware += "; " + english.Count(*e.GPUs, "GPU") + " used"
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(*e.Rank), Word(e.Name), figure(e.Value), figure(e.Baseline), gain(e.GainPct),

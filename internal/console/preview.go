@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gainsay/events"
 	"gainsay/internal/forecast"
 )
 
@@ -39,7 +40,7 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 	switch {
 	case v.Task == nil:
 		p.prose("Accuracy   ", "not checked")
-	case v.Task.Name == "quality_gate":
+	case v.Task.Name == events.QualityGate:
 		p.prose("Accuracy   ", "the script's own quality_gate")
 	default:
 		p.prose("Accuracy   ", fmt.Sprintf("%d %s items, with a margin of %g points", v.Task.Items, v.Task.Name, v.Task.MaxDropPct))

@@ -10,6 +10,8 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"gainsay/events"
+	"gainsay/internal/engine"
+	"gainsay/internal/english"
 	"gainsay/internal/forecast"
 	"gainsay/internal/summary"
 	"gainsay/projections/sharedstate"
@@ -47,10 +49,10 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	defer p.mu.Unlock()
 	switch data := e.Data.(type) {
 	case *events.MeasurementSized:
-		p.say(fmt.Sprintf("each measurement is %s: %s", count(data.Requests, "request"), data.Basis))
+		p.say(fmt.Sprintf("each measurement is %s: %s", english.Count(data.Requests, "request"), data.Basis))
 	case *events.BaselineEstablished:
 		if data.NoisePct != nil {
-			p.say(fmt.Sprintf("baseline established over %s, which vary by %.1f%%", count(data.Launches, "launch"), *data.NoisePct))
+			p.say(fmt.Sprintf("baseline established over %s, which vary by %.1f%%", english.Count(data.Launches, "launch"), *data.NoisePct))
 		}
 	case *events.VerdictReached:
 		p.say(verdictLine(data, s))
@@ -97,8 +99,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 	defer p.mu.Unlock()
 	a := s.Open()
 	if a == nil {
-		idle := s.Started.Known() && s.Plan().AwaitProposals && s.Baseline.Known() && len(s.Pending()) == 0 && !s.WindDown.Known() && (s.Plan().Search == nil || s.SearchPause.Known())
-		if idle && p.attempt != nil {
+		if p.attempt != nil && awaitsProposals(s) {
 			p.clearStatus()
 			p.attempt = nil
 			p.say("waiting for 'gainsay propose' or 'gainsay stop'")
@@ -111,7 +112,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 		line += ": " + activity(a)
 	}
 	if others := len(s.Unsettled) - 1; others > 0 {
-		line += fmt.Sprintf(", and %s", count(others, "other attempt"))
+		line += fmt.Sprintf(", and %s", english.Count(others, "other attempt"))
 	}
 	if left, ok := forecast.Left(s); ok {
 		line += fmt.Sprintf(", about %s left", Duration(roughly(left)))
@@ -124,6 +125,15 @@ func (p *Progress) Update(s *sharedstate.State) {
 		p.say(line)
 	}
 	p.attempt = a
+}
+
+// awaitsProposals reports whether a session has nothing to do until someone proposes a variant.
+func awaitsProposals(s *sharedstate.State) bool {
+	if !s.Baseline.Known() || s.WindDown.Known() || !s.Plan().AwaitProposals {
+		return false
+	}
+	searching := s.Plan().Search != nil && !s.SearchPause.Known()
+	return !searching && len(s.Pending()) == 0
 }
 
 // Close removes the status line.
@@ -204,10 +214,10 @@ func activity(a *sharedstate.Attempt) string {
 		}
 		switch {
 		case t.Ended.Known():
-		case !t.Ready.Known() && t.Launch.Engine != "script":
+		case !t.Ready.Known() && t.Launch.Engine != engine.Script:
 			return "starting" + side
 		case len(t.Measured) < len(t.Loads):
-			return fmt.Sprintf("measuring%s (%s)", side, count(t.Requests, "request"))
+			return fmt.Sprintf("measuring%s (%s)", side, english.Count(t.Requests, "request"))
 		case t.Questions != nil:
 			return fmt.Sprintf("answering (%d of %d)", t.Answered, t.Questions.Count())
 		default:

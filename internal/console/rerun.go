@@ -43,10 +43,9 @@ func RerunCommands(w io.Writer, plan *events.Plan) error {
 func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	p, c := newPage(w), r.Rerun
 	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
-	if r.Simulated {
-		p.line("%s", yellow.Render("SIMULATED: these figures come from the simulator, not from a real engine."))
-	}
-	switch p.line(""); {
+	p.warnIf(r.Simulated, simulatedWarning)
+	p.line("")
+	switch {
 	case c.Confirmed && c.Agrees != nil && !*c.Agrees:
 		p.line("%s", yellow.Render("Confirmed, but the two gains differ by more than their noise."))
 	case c.Confirmed:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gainsay/internal/english"
 	"gainsay/internal/summary"
 )
 
@@ -16,9 +17,9 @@ func (p *page) search(s *summary.Session) {
 	if s.Search == nil {
 		return
 	}
-	line := fmt.Sprintf("%s of %s", count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever"))
+	line := fmt.Sprintf("%s of %s", english.Count(s.Search.Probes, "probe"), english.Count(len(s.Search.Levers), "lever"))
 	if s.Search.Cycles > 1 {
-		line += " in " + count(s.Search.Cycles, "cycle")
+		line += " in " + english.Count(s.Search.Cycles, "cycle")
 	}
 	setbacks := map[string]int{}
 	for _, v := range s.Probes() {

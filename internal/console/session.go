@@ -3,11 +3,13 @@ package console
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/internal/metrics"
 	"gainsay/internal/summary"
 	"gainsay/projections/grading"
@@ -23,12 +25,10 @@ func Session(w io.Writer, view *summary.View) error {
 	}
 	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
 	if s.Imported == nil {
-		status += fmt.Sprintf(", %s in %s", count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
+		status += fmt.Sprintf(", %s in %s", english.Count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
 	}
 	p.line("%s", Word(status))
-	if s.Simulated {
-		p.line("%s", yellow.Render("SIMULATED: these figures come from the simulator, not from a real engine."))
-	}
+	p.warnIf(s.Simulated, simulatedWarning)
 	if s.Detail != nil {
 		p.line("")
 		p.prose("", Text(*s.Detail))
@@ -36,7 +36,7 @@ func Session(w io.Writer, view *summary.View) error {
 	if plan.Workload == nil {
 		p.evaluation(s)
 	} else if view.State.Baseline.Known() {
-		p.headline(s, plan)
+		p.headline(view, s)
 		p.verdicts(s)
 		p.sweep(s.Sweep)
 	}
@@ -48,11 +48,12 @@ func Session(w io.Writer, view *summary.View) error {
 	return p.flush(w)
 }
 
-func (p *page) headline(s *summary.Session, plan *events.Plan) {
+func (p *page) headline(view *summary.View, s *summary.Session) {
 	p.line("")
-	v, kept := s.Validation, s.Count(events.Keep)
-	tally := fmt.Sprintf("Kept %d of %s", kept, count(len(s.Tried())+len(s.Pending), "variant"))
-	if s.Search != nil && len(s.Tried())+len(s.Pending) == 0 {
+	plan, v := view.State.Plan(), s.Validation
+	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
+	tally := fmt.Sprintf("Kept %d of %s", kept, english.Count(variants, "variant"))
+	if s.Search != nil && variants == 0 {
 		tally = "The search found no gain to prove"
 	}
 	switch {
@@ -68,7 +69,7 @@ func (p *page) headline(s *summary.Session, plan *events.Plan) {
 			style, claim = yellow, claim+", unconfirmed"
 		}
 		p.line("%s", style.Render(claim))
-		p.line("95%% interval %s, from %s of launches against the baseline", interval(v.GainIntervalPct), count(v.Pairs, "fresh pair"))
+		p.line("95%% interval %s, from %s of launches against the baseline", interval(v.GainIntervalPct), english.Count(v.Pairs, "fresh pair"))
 	case s.Status == events.StatusRunning:
 		p.line("%s", bold.Render(tally+" so far"))
 	case kept > 0:
@@ -78,24 +79,29 @@ func (p *page) headline(s *summary.Session, plan *events.Plan) {
 	}
 
 	p.line("")
+	p.prose("Speed     ", speedLine(s, plan))
+	p.prose("Accuracy  ", accuracyLine(s))
+	p.search(s)
+}
+
+func speedLine(s *summary.Session, plan *events.Plan) string {
 	metric := grading.Resolve(plan.Grading, nil, nil).Metric()
 	if metrics.Value(s.Baseline.Metrics, metric) == nil {
 		metric = "output_throughput"
 	}
 	value := func(m *events.Metrics) string { return figure(metrics.Value(m, metric)) }
 	speed := value(s.Baseline.Metrics) + " " + unit(metric)
-	if v.Metrics != nil {
-		speed = fmt.Sprintf("%s, up from %s", value(v.Metrics)+" "+unit(metric), value(v.BaselineMetrics))
-		if !v.Confirmed || metrics.LowerIsBetter(metric) {
-			speed = strings.Replace(speed, "up from", "against", 1)
+	if v := s.Validation; v.Metrics != nil {
+		relation := "against"
+		if v.Confirmed && !metrics.LowerIsBetter(metric) {
+			relation = "up from"
 		}
+		speed = fmt.Sprintf("%s %s, %s %s", value(v.Metrics), unit(metric), relation, value(v.BaselineMetrics))
 	}
 	if noise := s.Baseline.NoisePct; noise != nil {
 		speed += fmt.Sprintf("; the baseline varies by %.1f%% between launches", *noise)
 	}
-	p.prose("Speed     ", speed)
-	p.prose("Accuracy  ", accuracyLine(s))
-	p.search(s)
+	return speed
 }
 
 func accuracyLine(s *summary.Session) string {
@@ -103,7 +109,7 @@ func accuracyLine(s *summary.Session) string {
 	switch {
 	case s.Task == nil || card == nil:
 		return "not checked"
-	case s.Task.Name == "quality_gate":
+	case s.Task.Name == events.QualityGate:
 		return "the script's own quality_gate"
 	}
 	line := fmt.Sprintf("the baseline scores %s on %d %s items", Share(card.Score), s.Task.Items, s.Task.Name)
@@ -112,6 +118,9 @@ func accuracyLine(s *summary.Session) string {
 	}
 	if flips := s.Baseline.FlipPct; flips != nil {
 		line += fmt.Sprintf(", and %.1f%% flip between launches", *flips)
+	}
+	if slices.Contains(s.Validation.Notes, events.NoteAccuracyUninformative) {
+		return line + "; that is too low for a drop to show, so accuracy is not checked"
 	}
 	return line + fmt.Sprintf("; a KEEP is proven to lose at most %g points", s.Task.MaxDropPct)
 }
@@ -180,8 +189,12 @@ func (p *page) sweep(sweep *events.SweepFinished) {
 		if r.Speedup != nil {
 			speedup = fmt.Sprintf("%.2fx", *r.Speedup)
 		}
-		if r.GuardHolds != nil {
-			remark = map[bool]string{true: "guard holds ", false: "guard broken "}[*r.GuardHolds]
+		switch {
+		case r.GuardHolds == nil:
+		case *r.GuardHolds:
+			remark = "guard holds "
+		default:
+			remark = "guard broken "
 		}
 		if sweep.BestConc != nil && *sweep.BestConc == r.Conc {
 			remark += "(largest speedup)"
@@ -207,12 +220,7 @@ func (p *page) notes(s *summary.Session) {
 			notes = append(notes, n)
 		}
 	}
-	if len(notes) > 0 {
-		p.line("")
-	}
-	for _, n := range notes {
-		p.prose(yellow.Render("note: "), Text(n))
-	}
+	p.noteList(notes)
 }
 
 func recipeTitle(s *summary.Session) string {

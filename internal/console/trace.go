@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/engine"
+	"gainsay/internal/english"
 	"gainsay/internal/metrics"
 	"gainsay/internal/recipe"
 	"gainsay/projections/grading"
@@ -145,13 +146,16 @@ func (d tracing) attempt(root *branch, a *lineage.Attempt) {
 		if len(h.GPUs) > 0 {
 			gpus = fmt.Sprintf(", %d x %s, driver %s", len(h.GPUs), h.GPUs[0].Name, h.GPUs[0].Driver)
 		}
-		b.add("", "host %s: %s/%s, %s%s", h.Name, h.OS, h.Arch, count(h.Cores, "core"), gpus)
+		b.add("", "host %s: %s/%s, %s%s", h.Name, h.OS, h.Arch, english.Count(h.Cores, "core"), gpus)
 	}
 	for _, t := range a.Trials {
 		trial := b.add(t.Event.ID, "%s: %s", t.Side, recipe.Shell(t.Argv, t.Env, nil))
 		if r := t.Ready; r != nil {
-			trial.add("", "ready in %s: model %s%s%s%s", r.Boot.Round(time.Millisecond), r.Model.Name,
-				labelled(", sha256 ", r.Model.SHA256), labelled(", engine ", r.EngineVersion), map[bool]string{true: ", SIMULATED"}[r.Simulated])
+			model := r.Model.Name + labelled(", sha256 ", r.Model.SHA256) + labelled(", engine ", r.EngineVersion)
+			if r.Simulated {
+				model += ", SIMULATED"
+			}
+			trial.add("", "ready in %s: model %s", r.Boot.Round(time.Millisecond), model)
 		}
 		for _, l := range t.Loads {
 			d.load(trial, l)
@@ -175,7 +179,7 @@ func (d tracing) load(trial *branch, l *lineage.Load) {
 	for _, batch := range l.Batches {
 		records += len(batch.Requests)
 	}
-	basis := count(records, "request record")
+	basis := english.Count(records, "request record")
 	if l.Result != nil {
 		basis = "the result file " + l.Result.SHA256
 	}
@@ -220,7 +224,7 @@ func (d tracing) answers(trial *branch, all []*lineage.Answer) {
 			flipped = append(flipped, a)
 		}
 	}
-	b := trial.add("", "%s: %d correct, %d flipped from the baseline's", count(len(all), "answer"), correct, len(flipped))
+	b := trial.add("", "%s: %d correct, %d flipped from the baseline's", english.Count(len(all), "answer"), correct, len(flipped))
 	shown := flipped[:min(len(flipped), shownFlips)]
 	if d.full {
 		shown = all

@@ -90,7 +90,7 @@ func (v *visitor) sees(selector, text string) {
 
 func (s *stage) file() string {
 	path := filepath.Join(s.TempDir(), "report.html")
-	s.must(os.WriteFile(path, []byte(s.report()), 0o600))
+	testenv.Check(s, os.WriteFile(path, []byte(s.report()), 0o600))
 	return "file://" + path
 }
 

@@ -20,7 +20,8 @@ func sign(ctx context.Context, log *eventlog.Log, session string, key checkpoint
 	signed := false
 	err := log.Reader(eventlog.Filter{Session: session}).Read(ctx, func(e *events.Event) error {
 		tree.Add(e.Raw)
-		if _, signed = e.Data.(*events.CheckpointSigned); e.Chain == events.Documents(session) {
+		_, signed = e.Data.(*events.CheckpointSigned)
+		if e.Chain == events.Documents(session) {
 			head = e
 		}
 		return nil

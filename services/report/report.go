@@ -36,12 +36,13 @@ func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 		Forget: func(string) {}, // nothing is held between wakes
 		Reconcile: func(ctx context.Context, session string) error {
 			due, err := reportDue(ctx, log, session)
-			if due {
-				err = sign(ctx, log, session, cfg.Signer)
+			if err != nil || !due {
+				return err
 			}
-			if due && err == nil {
-				_, err = Write(ctx, log, session)
+			if err := sign(ctx, log, session, cfg.Signer); err != nil {
+				return err
 			}
+			_, err = Write(ctx, log, session)
 			return err
 		},
 	})

@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/sessions"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 var tags = regexp.MustCompile(`(?s)<style>.*?</style>|<script.*?</script>|<section id="events">.*?</section>|<[^>]*>`)
@@ -128,7 +129,7 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		{name: "unconfirmed", variant: "faster", play: func(s *stage) { s.faded = true; s.finish() },
 			want: []string{"Unconfirmed.", "output throughput, unconfirmed", "Launch line (unconfirmed)"}},
 		{name: "withdrawn", variant: "faster", play: func(s *stage) {
-			s.must(sessions.Request(s.Context(), s.log, s.finish().session, &events.SessionWithdrawn{Reason: "a noisy neighbour"}))
+			testenv.Check(s, sessions.Request(s.Context(), s.log, s.finish().session, &events.SessionWithdrawn{Reason: "a noisy neighbour"}))
 		}, want: []string{"Withdrawn. Do not use these figures. The reason given: a noisy neighbour"}},
 		{name: "latency", variant: "faster", plan: func(p *events.Plan) { p.Grading.Objective = "ttft_p50_ms" },
 			want: []string{"speed-up in time to first token (p50)"}},

@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/sessions"
+	"gainsay/internal/testenv"
 )
 
 func searching(words ...string) events.Plan {
@@ -66,7 +67,7 @@ func TestAnEarlierRecipesValidationIsSetApart(t *testing.T) {
 	s.until(func() bool { return s.state.Validation.Known() })
 	again := events.Variant{Name: "again", ArgsMode: "append", ExtraArgs: []string{"--again", "faster"}}
 	_, err := sessions.Propose(t.Context(), s.log, s.session, &events.VariantsProposed{Variants: []events.Variant{again}})
-	s.must(err)
+	testenv.Check(s, err)
 	page := s.finish().report()
 	says(t, page, "Kept 2 of 2 variants", "Validations and sweeps of earlier recipes baseline + faster +2", "Origin proposal")
 	checkLinks(t, page)

@@ -14,6 +14,7 @@ import (
 	"gainsay/internal/metrics"
 	"gainsay/internal/sessions"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report"
 )
@@ -57,15 +58,8 @@ func onLog(t *testing.T, log *eventlog.Log, plan events.Plan) *stage {
 	t.Helper()
 	id, err := sessions.Start(t.Context(), log, plan, nil)
 	s := &stage{T: t, log: log, session: id, reader: log.Reader(eventlog.Filter{Session: id}), requests: 16}
-	s.must(err)
+	testenv.Check(s, err)
 	return s
-}
-
-func (s *stage) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }
 
 func (s *stage) append(chain events.Chain, after *events.Event, payloads ...events.Payload) []*events.Event {
@@ -75,7 +69,7 @@ func (s *stage) append(chain events.Chain, after *events.Event, payloads ...even
 		drafts = append(drafts, events.Draft{Data: p})
 	}
 	stored, err := s.log.Append(s.Context(), chain, after, drafts...)
-	s.must(err)
+	testenv.Check(s, err)
 	return stored
 }
 
@@ -83,13 +77,13 @@ func (s *stage) append(chain events.Chain, after *events.Event, payloads ...even
 func (s *stage) until(done func() bool) *stage {
 	s.Helper()
 	for {
-		s.must(s.reader.Read(s.Context(), s.state.Apply))
+		testenv.Check(s, s.reader.Read(s.Context(), s.state.Apply))
 		if s.state.Ended.Known() || done() {
 			return s
 		}
 		if drafts := decide.Decide(&s.state); len(drafts) > 0 {
 			_, err := s.log.Append(s.Context(), events.Decisions(s.session), s.state.LastDecision, drafts...)
-			s.must(err)
+			testenv.Check(s, err)
 		} else {
 			s.play(s.state.Unsettled[0].Request.Data)
 		}
@@ -101,7 +95,7 @@ func (s *stage) finish() *stage { return s.until(func() bool { return false }) }
 func (s *stage) report() string {
 	s.Helper()
 	html, err := report.Write(s.Context(), s.log, s.session)
-	s.must(err)
+	testenv.Check(s, err)
 	return string(html)
 }
 
@@ -111,7 +105,7 @@ func (s *stage) play(asked *events.TrialRequested) {
 	for i, trial := range asked.Trials {
 		argv := trial.Launch.Argv
 		stderr, err := s.log.PutBlob(s.Context(), strings.NewReader(strings.Repeat("loading\n", 2000)+hostileLog))
-		s.must(err)
+		testenv.Check(s, err)
 		script = append(script, &events.TrialStarted{Trial: i, Argv: argv})
 		if slices.Contains(argv, "crash") {
 			failure = &events.Failure{Cause: events.OutOfMemory, Detail: "no room for the cache"}

@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/fleet"
+	"gainsay/internal/testenv"
 	"gainsay/services/report"
 )
 
@@ -24,7 +25,7 @@ var (
 func (s *stage) web(cfg report.WebConfig) http.Handler {
 	s.Helper()
 	handler, err := report.Web(s.log, cfg)
-	s.must(err)
+	testenv.Check(s, err)
 	return handler
 }
 
@@ -149,7 +150,7 @@ func TestWebServesWhatTheFileLeavesOut(t *testing.T) {
 	}
 
 	other, err := s.log.PutBlob(t.Context(), strings.NewReader("another blob"))
-	s.must(err)
+	testenv.Check(s, err)
 	for path, want := range map[string]int{
 		path + "/logs/" + other.SHA256: 404, path + "/events/decisions/none": 404, path + "/events/*/none": 404, path + "/requests/none/0/0": 404,
 		"/sessions/none": 404, "/sessions/*": 404, "/none": 404, list + "?from=600": 404, list + "?from=-1": 400, path + "?at=soon": 400, path + "?at=0": 400,
@@ -175,7 +176,7 @@ func TestWebShowsTheFleet(t *testing.T) {
 	s := newStage(t, tuning())
 	h := s.web(report.WebConfig{Listen: loopback})
 	says(t, get(h, "/fleet").Body.String(), "No launcher has announced itself")
-	s.must(fleet.Announce(t.Context(), s.log, fleet.Launcher{ID: "a", Host: "node-1", Slots: []fleet.Slot{
+	testenv.Check(s, fleet.Announce(t.Context(), s.log, fleet.Launcher{ID: "a", Host: "node-1", Slots: []fleet.Slot{
 		{Hardware: "1x H100", GPUs: []string{"0"}, Trial: &fleet.Trial{Session: s.session, Name: "test", Purpose: events.ForPair, Variant: new(hostileName)}},
 		{Hardware: "1x H100", GPUs: []string{"1"}, Aside: &fleet.Aside{Reason: "the GPU is occupied"}},
 		{Hardware: "1x H100", GPUs: []string{"2"}},

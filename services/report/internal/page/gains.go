@@ -72,7 +72,7 @@ func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
 func verdictAnchor(i int) string { return fmt.Sprintf("verdict-%d", i+1) }
 
 func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
-	if len(s.Tried())+len(undecided(view, s)) == 0 {
+	if len(s.Tried())+len(view.Undecided(s)) == 0 {
 		return nil
 	}
 	asked := view.Grading.Asked

@@ -34,8 +34,11 @@ func (b *builder) history() history {
 		})
 	}
 	var h history
+	// Counting from the end keeps the latest.
+	last := len(moments) - 1
+	every := last/maxMoments + 1
 	for i, m := range moments {
-		if every := (len(moments)-1)/maxMoments + 1; (len(moments)-1-i)%every != 0 {
+		if (last-i)%every != 0 {
 			continue
 		}
 		s := stop{
@@ -43,7 +46,8 @@ func (b *builder) history() history {
 			Elapsed: console.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: stackWords(m.Stack),
 		}
 		if v := m.Validation; v != nil && v.GainPct != nil {
-			if s.Gain = gain(v.GainPct); !v.Confirmed {
+			s.Gain = gain(v.GainPct)
+			if !v.Confirmed {
 				s.Gain += ", unconfirmed"
 			}
 		}

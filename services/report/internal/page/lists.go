@@ -42,7 +42,8 @@ func Fleet(w io.Writer, status *fleet.Status) error {
 	}{frame: frame{Title: "Fleet", Tab: "fleet", Served: true, Live: true}, Status: status}
 	for _, l := range status.Launchers {
 		for _, slot := range l.Slots {
-			if p.Slots++; l.StateOf(slot) == fleet.Busy {
+			p.Slots++
+			if l.StateOf(slot) == fleet.Busy {
 				p.Busy++
 			}
 		}

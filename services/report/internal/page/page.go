@@ -104,7 +104,8 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	b := &builder{Dossier: d, quoted: quoted, page: p, eventRoom: maxEventBytes, requestRoom: maxRequests}
 
 	p.Answer, p.Caveats, p.Tiles, p.Recipe = answerOf(&d.View, s), caveatsOf(&d.View, s), tilesOf(&d.View, s), recipeOf(&d.View, s)
-	if p.Gains = gainsOf(&d.View, s); d.State.Plan().Rerun == nil {
+	p.Gains = gainsOf(&d.View, s)
+	if d.State.Plan().Rerun == nil {
 		p.Stack = stackOf(s)
 	}
 	// What the answer rests on has the first claim on the room for events.

@@ -47,9 +47,10 @@ var templates = sync.OnceValue(func() *template.Template {
 		"ms": milliseconds, "moment": moment, "measure": measureOf, "capital": capital, "reason": reason, "tone": tone,
 		"share": console.Share, "duration": console.Duration, "text": console.Text,
 		"fraction": func(v float64) string { return console.Share(&v) },
-		"stack":    stackWords, "spaced": spaced, "times": times, "kind": kind, "seconds": func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) },
-		"short": func(hash string) string { return hash[:min(len(hash), 12)] },
-		"holds": func(b *bool) bool { return b != nil && *b },
-		"is":    func(p *int, n int) bool { return p != nil && *p == n },
+		"stack":    stackWords, "spaced": spaced, "times": times, "kind": kind,
+		"seconds": func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) },
+		"short":   func(hash string) string { return hash[:min(len(hash), 12)] },
+		"holds":   func(b *bool) bool { return b != nil && *b },
+		"is":      func(p *int, n int) bool { return p != nil && *p == n },
 	}).ParseFS(sources, "templates/*.html"))
 })

@@ -122,8 +122,3 @@ func isProbe(state *sharedstate.State, name string) bool {
 	v, _ := state.Variant(name)
 	return v.Origin() == events.FromProbe
 }
-
-// undecided names the variants that have no verdict yet, and could be kept.
-func undecided(view *summary.View, s *summary.Session) []string {
-	return slices.DeleteFunc(slices.Clone(s.Pending), func(name string) bool { return isProbe(&view.State, name) })
-}

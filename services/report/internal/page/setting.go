@@ -120,7 +120,7 @@ func workloadWords(w *events.Workload) string {
 		return number(&r.Min) + "–" + number(&r.Max)
 	}
 	words := w.Kind
-	if w.Kind == "synthetic" && w.OutputTokens != nil {
+	if w.Kind == events.KindSynthetic && w.OutputTokens != nil {
 		words += fmt.Sprintf(", %s tokens in and %s out", span(w.InputTokens), span(*w.OutputTokens))
 	}
 	if w.Rate != nil {

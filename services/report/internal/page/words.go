@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 )
 
 const unmeasured = "–"
@@ -65,12 +66,7 @@ func milliseconds(d time.Duration) string { return digits(d.Seconds()*1000) + " 
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun = strings.Replace(noun+"s", "chs", "ches", 1)
-	}
-	return number(&n) + " " + noun
-}
+func count(n int, noun string) string { return number(&n) + " " + english.Plural(n, noun) }
 
 // measure is how a key of events.Metrics, or an objective, reads to a person.
 type measure struct{ Name, Unit string }

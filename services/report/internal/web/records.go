@@ -17,7 +17,7 @@ const requestsAPage = 200
 // event serves an event's stored bytes.
 func (s *server) event(w http.ResponseWriter, r *http.Request) error {
 	filter := eventlog.Filter{Session: r.PathValue("session"), Chain: r.PathValue("chain")}
-	if !validName.MatchString(filter.Session) || !validName.MatchString(filter.Chain) {
+	if !events.ValidName(filter.Session) || !events.ValidName(filter.Chain) {
 		return notFound("event")
 	}
 	var raw []byte
@@ -44,7 +44,8 @@ func (s *server) output(w http.ResponseWriter, r *http.Request) error {
 		for _, a := range d.State.Attempts {
 			for _, t := range a.Trials {
 				for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
-					if blob = out.Blob; blob.SHA256 == r.PathValue("hash") {
+					if out.Blob.SHA256 == r.PathValue("hash") {
+						blob = out.Blob
 						return nil
 					}
 				}
@@ -72,7 +73,8 @@ func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
 	list := page.RequestList{Session: r.PathValue("session"), Load: dossier.LoadKey{Attempt: r.PathValue("attempt"), Trial: trial, Load: load}, From: from}
 	err = s.shelf.with(r.Context(), list.Session, func(d *dossier.Dossier) error {
 		kept := d.Load(list.Load)
-		if list.Total, list.End = kept.Requests, kept.End; trialErr != nil || loadErr != nil || from >= list.Total {
+		list.Total, list.End = kept.Requests, kept.End
+		if trialErr != nil || loadErr != nil || from >= list.Total {
 			return notFound("list of requests")
 		}
 		return nil
@@ -85,7 +87,8 @@ func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
 	err = s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
 		if batch, ok := e.Data.(*events.RequestsRecorded); ok && batch.Trial == trial && batch.Load == load {
 			for i := range batch.Requests {
-				if seen++; seen > from && seen <= until {
+				seen++
+				if seen > from && seen <= until {
 					list.Requests = append(list.Requests, dossier.Reduce(&batch.Requests[i], e.ID))
 				}
 			}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -47,11 +46,9 @@ type row struct {
 	entry *leaderboard.Entry
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
-
 // with calls fn on the session's dossier, which is current and which fn must not keep.
 func (s *shelf) with(ctx context.Context, session string, fn func(*dossier.Dossier) error) error {
-	if !validName.MatchString(session) {
+	if !events.ValidName(session) {
 		return notFound("session")
 	}
 	f := s.take(session)

@@ -1,0 +1,58 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/summary"
+)
+
+// caveat is something that a reader must know before quoting the answer.
+type caveat struct{ Tone, Title, Text string }
+
+func caveatsOf(view *summary.View, s *summary.Session) []caveat {
+	var all []caveat
+	if s.Status == events.StatusWithdrawn {
+		all = append(all, caveat{bad, "Withdrawn", "Do not use these figures. The reason given: " + *s.Detail})
+	}
+	if ended := view.State.Ended.Data; ended != nil && ended.Status != events.StatusCompleted {
+		all = append(all, caveat{bad, capital(string(ended.Status)), strings.TrimSpace(ended.Detail + " (" + ended.StopReason + ")")})
+	}
+	if s.Imported != nil {
+		return append(all, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
+	}
+	if rerun := view.State.Plan().Rerun; rerun != nil {
+		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",
+			rerun.Session, gain(rerun.Claim.GainPct), interval(rerun.Claim.GainIntervalPct))})
+	}
+	if s.Simulated {
+		all = append(all, caveat{warn, "Simulated", "These figures come from the simulator, not from a real engine."})
+	}
+	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed {
+		text := "The recipe as a whole has not been measured against the baseline."
+		if validation := view.State.Validation.Data; validation != nil && validation.Problem != nil {
+			text = "The validation ended early: " + *validation.Problem + "."
+		} else if validation != nil {
+			text = "The validation’s interval does not lie above zero."
+		}
+		all = append(all, caveat{warn, "Unconfirmed", text})
+	}
+	if view.State.Plan().Workload != nil && view.State.Baseline.Known() && !s.Best.AccuracyChecked {
+		text := "Nothing in this session could have shown a drop in the answers."
+		if slices.ContainsFunc(s.Tried(), func(v summary.Verdict) bool { return v.AccuracyChecked }) {
+			text = "The recipe holds a change whose answers were not compared with the baseline’s."
+		}
+		all = append(all, caveat{warn, "Accuracy was not checked", text})
+	}
+	for _, n := range view.State.Notes {
+		if n.Code == events.NoteEvalInfrastructure {
+			all = append(all, caveat{warn, "The evaluation may be at fault", n.Text})
+		}
+	}
+	for _, text := range view.Grading.Notes() {
+		all = append(all, caveat{warn, "Mixed axes", text})
+	}
+	return all
+}

@@ -1,0 +1,68 @@
+package page
+
+import (
+	"fmt"
+
+	"gainsay/events"
+	"gainsay/internal/console"
+	"gainsay/internal/metrics"
+	"gainsay/internal/summary"
+	"gainsay/projections/grading"
+)
+
+// tile is one figure beside the answer.
+type tile struct{ Title, Figure, Unit, Text, Event string }
+
+// axisOf returns the axis that the baseline can be read on.
+func axisOf(view *summary.View) grading.Axis {
+	var anchor []*events.LoadMeasured
+	if baseline := view.State.Baseline.Data; baseline != nil && baseline.Metrics != nil {
+		anchor = append(anchor, &events.LoadMeasured{Metrics: *baseline.Metrics})
+	}
+	return grading.Resolve(view.Grading.Asked, anchor, nil)
+}
+
+func tilesOf(view *summary.View, s *summary.Session) []tile {
+	if s.Baseline.Metrics == nil || s.Imported != nil {
+		return nil
+	}
+	key, v, baseline := axisOf(view).Metric(), s.Validation, view.State.Baseline.Ref.ID
+	if v.GradedOn != nil && metrics.Value(v.Metrics, *v.GradedOn) != nil {
+		key = *v.GradedOn
+	}
+	m := measureOf(key)
+	speed := tile{capital(m.Name), figure(metrics.Value(s.Baseline.Metrics, key)), m.Unit, "The baseline’s median launch.", baseline}
+	if v.Metrics != nil {
+		speed.Figure, speed.Event = figure(metrics.Value(v.Metrics, key)), *v.ID
+		speed.Text = "Against " + figure(metrics.Value(v.BaselineMetrics, key)) + " for the baseline. Each is its side’s median launch."
+	}
+	noise := tile{"Baseline noise", percent(s.Baseline.NoisePct), "",
+		"Standard deviation over " + count(view.State.Baseline.Data.Launches, "launch") + " of the baseline.", baseline}
+	return []tile{speed, accuracyTile(s, baseline), noise}
+}
+
+func accuracyTile(s *summary.Session, baseline string) tile {
+	card := s.Baseline.Accuracy
+	switch {
+	case s.Task != nil && s.Task.Name == events.QualityGate:
+		return tile{"Accuracy", "quality_gate", "", "The script judges its own output.", baseline}
+	case s.Task == nil || card == nil:
+		return tile{"Accuracy", "Not checked", "", "No answers were compared.", ""}
+	}
+	t := tile{Title: "Accuracy on " + s.Task.Name, Event: baseline, Text: "The baseline, on " + count(s.Task.Items, "item") + "."}
+	for _, v := range s.Verdicts {
+		if n := len(s.Best.Stack); n == 0 || v.Variant != s.Best.Stack[n-1] || v.Accuracy == nil {
+			continue
+		}
+		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", console.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))
+		if v.AccuracyChecked {
+			t.Text += fmt.Sprintf(" Proven to lose at most %g points.", s.Task.MaxDropPct)
+		}
+		if s.Mode == events.ModeRegression {
+			t.Title += ", " + v.Variant
+		}
+		card, t.Event = v.Accuracy, v.ID
+	}
+	t.Figure, t.Unit = console.Share(card.Score), "score · "+console.Share(card.ScoreAnswered)+" of answered"
+	return t
+}
