@@ -136,21 +136,15 @@ func (a *app) fromStore(cmd *cobra.Command, typed string, list func(context.Cont
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
 	defer cancel()
-	answer := make(chan []string, 1)
-	go func() {
-		var choices []string
-		if s, err := store.Open(ctx, store.Options{Dir: a.storeDir, URL: a.natsURL, Credentials: a.credsFile}); err == nil {
-			choices = list(ctx, s.Log())
-			_ = s.Close()
+	choices, _ := unlessInterrupted(ctx, func() ([]string, error) {
+		s, err := store.Open(ctx, store.Options{Dir: a.storeDir, URL: a.natsURL, Credentials: a.credsFile})
+		if err != nil {
+			return nil, err
 		}
-		answer <- slices.DeleteFunc(choices, func(choice string) bool { return !strings.HasPrefix(choice, typed) })
-	}()
-	select {
-	case choices := <-answer:
-		return choices
-	case <-ctx.Done():
-		return nil
-	}
+		defer s.Close()
+		return list(ctx, s.Log()), nil
+	})
+	return slices.DeleteFunc(choices, func(choice string) bool { return !strings.HasPrefix(choice, typed) })
 }
 
 // plainWord matches the names that every shell takes as they are. Names come from anyone's plans.

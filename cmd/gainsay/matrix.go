@@ -16,7 +16,6 @@ import (
 	"gainsay/internal/exchange"
 	"gainsay/internal/matrix"
 	"gainsay/internal/outfile"
-	"gainsay/internal/sessions"
 )
 
 func init() { register(matrixCommand) }
@@ -75,7 +74,11 @@ var cellSyntax = regexp.MustCompile(`^([^=]+)@([^=@]+)=(.+)$`)
 
 func (a *app) matrixRuns(ctx context.Context, refs, cells []string, reading exchange.Options) (runs []*evaluation.Run, err error) {
 	if len(refs)+len(cells) == 0 {
-		return a.allEvaluations(ctx)
+		err = a.withStore(ctx, false, func(s *store.Store) (err error) {
+			runs, err = evaluation.All(ctx, s.Log())
+			return err
+		})
+		return runs, err
 	}
 	for _, ref := range refs {
 		run, err := a.findRun(ctx, ref, reading)
@@ -98,35 +101,4 @@ func (a *app) matrixRuns(ctx context.Context, refs, cells []string, reading exch
 	}
 	// Whoever names a run twice meant two runs, even where both would land in one cell.
 	return runs, matrix.Distinct(runs)
-}
-
-// allEvaluations returns the sessions that only evaluate, oldest first.
-func (a *app) allEvaluations(ctx context.Context) (runs []*evaluation.Run, err error) {
-	err = a.withStore(ctx, false, func(s *store.Store) error {
-		headers, err := sessions.List(ctx, s.Log())
-		if err != nil {
-			return err
-		}
-		for _, h := range headers {
-			view, err := sessions.Read(ctx, s.Log(), h.ID)
-			if err != nil {
-				return err
-			}
-			// A run that never got an answer should not displace one that did.
-			doc := view.Session()
-			if card := doc.Baseline.Accuracy; doc.Evaluation == nil || view.State.Plan().Workload != nil || card.Missing == card.Items {
-				continue
-			}
-			run, err := evaluation.Load(ctx, s.Log(), view, "")
-			if err != nil {
-				return err
-			}
-			runs = append(runs, run)
-		}
-		return nil
-	})
-	if err == nil && len(runs) == 0 {
-		err = badinput.Errorf("make one with 'gainsay eval' or 'gainsay import', or name a tuning session", "the store holds no evaluation")
-	}
-	return runs, err
 }

@@ -28,33 +28,32 @@ func (a *app) readText(ctx context.Context, from, what string) ([]byte, error) {
 			fmt.Fprintf(a.stderr, "Paste %s, then press Enter and Ctrl-D.\n", what)
 		}
 	}
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return text, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return unlessInterrupted(ctx, read)
 }
 
-// agrees asks on the terminal. Ctrl-C is a no.
+// agrees asks on the terminal. No reply is a no, and so is Ctrl-C.
 func (a *app) agrees(ctx context.Context, question string) bool {
 	fmt.Fprint(a.stderr, question)
-	replies := make(chan string, 1)
+	reply, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	reply = strings.ToLower(strings.TrimSpace(reply))
+	return reply == "y" || reply == "yes"
+}
+
+// unlessInterrupted waits for work that may not heed ctx, and leaves it to the process's exit once ctx ends.
+func unlessInterrupted[T any](ctx context.Context, work func() (T, error)) (none T, err error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
 	go func() {
-		reply, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no reply is a no
-		replies <- strings.ToLower(strings.TrimSpace(reply))
+		value, err := work()
+		done <- result{value, err}
 	}()
 	select {
-	case reply := <-replies:
-		return reply == "y" || reply == "yes"
+	case r := <-done:
+		return r.value, r.err
 	case <-ctx.Done():
-		return false
+		return none, ctx.Err()
 	}
 }
