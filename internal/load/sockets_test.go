@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,7 +21,6 @@ import (
 	"go.uber.org/goleak"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
 	"gainsay/internal/sim"
 )
 
@@ -37,35 +35,37 @@ func serve(t *testing.T, cfg Config, handler http.Handler) Config {
 }
 
 func TestLargePromptsAndEventsGiveTheServersOwnTiming(t *testing.T) {
-	var mu sync.Mutex
-	var decoding []float64
-	cfg := synthetic(64, 64, 8)
+	const streams = 16
+	cfg := synthetic(streams, streams, 8)
 	cfg.Workload.InputTokens = events.Range{Min: 80_000, Max: 80_000}
-	giant := `"content":"` + strings.Repeat("x", 200<<10) + `"`
-	r, _ := measure(t, serve(t, cfg, scripted(func(s script) {
-		time.Sleep(100 * ms)
-		first := time.Now()
-		s.delta(0, `"content":"a"`)
-		s.delta(300*ms, giant)
-		s.delta(300*ms, fmt.Sprintf(`"content":"%d"`, len(s.body["messages"])))
-		s.finish(8)
-		mu.Lock()
-		defer mu.Unlock()
-		if len(s.body["messages"]) > 350<<10 {
-			decoding = append(decoding, time.Since(first).Seconds()*1000/7)
+	server := func(t *testing.T, gap time.Duration) http.Handler {
+		return scripted(func(s script) {
+			if size := len(s.body["messages"]); size < 350<<10 {
+				t.Errorf("a prompt of only %d bytes", size)
+			}
+			s.delta(gap, `"content":"a"`)
+			s.delta(gap, `"content":"`+strings.Repeat("x", 200<<10)+`"`)
+			s.delta(gap, `"content":"b"`)
+			s.finish(8)
+		})
+	}
+	exactly(t, "by an exact clock", func(t *testing.T) {
+		r, _ := measure(t, inMemory(t, cfg, server(t, 350*ms)))
+		expect(t, r.Metrics, map[string]float64{"ttft_p99_ms": 350, "itl_p99_ms": 350, "tpot_p50_ms": 100})
+	})
+	// A busy machine can make any time longer, and none shorter.
+	t.Run("over sockets", func(t *testing.T) {
+		const gap = 20 * ms
+		_, records := measure(t, serve(t, cfg, server(t, gap)))
+		if len(records) != streams {
+			t.Fatalf("%d requests", len(records))
 		}
-	})))
-	mu.Lock()
-	defer mu.Unlock()
-	m := r.Metrics
-	if *m.Completed != 64 || len(decoding) < 60 {
-		t.Fatalf("%d completed and %d large prompts: %q", *m.Completed, len(decoding), m.Problems)
-	}
-	slices.Sort(decoding)
-	// The server's note of its end may come late, but never early.
-	if ours, servers := *m.TPOTP50MS, decoding[len(decoding)/2]; (ours < 0.8*600/7 || ours > 1.2*servers) && !slices.Contains(m.InvalidReasons, metrics.ClientBound) {
-		t.Errorf("TPOT is %v ms, and the server's own is %v", ours, servers)
-	}
+		for _, r := range records {
+			if r.Error != nil || len(r.Gaps) != 2 || *r.First-r.Sent < gap/2 || r.End-r.Sent < 5*gap/2 {
+				t.Errorf("got %+v", r)
+			}
+		}
+	})
 }
 
 func TestConnectionsAreReused(t *testing.T) {

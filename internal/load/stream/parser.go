@@ -95,7 +95,7 @@ type Parser struct {
 	ended    bool          // nothing more is wanted
 	at       time.Duration // of the read in hand
 	lastText time.Duration
-	textLast bool // the latest event carried text
+	textLast bool // the latest line that is not blank carried text
 }
 
 // Reset prepares for the reply to a request for at most limit tokens, or 0 if
@@ -125,7 +125,9 @@ func (p *Parser) Feed(r Read) {
 	p.at = r.At
 	p.frame(r.Data)
 	texts := p.Chunks - before
-	if texts == 0 || r.Stamped && texts == 1 && p.textLast {
+	// The stamp is the text's own only if nothing came after it, not even the start of an event.
+	ownStamp := r.Stamped && texts == 1 && p.textLast && len(p.events.line) == 0
+	if texts == 0 || ownStamp {
 		return
 	}
 	if before == 0 {

@@ -68,6 +68,7 @@ func (p *Parser) eventLine(line []byte) {
 		e.isError = false
 		return
 	}
+	p.textLast = false
 	if !e.seen {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
@@ -107,7 +108,7 @@ func (p *Parser) dataLine(line, value []byte) {
 		p.fail(Broken, value, streamError)
 		return
 	case bytes.HasPrefix(value, []byte("[DONE]")):
-		p.sawDone, p.textLast, e.data = true, false, e.data[:0]
+		p.sawDone, e.data = true, e.data[:0]
 		return
 	}
 	var c chunk
@@ -133,7 +134,6 @@ func (p *Parser) apply(c *chunk, event []byte) {
 		p.fail(Broken, event, streamError)
 		return
 	}
-	p.textLast = false
 	if c.texts > 0 {
 		p.text()
 	}

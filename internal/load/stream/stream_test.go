@@ -124,6 +124,17 @@ func TestOnlyTextIsTimedAndOnlyUncertainTimesCarryLag(t *testing.T) {
 	}
 }
 
+func TestTextThatSharesAStampWithLaterBytesCarriesLag(t *testing.T) {
+	for later, want := range map[string]time.Duration{"": 0, token("b")[:20]: 300, ": ping\n\n": 300, finish: 300} {
+		var p Parser
+		p.Reset(0, nil)
+		p.Feed(Read{Data: []byte(oldHead + token("a") + later), At: 400, Lag: 300, Stamped: true})
+		if p.FirstLag != want {
+			t.Errorf("before %q the lag is %v, want %v", later, p.FirstLag, want)
+		}
+	}
+}
+
 func TestAnEndlessResponseEndsInBoundedMemory(t *testing.T) {
 	for name, c := range map[string]struct{ start, repeat string }{
 		"headers":    {"HTTP/1.1 200 OK\r\n", "X: y\r\n"},
