@@ -35,9 +35,9 @@ var downloader = &http.Client{Transport: &http.Transport{
 // Download makes dest the file at url, whose SHA-256 must be the one given in
 // hex. It does nothing when dest is already right, and never leaves a wrong or
 // partial dest. progress may be nil; its total is -1 when the server gives none.
-func Download(ctx context.Context, url, sha256, dest string, progress func(done, total int64)) error {
-	sha256 = strings.ToLower(sha256)
-	if hasHash(dest, sha256) {
+func Download(ctx context.Context, url, hash, dest string, progress func(done, total int64)) error {
+	hash = strings.ToLower(hash)
+	if hasHash(dest, hash) {
 		return nil
 	}
 	unlock, err := Lock(ctx, dest)
@@ -45,7 +45,7 @@ func Download(ctx context.Context, url, sha256, dest string, progress func(done,
 		return err
 	}
 	defer unlock()
-	if hasHash(dest, sha256) {
+	if hasHash(dest, hash) {
 		return nil
 	}
 	parsed, err := neturl.Parse(url)
@@ -53,7 +53,7 @@ func Download(ctx context.Context, url, sha256, dest string, progress func(done,
 		return errors.Newf("the address for %s is not a URL", filepath.Base(dest))
 	}
 	parsed.User, parsed.RawQuery = nil, "" // either may hold a credential
-	err = WriteAtomic(dest, func(w io.Writer) error { return fetch(ctx, url, sha256, w, progress) })
+	err = WriteAtomic(dest, func(w io.Writer) error { return fetch(ctx, url, hash, w, progress) })
 	if err != nil && ctx.Err() == nil {
 		err = errors.WithHintf(err, "Check the network (HTTPS_PROXY is honoured), or fetch the file elsewhere and save it as %s", dest)
 	}
@@ -93,7 +93,8 @@ func fetch(ctx context.Context, url, want string, w io.Writer, progress func(don
 	done, total := int64(0), response.ContentLength
 	meter := writerFunc(func(n int) {
 		stall.Reset(stallTimeout)
-		if done += int64(n); progress != nil {
+		done += int64(n)
+		if progress != nil {
 			progress(done, total)
 		}
 	})

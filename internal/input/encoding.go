@@ -80,7 +80,8 @@ func (t *text) survey(size int64) error {
 			return badinput.Errorf("Check that this is the right file, and save it as UTF-8.",
 				"%s:%d: a zero byte, so this is not a text file", t.path, line+bytes.Count(piece[:at], newline))
 		}
-		if seen.add(piece, line); seen.strayLine > 0 && seen.notWestern {
+		seen.add(piece, line)
+		if seen.strayLine > 0 && seen.notWestern {
 			return badinput.Errorf(`Save the file as UTF-8 ("CSV UTF-8" in Excel), or convert it: iconv -f ENCODING -t utf-8`,
 				"%s:%d: byte 0x%02X is not UTF-8, nor is the file Windows-1252: it has another encoding, or mixes two", t.path, seen.strayLine, seen.stray)
 		}
@@ -166,7 +167,9 @@ var (
 func (f *form) trim(first, last []byte) {
 	head, tail := bytes.TrimLeft(first, byteOrderMark), bytes.TrimSuffix(last, []byte{0x1a})
 	if opening, closing := openingFence.Find(head), closingFence.FindIndex(tail); opening != nil && closing != nil {
-		head, tail, f.blank = head[len(opening):], tail[:closing[0]+1], bytes.Count(opening, newline)
+		head = head[len(opening):]
+		tail = tail[:closing[0]+1]
+		f.blank = bytes.Count(opening, newline)
 	}
 	f.start, f.end = int64(len(first)-len(head)), f.end-int64(len(last)-len(tail))
 }

@@ -24,6 +24,7 @@ import (
 	"gainsay/internal/humaneval"
 	"gainsay/internal/plan"
 	"gainsay/internal/task"
+	"gainsay/internal/testenv"
 	"gainsay/internal/workload"
 )
 
@@ -74,26 +75,19 @@ func asImport(read func(context.Context, *exchange.Source, exchange.Options) (*e
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func saved(t testing.TB, folder, text string) string {
 	dir := filepath.Join(t.TempDir(), folder)
 	path := filepath.Join(dir, "samples_x.json")
-	must(0, os.MkdirAll(dir, 0o700))
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	testenv.Check(t, os.MkdirAll(dir, 0o700))
+	testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 func gzipped(text string) string {
 	var buf bytes.Buffer
 	w := gzip.NewWriter(&buf)
-	must(w.Write([]byte(text)))
-	must(0, w.Close())
+	_, _ = w.Write([]byte(text)) // a buffer takes anything
+	_ = w.Close()
 	return buf.String()
 }
 
@@ -107,9 +101,9 @@ var anyFile = map[string]func(string) string{
 	"blank lines":  replacing("\n", "\n\n"),
 	"gzip":         gzipped,
 	"fence":        func(text string) string { return "```text\n" + text + "\n```\n" },
-	"Windows-1252": func(text string) string { return must(charmap.Windows1252.NewEncoder().String(text)) },
+	"Windows-1252": func(text string) string { return testenv.Must(charmap.Windows1252.NewEncoder().String(text)) },
 	"UTF-16": func(text string) string {
-		return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
+		return testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
 	},
 }
 

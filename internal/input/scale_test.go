@@ -12,11 +12,12 @@ import (
 	"gainsay/internal/exchange/colibricsv"
 	"gainsay/internal/exchange/evalplus"
 	"gainsay/internal/exchange/lmeval"
+	"gainsay/internal/testenv"
 )
 
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
-	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	testenv.Must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -60,7 +61,7 @@ func BenchmarkTenfold(b *testing.B) {
 					runtime.GC()
 					runtime.ReadMemStats(&before)
 					start := cpuTime()
-					must(c.read(b.Context(), path))
+					testenv.Must(c.read(b.Context(), path))
 					quickest[i] = min(quickest[i], cpuTime()-start)
 					runtime.ReadMemStats(&after)
 					allocated[i] = after.TotalAlloc - before.TotalAlloc

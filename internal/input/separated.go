@@ -140,9 +140,14 @@ func (h header) beats(other header) bool {
 		return h.matches > other.matches
 	}
 	width, otherWidth := filled(h.names), filled(other.names)
+	switch {
+	case h.line < other.line:
+		return width > 1 || width > otherWidth
+	case h.line == other.line:
+		return width > otherWidth
+	}
 	// A later, wider record displaces only a title, which has a single cell.
-	return width > otherWidth && (h.line <= other.line || otherWidth <= 1 && h.matches == 0) ||
-		width > 1 && h.line < other.line
+	return width > otherWidth && otherWidth <= 1 && h.matches == 0
 }
 
 func (t *table) readSeparated(head []byte, content io.Reader) error {

@@ -90,10 +90,12 @@ func (t choice) Grade(_ context.Context, item int, tries []events.Reply) (events
 	if t.normalised {
 		picked = normalised
 	}
-	if status = events.Wrong; picked == it.Gold {
+	status = events.Wrong
+	if picked == it.Gold {
 		status = events.Correct
 	}
-	return status, excerpt(strings.TrimSpace(it.Choices[picked])), map[string]bool{"acc": plain == it.Gold, "acc_norm": normalised == it.Gold}
+	marks := map[string]bool{"acc": plain == it.Gold, "acc_norm": normalised == it.Gold}
+	return status, excerpt(strings.TrimSpace(it.Choices[picked])), marks
 }
 
 // best returns the place of the highest score. The first wins a tie.

@@ -72,7 +72,8 @@ func parseARC(row input.Row) (item, error) {
 		}
 		stem = question.Stem
 		for _, c := range question.Choices {
-			options.Text, options.Label = append(options.Text, c.Text), append(options.Label, c.Label)
+			options.Text = append(options.Text, c.Text)
+			options.Label = append(options.Label, c.Label)
 		}
 	}
 	if strings.TrimSpace(stem) == "" {

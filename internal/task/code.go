@@ -46,7 +46,9 @@ func prepareCode(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.spec.Items, r.spec.Chance, r.spec.MaxTokens = len(set.Problems), 0, cmp.Or(r.spec.MaxTokens, codeTokens)
+	r.spec.Items = len(set.Problems)
+	r.spec.Chance = 0
+	r.spec.MaxTokens = cmp.Or(r.spec.MaxTokens, codeTokens)
 	return set.Stored, nil
 }
 

@@ -59,7 +59,9 @@ func prepareGSM8K(ctx context.Context, r request) (_ []byte, err error) {
 		prompt.WriteString("Question: " + it.Prompt + "\nAnswer:")
 		all[i].Prompt, all[i].Answer = prompt.String(), normalise(it.Answer)
 	}
-	r.spec.Items, r.spec.Chance, r.spec.MaxTokens = len(all), 0, cmp.Or(r.spec.MaxTokens, gsm8kTokens)
+	r.spec.Items = len(all)
+	r.spec.Chance = 0
+	r.spec.MaxTokens = cmp.Or(r.spec.MaxTokens, gsm8kTokens)
 	return all.encode()
 }
 

@@ -94,7 +94,8 @@ func TestGSM8KIsDownloadedOnceAgainstItsPins(t *testing.T) {
 	defer server.Close()
 	t.Setenv("GAINSAY_CACHE", t.TempDir())
 	defer func(test, train published) { gsm8kTest, gsm8kTrain = test, train }(gsm8kTest, gsm8kTrain)
-	gsm8kTrain.url, gsm8kTrain.sha256 = server.URL+"/train", nameOf([]byte(files["/train"])).SHA256
+	gsm8kTrain.url = server.URL + "/train"
+	gsm8kTrain.sha256 = nameOf([]byte(files["/train"])).SHA256
 	gsm8kTest.url, gsm8kTest.sha256 = server.URL+"/tampered", nameOf([]byte(sum)).SHA256
 	if _, err := Prepare(t.Context(), &events.Accuracy{Task: "gsm8k"}, "", 0, nil); err == nil || !strings.Contains(err.Error(), "SHA-256") {
 		t.Errorf("a file with another hash gave %v", err)

@@ -33,7 +33,8 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 		answers[fold(it.Answer)] = true
 	}
 	// Where few answers recur, such as yes and no, guessing among them scores well.
-	if r.spec.Chance = 0; len(answers) > 1 {
+	r.spec.Chance = 0
+	if len(answers) > 1 {
 		r.spec.Chance = 1 / float64(len(answers))
 	}
 	r.spec.Items, r.spec.MaxTokens = len(all), cmp.Or(r.spec.MaxTokens, qaTokens)

@@ -54,7 +54,8 @@ func prepareRecall(_ context.Context, r request) ([]byte, error) {
 	spec.Items = cmp.Or(r.limit, recallItems)
 	spec.MaxTokens = cmp.Or(spec.MaxTokens, recallTokens)
 	// Guessing is to copy any number of the context. With one key, copying is the task.
-	if spec.Chance = 0; keys > 1 {
+	spec.Chance = 0
+	if keys > 1 {
 		spec.Chance = 1 / float64(keys)
 	}
 	return nil, nil

@@ -54,7 +54,8 @@ func TestRegradingGivesEachAnswerItsOwnGradeAndStartsWithTheSlowProblem(t *testi
 	}
 
 	work := []pending{{item: 0}, {item: 1}, {item: 2}}
-	if r.slowestFirst(work); work[0].item != 2 {
+	r.slowestFirst(work)
+	if work[0].item != 2 {
 		t.Errorf("the order is %+v", work)
 	}
 }

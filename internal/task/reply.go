@@ -17,7 +17,8 @@ func GradeAnswer(ctx context.Context, t Task, ref events.Ref, answer *events.Ite
 	g := events.Grade{Question: answer.Question, Answer: ref}
 	// A launcher of another version might have asked something else, and that is not the model's mistake.
 	if item := answer.Question % t.Len(); item < 0 || answer.ItemID != t.ID(item) {
-		g.Status, g.Detail = events.Errored, fmt.Sprintf("question %d of the task is not the item %q", answer.Question, answer.ItemID)
+		g.Status = events.Errored
+		g.Detail = fmt.Sprintf("question %d of the task is not the item %q", answer.Question, answer.ItemID)
 	} else {
 		g.Status, g.Detail, g.Marks = t.Grade(ctx, item, answer.Tries)
 	}

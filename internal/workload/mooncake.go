@@ -12,7 +12,9 @@ import (
 
 const (
 	mooncakeBlock = 512
-	mooncakeHint  = `A Mooncake trace has one request a line: {"timestamp": 0, "input_length": 600, "output_length": 50, "hash_ids": [0, 1]}.`
+	// maxTimestamp is in milliseconds, and leaves room for times since 1970.
+	maxTimestamp = 1e15
+	mooncakeHint = `A Mooncake trace has one request a line: {"timestamp": 0, "input_length": 600, "output_length": 50, "hash_ids": [0, 1]}.`
 )
 
 // arrival is a row of a Mooncake trace.
@@ -73,7 +75,7 @@ func parseArrival(row input.Row, ids blockIDs) (a arrival, err error) {
 	}
 	if name, text := field(row, "timestamp"); text != "" {
 		a.timed = true
-		if a.ms, err = number(name, text, 1e15); err != nil {
+		if a.ms, err = number(name, text, maxTimestamp); err != nil {
 			return a, err
 		}
 	}

@@ -9,21 +9,11 @@ import (
 	"gainsay/internal/badinput"
 )
 
-// The kinds of workload.
-const (
-	kindSynthetic = "synthetic"
-	kindPrompts   = "prompts"
-	kindMooncake  = "mooncake"
-	kindAgentX    = "agentx"
-	// kindCommand has an outside client, and no requests of ours.
-	kindCommand = "command"
-)
-
 // Textless reports whether the workload's prompts are random words. Anything
 // that gains from predictable text, such as speculative decoding, is measured
 // wrongly on those.
 func Textless(w events.Workload) bool {
-	return w.Kind == kindSynthetic || w.Kind == kindMooncake || w.Kind == kindAgentX
+	return w.Kind == events.KindSynthetic || w.Kind == events.KindMooncake || w.Kind == events.KindAgentX
 }
 
 // generator is one kind of workload.
@@ -52,7 +42,7 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 	if err != nil {
 		return nil, err
 	}
-	if w.Kind == kindPrompts {
+	if w.Kind == events.KindPrompts {
 		s := &Source{generator: newPromptFile(w, data.Prompts), size: len(data.Prompts)}
 		if data.Skipped > 0 {
 			s.notes = []string{fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+s.size)}
@@ -66,15 +56,15 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 	s := &Source{notes: notes}
 	scaled := replay{ruler: rule, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
 	switch w.Kind {
-	case kindSynthetic:
+	case events.KindSynthetic:
 		s.generator = synthetic{w, rule}
 		if least := rule.tokens(rule.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
 			s.notes = append(s.notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
 		}
-	case kindMooncake:
+	case events.KindMooncake:
 		m := newMooncake(scaled, data.Traces[0])
 		s.generator, s.size, s.timed = m, len(m.Calls), scaled.time(m.period) > 0
-	case kindAgentX:
+	case events.KindAgentX:
 		s.generator, s.size = agentX{scaled, data.Traces}, len(data.Traces)
 	}
 	return s, nil
@@ -83,11 +73,11 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 // check refuses settings that no source can be made from.
 func check(w events.Workload) error {
 	switch w.Kind {
-	case kindSynthetic:
+	case events.KindSynthetic:
 		return checkSynthetic(w)
-	case kindPrompts:
+	case events.KindPrompts:
 		return checkOutput(w)
-	case kindMooncake, kindAgentX:
+	case events.KindMooncake, events.KindAgentX:
 		if !(w.Scale >= 0 && w.Scale <= maxScale && w.TimeScale >= 0 && w.TimeScale <= maxTimeScale) {
 			return badinput.Errorf("A scale of 0.1 makes a trace a tenth as large.",
 				"scale must lie between 0 and %d and time_scale between 0 and %d, not %v and %v", maxScale, maxTimeScale, w.Scale, w.TimeScale)

@@ -53,7 +53,8 @@ func TestTheMooncakeSliceHasItsKnownTotalsAndReuse(t *testing.T) {
 		for at := 0; at < len(text); at += blockBytes {
 			hash.Write([]byte(text[at:min(at+blockBytes, len(text))]))
 			key := [sha256.Size]byte(hash.Sum(nil))
-			if blocks++; seen[key] {
+			blocks++
+			if seen[key] {
 				reused++
 			}
 			seen[key] = true

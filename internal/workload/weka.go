@@ -155,7 +155,8 @@ func (r *wekaReader) conversation(where string, items []wekaItem, start time.Dur
 		if i == 0 && given && at < start {
 			origin = start
 		}
-		if at += origin; !given {
+		at += origin
+		if !given {
 			at = end
 		}
 		if item.Type == "subagent" {
@@ -182,10 +183,12 @@ func (r *wekaReader) conversation(where string, items []wekaItem, start time.Dur
 		if !recorded || waited {
 			c.Think = at - end
 		}
-		if c.Think = pause(c.Think); len(calls) == 0 && depth == 0 {
+		c.Think = pause(c.Think)
+		if len(calls) == 0 && depth == 0 {
 			c.Think = 0
 		}
-		calls, end, spawned, waited = append(calls, c), at+api, at+api, false
+		calls = append(calls, c)
+		end, spawned, waited = at+api, at+api, false
 	}
 	return calls, end, nil
 }

@@ -123,7 +123,7 @@ func withLog(ctx context.Context, t task) (figures, error) {
 	cfg := load.Config{
 		Target: openai.Target{URL: t.URL, Model: t.Model},
 		Workload: events.Workload{
-			Kind: "synthetic", InputTokens: events.Range{Min: t.Input, Max: t.Input}, OutputTokens: &events.Range{Min: t.Output, Max: t.Output},
+			Kind: events.KindSynthetic, InputTokens: events.Range{Min: t.Input, Max: t.Input}, OutputTokens: &events.Range{Min: t.Output, Max: t.Output},
 		},
 		Load: events.Load{Seed: int64(t.Seed), Concurrency: t.Streams, Requests: &t.Requests, WarmupRequests: t.Warmup},
 	}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Clients measures Gainsay's load generator beside other clients, and prints
-// Markdown tables. docs/load.md gives the method.
+// Markdown tables. docs/benchmarks.md gives the method.
 //
 //	go run ./internal/benchmarks/clients [-parts speed,memory,recording,real]
 //
