@@ -51,13 +51,17 @@ func (im *Import) SetAnswers(e events.ImportedEvaluation, answers []events.Grade
 		sitting.Answers = append(sitting.Answers, &scorecard.Answer{Grade: &events.Grade{Status: a.Status, Marks: a.Marks}})
 	}
 	e.Repeats = len(answers) / max(e.Items, 1)
-	e.Scorecard, e.Marks, e.PassAt = sitting.Sheet().Card(), sitting.Marks(), sitting.PassAt()
+	e.Scorecard = sitting.Sheet().Card()
+	e.Marks = sitting.Marks()
+	e.PassAt = sitting.PassAt()
 	im.Evaluation, im.Answers = &e, answers
 }
 
 // Finish fills in what every format has in common.
 func (im *Import) Finish(kind string, source *Source) {
-	im.Name, im.Source.Kind, im.Source.Path = cmp.Or(im.Name, source.Name()), cmp.Or(im.Source.Kind, kind), source.Path
+	im.Name = cmp.Or(im.Name, source.Name())
+	im.Source.Kind = cmp.Or(im.Source.Kind, kind)
+	im.Source.Path = source.Path
 	if abs, err := filepath.Abs(source.Path); err == nil {
 		im.Source.Path = abs
 	}
@@ -67,7 +71,8 @@ func (im *Import) Finish(kind string, source *Source) {
 	if e := im.Evaluation; e != nil && !e.Scorecard.Complete {
 		im.Status = cmp.Or(im.Status, events.StatusDegraded)
 	}
-	im.Status, im.StopReason = cmp.Or(im.Status, events.StatusCompleted), cmp.Or(im.StopReason, "imported")
+	im.Status = cmp.Or(im.Status, events.StatusCompleted)
+	im.StopReason = cmp.Or(im.StopReason, "imported")
 	im.Version, im.Commit = buildinfo.Read()
 	im.Owner = sessions.User()
 }

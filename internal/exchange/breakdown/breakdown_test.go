@@ -17,39 +17,37 @@ import (
 	"gainsay/events"
 	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/exchange"
+	"gainsay/internal/ptr"
 	"gainsay/internal/sessions/sessionstest"
 	"gainsay/internal/summary"
+	"gainsay/internal/testenv"
 	"gainsay/projections/leaderboard"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func play(t *testing.T, mode, objective string) *summary.View {
 	t.Helper()
 	plan := decidetest.Plan("a", "b", "c")
-	plan.Grading.BenchmarkMode, plan.Grading.Objective, plan.Sweep = mode, objective, &events.Sweep{Concurrency: []int{1, 4}}
-	plan.Server.Baseline.Env, plan.Variants[0].ExtraArgs = map[string]string{"HF_TOKEN": "${secret:HF_TOKEN}"}, []string{"--chunk", "8"}
+	plan.Grading.BenchmarkMode = mode
+	plan.Grading.Objective = objective
+	plan.Sweep = &events.Sweep{Concurrency: []int{1, 4}}
+	plan.Server.Baseline.Env = map[string]string{"HF_TOKEN": "${secret:HF_TOKEN}"}
+	plan.Variants[0].ExtraArgs = []string{"--chunk", "8"}
 	view := &summary.View{}
-	s := decidetest.Session{OnEvent: func(e *events.Event) { must(0, view.Apply(e)) }}
+	s := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
 	s.Start(plan)
-	must(0, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25})))
+	testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25})))
 	return view
 }
 
-func export(view *summary.View) (text []byte, d document) {
+func export(t *testing.T, view *summary.View) (text []byte, d document) {
 	var out bytes.Buffer
-	must(0, Write(&out, view, time.Unix(1e9, 0)))
-	must(0, json.Unmarshal(out.Bytes(), &d))
+	testenv.Check(t, Write(&out, view, time.Unix(1e9, 0)))
+	testenv.Check(t, json.Unmarshal(out.Bytes(), &d))
 	return out.Bytes(), d
 }
 
 func read(path string) (*summary.View, error) {
-	s := must(exchange.Open(path))
+	s := testenv.Must(exchange.Open(path))
 	im, err := Read(context.Background(), s, exchange.Options{})
 	if err != nil {
 		return nil, err
@@ -61,16 +59,16 @@ func read(path string) (*summary.View, error) {
 
 func saved(t *testing.T, text []byte) string {
 	path := filepath.Join(t.TempDir(), "session_breakdown.json")
-	must(0, os.WriteFile(path, text, 0o600))
+	testenv.Check(t, os.WriteFile(path, text, 0o600))
 	return path
 }
 
 func TestTheLedgerAddsUpOnEveryKindOfAxis(t *testing.T) {
 	for _, objective := range []string{"output_throughput", interactivity, "ttft_mean_ms"} {
 		view := play(t, "synthetic", objective)
-		_, d := export(view)
+		_, d := export(t, view)
 		var stack stackExt
-		must(0, json.Unmarshal(d.Timeline[2].Ext, &stack))
+		testenv.Check(t, json.Unmarshal(d.Timeline[2].Ext, &stack))
 		v, rows := d.Outcome.Validation, stack.Adoptions.Rows
 		for name, pair := range map[string][3]float64{
 			"first contribution": {*rows[0].ContributionPct, 20, 1}, "second contribution": {*rows[1].ContributionPct, 30, 1},
@@ -91,14 +89,14 @@ func TestTheLedgerAddsUpOnEveryKindOfAxis(t *testing.T) {
 
 func TestAReplaysAxesAreThoseOfItsValidation(t *testing.T) {
 	view := play(t, agentx, interactivity)
-	_, d := export(view)
+	_, d := export(t, view)
 	m := view.State.Validation.Data.Metrics
 	want := perf{m.E2ENormIntvtyP90, m.TotalThroughput, m.InputThroughput, m.TPOTP90MS}
 	if diff := cmp.Diff([]perf{want, want}, []perf{d.Outcome.Validation.Perf, d.Outcome.Final.Perf}); diff != "" || !*d.Metadata.Grading.TputGuard.Enabled {
 		t.Error(diff, d.Metadata.Grading)
 	}
 	view.State.Validation.Data = nil
-	if _, d = export(view); d.Outcome.Final.GainPct != nil || d.Outcome.Final.Perf != (perf{}) || !strings.Contains(fmt.Sprint(d.Outcome.Validation.Notes), "never validated") {
+	if _, d = export(t, view); d.Outcome.Final.GainPct != nil || d.Outcome.Final.Perf != (perf{}) || !strings.Contains(fmt.Sprint(d.Outcome.Validation.Notes), "never validated") {
 		t.Errorf("without a validation: %+v", d.Outcome)
 	}
 }
@@ -106,8 +104,8 @@ func TestAReplaysAxesAreThoseOfItsValidation(t *testing.T) {
 func TestOurOwnExportReadsBack(t *testing.T) {
 	view := play(t, agentx, interactivity)
 	view.State.Simulated = true
-	text, first := export(view)
-	back := must(read(saved(t, text)))
+	text, first := export(t, view)
+	back := testenv.Must(read(saved(t, text)))
 	facts := func(s *summary.Session) []any {
 		out := []any{s.Name, s.Status, s.Simulated, s.Grading, s.Baseline.Metrics, s.Best.Stack, s.Best.Argv, s.Best.Env, s.Validation.Comparison, s.Sweep.BestConc, s.Sweep.Pairs[1].Speedup}
 		for _, v := range s.Verdicts {
@@ -118,7 +116,7 @@ func TestOurOwnExportReadsBack(t *testing.T) {
 	if diff := cmp.Diff(facts(view.Session()), facts(back.Session())); diff != "" {
 		t.Error(diff)
 	}
-	if _, again := export(back); !cmp.Equal(again.Outcome.Final.Perf, first.Outcome.Final.Perf) || *again.Outcome.Final.GainPct != *first.Outcome.Final.GainPct {
+	if _, again := export(t, back); !cmp.Equal(again.Outcome.Final.Perf, first.Outcome.Final.Perf) || *again.Outcome.Final.GainPct != *first.Outcome.Final.GainPct {
 		t.Errorf("a second export has %+v", again.Outcome.Final)
 	}
 }
@@ -133,36 +131,36 @@ func TestEveryGenerationIsReadAndNothingIsAssumed(t *testing.T) {
 		"state.json":         `["aborted","agentx","",null,100,null,null,null,["a"],["KEEP","FAILED"],null,"unknown_axis"]`,
 	} {
 		path := filepath.Join("testdata", name)
-		view := must(read(path))
+		view := testenv.Must(read(path))
 		s := view.Session()
 		var outcomes []events.Outcome
 		for _, v := range s.Verdicts {
 			outcomes = append(outcomes, v.Outcome)
 		}
 		entry, _ := leaderboard.Of(&view.State)
-		got := must(json.Marshal([]any{
+		got := testenv.Must(json.Marshal([]any{
 			s.Status, s.Grading.BenchmarkMode, s.Grading.Objective, s.Grading.TputGuard.NoisePct, s.Baseline.Metrics.OutputThroughput, s.Baseline.Metrics.E2ENormIntvtyP90,
-			s.Validation.GradedOn, s.Validation.GainPct, s.Best.Stack, outcomes, append(value(s.Sweep).Pairs, events.Rung{})[0].OptimizedValue, entry.Reason,
+			s.Validation.GradedOn, s.Validation.GainPct, s.Best.Stack, outcomes, append(ptr.Value(s.Sweep).Pairs, events.Rung{})[0].OptimizedValue, entry.Reason,
 		}))
-		if string(got) != want || !Claims(must(exchange.Open(path))) {
+		if string(got) != want || !Claims(testenv.Must(exchange.Open(path))) {
 			t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
 		}
-		if stored := must(json.Marshal(view.State.Imported.Data)); bytes.Contains(stored, []byte("made-up")) {
+		if stored := testenv.Must(json.Marshal(view.State.Imported.Data)); bytes.Contains(stored, []byte("made-up")) {
 			t.Errorf("%s: a credential is stored: %s", name, stored)
 		}
 	}
 }
 
 func TestStateTellsAnUngradedBreakdownsKindOfBenchmark(t *testing.T) {
-	dir := filepath.Dir(saved(t, must(os.ReadFile("testdata/v6.0-ungraded.json"))))
-	must(0, os.WriteFile(filepath.Join(dir, "state.json"), must(os.ReadFile("testdata/state.json")), 0o600))
-	if g := must(read(dir)).Session().Grading; g.BenchmarkMode != agentx || g.Objective != "" {
+	dir := filepath.Dir(saved(t, testenv.Must(os.ReadFile("testdata/v6.0-ungraded.json"))))
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "state.json"), testenv.Must(os.ReadFile("testdata/state.json")), 0o600))
+	if g := testenv.Must(read(dir)).Session().Grading; g.BenchmarkMode != agentx || g.Objective != "" {
 		t.Errorf("got %+v", g)
 	}
 }
 
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
-	whole := string(must(os.ReadFile("testdata/v6.0.json")))
+	whole := string(testenv.Must(os.ReadFile("testdata/v6.0.json")))
 	for want, text := range map[string]string{
 		`schema_version "hyperloom.session_breakdown.v7.0"`: strings.Replace(whole, "v6.0", "v7.0", 1),
 		"json:4:":     strings.Replace(whole, `"conc": 8`, `"conc": []`, 1),

@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/exchange"
+	"gainsay/internal/ptr"
 )
 
 // readDocument reads version 6, and returns its session's id.
@@ -17,7 +18,8 @@ func (im importer) readDocument(s *exchange.Source) (string, error) {
 		return "", err
 	}
 	m, o := &d.Metadata, &d.Outcome
-	im.Source.RecordedAt, im.Host = recorded(cmp.Or(m.Session.Start, m.Session.CreatedAt)), recorded(m.Session.Host)
+	im.Source.RecordedAt = recorded(cmp.Or(m.Session.Start, m.Session.CreatedAt))
+	im.Host = recorded(m.Session.Host)
 	im.readSetting(m.Session.ID, m.TaskConfig.setting, m.TaskConfig.LaunchServerArgs)
 	im.readGrading(m.Grading, d.SchemaVersion)
 	im.readEnd(o.Status, o.StopReason)
@@ -40,25 +42,30 @@ func (im importer) readDocument(s *exchange.Source) (string, error) {
 		}
 	}
 	if own := d.Gainsay; own != nil {
-		im.Name, im.Simulated, im.Workload.Dataset, im.Metrics = own.Name, own.Simulated, own.Workload, cmp.Or(own.BaselineMetrics, im.Metrics)
+		im.Name = own.Name
+		im.Simulated = own.Simulated
+		im.Workload.Dataset = own.Workload
+		im.Metrics = cmp.Or(own.BaselineMetrics, im.Metrics)
 		if own.Status == events.StatusWithdrawn || own.Status == events.StatusDegraded {
 			im.Status = own.Status
 		}
-		im.Validation.Metrics, im.Validation.BaselineMetrics = own.Validation.Metrics, own.ValidationBaselineMetrics
-		im.Validation.GainIntervalPct, im.Validation.Pairs = own.Validation.GainIntervalPct, own.Validation.Pairs
+		im.Validation.Metrics = own.Validation.Metrics
+		im.Validation.BaselineMetrics = own.ValidationBaselineMetrics
+		im.Validation.GainIntervalPct = own.Validation.GainIntervalPct
+		im.Validation.Pairs = own.Validation.Pairs
 	}
 	return m.Session.ID, nil
 }
 
 func (im importer) readGrading(g grading, version string) {
 	im.Grading = events.ImportedGrading{
-		BenchmarkMode: recorded(strings.ToLower(value(g.BenchmarkMode))), Objective: recorded(value(g.Objective)),
+		BenchmarkMode: recorded(strings.ToLower(ptr.Value(g.BenchmarkMode))), Objective: recorded(ptr.Value(g.Objective)),
 		GuardEnabled: g.TputGuard.Enabled, NoisePct: g.TputGuard.NoisePct,
 	}
 	if g.IntvtyVeto != nil {
 		im.Notef("The source's interactivity is the fast tail, not the slow one, so it is left out.")
 	}
-	if value(g.Objective) == interactivity && !strings.HasSuffix(version, "6.0") {
+	if ptr.Value(g.Objective) == interactivity && !strings.HasSuffix(version, "6.0") {
 		im.Notef("After version 6.0 Hyperloom may decide on the median interactivity while it names the tail as its objective.")
 	}
 }
@@ -66,7 +73,8 @@ func (im importer) readGrading(g grading, version string) {
 func (im importer) readValidation(o *outcome) {
 	v, m := &events.ImportedValidation{Notes: []string{}}, o.Final.measurement
 	m.Perf = cmp.Or(o.Validation.Perf, m.Perf)
-	v.GradedOn, v.Metrics = recorded(value(cmp.Or(o.Validation.GradedOn, o.Final.GradedOn))), m.metrics()
+	v.GradedOn = recorded(ptr.Value(cmp.Or(o.Validation.GradedOn, o.Final.GradedOn)))
+	v.Metrics = m.metrics()
 	v.GainPct = cmp.Or(o.Validation.ValidatedPct, o.Final.GainPct, o.Final.OldGainPct)
 	for _, note := range o.Validation.Notes[:min(len(o.Validation.Notes), maxVerdicts)] {
 		v.Notes = append(v.Notes, prose(note))
@@ -86,18 +94,23 @@ func (im importer) readEvent(e event) error {
 		return err
 	}
 	for _, a := range ext.Attempts {
-		if value(a.Gainsay).Origin == events.FromProbe {
+		if ptr.Value(a.Gainsay).Origin == events.FromProbe {
 			continue // it would come back as a variant that could have been kept
 		}
 		v := im.addVerdict(cmp.Or(a.Variant, a.ID), a.Outcome, a.Reason, a.ConfigDelta.change, a.Measurement.GainPct)
 		if own := a.Gainsay; own != nil {
-			v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs = own.GradedOn, own.DegradeReason, own.GainIntervalPct, own.Pairs
+			v.GradedOn = own.GradedOn
+			v.DegradeReason = own.DegradeReason
+			v.GainIntervalPct = own.GainIntervalPct
+			v.Pairs = own.Pairs
 		}
 	}
 	listed := len(im.Stack) > 0
 	for _, a := range ext.Adoptions.Rows {
 		v := im.kept(cmp.Or(a.Variant, a.Action), change{}, a.LocalGainPct)
-		if v.GradedOn, v.DegradeReason = recorded(value(a.Objective)), recorded(a.DegradeReason); !listed {
+		v.GradedOn = recorded(ptr.Value(a.Objective))
+		v.DegradeReason = recorded(a.DegradeReason)
+		if !listed {
 			im.Stack = append(im.Stack, v.Variant)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/badinput"
 	"gainsay/internal/buildinfo"
+	"gainsay/internal/ptr"
 	"gainsay/internal/summary"
 	"gainsay/projections/sharedstate"
 )
@@ -37,10 +38,13 @@ func Write(w io.Writer, view *summary.View, now time.Time) error {
 	if x.plan.Workload == nil && x.doc.Baseline.Metrics == nil {
 		return badinput.Errorf("export its answers with --format csv --table answers", "session %s measures no speed, so it has no breakdown", x.doc.Name)
 	}
-	if x.best = x.plan.Server.Baseline; x.doc.Mode != events.ModeRegression {
+	x.best = x.plan.Server.Baseline
+	if x.doc.Mode != events.ModeRegression {
 		x.stack, x.best = x.doc.Best.Stack, x.state.Best
 	}
-	x.SchemaVersion, x.ExporterVersion, x.ExportedAt = versionPrefix+"6.0", "session-breakdown-1.0.0", stamp(now)
+	x.SchemaVersion = versionPrefix + "6.0"
+	x.ExporterVersion = "session-breakdown-1.0.0"
+	x.ExportedAt = stamp(now)
 	x.Gainsay = &extension{
 		Name: x.doc.Name, Status: x.doc.Status, Simulated: x.doc.Simulated, BaselineMetrics: x.doc.Baseline.Metrics,
 		Validation: x.doc.Validation.Comparison, ValidationBaselineMetrics: x.doc.Validation.BaselineMetrics,
@@ -71,29 +75,39 @@ func (x *exporter) warn(format string, args ...any) {
 func (x *exporter) describe() {
 	m, doc := &x.Metadata, x.doc
 	version, commit := buildinfo.Read()
-	m.ExportedAt, m.Warnings, m.Versions.Tools = x.ExportedAt, []string{}, map[string]tool{"gainsay": {"gainsay", commit, version}}
+	m.ExportedAt = x.ExportedAt
+	m.Warnings = []string{}
+	m.Versions.Tools = map[string]tool{"gainsay": {"gainsay", commit, version}}
 	started := stamp(doc.StartedAt)
-	m.Session = session{ID: doc.Session, CreatedAt: started, Start: started, EndedAt: stamp(x.state.Ended.Time), ElapsedMinutes: doc.ChargedS / 60, TotalElapsedMinutes: doc.ChargedS / 60}
+	m.Session = session{
+		ID: doc.Session, CreatedAt: started, Start: started, EndedAt: stamp(x.state.Ended.Time),
+		ElapsedMinutes: doc.ChargedS / 60, TotalElapsedMinutes: doc.ChargedS / 60,
+	}
 	m.Grading = grading{BenchmarkMode: recorded(doc.Grading.BenchmarkMode), Objective: recorded(doc.Grading.Objective)}
-	m.Grading.TputGuard.Enabled, m.Grading.TputGuard.NoisePct = &doc.Grading.TputGuard.Enabled, doc.Grading.TputGuard.NoisePct
+	m.Grading.TputGuard.Enabled = &doc.Grading.TputGuard.Enabled
+	m.Grading.TputGuard.NoisePct = doc.Grading.TputGuard.NoisePct
 	if im := x.state.Imported.Data; im != nil {
 		x.describeImport(im)
 	} else {
 		x.describeLaunch()
 	}
-	m.Versions.Framework, m.Versions.FrameworkVersion = recorded(m.TaskConfig.FrameworkName), recorded(m.TaskConfig.FrameworkVersion)
+	m.Versions.Framework = recorded(m.TaskConfig.FrameworkName)
+	m.Versions.FrameworkVersion = recorded(m.TaskConfig.FrameworkVersion)
 	if doc.Simulated {
 		x.warn("These figures came from Gainsay's simulator, and say nothing about a real server.")
 	}
 	if doc.Status != events.StatusCompleted {
-		x.warn("The session's status is %s. %s", doc.Status, value(doc.Detail))
+		x.warn("The session's status is %s. %s", doc.Status, ptr.Value(doc.Detail))
 	}
 }
 
 func (x *exporter) describeLaunch() {
 	c, w, launch := &x.Metadata.TaskConfig, x.plan.Workload, x.plan.Server.Baseline
-	c.FrameworkName, c.Conc, c.LaunchServerArgs, c.LaunchEnv = launch.Engine, &w.Concurrency, line(words(launch)), changed(nil, launch.Env)
-	if w.Kind == "synthetic" && w.OutputTokens != nil {
+	c.FrameworkName = launch.Engine
+	c.Conc = &w.Concurrency
+	c.LaunchServerArgs = line(words(launch))
+	c.LaunchEnv = changed(nil, launch.Env)
+	if w.Kind == events.KindSynthetic && w.OutputTokens != nil {
 		c.ISL, c.OSL = &w.InputTokens.Max, &w.OutputTokens.Max
 	}
 	traffic, _ := json.Marshal([]any{w, x.plan.Grading.PerGPU}) // it was read from JSON
@@ -101,7 +115,10 @@ func (x *exporter) describeLaunch() {
 	for _, a := range x.state.OfPurpose(events.ForBaseline) {
 		if ready := a.Trials[0].Ready.Data; ready != nil && a.Claim.Known() {
 			host := a.Claim.Data.Host
-			x.Metadata.Session.Host, c.ModelName, c.ModelPath, c.FrameworkVersion = host.Name, ready.Model.Name, value(ready.Model.Path), value(ready.EngineVersion)
+			x.Metadata.Session.Host = host.Name
+			c.ModelName = ready.Model.Name
+			c.ModelPath = ptr.Value(ready.Model.Path)
+			c.FrameworkVersion = ptr.Value(ready.EngineVersion)
 			if len(host.GPUs) > 0 {
 				c.GPUType = host.GPUs[0].Name
 			}
@@ -110,15 +127,17 @@ func (x *exporter) describeLaunch() {
 }
 
 func (x *exporter) describeImport(im *events.SessionImported) {
-	w, model := value(im.Workload), value(im.Model)
+	w, model := ptr.Value(im.Workload), ptr.Value(im.Model)
 	x.Metadata.TaskConfig = taskConfig{
 		setting: setting{
-			ModelName: model.Name, ModelPath: value(model.Path), FrameworkName: value(im.Runtime), GPUType: value(w.GPU),
-			Precision: value(w.Precision), TP: w.TensorParallel, Conc: w.Concurrency, ISL: w.InputTokens, OSL: w.OutputTokens,
+			ModelName: model.Name, ModelPath: ptr.Value(model.Path), FrameworkName: ptr.Value(im.Runtime), GPUType: ptr.Value(w.GPU),
+			Precision: ptr.Value(w.Precision), TP: w.TensorParallel, Conc: w.Concurrency, ISL: w.InputTokens, OSL: w.OutputTokens,
 		},
 		LaunchServerArgs: line(im.Argv), LaunchEnv: envs{},
 	}
-	x.Gainsay.Workload, x.Metadata.Session.Host, x.Metadata.Grading.TputGuard.Enabled = w.Dataset, value(im.Host), im.Grading.GuardEnabled
+	x.Gainsay.Workload = w.Dataset
+	x.Metadata.Session.Host = ptr.Value(im.Host)
+	x.Metadata.Grading.TputGuard.Enabled = im.Grading.GuardEnabled
 	x.plan = &events.Plan{Server: events.Server{Baseline: events.Launch{Argv: im.Argv}}}
 	x.best = *cmp.Or(im.Best, &x.plan.Server.Baseline)
 	x.warn("These figures were imported from %s, and carry no evidence.", im.Source.Kind)
@@ -141,16 +160,22 @@ func (x *exporter) add(kind, id, status string, from, to time.Time, ext any) {
 	enc := json.NewEncoder(&raw)
 	enc.SetEscapeHTML(false)
 	x.err = cmp.Or(x.err, enc.Encode(ext))
-	x.Timeline = append(x.Timeline, event{kind, kind, status, stamp(from), stamp(to), id, json.RawMessage(raw.String())})
+	x.Timeline = append(x.Timeline, event{
+		Type: kind, Kind: kind, Status: status, StartTime: stamp(from), EndTime: stamp(to), ID: id, Ext: json.RawMessage(raw.String()),
+	})
 	x.Outcome.StageReached = kind
 }
 
 func (x *exporter) addBaseline() {
-	b := baseline{x.measurement(x.doc.Baseline.Metrics), value(x.doc.Baseline.Accuracy).Score}
+	b := baseline{x.measurement(x.doc.Baseline.Metrics), ptr.Value(x.doc.Baseline.Accuracy).Score}
 	status, end := "succeeded", cmp.Or(x.state.Baseline.Time, x.state.Ended.Time)
-	if x.Outcome.Baseline = b; b.Throughput == nil {
-		status = map[bool]string{true: "failed", false: "interrupted"}[x.state.Ended.Known()]
+	if b.Throughput == nil {
+		status = "interrupted"
+		if x.state.Ended.Known() {
+			status = "failed"
+		}
 	}
+	x.Outcome.Baseline = b
 	action := baselineAction{Status: status, StartTime: stamp(x.doc.StartedAt), EndTime: stamp(end), Measurement: b}
 	action.Request.EstablishesQualityRef = true
 	x.add("baseline", "prelude:0:baseline", status, x.doc.StartedAt, end, baselineExt{[]baselineAction{action}})
@@ -164,7 +189,8 @@ func (x *exporter) conclude() {
 		o.StageReached = "framework_agent"
 	}
 	// Upstream has three statuses, and calls a session with no stop reason aborted.
-	switch o.StopReason, o.Status = value(doc.StopReason), string(doc.Status); doc.Status {
+	o.StopReason, o.Status = ptr.Value(doc.StopReason), string(doc.Status)
+	switch doc.Status {
 	case events.StatusCompleted:
 		o.StageReached = "close"
 	case events.StatusDegraded:
@@ -173,19 +199,26 @@ func (x *exporter) conclude() {
 		o.Status = "aborted"
 	}
 	f, v := &o.Final, &o.Validation
-	f.measurement, f.change = x.measurement(doc.Validation.Metrics), x.difference(x.plan.Server.Baseline, x.best).change
+	f.measurement = x.measurement(doc.Validation.Metrics)
+	f.change = x.difference(x.plan.Server.Baseline, x.best).change
 	if len(x.stack) == 0 {
 		f.measurement = o.Baseline.measurement
 	}
-	f.GainPct, f.GradedOn, f.Perf, f.ActionPath = v.ValidatedPct, v.GradedOn, v.Perf, []string{}
+	f.GainPct = v.ValidatedPct
+	f.GradedOn = v.GradedOn
+	f.Perf = v.Perf
+	f.ActionPath = []string{}
 	for _, name := range x.stack {
 		f.ActionPath = append(f.ActionPath, "explore:"+name)
 	}
-	if f.Invocation.Source = "unrecorded"; v.ServerLaunchFlags != nil {
-		f.Invocation.FrameworkArgs, f.Invocation.Source = *v.ServerLaunchFlags, "settled_validation"
+	f.Invocation.Source = "unrecorded"
+	if v.ServerLaunchFlags != nil {
+		f.Invocation.FrameworkArgs = *v.ServerLaunchFlags
+		f.Invocation.Source = "settled_validation"
 	}
 	if ended := x.state.Ended; ended.Known() {
-		x.Close = closing{"succeeded", stamp(ended.Time), true, &finalRecipe{f.Throughput, f.TTFTMeanMS, f.E2ELMeanMS, f.ActionPath, f.change}}
+		recipe := &finalRecipe{Throughput: f.Throughput, TTFTMeanMS: f.TTFTMeanMS, E2ELMeanMS: f.E2ELMeanMS, ActionPath: f.ActionPath, change: f.change}
+		x.Close = closing{Status: "succeeded", EndTime: stamp(ended.Time), SequenceDone: true, FinalRecipe: recipe}
 	}
 	slices.SortStableFunc(x.Timeline, func(a, b event) int { return cmp.Compare(a.StartTime, b.StartTime) })
 }
@@ -195,11 +228,4 @@ func recorded(s string) *string {
 		return nil
 	}
 	return &s
-}
-
-func value[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
 }

@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/badinput"
 	"gainsay/internal/exchange"
 	"gainsay/internal/outside"
+	"gainsay/internal/ptr"
 )
 
 // maxVerdicts keeps an import within one event. A KEEP is never left out.
@@ -97,7 +98,9 @@ func (im importer) readBreakdown(s, beside *exchange.Source) error {
 }
 
 func (im importer) readSetting(id string, s setting, args string) {
-	im.Name, im.Argv, im.Runtime = id, split(args), recorded(s.FrameworkName+" "+s.FrameworkVersion)
+	im.Name = id
+	im.Argv = split(args)
+	im.Runtime = recorded(s.FrameworkName + " " + s.FrameworkVersion)
 	if name := cmp.Or(s.ModelName, s.ModelPath); name != "" {
 		im.Model = &events.Model{Name: name, Path: recorded(s.ModelPath)}
 	}
@@ -118,7 +121,7 @@ func (im importer) readBest(whole string, env envs, c change) {
 
 func (im importer) readBaseline(b baseline) {
 	if im.Metrics = b.metrics(); im.Metrics == nil {
-		im.Metrics = new(outside.Invalid("no_output", "the source has no baseline throughput above zero"))
+		im.Metrics = new(outside.Invalid(outside.NoOutput, "the source has no baseline throughput above zero"))
 	}
 	if score := positive(b.Accuracy); score != nil {
 		im.Notef("The source gives the baseline an accuracy of %g, without its items.", *score)
@@ -132,7 +135,7 @@ func (m measurement) metrics() *events.Metrics {
 	case throughput == nil:
 		return nil
 	case m.SubmissionValid != nil && !*m.SubmissionValid:
-		return new(outside.Invalid("submission_invalid", "the source says that its submission is not valid"))
+		return new(outside.Invalid(outside.SubmissionInvalid, "the source says that its submission is not valid"))
 	}
 	return &events.Metrics{
 		Valid: true, InvalidReasons: []string{}, Problems: []string{}, OutputThroughput: throughput,
@@ -153,7 +156,8 @@ func (im importer) readPath(path []string) {
 // readEnd takes the source's status, or else works it out from its stop reason as upstream does.
 func (im importer) readEnd(status, reason string) {
 	completed := []string{"target_reached", "global_converged", "time_exhausted", "max_ticks", "sweep_done", "conc_sweep_done", "robustness_escalated"}
-	switch im.StopReason = prose(reason); {
+	im.StopReason = prose(reason)
+	switch {
 	case status == "completed" || status == "succeeded" || status == "" && slices.Contains(completed, reason):
 		im.Status = events.StatusCompleted
 	case status == "aborted" || status == "" && slices.Contains([]string{"", "signal", "user_stop_requested"}, reason):
@@ -175,7 +179,8 @@ func (im importer) addVerdict(name, outcome, reason string, c change, gainPct *f
 	default:
 		v.Outcome, reason = events.Failed, cmp.Or(reason, outcome)
 	}
-	if v.GainPct, v.Detail = gainPct, prose(reason); c.ExtraServerArgs != "" {
+	v.GainPct, v.Detail = gainPct, prose(reason)
+	if c.ExtraServerArgs != "" {
 		v.Notes = append(v.Notes, "extra arguments: "+prose(c.ExtraServerArgs))
 	}
 	im.Verdicts = append(im.Verdicts, v)
@@ -191,7 +196,7 @@ func (im importer) kept(name string, c change, gainPct *float64) *events.Verdict
 }
 
 func (im importer) finish() {
-	if value(im.Grading.BenchmarkMode) == agentx {
+	if ptr.Value(im.Grading.BenchmarkMode) == agentx {
 		im.Workload.InputTokens, im.Workload.OutputTokens = nil, nil // placeholders
 	}
 	if im.Grading.Objective == nil {

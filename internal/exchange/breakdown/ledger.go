@@ -9,6 +9,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/metrics"
+	"gainsay/internal/ptr"
 	"gainsay/internal/recipe"
 	axes "gainsay/projections/grading"
 )
@@ -86,12 +87,14 @@ func (x *exporter) addAttempts() {
 		}
 		a.Measurement.Before, a.Measurement.After = x.levels(v.Comparison, v.Launch)
 		a.Measurement.GainPct = v.GainPct
-		a.Accuracy.Reference, a.Accuracy.Value = x.Outcome.Baseline.Accuracy, value(v.Accuracy).Score
+		a.Accuracy.Reference = x.Outcome.Baseline.Accuracy
+		a.Accuracy.Value = ptr.Value(v.Accuracy).Score
 		if v.Reason == events.AccuracyDrop || v.AccuracyChecked && v.Outcome == events.Keep {
 			a.Accuracy.Passed = new(v.Outcome == events.Keep)
 		}
 		if v.Launch != nil {
-			if a.Fingerprint = recipe.Fingerprint(*v.Launch); a.Adopted {
+			a.Fingerprint = recipe.Fingerprint(*v.Launch)
+			if a.Adopted {
 				anchor = *v.Launch
 			}
 		}
@@ -114,13 +117,17 @@ func (x *exporter) addStack() {
 		}
 	}
 	v := &x.Outcome.Validation
-	if x.settle(&ext); ext.Validations.Settled != nil {
+	x.settle(&ext)
+	if ext.Validations.Settled != nil {
 		to = cmp.Or(x.state.Validation.Time, to)
 	}
 	ext.reconcile()
 	n := len(ext.Adoptions.Rows)
 	none := new(0.0)
-	ext.Adoptions.Count, v.AdoptionCount, v.totals, v.Attribution.Available = n, n, ext.totals, ext.ChainTotalPct != nil
+	ext.Adoptions.Count = n
+	v.AdoptionCount = n
+	v.totals = ext.totals
+	v.Attribution.Available = ext.ChainTotalPct != nil
 	ext.Adoptions.BySource = map[string]source{"explore": {n, ext.AttributedPct, ext.Guards.Unmeasured}}
 	for _, name := range []string{"warm_replay", "framework_agent", "kernel", "unattributed"} {
 		ext.Adoptions.BySource[name] = source{TotalGainPct: none}
@@ -128,9 +135,7 @@ func (x *exporter) addStack() {
 	v.Attribution.BySource = map[string]bucket{
 		"framework_agent": {ext.AttributedPct, n, ext.Guards.Unmeasured}, "warm_replay": {TotalGainPct: none}, "kernel": {TotalGainPct: none},
 	}
-	if v.GradedOn == nil && n > 0 && !slices.ContainsFunc(ext.Adoptions.Rows, func(a adoption) bool { return value(a.Objective) != value(ext.Adoptions.Rows[0].Objective) }) {
-		v.GradedOn = ext.Adoptions.Rows[0].Objective
-	}
+	v.GradedOn = cmp.Or(v.GradedOn, sharedObjective(ext.Adoptions.Rows))
 	v.Notes = append(ext.findings(), x.doc.Validation.Notes...)
 	status := "succeeded"
 	if n == 0 {
@@ -141,17 +146,27 @@ func (x *exporter) addStack() {
 	x.add("stack", "stack:0:stack", status, from, to, ext)
 }
 
+// sharedObjective returns the axis that every adoption was graded on, or nil.
+func sharedObjective(rows []adoption) *string {
+	differs := func(a adoption) bool { return ptr.Value(a.Objective) != ptr.Value(rows[0].Objective) }
+	if len(rows) == 0 || slices.ContainsFunc(rows, differs) {
+		return nil
+	}
+	return rows[0].Objective
+}
+
 func (x *exporter) adoption(v *events.VerdictReached, index int, at time.Time) adoption {
 	a := adoption{
 		StackIndex: index, Time: stamp(at), Action: "explore", Source: "explore", Variant: v.Variant,
-		Objective: v.GradedOn, DegradeReason: value(v.DegradeReason), Accuracy: value(v.Accuracy).Score,
+		Objective: v.GradedOn, DegradeReason: ptr.Value(v.DegradeReason), Accuracy: ptr.Value(v.Accuracy).Score,
 		BaselineTput: x.level(v.GradedOn, &x.plan.Server.Baseline, x.doc.Baseline.Metrics),
 	}
 	if v.Launch != nil {
 		a.Fingerprint = recipe.Fingerprint(*v.Launch)
 	}
 	a.Before, a.After = x.levels(v.Comparison, v.Launch)
-	a.ContributionPct, a.LocalGainPct = share(a.Before, a.After, a.BaselineTput), share(a.Before, a.After, a.Before)
+	a.ContributionPct = share(a.Before, a.After, a.BaselineTput)
+	a.LocalGainPct = share(a.Before, a.After, a.Before)
 	a.CumulativePct = share(a.BaselineTput, a.After, a.BaselineTput)
 	return a
 }
@@ -165,13 +180,25 @@ func (x *exporter) settle(ext *stackExt) {
 	m := x.measurement(published.Metrics)
 	row := validationRow{StackLen: len(x.stack), GainPct: published.GainPct, Source: "gainsay", GradedObjective: published.GradedOn, Perf: m.Perf}
 	if own := x.state.Validation; own.Known() {
-		row.StackLen, row.Time, row.MeasurementBasis = len(own.Data.Stack), stamp(own.Time), new("e2e_rebench")
+		row.StackLen = len(own.Data.Stack)
+		row.Time = stamp(own.Time)
+		row.MeasurementBasis = new("e2e_rebench")
 	}
 	row.BaselineTput, row.ValidatedTput = x.levels(published.Comparison, &x.best)
 	all := &ext.Validations
-	all.Count, all.Rows, all.Settled, all.AtHead, ext.ValidatedPct = 1, []validationRow{row}, &row, row.StackLen == len(x.stack), row.GainPct
-	v.GradedOn, v.Perf, v.TTFTMeanMS, v.E2ELMeanMS = published.GradedOn, m.Perf, m.TTFTMeanMS, m.E2ELMeanMS
-	v.StackLen, v.StackChanged, v.Time, v.MeasurementBasis = &row.StackLen, !all.AtHead, recorded(row.Time), row.MeasurementBasis
+	all.Count = 1
+	all.Rows = []validationRow{row}
+	all.Settled = &row
+	all.AtHead = row.StackLen == len(x.stack)
+	ext.ValidatedPct = row.GainPct
+	v.GradedOn = published.GradedOn
+	v.Perf = m.Perf
+	v.TTFTMeanMS = m.TTFTMeanMS
+	v.E2ELMeanMS = m.E2ELMeanMS
+	v.StackLen = &row.StackLen
+	v.StackChanged = !all.AtHead
+	v.Time = recorded(row.Time)
+	v.MeasurementBasis = row.MeasurementBasis
 	if all.AtHead {
 		v.ServerLaunchFlags = recorded(line(words(x.best)))
 	}
@@ -197,7 +224,8 @@ func (s *stackExt) reconcile() {
 	}
 	s.AttributedPct, s.UnattributedPct = round(attributed, 6), new(0.0)
 	if s.ChainTotalPct != nil {
-		if s.UnattributedPct = round(*s.ChainTotalPct-attributed, 6); s.ValidatedPct != nil {
+		s.UnattributedPct = round(*s.ChainTotalPct-attributed, 6)
+		if s.ValidatedPct != nil {
 			s.GapPct = round(*s.ValidatedPct-*s.ChainTotalPct, 6)
 		}
 	}
@@ -213,12 +241,12 @@ func (s *stackExt) findings() []string {
 	}
 	note(s.Guards.Unmeasured > 0, "%d adoption(s) have no measured contribution.", s.Guards.Unmeasured)
 	note(s.Guards.ChainBreaks > 0, "%d adoption(s) start more than 0.1 %% from where the one before ended, as each was measured against fresh launches of its anchor.", s.Guards.ChainBreaks)
-	note(math.Abs(value(s.GapPct)) > notableGapPct, "The validated gain differs from the chain of adoptions by %+.2f points. The validated one is the one to quote.", value(s.GapPct))
+	note(math.Abs(ptr.Value(s.GapPct)) > notableGapPct, "The validated gain differs from the chain of adoptions by %+.2f points. The validated one is the one to quote.", ptr.Value(s.GapPct))
 	note(len(s.Adoptions.Rows) > 0 && s.ValidatedPct == nil, "The stack was never validated as a whole.")
 	note(s.ValidatedPct != nil && !s.Validations.AtHead, "The stack changed after its last validation.")
-	note(metrics.LowerIsBetter(value(s.Objective)), "The ledger's throughputs are 1000 / %s, so that more is better.", value(s.Objective))
+	note(metrics.LowerIsBetter(ptr.Value(s.Objective)), "The ledger's throughputs are 1000 / %s, so that more is better.", ptr.Value(s.Objective))
 	for _, a := range s.Adoptions.Rows {
-		note(a.DegradeReason != "", "%s was adopted on %s, not on %s: %s.", a.Variant, value(a.Objective), value(s.Objective), a.DegradeReason)
+		note(a.DegradeReason != "", "%s was adopted on %s, not on %s: %s.", a.Variant, ptr.Value(a.Objective), ptr.Value(s.Objective), a.DegradeReason)
 	}
 	return notes
 }

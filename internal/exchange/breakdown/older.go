@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/exchange"
+	"gainsay/internal/ptr"
 )
 
 // tested is a variant in a search's ledger, or a step of a stack.
@@ -61,7 +62,8 @@ func (im importer) readFlat(s *exchange.Source) (string, error) {
 		return "", err
 	}
 	f.Workload.FrameworkName = cmp.Or(f.Workload.FrameworkName, f.Workload.Framework)
-	im.Source.RecordedAt, im.Host = recorded(cmp.Or(f.Session.Start, f.Session.CreatedAt)), recorded(f.Session.Host)
+	im.Source.RecordedAt = recorded(cmp.Or(f.Session.Start, f.Session.CreatedAt))
+	im.Host = recorded(f.Session.Host)
 	im.readSetting(f.Session.ID, f.Workload.setting, "")
 	im.readEnd("", f.Session.StopReason)
 	im.readBaseline(f.Baseline)
@@ -95,7 +97,7 @@ func (im importer) readSearch(s search) {
 
 // unlessZero is for the files in which 0 stands for a gain that was never validated.
 func unlessZero(v *float64) *float64 {
-	if value(v) == 0 {
+	if ptr.Value(v) == 0 {
 		return nil
 	}
 	return v

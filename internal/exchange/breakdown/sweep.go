@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/ptr"
 )
 
 func (x *exporter) addSweep() {
@@ -14,8 +15,13 @@ func (x *exporter) addSweep() {
 	}
 	ext := sweepExt{SchemaVersion: "1.0", Comparison: []pair{}, Result: summarise(sweep)}
 	c, w := x.Metadata.TaskConfig, &ext.Workload
-	w.SessionID, w.ISL, w.OSL, w.TP, w.BenchmarkMode = x.doc.Session, c.ISL, c.OSL, c.TP, x.Metadata.Grading.BenchmarkMode
-	if ext.Plan.ConcsRequested = []int{}; x.doc.Grading.TputGuard.Enabled {
+	w.SessionID = x.doc.Session
+	w.ISL = c.ISL
+	w.OSL = c.OSL
+	w.TP = c.TP
+	w.BenchmarkMode = x.Metadata.Grading.BenchmarkMode
+	ext.Plan.ConcsRequested = []int{}
+	if x.doc.Grading.TputGuard.Enabled {
 		ext.Result.GuardAxis = "total_throughput"
 	}
 	base := arm{Arm: "baseline", Status: "skipped", change: change{ExtraEnvs: envs{}}, Points: []point{}}
@@ -32,7 +38,8 @@ func (x *exporter) addSweep() {
 		if r.Speedup != nil {
 			p.DeltaPct = new((*r.Speedup - 1) * 100)
 		}
-		ext.Comparison, ext.Plan.ConcsRequested = append(ext.Comparison, p), append(ext.Plan.ConcsRequested, r.Conc)
+		ext.Comparison = append(ext.Comparison, p)
+		ext.Plan.ConcsRequested = append(ext.Plan.ConcsRequested, r.Conc)
 	}
 	ext.Arms = map[string]arm{base.Arm: base, tuned.Arm: tuned}
 	to := cmp.Or(x.state.Sweep.Time, x.doc.StartedAt)
@@ -46,13 +53,16 @@ func (x *exporter) addSweep() {
 // add records a rung, and returns its status.
 func (a *arm) add(conc int, figure *float64, measured *events.Metrics) string {
 	p := point{Arm: a.Arm, Conc: conc, Status: "failed"}
-	if m := value(measured); figure != nil {
+	if m := ptr.Value(measured); figure != nil {
 		p = point{
-			a.Arm, conc, "succeeded", m.OutputThroughput, m.RequestThroughput, m.TotalThroughput, m.InputThroughput,
-			m.E2ENormIntvtyP90, m.TPOTP90MS, m.TTFTMeanMS, m.E2ELMeanMS, m.DurationS, m.Completed,
+			Arm: a.Arm, Conc: conc, Status: "succeeded", DurationS: m.DurationS, Completed: m.Completed,
+			OutputThroughput: m.OutputThroughput, RequestThroughput: m.RequestThroughput,
+			TotalThroughput: m.TotalThroughput, InputThroughput: m.InputThroughput,
+			Interactivity: m.E2ENormIntvtyP90, TPOTP90MS: m.TPOTP90MS, TTFTMeanMS: m.TTFTMeanMS, E2ELMeanMS: m.E2ELMeanMS,
 		}
 	}
-	if a.Points = append(a.Points, p); a.Status != "succeeded" {
+	a.Points = append(a.Points, p)
+	if a.Status != "succeeded" {
 		a.Status = p.Status
 	}
 	return p.Status
@@ -71,9 +81,12 @@ func summarise(sweep *events.SweepFinished) sweepResult {
 		}
 	}
 	n := len(speedups)
-	if r.SuccessfulPairs, r.FailedPairs = n, len(sweep.Pairs)-n; n > 0 {
+	r.SuccessfulPairs, r.FailedPairs = n, len(sweep.Pairs)-n
+	if n > 0 {
 		slices.Sort(speedups)
-		r.BestSpeedup, r.MedianSpeedup, r.MeanSpeedup = round(speedups[n-1], 4), round((speedups[(n-1)/2]+speedups[n/2])/2, 4), round(sum/float64(n), 4)
+		r.BestSpeedup = round(speedups[n-1], 4)
+		r.MedianSpeedup = round((speedups[(n-1)/2]+speedups[n/2])/2, 4)
+		r.MeanSpeedup = round(sum/float64(n), 4)
 	}
 	return r
 }

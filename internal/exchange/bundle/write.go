@@ -72,7 +72,8 @@ func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint
 
 	out := archive{Writer: tar.NewWriter(w), time: last.Time.Truncate(time.Second)}
 	out.add(checkpointName, note)
-	if out.begin(eventsName, size); out.err == nil {
+	out.begin(eventsName, size)
+	if out.err == nil {
 		_, out.err = io.Copy(out, io.NewSectionReader(spool, 0, size))
 	}
 	if out.err == nil {
@@ -102,7 +103,8 @@ func (a *archive) begin(name string, size int64) {
 }
 
 func (a *archive) add(name string, data []byte) {
-	if a.begin(name, int64(len(data))); a.err == nil {
+	a.begin(name, int64(len(data)))
+	if a.err == nil {
 		_, a.err = a.Write(data)
 	}
 }

@@ -36,7 +36,8 @@ func layoutOf(line string) *layout {
 				l.places = append(l.places, at)
 			}
 		}
-		if l.width = len(names); len(l.places) == len(columnNames) {
+		l.width = len(names)
+		if len(l.places) == len(columnNames) {
 			return l
 		}
 	}
@@ -52,7 +53,9 @@ func (l *layout) cells(line string) []string {
 		return strings.Split(line, string(l.separator))
 	}
 	reader := csv.NewReader(strings.NewReader(line))
-	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = l.separator, true, l.separator != '\t'
+	reader.Comma = l.separator
+	reader.LazyQuotes = true
+	reader.TrimLeadingSpace = l.separator != '\t'
 	cells, _ := reader.Read() // lazy quotes take any line
 	return cells
 }
@@ -67,7 +70,7 @@ func (l *layout) fields(line string) ([]string, error) {
 	for i, at := range l.places {
 		fields[i] = strings.TrimSpace(cells[at])
 		// Where commas do not separate, they are the decimal mark.
-		if columnNames[i] == "logprob" && l.separator != ',' {
+		if i == atLogProb && l.separator != ',' {
 			fields[i] = strings.Replace(fields[i], ",", ".", 1)
 		}
 	}

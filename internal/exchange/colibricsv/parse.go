@@ -30,6 +30,19 @@ const (
 	maxQuestions = 1_000_000
 )
 
+// The places in columns.
+const (
+	atRequest = iota
+	atTask
+	atQuestion
+	atChoice
+	atTokens
+	atCharacters
+	atGold
+	atLogProb
+	atGreedy
+)
+
 var (
 	runHeader = regexp.MustCompile(`^` + runMark + `snap=(.*) tasks=(.*) limit=(-?\d+) seed=(-?\d+) started=(\S+)$`)
 	// looksLikeRow keeps rows that have lost their run from passing for a title.
@@ -190,11 +203,16 @@ func parseRow(fields []string) (r row, err error) {
 		return n
 	}
 	r = row{
-		request: integer(0, 0, math.MaxInt32), task: norm.NFC.String(fields[1]), question: integer(2, 0, maxQuestions-1),
-		choice: integer(3, 0, math.MaxInt32), characters: integer(5, 1, math.MaxInt32), gold: integer(6, 0, math.MaxInt32),
+		request:    integer(atRequest, 0, math.MaxInt32),
+		task:       norm.NFC.String(fields[atTask]),
+		question:   integer(atQuestion, 0, maxQuestions-1),
+		choice:     integer(atChoice, 0, math.MaxInt32),
+		characters: integer(atCharacters, 1, math.MaxInt32),
+		gold:       integer(atGold, 0, math.MaxInt32),
 	}
-	integer(4, 1, math.MaxInt32)
-	integer(8, 0, 1)
+	// These two are checked, and not needed.
+	integer(atTokens, 1, math.MaxInt32)
+	integer(atGreedy, 0, 1)
 	if err != nil {
 		return r, err
 	}
@@ -202,9 +220,9 @@ func parseRow(fields []string) (r row, err error) {
 		return r, errors.New("the task is empty")
 	}
 	// Older harnesses let nan and inf through.
-	r.logProb, err = strconv.ParseFloat(strings.Replace(fields[7], "-nan", "nan", 1), 64)
+	r.logProb, err = strconv.ParseFloat(strings.Replace(fields[atLogProb], "-nan", "nan", 1), 64)
 	if err != nil || r.logProb > 0 && !math.IsInf(r.logProb, 0) {
-		return r, errors.Newf("logprob is %.40q, which is not a log-likelihood", fields[7])
+		return r, errors.Newf("logprob is %.40q, which is not a log-likelihood", fields[atLogProb])
 	}
 	return r, nil
 }

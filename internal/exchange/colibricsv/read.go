@@ -71,7 +71,8 @@ func choose(path string, runs []*run, task string) (part, error) {
 			if task == "" || task == p.task {
 				chosen = append(chosen, p)
 			}
-			all, rest = append(all, fmt.Sprintf("%.40s in the run at line %d", p.task, r.line)), rest[n:]
+			all = append(all, fmt.Sprintf("%.40s in the run at line %d", p.task, r.line))
+			rest = rest[n:]
 		}
 	}
 	held := strings.Join(all[:min(len(all), 6)], ", ")
@@ -153,7 +154,8 @@ func (p part) grade(choices []row, measure string) events.GradedAnswer {
 		best := slices.MaxFunc(choices, func(x, y row) int {
 			return cmp.Compare(x.logProb/float64(divisor(x.characters)), y.logProb/float64(divisor(y.characters)))
 		})
-		if a.Marks[name] = best.choice == gold; name == measure {
+		a.Marks[name] = best.choice == gold
+		if name == measure {
 			a.Detail = fmt.Sprintf("choice %d", best.choice)
 		}
 	}

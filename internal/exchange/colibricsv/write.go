@@ -47,7 +47,8 @@ func Write(w io.Writer, r Results) error {
 				requests+choice, r.Task, number, choice, s.Tokens, utf8.RuneCountInString(q.Choices[choice]), q.Gold, s.Text, greedy)
 			scored, tokens = scored+1, tokens+s.Tokens
 		}
-		if requests += len(q.Choices); len(q.Scores) == 0 {
+		requests += len(q.Choices)
+		if len(q.Scores) == 0 {
 			unscored++
 		}
 	}

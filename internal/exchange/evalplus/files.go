@@ -6,6 +6,7 @@
 package evalplus
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -83,17 +84,18 @@ func classify(where *exchange.Source, all []*exchange.Source) (f files, err erro
 	}
 	// evalplus.sanitize, run by itself, writes X-sanitized.jsonl beside the raw X.jsonl.
 	if len(raw) == 0 && len(samples) == 2 && stem(samples[0]) == stem(samples[1]) && sanitised(samples[0]) != sanitised(samples[1]) {
-		at := slices.IndexFunc(samples, sanitised)
-		samples, raw = samples[at:at+1], samples[1-at:2-at]
+		if !sanitised(samples[0]) {
+			slices.Reverse(samples)
+		}
+		samples, raw = samples[:1], samples[1:]
 	}
-	for i, into := range []**exchange.Source{&f.results, &f.samples, &f.raw, &f.manifest} {
-		switch found := [][]*exchange.Source{results, samples, raw, manifests}[i]; {
-		case len(found) > 1:
+	for _, found := range [][]*exchange.Source{results, samples, raw, manifests} {
+		if len(found) > 1 {
 			return f, badinput.Errorf("name one run's own file, or give each run a folder", "%s holds several runs: %s", where.Path, exchange.Names(found))
-		case len(found) == 1:
-			*into = found[0]
 		}
 	}
+	// Each list now has one file or none.
+	f = files{results: cmp.Or(results...), samples: cmp.Or(samples...), raw: cmp.Or(raw...), manifest: cmp.Or(manifests...)}
 	if f.results == nil && f.samples == nil && f.raw == nil {
 		return f, badinput.Errorf("name the folder that has the .jsonl files", "%s holds no EvalPlus samples or results", where.Path)
 	}

@@ -48,7 +48,8 @@ func describe(im *exchange.Import, file *exchange.Source) error {
 	}
 	im.Name, im.Runtime, im.Host = cmp.Or(m.RunID, im.Name), &m.Runtime, m.Environment.Host
 	im.Model = &events.Model{Name: cmp.Or(m.Label, m.RunID), Path: m.Model.Path, SHA256: m.Model.SHA256}
-	im.Source.RecordedAt, im.Evaluation.MaxTokens = cmp.Or(im.Source.RecordedAt, m.RecordedAt), m.Provenance.MaxTokens
+	im.Source.RecordedAt = cmp.Or(im.Source.RecordedAt, m.RecordedAt)
+	im.Evaluation.MaxTokens = m.Provenance.MaxTokens
 	im.Argv = masked(m.Provenance.ServerCommand)
 	card := im.Evaluation.Scorecard
 	if total := m.Results.Total; total != nil && *total != card.Items-card.Missing {

@@ -40,7 +40,8 @@ func Read(ctx context.Context, source *exchange.Source, options exchange.Options
 		return nil, badinput.Errorf("give each task the same number of samples", "%s has %d tasks and up to %d samples of each, which is too many", source.Path, len(replies), replies.rounds())
 	}
 	im := &exchange.Import{}
-	im.Source.Files, im.Source.RecordedAt = exchange.Cite(r.results, r.samples, r.raw, r.manifest), r.graded.Date
+	im.Source.Files = exchange.Cite(r.results, r.samples, r.raw, r.manifest)
+	im.Source.RecordedAt = r.graded.Date
 	if !source.IsDir {
 		im.Name = stem(source)
 	}
@@ -104,7 +105,8 @@ func (r run) adopt(im *exchange.Import, source *exchange.Source) error {
 				if r.raw != nil {
 					a.Text = new(replies.at(id, round).text())
 				}
-				if graded++; result.Plus != nil {
+				graded++
+				if result.Plus != nil {
 					withPlus++
 				}
 			}
@@ -142,7 +144,8 @@ func verdict(id string, result, reply sample) events.GradedAnswer {
 	case humaneval.UnclosedFence(reply.text()):
 		a.Status = events.Truncated
 	}
-	if a.Detail = "base: " + result.Base; base {
+	a.Detail = "base: " + result.Base
+	if base {
 		a.Detail = "plus: " + *result.Plus
 	}
 	return a

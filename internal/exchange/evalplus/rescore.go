@@ -44,7 +44,8 @@ func (r run) rescore(ctx context.Context, im *exchange.Import, options exchange.
 		if reply == nil {
 			continue
 		}
-		if a.Text = new(reply.text()); reply.Solution == nil && !reply.blank() {
+		a.Text = new(reply.text())
+		if reply.Solution == nil && !reply.blank() {
 			a.Text = new(p.Prompt + reply.text())
 		}
 	}

@@ -48,8 +48,8 @@ func Exportable(r *evaluation.Run) error {
 // Export returns a run's code and its raw replies, which are nil when the run has none. The
 // problems are asked for, and a sandbox started, only when code must be taken from a reply.
 func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.Set, error), unsandboxed bool) (code, raw Samples, err error) {
-	var grader *humaneval.Grader
-	byID := map[string]*humaneval.Problem{}
+	extractor := extractor{problems: problems, unsandboxed: unsandboxed}
+	defer extractor.close()
 	hasRaw := false
 	for _, a := range r.Answers {
 		reply, solution := "", ""
@@ -60,24 +60,8 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 		case a.Solution != nil:
 			solution = *a.Solution
 		case strings.TrimSpace(reply) != "":
-			if grader == nil {
-				set, err := problems()
-				if err != nil {
-					return nil, nil, err
-				}
-				for i, p := range set.Problems {
-					byID[p.ID] = &set.Problems[i]
-				}
-				if grader, err = humaneval.NewGrader(ctx, unsandboxed); err != nil {
-					return nil, nil, err
-				}
-				defer grader.Close()
-			}
-			if byID[a.ItemID] == nil {
-				return nil, nil, errors.Newf("the data lacks the problem %s", a.ItemID)
-			}
-			if solution, err = grader.Sanitize(ctx, byID[a.ItemID], reply); err != nil {
-				return nil, nil, errors.Wrap(err, a.ItemID)
+			if solution, err = extractor.solution(ctx, a.ItemID, reply); err != nil {
+				return nil, nil, err
 			}
 		}
 		code, raw = append(code, line{a.ItemID, solution}), append(raw, line{a.ItemID, reply})
@@ -86,4 +70,45 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 		raw = nil
 	}
 	return code, raw, nil
+}
+
+// extractor takes the code out of replies. It reads the problems and starts a sandbox at the first.
+type extractor struct {
+	problems    func() (*humaneval.Set, error)
+	unsandboxed bool
+
+	byID   map[string]*humaneval.Problem
+	grader *humaneval.Grader
+}
+
+func (e *extractor) solution(ctx context.Context, id, reply string) (string, error) {
+	if e.grader == nil {
+		if err := e.start(ctx); err != nil {
+			return "", err
+		}
+	}
+	if e.byID[id] == nil {
+		return "", errors.Newf("the data lacks the problem %s", id)
+	}
+	solution, err := e.grader.Sanitize(ctx, e.byID[id], reply)
+	return solution, errors.Wrap(err, id)
+}
+
+func (e *extractor) start(ctx context.Context) error {
+	set, err := e.problems()
+	if err != nil {
+		return err
+	}
+	e.byID = map[string]*humaneval.Problem{}
+	for i, p := range set.Problems {
+		e.byID[p.ID] = &set.Problems[i]
+	}
+	e.grader, err = humaneval.NewGrader(ctx, e.unsandboxed)
+	return err
+}
+
+func (e *extractor) close() {
+	if e.grader != nil {
+		e.grader.Close()
+	}
 }

@@ -33,7 +33,8 @@ func TestEachFilterIsAMeasureOfTheSameDocuments(t *testing.T) {
 	for _, name := range []string{".", resultsName, samplesName} {
 		for measure, want := range map[string]string{"": "correct wrong empty", "flexible-extract": "correct correct empty"} {
 			im, err := Read(t.Context(), exchangetest.Source(t, files, name), exchange.Options{Measure: measure})
-			if exchangetest.WantStatuses(t, im, err, want); im.Name != "tiny" || len(im.Evaluation.Reported) != 2 {
+			exchangetest.WantStatuses(t, im, err, want)
+			if im.Name != "tiny" || len(im.Evaluation.Reported) != 2 {
 				t.Errorf("name %q, reported %v", im.Name, im.Evaluation.Reported)
 			}
 		}
@@ -49,7 +50,8 @@ func TestAGroupJoinsItsTasksAndUnscoredChoicesAreErrors(t *testing.T) {
 		"samples_a.jsonl": choice(0, `"-9.5e-07"`, `"-3"`) + choice(1, `"0.0"`, `"0.0"`),
 		"samples_b.jsonl": choice(0, `-1`, `-2`) + choice(1, `-Infinity`, `"-2"`),
 	}, "."), exchange.Options{})
-	if exchangetest.WantStatuses(t, im, err, "correct errored correct errored"); im.Answers[2].ItemID != "b/0" {
+	exchangetest.WantStatuses(t, im, err, "correct errored correct errored")
+	if im.Answers[2].ItemID != "b/0" {
 		t.Errorf("item %q", im.Answers[2].ItemID)
 	}
 }

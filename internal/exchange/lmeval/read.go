@@ -80,7 +80,8 @@ func (r *run) chooseTask(source *exchange.Source, wanted string) error {
 	sampled := slices.IndexFunc(tops, func(name string) bool {
 		return slices.ContainsFunc(r.totals.leaves(name), func(task string) bool { return r.samples[task] != nil })
 	})
-	if r.task = cmp.Or(wanted, tops[max(sampled, 0)]); wanted == "" && len(tops) > 1 {
+	r.task = cmp.Or(wanted, tops[max(sampled, 0)])
+	if wanted == "" && len(tops) > 1 {
 		r.im.Notef("The run has %d tasks, and the scorecard is that of %s. Import another with --task.", len(tops), r.task)
 	}
 	return nil

@@ -55,8 +55,10 @@ func readSamples(file *exchange.Source, graded map[string]bool) ([]events.Graded
 			docs[id] = s.answer()
 		}
 		// Old files name no filter either, and repeat the documents for each.
-		if lines[id]++; s.Filter == "" {
-			if s.Filter = "none"; lines[id] > 1 {
+		lines[id]++
+		if s.Filter == "" {
+			s.Filter = "none"
+			if lines[id] > 1 {
 				s.Filter = "filter-" + strconv.Itoa(lines[id])
 			}
 		}
@@ -109,14 +111,17 @@ func (s sample) answer() *events.GradedAnswer {
 			}
 		}
 		if math.IsNaN(score) || math.IsInf(score, 0) {
-			a.Status, a.Detail, a.LogProbs = events.Errored, "a choice has no finite log-likelihood", nil
+			a.Status = events.Errored
+			a.Detail = "a choice has no finite log-likelihood"
+			a.LogProbs = nil
 			return a
 		}
 		a.LogProbs = append(a.LogProbs, score)
 	}
 	// That is what lm-eval gets from a server that ignores echo, and it scores it as a guess.
 	if len(a.LogProbs) > 1 && slices.Min(a.LogProbs) == 0 && slices.Max(a.LogProbs) == 0 {
-		a.Status, a.Detail = events.Errored, "every choice has log-likelihood 0, so the server did not score them"
+		a.Status = events.Errored
+		a.Detail = "every choice has log-likelihood 0, so the server did not score them"
 	}
 	return a
 }

@@ -52,12 +52,15 @@ func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.
 	file := files[0]
 	d, _ := describe(file)
 	m := outside.Read(outside.Run{Dir: filepath.Dir(file.Path), Name: filepath.Base(file.Path)}).Metrics
-	if slices.Contains(m.InvalidReasons, "result_malformed") || slices.Contains(m.InvalidReasons, "result_missing") {
+	if slices.Contains(m.InvalidReasons, outside.Malformed) || slices.Contains(m.InvalidReasons, outside.Missing) {
 		return nil, badinput.Errorf("use the file as its tool wrote it", "%s: %s", file.Path, strings.Join(m.Problems, "; "))
 	}
 	im := &exchange.Import{}
-	im.Source.Files, im.Metrics, im.Workload = exchange.Cite(file), &m, &events.ImportedWorkload{Concurrency: d.Concurrency}
-	if im.Source.Kind = "vllm-bench"; d.AIPerf {
+	im.Source.Files = exchange.Cite(file)
+	im.Metrics = &m
+	im.Workload = &events.ImportedWorkload{Concurrency: d.Concurrency}
+	im.Source.Kind = "vllm-bench"
+	if d.AIPerf {
 		im.Source.Kind = "aiperf"
 	}
 	if d.Model != "" {

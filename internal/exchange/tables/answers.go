@@ -6,6 +6,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/evaluation"
+	"gainsay/internal/ptr"
 	"gainsay/internal/summary"
 )
 
@@ -42,12 +43,14 @@ func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add fun
 		return importedAnswers(ctx, log, view, blank, add)
 	}
 	for _, key := range view.Answers.Keys() {
-		if blank.Variant, blank.Sitting = nil, key.Sitting; key.Variant != "" {
+		blank.Variant, blank.Sitting = nil, key.Sitting
+		if key.Variant != "" {
 			blank.Variant = &key.Variant
 		}
-		for q, a := range value(view.Answers.Sitting(key)).Answers {
+		for q, a := range ptr.Value(view.Answers.Sitting(key)).Answers {
 			row := blank
-			if row.Question = q; a != nil {
+			row.Question = q
+			if a != nil {
 				if g, ok := view.Provisional[a.Ref]; ok && a.Grade == nil {
 					a.Grade = &g
 				}
@@ -63,13 +66,20 @@ func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add fun
 }
 
 func (row *answer) fill(tries []events.Reply, grade *events.Grade) {
-	if row.Status, row.Tries = nil, new(len(tries)); grade != nil {
+	row.Status, row.Tries = nil, new(len(tries))
+	if grade != nil {
 		row.Status, row.Detail = new(string(grade.Status)), &grade.Detail
 	}
 	if len(tries) > 0 {
 		last := tries[len(tries)-1]
-		row.Text, row.Reasoning, row.FinishReason, row.OutputTokens = last.Text, last.Reasoning, last.FinishReason, last.OutputTokens
-		row.LogProbs, row.Error, row.Clipped, row.DurationMS = last.LogProbs, last.Error, last.Clipped, new(ms(last.Duration))
+		row.Text = last.Text
+		row.Reasoning = last.Reasoning
+		row.FinishReason = last.FinishReason
+		row.OutputTokens = last.OutputTokens
+		row.LogProbs = last.LogProbs
+		row.Error = last.Error
+		row.Clipped = last.Clipped
+		row.DurationMS = new(ms(last.Duration))
 	}
 }
 
@@ -79,7 +89,12 @@ func importedAnswers(ctx context.Context, log *eventlog.Log, view *summary.View,
 		return err
 	}
 	for q, a := range run.Answers {
-		row.Question, row.ItemID, row.Status, row.Detail, row.Text, row.LogProbs = q, nil, new(string(a.Status)), &a.Detail, a.Text, a.LogProbs
+		row.Question = q
+		row.ItemID = nil
+		row.Status = new(string(a.Status))
+		row.Detail = &a.Detail
+		row.Text = a.Text
+		row.LogProbs = a.LogProbs
 		if a.ItemID != "" {
 			row.ItemID = &a.ItemID
 		}

@@ -5,6 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/ptr"
 	"gainsay/projections/sharedstate"
 )
 
@@ -27,12 +28,13 @@ type place struct {
 func placeOf(s *sharedstate.State, a *sharedstate.Attempt, trial int) place {
 	asked, t := a.Request.Data, &a.Trials[trial]
 	var origin *string
-	if v, ok := s.Variant(value(asked.Variant)); ok {
+	if v, ok := s.Variant(ptr.Value(asked.Variant)); ok {
 		origin = new(string(v.Origin()))
 	}
 	return place{
-		s.Session, asked.Attempt, trial, string(asked.Purpose), asked.Variant, origin, string(t.Side),
-		a.Admitted, value(t.Ready.Data).Simulated, s.Withdrawn.Known(),
+		Session: s.Session, Attempt: asked.Attempt, Trial: trial, Purpose: string(asked.Purpose),
+		Variant: asked.Variant, Origin: origin, Side: string(t.Side),
+		Admitted: a.Admitted, Simulated: ptr.Value(t.Ready.Data).Simulated, Withdrawn: s.Withdrawn.Known(),
 	}
 }
 
@@ -94,7 +96,7 @@ func requestOf(r *events.Request) request {
 		return row
 	}
 	row.TTFTMS, row.E2ELMS = new(ms(*r.First-r.Sent)), new(ms(r.End-r.Sent))
-	if tokens := value(r.OutputTokens); tokens > 1 {
+	if tokens := ptr.Value(r.OutputTokens); tokens > 1 {
 		row.TPOTMS = new(ms(r.End-*r.First) / float64(tokens-1))
 	}
 	return row

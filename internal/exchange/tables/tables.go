@@ -67,10 +67,3 @@ func write[Row any](w io.Writer, format Format, rows func(add func(*Row) error) 
 }
 
 func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-func value[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}

@@ -14,14 +14,8 @@ import (
 	"gainsay/internal/decide/decidetest"
 	"gainsay/internal/sessions/sessionstest"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	const formula = "=1+2, \"x\"\nmore"
@@ -34,11 +28,11 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	}}}.Store(t, log)
 	file := func(format Format, table string) *bytes.Reader {
 		var out bytes.Buffer
-		must(Write(t.Context(), &out, format, table, log, view))
+		testenv.Must(Write(t.Context(), &out, format, table, log, view))
 		return bytes.NewReader(out.Bytes())
 	}
 	sheet := func(table string, wantRows, row int, want map[string]string) {
-		rows := must(csv.NewReader(file(CSV, table)).ReadAll())
+		rows := testenv.Must(csv.NewReader(file(CSV, table)).ReadAll())
 		if len(rows) != 1+wantRows {
 			t.Fatalf("%s has %d rows, want %d", table, len(rows)-1, wantRows)
 		}
@@ -55,15 +49,15 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "origin": "plan", "failure": "crashed", "output_throughput": "", "load": ""})
 
 	f := file(Parquet, "requests")
-	if rows := must(parquet.Read[request](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
+	if rows := testenv.Must(parquet.Read[request](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
 		t.Errorf("got %+v", rows)
 	}
 	f = file(Parquet, "answers")
-	if rows := must(parquet.Read[answer](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
+	if rows := testenv.Must(parquet.Read[answer](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
 		t.Errorf("got %+v", rows)
 	}
 	f = file(Parquet, "trials")
-	if rows := must(parquet.Read[trial](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
+	if rows := testenv.Must(parquet.Read[trial](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
 		t.Errorf("got %+v", rows)
 	}
 }
@@ -78,7 +72,7 @@ func TestCSVKeepsTextAsTextAndNullAsNull(t *testing.T) {
 	for _, text := range []string{"", "a=b", "+1", " =A1", "\tx", "'x"} {
 		rows = append(rows, row{&text, 0})
 	}
-	must(must(newCSVWriter[row](&out)).Write(rows))
+	testenv.Must(testenv.Must(newCSVWriter[row](&out)).Write(rows))
 	if want := "text,number\n,-1\n\"\",0\n\"a=b\",0\n\"'+1\",0\n\"' =A1\",0\n\"'\tx\",0\n\"''x\",0\n"; out.String() != want {
 		t.Errorf("got\n%s", out.String())
 	}

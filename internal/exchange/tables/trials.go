@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/ptr"
 	"gainsay/internal/recipe"
 	"gainsay/projections/sharedstate"
 )
@@ -90,7 +91,7 @@ func trials(s *sharedstate.State, add func(*trial) error) error {
 }
 
 func trialRows(s *sharedstate.State, a *sharedstate.Attempt, i int) (rows []trial) {
-	t, claim := &a.Trials[i], value(a.Claim.Data)
+	t, claim := &a.Trials[i], ptr.Value(a.Claim.Data)
 	if !t.Started.Known() {
 		return nil
 	}
@@ -99,16 +100,21 @@ func trialRows(s *sharedstate.State, a *sharedstate.Attempt, i int) (rows []tria
 		Command: recipe.Shell(t.Started.Data.Argv, t.Started.Data.Env, t.Launch.Unset),
 	}
 	if ready := t.Ready.Data; ready != nil {
-		row.Model, row.EngineVersion, row.BootS = &ready.Model.Name, ready.EngineVersion, new(ready.Boot.Seconds())
+		row.Model = &ready.Model.Name
+		row.EngineVersion = ready.EngineVersion
+		row.BootS = new(ready.Boot.Seconds())
 	}
-	if f := value(t.Ended.Data).Failure; f != nil {
+	if f := ptr.Value(t.Ended.Data).Failure; f != nil {
 		row.Failure, row.FailureDetail = new(string(f.Cause)), &f.Detail
 	}
 	if len(t.Measured) == 0 {
 		return []trial{row}
 	}
 	for _, l := range t.Measured {
-		row.Load, row.Valid, row.Problems, row.figures = &l.Load, &l.Metrics.Valid, new(strings.Join(l.Metrics.Problems, "; ")), figuresOf(&l.Metrics)
+		row.Load = &l.Load
+		row.Valid = &l.Metrics.Valid
+		row.Problems = new(strings.Join(l.Metrics.Problems, "; "))
+		row.figures = figuresOf(&l.Metrics)
 		if l.Load >= 0 && l.Load < len(t.Loads) {
 			row.Concurrency, row.Rate = &t.Loads[l.Load].Concurrency, t.Loads[l.Load].Rate
 		}
