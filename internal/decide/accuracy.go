@@ -2,8 +2,10 @@ package decide
 
 import (
 	"fmt"
+	"math"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/internal/rules"
 	"gainsay/projections/scorecard"
 )
@@ -15,6 +17,10 @@ type accuracyFinding struct {
 	reason  events.Reason
 	detail  string
 }
+
+func (f accuracyFinding) dropped() bool { return f.reason == events.AccuracyDrop }
+
+func (f accuracyFinding) revert() ruling { return ruling{events.Revert, f.reason, f.detail} }
 
 // accuracy compares the candidate's answers with the original baseline's, and
 // writes the figures into the verdict. Nothing in a variant reaches this code.
@@ -57,7 +63,7 @@ func (c *candidate) accuracy() accuracyFinding {
 	result := rules.CompareAnswers(reference, sheet, spec.Items, spec.MaxDropPct)
 	c.verdict.AccuracyTest = &result.AccuracyTest
 	c.verdict.AccuracyChecked = !uninformative(spec, c.s.Baseline.Data.Accuracy)
-	changed := fmt.Sprintf("lost %g and won %g of %d answers", round(result.Lost), round(result.Won), result.Items)
+	changed := fmt.Sprintf("lost %g and won %g of %d answers", tenths(result.Lost), tenths(result.Won), result.Items)
 	switch {
 	case result.Dropped:
 		c.verdict.AccuracyChecked = true
@@ -66,7 +72,7 @@ func (c *candidate) accuracy() accuracyFinding {
 	case !result.Passed:
 		detail := fmt.Sprintf("It %s, which leaves room for a drop of %.1f points, against a margin of %g.", changed, result.BoundPct, spec.MaxDropPct)
 		if result.MoreItems != nil {
-			detail += fmt.Sprintf(" About %s would settle it.", count(*result.MoreItems, "more item"))
+			detail += fmt.Sprintf(" About %s would settle it.", english.Count(*result.MoreItems, "more item"))
 		}
 		return accuracyFinding{reason: events.AccuracyUnproven, detail: detail}
 	case !c.verdict.AccuracyChecked:
@@ -75,8 +81,8 @@ func (c *candidate) accuracy() accuracyFinding {
 	return accuracyFinding{detail: fmt.Sprintf("It %s, so any drop is within %.1f points.", changed, max(0, result.BoundPct))}
 }
 
-// round keeps the halves that per-item means give, and no more.
-func round(v float64) float64 { return float64(int(v*10+0.5)) / 10 }
+// tenths keeps the halves that per-item means give, and no more.
+func tenths(v float64) float64 { return math.Round(v*10) / 10 }
 
 // quality takes a script's own gate as the accuracy verdict.
 func (c *candidate) quality() accuracyFinding {

@@ -17,7 +17,7 @@ func observe(s *sharedstate.State) []events.Draft {
 	drafts = append(drafts, queueProposal(s)...)
 	for _, a := range s.Unsettled {
 		id := a.Request.Data.Attempt
-		if pin := s.Hardware.Data; a.Request.Data.Hardware == nil && a.Claim.Known() && !a.Closed() && (pin == nil || pin.Hardware != a.Claim.Data.Hardware) {
+		if movesPin(s, a) {
 			drafts = append(drafts, draft(&events.HardwarePinned{Hardware: a.Claim.Data.Hardware}, a.Claim.Ref)...)
 		}
 		switch {
@@ -28,6 +28,14 @@ func observe(s *sharedstate.State) []events.Draft {
 		}
 	}
 	return drafts
+}
+
+// movesPin reports whether an attempt that any host could take is running on other hardware than the session is pinned to.
+func movesPin(s *sharedstate.State, a *sharedstate.Attempt) bool {
+	if a.Request.Data.Hardware != nil || !a.Claim.Known() || a.Closed() {
+		return false
+	}
+	return !s.Hardware.Known() || s.Hardware.Data.Hardware != a.Claim.Data.Hardware
 }
 
 // Revoke returns the event that takes an open attempt back.

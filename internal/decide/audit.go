@@ -58,7 +58,8 @@ func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 		if move := c.step(); len(move.wants) > 0 {
 			r.Needs = move.wants[0].Purpose
 		}
-		if all = append(all, r); c.verdict.Outcome == events.Keep {
+		all = append(all, r)
+		if c.verdict.Outcome == events.Keep {
 			other = other.with(c)
 		}
 		undecided = undecided || c.verdict.Outcome == "" && !d.regression() && c.variant.Origin() != events.FromProbe
@@ -67,4 +68,22 @@ func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 		}
 	}
 	return all
+}
+
+// Revalidate reads the pairs of a session's validation under another plan's grading.
+func Revalidate(s *sharedstate.State, plan events.Plan) *events.ValidationFinished {
+	d := newDecider(s, &plan)
+	var pairs []pair
+	for _, a := range s.OfPurpose(events.ForValidation) {
+		if !a.Measured() || !slices.Equal(a.Request.Data.Stack, s.Validation.Data.Stack) {
+			continue
+		}
+		if p := readPair(d.axis, a); p.valid() {
+			pairs = append(pairs, p)
+		}
+	}
+	if len(pairs) < fewestPairs {
+		return d.validation(pairs, "too few of its pairs have "+d.axis.Metric())
+	}
+	return d.validation(pairs, "")
 }

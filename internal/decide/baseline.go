@@ -62,7 +62,7 @@ func (d decider) baseline() step {
 		if i < len(asks) {
 			trial.Questions = asks[i]
 		}
-		next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForBaseline, Trials: []events.Trial{trial}, TimeLimit: d.left()})
+		next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForBaseline, Trials: []events.Trial{trial}, TimeLimit: d.timeLeft()})
 	}
 	if len(next.wants) > 0 || len(open) > 0 {
 		return next
@@ -107,7 +107,7 @@ func (d decider) readBaseline(a *sharedstate.Attempt) grading.Reading {
 func (d decider) asksQuestions() bool { return d.plan.Accuracy != nil && !d.scripted() }
 
 func (d decider) scripted() bool {
-	return d.plan.Accuracy != nil && d.plan.Accuracy.Task == "quality_gate"
+	return d.plan.Accuracy != nil && d.plan.Accuracy.Task == events.QualityGate
 }
 
 // referenceSheets returns the baseline's sittings. The second serves only to judge variants.

@@ -14,6 +14,8 @@ const (
 	costMargin = 1.15
 	// closingShare of the budget is left for the work between attempts, which nobody is charged for.
 	closingShare = 0.03
+	// leastTime is what a spent budget holds, so that a time limit is always positive.
+	leastTime = time.Millisecond
 )
 
 // costs returns how long a measuring launch takes, and how long a sitting's answers add to it.
@@ -42,35 +44,58 @@ func (d decider) launchCost(attempts []*sharedstate.Attempt, side events.Side) t
 	return total / max(n, 1)
 }
 
-// left returns the time that the budget still holds, or nil when there is no budget.
-func (d decider) left() *time.Duration {
+// timeLeft returns what the budget still holds, or nil when there is no budget.
+func (d decider) timeLeft() *time.Duration {
 	if d.plan.Budget == nil {
 		return nil
 	}
-	return new(max(time.Duration(float64(*d.plan.Budget)*(1-closingShare))-d.s.Charged, time.Millisecond))
+	return new(max(time.Duration(float64(*d.plan.Budget)*(1-closingShare))-d.s.Charged, leastTime))
 }
 
-// spare returns the time that variants may use, which is what the validation does not need.
-func (d decider) spare() *time.Duration {
-	left := d.left()
-	if left == nil || d.regression() {
-		return left
-	}
-	launch, _ := d.costs()
-	return new(*left - 2*reservedPairs*launch)
+// spent reports whether the budget holds nothing more.
+func (d decider) spent() bool {
+	left := d.timeLeft()
+	return left != nil && *left == leastTime
 }
 
-// fits reports whether that many launches, and perhaps a sitting, can be had in the time given.
-func (d decider) fits(within *time.Duration, launches int, sitting bool) bool {
-	if within == nil {
-		return true
+// allowance is some of the budget, with the costs of what it can buy. The zero allowance has no limit.
+type allowance struct {
+	time            *time.Duration
+	launch, answers time.Duration
+}
+
+// left returns all that the budget still holds.
+func (d decider) left() allowance {
+	if d.plan.Budget == nil {
+		return allowance{}
 	}
 	launch, answers := d.costs()
-	need := time.Duration(launches) * launch
-	if sitting {
-		need += answers
+	return allowance{d.timeLeft(), launch, answers}
+}
+
+// spare returns what variants may use, which is what the validation does not need.
+func (d decider) spare() allowance {
+	if d.regression() {
+		return d.left()
 	}
-	return need <= *within
+	return d.left().plus(-2 * reservedPairs)
+}
+
+// plus returns the allowance with room for that many more launches.
+func (a allowance) plus(launches int) allowance {
+	if a.time != nil {
+		a.time = new(*a.time + time.Duration(launches)*a.launch)
+	}
+	return a
+}
+
+// fits reports whether it pays for that many launches, and perhaps a sitting.
+func (a allowance) fits(launches int, sitting bool) bool {
+	need := time.Duration(launches) * a.launch
+	if sitting {
+		need += a.answers
+	}
+	return a.time == nil || need <= *a.time
 }
 
 func windDown() step { return record(&events.WindDownStarted{StopReason: stopTimeExhausted}) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/metrics"
 	"gainsay/internal/recipe"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -47,14 +48,16 @@ type candidate struct {
 func (d decider) candidate(index int, on stack, ahead map[string]string) *candidate {
 	v := d.s.Variants[index]
 	c := &candidate{decider: d, name: v.Name, variant: v, index: index, stack: on, verdict: &events.VerdictReached{Variant: v.Name}}
-	if c.launch, c.verdict.Notes, c.refusal = recipe.Apply(d.plan.Server, on.launch, v.Variant); c.refusal != nil {
+	c.launch, c.verdict.Notes, c.refusal = recipe.Apply(d.plan.Server, on.launch, v.Variant)
+	if c.refusal != nil {
 		return c
 	}
 	c.verdict.Launch = &c.launch
 	// The search repeats a launch only when it means to.
 	if !v.Searched() {
 		fingerprint := recipe.Fingerprint(c.launch)
-		if c.twin = cmp.Or(ahead[fingerprint], d.s.Tried(fingerprint)); c.twin == "" {
+		c.twin = cmp.Or(ahead[fingerprint], d.s.Tried(fingerprint))
+		if c.twin == "" {
 			ahead[fingerprint] = v.Name
 		}
 	}
@@ -63,14 +66,20 @@ func (d decider) candidate(index int, on stack, ahead map[string]string) *candid
 	before := math.MaxInt
 	var own []*sharedstate.Attempt
 	for _, a := range d.s.OfVariant(v.Name) {
-		if slices.Equal(a.Request.Data.Stack, on.names) {
-			if own = append(own, a); a.Request.Data.Purpose == events.ForPair {
-				before = min(before, a.RequestedAt)
-			}
+		if !slices.Equal(a.Request.Data.Stack, on.names) {
+			continue
+		}
+		own = append(own, a)
+		if a.Request.Data.Purpose == events.ForPair {
+			before = min(before, a.RequestedAt)
 		}
 	}
-	if c.attempts, c.open = split(own); len(c.attempts) > 0 {
-		c.past, c.slowest = d.history(index, on.names, before), d.launchCost(c.attempts, events.Candidate)
+	c.attempts, c.open = split(own)
+	if len(c.attempts) > 0 {
+		c.past = d.history(index, on.names, before)
+	}
+	if d.plan.Budget != nil {
+		c.slowest = d.launchCost(c.attempts, events.Candidate)
 	}
 	return c
 }
@@ -79,9 +88,9 @@ func (d decider) candidate(index int, on stack, ahead map[string]string) *candid
 func (c *candidate) step() step {
 	switch {
 	case c.refusal != nil:
-		return c.conclude(events.Failed, events.Reason(events.BadArgument), c.refusal.Error())
+		return c.conclude(ruling{events.Failed, events.Reason(events.BadArgument), c.refusal.Error()})
 	case c.twin != "":
-		return c.conclude(events.Skipped, events.Duplicate, fmt.Sprintf("It is the same launch as %s.", c.twin))
+		return c.conclude(rulef(events.Skipped, events.Duplicate, "It is the same launch as %s.", c.twin))
 	}
 	if failure := c.read(); !failure.done {
 		return failure
@@ -114,7 +123,7 @@ func (c *candidate) read() step {
 	voided, clientBound := 0, 0
 	for _, a := range c.attempts {
 		if f := launchFailure(a, events.Candidate); f != nil && !diedAnswering(a.Side(events.Candidate)) {
-			return c.conclude(events.Failed, events.Reason(f.Cause), f.Detail)
+			return c.conclude(ruling{events.Failed, events.Reason(f.Cause), f.Detail})
 		}
 		var anchorProblem string
 		if f := launchFailure(a, events.Anchor); f != nil {
@@ -132,7 +141,7 @@ func (c *candidate) read() step {
 				clientBound++ // once may be the host's doing
 			case own.Invalid != "":
 				c.verdict.Metrics = own.Metrics
-				return c.conclude(events.Failed, events.InvalidMeasurement, own.Invalid)
+				return c.conclude(ruling{events.Failed, events.InvalidMeasurement, own.Invalid})
 			case a.Request.Data.Purpose == events.ForScreen:
 				c.screen = &own
 			case a.Index < firstRunning:
@@ -152,7 +161,7 @@ func (c *candidate) read() step {
 }
 
 func onlyClientBound(m *events.Metrics) bool {
-	return m != nil && len(m.InvalidReasons) == 1 && m.InvalidReasons[0] == "client_bound"
+	return m != nil && len(m.InvalidReasons) == 1 && m.InvalidReasons[0] == metrics.ClientBound
 }
 
 // ownMeasurements returns the candidate's side of every attempt that counts.

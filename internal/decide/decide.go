@@ -128,8 +128,9 @@ func (d decider) hostFailure() step {
 	if len(faults) < limit {
 		return done
 	}
-	return d.end(events.StatusFailed, stopHostFailed,
-		fmt.Sprintf("The host failed %d attempts in a row. The last: %s", len(faults), cmp.Or(faults[len(faults)-1].HostFault(), "its launcher was lost")), evidence(faults)...)
+	last := cmp.Or(faults[len(faults)-1].HostFault(), "its launcher was lost")
+	detail := fmt.Sprintf("The host failed %d attempts in a row. The last: %s", len(faults), last)
+	return d.end(events.StatusFailed, stopHostFailed, detail, evidence(faults)...)
 }
 
 func describe(f *events.Failure) string {

@@ -1,8 +1,6 @@
 package decide
 
 import (
-	"strings"
-
 	"gainsay/events"
 	"gainsay/projections/grading"
 )
@@ -17,18 +15,18 @@ func (c *candidate) probe() step {
 	screening := c.test().Screen(scores(c.anchors), c.screen.Score, c.past.noise(c.axis))
 	finding, dropped := c.judgeScreen(screening)
 	switch {
-	case finding.outcome == events.Failed:
+	case finding.outcome == events.Failed: // the screen's own ruling stands
 	case accuracy.reason != "":
-		finding = ruling(events.Revert, accuracy.reason, "%s", accuracy.detail)
+		finding = accuracy.revert()
 	case breaks(own) != nil && breaks(c.anchors) == nil:
-		finding = ruling(events.Revert, events.LimitExceeded, "It breaks a limit: %s.", strings.Join(breaks(own), "; "))
+		finding = overLimits(breaks(own))
 	case dropped:
 	case !c.guardHolds():
-		finding = ruling(events.Recorded, events.Tradeoff, "%s", c.guardFell())
+		finding = c.tradeoff()
 	default:
-		finding = ruling(events.Recorded, events.GainUnproven, "The search asked only for its screen.")
+		finding = rulef(events.Recorded, events.GainUnproven, "The search asked only for its screen.")
 	}
-	return c.conclude(finding.outcome, finding.reason, finding.detail)
+	return c.conclude(finding)
 }
 
 func (c *candidate) answersFirst() bool {

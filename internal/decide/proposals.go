@@ -33,7 +33,7 @@ func (d decider) awaitProposals() step {
 	switch pause := d.s.SearchPause.Data; {
 	case !d.plan.AwaitProposals || d.s.WindDown.Known() || pause != nil && pause.StopReason == nil:
 		return done
-	case !d.fits(d.spare(), cheapestProof, d.asksQuestions()):
+	case !d.spare().fits(cheapestProof, d.asksQuestions()):
 		return windDown()
 	}
 	return step{}

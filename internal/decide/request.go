@@ -16,6 +16,12 @@ const (
 	sweepPrompts
 )
 
+// A load's seed has room for the set of prompts below the session's seed, and for the rung below that.
+const (
+	seedsPerSession = 1_000_003
+	seedsPerSet     = 1000
+)
+
 // inOrder puts a pair's trials in their seeded order.
 func (d decider) inOrder(comparison string, pair int, anchor, candidate events.Trial) []events.Trial {
 	if rules.CandidateFirst(d.plan.Seed, comparison, pair) {
@@ -46,7 +52,7 @@ func (d decider) loads(launch events.Launch, ladder []int, prompts int) []events
 		scale := float64(concurrency) / float64(w.Concurrency)
 		scaled := func(n int) int { return int(math.Ceil(float64(n) * scale)) }
 		load := events.Load{
-			Seed:        d.plan.Seed*1_000_003 + int64(prompts)*1000 + int64(i),
+			Seed:        d.plan.Seed*seedsPerSession + int64(prompts)*seedsPerSet + int64(i),
 			Concurrency: concurrency, Duration: w.Duration, WarmupRequests: scaled(w.WarmupRequests),
 		}
 		if w.Rate != nil {

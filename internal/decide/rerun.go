@@ -1,11 +1,8 @@
 package decide
 
 import (
-	"fmt"
-	"slices"
-
 	"gainsay/events"
-	"gainsay/projections/sharedstate"
+	"gainsay/internal/english"
 )
 
 // rerun measures another session's claim again. Like a validation it takes a
@@ -27,7 +24,8 @@ func (d decider) rerun() step {
 	switch {
 	case !d.s.Validation.Known() && len(c.pairs) >= claim.Pairs:
 		v := d.validation(c.pairs, "")
-		if v.Stack = []string{c.name}; v.GradedOn != nil {
+		v.Stack = []string{c.name}
+		if v.GradedOn != nil {
 			v.GradedOn = &c.axis.Objective
 		}
 		return record(v, append([]events.Ref{d.s.ValidationPlan.Ref}, evidence(c.attempts)...)...)
@@ -53,7 +51,7 @@ func (c *candidate) concludeRerun(accuracy accuracyFinding) step {
 	anchors, own := sides(c.pairs)
 	c.report(anchors, own, 0, 0, 0)
 	c.verdict.Comparison = v.Comparison
-	floor, reason, basis := 0.0, events.GainProven, "over "+count(v.Pairs, "fresh pair")
+	floor, reason, basis := 0.0, events.GainProven, "over "+english.Count(v.Pairs, "fresh pair")
 	if c.regression() {
 		floor, reason = -c.plan.Grading.MaxLossPct, events.NoRegression
 	}
@@ -61,35 +59,17 @@ func (c *candidate) concludeRerun(accuracy accuracyFinding) step {
 	switch interval := v.GainIntervalPct; {
 	case cut:
 	case accuracy.reason != "":
-		finding = ruling(events.Revert, accuracy.reason, "%s", accuracy.detail)
+		finding = accuracy.revert()
 	case interval != nil && interval[1] < floor:
-		finding = ruling(events.Revert, events.Regressed, "Clearly worse than the baseline %s.", basis)
+		finding = rulef(events.Revert, events.Regressed, "Clearly worse than the baseline %s.", basis)
 	case interval == nil || interval[0] <= floor:
-		finding = ruling(events.Revert, events.GainUnproven, "The claim cannot be told from noise %s.", basis)
+		finding = rulef(events.Revert, events.GainUnproven, "The claim cannot be told from noise %s.", basis)
 	case breaks(own) != nil:
-		finding = ruling(events.Revert, events.LimitExceeded, "It breaks a limit: %s.", breaks(own)[0])
+		finding = overLimits(breaks(own)[:1])
 	case !c.guardHolds():
-		finding = ruling(events.Recorded, events.Tradeoff, "%s", c.guardFell())
+		finding = c.tradeoff()
 	default:
-		finding = speedFinding{outcome: events.Keep, reason: reason, detail: fmt.Sprintf("Confirmed %s. %s", basis, accuracy.detail)}
+		finding = rulef(events.Keep, reason, "Confirmed %s. %s", basis, accuracy.detail)
 	}
-	return c.conclude(finding.outcome, finding.reason, finding.detail)
-}
-
-// Revalidate reads the pairs of a session's validation under another plan's grading.
-func Revalidate(s *sharedstate.State, plan events.Plan) *events.ValidationFinished {
-	d := newDecider(s, &plan)
-	var pairs []pair
-	for _, a := range s.OfPurpose(events.ForValidation) {
-		if !a.Measured() || !slices.Equal(a.Request.Data.Stack, s.Validation.Data.Stack) {
-			continue
-		}
-		if p := readPair(d.axis, a); p.valid() {
-			pairs = append(pairs, p)
-		}
-	}
-	if len(pairs) < fewestPairs {
-		return d.validation(pairs, "too few of its pairs have "+d.axis.Metric())
-	}
-	return d.validation(pairs, "")
+	return c.conclude(finding)
 }

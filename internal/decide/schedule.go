@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/internal/rules"
 	"gainsay/internal/search"
 )
@@ -25,6 +25,8 @@ const (
 	earlyPairs = 3
 	// caution is how many standard deviations a gain may fall short by and still find the pairs that it needs.
 	caution = 1.5
+	// A proof needs leastSafe as its chance to launch and answer well. Under surelySafe it leaves room for another.
+	leastSafe, surelySafe = 0.25, 0.9
 	// maxFailedProofs bounds the chances of a false KEEP that a search takes on one stack.
 	maxFailedProofs = 4
 )
@@ -39,6 +41,8 @@ type move struct {
 	pause   *events.SearchPaused
 }
 
+var prove = move{}
+
 func pause(reason, format string, args ...any) move {
 	return move{pause: &events.SearchPaused{StopReason: &reason, Detail: fmt.Sprintf(format, args...)}}
 }
@@ -52,21 +56,23 @@ func (v *survey) schedule(advice search.Advice) move {
 	left := v.launchesForSearch() - math.Ceil(float64(len(v.Pending))/float64(v.width()))
 	provable := func(gain float64, pairs int) bool { return v.pairsToProve(gain, v.Noise, advice.Noise) <= pairs }
 
+	// left, proof and cycle count launches, and affordable counts pairs.
 	affordable := 0
 	if left >= cheapestProof+v.AnswerCost {
 		affordable = int(min(float64(maxPairs), (left+borrowedLaunches-1-v.AnswerCost)/2))
 	}
-	worthwhile := advice.Gain > advice.Doubt && advice.Safe > 0.25 && v.failedProofs < maxFailedProofs && provable(advice.Gain+advice.Noise/2, affordable)
+	worthwhile := advice.Gain > advice.Doubt && advice.Safe > leastSafe && v.failedProofs < maxFailedProofs && provable(advice.Gain+advice.Noise/2, affordable)
 	pairs := min(v.pairsToProve(advice.Gain-caution*math.Hypot(advice.Doubt, advice.Noise), v.Noise, advice.Noise), maxPairs)
 	if v.sinceKeep < round {
 		pairs = min(pairs, earlyPairs)
 	}
 	proof := 1 + v.AnswerCost + 2*float64(pairs)
-	if advice.Safe < 0.9 {
+	if advice.Safe < surelySafe {
 		proof += 1 + v.AnswerCost // a failed launch or wrong answers would end it at its screen, and there should be room for another
 	}
 	cycle := float64(round)/2 + cheapestProof + 2*reservedPairs + v.sweepLaunches()
 
+	// The search is settled when more probes promise too little, and ripe when a whole cycle could still follow a proof.
 	settled := advice.Probe == nil || advice.Regret < max(logRatio(v.axis.MinGainPct), advice.Noise/2)/4 ||
 		v.sinceKeep+len(v.s.Stack)*round >= round && !provable(2*(advice.Gain+advice.Regret), maxPairs)
 	ripe := v.sinceProof >= round/4 && left-proof >= cycle && v.sinceKeep >= 2*round
@@ -76,7 +82,7 @@ func (v *survey) schedule(advice search.Advice) move {
 	}
 	switch stopping := v.s.Stop.Known(); {
 	case stopping && worthwhile && v.sinceProof > 0:
-		return move{}
+		return prove
 	case stopping:
 		return pause(stopRequested, "It was asked to stop.")
 	case v.justKept && !settled && left >= cycle:
@@ -84,13 +90,13 @@ func (v *survey) schedule(advice search.Advice) move {
 	case settled && advice.Untried != nil && left >= proof+1:
 		return move{probe: advice.Untried}
 	case worthwhile && (settled || ripe || left < proof+1+v.AnswerCost):
-		return move{}
+		return prove
 	case settled:
 		return pause(stopConverged, "No other setting is likely to gain enough to be proven.")
 	case left < cheapestProof+1+v.AnswerCost:
 		return pause(stopTimeExhausted, "The budget could not pay for another proof.")
 	case v.sinceKeep >= patience && !worthwhile:
-		return pause(stopConverged, "The last %s found no gain that could be proven.", count(v.sinceKeep, "probe"))
+		return pause(stopConverged, "The last %s found no gain that could be proven.", english.Count(v.sinceKeep, "probe"))
 	}
 	return move{probe: advice.Probe, answers: advice.Answers}
 }
@@ -112,11 +118,10 @@ func (d decider) pairsToProve(gain float64, borrowed rules.Noise, spread float64
 // launchesForSearch is how many launches the budget holds, one after another, beside the validation and the sweep.
 func (d decider) launchesForSearch() float64 {
 	spare := d.spare()
-	if spare == nil {
+	if spare.time == nil {
 		return math.Inf(1)
 	}
-	launch, _ := d.costs()
-	return float64(*spare)/float64(max(launch, time.Millisecond)) - d.sweepLaunches()
+	return float64(*spare.time)/float64(max(spare.launch, leastTime)) - d.sweepLaunches()
 }
 
 func (d decider) sweepLaunches() float64 {

@@ -27,7 +27,7 @@ const (
 // needsSize reports whether the baseline still has to size the measurement.
 func (d decider) needsSize() bool {
 	w := d.plan.Workload
-	return w != nil && w.Kind != "command" && w.Requests == nil && w.Duration == nil && !d.s.Size.Known()
+	return w != nil && w.Kind != events.KindCommand && w.Requests == nil && w.Duration == nil && !d.s.Size.Known()
 }
 
 // fullSize reports whether an attempt's measurements count, and were not a smaller pilot.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
+	"gainsay/internal/english"
 	"gainsay/internal/rules"
 	"gainsay/projections/grading"
 )
@@ -17,15 +18,11 @@ type speedFinding struct {
 	next events.Purpose
 	// promising says that the screen was a clear win, and likely that the evidence so far points to a KEEP.
 	promising, likely bool
-
-	outcome events.Outcome
-	reason  events.Reason
-	detail  string
+	ruling
 }
 
-func ruling(outcome events.Outcome, reason events.Reason, format string, args ...any) speedFinding {
-	return speedFinding{outcome: outcome, reason: reason, detail: fmt.Sprintf(format, args...)}
-}
+// lost reports whether the speed alone rules out a KEEP.
+func (f speedFinding) lost() bool { return f.next == "" && f.outcome != events.Keep }
 
 // test uses the candidate's own axis, which may have fallen back.
 func (c *candidate) test() rules.Test {
@@ -59,19 +56,21 @@ func (c *candidate) speed() speedFinding {
 		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, scores(readValid(c.axis, c.past.screens()))...)
 		more.promising, gains = screening.Promising, append(gains, screening.Gain)
 		switch paired := len(c.pairs)+c.laterPairs > 0; {
-		case paired:
+		case paired: // the pairs have the word from here on
 		case !guessed:
 			if finding, ok := c.judgeScreen(screening); ok {
-				return finding
+				return speedFinding{ruling: finding}
 			}
 		case !more.promising && c.index > len(c.s.Verdicts):
-			return speedFinding{next: events.ForScreen}
+			return speedFinding{next: events.ForScreen} // it waits for the stack's own launches
 		}
 	}
 	more.likely = c.looksLikeAWin(gains, noise)
 	// The test stops at its first decision, whatever was measured after it.
-	for n := 1; n <= len(c.pairs) && more.next != ""; n++ {
-		more = c.judgePairs(c.pairs[:n], noise, more)
+	for n := range len(c.pairs) {
+		if finding := c.judgePairs(c.pairs[:n+1], noise); finding.outcome != "" {
+			return speedFinding{ruling: finding}
+		}
 	}
 	return more
 }
@@ -84,7 +83,7 @@ func (c *candidate) looksLikeAWin(gains []float64, noise rules.Noise) bool {
 }
 
 // judgeScreen reports whether the screen alone ends the matter.
-func (c *candidate) judgeScreen(screening rules.Screening) (speedFinding, bool) {
+func (c *candidate) judgeScreen(screening rules.Screening) (ruling, bool) {
 	own := []grading.Reading{*c.screen}
 	c.report(c.anchors, own, screening.Gain, screening.Low, screening.High)
 	const bands = 3 // one launch against older ones is a rough guide to length
@@ -94,7 +93,7 @@ func (c *candidate) judgeScreen(screening rules.Screening) (speedFinding, bool) 
 	if rescues := breaks(c.anchors) != nil && breaks(own) == nil; screening.Drop && !rescues {
 		return c.reject(screenDecision(screening, c.test()), screening.Gain, "in the screen"), true
 	}
-	return speedFinding{}, false
+	return ruling{}, false
 }
 
 func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
@@ -107,7 +106,8 @@ func screenDecision(s rules.Screening, test rules.Test) rules.Decision {
 	return rules.Unproven
 }
 
-func (c *candidate) judgePairs(pairs []pair, noise rules.Noise, more speedFinding) speedFinding {
+// judgePairs returns the zero ruling when it takes another pair.
+func (c *candidate) judgePairs(pairs []pair, noise rules.Noise) ruling {
 	anchors, own := sides(pairs)
 	ratios := logRatios(pairs)
 	result := c.test().Judge(ratios, noise)
@@ -123,36 +123,36 @@ func (c *candidate) judgePairs(pairs []pair, noise rules.Noise, more speedFindin
 	if finding, ok := c.cutsReplies(anchors, own, 1); ok && (result.Decision != rules.Continue || len(pairs) >= fewestPairs) {
 		return finding
 	}
-	basis := "over " + count(len(pairs), "pair")
+	basis := "over " + english.Count(len(pairs), "pair")
 	if result.SetAside > 0 {
 		c.verdict.Test.SetAside = &result.SetAside
 		basis += fmt.Sprintf(" (pair %d was wild, and is left out of the figures)", result.SetAside)
 	}
 	switch {
 	case rescuesEveryPair(pairs) && len(pairs) < c.rescuePairs():
-		return more
+		return ruling{}
 	case rescuesEveryPair(pairs):
-		return ruling(events.Keep, events.LimitsMet, "It met the limits in all %s, where the anchor broke them (%s).",
-			count(len(pairs), "pair"), strings.Join(breaks(anchors), "; "))
+		return rulef(events.Keep, events.LimitsMet, "It met the limits in all %s, where the anchor broke them (%s).",
+			english.Count(len(pairs), "pair"), strings.Join(breaks(anchors), "; "))
 	case result.Decision == rules.Continue:
-		return more
+		return ruling{}
 	case result.Decision != rules.Proven && (!c.regression() || breaks(own) == nil):
 		finding := c.reject(result.Decision, result.Gain, basis)
 		if result.Decision == rules.Unproven && result.MorePairs > 0 {
 			c.verdict.Test.MorePairs = &result.MorePairs
-			finding.detail += fmt.Sprintf(" About %s would settle it.", count(result.MorePairs, "more pair"))
+			finding.detail += fmt.Sprintf(" About %s would settle it.", english.Count(result.MorePairs, "more pair"))
 		}
 		return finding
 	case breaks(own) != nil:
-		return ruling(events.Revert, events.LimitExceeded, "It breaks a limit: %s.", strings.Join(breaks(own), "; "))
+		return overLimits(breaks(own))
 	case !c.guardHolds() && c.regression():
-		return ruling(events.Revert, events.Regressed, "%s", c.guardFell())
+		return ruling{events.Revert, events.Regressed, c.guardFell()}
 	case !c.guardHolds():
-		return ruling(events.Recorded, events.Tradeoff, "%s", c.guardFell())
+		return c.tradeoff()
 	case c.regression():
-		return ruling(events.Keep, events.NoRegression, "Proven to lose less than %g%% %s.", c.plan.Grading.MaxLossPct, basis)
+		return rulef(events.Keep, events.NoRegression, "Proven to lose less than %g%% %s.", c.plan.Grading.MaxLossPct, basis)
 	}
-	return ruling(events.Keep, events.GainProven, "Proven better %s.", basis)
+	return rulef(events.Keep, events.GainProven, "Proven better %s.", basis)
 }
 
 func (c *candidate) report(anchors, own []grading.Reading, gain, low, high float64) {
@@ -175,30 +175,30 @@ func (c *candidate) guardFell() string {
 }
 
 // reject names the reason for a gain that falls short.
-func (c *candidate) reject(decision rules.Decision, gain float64, basis string) speedFinding {
+func (c *candidate) reject(decision rules.Decision, gain float64, basis string) ruling {
 	outcome := events.Revert
 	if c.axis.Guarded && !c.regression() {
 		outcome = events.Recorded
 		switch holds := c.axis.Holds(gain); {
 		case !holds && !c.guardHolds():
-			return ruling(events.Revert, events.BothAxesRegressed, "Interactivity fell by more than the band %s. %s", basis, c.guardFell())
+			return rulef(events.Revert, events.BothAxesRegressed, "Interactivity fell by more than the band %s. %s", basis, c.guardFell())
 		case !c.guardHolds() && gain >= c.test().MinGain:
-			return ruling(outcome, events.Tradeoff, "%s", c.guardFell())
+			return c.tradeoff()
 		case !holds && c.verdict.GuardPct != nil && *c.verdict.GuardPct >= c.axis.MinGainPct:
-			return ruling(outcome, events.Tradeoff, "It gives up interactivity for %+.1f%% total throughput.", *c.verdict.GuardPct)
+			return rulef(outcome, events.Tradeoff, "It gives up interactivity for %+.1f%% total throughput.", *c.verdict.GuardPct)
 		case decision == rules.Regressed:
 			decision = rules.BelowThreshold
 		}
 	}
 	switch {
 	case decision == rules.Regressed:
-		return ruling(outcome, events.Regressed, "Clearly worse than the anchor %s.", basis)
+		return rulef(outcome, events.Regressed, "Clearly worse than the anchor %s.", basis)
 	case c.regression():
-		return ruling(outcome, events.GainUnproven, "Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", basis, c.plan.Grading.MaxLossPct)
+		return rulef(outcome, events.GainUnproven, "Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", basis, c.plan.Grading.MaxLossPct)
 	case decision == rules.BelowThreshold:
-		return ruling(outcome, events.GainBelowThreshold, "The gain is estimated under the %g%% that a KEEP needs, %s.", c.axis.MinGainPct, basis)
+		return rulef(outcome, events.GainBelowThreshold, "The gain is estimated under the %g%% that a KEEP needs, %s.", c.axis.MinGainPct, basis)
 	}
-	return ruling(outcome, events.GainUnproven, "The gain cannot be told from noise %s.", basis)
+	return rulef(outcome, events.GainUnproven, "The gain cannot be told from noise %s.", basis)
 }
 
 // rescuesEveryPair reports whether the candidate met the limits, and the anchor broke them, in every pair.
@@ -220,9 +220,9 @@ func (c *candidate) rescuePairs() int {
 
 // cutsReplies guards natural replies, whose length nothing else checks: the
 // candidate's may be shorter than the anchor's by that many bands at most.
-func (c *candidate) cutsReplies(anchors, own []grading.Reading, bands float64) (speedFinding, bool) {
-	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != "command" || c.scripted() {
-		return speedFinding{}, false
+func (c *candidate) cutsReplies(anchors, own []grading.Reading, bands float64) (ruling, bool) {
+	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != events.KindCommand || c.scripted() {
+		return ruling{}, false
 	}
 	length, ok := change(anchors, own, func(r grading.Reading) *float64 {
 		m := r.Metrics
@@ -232,15 +232,8 @@ func (c *candidate) cutsReplies(anchors, own []grading.Reading, bands float64) (
 		return new(float64(*m.OutputTokens) / float64(*m.Completed))
 	})
 	if !ok || c.axis.Holds(length/bands) {
-		return speedFinding{}, false
+		return ruling{}, false
 	}
-	return ruling(events.Failed, events.InvalidMeasurement,
+	return rulef(events.Failed, events.InvalidMeasurement,
 		"Its replies are %.1f%% shorter than the anchor's, so their speeds do not compare.", -pct(length)), true
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -3,7 +3,6 @@ package decide
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"gainsay/events"
 	"gainsay/internal/search"
@@ -50,7 +49,7 @@ func (d decider) survey() *survey {
 	launch, answers := d.costs()
 	v := &survey{decider: d, Evidence: search.Evidence{
 		Space: space, Noise: d.wholeHistory().noise(d.axis), MinGain: logRatio(d.axis.MinGainPct), ChecksAnswers: d.plan.Accuracy != nil,
-		AnswerCost: float64(answers) / float64(max(launch, time.Millisecond)),
+		AnswerCost: float64(answers) / float64(max(launch, leastTime)),
 		Seed:       [2]uint64{uint64(d.plan.Seed), uint64(len(d.s.Variants))},
 	}}
 	locate := func(l events.Launch) place {

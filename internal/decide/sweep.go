@@ -38,14 +38,14 @@ func (d decider) sweep() step {
 		return record(d.compareArms(ladder, ran), evidence(attempts)...)
 	case d.stopped() && !d.plan.AwaitProposals: // a stop is how such a session ends
 		return d.skipSweep("The session was stopped.")
-	case !d.fits(d.left(), (len(arms)-len(ran))*len(ladder), false):
+	case !d.left().fits((len(arms)-len(ran))*len(ladder), false):
 		return d.outOfBudget(d.skipSweep("The budget could not pay for it."))
 	}
 	var next step
 	for _, arm := range arms {
 		if ran[arm.Side] == nil && !running[arm.Side] {
 			arm.Loads = d.loads(arm.Launch, ladder, sweepPrompts)
-			next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForSweep, Stack: d.s.Stack, Trials: []events.Trial{arm}, TimeLimit: d.left()})
+			next.wants = append(next.wants, &events.TrialRequested{Purpose: events.ForSweep, Stack: d.s.Stack, Trials: []events.Trial{arm}, TimeLimit: d.timeLeft()})
 		}
 	}
 	return next

@@ -3,7 +3,6 @@ package decide
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"gainsay/events"
 	"gainsay/internal/rules"
@@ -44,17 +43,13 @@ func (d decider) validate() step {
 		var problem string
 		switch f := a.Failure(); {
 		case a.Measured():
-			anchor, best := a.Side(events.Anchor).Measured, a.Side(events.Candidate).Measured
-			if grading.Resolve(d.plan.Grading, anchor, best).DegradeReason != "" {
+			if why := d.invalidates(a); why != "" {
 				pairs = nil
-				return finish(fmt.Sprintf("the results lack %s, and a validation never falls back to another axis", d.axis.Objective))
-			}
-			if card, detail := qualityCard(best); d.scripted() && card.Correct == 0 {
-				pairs = nil
-				return finish("the best did not pass its quality_gate: " + detail)
+				return finish(why)
 			}
 			p := readPair(d.axis, a)
-			if problem = p.anchor.Invalid + p.candidate.Invalid; p.valid() {
+			problem = p.anchor.Invalid + p.candidate.Invalid
+			if p.valid() {
 				pairs = append(pairs, p)
 			}
 		case outOfTime(a):
@@ -71,19 +66,33 @@ func (d decider) validate() step {
 	if len(pairs) >= planned.Data.Pairs {
 		return finish("")
 	}
-	if left := d.left(); left != nil && *left <= time.Millisecond {
+	if d.spent() {
 		return d.outOfBudget(finish("the budget ran out"))
 	}
 	var next step
 	for n := len(pairs) + len(open); n < planned.Data.Pairs; n++ {
 		next.wants = append(next.wants, &events.TrialRequested{
-			Purpose: events.ForValidation, Stack: d.s.Stack, TimeLimit: d.left(),
+			Purpose: events.ForValidation, Stack: d.s.Stack, TimeLimit: d.timeLeft(),
 			Trials: d.inOrder("validation of "+d.s.Stack[len(d.s.Stack)-1], n,
 				d.trial(events.Anchor, d.plan.Server.Baseline, validationPrompts),
 				d.trial(events.Candidate, d.s.Best, validationPrompts)),
 		})
 	}
 	return next
+}
+
+// invalidates says why one measured pair leaves the whole validation without a result, or is empty.
+func (d decider) invalidates(a *sharedstate.Attempt) string {
+	anchor, best := a.Side(events.Anchor).Measured, a.Side(events.Candidate).Measured
+	if grading.Resolve(d.plan.Grading, anchor, best).DegradeReason != "" {
+		return fmt.Sprintf("the results lack %s, and a validation never falls back to another axis", d.axis.Objective)
+	}
+	if d.scripted() {
+		if card, detail := qualityCard(best); card.Correct == 0 {
+			return "the best did not pass its quality_gate: " + detail
+		}
+	}
+	return ""
 }
 
 func (d decider) planValidation() step {
@@ -95,7 +104,8 @@ func (d decider) planValidation() step {
 		}
 	}
 	pairs := rules.ValidationPairs(expected, d.wholeHistory().noise(d.axis), d.plan.Grading.MaxPairs)
-	for pairs > reservedPairs && !d.fits(d.left(), 2*pairs, false) {
+	left := d.left()
+	for pairs > reservedPairs && !left.fits(2*pairs, false) {
 		pairs -= 2
 	}
 	return record(&events.ValidationPlanned{Stack: d.s.Stack, Pairs: pairs}, causes...)

@@ -52,8 +52,11 @@ func (d decider) variants() step {
 		busiest = max(busiest, a.Request.Data.Rank)
 	}
 	ahead := map[string]string{}
-	// Past the last variant with open attempts there is nothing to take back, so look only as far as the free slots reach.
-	for i := first; i < len(d.s.Variants) && (i == first || i < busiest || i < end && len(next.wants) < free); i++ {
+	for i := first; i < len(d.s.Variants); i++ {
+		// Past the last variant with open attempts there is nothing to take back, so look only as far as the free slots reach.
+		if i > first && i >= busiest && (i >= end || len(next.wants) >= free) {
+			break
+		}
 		c := d.candidate(i, guess, ahead)
 		move := c.step()
 		switch {

@@ -2,6 +2,7 @@ package decide_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -48,14 +49,10 @@ func (e effects) world() decidetest.World {
 		wobble := 1 + 0.002*float64(launch*7%3-1)
 		t := truth{speed: 100 * wobble, intvty: 20 * wobble, ttft: 100 / wobble, replyTokens: 100}
 		t.Answer = func(int) events.Status { return events.Correct }
-		for _, name := range slices.Sorted(func(yield func(string) bool) {
-			for name := range e {
-				if (name == baseline || trial.Launch.Env[name] != "") && !yield(name) {
-					return
-				}
+		for _, name := range slices.Sorted(maps.Keys(e)) {
+			if name == baseline || trial.Launch.Env[name] != "" {
+				e[name](&t)
 			}
-		}) {
-			e[name](&t)
 		}
 		t.Measure = func(load events.Load) events.Metrics {
 			m := decidetest.Throughput(t.speed)

@@ -27,7 +27,7 @@ func Plan(variants ...string) events.Plan {
 		Name: "test", Seed: 1,
 		Server: events.Server{Baseline: events.Launch{Engine: "openai", Argv: []string{"server", "--port", "{port}"}}},
 		Workload: &events.Workload{
-			Kind: "synthetic", OutputTokens: &events.Range{Min: 100, Max: 100}, Concurrency: 4, Requests: new(16), WarmupRequests: 4,
+			Kind: events.KindSynthetic, OutputTokens: &events.Range{Min: 100, Max: 100}, Concurrency: 4, Requests: new(16), WarmupRequests: 4,
 		},
 		Grading: events.Grading{
 			Mode: events.ModeTune, BenchmarkMode: "synthetic", Objective: "output_throughput",
@@ -42,7 +42,7 @@ func Plan(variants ...string) events.Plan {
 
 // Task returns an accuracy task with the default margin.
 func Task(items int) *events.Accuracy {
-	return &events.Accuracy{Task: "qa", Items: items, Repeats: 1, MaxDropPct: 2, When: "before_keep"}
+	return &events.Accuracy{Task: "qa", Items: items, Repeats: 1, MaxDropPct: 2, When: events.BeforeKeep}
 }
 
 // Throughput returns a valid measurement with that output throughput.

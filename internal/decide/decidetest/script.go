@@ -28,7 +28,8 @@ func (l *lease) stopIfRevoked(s *Session) {
 	}
 	var scoring []*events.Event
 	for _, e := range l.rest {
-		if e.Time = s.now; e.Chain.Writer == events.Scorer {
+		e.Time = s.now
+		if e.Chain.Writer == events.Scorer {
 			scoring = append(scoring, e)
 		}
 	}
