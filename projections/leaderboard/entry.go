@@ -73,7 +73,8 @@ func (e *Entry) readMeasured(s *sharedstate.State) {
 	}
 	e.Hardware = hardware(attempt.Claim.Data)
 	model := base.Ready.Data.Model
-	if e.race.Model, e.race.ModelSHA256 = model.Name, model.SHA256; model.Name == "" && model.SHA256 == nil {
+	e.race.Model, e.race.ModelSHA256 = model.Name, model.SHA256
+	if model.Name == "" && model.SHA256 == nil {
 		e.exclude(UnknownModel, "the baseline never named its model")
 	}
 	if _, tuned := served(s, &best); tuned != nil {
@@ -113,7 +114,8 @@ func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *event
 			return
 		}
 		base, tuned = read(&s.Plan().Server.Baseline, v.BaselineMetrics), read(best, v.Metrics)
-		if e.GainPct, e.GainIntervalPct = v.GainPct, v.GainIntervalPct; !v.Confirmed {
+		e.GainPct, e.GainIntervalPct = v.GainPct, v.GainIntervalPct
+		if !v.Confirmed {
 			e.Notes = append(e.Notes, "gain unconfirmed")
 		}
 	}
@@ -149,7 +151,8 @@ func (e *Entry) readAccuracy(s *sharedstate.State, base, tuned events.Model) {
 	}
 	name := *cmp.Or(tuned.Path, &tuned.Name)
 	name = name[strings.LastIndex(strings.TrimRight(name, "/"), "/")+1:]
-	if e.Weights, e.Notes = &tuned, append(e.Notes, "other weights: "+name); unchecked {
+	e.Weights, e.Notes = &tuned, append(e.Notes, "other weights: "+name)
+	if unchecked {
 		e.exclude(UncheckedWeights, "it swapped the weights for %s, and nothing shows that they answer as well", name)
 	}
 }

@@ -34,7 +34,8 @@ func (e *Entry) readImport(im *events.SessionImported) {
 		e.exclude(UnknownModel, "its source names no model; import it with --model")
 		return
 	}
-	if e.race.Model = im.Model.Name; w.Precision != nil {
+	e.race.Model = im.Model.Name
+	if w.Precision != nil {
 		e.race.Model += " (" + *w.Precision + ")"
 	}
 	parts := []string{e.race.BenchmarkMode}

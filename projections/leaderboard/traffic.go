@@ -31,7 +31,7 @@ func traffic(s *sharedstate.State) (words, id string) {
 		w.Goodput = nil
 	}
 	// More of a trace is other traffic. More draws from one distribution are not, once they fill every stream.
-	if (w.Kind == "synthetic" || w.Kind == "prompts") && (w.Requests == nil || *w.Requests >= w.Concurrency) {
+	if (w.Kind == events.KindSynthetic || w.Kind == events.KindPrompts) && (w.Requests == nil || *w.Requests >= w.Concurrency) {
 		w.Requests, w.Duration = nil, nil
 	}
 	if baseline := plan.Server.Baseline; baseline.Engine == engine.Script {

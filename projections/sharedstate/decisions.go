@@ -2,7 +2,6 @@ package sharedstate
 
 import (
 	"slices"
-	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -142,29 +141,6 @@ func (s *State) release(a *Attempt) {
 	}
 }
 
-type span struct{ from, to time.Time }
-
-// charge adds a stretch of work to the disjoint spans in s.busy, so that attempts that overlap are charged once.
-func (s *State) charge(work span) {
-	end := len(s.busy)
-	for end > 0 && s.busy[end-1].from.After(work.to) {
-		end--
-	}
-	start := end
-	for ; start > 0 && !s.busy[start-1].to.Before(work.from); start-- {
-		old := s.busy[start-1]
-		s.Charged -= old.to.Sub(old.from)
-		if old.from.Before(work.from) {
-			work.from = old.from
-		}
-		if old.to.After(work.to) {
-			work.to = old.to
-		}
-	}
-	s.busy = slices.Replace(s.busy, start, end, work)
-	s.Charged += work.to.Sub(work.from)
-}
-
 func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	s.Verdicts = append(s.Verdicts, verdict)
 	v := verdict.Data
@@ -186,7 +162,8 @@ func (s *State) record(verdict Fact[events.VerdictReached]) error {
 		s.Sweep = Fact[events.SweepFinished]{} // its curve is not this stack's
 	}
 	// Only a rerun validates a stack before it is kept. Any other validation was about one that is no longer the best.
-	if s.Swept = false; s.Plan().Rerun == nil {
+	s.Swept = false
+	if s.Plan().Rerun == nil {
 		s.ValidationPlan, s.Validation = Fact[events.ValidationPlanned]{}, Fact[events.ValidationFinished]{}
 	}
 	return nil

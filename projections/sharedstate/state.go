@@ -91,52 +91,6 @@ type State struct {
 	bySubject map[subject][]*Attempt
 }
 
-// Variant is a change that the session has taken on.
-type Variant struct {
-	events.Variant
-	// Queued is unknown for a variant of the plan.
-	Queued Fact[events.VariantQueued]
-	// Proposal is the event that offered it, if one did.
-	Proposal events.Ref
-	// Cycle is the session's when it was taken on.
-	Cycle int
-}
-
-// Origin says where it came from.
-func (v Variant) Origin() events.Origin {
-	if !v.Queued.Known() {
-		return events.FromPlan
-	}
-	return v.Queued.Data.Origin
-}
-
-// Searched reports whether the search came up with it.
-func (v Variant) Searched() bool {
-	return v.Origin() == events.FromProbe || v.Origin() == events.FromSearch
-}
-
-// Pending returns the variants that have no verdict yet.
-func (s *State) Pending() []Variant { return s.Variants[min(len(s.Verdicts), len(s.Variants)):] }
-
-// Variant returns the variant of that name.
-func (s *State) Variant(name string) (Variant, bool) {
-	i, ok := s.byName[name]
-	if !ok {
-		return Variant{}, false
-	}
-	return s.Variants[i], true
-}
-
-// Takes reports whether a variant of the session has that name.
-func (s *State) Takes(name string) bool {
-	_, ok := s.byName[name]
-	return ok
-}
-
-func (s *State) takeOn(v Variant) {
-	s.byName[v.Name], s.Variants = len(s.Variants), append(s.Variants, v)
-}
-
 // subject is what an attempt is about: a variant, or else a purpose.
 type subject struct {
 	variant string

@@ -128,7 +128,8 @@ func (r *Result) rejudge(recorded *sharedstate.State) {
 		} else if judged.Verdict.Outcome == events.Keep {
 			s.Stack, s.Best = append(slices.Clip(judged.Stack), row.Variant), *judged.Verdict.Launch
 		}
-		if r.Replay.Variants = append(r.Replay.Variants, row); row.Changed() {
+		r.Replay.Variants = append(r.Replay.Variants, row)
+		if row.Changed() {
 			r.Replay.Changed = append(r.Replay.Changed, row.Variant)
 		}
 	}
