@@ -22,23 +22,24 @@ const (
 	routePatience = 30 * time.Second
 )
 
+// leastTry is the time that one try at a first token has, however young the trial is.
+const leastTry = 30 * time.Second
+
 // boot waits until the server has generated a token.
 func (s *server) boot(ctx context.Context) error {
 	s.launchWords = slices.Concat(s.Launch.Argv, s.Launch.EnvArgs)
-	limit := s.readyLimit()
-	booting, cancel := context.WithTimeout(ctx, limit)
+	booting, cancel := context.WithTimeout(ctx, s.readyLimit())
 	defer cancel()
 	last := errors.Newf("nothing listens on %s", proc.Address(s.port))
 	var sameSince time.Time
-	// A twentieth of the time so far is the most that a pause can add to the boot.
-	for ok := true; ok; ok = sleep(booting, min(max(time.Since(s.began)/20, 5*time.Millisecond), 500*time.Millisecond)) {
+	for ok := true; ok; ok = s.pause(booting, 500*time.Millisecond) {
 		if !proc.Listening(s.port) {
 			continue
 		}
 		if s.Intruder(s.port) {
 			return s.intruded()
 		}
-		err := s.try(booting)
+		err := s.try(booting, &s.endpoint)
 		if err == nil {
 			return nil
 		}
@@ -52,11 +53,23 @@ func (s *server) boot(ctx context.Context) error {
 		if final := s.finalRefusal(err); final != nil {
 			return final
 		}
-		if lasted := time.Since(sameSince); openai.KeyRefused(err) && lasted > keyPatience || openai.RouteMissing(err) && s.listed && lasted > routePatience {
+		lasted := time.Since(sameSince)
+		if openai.KeyRefused(err) && lasted > keyPatience || openai.RouteMissing(err) && s.listed && lasted > routePatience {
 			return failf(events.NotReady, "the server refuses to generate: %s", explain(last))
 		}
 	}
-	return failf(events.NotReady, "%s", withLastLines("the server was not ready within "+limit.String()+" ("+explain(last)+")", s.output.text()...))
+	return s.notReady(last)
+}
+
+// pause waits between two tries, and reports whether ctx lasted. A twentieth of the time so far is the most that it can add to the boot.
+func (t *trial) pause(ctx context.Context, longest time.Duration) bool {
+	return sleep(ctx, min(max(time.Since(t.began)/20, 5*time.Millisecond), longest))
+}
+
+// notReady is the failure of a boot that ran out of time, given its last try's error.
+func (t *trial) notReady(last error) error {
+	happened := "the server was not ready within " + t.readyLimit().String() + " (" + explain(last) + ")"
+	return failf(events.NotReady, "%s", withLastLines(happened, t.output.text()...))
 }
 
 // finalRefusal returns the failure of a server that loads its model on request and
@@ -80,18 +93,19 @@ func (s *server) finalRefusal(err error) error {
 	return failf(events.NotReady, "the server refuses to generate: %s", explain(err))
 }
 
-func (s *server) try(ctx context.Context) error {
-	if s.kind.LoadsOnRequest {
-		return s.generate(ctx) // Giving up on the request would abort the load.
+// try asks a booting server for one token.
+func (t *trial) try(ctx context.Context, e *endpoint) error {
+	if e.kind.LoadsOnRequest {
+		return e.generate(ctx) // Giving up on the request would abort the load.
 	}
 	// A first token may need kernels compiled, but a request that a booting server
 	// swallowed must not use up all the time.
-	ctx, cancel := context.WithTimeout(ctx, max(30*time.Second, time.Since(s.began)))
+	ctx, cancel := context.WithTimeout(ctx, max(leastTry, time.Since(t.began)))
 	defer cancel()
-	if s.unhealthy(ctx) {
-		return errors.Newf("%s answers %d", s.kind.HealthPath, http.StatusServiceUnavailable)
+	if e.unhealthy(ctx) {
+		return errors.Newf("%s answers %d", e.kind.HealthPath, http.StatusServiceUnavailable)
 	}
-	return s.generate(ctx)
+	return e.generate(ctx)
 }
 
 func explain(err error) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,17 +76,15 @@ func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error
 	booting, cancel := context.WithTimeout(ctx, t.readyLimit())
 	defer cancel()
 	for {
-		try, cancel := context.WithTimeout(booting, max(30*time.Second, time.Since(t.began)))
-		err := e.generate(try)
-		cancel()
+		err := t.try(booting, e)
 		if err == nil {
 			break
 		}
 		if failed() {
 			return errGone
 		}
-		if !sleep(booting, min(max(time.Since(t.began)/20, 10*time.Millisecond), 2*time.Second)) {
-			return failf(events.NotReady, "%s", withLastLines("the server was not ready within "+t.readyLimit().String()+" ("+explain(err)+")", t.output.text()...))
+		if !t.pause(booting, 2*time.Second) {
+			return t.notReady(err)
 		}
 	}
 	ready := events.TrialReady{Boot: time.Since(t.began), Simulated: e.simulated}
@@ -105,7 +104,7 @@ func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error
 // silent counts a proxy's word that there is nothing behind it.
 func (e *endpoint) silent(ctx context.Context) bool {
 	_, err := e.look(ctx, "/v1/models")
-	return err != nil && (openai.Status(err) == 0 || openai.Status(err) >= 502)
+	return err != nil && (openai.Status(err) == 0 || openai.Status(err) >= http.StatusBadGateway)
 }
 
 func (e *endpoint) awaitSilence(ctx context.Context, limit time.Duration) bool {

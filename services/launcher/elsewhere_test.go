@@ -2,19 +2,17 @@ package launcher_test
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
 	"gainsay/events"
 	"gainsay/internal/proc"
-	"gainsay/internal/testenv"
 )
 
 // elsewhere has the plan's server start as a queued job does, with a command that leaves at once.
 func (r *rig) elsewhere(stop string, flags ...string) events.Launch {
-	r.plan.Server.URL = new("http://" + proc.Address(testenv.Must(proc.FreePort())))
+	r.plan.Server.URL = new("http://" + proc.Address(sparePort()))
 	r.plan.Server.StopCommand = []string{"/bin/sh", "-c", "echo stop >>stops; " + stop}
 	return wrapped(`"$@" >/dev/null 2>&1 & echo $! >job`, simulator(flags...))
 }
@@ -39,13 +37,8 @@ func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing
 	t.Parallel()
 	r := newRig(t)
 	l := r.elsewhere("true")
-	port := (*r.plan.Server.URL)[strings.LastIndex(*r.plan.Server.URL, ":")+1:]
-	stale := exec.CommandContext(t.Context(), testenv.Must(os.Executable()), "simulate", "--port", port)
-	out := testenv.Must(stale.StdoutPipe())
-	stale.Stderr = stale.Stdout
-	testenv.Check(t, stale.Start())
-	t.Cleanup(func() { _ = stale.Wait() })
-	testenv.Must(out.Read(make([]byte, 200)))
+	port, _ := stranger(t, 0)
+	r.plan.Server.URL = new("http://" + proc.Address(port))
 	r.config.Lease = 200 * time.Millisecond
 	if r.expect(r.run(loaded(l, 1)), events.PortTaken, "already answers"); r.stops() > 0 {
 		t.Error("the stop command ran")

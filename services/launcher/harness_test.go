@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -67,6 +68,15 @@ func ranApart(t *testing.T) bool {
 		t.Errorf("%v\n%s", err, out)
 	}
 	return true
+}
+
+// sparePort returns a free port from below those that the kernel hands out, so that no other test is given it meanwhile.
+func sparePort() int {
+	for {
+		if port := 20_000 + rand.IntN(10_000); proc.PortFree(port) {
+			return port
+		}
+	}
 }
 
 // rig plays the operator and the gate of one session.

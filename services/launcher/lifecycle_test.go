@@ -179,6 +179,9 @@ func TestTwoRunsOnOneStoreTakeTurns(t *testing.T) {
 }
 
 func TestWhatTheMachineLacksLeavesTheSessionResumable(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	const script = "#!/bin/sh\nexec \"$@\"\n"
 	launch := simulator("--label", "${secret:LABEL}")
 	launch.Argv = slices.Insert(launch.Argv, 0, "./serve")

@@ -15,6 +15,9 @@ import (
 )
 
 func TestAMemberRefusesWhatItsOperatorDidNotAllowAndServesTheRest(t *testing.T) {
+	if ranApart(t) {
+		return
+	}
 	t.Setenv("UNLISTED", "a value that is there")
 	t.Setenv("UNSET", "")
 	r := newRig(t)

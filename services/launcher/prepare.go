@@ -37,7 +37,7 @@ func (l *launcher) vet(ctx context.Context, plan *events.Plan) error {
 		}
 	}
 	var client []string
-	if plan.Workload != nil && plan.Workload.Kind == "command" {
+	if plan.Workload != nil && plan.Workload.Kind == events.KindCommand {
 		client = plan.Workload.Command
 	}
 	return (&attempt{launcher: l, plan: *plan, slot: l.slots[0]}).findMeans(ctx, launches, client)
@@ -152,7 +152,7 @@ func (a *attempt) startsServer() bool {
 // clientCommand is the outside client's command, when the request will run one.
 func (a *attempt) clientCommand() []string {
 	loads := slices.ContainsFunc(a.request.Trials, func(t events.Trial) bool { return len(t.Loads) > 0 })
-	if !loads || a.plan.Workload.Kind != "command" {
+	if !loads || a.plan.Workload.Kind != events.KindCommand {
 		return nil
 	}
 	return a.plan.Workload.Command

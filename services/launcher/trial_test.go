@@ -193,7 +193,7 @@ func TestAnotherServerOnThePortGetsNoLoad(t *testing.T) {
 	t.Run("it is there first", func(t *testing.T) {
 		r := newRig(t)
 		taken, requests := stranger(t, 0)
-		free := testenv.Must(proc.FreePort())
+		free := sparePort()
 		c := r.run(loaded(onPort(free), 1), loaded(onPort(taken), 1))
 		r.expect(c, "", "")
 		if s := all[events.TrialStarted](c); *s[0].Port != free || *s[1].Port == taken || requests.Load() > 0 {

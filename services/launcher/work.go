@@ -21,7 +21,7 @@ func (t *trial) work(ctx context.Context, e *endpoint, alive func(context.Contex
 		counters := e.watchCounters(ctx)
 		openai.CloseIdle()
 		measure := t.measure
-		if t.plan.Workload.Kind == "command" {
+		if t.plan.Workload.Kind == events.KindCommand {
 			measure = t.runClient
 		}
 		measured := &events.LoadMeasured{Trial: t.index, Load: i}
