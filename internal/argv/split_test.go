@@ -164,11 +164,7 @@ func FuzzSplit(f *testing.F) {
 		if diff := cmp.Diff(c.Words, s.Parse(c.Words).Words(), cmpopts.EquateEmpty()); diff != "" {
 			t.Fatal(diff)
 		}
-		var quoted []string
-		for _, word := range c.Words {
-			quoted = append(quoted, argv.Quote(word))
-		}
-		if again, err := argv.SplitArgs(strings.Join(quoted, " "), nil); err != nil || !slices.Equal(again, c.Words) {
+		if again, err := argv.SplitArgs(argv.Join(c.Words), nil); err != nil || !slices.Equal(again, c.Words) {
 			t.Fatalf("%q came back as %q, %v", c.Words, again, err)
 		}
 	})

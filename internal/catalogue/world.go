@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gainsay/events"
 	"gainsay/internal/argv"
 	"gainsay/internal/engine"
 	"gainsay/internal/host"
@@ -94,7 +95,7 @@ func (w *world) readWorkload() {
 	load, g := w.Workload, w.Grading
 	concurrency := slices.Max(append([]int{load.Concurrency}, g.Ladder...))
 	prompt, context := 0, 0
-	if load.Kind == "synthetic" {
+	if load.Kind == events.KindSynthetic {
 		prompt = load.InputTokens.Max
 		reply := load.MaxOutputTokens
 		if load.OutputTokens != nil {
@@ -106,7 +107,7 @@ func (w *world) readWorkload() {
 	w.numbers["prompt"], w.numbers["prefill"] = float64(prompt), float64(prompt*concurrency)
 	w.facts["lengths"] = context > 0
 	w.facts["text"] = !workload.Textless(load)
-	w.facts["shared_prefix"] = load.SharedPrefixTokens > 0 || load.Kind != "synthetic"
+	w.facts["shared_prefix"] = load.SharedPrefixTokens > 0 || load.Kind != events.KindSynthetic
 	w.facts["throughput"] = strings.HasSuffix(g.Objective, "_throughput") && len(g.Limits) == 0 && len(load.Goodput) == 0
 }
 

@@ -4,8 +4,8 @@
 //
 // It does no I/O. A caller fetches the paths that an Engine names and hands the
 // bodies back for reading. To add an engine, describe it in a file of its own,
-// list it in engines, give it a row in the conformance test, and regenerate the
-// schemas. No other package has a list of engines.
+// list it in engines and its variables in variablePrefixes, give it a row in the
+// conformance test and a plan in examples, and regenerate the schemas.
 package engine
 
 import (

@@ -40,6 +40,20 @@ func TestTheEngineAndItsModelAreFoundInTheCommand(t *testing.T) {
 	}
 }
 
+func TestAPrefixStandsForAFlagOnlyWhereArgparseWouldTakeIt(t *testing.T) {
+	for _, c := range []struct{ engine, written, want string }{
+		{engine.VLLM, "--max-num-se", "--max-num-seqs"},
+		{engine.VLLM, "--max-num", "--max-num"},
+		{engine.VLLM, "--model", "--model"},
+		{engine.VLLM, "--zzz", "--zzz"},
+		{engine.LlamaCPP, "--ubatch", "--ubatch"},
+	} {
+		if _, flags := get(t, c.engine).Spelling.Flags([]string{c.written}); flags[0].Name != c.want {
+			t.Errorf("%s reads %s as %s", c.engine, c.written, flags[0].Name)
+		}
+	}
+}
+
 func TestTheAPIKeyFlagBeatsItsVariable(t *testing.T) {
 	e, env := get(t, "llamacpp"), map[string]string{"LLAMA_API_KEY": "${secret:B}"}
 	for line, want := range map[string]string{
@@ -114,7 +128,7 @@ func TestOnlyAnEngineThatServesItsListTakesTheFirstModel(t *testing.T) {
 	}
 }
 
-func TestAServerIsRecognizedByItsOwnerOrItsFingerprint(t *testing.T) {
+func TestAServerIsRecognisedByItsOwnerOrItsFingerprint(t *testing.T) {
 	for said, want := range map[[2]string]string{
 		{"sglang", ""}: "sglang", {"library", "fp_ollama"}: "ollama", {"script", ""}: "", {"", ""}: "", {"openai", "fp_44709d"}: "",
 	} {

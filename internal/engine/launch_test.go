@@ -20,6 +20,7 @@ import (
 	"gainsay/internal/engine"
 	"gainsay/internal/sim"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 
@@ -103,34 +104,25 @@ type trialRecord struct {
 
 // trial runs one load on the engine's line. Its program is the test binary, with these arguments.
 func (c conformance) trial(t *testing.T, arguments string) (record trialRecord) {
-	check := func(_ any, err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("%+v", err)
-		}
-	}
 	l, dir := launchOf(c.line), t.TempDir()
 	// Through sh, since a file that was just written may be busy for exec while other tests fork.
-	self, err := os.Executable()
-	check(nil, err)
-	check(nil, os.WriteFile(filepath.Join(dir, l.Argv[0]), fmt.Appendf(nil, "%s\nexec %q %s\n", c.standIn, self, arguments), 0o600))
+	self := testenv.Must(os.Executable())
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, l.Argv[0]), fmt.Appendf(nil, "%s\nexec %q %s\n", c.standIn, self, arguments), 0o600))
 	l.Argv = append([]string{"/bin/sh"}, l.Argv...)
 
 	s := storetest.Open(t)
 	log := s.Log()
-	write := func(chain events.Chain, data events.Payload) {
-		head, err := log.Head(t.Context(), chain)
-		check(nil, err)
-		check(log.Append(t.Context(), chain, head, events.Draft{Data: data}))
+	begin := func(chain events.Chain, data events.Payload) {
+		testenv.Must(log.Append(t.Context(), chain, nil, events.Draft{Data: data}))
 	}
-	write(events.Control("s"), &events.SessionStarted{Plan: events.Plan{
+	begin(events.Control("s"), &events.SessionStarted{Plan: events.Plan{
 		Dir: dir, Server: events.Server{ReadyTimeout: time.Hour},
 		Workload: &events.Workload{
 			Kind: "synthetic", API: "chat", InputTokens: events.Range{Min: 64, Max: 64}, SharedPrefixTokens: 48,
 			OutputTokens: &events.Range{Min: 2, Max: 2}, Concurrency: 1, RequestTimeout: time.Minute,
 		},
 	}})
-	write(events.Decisions("s"), &events.TrialRequested{
+	begin(events.Decisions("s"), &events.TrialRequested{
 		Attempt: "a", Trials: []events.Trial{{Launch: l, Loads: []events.Load{{Seed: 1, Concurrency: 1, Requests: new(4), WarmupRequests: 1}}}},
 	})
 
@@ -145,8 +137,8 @@ func (c conformance) trial(t *testing.T, arguments string) (record trialRecord) 
 	})
 	reader := log.Reader(eventlog.Filter{Session: "s", Writer: events.Launcher, Chain: "a"})
 	for ended := false; !ended; time.Sleep(10 * time.Millisecond) {
-		check(nil, ctx.Err())
-		check(nil, reader.Read(ctx, func(e *events.Event) error {
+		testenv.Check(t, ctx.Err())
+		testenv.Check(t, reader.Read(ctx, func(e *events.Event) error {
 			switch data := e.Data.(type) {
 			case *events.TrialReady:
 				record.ready = data

@@ -49,13 +49,7 @@ type folder struct {
 func newFolder(t *testing.T) folder {
 	t.Helper()
 	f := folder{t, t.TempDir()}
-	self, err := os.Executable()
-	if err == nil {
-		err = os.Symlink(self, filepath.Join(f.dir, "llama-server"))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Symlink(testenv.Must(os.Executable()), filepath.Join(f.dir, "llama-server")))
 	return f
 }
 

@@ -3,20 +3,26 @@ package nearest
 
 import "strings"
 
-// Word returns the known word that is nearest to word, and whether it is near enough to be a slip.
+// Distances are in half letters, so that a word within another can lie between two slips and three.
+const (
+	slip   = 2
+	within = 5
+)
+
+// Word returns the known word that is nearest to word, and whether it is near enough to have been meant: when at most half of it is wrong.
 func Word(word string, known []string) (best string, near bool) {
 	least := 0
 	for _, candidate := range known {
-		d := 2 * distance(word, candidate)
+		d := slip * distance(word, candidate)
 		// timeout is nearer to request_timeout than its letters alone say.
 		if len(word) > 2 && (strings.Contains(candidate, word) || len(candidate) > 2 && strings.Contains(word, candidate)) {
-			d = min(d, 5)
+			d = min(d, within)
 		}
 		if best == "" || d < least {
 			best, least = candidate, d
 		}
 	}
-	return best, least <= max(len(word), 5)
+	return best, least <= max(len(word), within)
 }
 
 // distance counts the insertions, deletions and changes that turn a into b.

@@ -14,25 +14,20 @@ import (
 	"gainsay/internal/task"
 )
 
-const (
-	qualityGate = "quality_gate"
-	always      = "always"
-)
-
 func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Workload) (err error) {
 	a, script := said.Accuracy, r.engine.Name == engine.Script
 	off := said.Off || r.NoEval
 	switch {
 	case script && r.EvalOnly:
 		return atKey("server.engine", "Use `gainsay run`.", "a script answers no questions: its quality_gate comes with its measurement")
-	case script && cmp.Or(a.Task, qualityGate) != qualityGate:
+	case script && cmp.Or(a.Task, events.QualityGate) != events.QualityGate:
 		return atKey("accuracy.task", "Remove the key. The quality_gate in the script's result is its accuracy verdict.", "a script has no server to ask")
 	case script:
-		a.Task = qualityGate
+		a.Task = events.QualityGate
 		if off {
 			r.notef("a script's quality_gate stays on when evaluation is turned off")
 		}
-	case a.Task == qualityGate:
+	case a.Task == events.QualityGate:
 		return atKey("accuracy.task", "Choose a task such as recall.", "only a script has a quality_gate")
 	case off && r.EvalOnly:
 		return atKey("accuracy", "Name a task, such as accuracy: {task: recall}.", "accuracy is off, so there is nothing to evaluate")
@@ -55,13 +50,13 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 		ContextTokens:  a.ContextTokens,
 		Unsandboxed:    r.Unsandboxed,
 		MaxDropPct:     or(a.MaxDropPct, 2),
-		When:           cmp.Or(a.When, "before_keep"),
+		When:           cmp.Or(a.When, events.BeforeKeep),
 	}
 	if r.Plan.Grading.Mode == events.ModeRegression {
-		if a.When != "" && a.When != always {
+		if a.When != "" && a.When != events.Always {
 			r.notef("regression mode always checks accuracy, whatever accuracy.when says")
 		}
-		out.When = always
+		out.When = events.Always
 	}
 	if out.ExtraBody, err = extraBody("accuracy.extra_body", a.ExtraBody); err != nil {
 		return err

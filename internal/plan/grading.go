@@ -57,7 +57,7 @@ func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err e
 	if out.Limits, err = thresholds("grading.limits", g.Limits, metrics.Keys()); err != nil {
 		return err
 	}
-	if _, limited := out.Limits[goodput]; (limited || out.Objective == goodput) && len(w.Goodput) == 0 && w.Kind != kindCommand {
+	if _, limited := out.Limits[goodput]; (limited || out.Objective == goodput) && len(w.Goodput) == 0 && w.Kind != events.KindCommand {
 		return atKey("grading", "Say what a good request is, such as workload.goodput: {ttft_ms: 500}.", "goodput cannot be measured without workload.goodput")
 	}
 	switch c := w.Concurrency; {
@@ -77,15 +77,15 @@ func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err e
 
 // benchmarkMode heeds HYPERLOOM_AGENTX unless the plan itself says what the traffic is.
 func (r *resolver) benchmarkMode(saidKind string) string {
-	if saidKind == kindAgentX {
-		return kindAgentX
+	if saidKind == events.KindAgentX {
+		return events.KindAgentX
 	}
 	truthy := slices.Contains([]string{"1", "true", "yes", "on"}, r.setting("HYPERLOOM_AGENTX"))
-	if truthy && (saidKind == "" || saidKind == kindCommand) {
+	if truthy && (saidKind == "" || saidKind == events.KindCommand) {
 		r.notef("HYPERLOOM_AGENTX sets the benchmark mode to agentx")
-		return kindAgentX
+		return events.KindAgentX
 	}
-	return kindSynthetic
+	return events.KindSynthetic
 }
 
 func (r *resolver) objective(said, benchmarkMode string) string {
@@ -93,7 +93,7 @@ func (r *resolver) objective(said, benchmarkMode string) string {
 		return said
 	}
 	objective, metric := outputThroughput, r.setting("HYPERLOOM_PERF_METRIC")
-	if metric == "intvty_v1" || metric == "" && benchmarkMode == kindAgentX {
+	if metric == "intvty_v1" || metric == "" && benchmarkMode == events.KindAgentX {
 		objective = interactivity
 	}
 	if metric != "" {

@@ -3,13 +3,14 @@ package plan
 import (
 	"github.com/invopop/jsonschema"
 
+	"gainsay/events"
 	"gainsay/internal/task"
 )
 
 // TaskName is the value of accuracy.task. Its choices come from package task, and not from a tag.
 type TaskName string
 
-func (TaskName) choices() []string { return append(task.Names(), qualityGate) }
+func (TaskName) choices() []string { return append(task.Names(), events.QualityGate) }
 
 // JSONSchema lists the choices.
 func (n TaskName) JSONSchema() *jsonschema.Schema {

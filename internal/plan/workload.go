@@ -14,10 +14,6 @@ import (
 )
 
 const (
-	kindSynthetic = "synthetic"
-	kindAgentX    = "agentx"
-	kindCommand   = "command"
-
 	defaultConcurrency     = 16
 	defaultInputTokens     = 1024
 	defaultOutputTokens    = 256
@@ -30,7 +26,7 @@ var goodputKeys = []string{"ttft_ms", "tpot_ms", "e2el_ms"}
 // workload resolves all of a workload but its data.
 func (r *resolver) workload(w Workload) (events.Workload, error) {
 	out := events.Workload{
-		Kind:               cmp.Or(w.Kind, kindSynthetic),
+		Kind:               cmp.Or(w.Kind, events.KindSynthetic),
 		API:                cmp.Or(w.API, "chat"),
 		SharedPrefixTokens: or(w.SharedPrefixTokens, 0),
 		MaxOutputTokens:    or(w.MaxOutputTokens, defaultMaxOutputTokens),
@@ -70,11 +66,11 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 // allowEarlyEnds lets replies end by themselves on an engine that cannot be
 // made to go on, unless the plan sets their length.
 func (r *resolver) allowEarlyEnds(w Workload, out *events.Workload) Workload {
-	if !r.engine.EndsEarly || r.EvalOnly || out.Kind == kindCommand {
+	if !r.engine.EndsEarly || r.EvalOnly || out.Kind == events.KindCommand {
 		return w
 	}
 	switch {
-	case out.Kind != kindSynthetic && out.Kind != "prompts":
+	case out.Kind != events.KindSynthetic && out.Kind != events.KindPrompts:
 		r.notef("%s disregards ignore_eos, so replies may end before the trace's lengths and make a measurement invalid", r.engine.Name)
 	case w.OutputTokens == nil:
 		w.OutputTokens, out.MaxOutputTokens = &Tokens{Natural: true}, or(w.MaxOutputTokens, defaultOutputTokens)
@@ -157,21 +153,21 @@ func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 			"must be a path inside $RESULT_DIR")
 	}
 	if r.engine.Name == engine.Script {
-		if w.Command != nil || cmp.Or(w.Kind, kindCommand) != kindCommand {
+		if w.Command != nil || cmp.Or(w.Kind, events.KindCommand) != events.KindCommand {
 			return atKey("workload", "Remove workload.kind and workload.command.", "a script is its own workload")
 		}
-		out.Kind = kindCommand
+		out.Kind = events.KindCommand
 		return nil
 	}
 	if w.Kind == "" && w.Command != nil {
-		out.Kind = kindCommand
+		out.Kind = events.KindCommand
 	}
 	switch {
-	case out.Kind != kindCommand && w.Command != nil:
+	case out.Kind != events.KindCommand && w.Command != nil:
 		return atKey("workload.command", "Set kind to command.", "a workload of kind %s runs no command", out.Kind)
-	case out.Kind != kindCommand && w.Result != "":
+	case out.Kind != events.KindCommand && w.Result != "":
 		return atKey("workload.result", "Set kind to command, or remove the key.", "a workload of kind %s reads no result", out.Kind)
-	case out.Kind != kindCommand || r.EvalOnly:
+	case out.Kind != events.KindCommand || r.EvalOnly:
 		return nil
 	}
 	c, err := r.command("workload.command", w.Command)
@@ -191,13 +187,13 @@ func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 }
 
 func (r *resolver) workloadData(w *events.Workload, data string) error {
-	reads := w.Kind != kindSynthetic && w.Kind != kindCommand
+	reads := w.Kind != events.KindSynthetic && w.Kind != events.KindCommand
 	switch {
 	case reads && data == "":
 		return atKey("workload.data", "Name the file or folder that holds its requests.", "a workload of kind %s needs data", w.Kind)
 	case !reads && data != "":
 		return atKey("workload.data", "Set kind to prompts, mooncake or agentx.", "a workload of kind %s reads no data", w.Kind)
-	case w.Kind == kindCommand:
+	case w.Kind == events.KindCommand:
 		return nil
 	}
 	blob, err := workload.Prepare(w, r.path(data))

@@ -96,9 +96,12 @@ func TestTheEngineComesFromPathOrIsInstalledOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	program(t, installed, "exit 1")
+	if got := Installed(); got != "" {
+		t.Errorf("half an install counts: %s", got)
+	}
 	program(t, conda, `test ! -e "$4" && `+installs)
 	for range 2 {
-		if got, err := Engine(t.Context(), nil); err != nil || got != installed {
+		if got, err := Engine(t.Context(), nil); err != nil || got != installed || Installed() != installed {
 			t.Fatalf("got %s, %v", got, err)
 		}
 	}
