@@ -7,7 +7,7 @@ import (
 
 // Accuracy is the task that a session's answers are checked on.
 type Accuracy struct {
-	// Task is recall, qa, gsm8k, humaneval, humaneval+, choice, or quality_gate for a script.
+	// Task names the task, such as recall or gsm8k. It is quality_gate for a script.
 	Task string `json:"task"`
 	// Data is the task's items, in the task package's stored form; null when they are generated.
 	Data *Blob `json:"data"`

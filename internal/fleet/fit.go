@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"gainsay/events"
+	"gainsay/internal/ptr"
 )
 
 // Need is what an attempt asks of a host.
@@ -30,20 +31,13 @@ func NeedOf(plan *events.Plan, hardware *string, launches ...events.Launch) Need
 		launches = []events.Launch{plan.Server.Baseline}
 	}
 	for _, l := range launches {
-		n.GPUs = max(n.GPUs, orZero(l.GPUs))
+		n.GPUs = max(n.GPUs, ptr.Value(l.GPUs))
 	}
-	n.Widest = max(n.GPUs, orZero(plan.Server.Baseline.GPUs))
+	n.Widest = max(n.GPUs, ptr.Value(plan.Server.Baseline.GPUs))
 	for _, v := range plan.Variants {
-		n.Widest = max(n.Widest, orZero(v.GPUs))
+		n.Widest = max(n.Widest, ptr.Value(v.GPUs))
 	}
 	return n
-}
-
-func orZero(gpus *int) int {
-	if gpus == nil {
-		return 0
-	}
-	return *gpus
 }
 
 // Places returns the ways in which one launcher's slots can meet the need, each

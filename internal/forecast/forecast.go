@@ -14,6 +14,7 @@ import (
 // perhaps a pair or two, and a KEEP about three pairs.
 const (
 	typicalVariant    = 4
+	fewestRegression  = 4
 	typicalRegression = 10
 	typicalValidation = 8
 	typicalProof      = 7
@@ -44,7 +45,7 @@ func forPlan(plan *events.Plan) Launches {
 	}
 	switch {
 	case plan.Grading.Mode == events.ModeRegression:
-		n.add(4*variants, min(typicalRegression, pairs)*variants, (pairs+answers)*variants)
+		n.add(fewestRegression*variants, min(typicalRegression, pairs)*variants, (pairs+answers)*variants)
 	case variants > 0:
 		n.add(variants, typicalVariant*variants+min(typicalValidation, pairs), (1+pairs+answers)*variants+pairs)
 	}

@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"context"
-	"io"
 
 	"github.com/cockroachdb/errors"
 
@@ -29,8 +28,7 @@ func gradeInMemory(ctx context.Context, log *eventlog.Log, view *summary.View) (
 	if err != nil {
 		return err
 	}
-	// A task has something to close only when it runs programs.
-	_, runsCode := t.(io.Closer)
+	runsCode := task.RunsCode(plan.Accuracy.Task)
 	view.Provisional = map[events.Ref]events.Grade{}
 	for _, a := range sitting.Ungraded() {
 		if n := len(a.Tries); runsCode && n > 0 {

@@ -1,11 +1,11 @@
 package summary
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 
 	"gainsay/events"
+	"gainsay/internal/ptr"
 )
 
 // Imported marks a session whose figures another tool measured.
@@ -37,8 +37,8 @@ func (g Grading) MarshalJSON() ([]byte, error) {
 // fillImported puts an import's figures where a session's own would be.
 func (v *View) fillImported(doc *Session, im *events.SessionImported) {
 	doc.Imported = &Imported{Source: im.Source, Model: im.Model, Runtime: im.Runtime}
-	g, none := im.Grading, new("")
-	doc.Grading = Grading{*cmp.Or(g.BenchmarkMode, none), *cmp.Or(g.Objective, none), Guard{*cmp.Or(g.GuardEnabled, new(false)), g.NoisePct}}
+	g := im.Grading
+	doc.Grading = Grading{ptr.Value(g.BenchmarkMode), ptr.Value(g.Objective), Guard{ptr.Value(g.GuardEnabled), g.NoisePct}}
 	doc.Baseline, doc.Sweep = Baseline{Argv: im.Argv, Metrics: im.Metrics}, im.Sweep
 	for _, verdict := range im.Verdicts {
 		row := Verdict{ID: v.State.Imported.Ref.ID, Origin: events.FromImport, VerdictReached: verdict}

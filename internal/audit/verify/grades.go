@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/humaneval"
@@ -74,7 +73,7 @@ func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 }
 
 func (v *verifier) checkGrade(ctx context.Context, e *events.Event, grade events.Grade, answer *events.ItemAnswered) error {
-	code := strings.HasPrefix(v.state.Plan().Accuracy.Task, "humaneval")
+	code := task.RunsCode(v.state.Plan().Accuracy.Task)
 	if code && !v.RunCode && grade.Question == answer.Question {
 		v.trust("Grades of code, which is run again only with --run-code")
 		return nil

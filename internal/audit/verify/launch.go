@@ -5,6 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/host"
+	"gainsay/internal/ptr"
 	"gainsay/internal/recipe"
 )
 
@@ -34,11 +35,7 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 	if c := started.Container; (c == nil) != (launch.Container == nil) || c != nil && c.Image != launch.Container.Image {
 		return "its container is not the one that was requested"
 	}
-	port := 0
-	if started.Port != nil {
-		port = *started.Port
-	}
-	argv, env, err := recipe.Place(server, launch, port, recipe.Portable(started.Container))
+	argv, env, err := recipe.Place(server, launch, ptr.Value(started.Port), recipe.Portable(started.Container))
 	if err != nil {
 		return err.Error()
 	}
