@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,17 +58,30 @@ MODE map[MODE:007]`
 }
 
 func TestAUsersLeverStandsInForTheCatalogues(t *testing.T) {
-	p, err := resolveText(t, "server: {command: llama-server -m m.gguf}\nsearch: {auto: true, flags: {-ub: [77]}}")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, l := range p.Search.Levers {
-		if (l.Name == "-ub" || l.Name == "--ubatch-size") != (i == 0) {
-			t.Errorf("lever %d is %s", i, l.Name)
+	leversOf := func(command, space string) (names []string) {
+		p, err := resolveText(t, "server: {command: "+command+"}\nsearch: {auto: true, "+space+"}")
+		if err != nil {
+			t.Fatal(err)
 		}
+		for _, l := range p.Search.Levers {
+			names = append(names, l.Name)
+		}
+		return names
 	}
-	if len(p.Search.Levers) < 3 {
-		t.Errorf("the catalogue added only %d levers", len(p.Search.Levers)-1)
+	for _, c := range []struct{ command, space, own, replaced string }{
+		{"llama-server", "flags: {-ub: [77]}", "-ub", "ubatch-size"},
+		{"llama-server", "flags: {-ctk: [q5_0]}", "-ctk", "attention"},
+		{"llama-server", "flags: {-c: [4096]}", "-c", ""},
+		{"ollama serve", "env: {OLLAMA_NUM_PARALLEL: [3]}", "OLLAMA_NUM_PARALLEL", "OLLAMA_NUM_PARALLEL"},
+	} {
+		all := leversOf(c.command, "")
+		rest := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == c.replaced })
+		if c.replaced != "" && len(rest) == len(all) {
+			t.Fatalf("the catalogue has no %s among %q", c.replaced, all)
+		}
+		if got, want := leversOf(c.command, c.space), append([]string{c.own}, rest...); !slices.Equal(got, want) {
+			t.Errorf("%s gives %q, want %q", c.space, got, want)
+		}
 	}
 }
 
