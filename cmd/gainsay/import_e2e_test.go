@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/diskcache"
 	"gainsay/internal/humaneval"
-	"gainsay/internal/input"
 	"gainsay/internal/testenv"
 )
 
@@ -28,7 +28,7 @@ func TestRealRescoredQwythosRunsGiveThePublishedFigures(t *testing.T) {
 // The rescoring benchmark installs EvalPlus where this looks for it.
 func TestRealEvalPlusAcceptsAnExportAndAgrees(t *testing.T) {
 	u := newUser(t)
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		t.Fatal(err)
 	}

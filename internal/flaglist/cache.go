@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 // locate prints a package's folder without importing it. The current folder counts only under python -m.
@@ -62,7 +62,7 @@ func (p *program) cacheFile(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return ""
 	}
@@ -74,9 +74,9 @@ func remember(ctx context.Context, file, help string) {
 	if file == "" {
 		return
 	}
-	if unlock, err := input.Lock(ctx, file); err == nil {
+	if unlock, err := diskcache.Lock(ctx, file); err == nil {
 		defer unlock()
-		_ = input.WriteAtomic(file, func(w io.Writer) error {
+		_ = diskcache.WriteAtomic(file, func(w io.Writer) error {
 			_, err := io.WriteString(w, help)
 			return err
 		})

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 const (
@@ -25,12 +25,12 @@ const (
 // sandbox ever decodes the outputs.
 func (g *Grader) expectedOutputs(ctx context.Context, p *Problem, inputs []byte) (string, error) {
 	path := g.expectedPath(p, inputs)
-	return path, input.Once(ctx, path, func() error {
+	return path, diskcache.Once(ctx, path, func() error {
 		outputs, err := g.mustReturn(ctx, maxExpectedBytes, "expect", p.Prompt+p.Canonical, p.EntryPoint, string(inputs))
 		if err != nil {
 			return err
 		}
-		return input.WriteAtomic(path, func(w io.Writer) error {
+		return diskcache.WriteAtomic(path, func(w io.Writer) error {
 			_, err := w.Write(outputs)
 			return err
 		})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 	"gainsay/internal/sandbox"
 )
 
@@ -65,7 +65,7 @@ func NewGrader(ctx context.Context, unsandboxed bool) (*Grader, error) {
 }
 
 func newGrader(ctx context.Context, config sandbox.Config) (*Grader, error) {
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return nil, err
 	}

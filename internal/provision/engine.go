@@ -16,7 +16,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 const (
@@ -50,7 +50,7 @@ func Release(ctx context.Context, version string, progress io.Writer) (serverPat
 
 // Installed returns the llama-server that [Engine] has installed earlier, or "". It makes no folder, not even the cache's.
 func Installed() string {
-	cache, err := input.CachePath()
+	cache, err := diskcache.Path()
 	if p := prefixIn(cache, ""); err == nil && p.ready() {
 		return p.server()
 	}
@@ -71,7 +71,7 @@ func (p condaPrefix) ready() bool    { return exists(p.marker()) && exists(p.ser
 // install works in place, because a conda prefix cannot be moved. A marker
 // written last says that it finished.
 func install(ctx context.Context, build string, progress io.Writer) (string, error) {
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +84,7 @@ func install(ctx context.Context, build string, progress io.Writer) (string, err
 	if err != nil {
 		return "", errors.Wrapf(err, "cannot install %s", name)
 	}
-	unlock, err := input.Lock(ctx, prefix)
+	unlock, err := diskcache.Lock(ctx, prefix)
 	if err != nil {
 		return "", err
 	}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/diskcache"
 	"gainsay/internal/gguf"
-	"gainsay/internal/input"
 )
 
 // Models holds the paths of one model's GGUF files.
@@ -56,7 +56,7 @@ func Model(ctx context.Context, progress io.Writer) (Models, error) {
 }
 
 func (p pinned) get(ctx context.Context, progress io.Writer) (Models, error) {
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return Models{}, err
 	}
@@ -67,12 +67,12 @@ func (p pinned) get(ctx context.Context, progress io.Writer) (Models, error) {
 		path string
 		gguf.Format
 	}{{models.F16, gguf.F16}, {models.Q8, gguf.Q8}} {
-		err := input.Once(ctx, format.path, func() error {
+		err := diskcache.Once(ctx, format.path, func() error {
 			if err := p.download(ctx, source, progress); err != nil {
 				return err
 			}
 			fmt.Fprintf(progress, "Converting it to %s\n", filepath.Base(format.path))
-			return input.WriteAtomic(format.path, func(w io.Writer) error {
+			return diskcache.WriteAtomic(format.path, func(w io.Writer) error {
 				return gguf.Convert(ctx, w, source, name, format.Format)
 			})
 		})
@@ -87,7 +87,7 @@ func (p pinned) download(ctx context.Context, dir string, progress io.Writer) er
 	endpoint := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
 	for _, file := range p.files {
 		url := endpoint + "/" + path.Join(p.repo, "resolve", p.revision, file.name)
-		err := input.Download(ctx, url, file.sha256, filepath.Join(dir, file.name), input.Meter(progress, path.Base(p.repo)))
+		err := diskcache.Download(ctx, url, file.sha256, filepath.Join(dir, file.name), diskcache.Meter(progress, path.Base(p.repo)))
 		if err != nil {
 			return errors.WithHint(err, "HF_ENDPOINT can name a mirror of Hugging Face.")
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 var (
@@ -35,7 +35,7 @@ func Quantize(ctx context.Context, serverPath, model, kind string) (path string,
 	if err != nil {
 		return "", badinput.Mark(errors.Wrap(err, "finding the model"), "Give the path of a GGUF file.")
 	}
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return "", err
 	}
@@ -43,7 +43,7 @@ func Quantize(ctx context.Context, serverPath, model, kind string) (path string,
 	name := floatSuffix.ReplaceAllString(info.Name(), "") + "-" + kind + ".gguf"
 	path = filepath.Join(cache, "models", fmt.Sprintf("%x", identity[:6]), name)
 
-	err = input.Once(ctx, path, func() error {
+	err = diskcache.Once(ctx, path, func() error {
 		tool, err := findQuantizer(serverPath)
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/badinput"
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 	"gainsay/schemas"
 )
 
@@ -41,7 +41,7 @@ func writeSchema(dir string) error {
 }
 
 func replaceFile(path string, data []byte) error {
-	return input.WriteAtomic(path, func(w io.Writer) error {
+	return diskcache.WriteAtomic(path, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
@@ -49,7 +49,7 @@ func replaceFile(path string, data []byte) error {
 
 // CachedSchema returns the address of a schema for a plan that has no folder yet.
 func CachedSchema() (string, error) {
-	dir, err := input.CacheDir()
+	dir, err := diskcache.Dir()
 	if err == nil {
 		err = writeSchema(dir)
 	}

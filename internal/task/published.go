@@ -9,7 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 // published is a data file as its publisher serves it.
@@ -21,13 +21,13 @@ type published struct {
 
 // fetch returns the path of the file in the cache, and downloads it if need be.
 func (p published) fetch(ctx context.Context, progress io.Writer) (string, error) {
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(cache, "data", filepath.FromSlash(p.name))
 	announce := sync.OnceFunc(func() { fmt.Fprintf(progress, "Downloading %s\n", p.url) })
-	if err := input.Download(ctx, p.url, p.sha256, path, func(_, _ int64) { announce() }); err != nil {
+	if err := diskcache.Download(ctx, p.url, p.sha256, path, func(_, _ int64) { announce() }); err != nil {
 		return "", errors.WithHint(err, "Where you have a copy, set data to its path.")
 	}
 	return path, nil

@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/container"
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 // berth is a container that may exist. Its file is on disk from before the container is made until it is gone.
@@ -32,7 +32,7 @@ func (s *slot) newBerth(r runtime) (berth, error) {
 	b.File = filepath.Join(s.containers(), b.Token+".json")
 	err := os.MkdirAll(s.containers(), 0o700)
 	if err == nil {
-		err = input.WriteAtomic(b.File, func(w io.Writer) error { return json.NewEncoder(w).Encode(b) })
+		err = diskcache.WriteAtomic(b.File, func(w io.Writer) error { return json.NewEncoder(w).Encode(b) })
 	}
 	return b, errors.Wrap(err, "noting the container")
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 	"gainsay/internal/openai"
 	"gainsay/internal/recipe"
 )
@@ -47,7 +47,7 @@ func (t *trial) runElsewhere(ctx context.Context) (err error) {
 	if err := t.begin(c, nil); err != nil {
 		return err
 	}
-	if err := input.WriteAtomic(t.slot.owed(), func(w io.Writer) error { return json.NewEncoder(w).Encode(stop) }); err != nil {
+	if err := diskcache.WriteAtomic(t.slot.owed(), func(w io.Writer) error { return json.NewEncoder(w).Encode(stop) }); err != nil {
 		return errors.Wrap(err, "noting the stop command")
 	}
 	p, err := t.spawn(c, &t.output.stdout, &t.output.stderr)

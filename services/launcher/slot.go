@@ -9,9 +9,9 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/google/uuid"
 
+	"gainsay/internal/diskcache"
 	"gainsay/internal/fleet"
 	"gainsay/internal/host"
-	"gainsay/internal/input"
 	"gainsay/internal/proc"
 )
 
@@ -70,7 +70,7 @@ func identify(path string) (string, error) {
 		return string(text), errors.Wrap(err, "naming the slot")
 	}
 	id := uuid.Must(uuid.NewV7()).String()
-	return id, errors.Wrap(input.WriteAtomic(path, func(w io.Writer) error {
+	return id, errors.Wrap(diskcache.WriteAtomic(path, func(w io.Writer) error {
 		_, err := io.WriteString(w, id)
 		return err
 	}), "naming the slot")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 	"gainsay/internal/provision"
 )
 
@@ -109,7 +109,7 @@ type peer struct {
 }
 
 func (p peer) argv(ctx context.Context, _ *bench, t task) ([]string, error) {
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (p peer) argv(ctx context.Context, _ *bench, t task) ([]string, error) {
 
 func (p peer) install(ctx context.Context, root, env string) error {
 	marker := env + ".installed"
-	return input.Once(ctx, marker, func() error {
+	return diskcache.Once(ctx, marker, func() error {
 		progress("Installing %s %s in %s", p.name, p.version, env)
 		// uv shares one copy of PyTorch among the environments.
 		tools := filepath.Join(root, "uv")

@@ -26,10 +26,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/diskcache"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/evalplus"
 	"gainsay/internal/humaneval"
-	"gainsay/internal/input"
 	"gainsay/internal/task"
 )
 
@@ -64,7 +64,7 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 			return err
 		}
 	}
-	cache, err := input.CacheDir()
+	cache, err := diskcache.Dir()
 	if err != nil {
 		return err
 	}

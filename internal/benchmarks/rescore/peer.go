@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/diskcache"
 	"gainsay/internal/input"
 )
 
@@ -29,7 +30,7 @@ func (p peer) cache() string { return filepath.Join(string(p), ".cache", "evalpl
 func installPeer(ctx context.Context, cache string) (peer, error) {
 	p := peer(filepath.Join(cache, "peers", "evalplus"))
 	marker := string(p) + "-" + peerRelease
-	return p, input.Once(ctx, marker, func() error {
+	return p, diskcache.Once(ctx, marker, func() error {
 		fmt.Fprintf(os.Stderr, "Installing %s into %s\n", peerRelease, p)
 		python := cmp.Or(os.Getenv("GAINSAY_PYTHON"), "python3")
 		if err := run(exec.CommandContext(ctx, python, "-m", "venv", "--clear", string(p))); err != nil {

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"gainsay/internal/input"
+	"gainsay/internal/diskcache"
 )
 
 // Engine is one machine's images and containers. Its folder belongs on PATH.
@@ -71,7 +71,7 @@ func must(err error) {
 func (e Engine) path(names ...string) string { return filepath.Join(e.Dir, filepath.Join(names...)) }
 
 func save(path string, value any) {
-	must(input.WriteAtomic(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) }))
+	must(diskcache.WriteAtomic(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) }))
 }
 
 func load(path string, into any) bool {

@@ -1,4 +1,6 @@
-package input
+// Package diskcache keeps what is downloaded, installed or costly to make, in a
+// folder that any number of processes may share. A file there is whole or absent.
+package diskcache
 
 import (
 	"context"
@@ -13,9 +15,9 @@ import (
 
 const cacheHint = "Set GAINSAY_CACHE to a folder that you can write to."
 
-// CachePath returns the folder for downloads and installs, which may not exist
+// Path returns the folder for downloads and installs, which may not exist
 // yet: $GAINSAY_CACHE, or gainsay in the user's cache folder.
-func CachePath() (string, error) {
+func Path() (string, error) {
 	dir := os.Getenv("GAINSAY_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -28,9 +30,9 @@ func CachePath() (string, error) {
 	return dir, errors.WithHint(errors.Wrap(err, "finding the cache folder"), cacheHint)
 }
 
-// CacheDir makes the folder at [CachePath] if need be, and returns it.
-func CacheDir() (string, error) {
-	dir, err := CachePath()
+// Dir makes the folder at [Path] if need be, and returns it.
+func Dir() (string, error) {
+	dir, err := Path()
 	if err != nil {
 		return "", err
 	}
