@@ -1,0 +1,181 @@
+package main
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"gainsay/internal/plan"
+	"gainsay/internal/testenv"
+)
+
+// repository is the tree that the manual lies in and describes.
+var repository = os.DirFS("../..")
+
+// manualPage is README.md or a page of docs/.
+type manualPage struct{ path, text string }
+
+// manualPages returns the README, and then the other pages.
+func manualPages() []manualPage {
+	var pages []manualPage
+	for _, name := range append([]string{"README.md"}, testenv.Must(fs.Glob(repository, "docs/*.md"))...) {
+		pages = append(pages, readManualPage(name))
+	}
+	return pages
+}
+
+func readManualPage(name string) manualPage {
+	return manualPage{name, string(testenv.Must(fs.ReadFile(repository, name)))}
+}
+
+var (
+	fencedBlock  = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	codeSpan     = regexp.MustCompile("`([^`]+)`")
+	linkTarget   = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	headingLine  = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchors = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+func firstGroups(pattern *regexp.Regexp, text string) (groups []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
+	}
+	return groups
+}
+
+// blocks returns the text of each fenced block in that language.
+func (p manualPage) blocks(language string) (texts []string) {
+	for _, match := range fencedBlock.FindAllStringSubmatch(p.text, -1) {
+		if match[1] == language {
+			texts = append(texts, match[2])
+		}
+	}
+	return texts
+}
+
+func (p manualPage) prose() string { return fencedBlock.ReplaceAllString(p.text, "") }
+
+// hasAnchor names headings as GitHub does.
+func (p manualPage) hasAnchor(anchor string) bool {
+	return slices.ContainsFunc(firstGroups(headingLine, p.prose()), func(heading string) bool {
+		return strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(heading), ""), " ", "-") == anchor
+	})
+}
+
+func TestTheManualsLinksResolve(t *testing.T) {
+	t.Parallel()
+	pages := manualPages()
+	for _, page := range pages {
+		if page != pages[0] && !strings.Contains(pages[0].text, "]("+page.path+")") {
+			t.Errorf("the README does not list %s", page.path)
+		}
+		for _, link := range firstGroups(linkTarget, page.prose()) {
+			if strings.HasPrefix(link, "https://") {
+				continue
+			}
+			file, anchor, _ := strings.Cut(link, "#")
+			target := page.path
+			if file != "" {
+				target = path.Join(path.Dir(page.path), file)
+			}
+			if _, err := fs.Stat(repository, target); err != nil {
+				t.Errorf("%s links to %s: %v", page.path, link, err)
+			} else if anchor != "" && !readManualPage(target).hasAnchor(anchor) {
+				t.Errorf("%s links to %s, which is no heading", page.path, link)
+			}
+		}
+	}
+}
+
+// A command within a sentence may lack its arguments, so only its names are checked.
+func TestTheManualsSentencesNameRealCommandsAndFlags(t *testing.T) {
+	t.Parallel()
+	root := newRoot(io.Discard)
+	for _, page := range manualPages() {
+		for _, span := range firstGroups(codeSpan, page.prose()) {
+			words := strings.Fields(span)
+			if len(words) < 2 || words[0] != "gainsay" {
+				continue
+			}
+			if at := slices.Index(words, "--"); at >= 0 {
+				words = words[:at]
+			}
+			cmd, _, err := root.Find(words[1:])
+			if err != nil || cmd == root {
+				t.Errorf("%s: `%s` is no command", page.path, span)
+				continue
+			}
+			for _, word := range words {
+				if name, isFlag := strings.CutPrefix(word, "--"); isFlag && cmd.Flag(name) == nil {
+					t.Errorf("%s: `%s` has no flag %s", page.path, span, word)
+				}
+			}
+		}
+	}
+}
+
+func TestTheManualsPlansLoad(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testenv.Check(t, os.CopyFS(dir, testenv.Must(fs.Sub(repository, "examples"))))
+	testenv.Check(t, os.Mkdir(filepath.Join(dir, "traces"), 0o700))
+	testenv.Check(t, os.Rename(filepath.Join(dir, "agentx.json"), filepath.Join(dir, "traces", "agentx.json")))
+	const problem = `{"task_id": "HumanEval/0", "prompt": "def f(x):\n", "entry_point": "f", "canonical_solution": "    return x\n",` +
+		` "test": "def check(f): pass", "base_input": [[1]], "plus_input": [[2]], "atol": 0}`
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "HumanEvalPlus.jsonl.gz"), []byte(problem), 0o600))
+
+	for _, page := range manualPages() {
+		for _, text := range page.blocks("yaml") {
+			if strings.HasPrefix(text, "- ") {
+				continue // an entry of a catalogue
+			}
+			t.Run(path.Base(page.path), func(t *testing.T) {
+				if strings.Contains(text, "task: humaneval") {
+					testenv.Program(t, "python3")
+				}
+				if !strings.Contains("\n"+text, "\nserver:") {
+					text += "server: {command: vllm serve model}\n"
+				}
+				options := plan.Options{Elsewhere: true, Unsandboxed: true, EvalOnly: strings.Contains(text, "engine: colibri")}
+				if _, err := plan.Parse(t.Context(), []byte(text), "plan.yaml", dir, options); err != nil {
+					t.Errorf("%v\n%s", err, text)
+				}
+			})
+		}
+	}
+}
+
+func TestTheManualListsEveryPackageAndBenchmark(t *testing.T) {
+	t.Parallel()
+	packages := firstGroups(codeSpan, readManualPage("docs/architecture.md").text)
+	for _, entry := range testenv.Must(fs.ReadDir(repository, "internal")) {
+		if entry.IsDir() && !slices.Contains(packages, entry.Name()) {
+			t.Errorf("docs/architecture.md lacks internal/%s", entry.Name())
+		}
+	}
+
+	benchmark := regexp.MustCompile(`(?m)^func Benchmark(\w+)`)
+	rows := strings.Split(readManualPage("docs/benchmarks.md").text, "\n")
+	for _, top := range []string{"cmd", "events", "internal", "projections", "services"} {
+		testenv.Check(t, fs.WalkDir(repository, top, func(file string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(file, "_test.go") {
+				return err
+			}
+			source, err := fs.ReadFile(repository, file)
+			for _, name := range firstGroups(benchmark, string(source)) {
+				if !slices.ContainsFunc(rows, func(row string) bool {
+					return strings.Contains(row, "`./"+path.Dir(file)+"`") && strings.Contains(row, "`"+name+"`")
+				}) {
+					t.Errorf("docs/benchmarks.md lacks %s of %s", name, file)
+				}
+			}
+			return err
+		}))
+	}
+}
