@@ -47,58 +47,89 @@ func pause(reason, format string, args ...any) move {
 	return move{pause: &events.SearchPaused{StopReason: &reason, Detail: fmt.Sprintf(format, args...)}}
 }
 
+// outlook sets the search's advice against the budget. Its costs are counted in launches.
+type outlook struct {
+	*survey
+	search.Advice
+	round int
+	left  float64
+}
+
 // schedule shares the launches out between probes, proofs and validations.
 //
 // It proves late. Small gains can be proven together and not one by one, so
 // whatever is found after a KEEP has to be large enough to stand by itself.
 func (v *survey) schedule(advice search.Advice) move {
-	round, maxPairs := Round(v.plan.Search), v.plan.Grading.MaxPairs
-	left := v.launchesForSearch() - math.Ceil(float64(len(v.Pending))/float64(v.width()))
-	provable := func(gain float64, pairs int) bool { return v.pairsToProve(gain, v.Noise, advice.Noise) <= pairs }
+	running := math.Ceil(float64(len(v.Pending)) / float64(v.width()))
+	o := outlook{v, advice, Round(v.plan.Search), v.launchesForSearch() - running}
+	worthwhile, settled, proof := o.worthProving(), o.settled(), o.proofCost()
+	probe := 1 + v.AnswerCost
+	cycle := float64(o.round)/2 + cheapestProof + 2*reservedPairs + v.sweepLaunches()
+	// A long search is put to the proof now and then, while a whole cycle could still follow.
+	overdue := v.sinceKeep >= 2*o.round && v.sinceProof >= o.round/4 && o.left >= proof+cycle
 
-	// left, proof and cycle count launches, and affordable counts pairs.
-	affordable := 0
-	if left >= cheapestProof+v.AnswerCost {
-		affordable = int(min(float64(maxPairs), (left+borrowedLaunches-1-v.AnswerCost)/2))
-	}
-	worthwhile := advice.Gain > advice.Doubt && advice.Safe > leastSafe && v.failedProofs < maxFailedProofs && provable(advice.Gain+advice.Noise/2, affordable)
-	pairs := min(v.pairsToProve(advice.Gain-caution*math.Hypot(advice.Doubt, advice.Noise), v.Noise, advice.Noise), maxPairs)
-	if v.sinceKeep < round {
-		pairs = min(pairs, earlyPairs)
-	}
-	proof := 1 + v.AnswerCost + 2*float64(pairs)
-	if advice.Safe < surelySafe {
-		proof += 1 + v.AnswerCost // a failed launch or wrong answers would end it at its screen, and there should be room for another
-	}
-	cycle := float64(round)/2 + cheapestProof + 2*reservedPairs + v.sweepLaunches()
-
-	// The search is settled when more probes promise too little, and ripe when a whole cycle could still follow a proof.
-	settled := advice.Probe == nil || advice.Regret < max(logRatio(v.axis.MinGainPct), advice.Noise/2)/4 ||
-		v.sinceKeep+len(v.s.Stack)*round >= round && !provable(2*(advice.Gain+advice.Regret), maxPairs)
-	ripe := v.sinceProof >= round/4 && left-proof >= cycle && v.sinceKeep >= 2*round
-	patience := 2 * round
-	if v.plan.Budget != nil {
-		patience *= 2 // the time has been set aside
-	}
 	switch stopping := v.s.Stop.Known(); {
 	case stopping && worthwhile && v.sinceProof > 0:
 		return prove
 	case stopping:
 		return pause(stopRequested, "It was asked to stop.")
-	case v.justKept && !settled && left >= cycle:
+	case v.justKept && !settled && o.left >= cycle:
 		return move{pause: &events.SearchPaused{Detail: "A gain was kept, and there may be more."}}
-	case settled && advice.Untried != nil && left >= proof+1:
+	case settled && advice.Untried != nil && o.left >= proof+1:
 		return move{probe: advice.Untried}
-	case worthwhile && (settled || ripe || left < proof+1+v.AnswerCost):
+	case worthwhile && (settled || overdue || o.left < proof+probe):
 		return prove
 	case settled:
 		return pause(stopConverged, "No other setting is likely to gain enough to be proven.")
-	case left < cheapestProof+1+v.AnswerCost:
+	case o.left < cheapestProof+probe:
 		return pause(stopTimeExhausted, "The budget could not pay for another proof.")
-	case v.sinceKeep >= patience && !worthwhile:
+	case v.sinceKeep >= o.patience() && !worthwhile:
 		return pause(stopConverged, "The last %s found no gain that could be proven.", english.Count(v.sinceKeep, "probe"))
 	}
 	return move{probe: advice.Probe, answers: advice.Answers}
+}
+
+func (o outlook) pairsFor(gain float64) int {
+	return o.pairsToProve(gain, o.survey.Noise, o.Advice.Noise)
+}
+
+// worthProving reports whether the best point is likely to gain, and could be proven with a little luck in the pairs that are left.
+func (o outlook) worthProving() bool {
+	if o.left < cheapestProof+o.AnswerCost || o.failedProofs >= maxFailedProofs {
+		return false
+	}
+	affordable := min(float64(o.plan.Grading.MaxPairs), (o.left+borrowedLaunches-1-o.AnswerCost)/2)
+	return o.Gain > o.Doubt && o.Safe > leastSafe && o.pairsFor(o.Gain+o.Advice.Noise/2) <= int(affordable)
+}
+
+// proofCost is what to hold back for proving the best point.
+func (o outlook) proofCost() float64 {
+	pairs := min(o.pairsFor(o.Gain-caution*math.Hypot(o.Doubt, o.Advice.Noise)), o.plan.Grading.MaxPairs)
+	if o.sinceKeep < o.round {
+		pairs = min(pairs, earlyPairs)
+	}
+	screen := 1 + o.AnswerCost
+	cost := screen + 2*float64(pairs)
+	if o.Safe < surelySafe {
+		cost += screen // a failed launch or wrong answers would end it there, and there should be room for another
+	}
+	return cost
+}
+
+// settled reports whether more probes promise too little: next to nothing over the best
+// point, or, once the space is known, not even half of what could be proven.
+func (o outlook) settled() bool {
+	negligible := max(o.MinGain, o.Advice.Noise/2) / 4
+	known := o.sinceKeep >= o.round || len(o.s.Stack) > 0
+	return o.Probe == nil || o.Regret < negligible || known && o.pairsFor(2*(o.Gain+o.Regret)) > o.plan.Grading.MaxPairs
+}
+
+// patience is how many probes may find nothing. A budget says that the time has been set aside.
+func (o outlook) patience() int {
+	if o.plan.Budget != nil {
+		return 4 * o.round
+	}
+	return 2 * o.round
 }
 
 // pairsToProve is how many pairs the test takes to prove a gain that launches show with the usual spread, or more than it may have.

@@ -68,6 +68,25 @@ func TestASearchFindsAGainThatALargerLossHid(t *testing.T) {
 	wantBest(t, start(t, searching("A", "B")).finish(t, effects{"A": faster(1.5), "B": faster(0.5)}.world()), "A")
 }
 
+func TestAFlagThatTheEngineLacksCostsASearchOneLaunch(t *testing.T) {
+	plan, lacked := searching("A", "B", "C"), events.Lever{Name: "--lacked"}
+	for _, value := range []string{"x", "y", "z"} {
+		lacked.Settings = append(lacked.Settings, events.Setting{Label: value, Args: []string{"--lacked", value}})
+	}
+	plan.Search.Levers = append(plan.Search.Levers, lacked)
+	world, refusals := effects{"A": faster(1.2)}.world(), 0
+	doc := start(t, plan).finish(t, func(request *events.TrialRequested, trial events.Trial) decidetest.Server {
+		if !slices.Contains(trial.Launch.Argv, "--lacked") {
+			return world(request, trial)
+		}
+		refusals++
+		return decidetest.Server{Failure: &events.Failure{Cause: events.BadArgument, Detail: "server: error: unrecognized arguments: --lacked x"}}
+	})
+	if wantBest(t, doc, "A"); refusals != 1 {
+		t.Errorf("it cost %d launches", refusals)
+	}
+}
+
 func TestASearchThatFindsNothingKeepsNothing(t *testing.T) {
 	doc := start(t, searching("A", "B", "C")).finish(t, effects{"A": faster(0.9)}.world())
 	if len(doc.Best.Stack) > 0 || doc.Status != events.StatusCompleted || *doc.StopReason != "global_converged" || doc.Search.Probes == 0 {

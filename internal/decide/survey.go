@@ -124,8 +124,13 @@ func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReache
 	}
 	unusable := []events.Reason{events.LimitExceeded, events.Tradeoff, events.BothAxesRegressed}
 	failed := verdict.Outcome == events.Failed || slices.Contains(unusable, verdict.Reason)
-	if verdict.Reason == events.Reason(events.OutOfMemory) {
-		v.OutOfMemory = append(v.OutOfMemory, p)
+	switch events.Cause(verdict.Reason) {
+	case events.OutOfMemory:
+		v.Barred = append(v.Barred, p)
+	case events.BadArgument:
+		// As failures of their own, they take the blame from the launch's other settings.
+		refused := v.Space.Refused(p, verdict.Detail)
+		v.Barred, v.Serving.Failed = append(v.Barred, refused...), append(v.Serving.Failed, refused...)
 	}
 	if failed {
 		v.Serving.Failed = append(v.Serving.Failed, p)

@@ -23,9 +23,9 @@ type Evidence struct {
 	MinGain float64
 	// Serving tells which points failed or broke a limit, and Answers which lost accuracy.
 	Serving, Answers Outcomes
-	// OutOfMemory lists those of the failures that ran out of memory. Nothing that goes as far is tried again.
-	OutOfMemory []Point
-	// Setbacks counts those failures among the last few launches.
+	// Barred lists points that ran out of memory or that the engine refused. Nothing that goes as far is tried again.
+	Barred []Point
+	// Setbacks counts the failures among the last few launches.
 	Setbacks int
 	// Pending points are being probed, and Refuted ones have failed their proof on this stack.
 	Pending, Refuted []Point
@@ -94,7 +94,7 @@ func Advise(e Evidence) Advice {
 	rng := rand.New(rand.NewPCG(e.Seed[0], e.Seed[1]))
 	a := &adviser{Evidence: e, speed: fitSpeed(e), known: map[string]*option{}}
 	a.serving = fitHazard(e.Space.levers, e.Serving, servingOdds, rng)
-	for _, p := range e.OutOfMemory {
+	for _, p := range e.Barred {
 		if beyond := atLeast(e.Space.levers, p); !slices.ContainsFunc(e.Serving.Passed, beyond) {
 			a.serving = append(a.serving, &cause{of: beyond, holds: everyWorld})
 		}

@@ -111,6 +111,8 @@ func (c change) contradicts(other change) bool {
 	return false
 }
 
+func (c change) sets(f argv.Flag) bool { return c[switchName(f)] != "" }
+
 func (c change) holdsIn(launch change) bool {
 	for name, meaning := range c {
 		if launch[name] != meaning {

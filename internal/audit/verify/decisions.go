@@ -62,7 +62,7 @@ func (v *verifier) checkObservation(e *events.Event) {
 	case *events.AttemptRevoked:
 		v.trust("Attempts revoked for silence, on the word of the gate's clock")
 	case *events.VariantQueued, *events.SearchPaused:
-		v.trust("Which variants the search proposed, and when it stopped. Their verdicts were worked out again")
+		v.trust("Choices of the search, checked against its space and otherwise taken as recorded")
 		if why := decide.Oversteps(&v.state, data); why != "" {
 			v.disagree(e, "%s", why)
 		}
