@@ -20,7 +20,7 @@ func get(t *testing.T, name string) engine.Engine {
 }
 
 func TestAnUnknownEngineIsBadInput(t *testing.T) {
-	if _, err := engine.Get("tgi"); !badinput.Is(err) {
+	if _, err := engine.Get("no-such-engine"); !badinput.Is(err) {
 		t.Errorf("got %v", err)
 	}
 }
