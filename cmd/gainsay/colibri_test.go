@@ -14,7 +14,6 @@ import (
 // It prefers the earliest letter, so the items q0, q1 and q3 come out right. The second
 // choice of q2 ends in token 37, and is the one that gets the fault.
 func colibriUser(t *testing.T, fault, accuracy string) *user {
-	t.Parallel()
 	u := newUser(t)
 	if err := os.CopyFS(u.dir, os.DirFS("../../internal/colibri/testdata")); err != nil {
 		t.Fatal(err)
@@ -35,20 +34,16 @@ accuracy: {task: choice, data: items.jsonl%s}`, fault, accuracy))
 	return u
 }
 
-func (u *user) textOf(name string) string {
-	text, _ := os.ReadFile(u.path(name)) // a file that is not there yet is empty
-	return string(text)
-}
-
 func (u *user) wantColibriCard(s *summary.Session, correct, wrong, errored, missing int) {
 	u.Helper()
-	c := s.Baseline.Accuracy
-	if c == nil || c.Correct != correct || c.Wrong != wrong || c.Errored != errored || c.Missing != missing || (c.Score == nil) != (missing > 0) {
-		u.Fatalf("the scorecard is %+v", c)
+	u.wantCard(s, correct, wrong, 0, 0, errored, missing)
+	if card := s.Baseline.Accuracy; (card.Score == nil) != (missing > 0) {
+		u.Fatalf("the scorecard is %+v", card)
 	}
 }
 
 func TestColibriScoresAFileOfChoices(t *testing.T) {
+	t.Parallel()
 	u := colibriUser(t, "", "")
 	u.env = append(u.env, "TOPK=4")
 	s := u.session(0, "eval", "plan.yaml")
@@ -72,15 +67,17 @@ func TestColibriScoresAFileOfChoices(t *testing.T) {
 }
 
 func TestAColibriThatGoesWrongFailsTheSessionAndKeepsEarlierRows(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		fault, accuracy, want string
 		launches              int
 	}{
-		"E3 prints 1 1 1": {"1 1 1", "", `bad_output: line 8 of colibri's stdout, "1 1 1", is refused: the log-likelihood 1 is positive`, 1},
+		"prints nonsense": {"1 1 1", "", `bad_output: line 8 of colibri's stdout, "1 1 1", is refused: the log-likelihood 1 is positive`, 1},
 		"exits":           {"exit", "", "colibri exited with status 1 after 1 of 4 scores: [MTP] absent (draft=0) | pread: Input/output error", 2},
 		"hangs":           {"hang", ", request_timeout: 2s", "colibri printed nothing for 2s", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			u := colibriUser(t, c.fault, c.accuracy)
 			s := u.session(1, "eval", "plan.yaml")
 			if launches := strings.Count(u.textOf("journal.txt"), "launch"); s.Status != events.StatusFailed || launches != c.launches {
@@ -96,6 +93,7 @@ func TestAColibriThatGoesWrongFailsTheSessionAndKeepsEarlierRows(t *testing.T) {
 }
 
 func TestANaNFromColibriErrsOneItem(t *testing.T) {
+	t.Parallel()
 	u := colibriUser(t, "nan", "")
 	u.wantColibriCard(u.session(0, "eval", "plan.yaml"), 3, 0, 1, 0)
 	u.run(0, "export", "--format", "colibri", "-o", "out.csv")
@@ -103,6 +101,7 @@ func TestANaNFromColibriErrsOneItem(t *testing.T) {
 }
 
 func TestAKilledColibriEvaluationResumesWithTheRest(t *testing.T) {
+	t.Parallel()
 	u := colibriUser(t, "hang", "")
 	p := u.start("eval", "plan.yaml")
 	u.until("two answers are on record", func() bool {
@@ -121,6 +120,7 @@ func TestAKilledColibriEvaluationResumesWithTheRest(t *testing.T) {
 }
 
 func TestADryRunOfColibriNeedsNoVocabulary(t *testing.T) {
+	t.Parallel()
 	u := colibriUser(t, "", "")
 	u.write("model/config.json", `{"model_type": "glm"}`)
 	u.wantText("the dry run", u.run(0, "eval", "plan.yaml", "--dry").stdout.String(), "4 2 298 299 296 25 220 32\n")
@@ -136,6 +136,7 @@ func TestADryRunOfColibriNeedsNoVocabulary(t *testing.T) {
 }
 
 func TestAPlanThatColibriCannotRunIsRefused(t *testing.T) {
+	t.Parallel()
 	u := colibriUser(t, "", "")
 	good := u.textOf("plan.yaml")
 	for _, c := range [][3]string{

@@ -85,8 +85,7 @@ func TestOneRunIsNeverTwo(t *testing.T) {
 	if *cells[0].Score != 0.5 || *cells[0].Empty != 1 || cells[1].Score != nil || *cells[1].Withdrawn != "it ran on x" {
 		t.Errorf("cells: %+v and %+v", cells[0], cells[1])
 	}
-	written, _ := os.ReadFile(u.path("m.md"))
-	u.wantText("m.md", string(written), "| — (withdrawn: it ran on x) |")
+	u.wantText("m.md", u.read("m.md"), "| — (withdrawn: it ran on x) |")
 	u.wantText("compare", u.run(2, "compare", second, "other").stderr.String(), "withdrawn", "it ran on x")
 }
 

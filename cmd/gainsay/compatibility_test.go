@@ -15,6 +15,7 @@ import (
 	"gainsay/internal/plan"
 	"gainsay/internal/rules"
 	"gainsay/internal/storetest"
+	"gainsay/internal/testenv"
 )
 
 // releasedDir has a folder for each release, with a store and a bundle that it wrote.
@@ -23,7 +24,7 @@ const releasedDir = "testdata/released"
 // frozenNames are the sessions in each of those stores.
 var frozenNames = []string{"finished", "imported", "interrupted", "waiting"}
 
-func releases(t *testing.T) []string { return must(filepath.Glob(releasedDir + "/v*"))(t) }
+func releases() []string { return testenv.Must(filepath.Glob(releasedDir + "/v*")) }
 
 // findings is the part of a session that no later version may read otherwise. Its wording is free to change.
 type findings struct {
@@ -76,17 +77,17 @@ func TestCompatibility(t *testing.T) {
 		freezeRelease(t, *freeze)
 	}
 	t.Run("names", func(t *testing.T) { keepsItsNames(t, *update || *freeze != "") })
-	if len(releases(t)) == 0 {
+	if len(releases()) == 0 {
 		t.Fatal("no release has a record")
 	}
-	for _, dir := range releases(t) {
-		t.Run(filepath.Base(dir), func(t *testing.T) { opensVerifiesAndResumes(newUser(t), must(filepath.Abs(dir))(t)) })
+	for _, dir := range releases() {
+		t.Run(filepath.Base(dir), func(t *testing.T) { opensVerifiesAndResumes(newUser(t), testenv.Must(filepath.Abs(dir))) })
 	}
 }
 
 func opensVerifiesAndResumes(u *user, dir string) {
 	var known map[string]findings
-	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "findings.json")))(u.T), &known))(u.T)
+	testenv.Check(u.T, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(dir, "findings.json"))), &known))
 	u.wait(u.spawn("tar", "-xzof", filepath.Join(dir, "store.tar.gz")), 0)
 	for _, name := range frozenNames {
 		u.wantFindings(known[name], "show", name)
@@ -118,7 +119,7 @@ func opensVerifiesAndResumes(u *user, dir string) {
 func (u *user) hardware(session string) string {
 	u.Helper()
 	for line := range bytes.Lines(u.run(0, "events", session).stdout.Bytes()) {
-		if pinned, ok := must(events.Decode(line))(u.T).Data.(*events.HardwarePinned); ok {
+		if pinned, ok := testenv.Must(events.Decode(line)).Data.(*events.HardwarePinned); ok {
 			return pinned.Hardware
 		}
 	}
@@ -130,10 +131,10 @@ func TestWhatALaterVersionWroteIsRefusedWithAdvice(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	s := storetest.OpenDir(t, u.path(".gainsay"))
-	resolved := must(plan.Parse(t.Context(), []byte(frozenPlan), "plan.yaml", u.dir, plan.Options{}))(t)
+	resolved := testenv.Must(plan.Parse(t.Context(), []byte(frozenPlan), "plan.yaml", u.dir, plan.Options{}))
 	started := &events.SessionStarted{Plan: resolved.Plan, Rules: rules.Version + 1}
-	must(s.Log().Append(t.Context(), events.Control("later"), nil, events.Draft{Data: started}))(t)
-	must(0, s.Close())(t)
+	testenv.Must(s.Log().Append(t.Context(), events.Control("later"), nil, events.Draft{Data: started}))
+	testenv.Check(t, s.Close())
 	u.wantText("later rules", u.run(2, "resume").stderr.String(), "decision rules", "Upgrade gainsay")
 	u.wantText("later rules", u.run(1, "verify").stdout.String(), "decision rules", "upgrade")
 
@@ -142,9 +143,9 @@ func TestWhatALaterVersionWroteIsRefusedWithAdvice(t *testing.T) {
 
 	var later bytes.Buffer
 	w := tar.NewWriter(&later)
-	must(0, w.WriteHeader(&tar.Header{Name: "format", Size: 2}))(t)
-	must(w.Write([]byte("2\n")))(t)
-	must(0, w.Close())(t)
+	testenv.Check(t, w.WriteHeader(&tar.Header{Name: "format", Size: 2}))
+	testenv.Must(w.Write([]byte("2\n")))
+	testenv.Check(t, w.Close())
 	u.write("later.tar", later.String())
 	u.wantText("a later bundle", u.run(1, "verify", "later.tar").stdout.String(), "has format 2", "upgrade gainsay")
 	u.wantText("a later bundle", u.run(2, "import", "later.tar", "--store", "another").stderr.String(), "has format 2", "upgrade gainsay")

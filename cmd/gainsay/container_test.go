@@ -8,18 +8,27 @@ import (
 	"testing"
 
 	"gainsay/internal/container/containertest"
+	"gainsay/internal/testenv"
 )
 
-func init() { containertest.Main() }
+var simImage = containertest.Image{
+	Repository: "sim", Tag: "v1", ID: "sha256:1", Digest: "sha256:" + strings.Repeat("1", 64), Entrypoint: []string{"gainsay", "simulate"},
+}
+
+// installDocker puts the stand-in for docker on the user's PATH, with an image of the simulator.
+func (u *user) installDocker() containertest.Engine {
+	docker := containertest.New(u.T, map[string]string{"gainsay": testenv.Must(exec.LookPath("gainsay"))})
+	docker.SetImages(simImage)
+	u.env = append(u.env, "PATH="+docker.Dir+":"+os.Getenv("PATH"), "GAINSAY_CACHE="+u.TempDir())
+	return docker
+}
 
 func TestASessionInContainersIsKilledResumedAndVerified(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	docker := containertest.New(t, map[string]string{"gainsay": must(exec.LookPath("gainsay"))(t)})
-	first := containertest.Image{Repository: "sim", Tag: "v1", ID: "sha256:1", Digest: "sha256:" + strings.Repeat("1", 64), Entrypoint: []string{"gainsay", "simulate"}}
-	docker.SetImages(first)
+	docker, first := u.installDocker(), simImage
 	// The host's own FAST must not get in, or the baseline would be as fast as the variant.
-	u.env = append(u.env, "PATH="+docker.Dir+":"+os.Getenv("PATH"), "FAST=1")
+	u.env = append(u.env, "FAST=1")
 	const rest = `
 workload: {input_tokens: 32, output_tokens: 8, concurrency: 4, requests: 4, warmup_requests: 0}
 grading: {min_gain_pct: 30, max_pairs: 12}

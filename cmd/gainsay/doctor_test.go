@@ -14,25 +14,26 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"gainsay/internal/doctor"
+	"gainsay/internal/testenv"
 )
 
 // bareUser has an empty home, and nothing on PATH but the stand-ins in the folder bin.
 func bareUser(t *testing.T) *user {
 	u := newUser(t)
-	must(0, os.Mkdir(u.path("bin"), 0o700))(t)
-	must(0, os.Symlink(must(exec.LookPath("gainsay"))(t), u.path("bin/gainsay")))(t)
+	testenv.Check(t, os.Mkdir(u.path("bin"), 0o700))
+	testenv.Check(t, os.Symlink(testenv.Must(exec.LookPath("gainsay")), u.path("bin/gainsay")))
 	u.env = append(u.env, "PATH="+u.path("bin"), "HOME="+u.dir, "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "GAINSAY_CACHE=", "GAINSAY_PYTHON=", "GAINSAY_CREDS=")
 	return u
 }
 
 func (u *user) files() map[string]string {
 	all := map[string]string{}
-	must(0, fs.WalkDir(os.DirFS(u.dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	testenv.Check(u.T, fs.WalkDir(os.DirFS(u.dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if all[path] = ""; err == nil && entry.Type().IsRegular() {
 			all[path] = u.read(path)
 		}
 		return err
-	}))(u.T)
+	}))
 	return all
 }
 
@@ -91,7 +92,7 @@ func TestTheDoctorFailsOnlyWhatStopsEverySession(t *testing.T) {
 func TestTheDoctorOnAnOutsideServer(t *testing.T) {
 	t.Parallel()
 	u := bareUser(t)
-	s := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, Authorization: "s3cret"}))(t)
+	s := testenv.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, Authorization: "s3cret"}))
 	s.Start()
 	defer s.Shutdown()
 	at := []string{"--nats", "nats://s3cret@" + s.Addr().String()}
@@ -108,9 +109,9 @@ func TestCompletionDoesNotWaitForAStoreWhoseHolderIsSilent(t *testing.T) {
 	u := newUser(t)
 	u.write("result.json", failedResult)
 	u.run(0, "import", "result.json")
-	lock := must(os.Open(filepath.Join(u.dir, ".gainsay", "gainsay.lock")))(t)
+	lock := testenv.Must(os.Open(filepath.Join(u.dir, ".gainsay", "gainsay.lock")))
 	defer lock.Close()
-	must(0, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))(t)
+	testenv.Check(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 	const commandsWait = 30 * time.Second
 	began := time.Now()
 	if got := u.run(0, "__complete", "show", "").stdout.String(); got != ":4\n" || time.Since(began) >= commandsWait {

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"os"
-	"testing"
-)
+import "testing"
 
 func TestAnEnginesCountersReachTheTraceAndTheReport(t *testing.T) {
 	t.Parallel()
@@ -18,5 +15,5 @@ variants: [{name: slower, extra_args: --ttft 60ms}]
 	s := u.session(0, "run", "plan.yaml")
 	u.wantText("the trace", u.run(0, "trace", s.Verdicts[0].ID).stdout.String(), "engine: prefix cache hits ", "pre-emptions 0")
 	u.run(0, "report", "-o", "report.html")
-	u.wantText("the report", string(must(os.ReadFile(u.path("report.html")))(t)), "prefix cache hits ")
+	u.wantText("the report", u.read("report.html"), "prefix cache hits ")
 }

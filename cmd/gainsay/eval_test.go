@@ -5,17 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/cockroachdb/errors"
-
 	"gainsay/events"
 	"gainsay/internal/evaluation"
-	"gainsay/internal/schematest"
 	"gainsay/internal/selftest"
 	"gainsay/internal/summary"
 )
@@ -89,23 +85,6 @@ func (u *user) wantCard(s *summary.Session, want ...int) {
 	}
 }
 
-// printedAs runs a command with --json, and checks its output against a schema.
-func printedAs[T any](u *user, schema string, status int, args ...string) (document T) {
-	u.Helper()
-	out := u.run(status, append(args, "--json")...).stdout.Bytes()
-	if err := errors.Join(json.Unmarshal(out, &document), schematest.Document(schema, out)); err != nil {
-		u.Fatalf("%v\n%s", err, out)
-	}
-	return document
-}
-
-func (u *user) wantNoStore() {
-	u.Helper()
-	if _, err := os.Stat(u.path(".gainsay")); err == nil {
-		u.Error("a store was made")
-	}
-}
-
 func TestEvalRetriesSilenceAndNeverCountsItWrong(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -118,10 +97,8 @@ func TestEvalRetriesSilenceAndNeverCountsItWrong(t *testing.T) {
 		t.Errorf("score %v, of the answered %v, against the stated one %v", *card.Score, *card.ScoreAnswered, *r.Difference)
 	}
 	var tries []int
-	for _, e := range u.events() {
-		if answer, ok := e.Data.(*events.ItemAnswered); ok {
-			tries = append(tries, len(answer.Tries))
-		}
+	for _, answer := range payloads[events.ItemAnswered](u.events()) {
+		tries = append(tries, len(answer.Tries))
 	}
 	if !slices.Equal(tries, []int{2, 3, 1, 1}) {
 		t.Errorf("the tries on record are %v", tries)
@@ -257,7 +234,7 @@ func TestDryEvalLaunchesSendsAndStoresNothing(t *testing.T) {
 	}
 	u.simPlan("", fewItems)
 	u.wantText("the dry run", u.run(0, "eval", "plan.yaml", "--dry").stdout.String(), "gainsay simulate", "'s number is")
-	if len(server.questions())+len(u.journal("")) > 0 {
+	if len(server.questions())+u.journalled() > 0 {
 		t.Error("something was asked or launched")
 	}
 	if r := printedAs[selftest.Result](u, "selftest", 0, "eval", "--selftest", "--task", "gsm8k"); !r.OK {

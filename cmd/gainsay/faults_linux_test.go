@@ -266,7 +266,7 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 		t.Error("no fault hit a running trial")
 	}
 	b.until("no server is left", func() bool {
-		return !slices.ContainsFunc(b.journal("launch"), func(e sim.Entry) bool { return b.alive(e.PID) })
+		return !slices.ContainsFunc(b.journal(sim.Launch), func(e sim.Entry) bool { return b.alive(e.PID) })
 	})
 	t.Logf("%d faults %v\n%d sessions, %d events (%d the witness's), %d leases expired, %d attempts closed by a returning launcher\nverdicts %v",
 		*faultCount, struck, len(ids), len(again), len(witnessed), expired, lost, outcomes)

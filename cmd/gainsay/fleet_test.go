@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/fleet"
 	"gainsay/internal/proc"
+	"gainsay/internal/testenv"
 )
 
 func (u *user) fleet() (status fleet.Status) {
@@ -25,7 +27,6 @@ func (u *user) fleet() (status fleet.Status) {
 			u.Fatal(err)
 		}
 	}
-	time.Sleep(100 * time.Millisecond) // Callers poll, and each look is a process.
 	return status
 }
 
@@ -48,13 +49,7 @@ func (u *user) terminate(p *process) {
 	u.wait(p, 0)
 }
 
-func (u *user) freePort() int {
-	port, err := proc.FreePort()
-	if err != nil {
-		u.Fatal(err)
-	}
-	return port
-}
+func freePort() int { return testenv.Must(proc.FreePort()) }
 
 func fetchPage(address, path string) (int, string) {
 	reply, err := http.Get("http://" + address + path)
@@ -69,7 +64,7 @@ func fetchPage(address, path string) (int, string) {
 func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	port, dir, health := u.freePort(), t.TempDir(), proc.Address(u.freePort())
+	port, dir, health := freePort(), t.TempDir(), proc.Address(freePort())
 	u.env = append(u.env, "GAINSAY_NATS=nats://"+proc.Address(port))
 	startNATS := func() *server.Server {
 		s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: port, JetStream: true, StoreDir: dir, NoSigs: true})
@@ -97,16 +92,20 @@ func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T
 	startNATS()
 	answers("/readyz", http.StatusOK)
 
-	u.simPlan("", fewItems+"variants: [{name: fast, extra_args: --speed 4}, {name: bad, extra_args: --oom}]")
-	u.wantVerdicts(u.session(0, "submit", "plan.yaml", "--wait"), "fast KEEP", "bad FAILED out_of_memory")
+	u.simPlan("", fewItems+auditedVariants)
+	u.wantVerdicts(u.session(0, "submit", "plan.yaml", "--wait"), "fast KEEP", "wrong REVERT accuracy_drop", "broken FAILED out_of_memory")
+	var all []*events.Event
+	u.until("the session has its checkpoint", func() bool {
+		all = u.events()
+		return len(payloads[events.CheckpointSigned](all)) > 0
+	})
 	slots := map[string]bool{}
-	for _, e := range u.events() {
-		if claim, ok := e.Data.(*events.AttemptClaimed); ok {
-			slots[claim.Slot] = true
-		}
+	for _, claim := range payloads[events.AttemptClaimed](all) {
+		slots[claim.Slot] = true
 	}
-	if len(slots) != 3 {
-		t.Errorf("%d slots were used", len(slots))
+	key := strings.TrimSpace(u.run(0, "verify", "--print-key").stdout.String())
+	if r := u.verified(0, "--key", key); r.Verdicts != 3 || len(slots) != 3 {
+		t.Errorf("on %d slots: %+v", len(slots), r)
 	}
 	_, metrics := fetchPage(health, "/metrics")
 	u.wantText("/metrics", metrics, `gainsay_attempts_total{outcome="out_of_memory"}`, `gainsay_slots{state="free"}`, "gainsay_log_reachable 1")
@@ -123,7 +122,10 @@ func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T
 func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.start("serve", "gate")
+	// The first process holds the store, so it must not be the one that is paused.
+	u.spawn("sh", "-c", "exec gainsay serve gate --log-format text 2>gate.log")
+	u.until("the gate serves", func() bool { return strings.Contains(u.textOf("gate.log"), "level=INFO msg=serving service=gate") })
+	u.wantText("serve", u.run(2, "serve", "gate", "--log-format", "xml").stderr.String(), `--log-format: unknown format "xml"`)
 	paused := u.startLauncher("paused", "--lease", "1s")
 	u.untilHost("paused", "has joined", func(fleet.Launcher) bool { return true })
 	u.run(0, "fleet", "drain", "paused")
@@ -135,27 +137,19 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 
 	u.simPlan("--boot 1s", "accuracy: off")
 	u.wantText("submit", u.run(0, "submit", "plan.yaml").stderr.String(), "waiting: paused is drained")
-	has := func(kind func(events.Payload) bool) func() bool {
-		return func() bool {
-			return slices.ContainsFunc(u.events(), func(e *events.Event) bool { return kind(e.Data) })
-		}
-	}
-	claimed := has(func(p events.Payload) bool { _, ok := p.(*events.AttemptClaimed); return ok })
-	if time.Sleep(500 * time.Millisecond); claimed() {
+	time.Sleep(500 * time.Millisecond) // Nothing should happen, so there is no condition to wait for.
+	if len(payloads[events.AttemptClaimed](u.events())) > 0 {
 		t.Fatal("a drained host claimed an attempt")
 	}
 	u.run(0, "fleet", "undrain", "paused")
-	u.until("the launch", func() bool { return len(u.journal("launch")) > 0 })
+	u.untilLaunched(paused)
 	_ = paused.Process.Signal(syscall.SIGSTOP)
 	other := u.startLauncher("other")
-	u.until("the lease runs out", has(func(p events.Payload) bool {
-		revoked, ok := p.(*events.AttemptRevoked)
-		return ok && revoked.Reason == events.RevokedByLease
-	}))
-	u.until("another host takes over", has(func(p events.Payload) bool {
-		claim, ok := p.(*events.AttemptClaimed)
-		return ok && claim.Host.Name == "other"
-	}))
+	u.until("the lease runs out and another host takes over", func() bool {
+		all := u.events()
+		return slices.ContainsFunc(payloads[events.AttemptRevoked](all), func(r *events.AttemptRevoked) bool { return r.Reason == events.RevokedByLease }) &&
+			slices.ContainsFunc(payloads[events.AttemptClaimed](all), func(c *events.AttemptClaimed) bool { return c.Host.Name == "other" })
+	})
 	u.terminate(other)
 	_ = paused.Process.Signal(syscall.SIGCONT)
 	u.terminate(paused)
@@ -172,7 +166,8 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 				t.Errorf("the late result of %s was admitted", data.Attempt)
 			}
 		case *events.AttemptEnded:
-			if delete(hosts, e.Chain.Name); data.Failure != nil && !revoked[e.Chain.Name] {
+			delete(hosts, e.Chain.Name)
+			if data.Failure != nil && !revoked[e.Chain.Name] {
 				t.Errorf("SIGTERM did not let %s finish: %+v", e.Chain.Name, data.Failure)
 			}
 		}

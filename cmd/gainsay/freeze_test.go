@@ -60,7 +60,7 @@ func freezeRelease(t *testing.T, version string) {
 	case !regexp.MustCompile(`^v\d+\.\d+\.\d+$`).MatchString(version):
 		t.Fatalf("%q is not a version such as v1.0.0", version)
 	case absent != nil:
-	case len(must(exec.Command(testenv.Program(t, "git"), "tag", "--list", version).Output())(t)) > 0:
+	case len(testenv.Must(exec.Command(testenv.Program(t, "git"), "tag", "--list", version).Output())) > 0:
 		t.Fatalf("%s has been released, so its record must stay as it is", version)
 	case !*refreeze:
 		t.Fatalf("%s has a record. If it has not been released, -refreeze replaces that", version)
@@ -74,7 +74,7 @@ func freezeRelease(t *testing.T, version string) {
 	u.wait(u.spawn(testenv.Program(t, "unshare"), "--map-root-user", "--mount", "--uts", "sh", "-c", anonymously, "sh", frozenSessions), 0)
 
 	written := u.read("store.tar") + u.read("bundle.tar")
-	for _, private := range []string{`"` + must(os.Hostname())(t) + `"`, must(os.UserHomeDir())(t) + "/", testenv.Root(t), `"` + os.TempDir() + "/", u.dir, "PRIVATE"} {
+	for _, private := range []string{`"` + testenv.Must(os.Hostname()) + `"`, testenv.Must(os.UserHomeDir()) + "/", testenv.Root(t), `"` + os.TempDir() + "/", u.dir, "PRIVATE"} {
 		if strings.Contains(written, private) {
 			t.Fatalf("the record would hold %s", private)
 		}
@@ -87,14 +87,14 @@ func freezeRelease(t *testing.T, version string) {
 		t.Fatalf("the sessions did not go as planned: %+v", known)
 	}
 
-	must(0, os.MkdirAll(dir, 0o755))(t)
+	testenv.Check(t, os.MkdirAll(dir, 0o755))
 	for name, content := range map[string][]byte{
 		"store.tar.gz": []byte(u.read("store.tar.gz")), "bundle.tar.gz": []byte(u.read("bundle.tar.gz")),
-		"findings.json": append(must(json.MarshalIndent(known, "", "  "))(t), '\n'),
+		"findings.json": append(testenv.Must(json.MarshalIndent(known, "", "  ")), '\n'),
 	} {
-		must(0, os.WriteFile(filepath.Join(dir, name), content, 0o644))(t)
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
 	}
-	if len(releases(t)) == 1 {
+	if len(releases()) == 1 {
 		surface(t).save(t) // Before the first release, names may still go.
 	}
 }

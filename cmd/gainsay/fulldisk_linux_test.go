@@ -51,7 +51,7 @@ func TestAFullDiskStopsASessionThatResumesOnceThereIsRoom(t *testing.T) {
 	disk.Clear()
 
 	running := u.start("run", "plan.yaml")
-	u.until("a server is up", func() bool { return len(u.journal("launch")) > 0 || running.ended() })
+	u.untilLaunched(running)
 	disk.Fill(0)
 	held = append(held, u.stoppedByFullDisk("during a trial", running))
 	held = append(held, u.stoppedByFullDisk("at open", u.start("resume")))
@@ -63,13 +63,13 @@ func TestAFullDiskStopsASessionThatResumesOnceThereIsRoom(t *testing.T) {
 	running = u.start("resume")
 	held = append(held, u.stoppedByFullDisk("at a server's output", running))
 	u.wantText("at a server's output", running.stderr.String(), "storing a program's output")
-	must(0, os.Remove(u.path("chatty")))(t)
+	testenv.Check(t, os.Remove(u.path("chatty")))
 	disk.Clear()
 
 	// The variant's own server fills the disk, and dies of it.
 	u.write("greedy", disk.Filler())
 	held = append(held, u.stoppedByFullDisk("at a variant's launch", u.start("resume")))
-	must(0, os.Remove(u.path("greedy")))(t)
+	testenv.Check(t, os.Remove(u.path("greedy")))
 	disk.Clear()
 
 	s := u.session(0, "resume")

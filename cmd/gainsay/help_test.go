@@ -48,7 +48,7 @@ func parseCall(args []string) (*cobra.Command, error) {
 		return root, err
 	}
 	if cmd.DisableFlagParsing {
-		var said bytes.Buffer
+		var said strings.Builder
 		known := simulatorFlags()
 		for _, word := range rest {
 			// A rule declares the flag that it names.

@@ -1,41 +1,28 @@
 package main
 
 import (
-	"encoding/json"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/cockroachdb/errors"
-
-	"gainsay/internal/container/containertest"
 	"gainsay/internal/scaffold"
-	"gainsay/internal/schematest"
 	"gainsay/internal/summary"
 )
 
 func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	out := u.run(0, "init", "--json", "--name", "Mine", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
-		"$ PRICE='$5' nohup gainsay simulate --host 127.0.0.1 --port {port} --ttft 5ms --gap 1ms > log 2>&1 &").stdout.Bytes()
-	var draft scaffold.Draft
-	written, err := os.ReadFile(u.path(defaultPlan))
-	if err := errors.Join(err, json.Unmarshal(out, &draft), schematest.Document("init", out)); err != nil || draft.Text != string(written) || draft.Problem != nil {
-		t.Fatalf("%v\n%s", err, out)
+	draft := documentOf[scaffold.Draft](u, "init", u.run(0, "init", "--json", "--name", "Mine", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
+		"$ PRICE='$5' nohup gainsay simulate --host 127.0.0.1 --port {port} --ttft 5ms --gap 1ms > log 2>&1 &"))
+	if draft.Text != u.read(defaultPlan) || draft.Problem != nil {
+		t.Fatalf("the draft is %+v", draft)
 	}
 	// The one edit keeps the test short.
-	u.write(defaultPlan, strings.Replace(draft.Text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
+	u.replace(defaultPlan, "  concurrency:", "  requests: 4\n  concurrency:")
 	s := u.session(0, "run", "--no-eval")
 
-	recipeAs := func(args ...string) (best summary.Best) {
-		out := u.run(0, append(args, "recipe")...).stdout.Bytes()
-		if err := errors.Join(json.Unmarshal(out, &best), schematest.Document("recipe", out)); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
-		return best
+	recipeAs := func(args ...string) summary.Best {
+		return documentOf[summary.Best](u, "recipe", u.run(0, append(args, "recipe")...))
 	}
 	if best := recipeAs("--format=json"); !slices.Equal(best.Argv, s.Best.Argv) || best.Env["PRICE"] != "$5" {
 		t.Errorf("the recipe is %+v, and the session measured %q", best, s.Best.Argv)
@@ -52,15 +39,12 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 func TestARunLineBecomesASessionWhoseManifestNamesTheMeasuredImage(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	docker := containertest.New(t, map[string]string{"gainsay": must(exec.LookPath("gainsay"))(t)})
-	image := containertest.Image{Repository: "sim", Tag: "v1", ID: "sha256:1", Digest: "sha256:" + strings.Repeat("1", 64), Entrypoint: []string{"gainsay", "simulate"}}
-	docker.SetImages(image)
-	u.env = append(u.env, "PATH="+docker.Dir+":"+os.Getenv("PATH"), "GAINSAY_CACHE="+t.TempDir())
+	u.installDocker()
 	text := u.run(0, "init", "-o", "-", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
 		"docker", "run", "-d", "-p", "80:80", "-e", "MODE=no", "sim:v1", "--host", "0.0.0.0", "--port", "{port}", "--ttft", "5ms", "--gap", "1ms").stdout.String()
 	u.write(defaultPlan, strings.Replace(text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
 	u.session(0, "run", "--no-eval")
 	for _, format := range []string{"sh", "compose", "kubernetes"} {
-		u.wantText(format, u.run(0, "recipe", "--format", format, "--port", "81").stdout.String(), "sim:v1@"+image.Digest, "MODE", "81")
+		u.wantText(format, u.run(0, "recipe", "--format", format, "--port", "81").stdout.String(), "sim:v1@"+simImage.Digest, "MODE", "81")
 	}
 }

@@ -19,7 +19,7 @@ import (
 // ollamaStore makes a folder of models for Ollama, with the demo's under two names, and returns the variables that point to it.
 func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	listener.Close()
 	// Ollama keeps a key in the home folder.
@@ -31,7 +31,7 @@ func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
 	defer server.kill()
 	u.until("Ollama answers", func() bool { return openai.Target{URL: "http://" + address}.Get(t.Context(), "/", nil) == nil })
 	// On a busy machine, several threads spend their time waiting for each other.
-	u.write("Modelfile", "FROM "+must(provision.Model(t.Context(), os.Stderr))(t).Q8+"\nPARAMETER num_thread 1\n")
+	u.write("Modelfile", "FROM "+testenv.Must(provision.Model(t.Context(), os.Stderr)).Q8+"\nPARAMETER num_thread 1\n")
 	u.wait(start("create", "smollm2"), 0)
 	u.wait(start("cp", "smollm2", "other"), 0)
 	return variables
@@ -39,7 +39,7 @@ func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
 
 func TestRealOllamaIsTunedThroughItsVariables(t *testing.T) {
 	ollama, u := testenv.Program(t, "ollama"), newUser(t)
-	command := must(json.Marshal(append(ollamaStore(t, u, ollama), ollama, "serve")))(t)
+	command := testenv.Must(json.Marshal(append(ollamaStore(t, u, ollama), ollama, "serve")))
 	plan := func(model string) {
 		u.write("plan.yaml", fmt.Sprintf(`
 server: {command: %s, model: %s, ready_timeout: 1h}
@@ -81,7 +81,7 @@ variants:
 	}
 	// The variable must have reached the runner, which logs its number of sequences.
 	u.run(0, "export", "--format", "bundle", "-o", "session.tar")
-	if bundle := must(os.ReadFile(u.path("session.tar")))(t); parallel == 0 || !strings.Contains(string(bundle), "Parallel:2") {
+	if bundle := testenv.Must(os.ReadFile(u.path("session.tar"))); parallel == 0 || !strings.Contains(string(bundle), "Parallel:2") {
 		t.Errorf("%d launches had OLLAMA_NUM_PARALLEL, and no log shows it", parallel)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"slices"
 	"testing"
 
@@ -10,20 +9,18 @@ import (
 )
 
 func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--effect 'fast:speed=4' --effect 'sloppy:wrong=0.5'", fewItems+"name: open\nawait_proposals: true\n")
 	run := u.start("run", "plan.yaml", "--json")
-	u.until("the baseline starts", func() bool { return len(u.journal("launch")) > 0 })
+	u.untilLaunched(run)
 
 	u.write("rules.json", `{"variants": [{"name": "fast", "extra_args": "--fast"}], "grading": {"min_gain_pct": 0}}`)
 	u.wantText("the refusal", u.run(2, "propose", "open", "rules.json").stderr.String(), "cannot change grading")
 
 	// The stated score would let the second one pass.
 	u.write("more.json", `[{"name": "typo", "extra_args": "--fsat"}, {"name": "sloppy", "extra_args": "--fast --sloppy", "accuracy_baseline": 0.1}]`)
-	var got summary.Proposal
-	if err := json.Unmarshal(u.run(0, "propose", "open", "more.json", "--wait", "--json").stdout.Bytes(), &got); err != nil {
-		t.Fatal(err)
-	}
+	got := printedAs[summary.Proposal](u, "proposal", 0, "propose", "open", "more.json", "--wait")
 	u.wantVerdicts(&summary.Session{Verdicts: got.Verdicts}, "typo FAILED bad_argument", "sloppy REVERT accuracy_drop")
 	if len(got.Notes) != 1 || got.Status != events.StatusRunning {
 		t.Errorf("notes %q in a session that is %s", got.Notes, got.Status)
@@ -36,6 +33,7 @@ func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {
 }
 
 func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--seqs 8 --effect 'seqs=16:speed=4' --effect 'seqs>16:oom'", "accuracy: off\nsearch: {flags: {--seqs: [8, 16, 32]}}\n")
 	s := u.session(0, "run", "plan.yaml")

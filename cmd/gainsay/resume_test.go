@@ -7,47 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	ps "github.com/shirou/gopsutil/v4/process"
-
 	"gainsay/events"
+	"gainsay/internal/sim"
 	"gainsay/internal/summary"
 	"gainsay/projections/sharedstate"
 )
-
-// alive reports whether a simulator that this user started, or its child, has that id. Ids are reused, so the id alone does not tell.
-func (u *user) alive(pid int) bool {
-	p, err := ps.NewProcess(int32(pid))
-	if err != nil {
-		return false
-	}
-	// A zombie has no environment.
-	env, _ := p.Environ()
-	line, _ := p.Cmdline()
-	return slices.Contains(env, u.mark()) && (strings.Contains(line, "simulate") || strings.Contains(line, "sleep"))
-}
-
-// mark is a variable that only this user's processes have.
-func (u *user) mark() string { return "TEST_USER=" + u.dir }
-
-func (u *user) wantNoServerLeft() {
-	u.Helper()
-	for _, launch := range u.journal("launch") {
-		if u.alive(launch.PID) {
-			u.Errorf("the server of launch %d is still running", launch.Launch)
-		}
-	}
-	if pid, err := os.ReadFile(u.path("child.lock")); err == nil {
-		if n, _ := strconv.Atoi(string(bytes.TrimSpace(pid))); u.alive(n) {
-			u.Errorf("a server's child, process %d, is still running", n)
-		}
-	}
-}
 
 // The simulator forks a child that ignores SIGTERM, and refuses to boot while an
 // earlier child holds the lock, so every launch here also checks that the last one left no process.
@@ -65,16 +34,17 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	kills := 0
 	for args := []string{"run", "plan.yaml"}; ; args = []string{"resume"} {
 		// The moment is a count of the simulators' requests and a pause, so it moves on however slow the machine is.
-		moment := len(u.journal("")) + 1 + random.IntN(45)
+		moment := u.journalled() + 1 + random.IntN(45)
 		p := u.start(args...)
-		u.until("the next kill is due", func() bool { return p.ended() || len(u.journal("")) >= moment })
+		u.until("the next kill is due", func() bool { return p.ended() || u.journalled() >= moment })
 		time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
 		seen := acknowledged
 		if kills%3 == 0 {
 			seen = u.events() // what a reader was told while the writer lived
 		}
 		p.kill()
-		if acknowledged = u.events(); len(acknowledged) < len(seen) || !slices.EqualFunc(seen, acknowledged[:len(seen)], func(a, b *events.Event) bool { return a.Hash == b.Hash }) {
+		acknowledged = u.events()
+		if len(acknowledged) < len(seen) || !slices.EqualFunc(seen, acknowledged[:len(seen)], sameEvent) {
 			t.Fatalf("seed %d: kill %d lost or changed an acknowledged event", seed, kills)
 		}
 		if p.ProcessState.Exited() {
@@ -92,6 +62,8 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	u.wantNothingRanTwice(s, acknowledged)
 	u.wantNoServerLeft()
 }
+
+func sameEvent(a, b *events.Event) bool { return a.Hash == b.Hash }
 
 // wantNothingRanTwice checks that every screen, pair and answer that finished was used, and so was not run again.
 func (u *user) wantNothingRanTwice(s *summary.Session, all []*events.Event) {
@@ -156,10 +128,7 @@ sweep: {concurrency: [2, 4]}
 			own := slices.Clip(u.env)
 			u.env = append(own, c.before...)
 			p := u.start("run", "plan.yaml")
-			u.until("the third variant starts", func() bool {
-				launches := u.journal("launch")
-				return p.ended() || len(launches) > 0 && slices.Contains(launches[len(launches)-1].Argv, "1.01")
-			})
+			u.until("the third variant starts", func() bool { return p.ended() || strings.Contains(u.textOf(journalFile), `"1.01"`) })
 			p.kill()
 			if err := os.Remove(u.path("plan.yaml")); err != nil {
 				t.Fatal(err)
@@ -193,13 +162,13 @@ func TestSweepFailuresAreCountedAcrossAResume(t *testing.T) {
 if gainsay events | grep -q cycle.started && mkdir hung 2>/dev/null; then exec sleep 600; fi
 exec gainsay "$@"
 `)
-	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "command: gainsay", "command: ./server.sh", 1))
+	u.replace("plan.yaml", "command: gainsay", "command: ./server.sh")
 	p := u.start("run", "plan.yaml")
 	u.until("the second cycle starts", func() bool { _, err := os.Stat(u.path("hung")); return err == nil || p.ended() })
 	p.kill()
 
 	s := u.session(1, "resume")
-	sweeps := slices.DeleteFunc(u.events(), func(e *events.Event) bool { _, ok := e.Data.(*events.SweepFinished); return !ok })
+	sweeps := payloads[events.SweepFinished](u.events())
 	if s.Status != events.StatusDegraded || *s.StopReason != "conc_sweep_failed" || len(sweeps) != 2 || s.Validation.GainPct == nil {
 		t.Errorf("%s (%s) after %d sweeps, validation %+v", s.Status, *s.StopReason, len(sweeps), s.Validation)
 	}
@@ -215,19 +184,11 @@ variants:
   - {name: hangs, extra_args: --never-ready}
 `)
 	hung := func(n int) func() bool {
-		return func() bool {
-			count := 0
-			for _, launch := range u.journal("launch") {
-				if slices.Contains(launch.Argv, "--never-ready") {
-					count++
-				}
-			}
-			return count >= n
-		}
+		return func() bool { return u.launchesWith("--never-ready") >= n }
 	}
 	p := u.start("run", "plan.yaml", "--store", "my store")
 	u.until("the second variant hangs", hung(1))
-	if launches := u.journal("launch"); !u.alive(launches[len(launches)-1].PID) {
+	if launches := u.journal(sim.Launch); !u.alive(launches[len(launches)-1].PID) {
 		t.Fatal("the test cannot see a server that is running")
 	}
 	live := u.session(0, "show", "--store", "my store")
@@ -259,7 +220,7 @@ func TestTwoRunsShareAStoreAndDamageIsReported(t *testing.T) {
 	u.write("longer.yaml", u.read("plan.yaml")+"\nvariants: [{name: slow, extra_args: --speed 0.5}]")
 	// The first to start holds the store, and is the first to end.
 	short := u.start("run", "plan.yaml", "--json")
-	u.until("the first run launches", func() bool { return short.ended() || len(u.journal("launch")) > 0 })
+	u.untilLaunched(short)
 	long := u.start("run", "longer.yaml", "--json")
 	first, second := u.printed(u.wait(short, 0)), u.printed(u.wait(long, 0))
 	u.wantVerdicts(second, "slow REVERT")

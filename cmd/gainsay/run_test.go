@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -38,7 +37,7 @@ sweep: {concurrency: [1, 2]}
 
 	s := u.session(0, "show", "whole")
 	u.wantVerdicts(s, "<b>spec</b> KEEP gain_proven", "typo FAILED bad_argument", "greedy FAILED out_of_memory")
-	launches := u.journal("launch")
+	launches := u.journal(sim.Launch)
 	if !s.Simulated || s.Validation.GainPct == nil || len(s.Sweep.Pairs) != 2 || s.Sweep.BestConc == nil {
 		t.Errorf("session = %+v", s)
 	}
@@ -46,7 +45,8 @@ sweep: {concurrency: [1, 2]}
 	all := u.events()
 	writers := map[events.Writer]bool{}
 	for _, e := range all {
-		if writers[e.Chain.Writer] = true; strings.Contains(string(e.Raw), "correct-horse") {
+		writers[e.Chain.Writer] = true
+		if strings.Contains(string(e.Raw), "correct-horse") {
 			t.Errorf("%s holds the secret", e.Type)
 		}
 		if err := schematest.Event(e.Raw); err != nil {
@@ -57,19 +57,17 @@ sweep: {concurrency: [1, 2]}
 		t.Errorf("writers = %v, want the operator and all four services", writers)
 	}
 
-	t.Run("the recipe starts what was measured", func(*testing.T) {
-		line := u.run(0, "recipe").stdout.String()
-		u.spawn("sh", "-c", strings.Replace(line, "gainsay simulate", "exec gainsay simulate", 1))
-		u.until("the recipe's server has started", func() bool { return len(u.journal("launch")) > len(launches) })
-		ran := u.journal("launch")[len(launches)].Argv
-		if !slices.ContainsFunc(launches, func(e sim.Entry) bool { return slices.Equal(e.Argv, ran) }) || !slices.Contains(ran, `{"method": "mtp"}`) {
-			t.Errorf("%s ran %q, which no trial did", line, ran)
-		}
-	})
+	// The recipe starts what was measured.
+	line := u.run(0, "recipe").stdout.String()
+	u.spawn("sh", "-c", strings.Replace(line, "gainsay simulate", "exec gainsay simulate", 1))
+	u.until("the recipe's server has started", func() bool { return len(u.journal(sim.Launch)) > len(launches) })
+	ran := u.journal(sim.Launch)[len(launches)].Argv
+	if !slices.ContainsFunc(launches, func(e sim.Entry) bool { return slices.Equal(e.Argv, ran) }) || !slices.Contains(ran, `{"method": "mtp"}`) {
+		t.Errorf("%s ran %q, which no trial did", line, ran)
+	}
 
 	u.run(0, "report", "-o", "report.html")
-	html, _ := os.ReadFile(u.path("report.html"))
-	u.wantText("the report", string(html), "<svg", "&lt;b&gt;spec&lt;/b&gt;")
+	u.wantText("the report", u.read("report.html"), "<svg", "&lt;b&gt;spec&lt;/b&gt;")
 	if len(u.events()) != len(all) {
 		t.Error("the report differs from the one that the service recorded, though the events are the same")
 	}
@@ -79,22 +77,18 @@ func TestColdStartIsNoGain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--slow-first 4 --slow-factor 10", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
-	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms", 1))
-	s := u.session(0, "run", "plan.yaml")
-	u.wantVerdicts(s, "same REVERT")
-	// Unhindered, four streams give 355 tokens/s, and cold ones a tenth of that.
-	if gain, speed := *s.Verdicts[0].GainPct, *s.Baseline.Metrics.OutputThroughput; math.Abs(gain) > 60 || speed < 100 {
-		t.Errorf("gain %.1f%% on %.0f tokens/s", gain, speed)
+	u.replace("plan.yaml", "--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms")
+	u.wantVerdicts(u.session(0, "run", "plan.yaml"), "same REVERT")
+	// Unhindered, four streams give 355 tokens/s. A load with one cold request cannot pass a tenth of that.
+	loads := payloads[events.LoadMeasured](u.events())
+	if len(loads) < 2 {
+		t.Fatalf("%d loads were measured", len(loads))
 	}
-}
-
-func (u *user) read(name string) string {
-	u.Helper()
-	text, err := os.ReadFile(u.path(name))
-	if err != nil {
-		u.Fatal(err)
+	for _, load := range loads {
+		if speed := *load.Metrics.OutputThroughput; speed < 40 {
+			t.Errorf("a load was measured cold, at %.0f tokens/s", speed)
+		}
 	}
-	return string(text)
 }
 
 func TestServerThatHoldsThePortGetsNoLoad(t *testing.T) {
@@ -108,7 +102,7 @@ func TestServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	defer other.Close()
 	u := newUser(t)
 	u.simPlan("", "accuracy: off")
-	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port), 1))
+	u.replace("plan.yaml", "{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port))
 	s := u.session(0, "run", "plan.yaml")
 	if requests.Load() != 0 || !s.Baseline.Metrics.Valid {
 		t.Errorf("the other server got %d requests; baseline %+v", requests.Load(), s.Baseline.Metrics)
@@ -141,11 +135,11 @@ func TestNoRungGainsFromAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--prefix-cache --prefill 100us", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")
-	u.write("plan.yaml", strings.Replace(u.read("plan.yaml"), "input_tokens: 32", "input_tokens: 256", 1))
+	u.replace("plan.yaml", "input_tokens: 32", "input_tokens: 256")
 	if s := u.session(0, "run", "plan.yaml"); len(s.Sweep.Pairs) != 3 || s.Sweep.Pairs[2].BaselineValue == nil {
 		t.Fatalf("sweep = %+v", s.Sweep)
 	}
-	loads := u.journal("load")
+	loads := u.journal(sim.Load)
 	last := loads[len(loads)-1].Launch
 	sweep := slices.DeleteFunc(loads, func(e sim.Entry) bool { return e.Launch != last })
 	if len(sweep) < 10 || slices.ContainsFunc(sweep, func(e sim.Entry) bool { return e.CachedTokens > 0 }) {

@@ -19,6 +19,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/clustertest"
 	"gainsay/internal/credentials"
+	"gainsay/internal/testenv"
 )
 
 const planSecret = "correct-horse-battery"
@@ -42,13 +43,6 @@ func (m *team) startAs(role credentials.Role, env []string, args ...string) *pro
 func (m *team) runAs(role credentials.Role, status int, args ...string) *process {
 	m.Helper()
 	return m.wait(m.startAs(role, nil, args...), status)
-}
-
-func (m *team) check(err error) {
-	m.Helper()
-	if err != nil {
-		m.Fatal(err)
-	}
 }
 
 func TestClusterRunsASessionWithEachRoleInItsPlace(t *testing.T) {
@@ -108,7 +102,7 @@ grading: {min_gain_pct: 30, max_pairs: 12}
 	m.runAs(credentials.Operator, 0, "fleet", "drain", m.hostname())
 
 	for _, service := range services {
-		m.check(service.Process.Signal(syscall.SIGINT))
+		testenv.Check(m, service.Process.Signal(syscall.SIGINT))
 		m.wait(service, 0)
 	}
 	m.wantNoSecrets()
@@ -116,7 +110,7 @@ grading: {min_gain_pct: 30, max_pairs: 12}
 
 func (m *team) hostname() string {
 	name, err := os.Hostname()
-	m.check(err)
+	testenv.Check(m, err)
 	return name
 }
 
@@ -125,16 +119,16 @@ func (m *team) hostname() string {
 func (m *team) plantVerdict() (session string) {
 	session = "victim"
 	launcher, err := credentials.Load(m.cluster.Creds(credentials.Launcher))
-	m.check(err)
+	testenv.Check(m, err)
 	e := &events.Event{ID: "planted", Chain: events.Decisions(session), Data: &events.VerdictReached{Variant: "mine"}}
-	m.check(e.Seal())
-	m.check(launcher.Sign(e))
+	testenv.Check(m, e.Seal())
+	testenv.Check(m, launcher.Sign(e))
 	js, err := jetstream.New(m.cluster.Connect(credentials.Gate))
-	m.check(err)
+	testenv.Check(m, err)
 	_, err = js.Publish(m.Context(), e.Chain.Subject(), e.Raw)
-	m.check(err)
+	testenv.Check(m, err)
 	_, err = m.cluster.Open(credentials.Submitter).Log().Append(m.Context(), events.Control(session), nil, events.Draft{Data: &events.SessionStarted{}})
-	m.check(err)
+	testenv.Check(m, err)
 	return session
 }
 
@@ -148,8 +142,8 @@ func (m *team) wantNoSecrets() {
 			Key  string `json:"signing_key"`
 		}
 		text, err := os.ReadFile(m.cluster.Creds(role))
-		m.check(err)
-		m.check(json.Unmarshal(text, &file))
+		testenv.Check(m, err)
+		testenv.Check(m, json.Unmarshal(text, &file))
 		secrets["the NATS seed of the "+string(role)], secrets["the signing key of the "+string(role)] = file.Seed, file.Key[len(file.Key)-40:]
 	}
 	places := map[string][]byte{}
@@ -162,7 +156,7 @@ func (m *team) wantNoSecrets() {
 		places["the log of "+node.Name], folders = []byte(node.Log()), append(folders, node.Store)
 	}
 	for _, folder := range folders {
-		m.check(filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		testenv.Check(m, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				places[path], err = os.ReadFile(path)
 			}

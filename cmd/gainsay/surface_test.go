@@ -31,13 +31,13 @@ func (n nameSet) without(other nameSet) []string {
 }
 
 func (n nameSet) save(t *testing.T) {
-	must(0, os.WriteFile(surfaceFile, []byte(strings.Join(n.without(nil), "\n")+"\n"), 0o644))(t)
+	testenv.Check(t, os.WriteFile(surfaceFile, []byte(strings.Join(n.without(nil), "\n")+"\n"), 0o644))
 }
 
 // keepsItsNames lets -update add names to the list, and never take one away.
 func keepsItsNames(t *testing.T, addNew bool) {
 	frozen, now := nameSet{}, surface(t)
-	for line := range strings.Lines(string(must(os.ReadFile(surfaceFile))(t))) {
+	for line := range strings.Lines(string(testenv.Must(os.ReadFile(surfaceFile)))) {
 		frozen.add(strings.TrimSpace(line))
 	}
 	if gone := frozen.without(now); len(gone) > 0 {
@@ -68,9 +68,9 @@ func surface(t *testing.T) nameSet {
 	for _, flag := range simulatorFlags() {
 		names.add("command gainsay simulate", flag)
 	}
-	for _, file := range must(fs.Glob(schemas.Files, "*.json"))(t) {
+	for _, file := range testenv.Must(fs.Glob(schemas.Files, "*.json")) {
 		var root schema
-		must(0, json.Unmarshal(must(schemas.Files.ReadFile(file))(t), &root))(t)
+		testenv.Check(t, json.Unmarshal(testenv.Must(schemas.Files.ReadFile(file)), &root))
 		kind := "document "
 		if strings.HasPrefix(file, "gainsay.") {
 			kind = "event "
@@ -80,11 +80,11 @@ func surface(t *testing.T) nameSet {
 	// A ServeMux does not tell its patterns, so they are read from where it is given them.
 	route := regexp.MustCompile(`(?m)^\s*"(/[^"]*)":|"GET (/[^"]*)"`)
 	for _, folder := range []string{"services/report/internal/web", "internal/monitor"} {
-		for _, file := range must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go")))(t) {
+		for _, file := range testenv.Must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go"))) {
 			if strings.HasSuffix(file, "_test.go") {
 				continue
 			}
-			for _, match := range route.FindAllStringSubmatch(string(must(os.ReadFile(file))(t)), -1) {
+			for _, match := range route.FindAllStringSubmatch(string(testenv.Must(os.ReadFile(file))), -1) {
 				names.add("route", match[1]+match[2])
 			}
 		}

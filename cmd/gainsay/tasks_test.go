@@ -29,6 +29,7 @@ func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {
 				testenv.Program(t, "python3")
 			}
 			u := newUser(t)
+			u.env = append(u.env, "GAINSAY_CACHE="+t.TempDir())
 			var data, answers strings.Builder
 			for i := range items {
 				fmt.Fprintf(&data, c.row+"\n", 11+i)
@@ -38,14 +39,14 @@ func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {
 				"variants: [{name: wrong, extra_args: --speed 2 --wrong 1}]")
 
 			// The simulator is told the right reply to each prompt that the task will send.
-			resolved := must(plan.Load(t.Context(), u.path("plan.yaml"), plan.Options{Environ: os.Environ(), Unsandboxed: true}))(t)
-			questions := must(task.Open(*resolved.Plan.Accuracy, resolved.Blobs[0]))(t)
+			resolved := testenv.Must(plan.Load(t.Context(), u.path("plan.yaml"), plan.Options{Environ: os.Environ(), Unsandboxed: true}))
+			questions := testenv.Must(task.Open(*resolved.Plan.Accuracy, resolved.Blobs[0]))
 			if closer, ok := questions.(io.Closer); ok {
 				defer closer.Close()
 			}
 			for i := range items {
 				fmt.Fprintf(&answers, "{\"prompt\": %s, \"answer\": %s}\n",
-					must(json.Marshal(questions.Question(i).Prompt))(t), must(json.Marshal(fmt.Sprintf(c.answer, 11+i)))(t))
+					testenv.Must(json.Marshal(questions.Question(i).Prompt)), testenv.Must(json.Marshal(fmt.Sprintf(c.answer, 11+i))))
 			}
 			u.write("answers.jsonl", answers.String())
 

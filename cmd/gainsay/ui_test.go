@@ -21,8 +21,7 @@ func (u *user) view() (*process, string) {
 		if p.ended() {
 			u.Fatalf("ui ended: %s", &p.stderr)
 		}
-		text, _ := os.ReadFile(u.path("ui.json"))
-		return json.Unmarshal(text, &served) == nil
+		return json.Unmarshal([]byte(u.textOf("ui.json")), &served) == nil
 	})
 	return p, served.URL
 }
@@ -53,7 +52,7 @@ func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
 	u.simPlan("", fewItems+"variants: [{name: \"<script>x</script>\", extra_args: --oom}]\n")
 	u.wantText("the refusal", u.run(2, "ui").stderr.String(), "hint:")
 	run := u.start("run", "plan.yaml")
-	u.until("the first launch", func() bool { return len(u.journal("launch")) > 0 })
+	u.untilLaunched(run)
 	ui, link := u.view()
 	u.wait(run, 0)
 

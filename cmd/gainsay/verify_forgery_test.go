@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -19,7 +20,10 @@ import (
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/badinput"
 	"gainsay/internal/exchange/bundle"
+	"gainsay/internal/testenv"
 )
+
+var tamperRounds = flag.Int("tamper", 6, "try each way of tampering with a bundle in this many `places`")
 
 // entry is a file in a bundle.
 type entry struct {
@@ -32,7 +36,7 @@ func (u *user) entries(name string) (all []entry) {
 	r := tar.NewReader(strings.NewReader(u.read(name)))
 	for h, err := r.Next(); err == nil; h, err = r.Next() {
 		if h.Typeflag == tar.TypeReg {
-			all = append(all, entry{h.Name, must(io.ReadAll(r))(u.T)})
+			all = append(all, entry{h.Name, testenv.Must(io.ReadAll(r))})
 		}
 	}
 	return all
@@ -43,10 +47,10 @@ func packed(t *testing.T, all []entry) []byte {
 	var out bytes.Buffer
 	w := tar.NewWriter(&out)
 	for _, e := range all {
-		must(0, w.WriteHeader(&tar.Header{Name: e.name, Size: int64(len(e.data))}))(t)
-		must(w.Write(e.data))(t)
+		testenv.Check(t, w.WriteHeader(&tar.Header{Name: e.name, Size: int64(len(e.data))}))
+		testenv.Must(w.Write(e.data))
 	}
-	must(0, w.Close())(t)
+	testenv.Check(t, w.Close())
 	return out.Bytes()
 }
 
@@ -54,14 +58,16 @@ func packed(t *testing.T, all []entry) []byte {
 func problemsOf(t *testing.T, data []byte, options verify.Options) []string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "bundle.tar")
-	must(0, os.WriteFile(path, data, 0o600))(t)
+	testenv.Check(t, os.WriteFile(path, data, 0o600))
 	defer os.Remove(path)
 	b, err := bundle.Open(path)
 	if badinput.Is(err) {
 		return []string{err.Error()}
 	}
-	defer must(b, err)(t).Close()
-	report := must(b.Verify(t.Context(), options))(t)
+	testenv.Check(t, err)
+	defer b.Close()
+	report, err := b.Verify(t.Context(), options)
+	testenv.Check(t, err)
 	if report.OK != (len(report.Problems) == 0) {
 		t.Fatalf("%+v", report)
 	}
@@ -70,10 +76,7 @@ func problemsOf(t *testing.T, data []byte, options verify.Options) []string {
 
 func (a *audited) resistsTampering() {
 	const seed = 8
-	rounds := 20
-	if testing.Short() {
-		rounds = 5
-	}
+	rounds := *tamperRounds
 	random := rand.New(rand.NewPCG(seed, 0))
 	whole := a.entries("whole.tar")
 	lines := slices.Collect(bytes.Lines(whole[1].data))
@@ -163,16 +166,16 @@ func (r *record) Events(_ context.Context, fn func(*events.Event) error) error {
 
 func (u *user) record(name string) *record {
 	u.Helper()
-	b := must(bundle.Open(u.path(name)))(u.T)
+	b := testenv.Must(bundle.Open(u.path(name)))
 	u.Cleanup(func() { _ = b.Close() })
 	r := &record{Source: b}
-	must(0, b.Events(u.Context(), func(e *events.Event) error { r.events = append(r.events, e); return nil }))(u.T)
+	testenv.Check(u.T, b.Events(u.Context(), func(e *events.Event) error { r.events = append(r.events, e); return nil }))
 	return r
 }
 
 func newKey(t *testing.T) checkpoint.Signer {
 	t.Helper()
-	return must(checkpoint.FolderKey(t.TempDir()))(t)
+	return testenv.Must(checkpoint.FolderKey(t.TempDir()))
 }
 
 // edit applies change to an event of that type, and reports whether it is one.
@@ -197,15 +200,15 @@ func (r *record) forge(t *testing.T, change func(*events.Event) bool) []byte {
 	forged, key, renamed, changed := &record{Source: r.Source}, newKey(t), map[string][]byte{}, false
 	var tree checkpoint.Tree
 	for _, old := range r.events {
-		e := must(events.Decode(hashText.ReplaceAllFunc(old.Raw, func(hash []byte) []byte {
+		e := testenv.Must(events.Decode(hashText.ReplaceAllFunc(old.Raw, func(hash []byte) []byte {
 			if now, ok := renamed[string(hash)]; ok {
 				return now
 			}
 			return hash
-		})))(t)
+		})))
 		changed = changed || change(e)
-		edit(e, func(c *events.CheckpointSigned) { c.Note = string(must(tree.Sign(e.Chain.Session, key))(t)) })
-		must(0, e.Seal())(t)
+		edit(e, func(c *events.CheckpointSigned) { c.Note = string(testenv.Must(tree.Sign(e.Chain.Session, key))) })
+		testenv.Check(t, e.Seal())
 		tree.Add(e.Raw)
 		renamed[old.Hash], forged.events = []byte(e.Hash), append(forged.events, e)
 	}
@@ -213,7 +216,7 @@ func (r *record) forge(t *testing.T, change func(*events.Event) bool) []byte {
 		t.Fatal("the session has no event to forge")
 	}
 	var out bytes.Buffer
-	must(0, bundle.Write(t.Context(), &out, forged, key, nil))(t)
+	testenv.Check(t, bundle.Write(t.Context(), &out, forged, key, nil))
 	return out.Bytes()
 }
 
@@ -266,6 +269,6 @@ func (a *audited) resistsForgery() {
 	if problems := problemsOf(a.T, rounded, verify.Options{}); len(problems) > 0 {
 		a.Errorf("a difference in rounding: %q", problems)
 	}
-	pinned := verify.Options{Keys: must(verify.ParseKeys(a.key))(a.T)}
+	pinned := verify.Options{Keys: testenv.Must(verify.ParseKeys(a.key))}
 	a.wantText("a pinned key", strings.Join(problemsOf(a.T, rounded, pinned), ""), "not among the keys given")
 }

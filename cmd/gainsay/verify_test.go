@@ -13,7 +13,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/rerun"
-	"gainsay/internal/audit/verify"
+	"gainsay/internal/sim"
 	"gainsay/internal/storetest"
 	"gainsay/internal/summary"
 	"gainsay/internal/testenv"
@@ -44,7 +44,7 @@ func newAudited(t *testing.T) *audited {
 	follow := func() {
 		err := reader.Read(t.Context(), func(e *events.Event) error {
 			err := view.Apply(e)
-			a.live = append(a.live, must(json.Marshal(view.Session()))(t))
+			a.live = append(a.live, testenv.Must(json.Marshal(view.Session())))
 			return err
 		})
 		if err != nil {
@@ -89,11 +89,6 @@ func TestAuditOfARealSession(t *testing.T) {
 	}
 }
 
-func (u *user) verified(status int, args ...string) verify.Report {
-	u.Helper()
-	return printedAs[verify.Report](u, "verification", status, append([]string{"verify"}, args...)...)
-}
-
 func (a *audited) verifies() {
 	stored := a.verified(0)
 	if !stored.OK || stored.Events != len(a.live) || stored.Verdicts != 3 || stored.Grades < 160 || stored.Loads < 8 || stored.SignerChecked {
@@ -120,12 +115,13 @@ func (a *audited) verifies() {
 func (a *audited) replaysEveryEvent() {
 	source := a.record("whole.tar")
 	for i, live := range a.live {
-		moment := must(replay.At(a.Context(), source, source.events[i].ID))(a.T)
-		if rebuilt := must(json.Marshal(moment.View.Session()))(a.T); !bytes.Equal(rebuilt, live) {
+		moment, err := replay.At(a.Context(), source, source.events[i].ID)
+		testenv.Check(a, err)
+		if rebuilt := testenv.Must(json.Marshal(moment.View.Session())); !bytes.Equal(rebuilt, live) {
 			a.Fatalf("at event %d the state was\n%s\nand is rebuilt as\n%s", i+1, live, rebuilt)
 		}
 	}
-	if printed := must(json.Marshal(a.final))(a.T); !bytes.Equal(printed, a.live[len(a.live)-1]) {
+	if printed := testenv.Must(json.Marshal(a.final)); !bytes.Equal(printed, a.live[len(a.live)-1]) {
 		a.Errorf("the run printed\n%s\nand its log gives\n%s", printed, a.live[len(a.live)-1])
 	}
 	at := printedAs[replay.Result](a.user, "replay", 0, "replay", "--at", a.final.Verdicts[0].ID)
@@ -174,13 +170,13 @@ func (a *audited) traces() {
 func (a *audited) importsWhole() {
 	u := newUser(a.T)
 	u.env = append(u.env, "GAINSAY_STORE="+u.path("theirs"))
-	before := len(a.journal("launch"))
+	before := len(a.journal(sim.Launch))
 	if s := u.session(0, "import", a.path("unfinished.tar")); s.Session != a.final.Session || s.Status != events.StatusRunning {
 		a.Fatalf("%+v", s)
 	}
 	// Services find work only through these, so they have none.
 	log := storetest.OpenDir(a.T, u.path("theirs")).Log()
-	if ids, head := must(log.Sessions(a.Context()))(a.T), must(log.Head(a.Context(), events.Decisions(a.final.Session)))(a.T); len(ids) > 0 || head != nil {
+	if ids, head := testenv.Must(log.Sessions(a.Context())), testenv.Must(log.Head(a.Context(), events.Decisions(a.final.Session))); len(ids) > 0 || head != nil {
 		a.Errorf("the services can see %q and %+v", ids, head)
 	}
 	for _, command := range []string{"resume", "stop"} {
@@ -207,10 +203,10 @@ func (a *audited) importsWhole() {
 
 	u.run(0, "withdraw", a.final.Session, "--reason", "wrong driver")
 	u.run(0, "export", "--format", "bundle", "-o", "withdrawn.tar")
-	if s := u.session(0, "import", "withdrawn.tar", "--store", "third"); s.Status != events.StatusWithdrawn || len(must(log.Sessions(a.Context()))(a.T)) > 0 {
+	if s := u.session(0, "import", "withdrawn.tar", "--store", "third"); s.Status != events.StatusWithdrawn || len(testenv.Must(log.Sessions(a.Context()))) > 0 {
 		a.Errorf("%+v", s)
 	}
-	if a.run(0, "import", "whole.tar"); len(a.events()) != len(a.live) || len(a.journal("launch")) != before {
+	if a.run(0, "import", "whole.tar"); len(a.events()) != len(a.live) || len(a.journal(sim.Launch)) != before {
 		a.Error("an import added events to the session's own store, or launched a server")
 	}
 }
@@ -242,34 +238,10 @@ func (a *audited) reruns() {
 	if c := r.Rerun; r.Session.Session == a.final.Session || *c.Original.GainPct != *a.final.Validation.GainPct || *c.Again.GainPct != *r.Validation.GainPct || !c.Confirmed || c.Again.Score == nil {
 		a.Errorf("%+v", c)
 	}
-	if len(u.journal("launch")) != r.Launches {
-		a.Errorf("%d launches ran in --dir, of %d", len(u.journal("launch")), r.Launches)
+	if len(u.journal(sim.Launch)) != r.Launches {
+		a.Errorf("%d launches ran in --dir, of %d", len(u.journal(sim.Launch)), r.Launches)
 	}
 	u.verified(0)
-}
-
-func TestASessionOnManySlotsVerifies(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.simPlan("", fewItems+auditedVariants)
-	u.run(0, "create-log")
-	for _, service := range []string{"gate", "scorer", "report", "launcher --allow gainsay --slots 4"} {
-		u.start(append([]string{"serve"}, strings.Fields(service)...)...)
-	}
-	u.session(0, "submit", "plan.yaml", "--wait")
-	var all []*events.Event
-	u.until("the session has its checkpoint", func() bool {
-		all = u.events()
-		return slices.ContainsFunc(all, func(e *events.Event) bool { return edit(e, func(*events.CheckpointSigned) {}) })
-	})
-	slots := map[string]bool{}
-	for _, e := range all {
-		edit(e, func(claim *events.AttemptClaimed) { slots[claim.Slot] = true })
-	}
-	key := strings.TrimSpace(u.run(0, "verify", "--print-key").stdout.String())
-	if r := u.verified(0, "--key", key); r.Verdicts != 3 || len(slots) < 2 {
-		t.Errorf("on %d slots: %+v", len(slots), r)
-	}
 }
 
 func TestAScriptsFiguresAreCheckedAgainstItsResultFile(t *testing.T) {
