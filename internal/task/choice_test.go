@@ -8,7 +8,6 @@ import (
 	"gainsay/internal/testenv"
 )
 
-
 func TestEachChoiceFormatGivesTheSameItem(t *testing.T) {
 	hashes := map[string]bool{}
 	for _, row := range []string{
