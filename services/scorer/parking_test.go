@@ -23,10 +23,15 @@ func TestASessionThatCannotBeGradedIsParkedUntilItCan(t *testing.T) {
 	})
 	s.request("a")
 	end := s.record("a", &events.AttemptClaimed{}, answer(0, "0"), &events.AttemptEnded{})
+	parked := func() []fleet.Parked {
+		s.record("other", &events.TrialStarted{}) // a wake, which spares the wait for the scorer's timer
+		return testenv.Must(fleet.Read(t.Context(), s.log)).Parked
+	}
 	testenv.Eventually(t, "the session to be parked", func() bool {
-		parked := testenv.Must(fleet.Read(t.Context(), s.log)).Parked
-		return len(parked) == 1 && strings.Contains(parked[0].Reason, "no interpreter")
+		all := parked()
+		return len(all) == 1 && strings.Contains(all[0].Reason, "no interpreter")
 	})
 	mended.Store(true)
+	testenv.Eventually(t, "it to go on", func() bool { return len(parked()) == 0 })
 	s.await("a", scoring{correct(1), closedAt(end, 1)})
 }
