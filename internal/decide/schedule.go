@@ -90,7 +90,7 @@ func (v *survey) schedule(advice search.Advice) move {
 }
 
 func (o outlook) pairsFor(gain float64) int {
-	return o.pairsToProve(gain, o.survey.Noise, o.Advice.Noise)
+	return o.pairsToProve(gain, o.Noise, o.Spread)
 }
 
 // worthProving reports whether the best point is likely to gain, and could be proven with a little luck in the pairs that are left.
@@ -99,12 +99,12 @@ func (o outlook) worthProving() bool {
 		return false
 	}
 	affordable := min(float64(o.plan.Grading.MaxPairs), (o.left+borrowedLaunches-1-o.AnswerCost)/2)
-	return o.Gain > o.Doubt && o.Safe > leastSafe && o.pairsFor(o.Gain+o.Advice.Noise/2) <= int(affordable)
+	return o.Gain > o.Doubt && o.Safe > leastSafe && o.pairsFor(o.Gain+o.Spread/2) <= int(affordable)
 }
 
 // proofCost is what to hold back for proving the best point.
 func (o outlook) proofCost() float64 {
-	pairs := min(o.pairsFor(o.Gain-caution*math.Hypot(o.Doubt, o.Advice.Noise)), o.plan.Grading.MaxPairs)
+	pairs := min(o.pairsFor(o.Gain-caution*math.Hypot(o.Doubt, o.Spread)), o.plan.Grading.MaxPairs)
 	if o.sinceKeep < o.round {
 		pairs = min(pairs, earlyPairs)
 	}
@@ -119,7 +119,7 @@ func (o outlook) proofCost() float64 {
 // settled reports whether more probes promise too little: next to nothing over the best
 // point, or, once the space is known, not even half of what could be proven.
 func (o outlook) settled() bool {
-	negligible := max(o.MinGain, o.Advice.Noise/2) / 4
+	negligible := max(o.MinGain, o.Spread/2) / 4
 	known := o.sinceKeep >= o.round || len(o.s.Stack) > 0
 	return o.Probe == nil || o.Regret < negligible || known && o.pairsFor(2*(o.Gain+o.Regret)) > o.plan.Grading.MaxPairs
 }

@@ -50,8 +50,8 @@ type Advice struct {
 	// Best is the point most worth proving, with its expected gain, and Doubt is that gain's standard deviation.
 	Best        Point
 	Gain, Doubt float64
-	// Noise is the standard deviation between launches, as all of them show it.
-	Noise float64
+	// Spread is the standard deviation between launches, as all of them show it.
+	Spread float64
 	// Safe is the chance that Best serves and answers as well as the baseline.
 	Safe float64
 	// Regret is how much better than Best the best point of all is expected to be.
@@ -116,7 +116,7 @@ func Advise(e Evidence) Advice {
 	}
 	best := a.best()
 	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Regret: hoped - best.gain*best.keeps.share()}
-	advice.Doubt, advice.Noise = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
+	advice.Doubt, advice.Spread = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
 	for _, p := range e.Pending {
 		a.speed.expect(p)
 	}

@@ -14,11 +14,14 @@ import (
 	"strings"
 )
 
-// Noise is the standard deviation between launches.
-const Noise = 0.02
-
-// Wrong is the share of answers that are wrong at best, and TrapLoss the share that the trap spoils besides.
-const Wrong, TrapLoss = 0.1, 0.08
+const (
+	// Noise is the standard deviation between launches.
+	Noise = 0.02
+	// Wrong is the share of answers that are wrong at best.
+	Wrong = 0.1
+	// TrapLoss is the share that the trap spoils besides.
+	TrapLoss = 0.08
+)
 
 // Shape says how hard a landscape is.
 type Shape struct {
