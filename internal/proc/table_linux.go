@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io/fs"
@@ -84,33 +83,6 @@ func writesTo(pid int, pipes []string) bool {
 		}
 	}
 	return false
-}
-
-// listeners returns the sockets that could accept a connection to 127.0.0.1:port.
-func listeners(port int) ([]string, error) {
-	const listening = "0A"
-	// Loopback and any address, for IPv4, IPv6 and IPv4 within IPv6, as little-endian words.
-	addresses := []string{"0100007F", "00000000", strings.Repeat("0", 32), "0000000000000000FFFF00000100007F", "0000000000000000FFFF000000000000"}
-	var sockets []string
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		f, err := os.Open(table)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		for rows := bufio.NewScanner(f); rows.Scan(); {
-			row := strings.Fields(rows.Text())
-			if len(row) < 10 || row[3] != listening {
-				continue
-			}
-			if address, ok := strings.CutSuffix(row[1], fmt.Sprintf(":%04X", port)); ok && slices.Contains(addresses, address) {
-				sockets = append(sockets, "socket:["+row[9]+"]")
-			}
-		}
-	}
-	return sockets, nil
 }
 
 // held returns what a process holds, in the terms of listeners.
