@@ -27,6 +27,10 @@ import (
 // patience bounds a wait for something that should happen within a second.
 const patience = 3 * time.Minute
 
+// shortLived suits the runtime to a thousand brief processes. Each would otherwise collect
+// garbage as it starts, and under the race detector sleep for a second as it exits.
+var shortLived = []string{"GOGC=400", "GORACE=atexit_sleep_ms=0"}
+
 // user is someone at a terminal, in a folder of their own.
 type user struct {
 	*testing.T
@@ -40,8 +44,7 @@ func newUser(t *testing.T) *user {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	// The race detector otherwise sleeps for a second as each process exits.
-	return &user{T: t, dir: dir, env: []string{"GORACE=atexit_sleep_ms=0", "XDG_STATE_HOME=" + t.TempDir()}}
+	return &user{T: t, dir: dir, env: slices.Concat(shortLived, []string{"XDG_STATE_HOME=" + t.TempDir()})}
 }
 
 func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
