@@ -18,7 +18,7 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 		t.Fatalf("the draft is %+v", draft)
 	}
 	// The one edit keeps the test short.
-	u.replace(defaultPlan, "  concurrency:", "  requests: 4\n  concurrency:")
+	u.editPlan("  concurrency:", "  requests: 4\n  concurrency:")
 	s := u.session(0, "run", "--no-eval")
 
 	recipeAs := func(args ...string) summary.Best {

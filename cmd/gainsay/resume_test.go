@@ -162,7 +162,7 @@ func TestSweepFailuresAreCountedAcrossAResume(t *testing.T) {
 if gainsay events | grep -q cycle.started && mkdir hung 2>/dev/null; then exec sleep 600; fi
 exec gainsay "$@"
 `)
-	u.replace("plan.yaml", "command: gainsay", "command: ./server.sh")
+	u.editPlan("command: gainsay", "command: ./server.sh")
 	p := u.start("run", "plan.yaml")
 	u.until("the second cycle starts", func() bool { _, err := os.Stat(u.path("hung")); return err == nil || p.ended() })
 	p.kill()

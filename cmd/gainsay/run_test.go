@@ -77,7 +77,7 @@ func TestColdStartIsNoGain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--slow-first 4 --slow-factor 10", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
-	u.replace("plan.yaml", "--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms")
+	u.editPlan("--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms")
 	u.wantVerdicts(u.session(0, "run", "plan.yaml"), "same REVERT")
 	// Unhindered, four streams give 355 tokens/s. A load with one cold request cannot pass a tenth of that.
 	loads := payloads[events.LoadMeasured](u.events())
@@ -102,7 +102,7 @@ func TestServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	defer other.Close()
 	u := newUser(t)
 	u.simPlan("", "accuracy: off")
-	u.replace("plan.yaml", "{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port))
+	u.editPlan("{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port))
 	s := u.session(0, "run", "plan.yaml")
 	if requests.Load() != 0 || !s.Baseline.Metrics.Valid {
 		t.Errorf("the other server got %d requests; baseline %+v", requests.Load(), s.Baseline.Metrics)
@@ -135,7 +135,7 @@ func TestNoRungGainsFromAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--prefix-cache --prefill 100us", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")
-	u.replace("plan.yaml", "input_tokens: 32", "input_tokens: 256")
+	u.editPlan("input_tokens: 32", "input_tokens: 256")
 	if s := u.session(0, "run", "plan.yaml"); len(s.Sweep.Pairs) != 3 || s.Sweep.Pairs[2].BaselineValue == nil {
 		t.Fatalf("sweep = %+v", s.Sweep)
 	}

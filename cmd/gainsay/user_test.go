@@ -69,14 +69,14 @@ func (u *user) textOf(name string) string {
 	return string(text)
 }
 
-// replace changes the first place in a file that has the old text.
-func (u *user) replace(name, old, with string) {
+// editPlan changes the first place in plan.yaml that has the old text.
+func (u *user) editPlan(old, with string) {
 	u.Helper()
-	text := u.read(name)
+	text := u.read(defaultPlan)
 	if !strings.Contains(text, old) {
-		u.Fatalf("%s lacks %q:\n%s", name, old, text)
+		u.Fatalf("the plan lacks %q:\n%s", old, text)
 	}
-	u.write(name, strings.Replace(text, old, with, 1))
+	u.write(defaultPlan, strings.Replace(text, old, with, 1))
 }
 
 // simPlan writes plan.yaml for a simulator with those flags, followed by more keys.
