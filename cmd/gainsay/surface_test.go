@@ -19,7 +19,7 @@ import (
 	"gainsay/schemas"
 )
 
-// surfaceFile lists every name that scripts, plans and stored events may rely on, one to a line.
+// surfaceFile lists every name that programs, scripts, plans and stored events may rely on, one to a line.
 const surfaceFile = "testdata/released/surface.list"
 
 type nameSet map[string]bool
@@ -52,6 +52,7 @@ func keepsItsNames(t *testing.T, addNew bool) {
 
 func surface(t *testing.T) nameSet {
 	names := nameSet{}
+	names.addGoAPI(t)
 	for cmd := range commands(newRoot(io.Discard)) {
 		names.add("command", cmd.CommandPath())
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
