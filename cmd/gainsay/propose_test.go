@@ -36,7 +36,9 @@ func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--seqs 8 --effect 'seqs=16:speed=4' --effect 'seqs>16:oom'", "accuracy: off\nsearch: {flags: {--seqs: [8, 16, 32]}}\n")
-	s := u.session(0, "run", "plan.yaml")
+	run := u.run(0, "run", "plan.yaml", "--json")
+	s := u.printed(run)
+	u.wantText("the progress", run.stderr.String(), ": out_of_memory  --seqs 32")
 	if at := slices.Index(s.Best.Argv, "--seqs"); s.Best.Argv[at+1] != "16" || s.Validation.ID == nil {
 		t.Fatalf("the best is %q", s.Best.Argv)
 	}

@@ -83,6 +83,9 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 
 func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 	variant, _ := s.Variant(v.Variant)
+	if variant.Origin() == events.FromProbe {
+		return probeLine(v, variant.Note)
+	}
 	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), Word(v.Variant), v.Reason)
 	if v.GainPct != nil {
 		line += fmt.Sprintf(", %s (%s)", gain(v.GainPct), interval(v.GainIntervalPct))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gainsay/events"
 	"gainsay/internal/english"
 	"gainsay/internal/summary"
 )
@@ -23,8 +24,8 @@ func (p *page) search(s *summary.Session) {
 	}
 	setbacks := map[string]int{}
 	for _, v := range s.Probes() {
-		if reason := string(v.Reason); !strings.HasPrefix(reason, "gain_") && reason != "regressed" {
-			setbacks[reason]++
+		if isSetback(v.Reason) {
+			setbacks[string(v.Reason)]++
 		}
 	}
 	var parts []string
@@ -35,6 +36,23 @@ func (p *page) search(s *summary.Session) {
 		line += " (" + strings.Join(parts, ", ") + ")"
 	}
 	p.prose("Search    ", Text(line+". "+*cmp.Or(s.Search.Detail, new(""))))
+}
+
+// isSetback reports whether a probe met with more than a speed.
+func isSetback(reason events.Reason) bool {
+	return !slices.Contains([]events.Reason{events.GainUnproven, events.GainBelowThreshold, events.Regressed}, reason)
+}
+
+// probeLine leaves the outcome out, since a probe is a reading and was never up for a KEEP.
+func probeLine(v *events.VerdictReached, change string) string {
+	var findings []string
+	if v.GainPct != nil {
+		findings = append(findings, gain(v.GainPct))
+	}
+	if isSetback(v.Reason) {
+		findings = append(findings, yellow.Render(string(v.Reason)))
+	}
+	return fmt.Sprintf("%s: %s  %s", Word(v.Variant), strings.Join(findings, ", "), faint.Render(Word(change)))
 }
 
 // Proposal prints what became of proposed variants.

@@ -55,6 +55,8 @@ func (p *page) headline(view *summary.View, s *summary.Session) {
 	tally := fmt.Sprintf("Kept %d of %s", kept, english.Count(variants, "variant"))
 	if s.Search != nil && variants == 0 {
 		tally = "The search found no gain to prove"
+	} else if s.Search != nil {
+		tally += ", after " + english.Count(s.Search.Probes, "probe")
 	}
 	switch {
 	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
