@@ -41,7 +41,11 @@ func holderOf(dir string) (at endpoint) {
 func TestAStoreInAnOddPathKeepsItsEventsAndBlobs(t *testing.T) {
 	dir, ctx := filepath.Join(t.TempDir(), "mes données [1] 50%", "$store*"), t.Context()
 	s := storetest.OpenDir(t, dir)
-	big := &events.NoteRecorded{Code: "0", Text: strings.Repeat("x", 7<<20)}
+	size := 7 << 20
+	if testing.Short() {
+		size = 1<<20 + 1 // still beyond NATS's default, and within what the race detector copies in time
+	}
+	big := &events.NoteRecorded{Code: "0", Text: strings.Repeat("x", size)}
 	testenv.Must(s.Log().Append(ctx, events.Decisions("s"), nil, events.Draft{Data: big}))
 	blob := testenv.Must(s.Log().PutBlob(ctx, strings.NewReader("kept")))
 	testenv.Check(t, s.Close())
