@@ -109,6 +109,10 @@ func (v *verifier) checkLaunch(e *events.Event, a *attempt) {
 	if diff := launchDifference(v.state.Plan().Server, a.request.Trials[a.started.Trial].Launch, a.started, a.ready); diff != "" {
 		v.disagree(e, "the trial did not run the launch that was requested: %s", diff)
 	}
+	if a.started.Container != nil {
+		// That line numbers the devices as their host does, which the log does not record.
+		v.trust("Container lines as they ran, with their labels and devices, on their launcher's word")
+	}
 }
 
 func (a *attempt) nextTrial() int {
