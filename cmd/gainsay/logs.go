@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gainsay/events/eventlog"
+	"gainsay/events/store"
 	"gainsay/internal/console"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
@@ -23,8 +23,8 @@ func logsCommand(a *app) *cobra.Command {
 		Example: "  gainsay logs\n  gainsay logs my-session --variant fp8-kv",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withView(cmd.Context(), args, func(log *eventlog.Log, view *summary.View) error {
-				outputs, err := sessions.Outputs(cmd.Context(), log, view, variant)
+			return a.withView(cmd.Context(), args, func(s *store.Store, view *summary.View) error {
+				outputs, err := sessions.Outputs(cmd.Context(), s.Log(), view, variant)
 				if err != nil {
 					return err
 				}

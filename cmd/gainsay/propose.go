@@ -10,6 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/console"
 	"gainsay/internal/plan"
@@ -40,7 +41,7 @@ Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input.`,
 		if err != nil {
 			return err
 		}
-		return a.withView(cmd.Context(), args, func(log *eventlog.Log, view *summary.View) error {
+		return a.withView(cmd.Context(), args, func(s *store.Store, view *summary.View) error {
 			if err := takesProposals(view); err != nil {
 				return err
 			}
@@ -49,7 +50,7 @@ Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input.`,
 			if err != nil {
 				return err
 			}
-			return a.propose(cmd.Context(), log, view.State.Session, proposal, *wait)
+			return a.propose(cmd.Context(), s.Log(), view.State.Session, proposal, *wait)
 		})
 	}
 	return cmd

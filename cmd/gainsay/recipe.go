@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events"
-	"gainsay/events/eventlog"
+	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/container"
 	"gainsay/internal/manifest"
@@ -66,17 +66,23 @@ The Compose and Kubernetes forms begin with notes on what could not be carried o
 		if a.json {
 			format = "json"
 		}
-		return a.withView(cmd.Context(), args, func(_ *eventlog.Log, view *summary.View) error { return a.printRecipe(view, format, source) })
+		return a.withView(cmd.Context(), args, func(s *store.Store, view *summary.View) error {
+			if view.Session().Best.Recipe != nil {
+				return a.printRecipe(view, format, source)
+			}
+			id := view.State.Session
+			err := errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", id), "see why with: "+a.commandLine("show", id))
+			if line := a.suggest(cmd.Context(), s, args, func(row summary.Listing) bool { return row.Session != id && row.Objective != nil }); line != "" {
+				return errors.WithHint(err, "for the latest session that measured a server: "+line)
+			}
+			return err
+		})
 	}
 	return cmd
 }
 
 func (a *app) printRecipe(view *summary.View, format string, source manifest.Source) (err error) {
 	s := view.Session()
-	if s.Best.Recipe == nil {
-		return errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", s.Session),
-			"see why with: "+a.commandLine("show", s.Session))
-	}
 	best, caveats := s.Best, s.RecipeCaveats()
 	source.TakeBest(&view.State)
 	var text string

@@ -36,7 +36,11 @@ plan file, data file or variable, secrets aside, and stops any server left behin
 					return badinput.Errorf("Upgrade gainsay to go on with it.",
 						"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, rules.Version)
 				}
-				return a.runSession(cmd.Context(), s, id)
+				err = a.runSession(cmd.Context(), s, id)
+				if view.State.Ended.Known() {
+					a.noteUnfinished(cmd.Context(), s, args)
+				}
+				return err
 			})
 		},
 	}

@@ -52,6 +52,7 @@ func rootCommand(a *app) *cobra.Command {
 			if cmd.Name() == cobra.ShellCompRequestCmd {
 				return nil // The flags of the line to be completed have not been parsed yet.
 			}
+			a.command = cmd.Name()
 			return a.chooseLog(cmd)
 		},
 	}
@@ -109,7 +110,6 @@ func (a *app) chooseLog(cmd *cobra.Command) error {
 		return nil
 	}
 	a.credsFile = cmp.Or(a.credsFile, os.Getenv("GAINSAY_CREDS"))
-	a.command = cmd.Name()
 	return nil
 }
 

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"gainsay/events/eventlog"
+	"gainsay/events/store"
 	"gainsay/internal/summary"
 )
 
@@ -18,7 +18,7 @@ func showCommand(a *app) *cobra.Command {
 		Example: "  gainsay show\n  gainsay show my-session --json | jq '.verdicts[].outcome'",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withView(cmd.Context(), args, func(_ *eventlog.Log, view *summary.View) error {
+			return a.withView(cmd.Context(), args, func(_ *store.Store, view *summary.View) error {
 				return a.printSession(view)
 			})
 		},

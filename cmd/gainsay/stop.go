@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events"
-	"gainsay/events/eventlog"
+	"gainsay/events/store"
 	"gainsay/internal/sessions"
 	"gainsay/internal/summary"
 )
@@ -23,12 +23,13 @@ puts the best that it has found to the proof, unless it is stopped a second time
 		Example: "  gainsay stop my-session",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withView(cmd.Context(), args, func(log *eventlog.Log, view *summary.View) error {
+			return a.withView(cmd.Context(), args, func(s *store.Store, view *summary.View) error {
 				id := view.State.Session
 				if view.State.Ended.Known() {
 					fmt.Fprintf(a.stderr, "Session %s has already ended.\n", id)
+					a.noteUnfinished(cmd.Context(), s, args)
 				} else {
-					if err := sessions.Request(cmd.Context(), log, id, &events.StopRequested{By: sessions.User()}); err != nil {
+					if err := sessions.Request(cmd.Context(), s.Log(), id, &events.StopRequested{By: sessions.User()}); err != nil {
 						return err
 					}
 					fmt.Fprintf(a.stderr, "Session %s will validate what it has kept, and end. If nothing is running it:\n  %s\n", id, a.commandLine("resume", id))

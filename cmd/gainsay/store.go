@@ -9,7 +9,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/checkpoint"
-	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/badinput"
 	"gainsay/internal/credentials"
@@ -74,13 +73,13 @@ func (a *app) withSession(ctx context.Context, args []string, fn func(s *store.S
 }
 
 // withView is withSession for a command that needs the session's state.
-func (a *app) withView(ctx context.Context, args []string, fn func(*eventlog.Log, *summary.View) error) error {
+func (a *app) withView(ctx context.Context, args []string, fn func(*store.Store, *summary.View) error) error {
 	return a.withSession(ctx, args, func(s *store.Store, id string) error {
 		view, err := sessions.Read(ctx, s.Log(), id)
 		if err != nil {
 			return err
 		}
-		return fn(s.Log(), view)
+		return fn(s, view)
 	})
 }
 
