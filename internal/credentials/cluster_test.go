@@ -46,7 +46,19 @@ func connect(c *clustertest.Cluster, role credentials.Role) *client {
 }
 
 // ask returns nil if the request is carried out, and otherwise the server's refusal.
+// It asks again while nobody listens, since a node hears of a new stream a moment after its leader does.
 func (k *client) ask(subject, body string, header nats.Header) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		if err := k.askOnce(subject, body, header); !errors.Is(err, nats.ErrNoResponders) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			panic("nobody listens to " + subject)
+		}
+	}
+}
+
+func (k *client) askOnce(subject, body string, header nats.Header) error {
 	replies := make(chan *nats.Msg, 1)
 	sub := testenv.Must(k.ChanSubscribe(k.NewInbox(), replies))
 	defer sub.Unsubscribe() //nolint:errcheck // the connection is open
@@ -55,6 +67,9 @@ func (k *client) ask(subject, body string, header nats.Header) error {
 	case err := <-k.refusals:
 		return err
 	case msg := <-replies:
+		if msg.Header.Get("Status") == "503" {
+			return nats.ErrNoResponders
+		}
 		var reply struct{ Error *jetstream.APIError }
 		if testenv.Must(0, json.Unmarshal(msg.Data, &reply)); reply.Error != nil {
 			return reply.Error
