@@ -77,8 +77,10 @@ func (c *candidate) accuracy() accuracyFinding {
 		return accuracyFinding{reason: events.AccuracyUnproven, detail: detail}
 	case !c.verdict.AccuracyChecked:
 		return accuracyFinding{detail: "Accuracy was not checked: the baseline scores too low for a drop to show."}
+	case result.BoundPct <= 0:
+		return accuracyFinding{detail: fmt.Sprintf("It %s, which leaves no room for a drop.", changed)}
 	}
-	return accuracyFinding{detail: fmt.Sprintf("It %s, so any drop is within %.1f points.", changed, max(0, result.BoundPct))}
+	return accuracyFinding{detail: fmt.Sprintf("It %s, so any drop is within %.1f points.", changed, result.BoundPct)}
 }
 
 // tenths keeps the halves that per-item means give, and no more.

@@ -48,6 +48,16 @@ func TestAccuracyGate(t *testing.T) {
 	}
 }
 
+func TestKeepSaysHowLargeADropIsStillPossible(t *testing.T) {
+	s := run(t, checked("SAME", "BETTER"), effects{baseline: wrongBelow(20), "SAME": faster(1.3), "BETTER": both(faster(1.3), always(events.Correct))})
+	wantVerdicts(t, s, "SAME KEEP gain_proven", "BETTER KEEP gain_proven")
+	for i, want := range []string{"any drop is within 1.3 points", "leaves no room for a drop"} {
+		if detail := s.Verdicts[i].Detail; !strings.Contains(detail, want) {
+			t.Errorf("detail %q, want %q", detail, want)
+		}
+	}
+}
+
 func TestSmallDropsDoNotAddUpAcrossTheStack(t *testing.T) {
 	plan := checked("A", "B")
 	plan.Accuracy.Items = 2000
