@@ -26,7 +26,7 @@ var frozenNames = []string{"finished", "imported", "interrupted", "waiting"}
 
 func releases() []string { return testenv.Must(filepath.Glob(releasedDir + "/v*")) }
 
-// findings is the part of a session that no later version may read otherwise. Its wording is free to change.
+// findings is the part of a session that no later version may read otherwise. How it is printed is free to change.
 type findings struct {
 	Session    string  `json:"session"`
 	Status     string  `json:"status"`

@@ -53,6 +53,7 @@ func keepsItsNames(t *testing.T, addNew bool) {
 func surface(t *testing.T) nameSet {
 	names := nameSet{}
 	names.addGoAPI(t)
+	names.addWording(t)
 	for cmd := range commands(newRoot(io.Discard)) {
 		names.add("command", cmd.CommandPath())
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
