@@ -81,17 +81,21 @@ func surface(t *testing.T) nameSet {
 	}
 	// A ServeMux does not tell its patterns, so they are read from where it is given them.
 	route := regexp.MustCompile(`(?m)^\s*"(/[^"]*)":|"GET (/[^"]*)"`)
-	for _, folder := range []string{"services/report/internal/web", "internal/monitor"} {
-		for _, file := range testenv.Must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go"))) {
-			if strings.HasSuffix(file, "_test.go") {
-				continue
-			}
-			for _, match := range route.FindAllStringSubmatch(string(testenv.Must(os.ReadFile(file))), -1) {
-				names.add("route", match[1]+match[2])
-			}
+	for _, file := range sourcesIn(t, "services/report/internal/web", "internal/monitor") {
+		for _, match := range route.FindAllStringSubmatch(string(testenv.Must(os.ReadFile(file))), -1) {
+			names.add("route", match[1]+match[2])
 		}
 	}
 	return names
+}
+
+// sourcesIn lists the Go files of some of the repository's folders, without their tests.
+func sourcesIn(t *testing.T, folders ...string) []string {
+	var files []string
+	for _, folder := range folders {
+		files = append(files, testenv.Must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go")))...)
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "_test.go") })
 }
 
 // schema is the part of a JSON Schema that names things.

@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,15 +13,10 @@ import (
 // addWording adds the phrases of the packages whose text goes into events that verify works out again. It compares
 // that text too, or a forger could rewrite a verdict's explanation. So a stored session fails once a phrase is reworded.
 func (n nameSet) addWording(t *testing.T) {
-	for _, folder := range []string{"internal/decide", "internal/metrics", "projections/grading"} {
-		for _, name := range testenv.Must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go"))) {
-			if strings.HasSuffix(name, "_test.go") {
-				continue
-			}
-			for node := range ast.Preorder(testenv.Must(parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution))) {
-				if text, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(text.Value, `"`) && strings.Contains(text.Value, " ") {
-					n.add("wording", text.Value)
-				}
+	for _, name := range sourcesIn(t, "internal/decide", "internal/metrics", "projections/grading") {
+		for node := range ast.Preorder(testenv.Must(parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution))) {
+			if text, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(text.Value, `"`) && strings.Contains(text.Value, " ") {
+				n.add("wording", text.Value)
 			}
 		}
 	}
