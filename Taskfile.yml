@@ -11,7 +11,7 @@ tasks:
     cmd: .ci/release {{shellQuote (default "" .VERSION)}}
 
   freeze:
-    desc: Record a store, a bundle and the public names, which every later version must keep. Needs VERSION=v1.0.0
+    desc: Record a store and bundles, which every later version must open. Needs VERSION=v1.0.0
     cmd: go test ./cmd/gainsay -count 1 -run '^TestCompatibility$' -freeze={{shellQuote (default "none" .VERSION)}} {{.CLI_ARGS}}
 
   test:

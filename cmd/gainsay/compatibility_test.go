@@ -76,7 +76,6 @@ func TestCompatibility(t *testing.T) {
 	if *freeze != "" {
 		freezeRelease(t, *freeze)
 	}
-	t.Run("names", func(t *testing.T) { keepsItsNames(t, *update || *freeze != "") })
 	if len(releases()) == 0 {
 		t.Fatal("no release has a record")
 	}

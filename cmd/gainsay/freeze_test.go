@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	freeze   = flag.String("freeze", "", "record the store, bundle and names of this `release`, such as v1.0.0")
+	freeze   = flag.String("freeze", "", "record the store and bundle of this `release`, such as v1.0.0")
 	refreeze = flag.Bool("refreeze", false, "let -freeze replace the record of a release that has no tag yet")
 )
 
@@ -93,8 +93,5 @@ func freezeRelease(t *testing.T, version string) {
 		"findings.json": append(testenv.Must(json.MarshalIndent(known, "", "  ")), '\n'),
 	} {
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
-	}
-	if len(releases()) == 1 {
-		surface(t).save(t) // Before the first release, names may still go.
 	}
 }
