@@ -52,14 +52,14 @@ linters:
             - {pkg: gainsay/services/gate, desc: services share nothing but events}
             - {pkg: gainsay/services/scorer, desc: services share nothing but events}
             - {pkg: gainsay/services/report, desc: services share nothing but events}
-            - {pkg: gainsay/internal/rules, desc: the launcher never judges}
+            - {pkg: gainsay/internal/verdict/stats, desc: the launcher never judges}
         scorer:
           files: ["**/services/scorer/**"]
           deny:
             - {pkg: gainsay/services/gate, desc: services share nothing but events}
             - {pkg: gainsay/services/launcher, desc: services share nothing but events}
             - {pkg: gainsay/services/report, desc: services share nothing but events}
-            - {pkg: gainsay/internal/ask, desc: the scorer never talks to a model server}
+            - {pkg: gainsay/internal/accuracy/ask, desc: the scorer never talks to a model server}
         report:
           files: ["**/services/report/**"]
           deny:
@@ -67,7 +67,7 @@ linters:
             - {pkg: gainsay/services/launcher, desc: services share nothing but events}
             - {pkg: gainsay/services/scorer, desc: services share nothing but events}
         pure:
-          files: ["**/projections/**", "**/internal/rules/**", "**/internal/decide/**", "!$test"]
+          files: ["**/projections/**", "**/internal/verdict/stats/**", "**/internal/verdict/decide/**", "!$test"]
           deny:
             - {pkg: os, desc: decisions and projections read no file or variable}
             - {pkg: net, desc: decisions and projections do no I/O}
@@ -76,7 +76,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(projections|internal/rules|internal/decide)/
+        path-except: ^(projections|internal/verdict/stats|internal/verdict/decide)/
       - linters: [forbidigo]
         path: _test\.go$
 

@@ -46,8 +46,8 @@ tasks:
     desc: Run the calibration and the benchmarks on an idle machine. RUN=FOLDER adds rescoring that EvalPlus run
     cmds:
       - go test -p 1 -run '^$' -bench . -timeout 60m ./...
-      - go run ./internal/benchmarks/clients
-      - cmd: go run ./internal/benchmarks/rescore -run {{shellQuote .RUN}}
+      - go run ./internal/dev/benchmarks/clients
+      - cmd: go run ./internal/dev/benchmarks/rescore -run {{shellQuote .RUN}}
         if: test -n {{shellQuote (default "" .RUN)}}
 
   fleet:

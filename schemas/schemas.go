@@ -6,7 +6,7 @@ package schemas
 
 import "embed"
 
-//go:generate go run ../internal/schemagen
+//go:generate go run ../internal/dev/schemagen
 
 // Files holds every schema.
 //

@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/load"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/load/openai"
 	"gainsay/internal/load/render"
-	"gainsay/internal/metrics"
-	"gainsay/internal/openai"
-	"gainsay/internal/outfile"
 	"gainsay/internal/plan"
 	"gainsay/internal/sim"
 )

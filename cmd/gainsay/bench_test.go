@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/metrics"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/load/metrics"
 	"gainsay/internal/sim"
 )
 

@@ -6,10 +6,10 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
-	"gainsay/internal/forecast"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/plan"
+	"gainsay/internal/session/forecast"
 )
 
 func init() { register(checkCommand) }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
-	"gainsay/internal/flaglist"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/plan/flaglist"
 )
 
 func flagCheckFlag(cmd *cobra.Command, skip *bool) {

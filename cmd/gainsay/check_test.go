@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 // llamaUser has the stand-in for llama-server, and a cache of its own for the flags that it lists.

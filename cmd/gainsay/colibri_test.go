@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 // colibriUser has a plan for four questions on a stand-in that prints colibri's real lines.
@@ -15,7 +15,7 @@ import (
 // choice of q2 ends in token 37, and is the one that gets the fault.
 func colibriUser(t *testing.T, fault, accuracy string) *user {
 	u := newUser(t)
-	if err := os.CopyFS(u.dir, os.DirFS("../../internal/colibri/testdata")); err != nil {
+	if err := os.CopyFS(u.dir, os.DirFS("../../internal/accuracy/colibri/testdata")); err != nil {
 		t.Fatal(err)
 	}
 	var items strings.Builder

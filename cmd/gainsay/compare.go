@@ -4,10 +4,10 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/compare"
-	"gainsay/internal/console"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange"
+	"gainsay/internal/session/compare"
+	"gainsay/internal/session/evaluation"
 )
 
 func init() { register(compareCommand) }

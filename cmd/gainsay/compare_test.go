@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"gainsay/internal/compare"
-	"gainsay/internal/matrix"
-	"gainsay/internal/testenv"
+	"gainsay/internal/cli/matrix"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/compare"
 )
 
 func qwythos(t *testing.T) (llama, mlx string) {

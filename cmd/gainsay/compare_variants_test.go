@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/compare"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/compare"
+	"gainsay/internal/session/summary"
 )
 
 func TestAVariantsAnswersAndOutputAreFoundByItsName(t *testing.T) {

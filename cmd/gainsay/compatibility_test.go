@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"gainsay/events"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan"
-	"gainsay/internal/rules"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/verdict/stats"
 )
 
 // releasedDir has a folder for each release, with a store and a bundle that it wrote.
@@ -131,7 +131,7 @@ func TestWhatALaterVersionWroteIsRefusedWithAdvice(t *testing.T) {
 	u := newUser(t)
 	s := storetest.OpenDir(t, u.path(".gainsay"))
 	resolved := testenv.Must(plan.Parse(t.Context(), []byte(frozenPlan), "plan.yaml", u.dir, plan.Options{}))
-	started := &events.SessionStarted{Plan: resolved.Plan, Rules: rules.Version + 1}
+	started := &events.SessionStarted{Plan: resolved.Plan, Rules: stats.Version + 1}
 	testenv.Must(s.Log().Append(t.Context(), events.Control("later"), nil, events.Draft{Data: started}))
 	testenv.Check(t, s.Close())
 	u.wantText("later rules", u.run(2, "resume").stderr.String(), "decision rules", "Upgrade gainsay")

@@ -12,11 +12,11 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/engine"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange/formats"
-	"gainsay/internal/sessions"
-	"gainsay/internal/task"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/session/sessions"
 )
 
 // completionPatience is how long a press of Tab waits for the store.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/container/containertest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/containertest"
+	"gainsay/internal/dev/testenv"
 )
 
 var simImage = containertest.Image{

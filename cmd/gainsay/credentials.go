@@ -6,11 +6,11 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"gainsay/events/credentials"
+	"gainsay/events/signing"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/credentials"
-	"gainsay/internal/input"
-	"gainsay/internal/signing"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
 )
 
 func init() {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/demo"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/plan"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 // Every call of gainsay in the manual's sh blocks must parse, and must be placed: notRun excuses it, or howToRun runs it.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan"
-	"gainsay/internal/testenv"
 )
 
 // repository is the tree that the manual lies in and describes.

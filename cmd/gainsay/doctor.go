@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/buildinfo"
-	"gainsay/internal/console"
-	"gainsay/internal/doctor"
+	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/cli/doctor"
 )
 
 func init() { register(doctorCommand) }

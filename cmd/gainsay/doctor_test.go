@@ -13,8 +13,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"gainsay/internal/doctor"
-	"gainsay/internal/testenv"
+	"gainsay/internal/cli/doctor"
+	"gainsay/internal/dev/testenv"
 )
 
 // bareUser has an empty home, and nothing on PATH but the stand-ins in the folder bin.

@@ -13,13 +13,13 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/cli/selftest"
 	"gainsay/internal/plan"
-	"gainsay/internal/secret"
-	"gainsay/internal/selftest"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(evalCommand) }

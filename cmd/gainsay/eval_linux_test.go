@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 // A kill cannot show a missing sync, since the page cache outlives the process. So this

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/evaluation"
-	"gainsay/internal/selftest"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/selftest"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/summary"
 )
 
 // quiz is a server for the questions of quiz.jsonl, where the answer to "question 3" is "answer 3".

@@ -8,9 +8,9 @@ import (
 
 	"gainsay/events/checkpoint"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange/formats"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(exportCommand) }

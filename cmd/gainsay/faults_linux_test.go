@@ -16,11 +16,11 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
-	"gainsay/internal/clustertest"
-	"gainsay/internal/credentials"
+	"gainsay/internal/dev/clustertest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 var (

@@ -10,10 +10,10 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/fleet"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(fleetCommand) }

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/proc"
-	"gainsay/internal/testenv"
+	"gainsay/internal/machine/proc"
 )
 
 func (u *user) fleet() (status fleet.Status) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 // The files chatty and greedy make the server misbehave.

@@ -8,11 +8,11 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/bundle"
 	"gainsay/internal/exchange/formats"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(importCommand) }

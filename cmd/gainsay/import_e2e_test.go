@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/diskcache"
-	"gainsay/internal/humaneval"
-	"gainsay/internal/testenv"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/diskcache"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestRealRescoredQwythosRunsGiveThePublishedFigures(t *testing.T) {

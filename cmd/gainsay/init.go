@@ -11,9 +11,9 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/argv"
-	"gainsay/internal/badinput"
-	"gainsay/internal/scaffold"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/plan/scaffold"
 )
 
 func init() { register(initCommand) }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/scaffold"
-	"gainsay/internal/summary"
+	"gainsay/internal/plan/scaffold"
+	"gainsay/internal/session/summary"
 )
 
 func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {

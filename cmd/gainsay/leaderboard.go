@@ -6,8 +6,8 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/sessions"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/session/sessions"
 	"gainsay/projections/leaderboard"
 )
 

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(logsCommand) }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/daemon"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/fleet/daemon"
 )
 
 // exitStatus ends a command that has already said all there is to say.

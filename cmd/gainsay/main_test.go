@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gainsay/internal/container/containertest"
+	"gainsay/internal/dev/containertest"
 	"gainsay/internal/sim"
 )
 

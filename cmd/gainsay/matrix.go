@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
+	"gainsay/internal/cli/matrix"
 	"gainsay/internal/exchange"
-	"gainsay/internal/matrix"
-	"gainsay/internal/outfile"
+	"gainsay/internal/session/evaluation"
 )
 
 func init() { register(matrixCommand) }

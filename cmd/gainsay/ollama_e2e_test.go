@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/openai"
-	"gainsay/internal/provision"
-	"gainsay/internal/testenv"
+	"gainsay/internal/cli/provision"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/load/openai"
 )
 
 // ollamaStore makes a folder of models for Ollama, with the demo's under two names, and returns the variables that point to it.

@@ -12,10 +12,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/recipe"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func (a *app) printJSON(v any) error {

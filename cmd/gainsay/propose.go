@@ -11,11 +11,11 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/plan"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(proposeCommand) }

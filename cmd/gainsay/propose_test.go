@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
-	"gainsay/internal/openai"
-	"gainsay/internal/provision"
-	"gainsay/internal/testenv"
+	"gainsay/internal/cli/provision"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/load/openai"
 )
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.

@@ -13,11 +13,11 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/container"
-	"gainsay/internal/manifest"
-	"gainsay/internal/recipe"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/manifest"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(recipeCommand) }

@@ -5,7 +5,7 @@ import (
 
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/replay"
-	"gainsay/internal/console"
+	"gainsay/internal/cli/console"
 )
 
 func init() { register(replayCommand) }

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/outfile"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
 	"gainsay/services/report"
 )
 

@@ -13,11 +13,11 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/rerun"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/plan"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(rerunCommand) }

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/rules"
-	"gainsay/internal/sessions"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/verdict/stats"
 )
 
 func init() { register(resumeCommand) }
@@ -32,9 +32,9 @@ plan file, data file or variable, secrets aside, and stops any server left behin
 				if view.State.Imported.Known() {
 					return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
 				}
-				if version := view.State.Started.Data.Rules; version > rules.Version {
+				if version := view.State.Started.Data.Rules; version > stats.Version {
 					return badinput.Errorf("Upgrade gainsay to go on with it.",
-						"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, rules.Version)
+						"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, stats.Version)
 				}
 				err = a.runSession(cmd.Context(), s, id)
 				if view.State.Ended.Known() {

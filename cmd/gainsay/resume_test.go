@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
-	"gainsay/internal/summary"
 	"gainsay/projections/sharedstate"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/buildinfo"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/buildinfo"
 )
 
 // app holds what every subcommand shares.

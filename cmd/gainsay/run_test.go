@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/schematest"
+	"gainsay/internal/dev/schematest"
 	"gainsay/internal/sim"
 )
 

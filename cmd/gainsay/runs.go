@@ -8,11 +8,11 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/formats"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/sessions"
 )
 
 // findRun returns the run that ref names: a session, SESSION:VARIANT, or a path, which is read and not stored.

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"testing"
 
-	"gainsay/internal/search/landscape"
+	"gainsay/internal/dev/landscape"
 )
 
-// The benchmark in internal/search plays its landscapes in memory. Here five of those that it
+// The benchmark in internal/verdict/search plays its landscapes in memory. Here five of those that it
 // holds out are served by simulator processes, so launches, load, answers and the log are real.
 func TestLandscapesServedByTheSimulator(t *testing.T) {
 	const server = "gainsay simulate --port {port} --effects effects.txt --noise 0.02 --wrong 0.1 --flip 0.01 --boot 2s --ttft 40ms --gap 20ms"

@@ -17,9 +17,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"gainsay/events"
-	"gainsay/internal/clustertest"
-	"gainsay/internal/credentials"
-	"gainsay/internal/testenv"
+	"gainsay/events/credentials"
+	"gainsay/internal/dev/clustertest"
+	"gainsay/internal/dev/testenv"
 )
 
 const planSecret = "correct-horse-battery"

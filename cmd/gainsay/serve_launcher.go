@@ -14,8 +14,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/daemon"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/fleet/daemon"
 	"gainsay/services/launcher"
 )
 

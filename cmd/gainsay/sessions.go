@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/sessions"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(sessionsCommand) }

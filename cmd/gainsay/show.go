@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(showCommand) }

@@ -10,10 +10,10 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange/bundle"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/sessions"
 )
 
 // withBundle runs fn on a bundle that verifies, and refuses any other.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"gainsay/internal/input"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/input"
+	"gainsay/internal/base/limit"
 )
 
 // readText reads a file, or else standard input, for which a terminal is asked to paste what. Ctrl-C ends the wait for either.

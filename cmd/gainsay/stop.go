@@ -7,8 +7,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(stopCommand) }

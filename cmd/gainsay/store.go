@@ -9,11 +9,11 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/checkpoint"
+	"gainsay/events/credentials"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/credentials"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 // withStore runs fn on the open store. Only a command that starts a session may create one.

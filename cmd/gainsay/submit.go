@@ -11,12 +11,12 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/console"
-	"gainsay/internal/daemon"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/fleet"
+	"gainsay/internal/fleet/daemon"
 	"gainsay/internal/plan"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func init() { register(submitCommand) }

@@ -6,8 +6,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 // suggest returns this command for the latest session that suits it. That is for

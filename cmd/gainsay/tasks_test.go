@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan"
-	"gainsay/internal/task"
-	"gainsay/internal/testenv"
 )
 
 func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {

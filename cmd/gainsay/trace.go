@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/internal/audit"
-	"gainsay/internal/console"
+	"gainsay/internal/cli/console"
 )
 
 func init() { register(traceCommand) }

@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/services/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 const typoDistance = 2

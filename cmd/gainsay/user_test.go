@@ -18,10 +18,10 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/schematest"
+	"gainsay/internal/dev/schematest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
-	"gainsay/internal/summary"
-	"gainsay/internal/testenv"
 )
 
 // patience bounds a wait for something that should happen within a second.

@@ -13,10 +13,10 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/badinput"
-	"gainsay/internal/console"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange/bundle"
-	"gainsay/internal/input"
 )
 
 func init() { register(verifyCommand) }

@@ -18,9 +18,9 @@ import (
 	"gainsay/events/checkpoint"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange/bundle"
-	"gainsay/internal/testenv"
 )
 
 var tamperRounds = flag.Int("tamper", 6, "try each way of tampering with a bundle in this many `places`")

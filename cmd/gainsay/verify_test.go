@@ -13,10 +13,10 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/rerun"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
-	"gainsay/internal/storetest"
-	"gainsay/internal/summary"
-	"gainsay/internal/testenv"
 	"gainsay/projections/lineage"
 )
 

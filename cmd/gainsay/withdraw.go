@@ -8,8 +8,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/sessions"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/sessions"
 )
 
 func init() { register(withdrawCommand) }

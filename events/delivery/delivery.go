@@ -20,10 +20,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/delivery/tap"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/monitor"
-	"gainsay/internal/tap"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/fleet/monitor"
 )
 
 const defaultEvery = 5 * time.Second

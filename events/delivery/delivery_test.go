@@ -14,10 +14,10 @@ import (
 	"go.uber.org/goleak"
 
 	"gainsay/events"
+	"gainsay/events/delivery/tap"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/storetest"
-	"gainsay/internal/tap"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/storetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -13,7 +13,7 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/internal/fleet"
-	"gainsay/internal/monitor"
+	"gainsay/internal/fleet/monitor"
 )
 
 const (

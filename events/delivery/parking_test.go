@@ -12,9 +12,9 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
 )
 
 func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // maxInFlight bounds how many sessions are reconciled at once.

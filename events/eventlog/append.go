@@ -15,7 +15,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"gainsay/events"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/schematest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/schematest"
+	"gainsay/internal/dev/testenv"
 )
 
 var chain = events.Decisions("s")

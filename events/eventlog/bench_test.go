@@ -13,11 +13,11 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/sessions"
-	"gainsay/internal/sessions/sessionstest"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/sessions"
 )
 
 // tuning is a session of six variants, of which three are kept, with 1,000 questions a

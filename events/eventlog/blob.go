@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"gainsay/events"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // Blobs are a JetStream object store, which any NATS client can read. They are

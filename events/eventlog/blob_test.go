@@ -17,7 +17,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 func noise(n int) []byte {

@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // counts returns the length of each chain whose subject matches.

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // One page of a bulk read. It stays well inside what a connection may have pending.

@@ -13,10 +13,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"gainsay/events"
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
-	"gainsay/internal/credentials"
-	"gainsay/internal/mark"
-	"gainsay/internal/testenv"
+	"gainsay/events/mark"
+	"gainsay/internal/dev/testenv"
 )
 
 // The rig's server lets anyone store anything, so here the signatures stand alone.

@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/mark"
-	"gainsay/internal/testenv"
+	"gainsay/events/mark"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestAServerThatKeepsTheConnectionButNeverAnswersIsLeft(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"gainsay/events"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // Identity is who a client is, on a log whose events are signed.

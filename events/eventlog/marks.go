@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // openMarks returns nil when no log is known and none is expected.

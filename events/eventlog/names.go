@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 func checkName(what, name string) error {

@@ -13,8 +13,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/testenv"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 )
 
 // checkCounting expects the notes 0 to n-1, each once and in order.

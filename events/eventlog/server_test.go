@@ -16,8 +16,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/mark"
-	"gainsay/internal/testenv"
+	"gainsay/events/mark"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
+	"gainsay/internal/base/badinput"
 )
 
 const (

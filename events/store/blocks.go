@@ -16,7 +16,7 @@ import (
 	"github.com/minio/highwayhash"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // A NATS server that meets a bad record cuts its block file off there, which

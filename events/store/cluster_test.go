@@ -11,11 +11,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"gainsay/events"
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/clustertest"
-	"gainsay/internal/credentials"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/clustertest"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestClusterLosesItsLeaderAndNoEvent(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
+	"gainsay/internal/base/badinput"
 )
 
 // format is the version of the folder's layout. A reader refuses a later one.

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 const (

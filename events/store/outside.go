@@ -15,10 +15,10 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
 
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/credentials"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
+	"gainsay/internal/base/badinput"
 )
 
 // waitPause is how long a waiting service leaves between tries to open the log.

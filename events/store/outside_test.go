@@ -10,11 +10,11 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/credentials"
-	"gainsay/internal/testenv"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 )
 
 const password = "s3cret"

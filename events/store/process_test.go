@@ -19,7 +19,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 )
 
 const roleVariable = "GAINSAY_STORE_TEST_ROLE"

@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/events/credentials"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/clustertest"
-	"gainsay/internal/credentials"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/clustertest"
+	"gainsay/internal/dev/testenv"
 )
 
 // The steps are those of docs/install.md.

@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/mark"
+	"gainsay/events/mark"
 )
 
 // reserve is what a store leaves free on its disk. A NATS server whose write has

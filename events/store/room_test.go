@@ -16,8 +16,8 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 )
 
 // writeUntilRefused appends batches of that many events, or with 0 an event and a blob in turn. It returns how many events were acknowledged.

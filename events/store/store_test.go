@@ -23,9 +23,9 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
-	"gainsay/internal/badinput"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 )
 
 type endpoint struct {

@@ -14,8 +14,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/buildinfo"
-	"gainsay/internal/sessions"
+	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/session/sessions"
 	"gainsay/projections/scorecard"
 )
 

@@ -8,12 +8,12 @@ import (
 	"regexp"
 	"testing"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/exchangetest"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/breakdown"
 	"gainsay/internal/exchange/colibricsv"
 	"gainsay/internal/exchange/evalplus"
-	"gainsay/internal/exchange/exchangetest"
 	"gainsay/internal/exchange/lmeval"
 	"gainsay/internal/exchange/results"
 )

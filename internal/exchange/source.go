@@ -18,9 +18,9 @@ import (
 	"sync"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/input"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+	"gainsay/internal/base/limit"
 )
 
 // Source is a file or folder to import. A file is read at most once.

@@ -4,11 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/internal/base/limit"
+	"gainsay/internal/dev/exchangetest"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/evalplus"
-	"gainsay/internal/exchange/exchangetest"
 	"gainsay/internal/exchange/lmeval"
-	"gainsay/internal/limit"
 )
 
 func TestAFileThatCannotBeImportedSaysWhy(t *testing.T) {

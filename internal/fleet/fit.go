@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"gainsay/events"
-	"gainsay/internal/ptr"
+	"gainsay/internal/base/ptr"
 )
 
 // Need is what an attempt asks of a host.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
 )
 
 func host(name, gpu string, slots int) fleet.Launcher {

@@ -11,8 +11,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/workload"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/load/workload"
 )
 
 // encoder writes request bodies. Everything that all requests share is encoded once.

@@ -10,9 +10,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/load/openai"
 	"gainsay/internal/load/stream"
 	"gainsay/internal/load/transport"
-	"gainsay/internal/openai"
 )
 
 // failure is why one request failed.

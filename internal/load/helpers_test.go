@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
-	"gainsay/internal/openai"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/load/openai"
 )
 
 const ms = time.Millisecond

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"gainsay/internal/workload"
+	"gainsay/internal/load/workload"
 )
 
 // turn is when a request was due, and when it first could have been sent. They differ when it waited for a slot.

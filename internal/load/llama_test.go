@@ -10,8 +10,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/llamatest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/llamatest"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestRealLoadOnLlamaServer(t *testing.T) {

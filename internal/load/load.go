@@ -13,10 +13,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/metrics"
-	"gainsay/internal/openai"
-	"gainsay/internal/workload"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/load/openai"
+	"gainsay/internal/load/workload"
 )
 
 // Config describes one measurement.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/workload"
+	"gainsay/internal/load/workload"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/load/openai"
 	"gainsay/internal/load/transport"
-	"gainsay/internal/openai"
-	"gainsay/internal/workload"
+	"gainsay/internal/load/workload"
 )
 
 const (

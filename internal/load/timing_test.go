@@ -14,8 +14,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
+	"gainsay/internal/load/workload"
 	"gainsay/internal/sim"
-	"gainsay/internal/workload"
 )
 
 func exactly(t *testing.T, name string, test func(*testing.T)) {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
-	"gainsay/internal/rules"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/verdict/stats"
 )
 
 func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Workload) (err error) {
@@ -81,7 +81,7 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 
 // checkItemCount refuses so few items that even identical answers would not pass.
 func checkItemCount(a events.Accuracy, limited bool) error {
-	needed := rules.ItemsNeeded(a.MaxDropPct, 0)
+	needed := stats.ItemsNeeded(a.MaxDropPct, 0)
 	if a.Items >= needed {
 		return nil
 	}
@@ -89,9 +89,9 @@ func checkItemCount(a events.Accuracy, limited bool) error {
 	if limited {
 		key = "accuracy.limit"
 	}
-	margin := math.Ceil(rules.AffordableMargin(a.Items, 0)*10) / 10
+	margin := math.Ceil(stats.AffordableMargin(a.Items, 0)*10) / 10
 	hint := fmt.Sprintf("Use at least %d items, or raise max_drop_pct to %g. Answers that flip by themselves need more.", needed, margin)
-	if needed >= rules.MaxItems {
+	if needed >= stats.MaxItems {
 		hint = fmt.Sprintf("Raise max_drop_pct to %g or more.", margin)
 	}
 	return atKey(key, hint, "%d items can never show that a drop is within max_drop_pct %g, so no variant could be kept", a.Items, a.MaxDropPct)

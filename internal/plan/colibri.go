@@ -1,6 +1,6 @@
 package plan
 
-import "gainsay/internal/engine"
+import "gainsay/internal/launch/engine"
 
 // checkColibri refuses what would fail only once colibri had loaded its model, if at all.
 func (r *resolver) checkColibri(a Accuracy) error {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/argv"
-	"gainsay/internal/engine"
-	"gainsay/internal/proc"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/machine/proc"
 )
 
 // command splits a command. Its words have yet to go through program, which needs their engine.

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/container"
-	"gainsay/internal/engine"
-	"gainsay/internal/proc"
-	"gainsay/internal/recipe"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/machine/proc"
 )
 
 // container resolves a container section, and returns the variables that its run_args set.

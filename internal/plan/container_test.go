@@ -8,8 +8,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/recipe"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/recipe"
 )
 
 func folderWithDocker(t *testing.T, environ ...string) *folder {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"gainsay/internal/argv"
-	"gainsay/internal/engine"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
 )
 
 // checkWords applies checkValue to every word, under the name of its flag.

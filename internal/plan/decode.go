@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // decodable is a type with more than one written form. Its errors need no place.

@@ -10,10 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/container"
-	"gainsay/internal/engine"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
 )
 
 // runLine returns the `docker run` line that a command is, or that it hands to sh -c.

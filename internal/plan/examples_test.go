@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/engine"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
-	"gainsay/internal/recipe"
 )
 
 func TestEveryEngineAndKindOfWorkloadHasAnExampleThatLoads(t *testing.T) {

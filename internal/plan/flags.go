@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/engine"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/engine"
 )
 
 // Key is a key of a section, for a command that takes the section as flags.

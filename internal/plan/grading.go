@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
-	"gainsay/internal/metrics"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/metrics"
 )
 
 const (

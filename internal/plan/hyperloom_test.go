@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/recipe"
+	"gainsay/internal/launch/recipe"
 )
 
 func TestHyperloomsVariantsLoadAsTheyAre(t *testing.T) {

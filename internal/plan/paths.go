@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/container"
-	"gainsay/internal/engine"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
 )
 
 // path makes a path of the plan absolute. Empty stays empty.

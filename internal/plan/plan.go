@@ -23,10 +23,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
-	"gainsay/internal/environ"
-	"gainsay/internal/input"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/base/input"
+	"gainsay/internal/base/limit"
+	"gainsay/internal/launch/engine"
 )
 
 // File is a whole plan.

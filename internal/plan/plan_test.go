@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
+	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
-	"gainsay/internal/recipe"
 )
 
 // minimal is two lines long, so what a test appends starts on line 3.

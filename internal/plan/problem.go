@@ -7,9 +7,9 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/nearest"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/base/wording"
 )
 
 // problem is bad input at a key, such as variants[1].name, or at a line.
@@ -87,7 +87,7 @@ func shown(word string) string {
 // suggest returns a hint with the known word that is nearest to a mistaken one.
 func suggest(word string, known []string) string {
 	word = strings.ToLower(strings.ReplaceAll(shown(word), "-", "_"))
-	best, near := nearest.Word(word, known)
+	best, near := wording.Nearest(word, known)
 	if near {
 		return fmt.Sprintf("Did you mean %s?", best)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
+	"gainsay/internal/launch/engine"
 )
 
 // Proposal is variants for a live session.

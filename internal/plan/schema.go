@@ -6,7 +6,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"gainsay/internal/engine"
+	"gainsay/internal/launch/engine"
 )
 
 // section is embedded in each struct of the file form, for its part in the JSON Schema.

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/catalogue"
-	"gainsay/internal/flaglist"
-	"gainsay/internal/host"
-	"gainsay/internal/recipe"
-	"gainsay/internal/search"
-	"gainsay/internal/workload"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/workload"
+	"gainsay/internal/machine/host"
+	"gainsay/internal/plan/catalogue"
+	"gainsay/internal/plan/flaglist"
+	"gainsay/internal/verdict/search"
 )
 
 // maxSettings bounds a space, and with it the time that choosing a probe takes.

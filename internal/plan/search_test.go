@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 func resolveText(t *testing.T, text string) (*events.Plan, error) {

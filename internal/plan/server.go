@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/engine"
-	"gainsay/internal/recipe"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 )
 
 const defaultReadyTimeout = Duration(15 * time.Minute)

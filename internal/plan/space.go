@@ -3,7 +3,7 @@ package plan
 import (
 	"github.com/invopop/jsonschema"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // Search is the word auto, or a space of the user's own.

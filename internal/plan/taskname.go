@@ -4,7 +4,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"gainsay/events"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 )
 
 // TaskName is the value of accuracy.task. Its choices come from package task, and not from a tag.

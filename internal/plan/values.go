@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // Duration is a positive length of time, written with its unit: 90s, 15m, 1h30m.

@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/badinput"
-	"gainsay/internal/container"
-	"gainsay/internal/engine"
-	"gainsay/internal/recipe"
-	"gainsay/internal/workload"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/workload"
 )
 
 // variants resolves each variant and tries it on the baseline. declared says

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/engine"
-	"gainsay/internal/workload"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/workload"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v3"
 
-	"gainsay/internal/limit"
+	"gainsay/internal/base/limit"
 )
 
 // parseYAML reads one YAML or JSON document. Its errors never quote the text, which may hold a credential.

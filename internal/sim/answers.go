@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gainsay/internal/input"
+	"gainsay/internal/base/input"
 )
 
 func readAnswers(path string) (map[string]string, error) {

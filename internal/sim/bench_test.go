@@ -14,8 +14,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 // BenchmarkStreams gives the simulator one thread, and reads its streams from

@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"testing"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 const runSimulator = "GAINSAY_TEST_SIMULATE"

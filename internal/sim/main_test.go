@@ -14,8 +14,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 func write(t *testing.T, text string) string {

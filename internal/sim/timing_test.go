@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 const ms = time.Millisecond

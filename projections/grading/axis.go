@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 const (

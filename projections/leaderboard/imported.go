@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 func (e *Entry) readImport(im *events.SessionImported) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/sessions/sessionstest"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
 	"gainsay/projections/leaderboard"
 	"gainsay/projections/sharedstate"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
+	"gainsay/internal/launch/engine"
 	"gainsay/projections/sharedstate"
 )
 

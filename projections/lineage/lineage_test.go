@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/decide"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/verdict/decide"
 	"gainsay/projections/lineage"
 )
 

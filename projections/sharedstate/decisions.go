@@ -6,7 +6,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/recipe"
+	"gainsay/internal/launch/recipe"
 )
 
 func (s *State) applyDecision(e *events.Event) error {

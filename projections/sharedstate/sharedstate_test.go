@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 	"gainsay/projections/sharedstate"
 )
 

@@ -17,9 +17,9 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/decide"
-	"gainsay/internal/rules"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -106,9 +106,9 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 			g.retire(id)
 			return nil
 		}
-		if started := s.state.Started.Data; started != nil && started.Rules > rules.Version {
+		if started := s.state.Started.Data; started != nil && started.Rules > stats.Version {
 			return badinput.Errorf("Upgrade gainsay to go on with this session.",
-				"it uses version %d of the decision rules, and this build knows only %d", started.Rules, rules.Version)
+				"it uses version %d of the decision rules, and this build knows only %d", started.Rules, stats.Version)
 		}
 		drafts := decide.Decide(&s.state)
 		if len(drafts) == 0 {

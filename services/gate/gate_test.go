@@ -10,17 +10,17 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/rules"
-	"gainsay/internal/storetest"
-	"gainsay/internal/tap"
-	"gainsay/internal/testenv"
+	"gainsay/events/delivery/tap"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/verdict/stats"
 )
 
 func TestLaterRulesAreRefusedAtOnceAndNothingIsDecided(t *testing.T) {
 	log := storetest.Open(t).Log()
-	started := &events.SessionStarted{Plan: decidetest.Plan(), Rules: rules.Version + 1}
+	started := &events.SessionStarted{Plan: decidetest.Plan(), Rules: stats.Version + 1}
 	testenv.Must(log.Append(t.Context(), events.Control("s"), nil, events.Draft{Data: started}))
 	var tries atomic.Int32
 	counting := tap.With(t.Context(), func(next message.HandlerFunc) message.HandlerFunc {

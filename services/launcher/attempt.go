@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 )
 
 // attempt is a request that this machine has all that it needs for.

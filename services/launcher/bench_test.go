@@ -10,8 +10,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/services/launcher"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/outside"
-	"gainsay/internal/recipe"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/outside"
 )
 
 // benchmark is one run of a program that measures by itself and writes a result.

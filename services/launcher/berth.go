@@ -13,8 +13,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/container"
-	"gainsay/internal/diskcache"
+	"gainsay/internal/base/diskcache"
+	"gainsay/internal/launch/container"
 )
 
 // berth is a container that may exist. Its file is on disk from before the container is made until it is gone.

@@ -9,7 +9,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 )
 
 // request is a trial.requested that the gate has not yet settled.

@@ -10,9 +10,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/openai"
-	"gainsay/internal/proc"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/load/openai"
+	"gainsay/internal/machine/proc"
 )
 
 // How long a refusal must last before waiting is pointless. A missing route

@@ -13,8 +13,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/colibri"
-	"gainsay/internal/recipe"
+	"gainsay/internal/accuracy/colibri"
+	"gainsay/internal/launch/recipe"
 )
 
 // runColibri is the driver of the engine colibri: one process scores a file

@@ -11,9 +11,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/container"
-	"gainsay/internal/host"
-	"gainsay/internal/recipe"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/machine/host"
 )
 
 // The statuses with which a runtime's client reports on itself, on the program inside, and on SIGKILL.

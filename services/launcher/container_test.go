@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/container/containertest"
+	"gainsay/internal/dev/containertest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 

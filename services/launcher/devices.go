@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/host"
+	"gainsay/internal/machine/host"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/diskcache"
-	"gainsay/internal/openai"
-	"gainsay/internal/recipe"
+	"gainsay/internal/base/diskcache"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/openai"
 )
 
 // stopLimit bounds a stop command, and then the wait for its server to go.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/proc"
+	"gainsay/internal/machine/proc"
 )
 
 // elsewhere has the plan's server start as a queued job does, with a command that leaves at once.

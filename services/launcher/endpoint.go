@@ -8,8 +8,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/engine"
-	"gainsay/internal/openai"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/openai"
 	"gainsay/internal/sim"
 )
 

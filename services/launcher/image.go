@@ -11,7 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/container"
+	"gainsay/internal/launch/container"
 )
 
 // pullLimit is for images of tens of gigabytes.

@@ -25,7 +25,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
-	"gainsay/internal/host"
+	"gainsay/internal/machine/host"
 )
 
 // Config sets up a launcher.

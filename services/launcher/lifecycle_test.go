@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 	"gainsay/services/launcher"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/fleet"
-	"gainsay/internal/host"
+	"gainsay/internal/machine/host"
 )
 
 // open finds out what the machine has, divides it into slots, and clears up after a crash.

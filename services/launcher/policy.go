@@ -9,10 +9,10 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/argv"
-	"gainsay/internal/badinput"
-	"gainsay/internal/environ"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
 )
 
 // loaderVariables make a program run code of the setter's choosing: through the dynamic

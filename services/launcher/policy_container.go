@@ -8,10 +8,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/badinput"
-	"gainsay/internal/container"
-	"gainsay/internal/environ"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
 )
 
 // harmlessRunArgs give a container nothing of the host's but resources. The launcher replaces

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/testenv"
 	"gainsay/services/launcher"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/proc"
+	"gainsay/internal/machine/proc"
 )
 
 // ports keeps two slots from being given a port that neither's server has bound yet.

@@ -9,10 +9,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/proc"
-	"gainsay/internal/recipe"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/machine/proc"
 )
 
 // prepare gathers what a request needs. It runs before the claim, so what this

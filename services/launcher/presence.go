@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"gainsay/internal/buildinfo"
+	"gainsay/internal/base/buildinfo"
 	"gainsay/internal/fleet"
-	"gainsay/internal/monitor"
+	"gainsay/internal/fleet/monitor"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
-	"gainsay/internal/environ"
-	"gainsay/internal/host"
-	"gainsay/internal/proc"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/machine/host"
+	"gainsay/internal/machine/proc"
 )
 
 // How long a program has to act on SIGTERM. A busy server would first finish

@@ -10,9 +10,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/engine"
-	"gainsay/internal/openai"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/openai"
 )
 
 // findRemote probes the server that the plan names, once. One that is there and

@@ -14,8 +14,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/container"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/container"
 )
 
 // callLimit bounds a call of the runtime, pulls aside.

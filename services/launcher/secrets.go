@@ -5,8 +5,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/environ"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/base/secret"
 )
 
 // shortestSecret keeps a variable such as USE_AUTH_TOKEN=1 from masking every 1 in a log.

@@ -11,10 +11,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/ask"
-	"gainsay/internal/openai"
-	"gainsay/internal/proc"
-	"gainsay/internal/recipe"
+	"gainsay/internal/accuracy/ask"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/openai"
+	"gainsay/internal/machine/proc"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/google/uuid"
 
-	"gainsay/internal/diskcache"
+	"gainsay/internal/base/diskcache"
 	"gainsay/internal/fleet"
-	"gainsay/internal/host"
-	"gainsay/internal/proc"
+	"gainsay/internal/machine/host"
+	"gainsay/internal/machine/proc"
 )
 
 // slot is a share of the machine, with a folder for what must outlive a crash.

@@ -5,7 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/fleet"
-	"gainsay/internal/monitor"
+	"gainsay/internal/fleet/monitor"
 )
 
 const (

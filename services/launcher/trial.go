@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/container"
-	"gainsay/internal/engine"
-	"gainsay/internal/host"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/machine/host"
 )
 
 // A driver runs a trial on one kind of engine. It calls begin just before it

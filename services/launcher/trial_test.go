@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/proc"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/machine/proc"
 	"gainsay/internal/sim"
-	"gainsay/internal/testenv"
 )
 
 func TestAPairIsRecordedInOrderWithItsProvenance(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/ask"
-	"gainsay/internal/engine"
+	"gainsay/internal/accuracy/ask"
+	"gainsay/internal/launch/engine"
 	"gainsay/internal/load"
-	"gainsay/internal/openai"
-	"gainsay/internal/outside"
+	"gainsay/internal/load/openai"
+	"gainsay/internal/load/outside"
 )
 
 // work runs a trial's loads, and then asks its questions. alive fails once the

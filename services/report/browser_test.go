@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
 	"gainsay/services/report"
 	"gainsay/services/report/internal/browser"
 )

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/sessions"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/sessions"
 )
 
 var tags = regexp.MustCompile(`(?s)<style>.*?</style>|<script.*?</script>|<section id="events">.*?</section>|<[^>]*>`)

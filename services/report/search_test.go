@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/sessions"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/sessions"
 )
 
 func searching(words ...string) events.Plan {

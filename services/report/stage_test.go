@@ -9,12 +9,12 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/decide"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/metrics"
-	"gainsay/internal/sessions"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/verdict/decide"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report"
 )

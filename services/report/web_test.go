@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/testenv"
 	"gainsay/services/report"
 )
 

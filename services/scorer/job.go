@@ -10,8 +10,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
 )
 
 const (

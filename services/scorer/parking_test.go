@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/task"
-	"gainsay/internal/testenv"
 )
 
 func TestASessionThatCannotBeGradedIsParkedUntilItCan(t *testing.T) {

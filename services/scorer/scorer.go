@@ -23,7 +23,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 )
 
 // Config says what a scorer works on.

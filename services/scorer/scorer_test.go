@@ -16,9 +16,9 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/storetest"
-	"gainsay/internal/task"
-	"gainsay/internal/testenv"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 )
 
 // stage plays the operator, the gate and the launcher of one session on a real store.

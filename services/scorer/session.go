@@ -10,7 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 )
 
 // session follows one session's decisions, and runs a job for each attempt that has questions.

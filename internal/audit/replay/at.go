@@ -12,8 +12,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit"
-	"gainsay/internal/badinput"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/summary"
 )
 
 const atHint = "Give an event's id or a unique prefix, its line number in 'gainsay events', a time such as 2026-03-01T14:30:00Z, or the time since the start, such as 90s."

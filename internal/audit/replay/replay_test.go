@@ -12,8 +12,8 @@ import (
 	"gainsay/events"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/replay"
-	"gainsay/internal/badinput"
-	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/decidetest"
 )
 
 type record struct {

@@ -7,8 +7,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit/replay"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/sessions/sessionstest"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
 )
 
 // The search keeps big (+50 %), which is validated. Then small (+5 %) is proposed, and both are validated.

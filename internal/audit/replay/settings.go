@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/engine"
-	"gainsay/internal/metrics"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/metrics"
 )
 
 const keysHint = "The keys are objective, min_gain_pct, max_loss_pct, noise_pct, false_keep_rate, max_pairs, max_drop_pct and limits.METRIC, as in min_gain_pct=5."

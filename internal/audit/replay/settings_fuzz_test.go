@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 func FuzzASettingGivesAPlanOrIsBadInput(f *testing.F) {

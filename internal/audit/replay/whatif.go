@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/decide"
-	"gainsay/internal/metrics"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/decide"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )

@@ -8,11 +8,11 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit"
-	"gainsay/internal/badinput"
-	"gainsay/internal/container"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
-	"gainsay/internal/recipe"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 const (

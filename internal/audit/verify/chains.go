@@ -5,7 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit"
-	"gainsay/internal/rules"
+	"gainsay/internal/verdict/stats"
 )
 
 // link is the end of a chain, and the number of that event in the session.
@@ -27,8 +27,8 @@ func (v *verifier) checkPlace(e *events.Event) bool {
 		v.disagree(e, "a session has one session.started or session.imported, which comes first")
 	case imports || !validChain(e.Chain) || !first && e.Chain.Session != v.state.Session:
 		v.disagree(e, "it does not belong to any chain of this session")
-	case opens && (started.Rules < 1 || started.Rules > rules.Version):
-		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", started.Rules, rules.Version)
+	case opens && (started.Rules < 1 || started.Rules > stats.Version):
+		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", started.Rules, stats.Version)
 	case opens && asksTooMuch(started.Plan.Accuracy):
 		v.disagree(e, "its task has more questions than a plan allows")
 	case v.hashes[e.ID] != "":

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/decide"
+	"gainsay/internal/verdict/decide"
 	"gainsay/projections/sharedstate"
 )
 

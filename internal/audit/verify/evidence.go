@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/engine"
-	"gainsay/internal/metrics"
-	"gainsay/internal/outside"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/load/outside"
 	"gainsay/projections/sharedstate"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/humaneval"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/accuracy/task"
 )
 
 // maxQuestions is the most that a plan may ask in one sitting.

@@ -4,9 +4,9 @@ import (
 	"maps"
 
 	"gainsay/events"
-	"gainsay/internal/host"
-	"gainsay/internal/ptr"
-	"gainsay/internal/recipe"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/machine/host"
 )
 
 // command is the part of trial.started that follows from a launch.

@@ -3,8 +3,8 @@ package verify
 import (
 	"gainsay/events"
 	"gainsay/events/checkpoint"
-	"gainsay/internal/badinput"
-	"gainsay/internal/signing"
+	"gainsay/events/signing"
+	"gainsay/internal/base/badinput"
 )
 
 // Keys are the public keys that an auditor trusts. Any of them may sign a

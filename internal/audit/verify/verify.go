@@ -17,7 +17,7 @@ import (
 	"gainsay/events/checkpoint"
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/projections/sharedstate"
 )
 

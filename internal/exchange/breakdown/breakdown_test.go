@@ -15,12 +15,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
-	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
-	"gainsay/internal/ptr"
-	"gainsay/internal/sessions/sessionstest"
-	"gainsay/internal/summary"
-	"gainsay/internal/testenv"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/exchange"
-	"gainsay/internal/ptr"
 )
 
 // readDocument reads version 6, and returns its session's id.

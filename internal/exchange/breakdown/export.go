@@ -13,10 +13,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/buildinfo"
-	"gainsay/internal/ptr"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/sharedstate"
 )
 

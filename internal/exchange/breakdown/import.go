@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/exchange"
-	"gainsay/internal/outside"
-	"gainsay/internal/ptr"
+	"gainsay/internal/load/outside"
 )
 
 // maxVerdicts keeps an import within one event. A KEEP is never left out.

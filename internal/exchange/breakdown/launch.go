@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
+	"gainsay/internal/launch/argv"
 )
 
 func words(l events.Launch) []string { return slices.Concat(l.Argv, l.EnvArgs) }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
-	"gainsay/internal/ptr"
-	"gainsay/internal/recipe"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/metrics"
 	axes "gainsay/projections/grading"
 )
 

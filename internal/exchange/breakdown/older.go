@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/exchange"
-	"gainsay/internal/ptr"
 )
 
 // tested is a variant in a search's ledger, or a step of a stack.

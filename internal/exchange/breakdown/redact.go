@@ -3,8 +3,8 @@ package breakdown
 import (
 	"strings"
 
-	"gainsay/internal/argv"
-	"gainsay/internal/secret"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
 )
 
 // split reads a line of arguments, and turns any credential in it into a reference.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/ptr"
+	"gainsay/internal/base/ptr"
 )
 
 func (x *exporter) addSweep() {

@@ -9,7 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/projections/sharedstate"
 )
 

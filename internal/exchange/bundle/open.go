@@ -13,8 +13,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/limit"
 )
 
 const (

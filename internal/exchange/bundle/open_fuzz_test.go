@@ -7,7 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // Without a signing key, no file can be a bundle that verifies.

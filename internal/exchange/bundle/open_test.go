@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/limit"
 )
 
 // tarOf gives each file zeros for content. It stops at the header of one that is over 16 MiB.

@@ -15,7 +15,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/limit"
+	"gainsay/internal/base/limit"
 )
 
 func (b *Bundle) entry(name string) *io.SectionReader {

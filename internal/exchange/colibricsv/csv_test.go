@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/colibri"
+	"gainsay/internal/accuracy/colibri"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/input"
+	"gainsay/internal/base/input"
 )
 
 // maxLineBytes is far more than nine numbers and a remark need.

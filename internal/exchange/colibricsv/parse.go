@@ -15,8 +15,8 @@ import (
 	"github.com/cockroachdb/errors"
 	"golang.org/x/text/unicode/norm"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/input"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/colibri"
+	"gainsay/internal/accuracy/colibri"
 )
 
 // Results is one run to write.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/evaluation"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/dev/exchangetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
-	"gainsay/internal/exchange/exchangetest"
-	"gainsay/internal/humaneval"
-	"gainsay/internal/testenv"
+	"gainsay/internal/session/evaluation"
 )
 
 const (

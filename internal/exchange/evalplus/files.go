@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/argv"
-	"gainsay/internal/engine"
+	"gainsay/internal/base/secret"
 	"gainsay/internal/exchange"
-	"gainsay/internal/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
 )
 
 // manifest is Showdown's record of a run. Its CPU idle is left out, having been taken after the run.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
-	"gainsay/internal/humaneval"
 )
 
 // maxAnswers bounds the table of items by repeats, which one task with many samples could blow up.

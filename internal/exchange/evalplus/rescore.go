@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
-	"gainsay/internal/humaneval"
-	"gainsay/internal/task"
 )
 
 // rescore grades the replies as a session's own would be graded.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
 	"gainsay/internal/exchange"
-	"gainsay/internal/input"
 )
 
 const asWritten = "use the file as EvalPlus wrote it"

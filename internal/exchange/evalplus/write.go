@@ -9,9 +9,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/evaluation"
-	"gainsay/internal/humaneval"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/evaluation"
 )
 
 // Samples is the content of a samples file.

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/colibri"
-	"gainsay/internal/engine"
+	"gainsay/internal/accuracy/colibri"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
 	"gainsay/internal/exchange/colibricsv"
-	"gainsay/internal/outfile"
-	"gainsay/internal/task"
+	"gainsay/internal/launch/engine"
 )
 
 func writeColibri(ctx context.Context, j Export) error {

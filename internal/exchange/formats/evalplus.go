@@ -9,11 +9,11 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
 	"gainsay/internal/exchange/evalplus"
-	"gainsay/internal/humaneval"
-	"gainsay/internal/outfile"
+	"gainsay/internal/session/evaluation"
 )
 
 func writeEvalPlus(ctx context.Context, j Export) error {

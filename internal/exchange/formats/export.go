@@ -9,12 +9,12 @@ import (
 	"gainsay/events/checkpoint"
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
 	"gainsay/internal/exchange/breakdown"
 	"gainsay/internal/exchange/bundle"
 	"gainsay/internal/exchange/tables"
-	"gainsay/internal/outfile"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 // Export is one session to write.

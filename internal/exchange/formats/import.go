@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"gainsay/internal/badinput"
-	"gainsay/internal/evaluation"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/breakdown"
 	"gainsay/internal/exchange/bundle"
@@ -17,6 +16,7 @@ import (
 	"gainsay/internal/exchange/evalplus"
 	"gainsay/internal/exchange/lmeval"
 	"gainsay/internal/exchange/results"
+	"gainsay/internal/session/evaluation"
 )
 
 // Bundle is the one format that holds a session's own events. They are restored into a store, and not read.

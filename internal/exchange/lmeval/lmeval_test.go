@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/internal/dev/exchangetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
-	"gainsay/internal/exchange/exchangetest"
-	"gainsay/internal/testenv"
 )
 
 const (

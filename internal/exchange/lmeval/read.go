@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 // results is a results file. The zero value stands for none.

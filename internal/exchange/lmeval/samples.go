@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
 	"gainsay/internal/exchange"
-	"gainsay/internal/input"
 )
 
 // sample is a line of a samples file. There is one for each document and filter.

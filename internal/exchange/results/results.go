@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
-	"gainsay/internal/outside"
+	"gainsay/internal/load/outside"
 )
 
 // Claims reports whether s is a result, or a folder that holds one and is not a Hyperloom session's.

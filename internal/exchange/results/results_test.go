@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/results"
-	"gainsay/internal/testenv"
 )
 
 func read(t *testing.T, path string) (*exchange.Import, error) {

@@ -5,9 +5,9 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/evaluation"
-	"gainsay/internal/ptr"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/summary"
 )
 
 // answer is one question of one sitting. A question that has no answer has a row too.

@@ -5,7 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/ptr"
+	"gainsay/internal/base/ptr"
 	"gainsay/projections/sharedstate"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
-	"gainsay/internal/summary"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/summary"
 )
 
 // Format is a kind of file.

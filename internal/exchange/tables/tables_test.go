@@ -11,10 +11,10 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"gainsay/events"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/sessions/sessionstest"
-	"gainsay/internal/storetest"
-	"gainsay/internal/testenv"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
+	"gainsay/internal/dev/storetest"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/ptr"
-	"gainsay/internal/recipe"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/launch/recipe"
 	"gainsay/projections/sharedstate"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/load"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 // Table writes the figures, and then whatever makes them invalid or qualifies them.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"gainsay/internal/load"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 // VLLM writes the result in the form of `vllm bench serve --save-result`. It is one flat object, most of

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 )
 
 const oneToken = `data: {"choices":[{"text":"a","finish_reason":"length"}]}` + "\n\ndata: [DONE]\n\n"

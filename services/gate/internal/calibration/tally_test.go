@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/decide/decidetest"
+	"gainsay/internal/dev/decidetest"
 	"gainsay/projections/sharedstate"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"gainsay/events"
-	"gainsay/internal/decide/decidetest"
-	"gainsay/internal/rules"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/verdict/stats"
 )
 
 const (
@@ -103,7 +103,7 @@ type host struct {
 func newHost(s scenario, rng *rand.Rand) *host {
 	h := &host{scenario: s, rng: rng, wildAt: -1}
 	if s.wild {
-		if h.wildAt = rng.IntN(rules.BaselineLaunches + 4); h.wildAt >= rules.BaselineLaunches {
+		if h.wildAt = rng.IntN(stats.BaselineLaunches + 4); h.wildAt >= stats.BaselineLaunches {
 			h.wildAt++ // past the screen
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 // Dossier is the fold of one session. The zero Dossier is ready for use.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 	"gainsay/projections/sharedstate"
 )
 

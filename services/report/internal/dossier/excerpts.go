@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/task"
+	"gainsay/internal/accuracy/task"
 	"gainsay/projections/scorecard"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"gainsay/events"
-	"gainsay/internal/console"
-	"gainsay/internal/metrics"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 )
 
 // answer is what the session found, in the words that open its page.

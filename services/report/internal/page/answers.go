@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 	"gainsay/services/report/internal/dossier"
 )
 

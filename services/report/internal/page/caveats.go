@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 // caveat is something that a reader must know before quoting the answer.

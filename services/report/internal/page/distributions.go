@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/recipe"
+	"gainsay/internal/launch/recipe"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/console"
-	"gainsay/internal/engine"
-	"gainsay/internal/metrics"
-	"gainsay/internal/recipe"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/dossier"
 )

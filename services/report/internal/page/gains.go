@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/plot"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/console"
+	"gainsay/internal/cli/console"
 	"gainsay/services/report/internal/dossier"
 )
 

@@ -3,9 +3,9 @@ package page
 import (
 	"fmt"
 
-	"gainsay/internal/console"
-	"gainsay/internal/metrics"
-	"gainsay/internal/summary"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 )
 
 // importedAnswer repeats what another tool claimed. Its tone is plain, because nothing here has proven it.

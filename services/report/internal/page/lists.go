@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"gainsay/internal/fleet"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"
 )

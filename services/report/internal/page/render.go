@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"gainsay/internal/console"
+	"gainsay/internal/cli/console"
 )
 
 var (

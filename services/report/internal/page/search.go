@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/plot"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/summary"
 )
 
 // fact is a named value in a list.

@@ -10,7 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit/replay"
-	"gainsay/internal/metrics"
+	"gainsay/internal/load/metrics"
 )
 
 // maxRunsOut bounds the lines that say where a scenario's evidence runs out.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/english"
+	"gainsay/internal/base/wording"
 )
 
 const unmeasured = "–"
@@ -66,7 +66,7 @@ func milliseconds(d time.Duration) string { return digits(d.Seconds()*1000) + " 
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
-func count(n int, noun string) string { return number(&n) + " " + english.Plural(n, noun) }
+func count(n int, noun string) string { return number(&n) + " " + wording.Plural(n, noun) }
 
 // measure is how a key of events.Metrics, or an objective, reads to a person.
 type measure struct{ Name, Unit string }

@@ -19,7 +19,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/store"
-	"gainsay/internal/sessions"
+	"gainsay/internal/session/sessions"
 	"gainsay/services/report/internal/browser"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"

@@ -9,8 +9,8 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/sessions"
-	"gainsay/internal/summary"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"

@@ -17,7 +17,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/badinput"
+	"gainsay/internal/base/badinput"
 	"gainsay/services/report/internal/page"
 )
 

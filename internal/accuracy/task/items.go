@@ -1,0 +1,119 @@
+package task
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+)
+
+// item is one line of the stored form of qa, gsm8k and choice. It holds only
+// what is asked and expected, so that equal items hash equal whatever the
+// format, encoding and spare columns of the file that they came from.
+type item struct {
+	ID      string   `json:"id"`
+	Prompt  string   `json:"prompt"`
+	Answer  string   `json:"answer,omitempty"`
+	Choices []string `json:"choices,omitempty"`
+	Gold    int      `json:"gold,omitempty"`
+}
+
+type items []item
+
+func (s items) Len() int           { return len(s) }
+func (s items) ID(item int) string { return s[item].ID }
+
+// maxID keeps an id small, since every answer repeats it.
+const maxID = 1024
+
+// readItems makes an item of each row. A row without an id is named by its
+// place, from 0, as lm-eval's doc_id is. The whole file is checked, even when
+// only the first limit items are kept.
+func readItems(path string, limit int, parse func(input.Row) (item, error), columns input.Columns) (items, error) {
+	var all items
+	var kept input.Kept
+	lineOf := map[string]int{}
+	err := input.Each(path, columns, func(row input.Row) error {
+		it, err := parse(row)
+		if err != nil {
+			return errors.Wrapf(err, "%s:%d", path, row.Line)
+		}
+		if it.ID = strings.TrimSpace(row.Fields["id"]); it.ID == "" {
+			it.ID = strconv.Itoa(len(lineOf))
+		}
+		if len(it.ID) > maxID {
+			return badinput.Errorf("Use a short name as the id.", "%s:%d: the id is over %d bytes", path, row.Line, maxID)
+		}
+		if first, taken := lineOf[it.ID]; taken {
+			return badinput.Errorf("Give each item an id of its own, or leave all ids out.",
+				"%s:%d: the id %q is a duplicate of the one on line %d", path, row.Line, excerpt(it.ID), first)
+		}
+		lineOf[it.ID] = row.Line
+		if limit > 0 && len(all) == limit {
+			it = item{ID: it.ID}
+		} else {
+			all = append(all, it)
+		}
+		return kept.Add(path, row, it.size())
+	})
+	return all, err
+}
+
+// size is about the memory that it fills.
+func (it item) size() int {
+	const itemBytes, choiceBytes = 128, 16
+	bytes := itemBytes + len(it.ID) + len(it.Prompt) + len(it.Answer)
+	for _, choice := range it.Choices {
+		bytes += choiceBytes + len(choice)
+	}
+	return bytes
+}
+
+// filled returns the value of a field that may not be blank, untrimmed.
+func filled(row input.Row, name string) (string, error) {
+	value := row.Fields[name]
+	if strings.TrimSpace(value) == "" {
+		return "", badinput.Errorf("Fill it in, or remove the row.", "the %s is empty", name)
+	}
+	return value, nil
+}
+
+func (s items) encode() ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	for _, it := range s {
+		if err := enc.Encode(it); err != nil {
+			return nil, errors.Wrapf(err, "encoding the item %s", it.ID)
+		}
+	}
+	return buf.Bytes(), nil
+}
+
+func decodeItems(spec events.Accuracy, blob []byte) (items, error) {
+	var all items
+	for dec := json.NewDecoder(bytes.NewReader(blob)); dec.More(); {
+		var it item
+		if err := dec.Decode(&it); err != nil {
+			return nil, errors.Wrapf(err, "reading the stored items of the task %s", spec.Task)
+		}
+		all = append(all, it)
+	}
+	if len(all) == 0 || len(all) != spec.Items {
+		return nil, errors.Newf("the task %s should have %d items, but its data holds %d", spec.Task, spec.Items, len(all))
+	}
+	return all, nil
+}
+
+func nameOf(blob []byte) events.Blob {
+	sum := sha256.Sum256(blob)
+	return events.Blob{SHA256: hex.EncodeToString(sum[:]), Bytes: int64(len(blob))}
+}

@@ -1,0 +1,100 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+)
+
+const qaTokens = 512
+
+func prepareQA(_ context.Context, r request) ([]byte, error) {
+	if r.path == "" {
+		return nil, badinput.Errorf("Set data to a JSON Lines or CSV file with prompt, answer and perhaps id.", "the task qa needs a data file")
+	}
+	if _, err := extractor(*r.spec); err != nil {
+		return nil, err
+	}
+	all, err := readItems(r.path, r.limit, parseQA, input.Columns{Required: []string{"prompt", "answer"}})
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]bool{}
+	for _, it := range all {
+		answers[fold(it.Answer)] = true
+	}
+	// Where few answers recur, such as yes and no, guessing among them scores well.
+	r.spec.Chance = 0
+	if len(answers) > 1 {
+		r.spec.Chance = 1 / float64(len(answers))
+	}
+	r.spec.Items, r.spec.MaxTokens = len(all), cmp.Or(r.spec.MaxTokens, qaTokens)
+	return all.encode()
+}
+
+func parseQA(row input.Row) (item, error) {
+	prompt, err := filled(row, "prompt")
+	if err != nil {
+		return item{}, err
+	}
+	answer, err := filled(row, "answer")
+	return item{Prompt: prompt, Answer: strings.TrimSpace(answer)}, err
+}
+
+// extractor returns nil when the whole reply is the answer.
+func extractor(spec events.Accuracy) (*regexp.Regexp, error) {
+	if spec.Extract == nil || *spec.Extract == "" {
+		return nil, nil
+	}
+	re, err := regexp.Compile(*spec.Extract)
+	return re, badinput.Mark(errors.Wrap(err, "extract"),
+		`Use Go's syntax, which has no look-around. Put the answer in a group, as in 'Answer: (\w+)'.`)
+}
+
+type qa struct {
+	items
+	extract *regexp.Regexp
+}
+
+func openQA(spec events.Accuracy, blob []byte) (Task, error) {
+	extract, err := extractor(spec)
+	if err != nil {
+		return nil, err
+	}
+	all, err := decodeItems(spec, blob)
+	if err != nil {
+		return nil, err
+	}
+	return qa{all, extract}, nil
+}
+
+func (t qa) Question(item int) Question { return Question{Form: Chat, Prompt: t.items[item].Prompt} }
+
+func (t qa) Grade(_ context.Context, item int, tries []events.Reply) (events.Status, string, map[string]bool) {
+	r, status, detail := lastTry(tries)
+	if status != "" {
+		return status, detail, nil
+	}
+	got := text(r)
+	if t.extract != nil {
+		match := t.extract.FindStringSubmatch(got)
+		if match == nil {
+			return outcome(r, false), "extract matches nothing in the reply", nil
+		}
+		// The first group that caught something, or without groups the whole match.
+		got = cmp.Or(match[min(1, len(match)-1):]...)
+	}
+	return outcome(r, fold(got) == fold(t.items[item].Answer)), excerpt(strings.TrimSpace(got)), nil
+}
+
+// fold also joins the accents that macOS and PDFs keep apart from their letters.
+func fold(s string) string { return norm.NFC.String(cases.Fold().String(strings.TrimSpace(s))) }

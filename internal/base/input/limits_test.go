@@ -1,0 +1,50 @@
+package input
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/limit"
+)
+
+func TestAFileBeyondALimitIsRefusedAtItsLine(t *testing.T) {
+	var keys strings.Builder
+	for i := range limit.Columns + 1 {
+		keys.WriteString(`"` + strconv.Itoa(i) + `":1,`)
+	}
+	for want, content := range map[string]string{
+		":3: the record that starts here is longer than the limit of 16 MiB": "a,b\n1,2\n\"" + strings.Repeat(strings.Repeat("x", 1023)+"\n", limit.RowBytes>>10+1),
+		`:2: the record that starts here has "," more often`:                 "a,b\n" + strings.Repeat(",", limit.RecordParts+1),
+		`:2: the record that starts here has "{" more often`:                 "{\"a\":1}\n{\"a\":\"" + strings.Repeat("{", limit.RecordParts) + `"}`,
+		":1: the header has more than the limit":                             "a" + strings.Repeat(",", limit.Columns),
+		":1: the record has more than the limit":                             "{" + keys.String() + `"a":1}`,
+	} {
+		if _, err := Rows(save(t, content), "a"); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestWhatIsKeptAddsUpToALimit(t *testing.T) {
+	var kept Kept
+	within, beyond := kept.Add("f", Row{Line: 1}, limit.KeptBytes), kept.Add("f", Row{Line: 2}, 1)
+	if within != nil || !badinput.Is(beyond) || !strings.HasPrefix(beyond.Error(), "f:2: ") {
+		t.Errorf("%v, then %v", within, beyond)
+	}
+}
+
+func TestAPipeIsReadLikeAFile(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	_, _ = w.WriteString(zipped("Title\na;b\n1;2\n"))
+	_ = w.Close()
+	if rows, err := Rows("/dev/fd/"+strconv.Itoa(int(r.Fd())), "b"); err != nil || len(rows) != 1 || rows[0].Fields["b"] != "2" {
+		t.Errorf("got %v, %v", rows, err)
+	}
+}

@@ -1,0 +1,53 @@
+package outfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
+)
+
+func TestOldContentsGoOnlyForNewOnes(t *testing.T) {
+	const absent = "(no file)"
+	failure := errors.New("no luck")
+	for name, c := range map[string]struct {
+		old, written string
+		err          error
+		want         string
+	}{
+		"shorter contents":             {"a long text", "short", nil, "short"},
+		"empty contents":               {"stale", "", nil, ""},
+		"empty contents in a new file": {absent, "", nil, ""},
+		"a failure":                    {"precious", "half", failure, "precious"},
+		"a failure in a new file":      {absent, "half", failure, absent},
+	} {
+		path := filepath.Join(t.TempDir(), "out")
+		if c.old != absent {
+			testenv.Check(t, os.WriteFile(path, []byte(c.old), 0o600))
+		}
+		err := Write(path, func(w io.Writer) error {
+			fmt.Fprint(w, c.written)
+			return c.err
+		})
+		got, readErr := os.ReadFile(path)
+		if readErr != nil {
+			got = []byte(absent)
+		}
+		if !errors.Is(err, c.err) || string(got) != c.want {
+			t.Errorf("%s: the file holds %q, want %q; the error is %v", name, got, c.want, err)
+		}
+	}
+}
+
+func TestAPathInNoFolderIsBadInput(t *testing.T) {
+	if _, err := Open("--records", filepath.Join(t.TempDir(), "gone", "out")); !badinput.Is(err) || !strings.HasPrefix(err.Error(), "--records") {
+		t.Errorf("got %v", err)
+	}
+}

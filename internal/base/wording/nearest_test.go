@@ -1,0 +1,23 @@
+package wording_test
+
+import (
+	"testing"
+
+	"gainsay/internal/base/wording"
+)
+
+func TestOnlyASlipOrAPartOfAWordIsNear(t *testing.T) {
+	known := []string{"concurrency", "rate", "request_timeout"}
+	for _, c := range []struct {
+		word, best string
+		near       bool
+	}{
+		{"concurency", "concurrency", true},
+		{"timeout", "request_timeout", true},
+		{"zone", "rate", false},
+	} {
+		if best, near := wording.Nearest(c.word, known); best != c.best || near != c.near {
+			t.Errorf("%s: got %s, %t", c.word, best, near)
+		}
+	}
+}

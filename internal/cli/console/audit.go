@@ -1,0 +1,89 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"gainsay/internal/audit/replay"
+	"gainsay/internal/audit/verify"
+	"gainsay/internal/base/wording"
+)
+
+// Verification prints the answer, then what was checked and what was not.
+func Verification(w io.Writer, r *verify.Report) error {
+	p := newPage(w)
+	answer := green.Render("Verified")
+	if !r.OK {
+		answer = red.Render("NOT VERIFIED")
+	}
+	if r.Session != nil {
+		answer += "  " + faint.Render(*r.Session)
+	}
+	p.line("%s\n", answer)
+	for _, problem := range r.Problems {
+		p.line("%s%s", red.Render("problem: "), Word(problem))
+	}
+	if r.OK {
+		p.prose("Record     ", fmt.Sprintf("%s and %s match their hashes", wording.Count(r.Events, "event"), wording.Count(r.Blobs, "blob")))
+		p.prose("Metrics    ", fmt.Sprintf("%s computed again, from %s", wording.Count(r.Loads, "load"), wording.Count(r.Requests, "request record")))
+		p.prose("Grades     ", wording.Count(r.Grades, "answer")+" graded again")
+		p.prose("Decisions  ", fmt.Sprintf("%d made again by the rules, with %s", r.Decisions, wording.Count(r.Verdicts, "verdict")))
+	}
+	if r.Signer != nil {
+		standing := "unchecked"
+		if r.SignerChecked {
+			standing = "pinned"
+		}
+		p.line("Signer     %s (%s, over %s)", Word(*r.Signer), standing, wording.Count(r.SignedEvents, "event"))
+	}
+	p.noteList(r.Notes)
+	return p.flush(w)
+}
+
+// Replay prints where a replay stands, and then the session, or what other rules change.
+func Replay(w io.Writer, r *replay.Result) error {
+	p, at := newPage(w), r.Replay.At
+	p.line("%s\n", faint.Render(fmt.Sprintf("At event %d of %d, %s, %s", at.Number, r.Replay.Events, Word(at.Type), at.Time.Local().Format("2006-01-02 15:04:05.000"))))
+	if len(r.Replay.Settings) == 0 {
+		if err := p.flush(w); err != nil {
+			return err
+		}
+		return Session(w, r.View)
+	}
+	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
+	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), wording.Count(len(r.Replay.Variants), "verdict")))
+	if r.Search != nil {
+		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", wording.Count(r.Search.Probes, "probe")))
+	}
+	p.warnIf(r.Simulated, simulatedWarning)
+	var rows [][]string
+	for _, v := range r.Replay.Variants {
+		now, nowGain, remarks := "undecided", unmeasured, []string{}
+		if v.Now != nil {
+			now, nowGain = ruling(v.Now.Outcome, v.Now.Reason), gain(v.Now.GainPct)
+		}
+		if v.Changed() {
+			remarks = append(remarks, bold.Render("changed"))
+		}
+		if v.OffPath {
+			remarks = append(remarks, "on another stack")
+		}
+		rows = append(rows, []string{Word(v.Variant), ruling(v.Was.Outcome, v.Was.Reason), gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
+	}
+	if len(rows) > 0 {
+		p.line("")
+		p.table("", "llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
+		p.headline(r.View, &r.Session)
+	}
+	if len(r.Replay.RunsOut) > 0 {
+		p.line("\n%s", bold.Render("Where the evidence runs out"))
+	}
+	for _, gap := range r.Replay.RunsOut {
+		p.prose("- ", Word(gap))
+	}
+	if r.Best.Recipe != nil {
+		p.line("\n%s\n  %s", bold.Render(recipeTitle(&r.Session)), Text(*r.Best.Recipe))
+	}
+	return p.flush(w)
+}

@@ -1,0 +1,83 @@
+package console
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"gainsay/events"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/fleet"
+	"gainsay/internal/session/summary"
+)
+
+func wantText(t *testing.T, text string, want ...string) {
+	t.Helper()
+	flowed := strings.Join(strings.Fields(text), " ")
+	for _, phrase := range want {
+		if !strings.Contains(flowed, phrase) {
+			t.Errorf("no %q in:\n%s", phrase, text)
+		}
+	}
+}
+
+func TestOutsideTextCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "a\x1b[2J\r\u009bb\tc\nd"
+	if got, want := Text(hostile), `a\x1b[2J\r\u009bb c`+"\nd"; got != want {
+		t.Errorf("Text gives %q, want %q", got, want)
+	}
+	if got := Word(hostile); strings.ContainsFunc(got, unicode.IsControl) {
+		t.Errorf("Word gives %q", got)
+	}
+}
+
+func TestProseNeverSplitsAFlag(t *testing.T) {
+	p := &page{width: 24}
+	p.prose("note: ", "try --kv-cache-dtype-of-some-length fp8 next\nthen stop")
+	if want := "note: try\n      --kv-cache-dtype-of-some-length\n      fp8 next\n      then stop\n"; p.String() != want {
+		t.Errorf("got\n%swant\n%s", p.String(), want)
+	}
+}
+
+func TestTheAccuracyLineClaimsAProofOnlyWhereADropCouldShow(t *testing.T) {
+	for answers, want := range map[events.Status]string{
+		events.Correct: "a KEEP is proven to lose at most 2 points",
+		events.Wrong:   "too low for a drop to show, so accuracy is not checked",
+	} {
+		var view summary.View
+		session := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
+		plan := decidetest.Plan()
+		plan.Accuracy = decidetest.Task(200)
+		session.Start(plan)
+		testenv.Check(t, session.Finish(func(*events.TrialRequested, events.Trial) decidetest.Server {
+			return decidetest.Server{
+				Measure: func(events.Load) events.Metrics { return decidetest.Throughput(100) },
+				Answer:  func(int) events.Status { return answers },
+			}
+		}))
+		var screen strings.Builder
+		testenv.Check(t, Session(&screen, &view))
+		wantText(t, screen.String(), want, "Speed 100.0 tokens/s")
+	}
+}
+
+func TestTheFleetShowsAWideAttemptOnceAndEachTrouble(t *testing.T) {
+	now := time.Now()
+	wide := &fleet.Trial{Session: "s1", Name: "night", Owner: "ops", Attempt: "a7", Purpose: events.ForPair, Variant: new("tp2"), Since: now.Add(-time.Minute)}
+	labels := map[string]string{"gpu": "H100", "rack": "b2"}
+	status := &fleet.Status{
+		Launchers: []fleet.Launcher{{Host: "node", Draining: true, Slots: []fleet.Slot{
+			{Hardware: "H100", Labels: labels, Trial: wide},
+			{Hardware: "H100", Labels: labels, Trial: wide},
+			{Hardware: "H100", Labels: labels, Aside: &fleet.Aside{Reason: "busy\x1b[2J", Until: now.Add(30 * time.Second)}},
+		}}},
+		// The operator's clock is ahead.
+		Drains: []fleet.Drain{{Host: "node", By: "ops", Since: now.Add(time.Hour)}},
+	}
+	var screen strings.Builder
+	testenv.Check(t, Fleet(&screen, status, now))
+	wantText(t, screen.String(), "node draining 3 2 H100 rack=b2", "node 0-1 s1 night ops a7 pair tp2 1m0s drained: node, by ops, 0s ago",
+		`set aside: node slot 2 for another 30s: busy\x1b[2J`)
+}

@@ -1,0 +1,34 @@
+package console
+
+import (
+	"fmt"
+	"io"
+
+	"gainsay/internal/cli/doctor"
+)
+
+// Doctor prints each finding, with its remedy below it.
+func Doctor(w io.Writer, report doctor.Report) error {
+	p := newPage(w)
+	for _, c := range report.Checks {
+		style := faint
+		switch c.Status {
+		case doctor.OK:
+			style = green
+		case doctor.Warning:
+			style = yellow
+		case doctor.Broken:
+			style = red
+		}
+		p.prose(fmt.Sprintf("%-9s  %-10s  %s  ", c.Area, Word(c.Name), style.Render(fmt.Sprintf("%-7s", c.Status))), Word(c.Detail))
+		if c.Remedy != nil {
+			p.prose(fmt.Sprintf("%32s", ""), Text(*c.Remedy))
+		}
+	}
+	if report.OK {
+		p.line("\nSessions can run here. What is absent matters only to a plan that uses it.")
+	} else {
+		p.line("\nNo session can run until what is broken is put right.")
+	}
+	return p.flush(w)
+}

@@ -1,0 +1,158 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/summary"
+)
+
+// evaluation prints a session that measured no load: one that only evaluates, or an import.
+func (p *page) evaluation(s *summary.Session) {
+	if s.Imported != nil {
+		p.imported(s)
+	}
+	card, e := s.Baseline.Accuracy, s.Evaluation
+	if card == nil || e == nil {
+		return
+	}
+	p.line("")
+	if !card.Complete {
+		text := fmt.Sprintf("INCOMPLETE: %d of %d answers are missing, so there is no score.", card.Missing, card.Items)
+		if e.Ungraded > 0 {
+			text += fmt.Sprintf(" Of those, %d are recorded and wait to be run in the sandbox.", e.Ungraded)
+		}
+		if s.Status == events.StatusRunning {
+			text += " If nothing is running the session, 'gainsay resume' does the rest."
+		}
+		p.prose("", yellow.Render(text))
+	}
+	p.table("", "lrrrrrrrrr", cardHeader("task"), [][]string{cardRow(s.Task.Name, *card, e.Itemised)})
+	p.measures(s)
+	if e.Reference != nil {
+		p.prose("", referenceLine(e.Reference))
+	}
+	if len(e.Reported) > 0 {
+		p.line("")
+		var rows [][]string
+		for _, r := range e.Reported {
+			rows = append(rows, []string{Word(r.Task), Word(r.Measure), figure(&r.Value), figure(r.Stderr), known(r.Items)})
+		}
+		p.table("", "llrrr", []string{"as reported", "measure", "value", "stderr", "items"}, rows)
+	}
+	p.provenance(s)
+}
+
+func cardHeader(first string) []string {
+	return []string{first, "items", "correct", "wrong", "empty", "truncated", "errored", "missing", "score", "score_answered"}
+}
+
+// cardRow has a question mark for the kinds of failure that a source does not tell apart.
+func cardRow(name string, card events.Scorecard, itemised bool) []string {
+	failures := []string{"?", "?", "?"}
+	if itemised {
+		failures = numbers(card.Empty, card.Truncated, card.Errored)
+	}
+	return slices.Concat([]string{Word(name)}, numbers(card.Items, card.Correct, card.Wrong), failures,
+		[]string{strconv.Itoa(card.Missing), Share(card.Score), Share(card.ScoreAnswered)})
+}
+
+func (p *page) measures(s *summary.Session) {
+	var parts []string
+	e := s.Evaluation
+	if e.Scoring != nil {
+		parts = append(parts, "scored by "+Word(*e.Scoring))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Marks)) {
+		parts = append(parts, Word(name)+": "+Share(new(e.Marks[name])))
+	}
+	if _, isCode := e.Marks["base"]; isCode || s.Task.Repeats > 1 {
+		byNumber := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+		for _, k := range slices.SortedFunc(maps.Keys(e.PassAt), byNumber) {
+			parts = append(parts, "pass@"+Word(k)+": "+Share(new(e.PassAt[k])))
+		}
+	}
+	if len(parts) > 0 {
+		p.prose("", strings.Join(parts, "; "))
+	}
+}
+
+func referenceLine(r *summary.Reference) string {
+	stated := "the stated baseline score of " + Share(&r.BaselineScore)
+	if r.Difference == nil {
+		return "There is no score to hold against " + stated + "."
+	}
+	line := fmt.Sprintf("%+.1f points against %s", 100**r.Difference, stated)
+	if r.P != nil {
+		line += fmt.Sprintf(" (the score's 95%% interval is %s to %s; exact binomial p = %s)", Share(&r.ScoreInterval[0]), Share(&r.ScoreInterval[1]), pValue(*r.P))
+	}
+	return line + ". That score was not measured here, so nothing is paired."
+}
+
+func (p *page) provenance(s *summary.Session) {
+	from := s.Evaluation.Provenance
+	server, idle, stderr := known(from.URL), unmeasured, "none recorded"
+	if from.ServerCommand != nil {
+		server = Word(recipe.Shell(from.ServerCommand, nil, nil))
+	}
+	if from.CPUIdlePct != nil {
+		idle = fmt.Sprintf("%.0f%%", *from.CPUIdlePct)
+	}
+	if len(from.ServerStderr) > 0 {
+		stderr = "gainsay logs " + s.Session
+	}
+	model := cmp.Or(from.Model, &events.Model{Name: unmeasured})
+	p.line("")
+	for _, row := range [][2]string{
+		{"Server", server},
+		{"Runtime", known(from.Runtime) + ", version " + known(from.EngineVersion)},
+		{"Model", Word(model.Name) + ", SHA-256 " + known(model.SHA256)},
+		{"Data", known(from.DataHash)},
+		{"Token limit", known(from.MaxTokens)},
+		{"Host", known(from.Host) + ", CPU idle " + idle},
+		{"Gainsay", Word(from.GainsayVersion) + ", commit " + known(from.GainsayCommit)},
+		{"Stderr", stderr},
+	} {
+		p.line("%s%s", faint.Render(fmt.Sprintf("%-13s", row[0])), row[1])
+	}
+}
+
+// DryRun prints what an evaluation would launch, and its first requests.
+func DryRun(w io.Writer, dry *evaluation.DryRun) error {
+	const shown = 3
+	p := newPage(w)
+	p.line("%s: %s, each asked %s, at temperature 0 with a limit of %s", bold.Render(dry.Task.Name),
+		wording.Count(dry.Task.Items, "item"), wording.Count(dry.Task.Repeats, "time"), wording.Count(dry.MaxTokens, "token"))
+	p.line("Server  %s\nData    %s", known(cmp.Or(dry.Command, dry.URL)), dry.DataHash)
+	for _, key := range slices.Sorted(maps.Keys(dry.ExtraBody)) {
+		p.line("Body    %s: %s", Word(key), Word(string(dry.ExtraBody[key])))
+	}
+	for _, r := range dry.Requests[:min(shown, len(dry.Requests))] {
+		p.line("\n%s (%s)", bold.Render("Item "+Word(r.ItemID)), r.Form)
+		p.line("  %s", strings.ReplaceAll(Text(r.Prompt), "\n", "\n  "))
+		for _, c := range r.Continuations {
+			p.line("  %s %q", faint.Render("continuation"), c)
+		}
+		for _, line := range r.ScoreLines {
+			p.line("  %s %s", faint.Render("request"), line)
+		}
+		if len(r.Stop) > 0 {
+			p.line("  %s %q", faint.Render("stop"), r.Stop)
+		}
+	}
+	p.line("")
+	if more := len(dry.Requests) - shown; more > 0 {
+		p.line("--json lists the other %d.", more)
+	}
+	p.line("Nothing was sent, launched or stored.")
+	return p.flush(w)
+}

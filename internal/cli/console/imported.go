@@ -1,0 +1,44 @@
+package console
+
+import (
+	"fmt"
+
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
+)
+
+// imported prints where an import came from, and any speeds and verdicts that it holds.
+func (p *page) imported(s *summary.Session) {
+	claim := "These figures are the source's own, and carry no evidence that Gainsay can verify."
+	if s.Imported.Rescored {
+		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."
+	}
+	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(s.Imported.Path), Word(s.Imported.Kind), claim)
+	if v := s.Validation; v.GainPct != nil {
+		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", gain(v.GainPct), known(v.GradedOn))))
+	}
+	if m := s.Baseline.Metrics; m != nil {
+		var rows [][]string
+		for _, key := range metrics.Keys() {
+			if value := metrics.Value(m, key); value != nil {
+				rows = append(rows, []string{key, figure(value), unit(key)})
+			}
+		}
+		p.line("")
+		if len(rows) > 0 {
+			p.table("", "lrl", []string{"baseline", "value", ""}, rows)
+		}
+		for _, problem := range m.Problems {
+			p.prose(red.Render("invalid: "), Text(problem))
+		}
+	}
+	if len(s.Verdicts) > 0 {
+		var rows [][]string
+		for _, v := range s.Verdicts {
+			rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), gain(v.GainPct), known(v.GradedOn)})
+		}
+		p.line("")
+		p.table("", "llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)
+	}
+	p.sweep(s.Sweep)
+}

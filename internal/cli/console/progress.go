@@ -1,0 +1,231 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/session/forecast"
+	"gainsay/internal/session/summary"
+	"gainsay/projections/sharedstate"
+)
+
+// quietFor is how long plain output may say nothing before it repeats the status.
+const quietFor = 30 * time.Second
+
+// Progress follows a running session. Decisions scroll by as lines. Under them a
+// terminal gets one live status line, and anything else a plain line for each attempt.
+type Progress struct {
+	mu    sync.Mutex
+	w     io.Writer
+	began time.Time
+	// status is the live line that is on the screen.
+	status   string
+	attempt  *sharedstate.Attempt
+	lastSaid time.Time
+}
+
+// NewProgress returns a display that writes to w.
+func NewProgress(w io.Writer) *Progress { return &Progress{w: w, began: time.Now()} }
+
+// Write prints whole lines above the status line, so that a logger can share the screen.
+func (p *Progress) Write(b []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.say(Text(strings.TrimSuffix(string(b), "\n")))
+	return len(b), nil
+}
+
+// Event prints a line for a decision that a person would want to hear of. s has already folded it.
+func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch data := e.Data.(type) {
+	case *events.MeasurementSized:
+		p.say(fmt.Sprintf("each measurement is %s: %s", wording.Count(data.Requests, "request"), data.Basis))
+	case *events.BaselineEstablished:
+		if data.NoisePct != nil {
+			p.say(fmt.Sprintf("baseline established over %s, which vary by %.1f%%", wording.Count(data.Launches, "launch"), *data.NoisePct))
+		}
+	case *events.VerdictReached:
+		p.say(verdictLine(data, s))
+	case *events.SearchPaused:
+		p.say("search: " + Text(data.Detail))
+	case *events.ValidationFinished:
+		p.say(fmt.Sprintf("validation: %s (%s)", gain(data.GainPct), interval(data.GainIntervalPct)))
+	case *events.NoteRecorded:
+		p.say(yellow.Render("note: ") + Text(data.Text))
+	case *events.WindDownStarted:
+		p.say("winding down: " + data.StopReason)
+	case *events.SweepFinished:
+		p.say(Word(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, data.Detail))))
+	case *events.CapacityObserved:
+		if data.Slots == 0 {
+			p.say(yellow.Render("note: ") + summary.NoSlotFits)
+		}
+	case *events.AttemptRevoked:
+		if data.Reason == events.RevokedByLease {
+			p.say(fmt.Sprintf("attempt %s is void, because its launcher fell silent", data.Attempt))
+		}
+	case *events.AttemptEnded:
+		if f := data.Failure; f != nil && !f.Cause.BlamesLaunch() && f.Cause != events.Interrupted && !s.Ended.Known() {
+			p.say(Word(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, f.Cause, f.Detail)))
+		}
+	}
+}
+
+func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
+	variant, _ := s.Variant(v.Variant)
+	if variant.Origin() == events.FromProbe {
+		return probeLine(v, variant.Note)
+	}
+	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), Word(v.Variant), v.Reason)
+	if v.GainPct != nil {
+		line += fmt.Sprintf(", %s (%s)", gain(v.GainPct), interval(v.GainIntervalPct))
+	}
+	if variant.Searched() {
+		line += "  " + faint.Render(Word(variant.Note))
+	}
+	return line
+}
+
+// Update shows what the session is doing now.
+func (p *Progress) Update(s *sharedstate.State) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := s.Open()
+	if a == nil {
+		if p.attempt != nil && awaitsProposals(s) {
+			p.clearStatus()
+			p.attempt = nil
+			p.say("waiting for 'gainsay propose' or 'gainsay stop'")
+		}
+		return
+	}
+	line := fmt.Sprintf("[%s] %s", Duration(time.Since(p.began)), subject(s, a))
+	width := terminalWidth(p.w)
+	if width > 0 || a == p.attempt {
+		line += ": " + activity(a)
+	}
+	if others := len(s.Unsettled) - 1; others > 0 {
+		line += fmt.Sprintf(", and %s", wording.Count(others, "other attempt"))
+	}
+	if left, ok := forecast.Left(s); ok {
+		line += fmt.Sprintf(", about %s left", Duration(roughly(left)))
+	}
+	switch {
+	case width > 0:
+		p.status = lipgloss.NewStyle().MaxWidth(width - 1).Render(line)
+		fmt.Fprint(p.w, clearLine+p.status)
+	case a != p.attempt || time.Since(p.lastSaid) > quietFor:
+		p.say(line)
+	}
+	p.attempt = a
+}
+
+// awaitsProposals reports whether a session has nothing to do until someone proposes a variant.
+func awaitsProposals(s *sharedstate.State) bool {
+	if !s.Baseline.Known() || s.WindDown.Known() || !s.Plan().AwaitProposals {
+		return false
+	}
+	searching := s.Plan().Search != nil && !s.SearchPause.Known()
+	return !searching && len(s.Pending()) == 0
+}
+
+// Close removes the status line.
+func (p *Progress) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clearStatus()
+}
+
+func (p *Progress) clearStatus() {
+	if p.status != "" {
+		fmt.Fprint(p.w, clearLine)
+		p.status = ""
+	}
+}
+
+const clearLine = "\r\x1b[2K"
+
+func (p *Progress) say(line string) {
+	if p.status != "" {
+		fmt.Fprint(p.w, clearLine)
+	}
+	_, _ = lipgloss.Fprintln(p.w, line) // progress that cannot be shown stops nothing
+	fmt.Fprint(p.w, p.status)
+	p.lastSaid = time.Now()
+}
+
+// roughly keeps an estimate from claiming more than it knows.
+func roughly(d time.Duration) time.Duration {
+	switch {
+	case d > 10*time.Minute:
+		return d.Round(time.Minute)
+	case d > time.Minute:
+		return d.Round(10 * time.Second)
+	}
+	return max(d, time.Second)
+}
+
+func subject(s *sharedstate.State, a *sharedstate.Attempt) string {
+	request := a.Request.Data
+	nth := func(attempts []*sharedstate.Attempt) int {
+		n := 1
+		for _, earlier := range attempts {
+			if earlier != a && earlier.Request.Data.Purpose == request.Purpose && earlier.Measured() {
+				n++
+			}
+		}
+		return n
+	}
+	switch {
+	case s.Plan().Workload == nil:
+		return "evaluation"
+	case request.Purpose == events.ForBaseline:
+		return fmt.Sprintf("baseline, launch %d", nth(s.OfPurpose(request.Purpose)))
+	case request.Purpose == events.ForValidation && s.ValidationPlan.Known():
+		return fmt.Sprintf("validation, pair %d of %d", nth(s.OfPurpose(request.Purpose)), s.ValidationPlan.Data.Pairs)
+	case request.Variant == nil:
+		return string(request.Purpose)
+	}
+	step := string(request.Purpose)
+	if request.Purpose == events.ForPair {
+		step = fmt.Sprintf("pair %d", nth(s.OfVariant(*request.Variant)))
+	}
+	if variant, _ := s.Variant(*request.Variant); variant.Searched() {
+		return Word(variant.Name) + ", " + step
+	}
+	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Variants), Word(*request.Variant), step)
+}
+
+func activity(a *sharedstate.Attempt) string {
+	if !a.Claim.Known() {
+		return "waiting for a slot"
+	}
+	for _, t := range a.Trials {
+		side := ""
+		if len(a.Trials) > 1 {
+			side = " the " + string(t.Side)
+		}
+		switch {
+		case t.Ended.Known():
+		case !t.Ready.Known() && t.Launch.Engine != engine.Script:
+			return "starting" + side
+		case len(t.Measured) < len(t.Loads):
+			return fmt.Sprintf("measuring%s (%s)", side, wording.Count(t.Requests, "request"))
+		case t.Questions != nil:
+			return fmt.Sprintf("answering (%d of %d)", t.Answered, t.Questions.Count())
+		default:
+			return "stopping" + side
+		}
+	}
+	return "scoring"
+}

@@ -1,0 +1,91 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"gainsay/events"
+	"gainsay/internal/audit/rerun"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/metrics"
+	"gainsay/projections/grading"
+)
+
+// RerunCommands prints every command that a rerun would start, and the folder that they would run in.
+func RerunCommands(w io.Writer, plan *events.Plan) error {
+	p := newPage(w)
+	p.line("To measure %s again, these run in %s:", Word(plan.Variants[0].Name), Word(plan.Dir))
+	for i, launch := range []events.Launch{plan.Server.Baseline, plan.Rerun.Best} {
+		argv, env, err := recipe.Preview(plan.Server, launch)
+		if err != nil {
+			argv, env = slices.Concat(launch.Argv, launch.EnvArgs), launch.Env
+		}
+		p.line("  %-9s %s", []string{"baseline", "best"}[i], Word(recipe.Shell(argv, env, launch.Unset)))
+	}
+	if client := plan.Workload.Command; len(client) > 0 {
+		p.line("  %-9s %s", "client", Word(recipe.Shell(client, nil, nil)))
+	}
+	if stop := plan.Server.StopCommand; len(stop) > 0 {
+		p.line("  %-9s %s", "stop", Word(recipe.Shell(stop, nil, nil)))
+	}
+	if url := plan.Server.URL; url != nil {
+		p.line("Requests go to %s.", Word(*url))
+	}
+	if key := plan.Server.APIKey; key != nil {
+		p.line("They carry the key %s.", Word(*key))
+	}
+	return p.flush(w)
+}
+
+// Rerun prints a claim beside its rerun.
+func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
+	p, c := newPage(w), r.Rerun
+	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
+	p.warnIf(r.Simulated, simulatedWarning)
+	p.line("")
+	switch {
+	case c.Confirmed && c.Agrees != nil && !*c.Agrees:
+		p.line("%s", yellow.Render("Confirmed, but the two gains differ by more than their noise."))
+	case c.Confirmed:
+		p.line("%s", green.Render("Confirmed."))
+	default:
+		p.line("%s", red.Render("Not confirmed."))
+	}
+	if r.Detail != nil {
+		p.prose("", Text(*r.Detail))
+	}
+	for _, v := range r.Verdicts {
+		p.prose(ruling(v.Outcome, v.Reason)+": ", Text(v.Detail))
+	}
+	metric := grading.Resolve(rules, nil, nil).Metric()
+	rows := [][]string{
+		{"gain"}, {"interval"}, {"pairs"}, {fmt.Sprintf("baseline, %s", unit(metric))}, {fmt.Sprintf("best, %s", unit(metric))},
+		{"baseline's score"}, {"best's score"}, {"hardware"}, {"engine"}, {"model's sha256"}, {"session"},
+	}
+	for _, s := range []rerun.Side{c.Original, c.Again} {
+		for i, cell := range []string{
+			gain(s.GainPct), interval(s.GainIntervalPct), strconv.Itoa(s.Pairs),
+			figure(metrics.Value(s.BaselineMetrics, metric)), figure(metrics.Value(s.Metrics, metric)),
+			Share(s.BaselineScore), Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), Word(s.Session),
+		} {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	if c.Original.Image != nil {
+		rows = slices.Insert(rows, len(rows)-1, []string{"image", clipped(c.Original.Image), clipped(c.Again.Image)})
+	}
+	p.line("")
+	p.table("", "lll", []string{Word(rules.Objective), "original", "again"}, rows)
+	p.notes(&r.Session)
+	return p.flush(w)
+}
+
+// clipped keeps a cell to the width of a session's id.
+func clipped(text *string) string {
+	if text == nil {
+		return unmeasured
+	}
+	return fmt.Sprintf("%.36s", Word(*text))
+}

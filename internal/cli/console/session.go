@@ -1,0 +1,255 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
+	"gainsay/projections/grading"
+)
+
+// Session prints the answer first, then each verdict with its reason, and last the launch line.
+func Session(w io.Writer, view *summary.View) error {
+	s, plan := view.Session(), view.State.Plan()
+	p := newPage(w)
+	status := string(s.Status)
+	if s.StopReason != nil {
+		status += " (" + *s.StopReason + ")"
+	}
+	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
+	if s.Imported == nil {
+		status += fmt.Sprintf(", %s in %s", wording.Count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
+	}
+	p.line("%s", Word(status))
+	p.warnIf(s.Simulated, simulatedWarning)
+	if s.Detail != nil {
+		p.line("")
+		p.prose("", Text(*s.Detail))
+	}
+	if plan.Workload == nil {
+		p.evaluation(s)
+	} else if view.State.Baseline.Known() {
+		p.headline(view, s)
+		p.verdicts(s)
+		p.sweep(s.Sweep)
+	}
+	p.notes(s)
+	if s.Best.Recipe != nil && plan.Workload != nil {
+		p.line("\n%s", bold.Render(recipeTitle(s)))
+		p.line("  %s", Text(*s.Best.Recipe))
+	}
+	return p.flush(w)
+}
+
+func (p *page) headline(view *summary.View, s *summary.Session) {
+	p.line("")
+	plan, v := view.State.Plan(), s.Validation
+	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
+	tally := fmt.Sprintf("Kept %d of %s", kept, wording.Count(variants, "variant"))
+	if s.Search != nil && variants == 0 {
+		tally = "The search found no gain to prove"
+	} else if s.Search != nil {
+		tally += ", after " + wording.Count(s.Search.Probes, "probe")
+	}
+	switch {
+	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
+		p.line("%s", map[summary.Regression]string{
+			summary.Passed:       green.Render(fmt.Sprintf("Passed: no loss of %g%% or more.", plan.Grading.MaxLossPct)),
+			summary.Inconclusive: yellow.Render("Inconclusive: a loss is neither shown nor ruled out."),
+			summary.Regressed:    red.Render("Regressed."),
+		}[s.Regression()])
+	case v.GainPct != nil:
+		style, claim := green, fmt.Sprintf("%s: %s %s", tally, gain(v.GainPct), *v.GradedOn)
+		if !v.Confirmed {
+			style, claim = yellow, claim+", unconfirmed"
+		}
+		p.line("%s", style.Render(claim))
+		p.line("95%% interval %s, from %s of launches against the baseline", interval(v.GainIntervalPct), wording.Count(v.Pairs, "fresh pair"))
+	case s.Status == events.StatusRunning:
+		p.line("%s", bold.Render(tally+" so far"))
+	case kept > 0:
+		p.line("%s", yellow.Render(tally+", unconfirmed"))
+	default:
+		p.line("%s", bold.Render(tally+": the baseline stands"))
+	}
+
+	p.line("")
+	p.prose("Speed     ", speedLine(s, plan))
+	p.prose("Accuracy  ", accuracyLine(s))
+	p.search(s)
+}
+
+func speedLine(s *summary.Session, plan *events.Plan) string {
+	metric := grading.Resolve(plan.Grading, nil, nil).Metric()
+	if metrics.Value(s.Baseline.Metrics, metric) == nil {
+		metric = "output_throughput"
+	}
+	value := func(m *events.Metrics) string { return figure(metrics.Value(m, metric)) }
+	speed := value(s.Baseline.Metrics) + " " + unit(metric)
+	if v := s.Validation; v.Metrics != nil {
+		relation := "against"
+		if v.Confirmed && !metrics.LowerIsBetter(metric) {
+			relation = "up from"
+		}
+		speed = fmt.Sprintf("%s %s, %s %s", value(v.Metrics), unit(metric), relation, value(v.BaselineMetrics))
+	}
+	if noise := s.Baseline.NoisePct; noise != nil {
+		speed += fmt.Sprintf("; the baseline varies by %.1f%% between launches", *noise)
+	}
+	return speed
+}
+
+func accuracyLine(s *summary.Session) string {
+	card := s.Baseline.Accuracy
+	switch {
+	case s.Task == nil || card == nil:
+		return "not checked"
+	case s.Task.Name == events.QualityGate:
+		return "the script's own quality_gate"
+	}
+	line := fmt.Sprintf("the baseline scores %s on %d %s items", Share(card.Score), s.Task.Items, s.Task.Name)
+	if card.Correct+card.Wrong < card.Items {
+		line += fmt.Sprintf(" (%s of those answered)", Share(card.ScoreAnswered))
+	}
+	if flips := s.Baseline.FlipPct; flips != nil {
+		line += fmt.Sprintf(", and %.1f%% flip between launches", *flips)
+	}
+	if slices.Contains(s.Validation.Notes, events.NoteAccuracyUninformative) {
+		return line + "; that is too low for a drop to show, so accuracy is not checked"
+	}
+	return line + fmt.Sprintf("; a KEEP is proven to lose at most %g points", s.Task.MaxDropPct)
+}
+
+func (p *page) verdicts(s *summary.Session) {
+	if tried := s.Tried(); len(tried) > 0 {
+		p.line("")
+		p.verdictTable(tried)
+	}
+	if len(s.Pending) > 0 {
+		p.line("")
+		p.prose("Undecided: ", Word(strings.Join(s.Pending, ", ")))
+	}
+	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression {
+		p.line("")
+		p.prose("", fmt.Sprintf("A KEEP's own gain was selected for being large, so quote the headline. Among this many variants, expect at most %.2g false KEEPs.", s.ExpectedFalseKeeps))
+	}
+}
+
+func (p *page) verdictTable(verdicts []summary.Verdict) {
+	if len(verdicts) == 0 {
+		return
+	}
+	rows := [][]string{{"variant", "verdict", "gain", "interval", "pairs", "score", "answered"}}
+	for _, v := range verdicts {
+		score, answered, pairs := unmeasured, unmeasured, strconv.Itoa(v.Pairs)
+		if v.Accuracy != nil {
+			score, answered = Share(v.Accuracy.Score), Share(v.Accuracy.ScoreAnswered)
+		}
+		if v.Pairs == 0 && v.GainPct != nil {
+			pairs = "screen"
+		}
+		rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), gain(v.GainPct), interval(v.GainIntervalPct), pairs, score, answered})
+	}
+	for i, line := range columns("llrrrrr", rows) {
+		if i == 0 {
+			p.line("%s", faint.Render(line))
+			continue
+		}
+		p.line("%s", line)
+		v := verdicts[i-1]
+		detail := v.Detail
+		if v.DegradeReason != nil {
+			detail += fmt.Sprintf(" Graded on %s: %s.", *v.GradedOn, *v.DegradeReason)
+		}
+		if v.Origin == events.FromSearch {
+			p.prose("    ", Text(v.Note))
+		}
+		p.prose("    ", Text(detail))
+	}
+}
+
+func (p *page) sweep(sweep *events.SweepFinished) {
+	if sweep == nil {
+		return
+	}
+	p.line("")
+	if sweep.Status != events.SweepSucceeded {
+		p.prose("", Text(fmt.Sprintf("Sweep %s. %s", sweep.Status, sweep.Detail)))
+		return
+	}
+	p.line("%s", bold.Render(fmt.Sprintf("Sweep of %s (%s), one launch a side", sweep.Metric, unit(sweep.Metric))))
+	var rows [][]string
+	for _, r := range sweep.Pairs {
+		speedup, remark := unmeasured, ""
+		if r.Speedup != nil {
+			speedup = fmt.Sprintf("%.2fx", *r.Speedup)
+		}
+		switch {
+		case r.GuardHolds == nil:
+		case *r.GuardHolds:
+			remark = "guard holds "
+		default:
+			remark = "guard broken "
+		}
+		if sweep.BestConc != nil && *sweep.BestConc == r.Conc {
+			remark += "(largest speedup)"
+		}
+		rows = append(rows, []string{strconv.Itoa(r.Conc), figure(r.BaselineValue), figure(r.OptimizedValue), speedup, remark})
+	}
+	p.table("", "rrrrl", []string{"concurrency", "baseline", "best", "speedup", ""}, rows)
+}
+
+func (p *page) notes(s *summary.Session) {
+	var notes []string
+	coded := map[string]bool{}
+	for _, n := range s.Notes {
+		coded[n.Code] = true
+		if n.Code == "plan" || n.Code == "import" || n.Code == "workload" {
+			notes = append(notes, n.Text)
+		} else {
+			notes = append(notes, n.Code+": "+n.Text)
+		}
+	}
+	for _, n := range s.Validation.Notes {
+		if !coded[n] {
+			notes = append(notes, n)
+		}
+	}
+	p.noteList(notes)
+}
+
+func recipeTitle(s *summary.Session) string {
+	switch {
+	case len(s.Best.Stack) == 0:
+		return "Launch line (the baseline):"
+	case s.Mode != events.ModeRegression && !s.Validation.Confirmed:
+		return "Launch line (unconfirmed):"
+	}
+	return "Launch line:"
+}
+
+// Sessions prints a list of sessions.
+func Sessions(w io.Writer, all []summary.Listing) error {
+	var rows [][]string
+	for _, l := range all {
+		label := ""
+		if l.Simulated {
+			label = "simulated"
+		}
+		if l.Imported {
+			label = "imported"
+		}
+		rows = append(rows, []string{
+			l.Session, Word(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
+			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), gain(l.GainPct), Share(l.Score), label,
+		})
+	}
+	return Table(w, "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)
+}

@@ -1,0 +1,248 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/metrics"
+	"gainsay/projections/grading"
+	"gainsay/projections/lineage"
+)
+
+// shownFlips is how many flipped answers a trial lists, short of the full tree.
+const shownFlips = 5
+
+// branch is a line of a tree, with those below it.
+type branch struct {
+	text  string
+	below []*branch
+}
+
+// add makes a branch below b. Its text is made safe here, so callers pass it as it was recorded.
+func (b *branch) add(event, format string, args ...any) *branch {
+	child := &branch{text: Word(fmt.Sprintf(format, args...))}
+	if event != "" {
+		child.text += "  " + faint.Render(Word(event))
+	}
+	b.below = append(b.below, child)
+	return child
+}
+
+func (p *page) branches(indent string, all []*branch) {
+	for i, b := range all {
+		fork, stem := "├─ ", "│  "
+		if i == len(all)-1 {
+			fork, stem = "└─ ", "   "
+		}
+		p.line("%s%s", faint.Render(indent+fork), b.text)
+		p.branches(indent+stem, b.below)
+	}
+}
+
+func source(s *lineage.Source) string {
+	text := "from the plan"
+	switch {
+	case s.Origin == events.FromProbe:
+		text = "a probe of the search, which is never kept"
+	case s.Origin == events.FromSearch:
+		text = "from the search"
+	case s.By != nil:
+		text = "proposed by " + *s.By
+	}
+	if s.Note != "" {
+		text += ": " + s.Note
+	}
+	return text
+}
+
+// tracing is how a trace is drawn.
+type tracing struct {
+	metric string
+	full   bool
+}
+
+// Trace prints a decision's evidence as a tree. Each line ends with the id of the event behind it.
+func Trace(w io.Writer, t *lineage.Trace, full bool) error {
+	p, root := newPage(w), &branch{}
+	var comparison events.Comparison
+	var ratios []float64
+	if v := t.Verdict; v != nil {
+		p.line("%s  %s  %s", bold.Render(Word(v.Variant)), ruling(v.Outcome, v.Reason), faint.Render(Word(t.ID)))
+		p.prose("", Text(v.Detail))
+		if comparison = v.Comparison; v.Test != nil {
+			ratios = v.Test.LogRatios
+		}
+	} else {
+		p.line("%s  %s", bold.Render("Validation of "+Word(strings.Join(t.Validation.Stack, " + "))), faint.Render(Word(t.ID)))
+		comparison, ratios = t.Validation.Comparison, t.Validation.LogRatios
+	}
+	root.add(t.Session, "session %s", t.Name)
+	if t.Source != nil {
+		root.add(t.Source.Event.ID, "%s", source(t.Source))
+	}
+	ruleBranch(root, t)
+	draw := tracing{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
+	if comparison.GradedOn != nil {
+		speed := root.add("", "speed: %s %s, interval %s", gain(comparison.GainPct), *comparison.GradedOn, interval(comparison.GainIntervalPct))
+		for i, ratio := range ratios {
+			speed.add("", "pair %d: %s", i+1, gain(new(100*math.Expm1(ratio))))
+		}
+		if v := t.Verdict; v != nil && v.Test != nil {
+			speed.add("", "statistic %s against a boundary of %s", figure(v.Test.Statistic), figure(v.Test.Boundary))
+		}
+		if slices.Contains(metrics.Keys(), *comparison.GradedOn) {
+			draw.metric = *comparison.GradedOn
+		}
+	}
+	if v := t.Verdict; v != nil && v.AccuracyTest != nil {
+		a := v.AccuracyTest
+		root.add("", "accuracy: lost %g and won %g of %d, a drop of %.1f points and at most %.1f", a.Lost, a.Won, a.Items, a.DropPct, a.BoundPct)
+	}
+	for _, a := range slices.Concat(t.Attempts, t.Baseline) {
+		draw.attempt(root, a)
+	}
+	p.branches("", root.below)
+	return p.flush(w)
+}
+
+func ruleBranch(root *branch, t *lineage.Trace) {
+	g := t.Rule.Grading
+	rule := root.add(t.Rule.Event.ID, "rule, version %d: %s", t.Rule.Version, g.Objective)
+	switch {
+	case t.Verdict == nil:
+		rule.add("", "a fixed number of fresh pairs, and their 95%% interval")
+		return
+	case g.Mode == events.ModeRegression:
+		rule.add("", "max_loss_pct %g, false_keep_rate %g, max_pairs %d", g.MaxLossPct, g.FalseKeepRate, g.MaxPairs)
+	default:
+		rule.add("", "min_gain_pct %g, noise_pct %g, false_keep_rate %g, max_pairs %d", g.MinGainPct, g.NoisePct, g.FalseKeepRate, g.MaxPairs)
+	}
+	for _, key := range slices.Sorted(maps.Keys(g.Limits)) {
+		rule.add("", "limit: %s %g", key, g.Limits[key])
+	}
+	if t.Rule.Task != nil {
+		rule.add("", "task %s, max_drop_pct %g", *t.Rule.Task, *t.Rule.MaxDropPct)
+	}
+}
+
+func (d tracing) attempt(root *branch, a *lineage.Attempt) {
+	remark := ""
+	if !a.Measured && slices.ContainsFunc(a.Trials, func(t *lineage.Trial) bool { return len(t.Loads) > 0 }) {
+		remark = ", cut short, so its measurements do not count"
+	}
+	b := root.add(a.Event.ID, "%s %s%s", a.Purpose, a.Attempt, remark)
+	if a.Claim != nil {
+		h := a.Claim.Host
+		gpus := ""
+		if len(h.GPUs) > 0 {
+			gpus = fmt.Sprintf(", %d x %s, driver %s", len(h.GPUs), h.GPUs[0].Name, h.GPUs[0].Driver)
+		}
+		b.add("", "host %s: %s/%s, %s%s", h.Name, h.OS, h.Arch, wording.Count(h.Cores, "core"), gpus)
+	}
+	for _, t := range a.Trials {
+		trial := b.add(t.Event.ID, "%s: %s", t.Side, recipe.Shell(t.Argv, t.Env, nil))
+		if r := t.Ready; r != nil {
+			model := r.Model.Name + labelled(", sha256 ", r.Model.SHA256) + labelled(", engine ", r.EngineVersion)
+			if r.Simulated {
+				model += ", SIMULATED"
+			}
+			trial.add("", "ready in %s: model %s", r.Boot.Round(time.Millisecond), model)
+		}
+		for _, l := range t.Loads {
+			d.load(trial, l)
+		}
+		d.answers(trial, t.Answers)
+		if t.Ended != nil && t.Ended.Failure != nil {
+			trial.add("", "failed: %s: %.300s", t.Ended.Failure.Cause, t.Ended.Failure.Detail)
+		}
+	}
+}
+
+func labelled(label string, text *string) string {
+	if text == nil {
+		return ""
+	}
+	return label + *text
+}
+
+func (d tracing) load(trial *branch, l *lineage.Load) {
+	records, id, value := 0, "", "unfinished"
+	for _, batch := range l.Batches {
+		records += len(batch.Requests)
+	}
+	basis := wording.Count(records, "request record")
+	if l.Result != nil {
+		basis = "the result file " + l.Result.SHA256
+	}
+	if l.Metrics != nil {
+		id, value = l.Event.ID, figure(metrics.Value(l.Metrics, d.metric))+" "+unit(d.metric)
+		if !l.Metrics.Valid {
+			value += ", invalid (" + strings.Join(l.Metrics.InvalidReasons, ", ") + ")"
+		}
+	}
+	b := trial.add(id, "load at concurrency %d: %s, from %s", l.Requested.Concurrency, value, basis)
+	if activity := engine.ActivityOf(l.Counters).String(); activity != "" {
+		b.add("", "engine: %s", activity)
+	}
+	if !d.full {
+		return
+	}
+	for _, batch := range l.Batches {
+		for _, r := range batch.Requests {
+			first, tokens := unmeasured, unmeasured
+			if r.First != nil {
+				first = (*r.First - r.Sent).Round(time.Microsecond).String()
+			}
+			if r.OutputTokens != nil {
+				tokens = fmt.Sprint(*r.OutputTokens)
+			}
+			b.add(batch.Event.ID, "request %d: first text in %s, %s tokens in %s%s", r.Index, first, tokens, (r.End - r.Sent).Round(time.Microsecond), labelled(", error: ", r.Error))
+		}
+	}
+}
+
+func (d tracing) answers(trial *branch, all []*lineage.Answer) {
+	if len(all) == 0 {
+		return
+	}
+	correct := 0
+	var flipped []*lineage.Answer
+	for _, a := range all {
+		if a.Status != nil && *a.Status == events.Correct {
+			correct++
+		}
+		if a.Flipped() {
+			flipped = append(flipped, a)
+		}
+	}
+	b := trial.add("", "%s: %d correct, %d flipped from the baseline's", wording.Count(len(all), "answer"), correct, len(flipped))
+	shown := flipped[:min(len(flipped), shownFlips)]
+	if d.full {
+		shown = all
+	}
+	for _, a := range shown {
+		status, reply := "ungraded", ""
+		if a.Status != nil {
+			status = string(*a.Status)
+		}
+		if a.Flipped() {
+			status += ", was " + string(*a.BaselineStatus)
+		}
+		if n := len(a.Tries); n > 0 {
+			reply = labelled("", a.Tries[n-1].Text) + labelled("error: ", a.Tries[n-1].Error)
+		}
+		b.add(a.Event.ID, "%s: %s: %.60q", a.ItemID, status, reply)
+	}
+	if len(shown) < len(flipped) {
+		b.add("", "and %d more, which --full lists", len(flipped)-len(shown))
+	}
+}

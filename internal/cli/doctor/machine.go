@@ -1,0 +1,133 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"gainsay/internal/accuracy/sandbox"
+	"gainsay/internal/cli/provision"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/machine/host"
+)
+
+const probeLimit = 20 * time.Second
+
+// engines starts none, since one takes many seconds and a share of a GPU to say its version.
+func engines(ctx context.Context) (checks []Check) {
+	for _, e := range engine.All() {
+		if len(e.Spelling.Programs) == 0 {
+			continue
+		}
+		check := Check{Area: "engine", Name: e.Name}
+		if where := findEngine(ctx, e); where != "" {
+			checks = append(checks, check.ok(where))
+		} else {
+			checks = append(checks, check.is(Absent, e.Spelling.Programs[0]+" is not found",
+				cmp.Or(e.Install, "Put it on PATH, or give its whole path in a plan's command.")))
+		}
+	}
+	return checks
+}
+
+// findModule imports nothing: it looks only for the package at the top.
+const findModule = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).origin or '')"
+
+func findEngine(ctx context.Context, e engine.Engine) string {
+	for _, program := range e.Spelling.Programs {
+		if path, err := exec.LookPath(program); err == nil {
+			return path
+		}
+	}
+	if path := provision.Installed(); e.Name == engine.LlamaCPP && path != "" {
+		return path + " (not on PATH)"
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	for _, program := range e.Spelling.Programs {
+		if top, _, isModule := strings.Cut(program, "."); isModule {
+			python := exec.CommandContext(ctx, "python3", "-B", "-c", findModule, top)
+			python.Dir, python.WaitDelay = "/", time.Second
+			if out, err := python.Output(); err == nil && len(out) > 1 {
+				return "python3 has the package " + top + ", at " + strings.TrimSpace(string(out))
+			}
+		}
+	}
+	return ""
+}
+
+func gpus(ctx context.Context) (checks []Check) {
+	check, all := Check{Area: "gpu", Name: "gpu"}, host.Devices(ctx)
+	visible := host.Visible(all)
+	for _, d := range visible {
+		detail := d.Name + ", driver " + d.Driver
+		if d.MemoryBytes != nil {
+			detail += ", " + size(*d.MemoryBytes)
+		}
+		check.Name = fmt.Sprint(d.Vendor, " ", d.Ordinal)
+		checks = append(checks, check.ok(detail))
+	}
+	switch tool := firstOnPath("nvidia-smi", "amd-smi"); {
+	case len(visible) > 0:
+		return checks
+	case len(all) > 0:
+		check = check.is(Warning, fmt.Sprintf("the environment hides every GPU, of %d", len(all)),
+			"Unset CUDA_VISIBLE_DEVICES, or ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES.")
+	case tool != "":
+		check = check.is(Warning, tool+" lists no GPU", "Run it to see why. The driver may not be loaded, or a container may lack the devices.")
+	default:
+		check = check.is(Absent, "neither nvidia-smi nor amd-smi is on PATH",
+			"If there is an NVIDIA or AMD GPU, install its driver's tools. Engines on a CPU or on Apple silicon need none.")
+	}
+	return []Check{check}
+}
+
+// containers contacts no daemon.
+func containers(context.Context) []Check {
+	check := Check{Area: "container", Name: "runtime"}
+	if path := firstOnPath(container.Runtimes...); path != "" {
+		return []Check{check.ok(path + " (found, and not run)")}
+	}
+	return []Check{check.is(Absent, "neither docker nor podman is on PATH", "Install one if a plan has server.container.")}
+}
+
+// sandboxed starts the sandbox, as scoring would.
+func sandboxed(ctx context.Context) []Check {
+	check := Check{Area: "sandbox", Name: "bubblewrap"}
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	pool, err := sandbox.Open(ctx, sandbox.Config{Program: "def handle(parts, step): return b''", MemoryBytes: 1 << 30})
+	if err != nil {
+		status := Absent
+		if firstOnPath("bwrap") != "" {
+			status = Warning
+		}
+		check = check.failed(status, err, "See docs/sandbox.md.")
+		*check.Remedy += " Only the tasks humaneval and humaneval+ need it."
+		return []Check{check}
+	}
+	defer pool.Close()
+	python, _, _ := strings.Cut(pool.Python(), " (")
+	python, _, _ = strings.Cut(python, " |")
+	return []Check{check.ok("runs " + python)}
+}
+
+func firstOnPath(programs ...string) string {
+	for _, program := range programs {
+		if path, err := exec.LookPath(program); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func size(bytes int64) string {
+	if bytes >= 1<<30 {
+		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}

@@ -1,0 +1,168 @@
+// Package matrix lays evaluations out as models by runtimes.
+//
+// A table holds only runs of the same items under the same measure. Every score stands
+// beside its empty and truncated counts, a blank cell never means zero, and one run
+// can never fill two cells.
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/evaluation"
+)
+
+// Matrix has a table for each task and data.
+type Matrix struct {
+	Tables []*Table `json:"tables"`
+}
+
+// Table is the runs of one task on one set of items.
+type Table struct {
+	Task  string `json:"task"`
+	Items int    `json:"items"`
+	// Scoring names the measure, where the task has several.
+	Scoring  *string  `json:"scoring"`
+	DataHash *string  `json:"data_hash"`
+	Runtimes []string `json:"runtimes"`
+	// Rows are in the order of their best scores.
+	Rows  []Row    `json:"rows"`
+	Notes []string `json:"notes"`
+
+	runs []*evaluation.Run
+}
+
+// Row is one model. Its cells follow Table.Runtimes, and are null where nothing was measured.
+type Row struct {
+	Model string  `json:"model"`
+	Cells []*Cell `json:"cells"`
+}
+
+// Cell is one run. All its figures are null once it is withdrawn.
+type Cell struct {
+	Name          string   `json:"name"`
+	Session       *string  `json:"session"`
+	Score         *float64 `json:"score"`
+	ScoreAnswered *float64 `json:"score_answered"`
+	// The counts are null for an import that has only totals.
+	Empty     *int `json:"empty"`
+	Truncated *int `json:"truncated"`
+	Errored   *int `json:"errored"`
+	Missing   *int `json:"missing"`
+	Imported  bool `json:"imported"`
+	Simulated bool `json:"simulated"`
+	// Withdrawn is the reason.
+	Withdrawn *string `json:"withdrawn"`
+}
+
+// Build places runs by their Model and Runtime. Where several share a cell, the last one fills it.
+func Build(runs []*evaluation.Run) (*Matrix, error) {
+	m := &Matrix{}
+	for _, r := range runs {
+		at := slices.IndexFunc(m.Tables, func(t *Table) bool { return t.fits(r) })
+		if at < 0 {
+			at, m.Tables = len(m.Tables), append(m.Tables, newTable(r))
+		}
+		m.Tables[at].place(r)
+	}
+	for _, t := range m.Tables {
+		if err := Distinct(t.runs); err != nil {
+			return nil, err
+		}
+		t.layOut()
+	}
+	return m, nil
+}
+
+// Distinct refuses a list that holds one run twice. Withdrawing either copy settles it.
+func Distinct(runs []*evaluation.Run) error {
+	for i, a := range runs {
+		for _, b := range runs[:i] {
+			if how := evaluation.SameEvidence(a, b); how != "" && a.Withdrawn == nil && b.Withdrawn == nil {
+				return badinput.Errorf("leave one out, or blank it with 'gainsay withdraw'",
+					"one run cannot fill two cells: %s and %s are the same evidence, since %s", placeOf(b), placeOf(a), how)
+			}
+		}
+	}
+	return nil
+}
+
+func placeOf(r *evaluation.Run) string {
+	return fmt.Sprintf("%q on %q (%s)", r.Model, r.Runtime, *cmp.Or(r.Session, &r.Name))
+}
+
+func newTable(r *evaluation.Run) *Table {
+	t := &Table{Task: r.Task, Items: r.Items, Notes: []string{}}
+	if r.Scoring != "" {
+		t.Scoring = &r.Scoring
+	}
+	if r.Data != "" {
+		t.DataHash = &r.Data
+	}
+	return t
+}
+
+func (t *Table) fits(r *evaluation.Run) bool {
+	return !slices.ContainsFunc(t.runs, func(other *evaluation.Run) bool {
+		return other.Scoring != r.Scoring || evaluation.DifferentData(other, r) != ""
+	})
+}
+
+func (t *Table) place(r *evaluation.Run) {
+	at := slices.IndexFunc(t.runs, func(other *evaluation.Run) bool { return other.Model == r.Model && other.Runtime == r.Runtime })
+	if at < 0 {
+		t.runs = append(t.runs, r)
+		return
+	}
+	t.Notes = append(t.Notes, fmt.Sprintf("A later run replaces %s.", placeOf(t.runs[at])))
+	t.runs[at] = r
+}
+
+func (t *Table) layOut() {
+	var models []string
+	var limits []int
+	for _, r := range t.runs {
+		models, t.Runtimes = append(models, r.Model), append(t.Runtimes, r.Runtime)
+		if r.MaxTokens > 0 && r.Withdrawn == nil {
+			limits = append(limits, r.MaxTokens)
+		}
+	}
+	if len(limits) > 0 && slices.Min(limits) != slices.Max(limits) {
+		t.Notes = append(t.Notes, fmt.Sprintf("The token limits differ, from %d to %d.", slices.Min(limits), slices.Max(limits)))
+	}
+	models = slices.Compact(slices.Sorted(slices.Values(models)))
+	t.Runtimes = slices.Compact(slices.Sorted(slices.Values(t.Runtimes)))
+	for _, model := range models {
+		t.Rows = append(t.Rows, Row{model, make([]*Cell, len(t.Runtimes))})
+	}
+	for _, r := range t.runs {
+		t.Rows[slices.Index(models, r.Model)].Cells[slices.Index(t.Runtimes, r.Runtime)] = cellOf(r)
+	}
+	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(b.best(), a.best()) })
+}
+
+func (r Row) best() float64 {
+	best := -1.0
+	for _, c := range r.Cells {
+		if c != nil && c.Score != nil {
+			best = max(best, *c.Score)
+		}
+	}
+	return best
+}
+
+func cellOf(r *evaluation.Run) *Cell {
+	c := &Cell{Name: r.Name, Session: r.Session, Imported: r.Imported, Simulated: r.Simulated, Withdrawn: r.Withdrawn}
+	if card := r.Scorecard; r.Withdrawn == nil {
+		c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered
+		if r.Itemised {
+			c.Empty = &card.Empty
+			c.Truncated = &card.Truncated
+			c.Errored = &card.Errored
+			c.Missing = &card.Missing
+		}
+	}
+	return c
+}

@@ -1,0 +1,70 @@
+package matrix
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/session/evaluation"
+)
+
+func run(model, runtime, data string, score float64) *evaluation.Run {
+	return &evaluation.Run{Items: 10, Data: data, Header: evaluation.Header{
+		Name: "run", Model: model, Runtime: runtime, Task: "qa", Itemised: true,
+		Scorecard: events.Scorecard{Items: 10, Empty: 2, Truncated: 1, Score: &score, Complete: true},
+	}}
+}
+
+func rendered(t *testing.T, render func(*Matrix, io.Writer) error, runs ...*evaluation.Run) string {
+	t.Helper()
+	var out strings.Builder
+	m, err := Build(runs)
+	if err == nil {
+		err = render(m, &out)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestOtherDataGetsATableOfItsOwnAndTheLastRunFillsACell(t *testing.T) {
+	totals := run("b", "y", "1", 0.6)
+	totals.Itemised = false
+	got := rendered(t, (*Matrix).Markdown, run("a", "x", "1", 0.7), run("a", "x", "1", 0.5), totals, run("a", "y", "2", 0.1))
+	want := `## qa, 10 items, data 1
+
+| model | x | y |
+|---|---|---|
+| b | — | 60.0% (? empty, ? truncated) |
+| a | 50.0% (2 empty, 1 truncated) | — |
+
+A later run replaces "a" on "x" (run).
+
+## qa, 10 items, data 2
+
+| model | y |
+|---|---|
+| a | 10.0% (2 empty, 1 truncated) |
+
+`
+	if !strings.HasPrefix(got, want) {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestUsersTextStaysTextAndAWithdrawnScoreIsGone(t *testing.T) {
+	const text = "<b>a|b</b>\n\x1b[31m"
+	withdrawn := run(text, text, "1", 0.875)
+	withdrawn.Withdrawn = new(text)
+	for name, c := range map[string]struct {
+		render func(*Matrix, io.Writer) error
+		banned string
+	}{"text": {(*Matrix).Text, "\x1b"}, "markdown": {(*Matrix).Markdown, "a|b"}, "html": {(*Matrix).HTML, "<b>a"}} {
+		got := rendered(t, c.render, withdrawn, run("m", "r", "1", 0.5))
+		if strings.Contains(got, c.banned) || strings.Contains(got, "87.5") || !strings.Contains(got, "withdrawn: ") || !strings.Contains(got, "2 empty, 1 truncated") {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package provision
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/diskcache"
+)
+
+var (
+	quantisation = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+	floatSuffix  = regexp.MustCompile(`(?i)([-._]b?f(16|32))?\.gguf$`)
+)
+
+// Quantize returns a copy of a GGUF model in another format, such as Q4_0, made
+// by the llama-quantize beside the server. The copy is cached until the model changes.
+func Quantize(ctx context.Context, serverPath, model, kind string) (path string, err error) {
+	kind = strings.ToLower(kind)
+	if !quantisation.MatchString(kind) {
+		return "", badinput.Errorf("Give a name that llama-quantize lists, such as Q4_0.", "%q is not a quantisation", kind)
+	}
+	if model, err = filepath.Abs(model); err != nil {
+		return "", errors.WithStack(err)
+	}
+	info, err := os.Stat(model)
+	if err != nil {
+		return "", badinput.Mark(errors.Wrap(err, "finding the model"), "Give the path of a GGUF file.")
+	}
+	cache, err := diskcache.Dir()
+	if err != nil {
+		return "", err
+	}
+	identity := sha256.Sum256(fmt.Append(nil, model, info.Size(), info.ModTime().UnixNano()))
+	name := floatSuffix.ReplaceAllString(info.Name(), "") + "-" + kind + ".gguf"
+	path = filepath.Join(cache, "models", fmt.Sprintf("%x", identity[:6]), name)
+
+	err = diskcache.Once(ctx, path, func() error {
+		tool, err := findQuantizer(serverPath)
+		if err != nil {
+			return err
+		}
+		partial := path + ".partial"
+		defer os.Remove(partial)
+		if err := run(ctx, exec.CommandContext(ctx, tool, model, partial, strings.ToUpper(kind))); err != nil {
+			return errors.WithHint(err, "Start from an F16, BF16 or F32 file, and check the free space in "+cache)
+		}
+		return os.Rename(partial, path)
+	})
+	if err != nil {
+		return "", errors.Wrapf(err, "quantising %s to %s", info.Name(), strings.ToUpper(kind))
+	}
+	return path, nil
+}
+
+// findQuantizer looks beside the server, beside what it links to, and on PATH.
+func findQuantizer(serverPath string) (string, error) {
+	const tool = "llama-quantize"
+	target, _ := filepath.EvalSymlinks(serverPath)
+	for _, neighbour := range []string{serverPath, target, tool} {
+		dir, _ := filepath.Split(neighbour)
+		if path, err := exec.LookPath(dir + tool); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.WithHint(errors.Newf("there is no %s beside %s or on PATH", tool, serverPath),
+		"It comes with llama.cpp. In a source build, run `cmake --build build --target llama-quantize`.")
+}

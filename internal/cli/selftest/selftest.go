@@ -1,0 +1,119 @@
+// Package selftest runs the scoring on replies whose grades are known beforehand. It
+// takes the path that a session takes, from the data file to the sandbox.
+package selftest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/scorecard"
+)
+
+// Result lists the checks that ran.
+type Result struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+	// Skipped gives each task that this machine cannot grade, with the cause.
+	Skipped []string `json:"skipped"`
+}
+
+// Check is one known answer.
+type Check struct {
+	Task string `json:"task"`
+	Case string `json:"case"`
+	Want string `json:"want"`
+	Got  string `json:"got"`
+}
+
+// Run checks one task, or all for the empty name. Only then may a code task be skipped for want of a sandbox.
+func Run(ctx context.Context, only string, unsandboxed bool) (*Result, error) {
+	return run(ctx, only, unsandboxed, task.Open)
+}
+
+type opener func(events.Accuracy, []byte) (task.Task, error)
+
+func run(ctx context.Context, only string, unsandboxed bool, open opener) (*Result, error) {
+	samples, err := task.Samples(only)
+	if err != nil {
+		return nil, err
+	}
+	if only == "" || only == colibriTask {
+		samples = append(samples, colibriSamples()...)
+	}
+	dir, err := os.MkdirTemp("", "gainsay-selftest-")
+	if err != nil {
+		return nil, errors.Wrap(err, "making a folder for the known answers")
+	}
+	defer os.RemoveAll(dir)
+	r := &Result{Checks: arithmetic(), Skipped: []string{}}
+	for _, s := range samples {
+		s.Spec.Unsandboxed = unsandboxed
+		checks, err := grade(ctx, s, dir, open)
+		switch {
+		case only == "" && task.RunsCode(s.Spec.Task) && badinput.Is(err):
+			r.Skipped = append(r.Skipped, s.Spec.Task+": "+err.Error())
+		case err != nil:
+			return nil, errors.Wrapf(err, "checking %s", s.Spec.Task)
+		}
+		r.Checks = append(r.Checks, checks...)
+	}
+	r.OK = !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Got != c.Want })
+	return r, nil
+}
+
+func grade(ctx context.Context, s task.Sample, dir string, open opener) (checks []Check, err error) {
+	path := ""
+	if s.Data != "" {
+		path = filepath.Join(dir, "items.jsonl")
+		if err := os.WriteFile(path, []byte(s.Data), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	blob, err := task.Prepare(ctx, &s.Spec, path, 1, nil)
+	if err != nil {
+		return nil, err
+	}
+	t, err := open(s.Spec, blob)
+	if err != nil {
+		return nil, err
+	}
+	if closer, ok := t.(io.Closer); ok {
+		defer closer.Close()
+	}
+	for _, c := range s.Cases(t.Question(0)) {
+		got, _, _ := t.Grade(ctx, 0, c.Tries)
+		checks = append(checks, Check{s.Spec.Task, c.Name, string(c.Want), string(got)})
+	}
+	return checks, ctx.Err()
+}
+
+// arithmetic checks the counting, against figures worked out from the definitions.
+func arithmetic() []Check {
+	const c, w = events.Correct, events.Wrong
+	check := func(name, want string, got *float64) Check {
+		value := math.NaN()
+		if got != nil {
+			value = *got
+		}
+		return Check{"counting", name, want, fmt.Sprintf("%.6f", value)}
+	}
+	card := scorecard.Sheet{c, c, c, w, events.Empty, events.Truncated}.Card()
+	return []Check{
+		check("score of 3 correct in 6", "0.500000", card.Score),
+		check("score_answered leaves out silence", "0.750000", card.ScoreAnswered),
+		check("no score while an answer is missing", "NaN", scorecard.Sheet{c, events.Missing}.Card().Score),
+		check("pass@5 of 3 correct in 10", "0.916667", scorecard.Sheet{c, c, c, w, w, w, w, w, w, w}.PassAt(5, 1)),
+		check("McNemar p of 1 against 9", "0.021484", new(stats.McNemar(1, 9))),
+	}
+}

@@ -1,0 +1,182 @@
+// Package decidetest plays the launcher and the scorer in memory, round the real
+// Decide and the real fold. Tests and calibration use it to run whole sessions
+// against a known truth, with no store, process or clock.
+package decidetest
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/sharedstate"
+)
+
+// maxSteps turns a gate that never ends into an error.
+const maxSteps = 1_000_000
+
+// Plan returns a plan with the default rules, no accuracy task and a fixed
+// measurement. Each variant sets the variable of its own name, so that a [World]
+// can tell from Launch.Env which variants a launch holds.
+func Plan(variants ...string) events.Plan {
+	plan := events.Plan{
+		Name: "test", Seed: 1,
+		Server: events.Server{Baseline: events.Launch{Engine: "openai", Argv: []string{"server", "--port", "{port}"}}},
+		Workload: &events.Workload{
+			Kind: events.KindSynthetic, OutputTokens: &events.Range{Min: 100, Max: 100}, Concurrency: 4, Requests: new(16), WarmupRequests: 4,
+		},
+		Grading: events.Grading{
+			Mode: events.ModeTune, BenchmarkMode: "synthetic", Objective: "output_throughput",
+			MinGainPct: 1, MaxLossPct: 2, NoisePct: 5, FalseKeepRate: 0.01, MaxPairs: 8,
+		},
+	}
+	for _, name := range variants {
+		plan.Variants = append(plan.Variants, events.Variant{Name: name, ArgsMode: "append", ExtraEnvs: map[string]string{name: "1"}})
+	}
+	return plan
+}
+
+// Task returns an accuracy task with the default margin.
+func Task(items int) *events.Accuracy {
+	return &events.Accuracy{Task: "qa", Items: items, Repeats: 1, MaxDropPct: 2, When: events.BeforeKeep}
+}
+
+// Throughput returns a valid measurement with that output throughput.
+func Throughput(tokensPerS float64) events.Metrics {
+	return events.Metrics{Valid: true, OutputThroughput: &tokensPerS}
+}
+
+// World is the truth behind a session. It is called once for each launch, in order.
+type World func(*events.TrialRequested, events.Trial) Server
+
+// Server is how one launch behaves.
+type Server struct {
+	// Measure is called for each load, and Answer for each question.
+	Measure func(events.Load) events.Metrics
+	Answer  func(question int) events.Status
+	Quality *events.Quality
+	// Failure ends the launch after FailAfter loads and answers together.
+	Failure   *events.Failure
+	FailAfter int
+	// Boot is a minute when zero. Each load takes ten seconds, and each answer 100 ms.
+	Boot time.Duration
+}
+
+// Session is a session in memory.
+type Session struct {
+	State sharedstate.State
+	// OnEvent, if set, sees each event after the fold has.
+	OnEvent func(*events.Event)
+
+	now   time.Time
+	count int
+	next  map[events.Chain]int
+	err   error
+}
+
+// Start records the plan.
+func (s *Session) Start(plan events.Plan) {
+	s.next = map[events.Chain]int{}
+	s.Append(events.Control("s"), &events.SessionStarted{Plan: plan, Rules: stats.Version})
+}
+
+// Append folds in one event, whose id and hash are a serial number.
+func (s *Session) Append(chain events.Chain, data events.Payload, causes ...events.Ref) events.Ref {
+	e := s.event(chain, data, s.now)
+	e.Causes = causes
+	s.fold(e)
+	return e.Ref()
+}
+
+func (s *Session) event(chain events.Chain, data events.Payload, at time.Time) *events.Event {
+	s.count++
+	id := strconv.Itoa(s.count)
+	return &events.Event{ID: id, Hash: id, Time: at, Chain: chain, Data: data}
+}
+
+func (s *Session) fold(e *events.Event) {
+	e.Index, s.now = s.next[e.Chain], e.Time
+	s.next[e.Chain]++
+	if err := s.State.Apply(e); err != nil && s.err == nil {
+		s.err = err
+	}
+	if s.OnEvent != nil {
+		s.OnEvent(e)
+	}
+}
+
+// Elapsed is the simulated time since the start.
+func (s *Session) Elapsed() time.Duration { return s.now.Sub(time.Time{}) }
+
+// Decide appends decisions until the gate has to wait.
+func (s *Session) Decide() {
+	for s.err == nil {
+		drafts := decide.Decide(&s.State)
+		if len(drafts) == 0 {
+			return
+		}
+		for _, d := range drafts {
+			s.Append(events.Decisions("s"), d.Data, d.Causes...)
+		}
+		if s.next[events.Decisions("s")] > maxSteps {
+			s.err = errors.New("the gate does not stop")
+		}
+	}
+}
+
+// Finish plays the session to its end, one attempt at a time.
+func (s *Session) Finish(world World) error {
+	for s.Decide(); s.err == nil && !s.State.Ended.Known(); s.Decide() {
+		s.Play(world)
+	}
+	return s.err
+}
+
+var errStuck = errors.New("the gate waits, and no attempt is waiting for a launcher")
+
+// Play runs and scores the oldest open attempt.
+func (s *Session) Play(world World) {
+	a := s.State.Open()
+	if a == nil || a.Claim.Known() {
+		s.err = errStuck
+		return
+	}
+	for _, e := range s.script(a, world) {
+		s.fold(e)
+	}
+}
+
+// FinishOn plays the session to its end on that many slots, whose events interleave by simulated time.
+func (s *Session) FinishOn(slots int, world World) error {
+	s.Append(events.Decisions("s"), &events.CapacityObserved{Slots: slots})
+	var running []*lease
+	for s.Decide(); s.err == nil && !s.State.Ended.Known(); {
+		for _, l := range running {
+			l.stopIfRevoked(s)
+		}
+		running = slices.DeleteFunc(running, func(l *lease) bool { return len(l.rest) == 0 })
+		for _, a := range s.State.Unsettled {
+			if !a.Claim.Known() && !a.Closed() && len(running) < slots {
+				l := &lease{attempt: a, rest: s.script(a, world)}
+				l.advance(s)
+				running = append(running, l)
+			}
+		}
+		if !s.State.Hardware.Known() && len(running) > 0 {
+			s.Decide()
+			continue
+		}
+		if len(running) == 0 {
+			return errStuck
+		}
+		switch slices.MinFunc(running, func(a, b *lease) int { return a.rest[0].Time.Compare(b.rest[0].Time) }).advance(s).(type) {
+		case *events.AttemptEnded, *events.EvalScored:
+			s.Decide()
+		}
+	}
+	return s.err
+}

@@ -1,0 +1,164 @@
+// Package sessionstest stores whole sessions for tests and benchmarks. The real gate
+// decides them, and a [decidetest.World] stands in for servers.
+package sessionstest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/decide"
+)
+
+const (
+	// appendEvents is the most that one append may hold.
+	appendEvents = 1000
+	gradesEach   = 16
+)
+
+// Session describes a session to store.
+type Session struct {
+	Plan events.Plan
+	// World gives each launch's Measure and Answer, and a Failure at boot.
+	World decidetest.World
+	// Requests, if set, gives the batches of records of each load.
+	Requests [][]events.Request
+	// Ready, if set, says what a launch serves.
+	Ready func(events.Launch) events.TrialReady
+	// Reply is the text of every answer.
+	Reply    string
+	Hardware string
+}
+
+// Speeds returns a world with 0.1 % of noise and only right answers, in which each variant
+// of a [decidetest.Plan] multiplies every speed by its factor. A factor of 0 crashes.
+func Speeds(tokensPerS float64, factors map[string]float64) decidetest.World {
+	random := rand.New(rand.NewPCG(1, 1))
+	return func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
+		speed := tokensPerS * (1 + random.NormFloat64()/1000)
+		for name, factor := range factors {
+			if trial.Launch.Env[name] != "" {
+				speed *= factor
+			}
+		}
+		if speed == 0 {
+			return decidetest.Server{Failure: &events.Failure{Cause: events.Crashed, Detail: "exit status 1"}}
+		}
+		return decidetest.Server{
+			Measure: func(events.Load) events.Metrics {
+				return events.Metrics{
+					Valid: true, Completed: new(16), OutputThroughput: &speed, InputThroughput: new(4 * speed), TotalThroughput: new(5 * speed),
+					E2ENormIntvtyP90: new(speed / 10), TTFTMeanMS: new(1e5 / speed), TPOTP90MS: new(1e4 / speed), E2ELMeanMS: new(1e6 / speed),
+				}
+			},
+			Answer: func(int) events.Status { return events.Correct },
+		}
+	}
+}
+
+type writer struct {
+	testing.TB
+	log   *eventlog.Log
+	view  summary.View
+	heads map[events.Chain]*events.Event
+}
+
+// Store runs the session to its end, and returns its view.
+func (s Session) Store(t testing.TB, log *eventlog.Log) *summary.View {
+	t.Helper()
+	w := &writer{TB: t, log: log, heads: map[events.Chain]*events.Event{}}
+	id, err := sessions.Start(t.Context(), log, s.Plan, nil)
+	testenv.Check(w, err)
+	testenv.Check(w, log.Reader(eventlog.Filter{Session: id}).Read(t.Context(), w.view.Apply))
+	for state := &w.view.State; !state.Ended.Known(); {
+		if drafts := decide.Decide(state); len(drafts) > 0 {
+			w.append(events.Decisions(id), drafts)
+		} else {
+			s.play(w, id, state.Open().Request.Data)
+		}
+	}
+	return &w.view
+}
+
+func (w *writer) append(chain events.Chain, drafts []events.Draft) (all []*events.Event) {
+	for part := range slices.Chunk(drafts, appendEvents) {
+		stored, err := w.log.Append(w.Context(), chain, w.heads[chain], part...)
+		testenv.Check(w, err)
+		for _, e := range stored {
+			testenv.Check(w, w.view.Apply(e))
+		}
+		w.heads[chain], all = stored[len(stored)-1], append(all, stored...)
+	}
+	return all
+}
+
+func (s Session) play(w *writer, id string, request *events.TrialRequested) {
+	var drafts []events.Draft
+	add := func(data events.Payload) { drafts = append(drafts, events.Draft{Data: data}) }
+	add(&events.AttemptClaimed{Host: events.Host{Name: "host"}, Hardware: s.Hardware, Lease: time.Hour})
+	var failure *events.Failure
+	var statuses []events.Status
+	for i, trial := range request.Trials {
+		server := s.World(request, trial)
+		add(&events.TrialStarted{Trial: i, Argv: trial.Launch.Argv, Env: trial.Launch.Env})
+		if failure = server.Failure; failure != nil {
+			add(&events.TrialEnded{Trial: i, Failure: failure})
+			break
+		}
+		ready := events.TrialReady{Model: events.Model{Name: "model"}}
+		if s.Ready != nil {
+			ready = s.Ready(trial.Launch)
+		}
+		ready.Trial = i
+		add(&ready)
+		for n, load := range trial.Loads {
+			for _, batch := range s.Requests {
+				add(&events.RequestsRecorded{Trial: i, Load: n, Requests: batch})
+			}
+			add(&events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load)})
+		}
+		for _, q := range questions(trial.Questions) {
+			reply := events.Reply{Text: &s.Reply, FinishReason: new("stop"), OutputTokens: new(len(s.Reply) / 4), Duration: 123456789}
+			add(&events.ItemAnswered{Trial: i, Question: q, ItemID: fmt.Sprintf("%03d", q), Tries: []events.Reply{reply}})
+			statuses = append(statuses, server.Answer(q))
+		}
+		add(&events.TrialEnded{Trial: i, Duration: time.Second})
+	}
+	add(&events.AttemptEnded{Failure: failure})
+	stored := w.append(events.Attempt(id, request.Attempt), drafts)
+	if !slices.ContainsFunc(request.Trials, func(t events.Trial) bool { return t.Questions != nil }) {
+		return
+	}
+	var grades []events.Grade
+	for _, e := range stored {
+		if answer, ok := e.Data.(*events.ItemAnswered); ok {
+			grades = append(grades, events.Grade{Question: answer.Question, Answer: e.Ref(), Status: statuses[len(grades)], Detail: "220"})
+		}
+	}
+	drafts = nil
+	for part := range slices.Chunk(grades, gradesEach) {
+		drafts = append(drafts, events.Draft{Data: &events.AnswersGraded{Grades: part}, Causes: []events.Ref{part[len(part)-1].Answer}})
+	}
+	add(&events.EvalScored{Through: stored[len(stored)-1].Ref(), Graded: len(grades)})
+	w.append(events.Scoring(id, request.Attempt), drafts)
+}
+
+func questions(asked *events.Questions) (all []int) {
+	if asked == nil {
+		return nil
+	}
+	for _, span := range asked.Ranges {
+		for q := span.Min; q <= span.Max; q++ {
+			all = append(all, q)
+		}
+	}
+	return all
+}

@@ -1,0 +1,184 @@
+// Package engine describes inference servers as data: how each spells its
+// flags, where it listens, how it fails, what it reports about itself, and what
+// is worth tuning on it.
+//
+// It does no I/O. A caller fetches the paths that an Engine names and hands the
+// bodies back for reading. To add an engine, describe it in a file of its own,
+// list it in engines and its variables in variablePrefixes, give it a row in the
+// conformance test and a plan in examples, and regenerate the schemas.
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/argv"
+)
+
+// The names of the engines.
+const (
+	LlamaCPP = "llamacpp"
+	VLLM     = "vllm"
+	SGLang   = "sglang"
+	ATOM     = "atom"
+	MLX      = "mlx"
+	Ollama   = "ollama"
+	OpenAI   = "openai"
+	Script   = "script"
+	Colibri  = "colibri"
+)
+
+// Engine describes one kind of server. Flags go by their main names.
+type Engine struct {
+	Name     string
+	Spelling argv.Spelling
+	// Serverless says that the command runs to its end and listens on no port.
+	Serverless bool
+	// AddsAddress says that the server is known to take HostFlag and the first
+	// of PortFlags, so that they can be added to a line that lacks them.
+	AddsAddress bool
+	HostFlag    string
+	PortFlags   []string
+	// AddressVariable takes host:port, for a server that has no flag for either.
+	AddressVariable string
+	// HealthPath answers 200 once the model has loaded. It is empty where there
+	// is none. Only a generation proves readiness; this says when to try one.
+	HealthPath string
+	// LoadsOnRequest says that the server listens before it has a model, and holds
+	// a request until it has. It answers a failed load with an error, and lives on.
+	LoadsOnRequest bool
+	// EndsEarly says that the server disregards ignore_eos, so that a reply may be shorter than asked for.
+	EndsEarly bool
+	// The first of InfoPaths that answers serves the body that ReadInfo takes, and
+	// MetricsPath the one for ReadCounters. A server may lack them, or have them turned off.
+	InfoPaths   []string
+	MetricsPath string
+	// ModelFlags are the ways of choosing the weights; one stands in for another.
+	ModelFlags []string
+	// ServingFlags are needed to reach the model, so replace mode keeps them.
+	ServingFlags []string
+	// Variables are engine variables for this engine alone, whose names are too
+	// plain for [IsEngineVariable] to claim everywhere.
+	Variables []string
+
+	// Catalogue is what is worth tuning, in the YAML that docs/catalogue.md describes.
+	Catalogue string
+	Help      Help
+	Image     Image
+	// Install tells a user how to get it.
+	Install string
+	// DefaultPort is where it listens unasked.
+	DefaultPort int
+	// Desktop says that it mostly serves a few users on a small machine, so that a first plan asks less of it.
+	Desktop bool
+	// ManyModels says that it serves every model on its disk, so that a plan may have to choose.
+	ManyModels bool
+
+	// modelVariable names the weights when no flag does.
+	modelVariable string
+	// oneModel says that it refuses a model flag beside `serve MODEL`.
+	oneModel bool
+	// chooseModel replaces the choice of the first model that the server lists.
+	chooseModel func(flags []argv.Flag, listed []string) (string, error)
+	// keyVariables set the API key when --api-key does not.
+	keyVariables []string
+	// fingerprint is the system_fingerprint of every reply, where that is fixed. replyVersion reads one that is not.
+	fingerprint  string
+	replyVersion func(fingerprint string) string
+	counters     counterNames
+	signatures   []signature
+	// speculation holds prefixes of the flags that turn speculative decoding on, and speculationEnv the variables that do.
+	speculation, speculationEnv []string
+}
+
+var (
+	engines = []Engine{llamacpp, vllm, sglang, atom, mlx, ollama, openai, script, colibri}
+
+	// openai is any OpenAI-compatible command. Its flags are the customary ones.
+	openai = Engine{
+		Name:         OpenAI,
+		HostFlag:     "--host",
+		PortFlags:    []string{"--port", "--server-port"},
+		ModelFlags:   []string{"--model", "--model-path"},
+		ServingFlags: []string{"--api-key", "--served-model-name"},
+		speculation:  []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
+	}
+	script = Engine{Name: Script, Serverless: true}
+)
+
+// All lists the engines.
+func All() []Engine { return slices.Clone(engines) }
+
+// Names lists the engines' names.
+func Names() []string {
+	names := make([]string, len(engines))
+	for i, e := range engines {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// Get returns the engine of that name. An unknown name is bad input.
+func Get(name string) (Engine, error) {
+	for _, e := range engines {
+		if e.Name == name {
+			return e, nil
+		}
+	}
+	return Engine{}, badinput.Errorf(
+		"The engines are "+strings.Join(Names(), ", ")+". Use openai for any other OpenAI-compatible server.",
+		"the engine %q is not supported by this version", name)
+}
+
+// Guess returns the engine that a command starts, or openai when it names none.
+func Guess(words []string) Engine {
+	for _, e := range engines {
+		if e.Spelling.Runs(words) {
+			return e
+		}
+	}
+	return openai
+}
+
+// KnowsAddress reports whether the server can be given its address without a {port} in its launch.
+func (e Engine) KnowsAddress() bool { return e.AddsAddress || e.AddressVariable != "" }
+
+var variablePrefixes = strings.Fields(`AITER_ ATOM_ COLI_ FLASHINFER_ GGML_ GOMP_ HSA_ KMP_ LLAMA_ MKL_ MLX_ NCCL_ OLLAMA_
+	OMP_ OPENBLAS_ PYTORCH_ RCCL_ SGLANG_ SGL_ TORCHINDUCTOR_ TORCH_ TRITON_ VLLM_`)
+
+// IsEngineVariable reports whether a variable of this name can change how an
+// engine performs. Such variables are recorded in the plan, and never inherited.
+// Those that pick devices are not among them, since they belong to the host.
+func IsEngineVariable(name string) bool {
+	return slices.ContainsFunc(variablePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// APIKey returns a key that the launched server will accept, as the launch
+// writes it (so perhaps as ${secret:NAME}), or "" when it sets none.
+func (e Engine) APIKey(words []string, env map[string]string) string {
+	key, ok := argv.Value(e.Spelling.Parse(words).Flags, "--api-key")
+	for _, name := range e.keyVariables {
+		if !ok {
+			key, ok = env[name]
+		}
+	}
+	// llama-server takes several, with commas between.
+	key, _, _ = strings.Cut(key, ",")
+	return key
+}
+
+// Speculates reports whether a launch turns on speculative decoding, whose gain
+// depends on how predictable the text is.
+func (e Engine) Speculates(flags []argv.Flag, env map[string]string) bool {
+	isOn := func(value string) bool {
+		return !slices.Contains([]string{"", "0", "none", "off", "false"}, strings.ToLower(value))
+	}
+	for _, f := range flags {
+		named := slices.ContainsFunc(e.speculation, func(prefix string) bool { return strings.HasPrefix(f.Name, prefix) })
+		if named && (len(f.Values) == 0 || isOn(f.Values[0])) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(e.speculationEnv, func(name string) bool { return isOn(env[name]) })
+}

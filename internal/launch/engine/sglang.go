@@ -1,0 +1,62 @@
+package engine
+
+import (
+	_ "embed" // for its files
+
+	"gainsay/events"
+	"gainsay/internal/launch/argv"
+)
+
+// sglangFlags names the flags of SGLang 1.0.1.
+//
+//go:embed sglang_flags.txt
+var sglangFlags string
+
+//go:embed sglang_catalogue.yaml
+var sglangCatalogue string
+
+var sglang = Engine{
+	Name: SGLang,
+	Spelling: argv.Spelling{
+		Programs: []string{"sglang", "sglang.launch_server"},
+		MainName: argparseNames(sglangFlags),
+		LastWins: true,
+	},
+	AddsAddress:  true,
+	HostFlag:     "--host",
+	PortFlags:    []string{"--port"},
+	HealthPath:   "/health",
+	InfoPaths:    []string{"/server_info", "/get_server_info"},
+	MetricsPath:  "/metrics", // served only with --enable-metrics
+	ModelFlags:   []string{"--model-path"},
+	ServingFlags: []string{"--api-key", "--served-model-name"},
+
+	Catalogue: sglangCatalogue,
+	Help: Help{
+		Flags: []string{"--help"}, Verbs: []string{"serve"}, Package: "sglang", Abbreviates: true,
+		Hidden: []string{"--forward-pass-metrics-ipc-name", "--forward-pass-metrics-worker-id", "--model-type"},
+	},
+	Image:       Image{Default: "lmsysorg/sglang:latest", NVIDIA: "lmsysorg/sglang:latest", SharesMemory: true},
+	Install:     "`pip install sglang`, or activate the environment that has it.",
+	DefaultPort: 30000,
+
+	counters: counterNames{
+		prefix:       "sglang:",
+		cacheHits:    "cached_tokens_total",
+		cacheQueries: "prompt_tokens_total",
+		preemptions:  "num_retracted_requests_total",
+		draftSteps:   "spec_verify_calls_total",
+		generated:    "generation_tokens_total",
+	},
+	speculation: []string{"--speculative-algorithm"},
+	signatures: []signature{
+		{text: "The memory capacity is unbalanced", cause: events.GPUOccupied},
+		{text: "Not enough memory. Please try to increase --mem-fraction-static", cause: events.OutOfMemory},
+		{text: "leave no GPU memory for the KV cache", cause: events.OutOfMemory},
+		{text: "is greater than the derived context_length", cause: events.BadArgument},
+		{text: "was removed in SGLang", cause: events.BadArgument},
+		{text: "Capture cuda graph failed", cause: events.Crashed, vague: true},
+		{text: "Scheduler hit an exception", cause: events.Crashed, vague: true},
+		{text: "scheduler died during initialization", cause: events.Crashed, vague: true},
+	},
+}

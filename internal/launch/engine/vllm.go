@@ -1,0 +1,74 @@
+package engine
+
+import (
+	_ "embed" // for its files
+
+	"gainsay/events"
+	"gainsay/internal/launch/argv"
+)
+
+// vllmFlags names the flags of vLLM 0.35.0. A negated switch has its own line,
+// where --disable-x is another name for --no-enable-x.
+//
+//go:embed vllm_flags.txt
+var vllmFlags string
+
+//go:embed vllm_catalogue.yaml
+var vllmCatalogue string
+
+var vllm = Engine{
+	Name: VLLM,
+	Spelling: argv.Spelling{
+		Programs: []string{"vllm", "vllm.entrypoints.openai.api_server"},
+		MainName: argparseNames(vllmFlags),
+		Attached: map[string]string{"-O": "--optimization-level"},
+		LastWins: true,
+		Dotted:   true,
+	},
+	AddsAddress:  true,
+	HostFlag:     "--host",
+	PortFlags:    []string{"--port"},
+	HealthPath:   "/health",
+	InfoPaths:    []string{"/version"},
+	MetricsPath:  "/metrics",
+	ModelFlags:   []string{"--model"},
+	ServingFlags: []string{"--api-key", "--hf-token", "--served-model-name"},
+
+	Catalogue: vllmCatalogue,
+	Help: Help{
+		// Newer versions list only their groups under --help, and older ones lack --help=all.
+		Flags: []string{"--help=all", "--help"}, Verbs: []string{"serve"}, Package: "vllm", Underscores: true, Abbreviates: true,
+		// Without a device, it fails before it has built its parser.
+		EnvWithoutGPU: []string{"VLLM_TARGET_DEVICE=cpu"},
+		Hidden:        []string{"--model", "--headless-client-handshake-address"},
+	},
+	Image: Image{
+		Default: "vllm/vllm-openai:latest", NVIDIA: "vllm/vllm-openai:latest", AMD: "vllm/vllm-openai-rocm:latest",
+		Pattern: "vllm-openai*", Entrypoint: []string{"vllm", "serve"}, SharesMemory: true,
+	},
+	Install:     "`pip install vllm`, or activate the environment that has it.",
+	DefaultPort: 8000,
+
+	keyVariables: []string{"VLLM_API_KEY"},
+	oneModel:     true,
+	counters: counterNames{
+		prefix:       "vllm:",
+		cacheHits:    "prefix_cache_hits_total",
+		cacheQueries: "prefix_cache_queries_total",
+		preemptions:  "num_preemptions_total",
+		draftSteps:   "spec_decode_num_drafts_total",
+		draftsTaken:  "spec_decode_num_accepted_tokens_total",
+	},
+	speculation: []string{"--speculative-", "--spec-"},
+	signatures: []signature{
+		{text: "is less than desired GPU memory utilization", cause: events.GPUOccupied},
+		{text: "No available memory for the cache blocks", cause: events.OutOfMemory},
+		{text: "larger than the available KV cache memory", cause: events.OutOfMemory},
+		{text: "is greater than the derived max_model_len", cause: events.BadArgument},
+		{text: "validation error for", cause: events.BadArgument},
+		{text: "validation errors for", cause: events.BadArgument},
+		{text: "Invalid JSON", cause: events.BadArgument},
+		{text: "Engine core initialization failed", cause: events.Crashed, vague: true},
+		{text: "WorkerProc hit an exception", cause: events.Crashed, vague: true},
+	},
+}

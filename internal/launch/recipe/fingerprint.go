@@ -1,0 +1,49 @@
+package recipe
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+)
+
+// Fingerprint is equal for launches that differ only in how flags are spelled
+// or ordered, in the layout of JSON, or in unsetting what is never inherited.
+func Fingerprint(l events.Launch) string {
+	h := sha256.New()
+	section := func(words ...string) { fmt.Fprintf(h, "%q\n", words) }
+	section(l.Engine)
+	if l.GPUs != nil {
+		fmt.Fprintln(h, *l.GPUs)
+	}
+	if c := l.Container; c != nil {
+		section(*cmp.Or(c.Runtime, new("")), c.Image)
+		section(container.Meaning(c.RunArgs)...)
+	}
+	if d, err := open(l); err == nil {
+		s := d.engine.Spelling
+		section(slices.Concat(d.line.Program, d.line.Positional, d.line.Tail)...)
+		section(s.Meaning(d.line.Flags)...)
+		section(d.carried.Positional...)
+		section(s.Meaning(d.carried.Flags)...)
+	} else { // An engine from a later version: only the same words are surely the same.
+		section(l.Argv...)
+		section(l.EnvArgs...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
+		section(name, l.Env[name])
+	}
+	unset := slices.DeleteFunc(slices.Clone(l.Unset), func(name string) bool {
+		_, set := l.Env[name]
+		return set || engine.IsEngineVariable(name) && l.Container == nil // An image may set one.
+	})
+	slices.Sort(unset)
+	section(slices.Compact(unset)...)
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}

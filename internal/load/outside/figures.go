@@ -1,0 +1,144 @@
+package outside
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/load/metrics"
+)
+
+// maxFailedPct is the same bound that Gainsay's own load client has.
+const maxFailedPct = 1
+
+// maxFigure keeps counts exact, and sums and products finite.
+const maxFigure = 1 << 53
+
+// figures gathers what a file says, before it is judged.
+type figures struct {
+	events.Metrics
+	// failedPct stands in where a file gives a rate of failures and no count.
+	failedPct *float64
+	// malformed names the first value that cannot be a measurement.
+	malformed string
+	// disowned holds the benchmark's own objections to its run.
+	disowned []fault
+}
+
+// get returns the first of keys that o has.
+func (f *figures) get(o object, keys ...string) *float64 {
+	for _, key := range keys {
+		if absent(o[key]) {
+			continue
+		}
+		if v, ok := number(o[key]); ok && v >= 0 && v < maxFigure {
+			return &v
+		}
+		f.complain("%s is %.40s, which is not a number from 0 up", key, o[key])
+	}
+	return nil
+}
+
+func (f *figures) complain(format string, args ...any) {
+	if f.malformed == "" {
+		f.malformed = fmt.Sprintf(format, args...)
+	}
+}
+
+// latencies gives the places of each latency's mean, p50, p90 and p99.
+func (f *figures) latencies() map[string][4]**float64 {
+	return map[string][4]**float64{
+		"ttft": {&f.TTFTMeanMS, &f.TTFTP50MS, &f.TTFTP90MS, &f.TTFTP99MS},
+		"tpot": {&f.TPOTMeanMS, &f.TPOTP50MS, &f.TPOTP90MS, &f.TPOTP99MS},
+		"itl":  {&f.ITLMeanMS, &f.ITLP50MS, &f.ITLP90MS, &f.ITLP99MS},
+		"e2el": {&f.E2ELMeanMS, &f.E2ELP50MS, &f.E2ELP90MS, &f.E2ELP99MS},
+	}
+}
+
+// noteSubmission takes AgentX's word for it when a run breaks the scenario's rules.
+func (f *figures) noteSubmission(o object) {
+	if valid := o["submission_valid"]; !absent(valid) && !as[bool](valid) {
+		why := strings.Join(as[[]string](o["submission_invalid_reasons"]), "; ")
+		f.disowned = append(f.disowned, *faultf(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
+	}
+}
+
+func (f *figures) judge(script bool) events.Metrics {
+	if bad := f.unusable(script); bad != nil {
+		m := Invalid(bad.reason, bad.problem)
+		m.Completed, m.Failed = f.Completed, f.Failed
+		return m
+	}
+	f.derive()
+	faults := f.disowned
+	if f.Failed != nil && f.Completed != nil && (*f.Failed)*100 > maxFailedPct*(*f.Failed+*f.Completed) {
+		faults = append(faults, *faultf(metrics.FailedRequests, "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed))
+	} else if f.failedPct != nil && *f.failedPct > maxFailedPct {
+		faults = append(faults, *faultf(metrics.FailedRequests, "%.3g %% of requests failed", *f.failedPct))
+	}
+	f.Valid, f.InvalidReasons, f.Problems = len(faults) == 0, []string{}, []string{}
+	for _, bad := range faults {
+		f.InvalidReasons = append(f.InvalidReasons, bad.reason)
+		f.Problems = append(f.Problems, bad.problem)
+	}
+	return f.Metrics
+}
+
+func (f *figures) unusable(script bool) *fault {
+	switch {
+	case f.malformed != "":
+		return faultf(Malformed, "%s", f.malformed)
+	case f.Completed != nil && *f.Completed == 0:
+		return faultf(NoneCompleted, "the benchmark completed no request")
+	case f.OutputThroughput == nil:
+		return faultf(Malformed, "the result has no output_throughput")
+	case *f.OutputThroughput == 0:
+		return faultf(NoOutput, "the result's output_throughput is 0")
+	case f.Completed == nil && !script:
+		return faultf(Malformed, "the result does not say how many requests completed")
+	}
+	return nil
+}
+
+// derive adds the two throughputs that follow exactly from others.
+func (f *figures) derive() {
+	if f.InputThroughput == nil && f.InputTokens != nil && f.DurationS != nil && *f.DurationS > 1e-9 {
+		f.InputThroughput = new(float64(*f.InputTokens) / *f.DurationS)
+	}
+	if f.TotalThroughput == nil && f.InputThroughput != nil {
+		f.TotalThroughput = new(*f.InputThroughput + *f.OutputThroughput)
+	}
+}
+
+func count(v *float64) *int {
+	if v == nil {
+		return nil
+	}
+	return new(int(math.Round(*v)))
+}
+
+// positive scales v. These tools write 0 for a latency that had no samples.
+func positive(v *float64, scale float64) *float64 {
+	if v == nil || *v == 0 {
+		return nil
+	}
+	return new(*v * scale)
+}
+
+// interactivity is tokens a second at the slow tail: the 90th percentile of
+// seconds per token, by linear interpolation, inverted.
+func interactivity(secondsPerToken []float64) *float64 {
+	if len(secondsPerToken) == 0 {
+		return nil
+	}
+	slices.Sort(secondsPerToken)
+	last := len(secondsPerToken) - 1
+	whole, part := math.Modf(0.9 * float64(last))
+	low, high := secondsPerToken[int(whole)], secondsPerToken[min(int(whole)+1, last)]
+	if rate := 1 / (low + part*(high-low)); !math.IsInf(rate, 0) && !math.IsNaN(rate) {
+		return &rate
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package workload
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+)
+
+// rowError places an error in a user's file.
+func rowError(path string, line int, err error, hint string) error {
+	return badinput.Mark(errors.Wrapf(err, "%s:%d", path, line), hint)
+}
+
+// field returns the first of the named fields that a row has and has not left blank.
+func field(row input.Row, names ...string) (name, value string) {
+	for _, name := range names {
+		if value := row.Fields[name]; strings.TrimSpace(value) != "" {
+			return name, value
+		}
+	}
+	return names[0], ""
+}
+
+// number reads a number from 0 to limit.
+func number(name, text string, limit float64) (float64, error) {
+	if text == "" {
+		return 0, errors.Newf("%s is missing", name)
+	}
+	x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || !(x >= 0 && x <= limit) {
+		return 0, errors.Newf("%s must be a plain number from 0 to %.0f, not %.40q", name, limit, text)
+	}
+	return x, nil
+}
+
+// tokenCount reads a whole number of at least least. It takes 128.0, which data frames write.
+func tokenCount(name, text string, least int) (int, error) {
+	if text == "" {
+		return 0, errors.Newf("%s is missing", name)
+	}
+	x, err := number(name, text, maxTokens)
+	// 1.000 is a thousand in some places.
+	_, decimals, _ := strings.Cut(strings.TrimSpace(text), ".")
+	if err != nil || x != math.Trunc(x) || int(x) < least || len(decimals) == 3 {
+		return 0, errors.Newf("%s must be a whole number from %d to %d, not %.40q", name, least, maxTokens, text)
+	}
+	return int(x), nil
+}

@@ -1,0 +1,82 @@
+package workload
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+)
+
+// stored is a workload's data as the log keeps it. It is checked, unscaled, and
+// the same however the user's file was saved.
+type stored struct {
+	Kind    string   `json:"kind"`
+	Prompts []prompt `json:"prompts,omitempty"`
+	// Skipped counts the rows that had no prompt to give.
+	Skipped int     `json:"skipped,omitempty"`
+	Traces  []trace `json:"traces,omitempty"`
+}
+
+// Prepare checks a workload and the user's file or folder. It returns the data
+// in its stored form and cites that in w.Data, or returns nil for a kind without
+// data. Every error is bad input.
+func Prepare(w *events.Workload, path string) (blob []byte, err error) {
+	if w.Kind != events.KindCommand {
+		if err := check(*w); err != nil {
+			return nil, err
+		}
+	}
+	switch dataless := w.Kind == events.KindSynthetic || w.Kind == events.KindCommand; {
+	case dataless && path == "":
+		return nil, nil
+	case dataless:
+		return nil, badinput.Errorf("Set kind to prompts, mooncake or agentx, or remove data.", "a %s workload reads no data, so %s would be ignored", w.Kind, path)
+	case path == "":
+		return nil, badinput.Errorf("Set data to the file to replay.", "a workload of kind %s needs data", w.Kind)
+	}
+	data := stored{Kind: w.Kind}
+	switch w.Kind {
+	case events.KindPrompts:
+		data.Prompts, data.Skipped, err = readPrompts(path)
+	case events.KindMooncake:
+		data.Traces, err = readMooncake(path)
+	case events.KindAgentX:
+		data.Traces, err = readWEKA(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if blob, err = json.Marshal(data); err != nil {
+		return nil, errors.Wrapf(err, "storing %s", path)
+	}
+	sum := sha256.Sum256(blob)
+	w.Data = &events.Blob{SHA256: hex.EncodeToString(sum[:]), Bytes: int64(len(blob))}
+	return blob, nil
+}
+
+func decodeStored(kind string, blob []byte) (stored, error) {
+	var data stored
+	if kind == events.KindSynthetic {
+		return data, nil
+	}
+	if err := json.Unmarshal(blob, &data); err != nil {
+		return data, errors.Wrap(err, "reading the stored workload")
+	}
+	if data.Kind != kind || !data.sound() {
+		return data, errors.Newf("the stored data is not a workload of kind %s", kind)
+	}
+	return data, nil
+}
+
+// sound checks the sizes again, since a bundle may come from anyone.
+func (s stored) sound() bool {
+	if s.Kind == events.KindPrompts {
+		return len(s.Prompts) > 0 && !slices.ContainsFunc(s.Prompts, func(p prompt) bool { return len(p.Messages) == 0 })
+	}
+	return len(s.Traces) > 0 && !slices.ContainsFunc(s.Traces, func(t trace) bool { return t.BlockTokens < 1 || !soundCalls(t.Calls) })
+}

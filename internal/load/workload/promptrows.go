@@ -1,0 +1,149 @@
+package workload
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+)
+
+// promptFields may hold a row's prompt. The first that a row has is used.
+var promptFields = []string{"messages", "conversations", "prompt", "text", "text_input", "question"}
+
+const promptHint = `Give each row a "prompt", chat "messages" or ShareGPT "conversations".`
+
+// readPrompts also counts the ShareGPT conversations that it left out.
+func readPrompts(path string) (prompts []prompt, skipped int, err error) {
+	var kept input.Kept
+	err = input.Each(path, input.Columns{Usual: promptFields}, func(row input.Row) error {
+		p, err := parsePrompt(row)
+		if err != nil {
+			return rowError(path, row.Line, err, promptHint)
+		}
+		if len(p.Messages) == 0 {
+			skipped++
+			return nil
+		}
+		// A copy lets go of the turns that were cut off.
+		p.Messages = slices.Clone(p.Messages)
+		prompts = append(prompts, p)
+		return kept.Add(path, row, p.size())
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(prompts) == 0 {
+		return nil, 0, badinput.Errorf(promptHint, "%s: no conversation begins with a user's turn", path)
+	}
+	return prompts, skipped, nil
+}
+
+// parsePrompt gives no messages for a ShareGPT conversation that cannot be used.
+// Those files hold many, as parts of longer conversations.
+func parsePrompt(row input.Row) (p prompt, err error) {
+	if name, text := field(row, "output_tokens", "output tokens", "output_length", "max_tokens"); text != "" {
+		if p.OutputTokens, err = tokenCount(name, text, 1); err != nil {
+			return p, err
+		}
+	}
+	name, text := field(row, promptFields...)
+	switch {
+	case text == "":
+		return p, errors.Newf("the row has no prompt, or a blank one (its fields are %.200s)", strings.Join(slices.Sorted(maps.Keys(row.Fields)), ", "))
+	case name == "conversations":
+		turns, err := parseTurns(name, text)
+		first := slices.IndexFunc(turns, func(m Message) bool { return m.Role != "system" })
+		if first >= 0 && turns[first].Role == "user" && strings.TrimSpace(turns[first].Content) != "" {
+			p.Messages = turns[:first+1]
+		}
+		return p, err
+	case name == "messages":
+		p.Messages, err = parseChat(name, text)
+		return p, err
+	}
+	// Training sets keep a chat under "prompt".
+	if strings.HasPrefix(text, "[") {
+		if p.Messages, err = parseChat(name, text); err == nil {
+			return p, nil
+		}
+	}
+	p.Messages = []Message{{"user", text}}
+	if _, system := field(row, "system"); system != "" {
+		p.Messages = slices.Insert(p.Messages, 0, Message{"system", system})
+	}
+	return p, nil
+}
+
+// parseChat drops the assistant's last turns, which are the reply and not the prompt.
+func parseChat(name, text string) ([]Message, error) {
+	turns, err := parseTurns(name, text)
+	if err != nil {
+		return nil, err
+	}
+	for len(turns) > 0 && turns[len(turns)-1].Role == "assistant" {
+		turns = turns[:len(turns)-1]
+	}
+	for i, m := range turns {
+		if !slices.Contains([]string{"system", "developer", "user", "assistant"}, m.Role) {
+			return nil, errors.Newf("%s[%d] has the role %.40q, and only system, developer, user and assistant can be sent", name, i, m.Role)
+		}
+	}
+	if !slices.ContainsFunc(turns, func(m Message) bool { return m.Role == "user" && strings.TrimSpace(m.Content) != "" }) {
+		return nil, errors.Newf("%s has no text from the user", name)
+	}
+	return turns, nil
+}
+
+// parseTurns reads turns in OpenAI's spelling or in ShareGPT's.
+func parseTurns(name, text string) ([]Message, error) {
+	var turns []struct {
+		Role, From     string
+		Content, Value json.RawMessage
+	}
+	if json.Unmarshal([]byte(text), &turns) != nil {
+		return nil, errors.Newf("%s must be a JSON list of turns, not %.40q", name, text)
+	}
+	messages := make([]Message, len(turns))
+	for i, turn := range turns {
+		role := strings.ToLower(strings.TrimSpace(cmp.Or(turn.Role, turn.From)))
+		switch role {
+		case "human":
+			role = "user"
+		case "gpt", "chatgpt", "bing", "bard":
+			role = "assistant"
+		}
+		if turn.Content == nil {
+			turn.Content = turn.Value
+		}
+		content, ok := turnText(turn.Content)
+		if !ok {
+			return nil, errors.Newf("%s[%d] holds something other than text", name, i)
+		}
+		messages[i] = Message{role, content}
+	}
+	return messages, nil
+}
+
+func turnText(raw json.RawMessage) (text string, ok bool) {
+	if raw == nil || json.Unmarshal(raw, &text) == nil {
+		return text, true
+	}
+	var parts []struct{ Text *string }
+	if json.Unmarshal(raw, &parts) != nil {
+		return "", false
+	}
+	var joined strings.Builder
+	for _, part := range parts {
+		if part.Text == nil {
+			return "", false
+		}
+		joined.WriteString(*part.Text)
+	}
+	return joined.String(), true
+}

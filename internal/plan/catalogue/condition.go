@@ -1,0 +1,91 @@
+package catalogue
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/launch/argv"
+)
+
+func (w *world) all(conditions []string) bool {
+	return !slices.ContainsFunc(conditions, func(c string) bool { return !w.holds(c) })
+}
+
+// holds evaluates a condition. A comparison with an unknown number is false, so its negation is true.
+func (w *world) holds(condition string) bool {
+	if rest, negated := strings.CutPrefix(condition, "!"); negated {
+		return !w.holds(rest)
+	}
+	switch words := strings.Fields(condition); {
+	case len(words) == 1:
+		if fact, known := w.facts[condition]; known {
+			return fact
+		}
+		return w.number(condition) > 0
+	case len(words) == 2 && words[0] == "has" && argv.IsFlag(words[1]):
+		return w.has(words[1])
+	case len(words) == 2 && words[0] == "has":
+		return w.Server.Baseline.Env[words[1]] != ""
+	case len(words) == 2 && words[0] == "lists":
+		return w.Flags == nil || w.Flags.Find(words[1]) != nil
+	case len(words) == 3 && (words[1] == ">" || words[1] == "<"):
+		a, b := w.number(words[0]), w.number(words[2])
+		if words[1] == ">" {
+			a, b = b, a
+		}
+		return 0 < a && a < b
+	}
+	panic(errors.AssertionFailedf("the catalogue has the condition %q", condition))
+}
+
+// number evaluates a product or a quotient of numbers, named numbers and the baseline's flags. It is 0 when one is unknown.
+func (w *world) number(term string) float64 {
+	if i := strings.LastIndexAny(term, "*/"); i > 0 {
+		if term[i] == '/' {
+			return math.Floor(w.number(term[:i]) / w.number(term[i+1:]))
+		}
+		return w.number(term[:i]) * w.number(term[i+1:])
+	}
+	if argv.IsFlag(term) {
+		value, _ := argv.Value(w.baseline, w.name(term))
+		return size(value)
+	}
+	if n, known := w.numbers[term]; known {
+		return n
+	}
+	n, err := strconv.ParseFloat(term, 64)
+	if err != nil {
+		panic(errors.AssertionFailedf("the catalogue has the number %q", term))
+	}
+	return n
+}
+
+// size reads a user's number, in which 8k is 8,000 and 8K is 8,192. Anything else is 0.
+func size(value string) float64 {
+	unit := 1.0
+	if i := strings.IndexAny(value, "kKmM"); i > 0 && i == len(value)-1 {
+		value, unit = value[:i], map[byte]float64{'k': 1e3, 'K': 1 << 10, 'm': 1e6, 'M': 1 << 20}[value[i]]
+	}
+	n, _ := strconv.ParseFloat(value, 64)
+	return n * unit
+}
+
+func format(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
+
+var placeholder = regexp.MustCompile(`^\((.+)\)$`)
+
+// fill works out each word that is a term in brackets, with value standing for the setting's own.
+func (w *world) fill(words []string, value string) []string {
+	filled := slices.Clone(words)
+	for i, word := range filled {
+		if match := placeholder.FindStringSubmatch(word); match != nil {
+			filled[i] = format(w.number(strings.ReplaceAll(match[1], "value", value)))
+		}
+	}
+	return filled
+}

@@ -1,0 +1,100 @@
+package flaglist
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/machine/host"
+	"gainsay/internal/machine/proc"
+)
+
+// patience bounds all the asking of one engine. A Python one first imports PyTorch, perhaps from a cold network disk.
+const patience = 3 * time.Minute
+
+// OfBaseline asks the engine that a plan's baseline starts, with environ as a launcher's own variables. It gives
+// nil, and no error, when the engine cannot be asked here. An error says that it was asked and gave no list.
+// It tells progress, if that is not nil, of a long wait.
+func OfBaseline(ctx context.Context, plan *events.Plan, environ []string, progress io.Writer) (list *List, err error) {
+	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && elsewhere(plan.Server) == "" {
+		list, err = p.list(ctx, progress)
+	}
+	return list, err
+}
+
+func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.Newf("it took more than %s", patience))
+	defer cancel()
+	kept := p.cacheFile(ctx)
+	if help, err := os.ReadFile(kept); err == nil {
+		if l, err := Parse(p.engine.Name, string(help)); err == nil {
+			return l, nil
+		}
+	}
+	if p.python != "" && progress != nil {
+		fmt.Fprintf(progress, "asking %s for its flags, once for this version\n", p.name())
+	}
+	env := p.env
+	if more := p.engine.Help.EnvWithoutGPU; len(more) > 0 && len(host.Devices(ctx)) == 0 {
+		env = slices.Concat(env, more)
+	}
+	var first error
+	for _, flag := range p.engine.Help.Flags {
+		help, err := output(ctx, append(slices.Clone(p.words), flag), p.dir, env)
+		var l *List
+		if err == nil {
+			l, err = Parse(p.engine.Name, help)
+		}
+		if err == nil {
+			remember(ctx, kept, help)
+			return l, nil
+		}
+		if first == nil {
+			first = errors.Wrapf(err, "asking %s %s", p.name(), flag)
+		}
+	}
+	return nil, first
+}
+
+// name is the command without its folder.
+func (p *program) name() string {
+	return strings.Join(append([]string{path.Base(p.words[0])}, p.words[1:]...), " ")
+}
+
+// output runs a program to its end, leaves none of its processes behind, and returns what it printed.
+func output(ctx context.Context, words []string, dir string, env []string) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	markers, err := os.MkdirTemp("", "gainsay-flags-")
+	if err != nil {
+		return "", errors.WithStack(err)
+	}
+	defer os.RemoveAll(markers)
+	var stdout, stderr proc.Capture
+	tree, err := proc.Start(proc.Spec{Argv: words, Env: env, Dir: dir, Markers: markers, Stdout: &stdout, Stderr: &stderr})
+	if err != nil {
+		return "", err
+	}
+	select {
+	case <-tree.Exited():
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err = errors.CombineErrors(err, tree.Stop(0)); err != nil {
+		return "", err
+	}
+	if state := tree.State(); !state.Success() {
+		// Its own words could hold a credential from the environment, so the user is left to run it.
+		return "", errors.Newf("it ended with %s", state)
+	}
+	return string(stdout.Bytes()), nil
+}

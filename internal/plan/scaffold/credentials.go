@@ -1,0 +1,111 @@
+package scaffold
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
+)
+
+// vault replaces the credentials that a line spells out by references.
+type vault struct {
+	environ map[string]string
+	// held maps each variable that has been named to its credential.
+	held  map[string]string
+	notes []string
+}
+
+// hideCredentials makes the plan refer to each credential, with advice on what to export.
+func (d *Draft) hideCredentials(e engine.Engine, environ map[string]string) {
+	v := vault{environ: environ, held: map[string]string{}}
+	var runArgs []string
+	if d.Container != nil {
+		runArgs = d.Container.RunArgs
+	}
+	for _, edit := range []func(name, value string) string{v.hide, v.hideCopies} {
+		for _, name := range slices.Sorted(maps.Keys(d.Env)) {
+			d.Env[name] = edit(name, d.Env[name])
+		}
+		editValues(e.Spelling, d.Argv, edit)
+		editValues(argv.Spelling{}, runArgs, edit)
+	}
+	all := slices.Concat(d.Argv, slices.Collect(maps.Values(d.Env)), runArgs)
+	d.Secrets = append(d.Secrets, secret.Names(strings.Join(all, " "))...)
+	slices.Sort(d.Secrets)
+	d.Secrets, d.Notes = slices.Compact(d.Secrets), append(d.Notes, v.notes...)
+}
+
+func (v *vault) hide(flag, value string) string { return secret.Replace(flag, value, v.variable) }
+
+// distinctive is the length from which a credential is not ordinary text by chance.
+const distinctive = 8
+
+// hideCopies hides a known credential where it stands under a name that does not give it away.
+func (v *vault) hideCopies(name, value string) string {
+	for _, variable := range slices.Sorted(maps.Keys(v.held)) {
+		switch credential := v.held[variable]; {
+		case value == credential && argv.IsVariableName(name):
+			return secret.Ref(variable)
+		case len(credential) >= distinctive && !strings.Contains(secret.Ref(variable), credential):
+			value = strings.ReplaceAll(value, credential, secret.Ref(variable))
+		}
+	}
+	return value
+}
+
+// editValues rewrites in place each word but the flags' names, given the main name of the flag that it follows.
+func editValues(s argv.Spelling, words []string, edit func(flag, value string) string) {
+	flag := ""
+	for i, word := range words {
+		if !argv.IsFlag(word) {
+			words[i] = edit(flag, word)
+			continue
+		}
+		_, flags := s.Flags([]string{word})
+		flag = flags[0].Name
+		if name, value, attached := strings.Cut(word, "="); attached {
+			words[i] = name + "=" + edit(flag, value)
+		}
+	}
+}
+
+var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+
+// variable prefers a variable that holds the credential already, as one does when the user's shell has expanded it.
+func (v *vault) variable(given, credential string) string {
+	for name, held := range v.held {
+		if held == credential {
+			return name
+		}
+	}
+	if secret.IsLiteral("", given) {
+		given = ""
+	}
+	stem := strings.Trim(notInName.ReplaceAllString(strings.ToUpper(given), "_"), "_")
+	if !secret.IsCredential(stem) || !argv.IsVariableName(stem) {
+		stem = strings.TrimLeft(stem+"_SECRET", "_0123456789")
+	}
+	where := "a credential"
+	if given != "" {
+		where += " in " + given
+	}
+	for _, name := range slices.Insert(slices.Sorted(maps.Keys(v.environ)), 0, stem) {
+		if v.environ[name] == credential && argv.IsVariableName(name) && name != "_" {
+			v.held[name] = credential
+			v.notes = append(v.notes, fmt.Sprintf("%s became %s, the variable that holds it", where, secret.Ref(name)))
+			return name
+		}
+	}
+	name := stem
+	for n := 2; v.held[name] != "" || v.environ[name] != ""; n++ {
+		name = fmt.Sprintf("%s_%d", stem, n)
+	}
+	v.held[name] = credential
+	v.notes = append(v.notes, fmt.Sprintf("%s became %s and is stored nowhere: export %s before you run the plan", where, secret.Ref(name), name))
+	return name
+}

@@ -1,0 +1,182 @@
+// Package scaffold drafts a plan from a launch line.
+//
+// The plan's baseline is the line itself: the same words and variables, with
+// credentials turned into references, and with paths that mean from the plan's
+// folder what they meant from the user's. No credential that the line spells
+// out is in a draft or an error. Drafting writes nothing; [Write] saves a draft.
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/environ"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/plan"
+)
+
+// Choices are what a user may settle besides the line, each as a plan writes it. Empty leaves one to the draft.
+type Choices struct {
+	Name, Budget, Engine, Model, Objective string
+	Concurrency, InputTokens, OutputTokens string
+	// Prompts is a file of prompts, relative to Options.WorkDir.
+	Prompts string
+}
+
+// Options say where a line was typed and where its plan will be.
+type Options struct {
+	Choices
+	// Environ holds NAME=value pairs, as os.Environ returns them.
+	Environ []string
+	// WorkDir and PlanDir are absolute.
+	WorkDir, PlanDir string
+	// Schema is the plan's JSON Schema as editors should find it from PlanDir, or empty.
+	Schema string
+}
+
+// Draft is a plan's text, and what it says of the launch.
+type Draft struct {
+	// Path is the file that it was written to, which the caller fills in; null for standard output.
+	Path   *string           `json:"path"`
+	Engine string            `json:"engine"`
+	Argv   []string          `json:"argv"`
+	Env    map[string]string `json:"env"`
+	Unset  []string          `json:"unset"`
+	// Container is null when Argv runs on the host itself.
+	Container *events.Container `json:"container"`
+	// Search is true when the engine has a catalogue, and the plan therefore says search: auto.
+	Search bool `json:"search"`
+	// Secrets names the variables that have to be exported when the plan is run.
+	Secrets []string `json:"secrets"`
+	// Notes say what was left out or changed.
+	Notes []string `json:"notes"`
+	// Problem says why the plan could not run here as it stands, such as a program that is not installed; null when it could.
+	Problem *string `json:"problem"`
+	Text    string  `json:"text"`
+}
+
+// New drafts the plan of a launch.
+func New(ctx context.Context, launch argv.Pasted, o Options) (*Draft, error) {
+	d := &Draft{
+		Argv: slices.Clone(launch.Words), Env: map[string]string{}, Unset: append([]string{}, launch.Unset...),
+		Secrets: []string{}, Notes: append([]string{}, launch.Notes...),
+	}
+	maps.Copy(d.Env, launch.Env)
+	inherited := environ.Map(o.Environ)
+	if container.IsRun(d.Argv) {
+		if err := d.enterContainer(inherited); err != nil {
+			return nil, err
+		}
+	}
+	e := engine.Guess(d.Argv)
+	if o.Engine != "" {
+		var err error
+		if e, err = engine.Get(strings.ToLower(o.Engine)); err != nil {
+			return nil, err
+		}
+	}
+	d.Engine, d.Search = e.Name, e.Catalogue != ""
+	d.hideCredentials(e, inherited)
+	if from := absolute(o.WorkDir, launch.Dir); !sameFolder(from, o.PlanDir) {
+		d.anchorPaths(e, from, inherited)
+	}
+	if o.Prompts != "" && !sameFolder(o.WorkDir, o.PlanDir) {
+		o.Prompts = absolute(o.WorkDir, o.Prompts)
+	}
+	t := d.template(e, o)
+	if err := d.check(ctx, t, o); err != nil {
+		return nil, err
+	}
+	d.Text = t.text()
+	return d, nil
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func (d *Draft) notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(d.Notes, note) {
+		d.Notes = append(d.Notes, note)
+	}
+}
+
+// enterContainer replaces a `run` line and its variables by what they are inside the container.
+func (d *Draft) enterContainer(inherited map[string]string) error {
+	run, err := container.ParseRun(d.Argv)
+	if err != nil {
+		return err
+	}
+	for _, name := range run.Inherited {
+		value, set := d.Env[name]
+		if !set && !slices.Contains(d.Unset, name) {
+			value, set = inherited[name]
+			value = secret.Recorded(name, value)
+		}
+		delete(d.Env, name)
+		if set {
+			run.Env[name] = value
+		} else {
+			d.notef("-e %s is left out, because %[1]s is not set", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
+		if _, passed := run.Env[name]; !passed {
+			d.notef("%s is left out, because the line does not pass it into the container", name)
+		}
+	}
+	if run.Sudo {
+		d.notef("sudo is left out: the user who runs gainsay must be allowed to run %s", run.Runtime)
+	}
+	if len(run.Dropped) > 0 {
+		d.notef("Gainsay names, publishes and removes the container itself, so it leaves out %s", strings.Join(run.Dropped, ", "))
+	}
+	d.Argv, d.Env, d.Unset, d.Container = run.Command, run.Env, []string{}, new(run.Container())
+	return nil
+}
+
+// check refuses bad choices. What is wrong with the line is only recorded, since the plan is where the user will mend it.
+func (d *Draft) check(ctx context.Context, t template, o Options) error {
+	// A search would start the engine to list its flags.
+	t.Search = false
+	options := plan.Options{Environ: slices.Clone(o.Environ), Elsewhere: true}
+	choices := t
+	choices.Engine, choices.Command, choices.Env, choices.Container = "", "server --port {port}", nil, nil
+	if _, err := plan.Parse(ctx, []byte(choices.text()), defaultName, o.PlanDir, options); err != nil {
+		// The line number is that of a text that nobody will see.
+		_, cause, _ := strings.Cut(err.Error(), ": ")
+		return badinput.Errorf(cmp.Or(errors.FlattenHints(err), "See 'gainsay init --help'."), "the plan would be refused: %s", cause)
+	}
+	options.Elsewhere = false
+	for _, name := range d.Secrets {
+		options.Environ = append(options.Environ, name+"=exported")
+	}
+	resolved, err := plan.Parse(ctx, []byte(t.text()), defaultName, o.PlanDir, options)
+	switch {
+	case badinput.Is(err):
+		_, cause, _ := strings.Cut(err.Error(), ": ")
+		d.Problem = new(strings.TrimSpace(cause + ". " + errors.FlattenHints(err)))
+	case err != nil:
+		return err
+	default:
+		d.Notes = append(d.Notes, resolved.Plan.Notes...)
+	}
+	return nil
+}
+
+const defaultName = "plan"

@@ -1,0 +1,149 @@
+package scaffold
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/plan"
+)
+
+// template is everything that the text of a plan says.
+type template struct {
+	Choices
+	Schema string
+	// Command is the value of server.command, as YAML.
+	Command   string
+	Env       map[string]string
+	Container *events.Container
+	// KeepsDenied says that the line has a flag that a plan strips by default.
+	KeepsDenied bool
+	Search      bool
+	RecallKeys  int
+	// MaxOutputTokens is for an engine that cannot be made to give a reply of set length.
+	MaxOutputTokens string
+	// HasModels says that the engine serves several, so that the plan may have to choose.
+	HasModels bool
+}
+
+func (d *Draft) template(e engine.Engine, o Options) template {
+	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.ManyModels}
+	line, words := e.Spelling.Parse(d.Argv), argv.Command{Words: d.Argv, Unset: d.Unset}.WithEnv()
+	t.Command = commandValue(words, len(words)-len(d.Argv)+len(line.Program), "    ")
+	t.KeepsDenied = slices.ContainsFunc(line.Flags, func(f argv.Flag) bool { return f.Name == plan.DeniedByDefault })
+	t.Name = cmp.Or(t.Name, nameOf(cmp.Or(t.Model, e.ModelPath(d.Argv, d.Env))))
+	t.fitLoad(e, line.Flags)
+	return t
+}
+
+// nameOf names a session after its model.
+func nameOf(model string) string {
+	name := strings.TrimSuffix(path.Base(model), ".gguf")
+	if !modelName.MatchString(name) {
+		return ""
+	}
+	return name
+}
+
+var modelName = regexp.MustCompile(`^\w[\w.:-]{0,99}$`)
+
+const (
+	// templateTokens is room for a chat template around a prompt.
+	templateTokens = 64
+	// tokensPerKey is, with a margin, what one key adds to a prompt of the recall task, which has recallKeys by default.
+	tokensPerKey, recallKeys = 14, 128
+)
+
+// fitLoad fills in a first guess at the workload, which suits the kind of machine that the engine is for and fits the line's context.
+func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
+	number := func(names ...string) int {
+		value, _ := argv.Value(flags, names...)
+		n, _ := strconv.Atoi(value) // one that is missing or has a suffix sets no bound
+		return max(n, 0)
+	}
+	budget, concurrency, input, output, keys := "8h", 16, 1024, 256, recallKeys
+	if e.Desktop {
+		budget, concurrency, input, output, keys = "2h", cmp.Or(number("--parallel"), 4), 256, 64, 16
+	}
+	// The slots of llama-server share its context.
+	if room := cmp.Or(number("--max-model-len", "--context-length"), number("--ctx-size")/concurrency); room > 0 {
+		for input+output+templateTokens > room && output > 8 {
+			input, output = input/2, output/2
+		}
+		keys = max(min(keys, (room-2*templateTokens)/tokensPerKey), 3)
+	}
+	t.Budget, t.Concurrency = cmp.Or(t.Budget, budget), cmp.Or(t.Concurrency, strconv.Itoa(concurrency))
+	t.RecallKeys = keys
+	if t.OutputTokens == "" && e.EndsEarly {
+		t.OutputTokens, t.MaxOutputTokens = "natural", strconv.Itoa(output)
+	}
+	t.OutputTokens = cmp.Or(t.OutputTokens, strconv.Itoa(output))
+	if t.Prompts == "" {
+		t.InputTokens = cmp.Or(t.InputTokens, strconv.Itoa(input))
+	}
+}
+
+func (t template) text() string {
+	var p page
+	if t.Schema != "" {
+		p.line("# yaml-language-server: $schema="+t.Schema, "")
+	}
+	p.key("name", scalar(t.Name), "")
+	p.key("budget", scalar(t.Budget), "REVIEW: the most time that trials may take together")
+	p.line("\nserver:", "")
+	p.key("  engine", scalar(t.Engine), "")
+	if c := t.Container; c != nil {
+		p.line("  container:", "")
+		p.key("    runtime", scalar(*c.Runtime), "")
+		p.key("    image", scalar(c.Image), "")
+		if len(c.RunArgs) > 0 {
+			p.key("    run_args", argumentsValue(c.RunArgs, "      "), "")
+		}
+	}
+	p.key("  command", t.Command, "")
+	if len(t.Env) > 0 {
+		p.line("  env:", "")
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
+		p.line("    "+scalar(name)+": "+quoted(t.Env[name]), "")
+	}
+	p.key("  model", scalar(t.Model), "")
+	if t.HasModels && t.Model == "" {
+		p.key("  # model", "NAME", "needed when the server has several")
+	}
+	if t.KeepsDenied {
+		p.key("  deny_args", "[]", "without this, "+plan.DeniedByDefault+" is stripped")
+	}
+
+	p.line("\nworkload:", "REVIEW: make it like your traffic, because a verdict covers no other")
+	if t.Prompts != "" {
+		p.key("  kind", "prompts", "")
+		p.key("  data", scalar(t.Prompts), "")
+	}
+	p.key("  input_tokens", tokens(t.InputTokens), "for your own text: kind: prompts, data: FILE")
+	p.key("  output_tokens", tokens(t.OutputTokens), "")
+	p.key("  max_output_tokens", t.MaxOutputTokens, "")
+	p.key("  concurrency", tokens(t.Concurrency), "")
+	p.line("\ngrading:", "")
+	p.key("  objective", scalar(cmp.Or(t.Objective, "output_throughput")), "or a latency, such as tpot_p50_ms")
+	p.line("  # limits: {ttft_p99_ms: 500}", "")
+	p.line("\naccuracy:", "a change is kept only if its answers hold up")
+	p.key("  task", "recall", "needs no data; qa takes your own questions")
+	p.key("  keys", strconv.Itoa(t.RecallKeys), "3 for a model under a billion parameters")
+	if t.Search {
+		p.key("\nsearch", "auto", "tries the flags that matter on this engine")
+		p.line("# variants:", "changes of your own, which go first")
+	} else {
+		p.line("\n# REVIEW: list the changes to try, or their values to search.", "")
+		p.line("# search: {flags: {--some-flag: [64, 256]}}\n# variants:", "")
+	}
+	p.line("#   - {name: my-change, extra_args: --some-flag 64}", "")
+	return p.String()
+}

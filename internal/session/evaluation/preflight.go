@@ -1,0 +1,83 @@
+package evaluation
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/accuracy/colibri"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/load/openai"
+)
+
+// probePatience bounds the two requests that test a server.
+const probePatience = 20 * time.Second
+
+// Preflight refuses, before a session is made for it, an evaluation that could never get an answer.
+func Preflight(ctx context.Context, plan *events.Plan) error {
+	if err := checkColibriModel(plan); err != nil {
+		return err
+	}
+	return checkServer(ctx, plan.Server)
+}
+
+// checkColibriModel refuses a model folder that cannot give requests.
+func checkColibriModel(p *events.Plan) error {
+	if p.Server.Baseline.Engine != engine.Colibri {
+		return nil
+	}
+	model, err := colibri.Open(p.Dir, p.Server.Baseline.Env)
+	if err == nil {
+		_, err = model.Vocabulary()
+	}
+	return err
+}
+
+// checkServer refuses a wrong URL or key before a session exists. The URL is part of
+// a session, so one that began with the wrong URL could never be resumed.
+func checkServer(ctx context.Context, server events.Server) error {
+	if server.URL == nil {
+		return nil
+	}
+	target := openai.Target{URL: *server.URL}
+	if u, err := url.Parse(target.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return badinput.Errorf("for example: --url http://127.0.0.1:8080", "--url must start with http:// or https:// and name a host")
+	}
+	if server.APIKey != nil {
+		key, _, err := secret.Fill(*server.APIKey, os.LookupEnv)
+		if err != nil {
+			return err
+		}
+		target.APIKey = strings.TrimSpace(key)
+	}
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+	models, unlisted := target.Models(ctx)
+	if server.Model != nil {
+		target.Model = *server.Model
+	} else if len(models) > 0 {
+		target.Model = models[0].ID
+	}
+
+	// Some servers list their models to anyone, so only a request for a token tests the key.
+	_, err := target.Probe(ctx, false)
+	switch status := openai.Status(err); {
+	case err != nil && status == 0 && unlisted != nil:
+		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, unlisted)
+	case openai.KeyRefused(err):
+		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
+			"the server at %s refuses the request: %v", target.URL, err)
+	case openai.RouteMissing(err), status == http.StatusOK: // a web page, say
+		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
+			"the server at %s does not generate: %v", target.URL, err)
+	case status == http.StatusServiceUnavailable:
+		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", target.URL, err)
+	}
+	return nil // any other failure belongs in the session's record
+}

@@ -1,0 +1,177 @@
+// Package forecast estimates what a session will cost, before it starts and while it runs.
+package forecast
+
+import (
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/sharedstate"
+)
+
+// Typical counts, from the gate's calibration: most variants cost a screen and
+// perhaps a pair or two, and a KEEP about three pairs.
+const (
+	typicalVariant    = 4
+	fewestRegression  = 4
+	typicalRegression = 10
+	typicalValidation = 8
+	typicalProof      = 7
+	// typicalCycles is more than a search usually takes. Nothing but a budget bounds them.
+	typicalCycles = 4
+)
+
+// Launches is a range of launch counts. Retries after a host's failure come on top.
+type Launches struct {
+	Fewest  int `json:"fewest"`
+	Typical int `json:"typical"`
+	Most    int `json:"most"`
+}
+
+// forPlan counts the launches of a session that has no budget.
+func forPlan(plan *events.Plan) Launches {
+	if plan.Workload == nil {
+		return Launches{1, 1, 1}
+	}
+	base, variants, pairs := stats.BaselineLaunches, len(plan.Variants), 2*plan.Grading.MaxPairs
+	n := Launches{base, base, base}
+	if w := plan.Workload; w.Requests == nil && w.Duration == nil && w.Kind != events.KindCommand {
+		n.Typical, n.Most = base+1, base+1 // the pilot
+	}
+	answers := 0
+	if plan.Accuracy != nil {
+		answers = 1
+	}
+	switch {
+	case plan.Grading.Mode == events.ModeRegression:
+		n.add(fewestRegression*variants, min(typicalRegression, pairs)*variants, (pairs+answers)*variants)
+	case variants > 0:
+		n.add(variants, typicalVariant*variants+min(typicalValidation, pairs), (1+pairs+answers)*variants+pairs)
+	}
+	if plan.Search != nil {
+		round, proof := decide.Round(plan.Search), typicalProof+min(typicalValidation, pairs)
+		n.add(1, 2*round+proof, typicalCycles*(round+proof))
+		variants++
+	}
+	if plan.Sweep != nil {
+		n.add(1, 1+min(variants, 1), 2*(1+min(variants, 1)))
+	}
+	return n
+}
+
+func (n *Launches) add(fewest, typical, most int) {
+	n.Fewest, n.Typical, n.Most = n.Fewest+fewest, n.Typical+typical, n.Most+most
+}
+
+// Left estimates how much longer a session will take. It reports false until there is something to go by.
+func Left(s *sharedstate.State) (time.Duration, bool) {
+	launch, answer := costs(s)
+	if launch == 0 && answer == 0 {
+		return 0, false
+	}
+	left := time.Duration(launchesLeft(s))*launch + time.Duration(answersLeft(s))*answer
+	left /= time.Duration(max(len(s.Unsettled), 1)) // as many slots as it has now
+	if budget := s.Plan().Budget; budget != nil {
+		left = min(left, max(0, *budget-s.Charged))
+	}
+	return left, true
+}
+
+// costs returns the mean time of a launch without its answers, and of one answer, over the recent attempts.
+func costs(s *sharedstate.State) (launch, answer time.Duration) {
+	const recent = 20
+	var launches, answers time.Duration
+	for _, a := range s.Attempts[max(0, len(s.Attempts)-recent):] {
+		for _, t := range a.Trials {
+			switch {
+			case len(t.Loads) == 0 || len(t.Measured) < len(t.Loads):
+			case t.Ended.Known():
+				launch, launches = launch+t.Ended.Data.Duration-t.Answering, launches+1
+			case t.Started.Known() && launches == 0:
+				launch, launches = t.AnswersFrom.Sub(t.Started.Time), 1
+			}
+			answer, answers = answer+t.Answering, answers+time.Duration(t.Answered)
+		}
+	}
+	return launch / max(launches, 1), answer / max(answers, 1)
+}
+
+func launchesLeft(s *sharedstate.State) int {
+	plan := s.Plan()
+	if plan.Workload == nil {
+		return 0
+	}
+	n := 0
+	if !s.Baseline.Known() {
+		n += max(1, stats.BaselineLaunches-finished(s.OfPurpose(events.ForBaseline)))
+	}
+	each := typicalVariant
+	if plan.Grading.Mode == events.ModeRegression {
+		each = typicalRegression
+	}
+	pending := s.Pending()
+	if len(pending) > 0 {
+		n += max(2, each-finished(s.OfVariant(pending[0].Name))) + each*(len(pending)-1)
+	}
+	searching := plan.Search != nil && !s.WindDown.Known() && (!s.SearchPause.Known() || s.SearchPause.Data.StopReason == nil)
+	if searching {
+		n += typicalProof + max(2*decide.Round(plan.Search)-len(s.Verdicts), decide.Round(plan.Search)/2)
+	}
+	switch {
+	case searching:
+		n += typicalValidation
+	case plan.Grading.Mode == events.ModeRegression, s.Validation.Known():
+	case s.ValidationPlan.Known():
+		n += max(0, 2*s.ValidationPlan.Data.Pairs-finished(s.OfPurpose(events.ForValidation)))
+	case len(pending) > 0 || len(s.Stack) > 0:
+		n += typicalValidation
+	}
+	if plan.Sweep != nil && !s.Swept {
+		n += max(1, 2-finished(s.OfPurpose(events.ForSweep))) * len(plan.Sweep.Concurrency)
+	}
+	return n
+}
+
+func answersLeft(s *sharedstate.State) int {
+	plan := s.Plan()
+	if plan.Accuracy == nil {
+		return 0
+	}
+	sitting, n := plan.Accuracy.Questions(), 0
+	if !s.Baseline.Known() {
+		n = sitting - answered(s.OfPurpose(events.ForBaseline))
+		if plan.Workload != nil {
+			n += sitting
+		}
+	}
+	open := s.Open()
+	for i, v := range s.Pending() {
+		if plan.Accuracy.When == events.Always || i == 0 && s.Baseline.Known() && open != nil && open.Asking() != nil {
+			n += sitting - answered(s.OfVariant(v.Name))
+		} else {
+			n += max(0, sitting/typicalVariant-answered(s.OfVariant(v.Name))) // few variants get as far as answering
+		}
+	}
+	return max(n, 0)
+}
+
+func finished(attempts []*sharedstate.Attempt) (n int) {
+	for _, a := range attempts {
+		for _, t := range a.Trials {
+			if t.Ended.Known() {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func answered(attempts []*sharedstate.Attempt) (n int) {
+	for _, a := range attempts {
+		if t := a.Asking(); t != nil {
+			n += t.Answered
+		}
+	}
+	return n
+}

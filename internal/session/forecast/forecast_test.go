@@ -1,0 +1,49 @@
+package forecast
+
+import (
+	"testing"
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
+	"gainsay/internal/dev/testenv"
+)
+
+func TestSessionsStayWithinTheForecastOfTheirPlan(t *testing.T) {
+	for name, edit := range map[string]func(*events.Plan){
+		"variants":      func(*events.Plan) {},
+		"no variant":    func(p *events.Plan) { p.Variants = nil },
+		"a regression":  func(p *events.Plan) { p.Grading.Mode = events.ModeRegression },
+		"a sweep":       func(p *events.Plan) { p.Sweep = &events.Sweep{Concurrency: []int{1, 4}} },
+		"an evaluation": func(p *events.Plan) { p.Workload, p.Variants = nil, nil },
+	} {
+		for _, factor := range []float64{0.5, 1, 1.5} {
+			plan := decidetest.Plan("a", "b")
+			plan.Accuracy = decidetest.Task(200)
+			edit(&plan)
+			var s decidetest.Session
+			s.Start(plan)
+			testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": factor, "b": factor})))
+			if want, got := forPlan(&plan), s.State.Launches; got < want.Fewest || got > want.Most {
+				t.Errorf("%s at %g times the speed: %d launches, against %+v", name, factor, got, want)
+			}
+		}
+	}
+}
+
+func TestTimeLeftNeedsALaunchToGoByAndNeverPassesTheBudget(t *testing.T) {
+	plan := decidetest.Plan("a", "b", "c", "d", "e", "f")
+	plan.Budget = new(20 * time.Minute)
+	var s decidetest.Session
+	s.Start(plan)
+	s.Decide()
+	if left, known := Left(&s.State); known {
+		t.Errorf("before any launch: %s", left)
+	}
+	s.Play(sessionstest.Speeds(100, nil))
+	s.Decide()
+	if left, known := Left(&s.State); !known || left != *plan.Budget-s.State.Charged {
+		t.Errorf("after %s: %s", s.State.Charged, left)
+	}
+}

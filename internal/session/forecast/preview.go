@@ -1,0 +1,119 @@
+package forecast
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/stats"
+)
+
+// Preview is what a plan would run, and what it would cost.
+type Preview struct {
+	Name    string          `json:"name"`
+	Mode    events.Mode     `json:"mode"`
+	Grading summary.Grading `json:"grading"`
+	// Task is null when accuracy is off.
+	Task     *summary.Task `json:"task"`
+	Baseline Command       `json:"baseline"`
+	// Variants are shown on top of the baseline. In a session, each also gets the KEEPs before it.
+	Variants []Command `json:"variants"`
+	// Levers are what the search may change, and null without one.
+	Levers   []events.Lever `json:"levers"`
+	Launches Launches       `json:"launches"`
+	// Hours is null unless the time of one launch is given. It leaves out the time for answers.
+	Hours *Hours `json:"hours"`
+	// ExpectedFalseKeeps is the most KEEPs to expect by chance, if no variant changes anything.
+	ExpectedFalseKeeps float64  `json:"expected_false_keeps"`
+	Notes              []string `json:"notes"`
+}
+
+// Command is one launch, with {port} still to be chosen.
+type Command struct {
+	Name   string            `json:"name"`
+	Engine string            `json:"engine"`
+	Argv   []string          `json:"argv"`
+	Env    map[string]string `json:"env"`
+	// Line is the launch as sh would run it.
+	Line string `json:"line"`
+	// DuplicateOf names an earlier variant that is the same launch.
+	DuplicateOf *string `json:"duplicate_of"`
+}
+
+// Hours is a range of durations.
+type Hours struct {
+	Fewest  float64 `json:"fewest"`
+	Typical float64 `json:"typical"`
+	Most    float64 `json:"most"`
+}
+
+// NewPreview describes a plan. launchTime is zero when unknown.
+func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
+	p := &Preview{
+		Name: plan.Name, Mode: plan.Grading.Mode, Grading: summary.GradingOf(plan.Grading), Task: summary.TaskOf(plan.Accuracy),
+		Variants: []Command{}, Launches: forPlan(plan), Notes: append([]string{}, plan.Notes...),
+		ExpectedFalseKeeps: float64(len(plan.Variants)) * plan.Grading.FalseKeepRate,
+	}
+	var err error
+	if p.Baseline, err = command(plan.Server, "baseline", plan.Server.Baseline); err != nil {
+		return nil, err
+	}
+	if plan.Search != nil {
+		p.Levers = plan.Search.Levers
+	}
+	seen := map[string]*string{}
+	for _, v := range plan.Variants {
+		launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v)
+		if err != nil {
+			return nil, errors.Wrapf(err, "variant %s", v.Name)
+		}
+		c, err := command(plan.Server, v.Name, launch)
+		if err != nil {
+			return nil, err
+		}
+		fingerprint := recipe.Fingerprint(launch)
+		if c.DuplicateOf = seen[fingerprint]; c.DuplicateOf == nil {
+			seen[fingerprint] = &v.Name
+		}
+		p.Variants = append(p.Variants, c)
+	}
+	if launchTime > 0 {
+		p.price(plan, launchTime)
+	}
+	// Real servers under load flip about this share of their answers by themselves.
+	const usualFlipPct = 4
+	if a := plan.Accuracy; a != nil && a.Task != events.QualityGate && plan.TriesVariants() {
+		if need := stats.ItemsNeeded(a.MaxDropPct, usualFlipPct); need > 2*a.Items {
+			p.Notes = append(p.Notes, fmt.Sprintf("%d items resolve a margin of %g points only if few answers flip by themselves. At %d%% flips it takes about %d.",
+				a.Items, a.MaxDropPct, usualFlipPct, need))
+		}
+	}
+	return p, nil
+}
+
+func (p *Preview) price(plan *events.Plan, launchTime time.Duration) {
+	hours := func(launches int) float64 { return float64(launches) * launchTime.Hours() }
+	p.Hours = &Hours{hours(p.Launches.Fewest), hours(p.Launches.Typical), hours(p.Launches.Most)}
+	if plan.Budget != nil && p.Hours.Typical > plan.Budget.Hours() {
+		effect := "the last variants will probably be skipped"
+		if plan.Search != nil {
+			effect = "the search will fit itself to that"
+		}
+		p.Notes = append(p.Notes, fmt.Sprintf("The budget pays for %d launches, so %s.", int(*plan.Budget/launchTime), effect))
+	}
+}
+
+func command(server events.Server, name string, launch events.Launch) (Command, error) {
+	argv, env, err := recipe.Preview(server, launch)
+	if err != nil {
+		return Command{}, errors.Wrapf(err, "the launch of %s", name)
+	}
+	if env == nil {
+		env = map[string]string{}
+	}
+	return Command{Name: name, Engine: launch.Engine, Argv: argv, Env: env, Line: recipe.Shell(argv, env, launch.Unset)}, nil
+}

@@ -1,0 +1,159 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gainsay/internal/launch/container"
+)
+
+type composeFile struct {
+	Services map[text]*composeService `yaml:"services"`
+	Volumes  map[text]composeVolume   `yaml:"volumes,omitempty"`
+}
+
+type composeService struct {
+	Image       text                   `yaml:"image"`
+	Entrypoint  []text                 `yaml:"entrypoint,omitempty"`
+	Command     []text                 `yaml:"command,omitempty"`
+	Environment map[text]text          `yaml:"environment,omitempty"`
+	Ports       []text                 `yaml:"ports,omitempty"`
+	Volumes     []any                  `yaml:"volumes,omitempty"`
+	Ulimits     map[text]composeLimits `yaml:"ulimits,omitempty"`
+	Deploy      struct {
+		Resources struct {
+			Reservations struct {
+				Devices []composeDevice `yaml:"devices"`
+			} `yaml:"reservations"`
+		} `yaml:"resources"`
+	} `yaml:"deploy,omitempty"`
+	// Others holds the keys of the tables below.
+	Others map[string]any `yaml:",inline"`
+}
+
+type composeVolume struct {
+	Name text `yaml:"name"`
+}
+
+type composeMount struct {
+	Type     string `yaml:"type"`
+	Source   text   `yaml:"source,omitempty"`
+	Target   text   `yaml:"target"`
+	ReadOnly bool   `yaml:"read_only,omitempty"`
+}
+
+type composeLimits struct {
+	Soft int64 `yaml:"soft"`
+	Hard int64 `yaml:"hard"`
+}
+
+type composeDevice struct {
+	Driver string `yaml:"driver"`
+	// Count is a number, or all.
+	Count        any      `yaml:"count,omitempty"`
+	IDs          []text   `yaml:"device_ids,omitempty"`
+	Capabilities []string `yaml:"capabilities,flow"`
+}
+
+// These flags of `run` each have a key in Compose that takes the same value: one, a list, or true.
+var (
+	composeValues = map[string]string{
+		"--cpus": "cpus", "--cpuset-cpus": "cpuset", "--hostname": "hostname", "--ipc": "ipc", "--memory": "mem_limit", "--pid": "pid",
+		"--platform": "platform", "--pull": "pull_policy", "--runtime": "runtime", "--shm-size": "shm_size", "--user": "user", "--workdir": "working_dir",
+	}
+	composeLists = map[string]string{
+		"--add-host": "extra_hosts", "--cap-add": "cap_add", "--cap-drop": "cap_drop", "--device": "devices", "--dns": "dns", "--env-file": "env_file",
+		"--group-add": "group_add", "--label": "labels", "--security-opt": "security_opt", "--sysctl": "sysctls", "--tmpfs": "tmpfs",
+	}
+	composeSwitches = map[string]string{"--init": "init", "--privileged": "privileged", "--read-only": "read_only"}
+)
+
+// composeText keeps Compose from expanding anything but a secret, which it then insists on.
+func composeText(value string) text {
+	return interpolated(value, func(name string) string { return "${" + name + ":?}" })
+}
+
+// Compose returns a Compose file with the one service.
+func (s Source) Compose() (string, error) {
+	v, err := s.service(false)
+	if err != nil {
+		return "", err
+	}
+	c := &composeService{
+		Image: composeText(v.image), Entrypoint: each(v.program, composeText), Command: each(v.args, composeText),
+		Environment: map[text]text{}, Ports: []text{text(published(v.host, v.port))}, Ulimits: map[text]composeLimits{}, Others: map[string]any{},
+	}
+	file := composeFile{Services: map[text]*composeService{text(v.name): c}, Volumes: map[text]composeVolume{}}
+	for name, value := range v.env {
+		c.Environment[text(name)] = composeText(value)
+	}
+	switch g := v.gpus; g.vendor {
+	case amd:
+		v.options = append(v.options, container.Option{Name: "--device", Value: "/dev/kfd"}, container.Option{Name: "--device", Value: "/dev/dri"})
+	case nvidia:
+		device := composeDevice{Driver: nvidia, IDs: each(g.ids, composeText), Capabilities: []string{"gpu"}}
+		if len(g.ids) == 0 {
+			if device.Count = g.count; g.count == 0 {
+				device.Count = "all"
+			}
+		}
+		c.Deploy.Resources.Reservations.Devices = []composeDevice{device}
+	}
+	var untranslated []string
+	for _, o := range v.options {
+		if m, isMount := v.mount(o); isMount {
+			file.addMount(c, o, m)
+		} else if !c.translate(v, o) {
+			untranslated = append(untranslated, o.String())
+		}
+	}
+	return v.encode(untranslated, file)
+}
+
+func (f composeFile) addMount(c *composeService, o container.Option, m container.Mount) {
+	kind := "bind"
+	if !m.Bind {
+		if kind = "volume"; m.Source != "" {
+			// Without its name, Compose would make a new volume for the project.
+			f.Volumes[text(m.Source)] = composeVolume{Name: text(m.Source)}
+		}
+	}
+	if _, rest, found := strings.Cut(o.Value, ":"); found && o.Name == "--volume" {
+		c.Volumes = append(c.Volumes, composeText(m.Source+":"+rest))
+		return
+	}
+	c.Volumes = append(c.Volumes, composeMount{Type: kind, Source: composeText(m.Source), Target: composeText(m.Target), ReadOnly: m.ReadOnly})
+}
+
+// translate reports whether Compose has a key for the option.
+func (c *composeService) translate(v *service, o container.Option) bool {
+	if o.Name == "--env-file" {
+		o.Value = v.absolute(o.Value)
+	}
+	switch {
+	case composeValues[o.Name] != "":
+		c.Others[composeValues[o.Name]] = composeText(o.Value)
+	case composeSwitches[o.Name] != "":
+		c.Others[composeSwitches[o.Name]] = o.Value != "false"
+	case composeLists[o.Name] != "":
+		if list, _ := c.Others[composeLists[o.Name]].([]text); !slices.Contains(list, composeText(o.Value)) {
+			c.Others[composeLists[o.Name]] = append(list, composeText(o.Value))
+		}
+	case o.Name == "--network" && o.Value == "host":
+		c.Others["network_mode"], c.Ports = text(o.Value), nil
+	case o.Name == "--ulimit":
+		name, limits, _ := strings.Cut(o.Value, "=")
+		softText, hardText, _ := strings.Cut(limits, ":")
+		soft, softErr := strconv.ParseInt(softText, 10, 64)
+		hard, hardErr := strconv.ParseInt(cmp.Or(hardText, softText), 10, 64)
+		if softErr != nil || hardErr != nil {
+			return false
+		}
+		c.Ulimits[text(name)] = composeLimits{Soft: soft, Hard: hard}
+	default:
+		return false
+	}
+	return true
+}

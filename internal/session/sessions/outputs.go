@@ -1,0 +1,59 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/summary"
+)
+
+// Outputs returns what a session's launches wrote. With a variant, it returns only that variant's own.
+func Outputs(ctx context.Context, log *eventlog.Log, view *summary.View, variant string) ([]summary.Output, error) {
+	if _, known := view.State.Variant(variant); variant != "" && !known {
+		return nil, unknownVariant(view, variant)
+	}
+	outputs := []summary.Output{}
+	for _, attempt := range view.State.Attempts {
+		request := attempt.Request.Data
+		of := string(request.Purpose)
+		if request.Variant != nil {
+			of = *request.Variant
+		}
+		for _, t := range attempt.Trials {
+			wanted := variant == "" || of == variant && t.Side == events.Candidate
+			if !wanted || !t.Ended.Known() {
+				continue
+			}
+			for _, stream := range []struct {
+				name string
+				blob *events.Blob
+			}{{"stderr", t.Ended.Data.Stderr}, {"stdout", t.Ended.Data.Stdout}} {
+				if stream.blob == nil {
+					continue
+				}
+				text, err := log.GetBlob(ctx, *stream.blob)
+				if err != nil {
+					return nil, err
+				}
+				outputs = append(outputs, summary.Output{Of: fmt.Sprintf("%s (%s)", of, t.Side), Attempt: request.Attempt, Stream: stream.name, Text: string(text)})
+			}
+		}
+	}
+	return outputs, nil
+}
+
+func unknownVariant(view *summary.View, name string) error {
+	hint := "it has none; leave out --variant"
+	var names []string
+	for _, v := range view.State.Variants {
+		names = append(names, v.Name)
+	}
+	if len(names) > 0 {
+		hint = fmt.Sprintf("it has %.400s", strings.Join(names, ", "))
+	}
+	return badinput.Errorf(hint, "the session has no variant %q", name)
+}

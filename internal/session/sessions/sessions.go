@@ -1,0 +1,141 @@
+// Package sessions is the operator's side of the log: it starts sessions, finds
+// them, reads them and asks things of them.
+package sessions
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/google/uuid"
+
+	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/stats"
+)
+
+// Start stores the blobs that a plan cites, then the plan, and returns the new session's id.
+func Start(ctx context.Context, log *eventlog.Log, plan events.Plan, blobs [][]byte) (string, error) {
+	for _, blob := range blobs {
+		if _, err := log.PutBlob(ctx, bytes.NewReader(blob)); err != nil {
+			return "", errors.Wrap(err, "storing the plan's data")
+		}
+	}
+	id, err := uuid.NewV7()
+	if err != nil {
+		return "", errors.Wrap(err, "naming the session")
+	}
+	started := &events.SessionStarted{Plan: plan, Rules: stats.Version, Owner: User()}
+	started.Version, started.Commit = buildinfo.Read()
+	_, err = log.Append(ctx, events.Control(id.String()), nil, events.Draft{Data: started})
+	return id.String(), errors.Wrap(err, "starting the session")
+}
+
+// User names whoever runs this process.
+func User() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "unknown")
+}
+
+// Request appends to a session's control chain.
+func Request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) error {
+	_, err := request(ctx, log, id, data)
+	return err
+}
+
+// Propose offers variants to a session, and returns the event that the gate will cite when it queues them.
+func Propose(ctx context.Context, log *eventlog.Log, id string, proposal *events.VariantsProposed) (events.Ref, error) {
+	return request(ctx, log, id, proposal)
+}
+
+func request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) (events.Ref, error) {
+	chain, err := requestChain(ctx, log, id, data)
+	if err != nil {
+		return events.Ref{}, err
+	}
+	for {
+		head, err := log.Head(ctx, chain)
+		if err != nil {
+			return events.Ref{}, err
+		}
+		// A conflict means that someone else's request went in, so the loop always gets further.
+		switch appended, err := log.Append(ctx, chain, head, events.Draft{Data: data}); {
+		case err == nil:
+			return appended[0].Ref(), nil
+		case !errors.Is(err, eventlog.ErrConflict):
+			return events.Ref{}, err
+		}
+	}
+}
+
+// Header is what a session's first event says about it.
+type Header struct{ ID, Name string }
+
+// List returns the sessions, oldest first.
+func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
+	var all []Header
+	err := log.Reader(eventlog.Filter{Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
+		switch data := e.Data.(type) {
+		case *events.SessionStarted:
+			all = append(all, Header{ID: e.Chain.Session, Name: data.Plan.Name})
+		case *events.SessionImported:
+			all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
+		case *events.BundleImported:
+			if e.Index == 0 { // a later one extends the same session
+				all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
+			}
+		}
+		return nil
+	})
+	return all, err
+}
+
+// Find returns the id of the session that ref names: an id, the latest of that
+// name, or a unique prefix of an id. An empty ref is the latest session.
+func Find(ctx context.Context, log *eventlog.Log, ref string) (string, error) {
+	all, err := List(ctx, log)
+	if err != nil {
+		return "", err
+	}
+	if len(all) == 0 {
+		return "", badinput.Errorf("start one with 'gainsay run PLAN' or 'gainsay demo', or name another store with --store", "the store holds no session")
+	}
+	var prefixed []string
+	for _, h := range slices.Backward(all) {
+		switch {
+		case ref == "" || ref == h.ID || ref == h.Name:
+			return h.ID, nil
+		case strings.HasPrefix(h.ID, ref):
+			prefixed = append(prefixed, h.ID)
+		}
+	}
+	switch len(prefixed) {
+	case 0:
+		return "", badinput.Errorf("'gainsay sessions' lists them", "no session has the id, prefix or name %q", ref)
+	case 1:
+		return prefixed[0], nil
+	}
+	return "", badinput.Errorf("give more of the id; 'gainsay sessions' lists them", "%d sessions start with %q", len(prefixed), ref)
+}
+
+// Read folds a whole session.
+func Read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, error) {
+	view := &summary.View{}
+	if err := log.Reader(eventlog.Filter{Session: id}).Skimming().Read(ctx, view.Apply); err != nil {
+		return nil, errors.Wrapf(err, "reading session %s", id)
+	}
+	if !view.State.Started.Known() {
+		return nil, errors.Newf("session %s has no events", id)
+	}
+	return view, errors.Wrapf(gradeInMemory(ctx, log, view), "reading session %s", id)
+}

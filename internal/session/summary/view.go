@@ -1,0 +1,197 @@
+package summary
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/launch/recipe"
+	"gainsay/projections/grading"
+	"gainsay/projections/scorecard"
+	"gainsay/projections/sharedstate"
+)
+
+// View is every projection of one session. The zero View is ready for use.
+type View struct {
+	State   sharedstate.State
+	Grading grading.Record
+	Answers scorecard.Book
+	// Document is the last event of the report service's chain.
+	Document *events.Event
+	// Provisional holds grades that were worked out in memory, for answers that the scorer has not reached.
+	Provisional map[events.Ref]events.Grade
+}
+
+// Apply folds in the session's next event.
+func (v *View) Apply(e *events.Event) error {
+	if err := v.State.Apply(e); err != nil {
+		return err
+	}
+	v.Grading.Apply(e)
+	v.Answers.Apply(e)
+	if e.Chain.Writer == events.Report {
+		v.Document = e
+	}
+	return nil
+}
+
+// Session returns the document. The session must have started.
+func (v *View) Session() *Session {
+	s, plan := &v.State, v.State.Plan()
+	doc := &Session{
+		Session: s.Session, Name: plan.Name, Status: s.Status(), Mode: plan.Grading.Mode, StartedAt: s.Started.Time,
+		ChargedS: s.Charged.Seconds(), Launches: s.Launches, Simulated: s.Simulated,
+		Grading: GradingOf(v.Grading.Asked), Task: TaskOf(plan.Accuracy),
+		Baseline: v.baseline(), Verdicts: []Verdict{}, Best: v.best(), Sweep: s.Sweep.Data, Pending: []string{},
+		Notes: []events.NoteRecorded{},
+	}
+	if ended := s.Ended.Data; ended != nil {
+		doc.StopReason = &ended.StopReason
+		if ended.Detail != "" {
+			doc.Detail = &ended.Detail
+		}
+	}
+	if withdrawn := s.Withdrawn.Data; withdrawn != nil {
+		doc.Detail = &withdrawn.Reason
+	}
+	measured := 0
+	for _, verdict := range s.Verdicts {
+		row := Verdict{ID: verdict.Ref.ID, VerdictReached: *verdict.Data}
+		variant, _ := s.Variant(row.Variant)
+		row.Origin, row.Note = variant.Origin(), variant.Note
+		if ran := lastStart(s.OfVariant(row.Variant), events.Candidate, row.Launch); ran != nil {
+			row.Argv = ran.Argv
+		}
+		if row.GainPct != nil && row.Origin != events.FromProbe {
+			measured++
+		}
+		doc.Verdicts = append(doc.Verdicts, row)
+	}
+	doc.ExpectedFalseKeeps = float64(measured) * plan.Grading.FalseKeepRate
+	for _, variant := range s.Pending() {
+		doc.Pending = append(doc.Pending, variant.Name)
+	}
+	for _, text := range plan.Notes {
+		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "plan", Text: text})
+	}
+	doc.Notes = append(append(doc.Notes, workloadNotes(s)...), s.Notes...)
+	if s.Capacity.Known() && s.Capacity.Data.Slots == 0 && !s.Ended.Known() {
+		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "no_slot_fits", Text: NoSlotFits})
+	}
+	doc.Validation, doc.Search = v.validation(doc), v.search(doc)
+	var mixed string
+	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {
+		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "model_changed", Text: mixed})
+	}
+	if s.Imported.Known() {
+		v.fillImported(doc, s.Imported.Data)
+	}
+	return doc
+}
+
+// NoSlotFits is what a session says while the fleet has no slot for it.
+const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
+
+// workloadNotes returns what the baseline's first measurement had to say, such as that a trace was scaled.
+func workloadNotes(s *sharedstate.State) (notes []events.NoteRecorded) {
+	for _, a := range s.OfPurpose(events.ForBaseline) {
+		if a.Measured() {
+			first := a.Trials[0].Measured[0]
+			for _, text := range slices.Concat(first.Notes, first.Metrics.Notes) {
+				if note := (events.NoteRecorded{Code: "workload", Text: text}); !slices.Contains(notes, note) {
+					notes = append(notes, note)
+				}
+			}
+			break
+		}
+	}
+	return notes
+}
+
+// GradingOf describes what a session asked to be graded on.
+func GradingOf(asked events.Grading) Grading {
+	axis := grading.Resolve(asked, nil, nil)
+	return Grading{asked.BenchmarkMode, axis.Objective, Guard{axis.Guarded, &axis.BandPct}}
+}
+
+// TaskOf describes an accuracy check. Both are nil when there is none.
+func TaskOf(a *events.Accuracy) *Task {
+	if a == nil {
+		return nil
+	}
+	return &Task{a.Task, a.Items, a.Repeats, a.MaxDropPct}
+}
+
+// lastStart returns how a launch last ran on one side of the attempts, preferring a time that it served.
+func lastStart(attempts []*sharedstate.Attempt, side events.Side, launch *events.Launch) *events.TrialStarted {
+	var started *events.TrialStarted
+	for _, a := range slices.Backward(attempts) {
+		switch t := a.Side(side); {
+		case t == nil || !t.Started.Known() || !reflect.DeepEqual(&t.Launch, launch):
+		case t.Ready.Known():
+			return t.Started.Data
+		case started == nil:
+			started = t.Started.Data
+		}
+	}
+	return started
+}
+
+func (v *View) baseline() Baseline {
+	var b Baseline
+	if ran := lastStart(v.State.OfPurpose(events.ForBaseline), events.Anchor, &v.State.Plan().Server.Baseline); ran != nil {
+		b.Argv = ran.Argv
+	}
+	if established := v.State.Baseline.Data; established != nil {
+		b.Metrics, b.Accuracy, b.NoisePct, b.FlipPct = established.Metrics, established.Accuracy, established.NoisePct, established.FlipPct
+	} else if sitting := v.Sitting(""); sitting != nil {
+		b.Accuracy = new(sitting.Sheet().Card())
+	}
+	return b
+}
+
+func (v *View) best() Best {
+	s, plan := &v.State, v.State.Plan()
+	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...)}
+	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f sharedstate.Fact[events.VerdictReached]) bool {
+		return f.Data.Outcome == events.Keep && !f.Data.AccuracyChecked
+	})
+	ran := lastStart(s.OfPurpose(events.ForBaseline), events.Anchor, &s.Best)
+	if n := len(s.Stack); n > 0 {
+		ran = lastStart(s.OfVariant(s.Stack[n-1]), events.Candidate, &s.Best)
+	}
+	if ran == nil || len(ran.Argv) == 0 || !s.Baseline.Known() {
+		return best
+	}
+	best.Argv = ran.Argv
+	maps.Copy(best.Env, ran.Env)
+	line := recipe.Shell(best.Argv, best.Env, best.Unset)
+	if plan.NeedsDir {
+		best.Dir, line = &plan.Dir, recipe.Shell([]string{"cd", plan.Dir}, nil, nil)+" && "+line
+	}
+	best.Recipe = &line
+	return best
+}
+
+func (v *View) validation(doc *Session) Validation {
+	out := Validation{Notes: []string{}}
+	if fact := v.State.Validation; fact.Known() {
+		out.ID, out.Comparison, out.BaselineMetrics, out.Confirmed = &fact.Ref.ID, fact.Data.Comparison, fact.Data.BaselineMetrics, fact.Data.Confirmed
+		switch {
+		case fact.Data.Problem != nil:
+			out.Notes = append(out.Notes, fmt.Sprintf("The validation ended early: %s.", *fact.Data.Problem))
+		case !out.Confirmed:
+			out.Notes = append(out.Notes, "The recipe is unconfirmed: the validation's interval does not lie above zero.")
+		}
+	}
+	if len(doc.Best.Stack) > 0 && !doc.Best.AccuracyChecked {
+		out.Notes = append(out.Notes, "The recipe's accuracy was not checked.")
+	}
+	out.Notes = append(out.Notes, v.Grading.Notes()...)
+	for _, n := range v.State.Notes {
+		out.Notes = append(out.Notes, n.Code)
+	}
+	return out
+}

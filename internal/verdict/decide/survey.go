@@ -1,0 +1,175 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/search"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+const (
+	// surveyDepth bounds the launches that the search learns from, so that advice costs the same in a long session.
+	surveyDepth = 400
+	// limitsBonus is what meeting the limits is worth to the search, as a log ratio, when the baseline breaks them.
+	limitsBonus = 0.5
+)
+
+// survey is a session as the search sees it.
+type survey struct {
+	decider
+	search.Evidence
+	// rest is the stack without the levers' settings.
+	rest events.Launch
+	// The counts are of probes since the last KEEP and the search's last proof, and of the proofs that have failed on their speed since that KEEP.
+	sinceKeep, sinceProof, failedProofs int
+	// justKept says that the last variant was the search's, and was kept in this cycle.
+	justKept bool
+}
+
+// place is where a launch lies in the space.
+type place struct {
+	point  search.Point
+	rest   events.Launch
+	ground string
+}
+
+func (d decider) survey() *survey {
+	space := search.NewSpace(d.plan.Server, d.plan.Search.Levers)
+	for _, name := range d.s.Stack {
+		if kept, _ := d.s.Variant(name); !kept.Searched() {
+			space.Adopt(kept.Variant)
+		}
+	}
+	// When the baseline lacks the objective, every verdict falls back to another, and the search follows.
+	baseline := d.history(0, nil, d.s.LastDecision.Index+1).anchors()
+	d.axis = grading.Resolve(d.plan.Grading, measurements(baseline), nil)
+	launch, answers := d.costs()
+	v := &survey{decider: d, Evidence: search.Evidence{
+		Space: space, Noise: d.wholeHistory().noise(d.axis), MinGain: logRatio(d.axis.MinGainPct), ChecksAnswers: d.plan.Accuracy != nil,
+		AnswerCost: float64(answers) / float64(max(launch, leastTime)),
+		Seed:       [2]uint64{uint64(d.plan.Seed), uint64(len(d.s.Variants))},
+	}}
+	locate := func(l events.Launch) place {
+		point, rest := space.Locate(l)
+		return place{point, rest, search.Ground(rest)}
+	}
+	stack := locate(d.plan.Server.Baseline)
+	rescuing := breaks(readValid(d.axis, baseline)) != nil
+	for _, t := range baseline {
+		v.learn(t, stack, rescuing)
+	}
+	v.Serving.Passed, v.Answers.Passed = []search.Point{stack.point}, []search.Point{stack.point}
+
+	kept := 0
+	for i, variant := range d.s.Variants {
+		own := place{nil, stack.rest, stack.ground}
+		if variant.Searched() {
+			own.point = space.Point(variant.Queued.Data.Settings)
+		}
+		if i >= len(d.s.Verdicts) {
+			v.Pending, v.sinceKeep, v.sinceProof = append(v.Pending, own.point), v.sinceKeep+1, v.sinceProof+1
+			continue
+		}
+		verdict := d.s.Verdicts[i].Data
+		if !variant.Searched() {
+			if verdict.Launch == nil {
+				continue
+			}
+			own = locate(*verdict.Launch)
+		}
+		for _, a := range d.s.OfVariant(variant.Name) {
+			if d.fullSize(a) && slices.Equal(a.Request.Data.Stack, d.s.Stack[:kept]) {
+				v.learn(a.Side(events.Anchor), stack, rescuing)
+				v.learn(a.Side(events.Candidate), own, rescuing)
+			}
+		}
+		// What befell a launch on other ground says nothing about the levers.
+		if own.ground == stack.ground || verdict.Outcome == events.Keep {
+			v.note(variant, verdict, own.point)
+		}
+		if verdict.Outcome == events.Keep {
+			stack, kept = own, kept+1
+		}
+	}
+	v.Launches = v.Launches[max(0, len(v.Launches)-surveyDepth):]
+	v.Stack, v.Ground, v.rest = stack.point, stack.ground, stack.rest
+	return v
+}
+
+func (v *survey) learn(t *sharedstate.Trial, at place, rescuing bool) {
+	if t == nil {
+		return
+	}
+	r := read(v.axis, t)
+	if r.Invalid != "" {
+		return
+	}
+	if rescuing && len(r.Broken) == 0 {
+		r.Score += limitsBonus
+	}
+	v.Launches = append(v.Launches, search.Launch{Point: at.point, Ground: at.ground, Score: r.Score})
+}
+
+func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReached, p search.Point) {
+	switch verdict.Reason {
+	case events.AccuracyDrop, events.AccuracyUnproven, events.AccuracyUnavailable:
+		v.Answers.Failed = append(v.Answers.Failed, p)
+	default:
+		if t := verdict.AccuracyTest; t != nil && t.BoundPct <= v.plan.Accuracy.MaxDropPct || v.scripted() && verdict.Accuracy != nil && verdict.Accuracy.Correct > 0 {
+			v.Answers.Passed = append(v.Answers.Passed, p)
+		}
+	}
+	unusable := []events.Reason{events.LimitExceeded, events.Tradeoff, events.BothAxesRegressed}
+	failed := verdict.Outcome == events.Failed || slices.Contains(unusable, verdict.Reason)
+	switch events.Cause(verdict.Reason) {
+	case events.OutOfMemory:
+		v.Barred = append(v.Barred, p)
+	case events.BadArgument:
+		// As failures of their own, they take the blame from the launch's other settings.
+		refused := v.Space.Refused(p, verdict.Detail)
+		v.Barred, v.Serving.Failed = append(v.Barred, refused...), append(v.Serving.Failed, refused...)
+	}
+	if failed {
+		v.Serving.Failed = append(v.Serving.Failed, p)
+	} else if verdict.Outcome != events.Skipped {
+		v.Serving.Passed = append(v.Serving.Passed, p)
+	}
+
+	v.justKept = verdict.Outcome == events.Keep && variant.Searched() && variant.Cycle == v.s.Cycle
+	switch {
+	case verdict.Outcome == events.Keep:
+		v.sinceKeep, v.sinceProof, v.failedProofs, v.Refuted = 0, 0, 0, nil
+	case variant.Origin() == events.FromProbe:
+		v.sinceKeep, v.sinceProof = v.sinceKeep+1, v.sinceProof+1
+	case verdict.Pairs > 0 && variant.Searched():
+		v.sinceProof, v.failedProofs = 0, v.failedProofs+1
+		fallthrough
+	default:
+		v.Refuted = append(v.Refuted, p)
+	}
+}
+
+// queue turns a point into the next variant.
+func (v *survey) queue(origin events.Origin, p search.Point, answers bool) []events.Draft {
+	variant, err := v.Space.Variant(v.s.Best, v.rest, p)
+	if err != nil {
+		return draft(pause(stopConverged, "The search's settings cannot be applied to the stack: %v", err).pause, v.causes()...)
+	}
+	for n := 1; variant.Name == "" || v.s.Takes(variant.Name); n++ {
+		variant.Name = fmt.Sprintf("%s-%d", origin, n)
+	}
+	variant.Note = search.Describe(variant)
+	queued := &events.VariantQueued{Variant: variant, Origin: origin, Settings: v.Space.Labels(p), AnswersFirst: answers && v.asksQuestions()}
+	return draft(queued, v.causes()...)
+}
+
+// causes cites the latest verdict, through which the chain reaches all the others.
+func (v *survey) causes() []events.Ref {
+	if n := len(v.s.Verdicts); n > 0 {
+		return []events.Ref{v.s.Verdicts[n-1].Ref}
+	}
+	return []events.Ref{v.s.Baseline.Ref}
+}

@@ -1,0 +1,247 @@
+package search
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"gainsay/internal/verdict/stats"
+)
+
+// Evidence is what a session knows of a space.
+type Evidence struct {
+	Space *Space
+	// Stack and Ground are where the session stands.
+	Stack  Point
+	Ground string
+	// Launches are in the order in which they ran. There must be one.
+	Launches []Launch
+	Noise    stats.Noise
+	// MinGain is the least that is worth keeping.
+	MinGain float64
+	// Serving tells which points failed or broke a limit, and Answers which lost accuracy.
+	Serving, Answers Outcomes
+	// Barred lists points that ran out of memory or that the engine refused. Nothing that goes as far is tried again.
+	Barred []Point
+	// Setbacks counts the failures among the last few launches.
+	Setbacks int
+	// Pending points are being probed, and Refuted ones have failed their proof on this stack.
+	Pending, Refuted []Point
+	// AnswerCost is what the questions add to a launch, in launches.
+	AnswerCost float64
+	// ChecksAnswers says that a loss of accuracy would stop a KEEP.
+	ChecksAnswers bool
+	Seed          [2]uint64
+}
+
+// Launch is one valid measurement.
+type Launch struct {
+	Point Point
+	// Ground stands for whatever else sets the launch apart. See [Ground].
+	Ground string
+	// Score is the logarithm of the objective.
+	Score float64
+}
+
+// Advice is what to do next. Gains are log ratios over the stack.
+type Advice struct {
+	// Best is the point most worth proving, with its expected gain, and Doubt is that gain's standard deviation.
+	Best        Point
+	Gain, Doubt float64
+	// Spread is the standard deviation between launches, as all of them show it.
+	Spread float64
+	// Safe is the chance that Best serves and answers as well as the baseline.
+	Safe float64
+	// Regret is how much better than Best the best point of all is expected to be.
+	Regret float64
+	// Probe is the point most worth a screen, or nil. Answers says that it should answer the questions too.
+	Probe   Point
+	Answers bool
+	// Untried is a point with a setting that has not had a fair launch and might run, or nil.
+	Untried Point
+}
+
+const (
+	// contenders is how many draws from the posterior each name their best point.
+	contenders = 32
+	// restarts is how many more climbs each gets, from other points than the stack.
+	restarts = 2
+	// slump is a loss, as a log ratio, that could hide another setting's gain.
+	slump = 0.1
+)
+
+// option is a point, with what the models make of it.
+type option struct {
+	point    Point
+	contrast []float64
+	gain     float64
+	// serves holds the worlds in which it launches, and keeps those in which it could be kept.
+	serves, keeps worlds
+}
+
+type adviser struct {
+	Evidence
+	speed            *speed
+	serving, answers hazard
+	options          []*option
+	known            map[string]*option
+}
+
+// Advise weighs the evidence.
+func Advise(e Evidence) Advice {
+	rng := rand.New(rand.NewPCG(e.Seed[0], e.Seed[1]))
+	a := &adviser{Evidence: e, speed: fitSpeed(e), known: map[string]*option{}}
+	a.serving = fitHazard(e.Space.levers, e.Serving, servingOdds, rng)
+	for _, p := range e.Barred {
+		if beyond := atLeast(e.Space.levers, p); !slices.ContainsFunc(e.Serving.Passed, beyond) {
+			a.serving = append(a.serving, &cause{of: beyond, holds: everyWorld})
+		}
+	}
+	if e.ChecksAnswers {
+		a.answers = fitHazard(e.Space.levers, e.Answers, accuracyOdds, rng)
+	}
+	stack := a.option(e.Stack)
+	stack.serves, stack.keeps = everyWorld, everyWorld
+
+	hoped, draws := 0.0, a.speed.draws(contenders, rng)
+	for world, weights := range draws {
+		causes := append(a.serving.in(world), a.answers.in(world)...)
+		usable := func(p Point) bool { return causes.spares(p) == everyWorld }
+		hoped += floats.Dot(a.option(a.summit(weights, usable, rng)).contrast, weights) / float64(len(draws))
+		if world%4 == 0 {
+			a.option(a.summit(a.speed.mean, usable, rng))
+		}
+	}
+	best := a.best()
+	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Regret: hoped - best.gain*best.keeps.share()}
+	advice.Doubt, advice.Spread = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
+	for _, p := range e.Pending {
+		a.speed.expect(p)
+	}
+	advice.Probe, advice.Answers = a.probe(best, rng)
+	advice.Untried = a.untried()
+	return advice
+}
+
+// untried guards against effects far larger than the prior allows for. A setting has had its
+// chance once it has run alone, or in a launch that no other setting dragged down.
+func (a *adviser) untried() Point {
+	fair := a.Launches[0].Score - max(slump, 3*a.speed.noise)
+	for lever, options := range a.neighbours(a.Stack) {
+		for _, o := range options {
+			has := func(p Point) bool { return p[lever] == o.point[lever] }
+			fairly := func(l Launch) bool { return has(l.Point) && l.Score > fair }
+			alone := holds(a.Serving.Passed, o.point) || holds(a.Serving.Passed, make(Point, len(o.point)).with(lever, o.point[lever]))
+			if a.mayProbe(o) && !alone && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Launches, fairly) {
+				return o.point
+			}
+		}
+	}
+	return nil
+}
+
+// clutter is what a setting has to gain to be worth its place on the launch line.
+func (a *adviser) clutter() float64 { return max(a.MinGain/2, a.speed.noise/5) }
+
+func (a *adviser) option(p Point) *option {
+	key := p.key()
+	if o := a.known[key]; o != nil {
+		return o
+	}
+	o := &option{point: p, contrast: a.speed.contrast(p, a.Stack), serves: a.serving.spares(p)}
+	o.gain = floats.Dot(o.contrast, a.speed.mean)
+	if !a.Space.allows(p) {
+		o.serves = worlds{}
+	}
+	if !holds(a.Refuted, p) {
+		o.keeps = o.serves.and(a.answers.spares(p))
+	}
+	a.known[key], a.options = o, append(a.options, o)
+	return o
+}
+
+func holds(points []Point, p Point) bool {
+	return slices.ContainsFunc(points, func(q Point) bool { return slices.Equal(p, q) })
+}
+
+// summit returns the best usable point that it finds. Levers that share memory make
+// several peaks, so it climbs from the stack and from some points that are known to serve.
+func (a *adviser) summit(weights []float64, usable func(Point) bool, rng *rand.Rand) Point {
+	best := a.climb(a.Stack, weights, usable)
+	for range restarts {
+		from := slices.Clone(a.Serving.Passed[rng.IntN(len(a.Serving.Passed))])
+		for _, lever := range rng.Perm(len(from)) {
+			if a.Space.allows(from) && usable(from) {
+				break
+			}
+			from[lever] = a.Stack[lever]
+		}
+		if p := a.climb(from, weights, usable); floats.Dot(a.speed.contrast(p, best), weights) > 0 {
+			best = p
+		}
+	}
+	return best
+}
+
+// climb goes uphill, always by the steepest usable step.
+func (a *adviser) climb(from Point, weights []float64, usable func(Point) bool) Point {
+	p := slices.Clone(from)
+	for {
+		var step choice
+		steepest := 0.0
+		for lever, l := range a.Space.levers {
+			was := p[lever]
+			here := a.speed.part(weights, p, lever) - a.clutter()*indicator(was > 0)
+			for level := range len(l.Settings) + 1 {
+				p[lever] = level
+				if rise := a.speed.part(weights, p, lever) - a.clutter()*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
+					step, steepest = choice{lever, level}, rise
+				}
+			}
+			p[lever] = was
+		}
+		if steepest == 0 {
+			return p
+		}
+		p[step.lever] = step.level
+	}
+}
+
+// neighbours returns, for each lever, the options that differ from p in that lever alone.
+func (a *adviser) neighbours(p Point) [][]*option {
+	all := make([][]*option, len(p))
+	for lever, l := range a.Space.levers {
+		for level := range len(l.Settings) + 1 {
+			if level != p[lever] {
+				all[lever] = append(all[lever], a.option(p.with(lever, level)))
+			}
+		}
+	}
+	return all
+}
+
+// best returns the option with the most expected gain, risk counted. Settings that earn nothing drop out here, those of the stack too.
+func (a *adviser) best() *option {
+	worth := func(o *option) float64 {
+		settings := 0.0
+		for _, level := range o.point {
+			settings += indicator(level > 0)
+		}
+		return o.keeps.share()*o.gain - a.clutter()*settings
+	}
+	best := a.option(a.Stack)
+	most := worth(best)
+	for seen := 0; ; {
+		for _, o := range a.options[seen:] {
+			if w := worth(o); w > most && o.keeps != (worlds{}) {
+				best, most = o, w
+			}
+		}
+		seen = len(a.options)
+		if a.neighbours(best.point); seen == len(a.options) {
+			return best
+		}
+	}
+}
