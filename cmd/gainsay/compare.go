@@ -6,7 +6,6 @@ import (
 
 	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange"
-	"gainsay/internal/session/compare"
 	"gainsay/internal/session/evaluation"
 )
 
@@ -55,9 +54,9 @@ holds A against --baseline-score.`,
 	return cmd
 }
 
-func compareRuns(runs []*evaluation.Run, stated *float64) (*compare.Comparison, error) {
+func compareRuns(runs []*evaluation.Run, stated *float64) (*evaluation.Comparison, error) {
 	if len(runs) == 1 {
-		return compare.Hold(runs[0], *stated)
+		return evaluation.Compare(runs[0], *stated)
 	}
-	return compare.Pair(runs[0], runs[1], stated)
+	return evaluation.Pair(runs[0], runs[1], stated)
 }

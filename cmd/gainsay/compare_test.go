@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"gainsay/internal/cli/matrix"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/dev/testenv"
-	"gainsay/internal/session/compare"
+	"gainsay/internal/session/evaluation"
 )
 
 func qwythos(t *testing.T) (llama, mlx string) {
@@ -19,7 +19,7 @@ func qwythos(t *testing.T) (llama, mlx string) {
 
 func (u *user) wantQwythosFigures(a, b string) {
 	u.Helper()
-	c := printedAs[compare.Comparison](u, "comparison", 0, "compare", a, b)
+	c := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", a, b)
 	all, answered := c.Table, c.Answered
 	got := []int{
 		c.EmptyA, c.EmptyB, c.EmptyBoth, c.A.Scorecard.Correct, c.B.Scorecard.Correct, len(c.Flipped),
@@ -81,7 +81,7 @@ func TestOneRunIsNeverTwo(t *testing.T) {
 	if s := u.session(0, "withdraw", second, "--reason", "it ran on x"); s.Status != "withdrawn" || s.Baseline.Accuracy.Correct != 1 {
 		t.Errorf("a withdrawn session keeps its figures: %+v", s)
 	}
-	cells := printedAs[matrix.Matrix](u, "matrix", 0, "matrix", "-o", "m.md").Tables[0].Rows[0].Cells
+	cells := printedAs[console.Matrix](u, "matrix", 0, "matrix", "-o", "m.md").Tables[0].Rows[0].Cells
 	if *cells[0].Score != 0.5 || *cells[0].Empty != 1 || cells[1].Score != nil || *cells[1].Withdrawn != "it ran on x" {
 		t.Errorf("cells: %+v and %+v", cells[0], cells[1])
 	}
@@ -98,12 +98,12 @@ func TestSessionsWithEqualRepliesAreTwoRunsOfTheSameDataOnly(t *testing.T) {
 	u.write("quiz.jsonl", "prompt,answer\nquestion 0,answer 0\nquestion 1,answer 1\nquestion 2,another\n")
 	u.run(0, server.eval("--name", "c")...)
 
-	c := printedAs[compare.Comparison](u, "comparison", 0, "compare", "a", "b", "--baseline-score", "0.1")
+	c := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "a", "b", "--baseline-score", "0.1")
 	if c.Both != 3 || *c.McNemarP != 1 || c.Reference != nil || len(c.Notes) != 1 {
 		t.Fatalf("comparison: %+v", c)
 	}
 	u.wantText("the note", c.Notes[0], "--baseline-score is ignored")
-	if r := printedAs[compare.Comparison](u, "comparison", 0, "compare", "a", "--baseline-score", "0.5").Reference; *r.Difference != 0.5 || math.Abs(*r.P-0.25) > 1e-12 {
+	if r := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "a", "--baseline-score", "0.5").Reference; *r.Difference != 0.5 || math.Abs(*r.P-0.25) > 1e-12 {
 		t.Errorf("against a stated score: %v, p = %v", *r.Difference, *r.P)
 	}
 	u.wantText("compare", u.run(2, "compare", "a", "c").stderr.String(), "different data")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"gainsay/internal/session/compare"
+	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/summary"
 )
 
@@ -38,7 +38,7 @@ variants:
 	}
 	u.wantText("show", u.run(0, "show").stdout.String(), "--baseline-score is ignored")
 
-	c := printedAs[compare.Comparison](u, "comparison", 0, "compare", "tune", "tune:all:wrong")
+	c := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "tune", "tune:all:wrong")
 	if c.B.Name != "tune:all:wrong" || c.OnlyA != items || len(c.Flipped) != items || math.Abs(*c.McNemarP-2.0/(1<<items)) > 1e-12 {
 		t.Errorf("comparison: %+v", c)
 	}

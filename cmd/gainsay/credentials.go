@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"gainsay/events/credentials"
-	"gainsay/events/signing"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
@@ -56,7 +55,7 @@ scorer, report and analyst. It overwrites nothing.`,
 	return cmd
 }
 
-func earlierKeys(path string) (*signing.Trust, error) {
+func earlierKeys(path string) (*credentials.Trust, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -64,7 +63,7 @@ func earlierKeys(path string) (*signing.Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	trust, err := signing.ParseTrust(string(text))
+	trust, err := credentials.ParseTrust(string(text))
 	return trust, badinput.Mark(errors.Wrapf(err, "reading %s", path), "give --trust the trusted.keys of the earlier credentials")
 }
 

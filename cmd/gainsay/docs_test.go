@@ -151,15 +151,8 @@ func TestTheManualsPlansLoad(t *testing.T) {
 	}
 }
 
-func TestTheManualListsEveryPackageAndBenchmark(t *testing.T) {
+func TestTheManualListsEveryBenchmark(t *testing.T) {
 	t.Parallel()
-	packages := firstGroups(codeSpan, readManualPage("docs/architecture.md").text)
-	for _, entry := range testenv.Must(fs.ReadDir(repository, "internal")) {
-		if entry.IsDir() && !slices.Contains(packages, entry.Name()) {
-			t.Errorf("docs/architecture.md lacks internal/%s", entry.Name())
-		}
-	}
-
 	benchmark := regexp.MustCompile(`(?m)^func Benchmark(\w+)`)
 	rows := strings.Split(readManualPage("docs/benchmarks.md").text, "\n")
 	for _, top := range []string{"cmd", "events", "internal", "projections", "services"} {

@@ -13,15 +13,15 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
-	"gainsay/internal/cli/matrix"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange"
 	"gainsay/internal/session/evaluation"
 )
 
 func init() { register(matrixCommand) }
 
-var matrixFormats = map[string]func(*matrix.Matrix, io.Writer) error{
-	"text": (*matrix.Matrix).Text, "markdown": (*matrix.Matrix).Markdown, "md": (*matrix.Matrix).Markdown, "html": (*matrix.Matrix).HTML,
+var matrixFormats = map[string]func(*console.Matrix, io.Writer) error{
+	"text": (*console.Matrix).Text, "markdown": (*console.Matrix).Markdown, "md": (*console.Matrix).Markdown, "html": (*console.Matrix).HTML,
 }
 
 func matrixCommand(a *app) *cobra.Command {
@@ -49,7 +49,7 @@ the store, and the latest fills a cell. It refuses one run in two cells.`,
 			if err != nil {
 				return err
 			}
-			m, err := matrix.Build(runs)
+			m, err := console.NewMatrix(runs)
 			if err == nil && path != "" {
 				err = outfile.Write(path, func(w io.Writer) error { return render(m, w) })
 			}
@@ -100,5 +100,5 @@ func (a *app) matrixRuns(ctx context.Context, refs, cells []string, reading exch
 		runs = append(runs, run)
 	}
 	// Whoever names a run twice meant two runs, even where both would land in one cell.
-	return runs, matrix.Distinct(runs)
+	return runs, console.Distinct(runs)
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"gainsay/events"
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/load/openai"
 )
@@ -31,7 +31,7 @@ func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
 	defer server.kill()
 	u.until("Ollama answers", func() bool { return openai.Target{URL: "http://" + address}.Get(t.Context(), "/", nil) == nil })
 	// On a busy machine, several threads spend their time waiting for each other.
-	u.write("Modelfile", "FROM "+testenv.Must(provision.Model(t.Context(), os.Stderr)).Q8+"\nPARAMETER num_thread 1\n")
+	u.write("Modelfile", "FROM "+testenv.Must(demo.Model(t.Context(), os.Stderr)).Q8+"\nPARAMETER num_thread 1\n")
 	u.wait(start("create", "smollm2"), 0)
 	u.wait(start("cp", "smollm2", "other"), 0)
 	return variables

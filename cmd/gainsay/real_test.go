@@ -12,16 +12,16 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/load/openai"
 )
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
 
-func realParts(t *testing.T) (server string, models provision.Models) {
+func realParts(t *testing.T) (server string, models demo.Models) {
 	t.Helper()
-	return testenv.Must(provision.Engine(t.Context(), os.Stderr)), testenv.Must(provision.Model(t.Context(), os.Stderr))
+	return testenv.Must(demo.Engine(t.Context(), os.Stderr)), testenv.Must(demo.Model(t.Context(), os.Stderr))
 }
 
 const realWorkload = "workload: {api: completions, input_tokens: 16, output_tokens: 12, concurrency: 4, requests: 4, warmup_requests: 1}\n"
@@ -64,7 +64,7 @@ accuracy: {task: recall, keys: 3, limit: 300, when: always}
 variants:
   - {name: q2-weights, extra_args: [-m, %q]}
   - {name: q4-kv-cache, extra_args: -ctk q4_0 -ctv q4_0 -fa on}
-`, testenv.Must(provision.Quantize(t.Context(), server, models.F16, "Q2_K"))))
+`, testenv.Must(demo.Quantize(t.Context(), server, models.F16, "Q2_K"))))
 	s := u.session(0, "run", "plan.yaml")
 	t.Log("\n" + u.run(0, "show").stdout.String())
 	u.wantVerdicts(s, "q2-weights REVERT accuracy_drop", "q4-kv-cache REVERT accuracy_drop")
@@ -117,7 +117,7 @@ func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
 
 func TestRealRegressionBetweenTwoBuilds(t *testing.T) {
 	_, models := realParts(t)
-	older, newer := testenv.Must(provision.Release(t.Context(), "8646", os.Stderr)), testenv.Must(provision.Release(t.Context(), "9222", os.Stderr))
+	older, newer := testenv.Must(demo.Release(t.Context(), "8646", os.Stderr)), testenv.Must(demo.Release(t.Context(), "9222", os.Stderr))
 	u := newUser(t)
 	command := func(server string) string { return fmt.Sprintf("[%q, -m, %q, -c, '2048']", server, models.Q8) }
 	u.write("plan.yaml", "server: {command: "+command(older)+"}\n"+strings.Replace(realWorkload, "requests: 4", "requests: 8", 1)+`

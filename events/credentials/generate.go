@@ -11,7 +11,6 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nkeys"
 
-	"gainsay/events/signing"
 	"gainsay/internal/base/badinput"
 )
 
@@ -37,7 +36,7 @@ type output struct {
 // Generate fills dir with new credentials for NATS servers that are reached at
 // hosts, and returns the paths of the files. Readers will also trust the earlier
 // keys, which may be nil. It overwrites nothing, and writes all files or none.
-func Generate(dir string, hosts []string, earlier *signing.Trust) ([]string, error) {
+func Generate(dir string, hosts []string, earlier *Trust) ([]string, error) {
 	files, err := generate(hosts, earlier)
 	if err != nil {
 		return nil, err
@@ -75,7 +74,7 @@ func writeNew(path string, f output) error {
 	return nil
 }
 
-func generate(hosts []string, earlier *signing.Trust) ([]output, error) {
+func generate(hosts []string, earlier *Trust) ([]output, error) {
 	certs, err := newCertificates(hosts, time.Now())
 	if err != nil {
 		return nil, err
@@ -86,7 +85,7 @@ func generate(hosts []string, earlier *signing.Trust) ([]output, error) {
 	for _, role := range Roles() {
 		f := file{Format: format, Role: role, Authority: string(certs.authority)}
 		var publicKey string
-		if f.SigningKey, publicKey, err = signing.Generate(string(role)); err != nil {
+		if f.SigningKey, publicKey, err = GenerateKey(string(role)); err != nil {
 			return nil, err
 		}
 		if f.Seed, users[role], err = newUser(); err != nil {

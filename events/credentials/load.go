@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"gainsay/events"
-	"gainsay/events/signing"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
 )
@@ -33,8 +32,8 @@ type file struct {
 // Credentials are one role's. They are an eventlog.Identity.
 type Credentials struct {
 	Role  Role
-	Key   *signing.Key
-	Trust *signing.Trust
+	Key   *Key
+	Trust *Trust
 
 	user      nats.Option
 	authority *x509.CertPool
@@ -78,10 +77,10 @@ func parse(data []byte) (*Credentials, error) {
 	if !c.authority.AppendCertsFromPEM([]byte(f.Authority)) {
 		return nil, errors.New("its ca holds no certificate")
 	}
-	if c.Key, err = signing.ParseKey(f.SigningKey); err != nil {
+	if c.Key, err = ParseKey(f.SigningKey); err != nil {
 		return nil, err
 	}
-	if c.Trust, err = signing.ParseTrust(strings.Join(f.Trusted, "\n")); err != nil {
+	if c.Trust, err = ParseTrust(strings.Join(f.Trusted, "\n")); err != nil {
 		return nil, errors.Wrap(err, "trusted_keys")
 	}
 	// Events that are signed with such a key would stop their sessions.
@@ -98,7 +97,7 @@ func (c *Credentials) ConnectOptions() []nats.Option {
 
 // MayWrite returns bad input unless the role appends to the chains of w.
 func (c *Credentials) MayWrite(w events.Writer) error {
-	if signing.Speaks(string(c.Role), w) {
+	if Speaks(string(c.Role), w) {
 		return nil
 	}
 	hint := "give --creds " + Role(w).File()

@@ -10,7 +10,6 @@ package credentials
 
 import (
 	"gainsay/events"
-	"gainsay/events/signing"
 )
 
 // Role is what a client is allowed to be.
@@ -19,7 +18,7 @@ type Role string
 // The roles.
 const (
 	Operator  = Role(events.Operator)
-	Submitter = Role(signing.Submitter)
+	Submitter = Role("submitter") // starts and stops sessions, and so writes to the operator's chains
 	Gate      = Role(events.Gate)
 	Launcher  = Role(events.Launcher)
 	Scorer    = Role(events.Scorer)

@@ -23,7 +23,7 @@ import (
 	"gainsay/events/delivery/tap"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/fleet/monitor"
+	"gainsay/internal/fleet/daemon"
 )
 
 const defaultEvery = 5 * time.Second
@@ -108,7 +108,7 @@ func stopOnError(stop context.CancelCauseFunc) message.HandlerMiddleware {
 }
 
 func measure(service string) message.HandlerMiddleware {
-	durations, failures := monitor.Wakes.WithLabelValues(service), monitor.Failures.WithLabelValues(service)
+	durations, failures := daemon.Wakes.WithLabelValues(service), daemon.Failures.WithLabelValues(service)
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return func(msg *message.Message) ([]*message.Message, error) {
 			began := time.Now()

@@ -13,7 +13,7 @@ import (
 
 	"gainsay/events/eventlog"
 	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/monitor"
+	"gainsay/internal/fleet/daemon"
 )
 
 const (
@@ -44,7 +44,7 @@ type parked struct {
 }
 
 func newLot(log *eventlog.Log, s Service, logger *slog.Logger) *lot {
-	monitor.Parked.WithLabelValues(s.Name).Set(0)
+	daemon.Parked.WithLabelValues(s.Name).Set(0)
 	return &lot{log: log, service: s, logger: logger, parked: map[string]*parked{}}
 }
 
@@ -67,7 +67,7 @@ func (l *lot) set(session string, p *parked) {
 	} else {
 		l.parked[session] = p
 	}
-	monitor.Parked.WithLabelValues(l.service.Name).Set(float64(len(l.parked)))
+	daemon.Parked.WithLabelValues(l.service.Name).Set(float64(len(l.parked)))
 }
 
 // admit keeps a parked session from the service until its rest is over.

@@ -8,7 +8,7 @@ import (
 
 	"gainsay/internal/base/buildinfo"
 	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/monitor"
+	"gainsay/internal/fleet/daemon"
 )
 
 const (
@@ -68,9 +68,9 @@ func (l *launcher) describe(now time.Time) fleet.Launcher {
 	}
 	slices.SortFunc(d.Refusals, func(a, b fleet.Refusal) int { return cmp.Compare(a.Session, b.Session) })
 	for state, n := range states {
-		monitor.Slots.WithLabelValues(state).Set(n)
+		daemon.Slots.WithLabelValues(state).Set(n)
 	}
-	monitor.Refusals.WithLabelValues().Set(float64(len(d.Refusals)))
+	daemon.Refusals.WithLabelValues().Set(float64(len(d.Refusals)))
 	return d
 }
 

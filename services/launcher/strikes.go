@@ -5,7 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/monitor"
+	"gainsay/internal/fleet/daemon"
 )
 
 const (
@@ -60,7 +60,7 @@ func (l *launcher) tally(a *attempt, now time.Time) {
 	if failure != nil {
 		outcome = string(failure.Cause)
 	}
-	monitor.Attempts.WithLabelValues(outcome).Inc()
+	daemon.Attempts.WithLabelValues(outcome).Inc()
 	host := &l.board.strikes
 	switch {
 	case l.Member == nil: // The gate ends the session instead.

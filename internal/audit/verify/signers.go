@@ -3,17 +3,17 @@ package verify
 import (
 	"gainsay/events"
 	"gainsay/events/checkpoint"
-	"gainsay/events/signing"
+	"gainsay/events/credentials"
 	"gainsay/internal/base/badinput"
 )
 
 // Keys are the public keys that an auditor trusts. Any of them may sign a
 // checkpoint. A role's key also makes that role's events need its signature.
-type Keys = signing.Trust
+type Keys = credentials.Trust
 
 // ParseKeys reads public keys, one a line.
 func ParseKeys(text string) (*Keys, error) {
-	trust, err := signing.ParseTrust(text)
+	trust, err := credentials.ParseTrust(text)
 	return trust, badinput.Mark(err, "Give what 'gainsay verify --print-key' prints, a file that holds it, or a fleet's trusted.keys.")
 }
 

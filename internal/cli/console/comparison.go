@@ -8,12 +8,11 @@ import (
 	"strings"
 
 	"gainsay/internal/base/wording"
-	"gainsay/internal/session/compare"
 	"gainsay/internal/session/evaluation"
 )
 
 // Comparison prints two runs' scorecards, both paired tables, and the items that flipped.
-func Comparison(w io.Writer, c *compare.Comparison) error {
+func Comparison(w io.Writer, c *evaluation.Comparison) error {
 	p := newPage(w)
 	var rows [][]string
 	for i, run := range []*evaluation.Header{&c.A, c.B} {
@@ -70,7 +69,7 @@ func origin(run *evaluation.Header) string {
 	return Word(strings.Join(parts, ", "))
 }
 
-func pairedRow(name string, t compare.Table) []string {
+func pairedRow(name string, t evaluation.Table) []string {
 	const significance = 0.05
 	row := append([]string{name}, numbers(t.Items, t.Both, t.OnlyA, t.OnlyB, t.Neither)...)
 	switch {

@@ -16,7 +16,6 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/cli/provision"
 )
 
 //go:embed *.yaml
@@ -48,16 +47,16 @@ func Real(ctx context.Context, model string, progress io.Writer) ([]byte, error)
 			return nil, err
 		}
 	}
-	if p.Program, err = provision.Engine(ctx, progress); err != nil {
+	if p.Program, err = Engine(ctx, progress); err != nil {
 		return nil, err
 	}
 	if model == "" {
-		models, err := provision.Model(ctx, progress)
+		models, err := Model(ctx, progress)
 		if err != nil {
 			return nil, err
 		}
 		p.Model, p.Q8 = models.F16, models.Q8
-	} else if p.Q8, err = provision.Quantize(ctx, p.Program, p.Model, "Q8_0"); err != nil {
+	} else if p.Q8, err = Quantize(ctx, p.Program, p.Model, "Q8_0"); err != nil {
 		fmt.Fprintln(progress, "No Q8_0 copy of the model could be made, as when it is already quantised, so the demo tries flags alone.")
 	}
 	return render("real.yaml", p)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"gainsay/internal/accuracy/sandbox"
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/machine/host"
@@ -43,7 +43,7 @@ func findEngine(ctx context.Context, e engine.Engine) string {
 			return path
 		}
 	}
-	if path := provision.Installed(); e.Name == engine.LlamaCPP && path != "" {
+	if path := demo.Installed(); e.Name == engine.LlamaCPP && path != "" {
 		return path + " (not on PATH)"
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/load/openai"
 	"gainsay/internal/machine/proc"
@@ -27,7 +27,7 @@ const (
 func Start(t *testing.T, weights Weights, args ...string) openai.Target {
 	t.Helper()
 	program := testenv.Program(t, "llama-server")
-	models, err := provision.Model(t.Context(), nil)
+	models, err := demo.Model(t.Context(), nil)
 	if err != nil {
 		testenv.Missing(t, fmt.Sprintf("the model (%v)", err))
 	}

@@ -5,12 +5,11 @@ import (
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/rerun"
 	"gainsay/internal/audit/verify"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/cli/doctor"
-	"gainsay/internal/cli/matrix"
 	"gainsay/internal/cli/selftest"
 	"gainsay/internal/plan"
 	"gainsay/internal/plan/scaffold"
-	"gainsay/internal/session/compare"
 	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/forecast"
 	"gainsay/internal/session/summary"
@@ -26,8 +25,8 @@ var documents = []document{
 	{name: "sessions", value: []summary.Listing{}},
 	{name: "proposal", value: summary.Proposal{}},
 	{name: "metrics", value: events.Metrics{}},
-	{name: "comparison", value: compare.Comparison{}},
-	{name: "matrix", value: matrix.Matrix{}},
+	{name: "comparison", value: evaluation.Comparison{}},
+	{name: "matrix", value: console.Matrix{}},
 	{name: "eval-dry", value: evaluation.DryRun{}},
 	{name: "selftest", value: selftest.Result{}},
 	{name: "logs", value: []summary.Output{}},

@@ -16,7 +16,6 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/fleet/monitor"
 )
 
 // restartAfter is the pause before a service that has failed starts over.
@@ -43,7 +42,7 @@ func Run(ctx context.Context, cfg Config, service Service) error {
 		defer stop()
 	}
 	if cfg.Listen != "" {
-		address, stop, err := monitor.Listen(cfg.Listen, func(ctx context.Context) error { return Reach(ctx, open.Load()) })
+		address, stop, err := Listen(cfg.Listen, func(ctx context.Context) error { return Reach(ctx, open.Load()) })
 		if err != nil {
 			return err
 		}

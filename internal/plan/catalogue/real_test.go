@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
@@ -81,7 +81,7 @@ func TestRealVLLMParsesEverySetting(t *testing.T) {
 }
 
 func TestRealLlamaServerGeneratesWithEverySetting(t *testing.T) {
-	server, models := testenv.Must(provision.Engine(t.Context(), os.Stderr)), testenv.Must(provision.Model(t.Context(), os.Stderr))
+	server, models := testenv.Must(demo.Engine(t.Context(), os.Stderr)), testenv.Must(demo.Model(t.Context(), os.Stderr))
 	// A context for a thousand slots would not fit a test machine.
 	all := slices.DeleteFunc(situations(engine.LlamaCPP), func(s Situation) bool { return s.Workload.Concurrency > 16 })
 	for name, l := range launches(t, all, server) {

@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/base/diskcache"
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 )
 
 // task is one closed-loop run, the same for every client.
@@ -123,7 +123,7 @@ func (p peer) argv(ctx context.Context, _ *bench, t task) ([]string, error) {
 		return nil, errors.Newf("%s has no %s", env, p.program)
 	}
 	// The peers make their prompts with a tokenizer, and the demo's model has one.
-	models, err := provision.Model(ctx, os.Stderr)
+	models, err := demo.Model(ctx, os.Stderr)
 	return append(found[:1], p.args(t, filepath.Join(filepath.Dir(models.F16), "source"))...), err
 }
 

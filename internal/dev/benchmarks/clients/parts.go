@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"gainsay/internal/cli/provision"
+	"gainsay/internal/cli/demo"
 )
 
 func (b *bench) memory(ctx context.Context) error {
@@ -69,11 +69,11 @@ func (b *bench) recording(ctx context.Context) error {
 }
 
 func (b *bench) real(ctx context.Context) error {
-	server, err := provision.Engine(ctx, os.Stderr)
+	server, err := demo.Engine(ctx, os.Stderr)
 	if err != nil {
 		return err
 	}
-	models, err := provision.Model(ctx, os.Stderr)
+	models, err := demo.Model(ctx, os.Stderr)
 	if err != nil {
 		return err
 	}

@@ -1,16 +1,10 @@
-// Package compare pairs two evaluations item by item.
-//
-// It gives two tables, because the leader can change with the treatment of silence:
-// one counts every reply that is not correct as a failure, and the other keeps only the
-// items that both sides answered in full. It refuses what would give a false comparison.
-package compare
+package evaluation
 
 import (
 	"fmt"
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/summary"
 	"gainsay/internal/verdict/stats"
 )
@@ -35,11 +29,11 @@ type Comparison struct {
 	// Answered leaves out the items that either side left empty, truncated or errored.
 	Answered Table `json:"answered"`
 	// Complete is false when either side has missing answers. Unpaired counts the items left out for that.
-	Complete bool              `json:"complete"`
-	Unpaired int               `json:"unpaired"`
-	A        evaluation.Header `json:"a"`
+	Complete bool   `json:"complete"`
+	Unpaired int    `json:"unpaired"`
+	A        Header `json:"a"`
 	// B is null when A is held against a stated score, which pairs no item.
-	B *evaluation.Header `json:"b"`
+	B *Header `json:"b"`
 	// Reference is null when B was measured.
 	Reference *summary.Reference `json:"reference"`
 	// Flipped lists the items that only one side passed.
@@ -57,13 +51,13 @@ type Flip struct {
 }
 
 // Pair compares two runs. A stated baseline score, which may be nil, gives way to them.
-func Pair(a, b *evaluation.Run, baselineScore *float64) (*Comparison, error) {
+func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	if err := refusal(a, b); err != nil {
 		return nil, err
 	}
 	c := newComparison(a)
 	c.B = &b.Header
-	for x, y := range evaluation.Pairs(a, b) {
+	for x, y := range Pairs(a, b) {
 		if x.Status != events.Missing && y.Status != events.Missing {
 			c.add(x.ItemID, x.Status, y.Status)
 		}
@@ -82,8 +76,8 @@ func Pair(a, b *evaluation.Run, baselineScore *float64) (*Comparison, error) {
 	return c, nil
 }
 
-// Hold compares a run with a stated score, for where no reference was measured.
-func Hold(a *evaluation.Run, baselineScore float64) (*Comparison, error) {
+// Compare compares a run with a stated score, for where no reference was measured.
+func Compare(a *Run, baselineScore float64) (*Comparison, error) {
 	if err := usable(a); err != nil {
 		return nil, err
 	}
@@ -93,22 +87,22 @@ func Hold(a *evaluation.Run, baselineScore float64) (*Comparison, error) {
 	return c, nil
 }
 
-func newComparison(a *evaluation.Run) *Comparison {
+func newComparison(a *Run) *Comparison {
 	return &Comparison{A: a.Header, Flipped: []Flip{}, EmptyBothItems: []string{}, Notes: []string{}}
 }
 
-func usable(r *evaluation.Run) error {
+func usable(r *Run) error {
 	if r.Withdrawn != nil {
 		return badinput.Errorf("evaluate it again; 'gainsay show' still prints it", "%s is withdrawn: %q", r.Name, *r.Withdrawn)
 	}
 	return nil
 }
 
-func refusal(a, b *evaluation.Run) error {
-	if how := evaluation.SameEvidence(a, b); how != "" {
+func refusal(a, b *Run) error {
+	if how := SameEvidence(a, b); how != "" {
 		return badinput.Errorf("name two different runs", "%s and %s are one run, the same evidence twice: %s", a.Name, b.Name, how)
 	}
-	for _, r := range []*evaluation.Run{a, b} {
+	for _, r := range []*Run{a, b} {
 		if err := usable(r); err != nil {
 			return err
 		}
@@ -116,7 +110,7 @@ func refusal(a, b *evaluation.Run) error {
 			return badinput.Errorf("import it with its samples, or give its score as --baseline-score", "%s has only totals, so its items cannot be paired", r.Name)
 		}
 	}
-	if how := evaluation.DifferentData(a, b); how != "" {
+	if how := DifferentData(a, b); how != "" {
 		return badinput.Errorf("evaluate both with the same task, data, seed and limit", "%s and %s answered different data: %s", a.Name, b.Name, how)
 	}
 	return nil
@@ -163,7 +157,7 @@ func (t *Table) test() {
 }
 
 // qualify notes whatever besides the model and runtime could explain a difference.
-func (c *Comparison) qualify(a, b *evaluation.Run) {
+func (c *Comparison) qualify(a, b *Run) {
 	if (c.OnlyA-c.OnlyB)*(c.Answered.OnlyA-c.Answered.OnlyB) < 0 {
 		c.notef("The leader changes with the treatment of unanswered items.")
 	}

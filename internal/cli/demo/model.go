@@ -1,10 +1,4 @@
-// Package provision gets a real engine and a real small model onto a machine.
-//
-// Everything lands in the cache folder, whole or not at all, so an interrupted
-// step is simply done again and two processes can share the work. A step that is
-// already done needs no network. Each error says what is missing, and its hint
-// how to get it. Progress writers may be nil.
-package provision
+package demo
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package matrix
+package console
 
 import (
 	"bytes"
@@ -8,15 +8,13 @@ import (
 	"io"
 	"strconv"
 	"strings"
-
-	"gainsay/internal/cli/console"
 )
 
 const legend = "A score counts every unanswered item as a failure. — is unmeasured or withdrawn, never zero. " +
 	"An imported figure carries no evidence. Whether two cells really differ is for gainsay compare to say."
 
 // Title names the table.
-func (t *Table) Title() string {
+func (t *MatrixTable) Title() string {
 	title := fmt.Sprintf("%s, %d items", t.Task, t.Items)
 	if t.Scoring != nil {
 		title += ", scored by " + *t.Scoring
@@ -28,7 +26,7 @@ func (t *Table) Title() string {
 }
 
 // Figure is the cell's score, or what stands in for one.
-func (c *Cell) Figure() string {
+func (c *MatrixCell) Figure() string {
 	switch {
 	case c == nil || c.Withdrawn != nil:
 		return "—"
@@ -37,11 +35,11 @@ func (c *Cell) Figure() string {
 	case c.Score == nil:
 		return "no score"
 	}
-	return console.Share(c.Score)
+	return Share(c.Score)
 }
 
 // Remark is what must be read with the figure.
-func (c *Cell) Remark() string {
+func (c *MatrixCell) Remark() string {
 	switch {
 	case c == nil:
 		return ""
@@ -72,7 +70,7 @@ func counted(n *int, what string) string {
 }
 
 // grid returns the table's header and rows, with each text passed through escape.
-func (t *Table) grid(escape func(string) string) (header []string, rows [][]string) {
+func (t *MatrixTable) grid(escape func(string) string) (header []string, rows [][]string) {
 	header = []string{"model"}
 	for _, runtime := range t.Runtimes {
 		header = append(header, escape(runtime))
@@ -94,13 +92,13 @@ func (t *Table) grid(escape func(string) string) (header []string, rows [][]stri
 // Text writes the matrix for a terminal.
 func (m *Matrix) Text(w io.Writer) error {
 	for _, t := range m.Tables {
-		header, rows := t.grid(console.Word)
-		fmt.Fprintf(w, "%s\n\n", console.Word(t.Title()))
-		if err := console.Table(w, strings.Repeat("l", len(header)), header, rows); err != nil {
+		header, rows := t.grid(Word)
+		fmt.Fprintf(w, "%s\n\n", Word(t.Title()))
+		if err := Table(w, strings.Repeat("l", len(header)), header, rows); err != nil {
 			return err
 		}
 		for _, note := range t.Notes {
-			fmt.Fprintf(w, "note: %s\n", console.Word(note))
+			fmt.Fprintf(w, "note: %s\n", Word(note))
 		}
 		fmt.Fprintln(w)
 	}
@@ -110,7 +108,7 @@ func (m *Matrix) Text(w io.Writer) error {
 
 var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
 
-func plain(text string) string { return markup.Replace(console.Word(text)) }
+func plain(text string) string { return markup.Replace(Word(text)) }
 
 // Markdown writes the matrix as GitHub's Markdown.
 func (m *Matrix) Markdown(w io.Writer) error {
@@ -131,14 +129,14 @@ func (m *Matrix) Markdown(w io.Writer) error {
 	return err
 }
 
-//go:embed page.html
+//go:embed matrix.html
 var pageSource string
 
-var page = template.Must(template.New("matrix").Parse(pageSource))
+var matrixPage = template.Must(template.New("matrix").Parse(pageSource))
 
 // HTML writes the matrix as one page that loads nothing else.
 func (m *Matrix) HTML(w io.Writer) error {
-	return page.Execute(w, struct {
+	return matrixPage.Execute(w, struct {
 		*Matrix
 		Legend string
 	}{m, legend})

@@ -1,27 +1,27 @@
-package signing_test
+package credentials_test
 
 import (
 	"strings"
 	"testing"
 
-	"gainsay/events/signing"
+	"gainsay/events/credentials"
 )
 
 func FuzzKeysReadBackAndAreNeverQuoted(f *testing.F) {
-	private, public, err := signing.Generate("gate")
+	private, public, err := credentials.GenerateKey("gate")
 	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(private)
 	f.Add("# ours\n" + public + "\n\n" + public)
 	f.Fuzz(func(t *testing.T, text string) {
-		key, errKey := signing.ParseKey(text)
+		key, errKey := credentials.ParseKey(text)
 		if errKey == nil && !strings.HasPrefix(key.Public(), key.Name()) {
 			t.Errorf("the public key is %q", key.Public())
 		}
-		trust, errTrust := signing.ParseTrust(text)
+		trust, errTrust := credentials.ParseTrust(text)
 		if errTrust == nil {
-			if again, err := signing.ParseTrust(trust.String()); err != nil || again.String() != trust.String() {
+			if again, err := credentials.ParseTrust(trust.String()); err != nil || again.String() != trust.String() {
 				t.Errorf("%q does not read back: %v", trust, err)
 			}
 		}

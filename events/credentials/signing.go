@@ -1,10 +1,4 @@
-// Package signing signs events by role, and checks them. It does no I/O, so a
-// check needs only an event's stored bytes and the public keys.
-//
-// Keys are Ed25519 in the format of golang.org/x/mod/sumdb/note, and are named
-// gainsay-ROLE. A signature is written as it is in a note: the base64 of the
-// key's four-byte hash and the signature itself.
-package signing
+package credentials
 
 import (
 	"crypto/ed25519"
@@ -28,18 +22,15 @@ const (
 	hashBytes = 4
 )
 
-// Submitter is the one role that writes under another's name: it starts and stops sessions, as the operator does.
-const Submitter = "submitter"
-
-// Generate returns a new private key for a role, and its public key.
-func Generate(role string) (private, public string, err error) {
+// GenerateKey returns a new private key for a role, and its public key.
+func GenerateKey(role string) (private, public string, err error) {
 	private, public, err = note.GenerateKey(rand.Reader, namePrefix+role)
 	return private, public, errors.Wrap(err, "generating a signing key")
 }
 
 // Speaks reports whether a role's signature is good for the chains of a writer.
 func Speaks(role string, w events.Writer) bool {
-	return role == string(w) || role == Submitter && w == events.Operator
+	return role == string(w) || Role(role) == Submitter && w == events.Operator
 }
 
 // Key is a role's private key. It signs notes as well as events.

@@ -1,4 +1,4 @@
-package matrix
+package console
 
 import (
 	"io"
@@ -19,7 +19,7 @@ func run(model, runtime, data string, score float64) *evaluation.Run {
 func rendered(t *testing.T, render func(*Matrix, io.Writer) error, runs ...*evaluation.Run) string {
 	t.Helper()
 	var out strings.Builder
-	m, err := Build(runs)
+	m, err := NewMatrix(runs)
 	if err == nil {
 		err = render(m, &out)
 	}

@@ -1,9 +1,4 @@
-// Package matrix lays evaluations out as models by runtimes.
-//
-// A table holds only runs of the same items under the same measure. Every score stands
-// beside its empty and truncated counts, a blank cell never means zero, and one run
-// can never fill two cells.
-package matrix
+package console
 
 import (
 	"cmp"
@@ -16,11 +11,11 @@ import (
 
 // Matrix has a table for each task and data.
 type Matrix struct {
-	Tables []*Table `json:"tables"`
+	Tables []*MatrixTable `json:"tables"`
 }
 
-// Table is the runs of one task on one set of items.
-type Table struct {
+// MatrixTable is the runs of one task on one set of items.
+type MatrixTable struct {
 	Task  string `json:"task"`
 	Items int    `json:"items"`
 	// Scoring names the measure, where the task has several.
@@ -28,20 +23,20 @@ type Table struct {
 	DataHash *string  `json:"data_hash"`
 	Runtimes []string `json:"runtimes"`
 	// Rows are in the order of their best scores.
-	Rows  []Row    `json:"rows"`
-	Notes []string `json:"notes"`
+	Rows  []MatrixRow `json:"rows"`
+	Notes []string    `json:"notes"`
 
 	runs []*evaluation.Run
 }
 
-// Row is one model. Its cells follow Table.Runtimes, and are null where nothing was measured.
-type Row struct {
-	Model string  `json:"model"`
-	Cells []*Cell `json:"cells"`
+// MatrixRow is one model. Its cells follow MatrixTable.Runtimes, and are null where nothing was measured.
+type MatrixRow struct {
+	Model string        `json:"model"`
+	Cells []*MatrixCell `json:"cells"`
 }
 
-// Cell is one run. All its figures are null once it is withdrawn.
-type Cell struct {
+// MatrixCell is one run. All its figures are null once it is withdrawn.
+type MatrixCell struct {
 	Name          string   `json:"name"`
 	Session       *string  `json:"session"`
 	Score         *float64 `json:"score"`
@@ -57,11 +52,11 @@ type Cell struct {
 	Withdrawn *string `json:"withdrawn"`
 }
 
-// Build places runs by their Model and Runtime. Where several share a cell, the last one fills it.
-func Build(runs []*evaluation.Run) (*Matrix, error) {
+// NewMatrix places runs by their Model and Runtime. Where several share a cell, the last one fills it.
+func NewMatrix(runs []*evaluation.Run) (*Matrix, error) {
 	m := &Matrix{}
 	for _, r := range runs {
-		at := slices.IndexFunc(m.Tables, func(t *Table) bool { return t.fits(r) })
+		at := slices.IndexFunc(m.Tables, func(t *MatrixTable) bool { return t.fits(r) })
 		if at < 0 {
 			at, m.Tables = len(m.Tables), append(m.Tables, newTable(r))
 		}
@@ -93,8 +88,8 @@ func placeOf(r *evaluation.Run) string {
 	return fmt.Sprintf("%q on %q (%s)", r.Model, r.Runtime, *cmp.Or(r.Session, &r.Name))
 }
 
-func newTable(r *evaluation.Run) *Table {
-	t := &Table{Task: r.Task, Items: r.Items, Notes: []string{}}
+func newTable(r *evaluation.Run) *MatrixTable {
+	t := &MatrixTable{Task: r.Task, Items: r.Items, Notes: []string{}}
 	if r.Scoring != "" {
 		t.Scoring = &r.Scoring
 	}
@@ -104,13 +99,13 @@ func newTable(r *evaluation.Run) *Table {
 	return t
 }
 
-func (t *Table) fits(r *evaluation.Run) bool {
+func (t *MatrixTable) fits(r *evaluation.Run) bool {
 	return !slices.ContainsFunc(t.runs, func(other *evaluation.Run) bool {
 		return other.Scoring != r.Scoring || evaluation.DifferentData(other, r) != ""
 	})
 }
 
-func (t *Table) place(r *evaluation.Run) {
+func (t *MatrixTable) place(r *evaluation.Run) {
 	at := slices.IndexFunc(t.runs, func(other *evaluation.Run) bool { return other.Model == r.Model && other.Runtime == r.Runtime })
 	if at < 0 {
 		t.runs = append(t.runs, r)
@@ -120,7 +115,7 @@ func (t *Table) place(r *evaluation.Run) {
 	t.runs[at] = r
 }
 
-func (t *Table) layOut() {
+func (t *MatrixTable) layOut() {
 	var models []string
 	var limits []int
 	for _, r := range t.runs {
@@ -135,15 +130,15 @@ func (t *Table) layOut() {
 	models = slices.Compact(slices.Sorted(slices.Values(models)))
 	t.Runtimes = slices.Compact(slices.Sorted(slices.Values(t.Runtimes)))
 	for _, model := range models {
-		t.Rows = append(t.Rows, Row{model, make([]*Cell, len(t.Runtimes))})
+		t.Rows = append(t.Rows, MatrixRow{model, make([]*MatrixCell, len(t.Runtimes))})
 	}
 	for _, r := range t.runs {
 		t.Rows[slices.Index(models, r.Model)].Cells[slices.Index(t.Runtimes, r.Runtime)] = cellOf(r)
 	}
-	slices.SortStableFunc(t.Rows, func(a, b Row) int { return cmp.Compare(b.best(), a.best()) })
+	slices.SortStableFunc(t.Rows, func(a, b MatrixRow) int { return cmp.Compare(b.best(), a.best()) })
 }
 
-func (r Row) best() float64 {
+func (r MatrixRow) best() float64 {
 	best := -1.0
 	for _, c := range r.Cells {
 		if c != nil && c.Score != nil {
@@ -153,8 +148,8 @@ func (r Row) best() float64 {
 	return best
 }
 
-func cellOf(r *evaluation.Run) *Cell {
-	c := &Cell{Name: r.Name, Session: r.Session, Imported: r.Imported, Simulated: r.Simulated, Withdrawn: r.Withdrawn}
+func cellOf(r *evaluation.Run) *MatrixCell {
+	c := &MatrixCell{Name: r.Name, Session: r.Session, Imported: r.Imported, Simulated: r.Simulated, Withdrawn: r.Withdrawn}
 	if card := r.Scorecard; r.Withdrawn == nil {
 		c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered
 		if r.Itemised {

@@ -1,4 +1,4 @@
-package provision
+package demo
 
 import (
 	"crypto/sha256"

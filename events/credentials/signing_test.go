@@ -1,4 +1,4 @@
-package signing_test
+package credentials_test
 
 import (
 	"bytes"
@@ -9,30 +9,30 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"gainsay/events"
-	"gainsay/events/signing"
+	"gainsay/events/credentials"
 	"gainsay/internal/dev/schematest"
 	"gainsay/internal/dev/testenv"
 )
 
-func newKey(role string) *signing.Key {
-	private, public, err := signing.Generate(role)
-	key := testenv.Must(signing.ParseKey(testenv.Must(private, err)))
+func newKey(role string) *credentials.Key {
+	private, public, err := credentials.GenerateKey(role)
+	key := testenv.Must(credentials.ParseKey(testenv.Must(private, err)))
 	if key.Public() != public {
 		panic("the public key was derived wrongly")
 	}
 	return key
 }
 
-func trusting(keys ...*signing.Key) *signing.Trust {
+func trusting(keys ...*credentials.Key) *credentials.Trust {
 	text := "# keys\r\n\r\n"
 	for _, key := range keys {
 		text += key.Public() + "\r\n"
 	}
-	return testenv.Must(signing.ParseTrust(text))
+	return testenv.Must(credentials.ParseTrust(text))
 }
 
 // signed returns an event as a reader gets it. A nil key leaves it unsigned.
-func signed(key *signing.Key, chain events.Chain, data events.Payload) *events.Event {
+func signed(key *credentials.Key, chain events.Chain, data events.Payload) *events.Event {
 	e := &events.Event{ID: "0190b3f2-0000-7000-8000-000000000001", Time: time.Unix(1e9, 0), Chain: chain, Data: data}
 	testenv.Must(0, e.Seal())
 	if key != nil {
@@ -46,14 +46,16 @@ func signed(key *signing.Key, chain events.Chain, data events.Payload) *events.E
 }
 
 // remark looks like a signature inside, which must not confuse the real one.
-func remark(key *signing.Key) *events.Event {
+func remark(key *credentials.Key) *events.Event {
 	return signed(key, events.Decisions("s"), &events.NoteRecorded{Text: `,"signature":"AAAA"`})
 }
 
 func TestOnlyATrustedKeyOfTheChainsWriterCounts(t *testing.T) {
 	gate, oldGate, launcher, submitter := newKey("gate"), newKey("gate"), newKey("launcher"), newKey("submitter")
 	trust := trusting(gate, oldGate, launcher, submitter)
-	stop := func(key *signing.Key) *events.Event { return signed(key, events.Control("s"), &events.StopRequested{}) }
+	stop := func(key *credentials.Key) *events.Event {
+		return signed(key, events.Control("s"), &events.StopRequested{})
+	}
 	for name, c := range map[string]struct {
 		event *events.Event
 		want  string
@@ -115,15 +117,15 @@ func TestAKeySignsNotesToo(t *testing.T) {
 }
 
 func TestABadKeyIsNeverQuoted(t *testing.T) {
-	private, public, _ := signing.Generate("gate")
+	private, public, _ := credentials.GenerateKey("gate")
 	secret := private[len(private)-30:]
-	if _, err := signing.ParseTrust(public + "\n" + private); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), secret) {
+	if _, err := credentials.ParseTrust(public + "\n" + private); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), secret) {
 		t.Errorf("a private key among public ones: got %v", err)
 	}
-	if _, err := signing.ParseKey(private + "x"); err == nil || strings.Contains(err.Error(), secret) {
+	if _, err := credentials.ParseKey(private + "x"); err == nil || strings.Contains(err.Error(), secret) {
 		t.Errorf("a malformed private key: got %v", err)
 	}
-	if _, err := signing.ParseTrust("# nothing\n"); err == nil {
+	if _, err := credentials.ParseTrust("# nothing\n"); err == nil {
 		t.Error("an empty list was accepted")
 	}
 }

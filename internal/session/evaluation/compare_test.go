@@ -1,4 +1,4 @@
-package compare
+package evaluation
 
 import (
 	"fmt"
@@ -9,11 +9,10 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange"
-	"gainsay/internal/session/evaluation"
 )
 
 // run makes an import with an item for each status, given by its first letter, and x for errored.
-func run(name, letters string) *evaluation.Run {
+func run(name, letters string) *Run {
 	statuses := map[rune]events.Status{'c': events.Correct, 'w': events.Wrong, 'e': events.Empty, 't': events.Truncated, 'x': events.Errored, 'm': events.Missing}
 	var answers []events.GradedAnswer
 	for i, letter := range letters {
@@ -22,7 +21,7 @@ func run(name, letters string) *evaluation.Run {
 	var im exchange.Import
 	im.Name = name
 	im.SetAnswers(events.ImportedEvaluation{Task: "qa", Items: len(answers), DataHash: new("md5:0")}, answers)
-	return evaluation.FromImport(&im.SessionImported, answers)
+	return FromImport(&im.SessionImported, answers)
 }
 
 func TestItemsArePairedByIDAndSilenceIsTreatedBothWays(t *testing.T) {
@@ -43,17 +42,17 @@ func TestItemsArePairedByIDAndSilenceIsTreatedBothWays(t *testing.T) {
 }
 
 func TestFalseComparisonsAreRefused(t *testing.T) {
-	for want, change := range map[string]func(a, b *evaluation.Run){
-		"every reply is the same": func(a, b *evaluation.Run) { b.Answers, b.GradedHere = a.Answers, true },
-		"one has the data":        func(_, b *evaluation.Run) { b.Data = "md5:1" },
-		"one is qa":               func(_, b *evaluation.Run) { b.Task = "gsm8k" },
-		"3 items and the other 2": func(_, b *evaluation.Run) { b.Items = 2 },
-		"have the same id":        func(_, b *evaluation.Run) { b.Answers[0].ItemID = "other" },
-		"nothing shows":           func(_, b *evaluation.Run) { b.Data = "" },
-		"another question":        func(a, b *evaluation.Run) { a.Answers[1].ItemSHA256, b.Answers[1].ItemSHA256 = new("1"), new("2") },
-		"only totals":             func(_, b *evaluation.Run) { b.Answers = nil },
-		"withdrawn":               func(a, _ *evaluation.Run) { a.Withdrawn = new("wrong model") },
-		"no answered item":        func(_, b *evaluation.Run) { *b = *run("b", "mmm") },
+	for want, change := range map[string]func(a, b *Run){
+		"every reply is the same": func(a, b *Run) { b.Answers, b.GradedHere = a.Answers, true },
+		"one has the data":        func(_, b *Run) { b.Data = "md5:1" },
+		"one is qa":               func(_, b *Run) { b.Task = "gsm8k" },
+		"3 items and the other 2": func(_, b *Run) { b.Items = 2 },
+		"have the same id":        func(_, b *Run) { b.Answers[0].ItemID = "other" },
+		"nothing shows":           func(_, b *Run) { b.Data = "" },
+		"another question":        func(a, b *Run) { a.Answers[1].ItemSHA256, b.Answers[1].ItemSHA256 = new("1"), new("2") },
+		"only totals":             func(_, b *Run) { b.Answers = nil },
+		"withdrawn":               func(a, _ *Run) { a.Withdrawn = new("wrong model") },
+		"no answered item":        func(_, b *Run) { *b = *run("b", "mmm") },
 	} {
 		a, b := run("a", "ccw"), run("b", "cww")
 		change(a, b)

@@ -1,6 +1,4 @@
-// Package monitor holds a process's Prometheus metrics, and serves them beside its health.
-// No label holds a session or anything else without a bound.
-package monitor
+package daemon
 
 import (
 	"context"
