@@ -14,9 +14,9 @@ import (
 	"gainsay/internal/verdict/stats"
 )
 
-func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Workload) (err error) {
-	a, script := said.Accuracy, r.engine.Name == engine.Script
-	off := said.Off || r.NoEval
+func (r *resolver) accuracy(ctx context.Context, given AccuracyOrOff, w events.Workload) (err error) {
+	a, script := given.Accuracy, r.engine.Name == engine.Script
+	off := given.Off || r.NoEval
 	switch {
 	case script && r.EvalOnly:
 		return atKey("server.engine", "Use `gainsay run`.", "a script answers no questions: its quality_gate comes with its measurement")
@@ -68,11 +68,11 @@ func (r *resolver) accuracy(ctx context.Context, said AccuracyOrOff, w events.Wo
 	}
 	blob, err := task.Prepare(ctx, out, r.path(a.Data), or(a.Limit, 0), r.Progress)
 	if err != nil && a.Data != "" && strings.Contains(err.Error(), r.path(a.Data)) {
-		return under("accuracy.data", err)
+		return blameKey("accuracy.data", err)
 	} else if err != nil {
-		return under("accuracy", err)
+		return blameKey("accuracy", err)
 	}
-	r.keep(blob)
+	r.addBlob(blob)
 	if !r.Plan.TriesVariants() {
 		return nil
 	}

@@ -73,15 +73,15 @@ func oneOf(key, what, word string, choices []string) error {
 	if slices.Contains(choices, word) {
 		return nil
 	}
-	return atKey(key, suggest(word, choices), "unknown %s %q", what, shown(word))
+	return atKey(key, suggest(word, choices), "unknown %s %q", what, safeName(word))
 }
 
-// or returns what a plan says, or the default where it is silent.
-func or[T any](said *T, silent T) T {
-	if said == nil {
-		return silent
+// or returns the value that a plan gives, or the fallback if it gives none.
+func or[T any](given *T, fallback T) T {
+	if given == nil {
+		return fallback
 	}
-	return *said
+	return *given
 }
 
 // optional returns nil for empty text.

@@ -14,12 +14,12 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// command splits a command. Its words have yet to go through program, which needs their engine.
-func (r *resolver) command(key string, said *Words) (c argv.Command, err error) {
-	if w := or(said, Words{}); w.List != nil {
+// command splits a command into words. The caller checks them with program once it knows the engine.
+func (r *resolver) command(key string, given *Words) (c argv.Command, err error) {
+	if w := or(given, Words{}); w.List != nil {
 		c = argv.CommandOf(w.List)
 	} else if c, err = argv.SplitCommand(w.Line, r.Environ); err != nil {
-		return c, under(key, err)
+		return c, blameKey(key, err)
 	}
 	if len(c.Words) == 0 || c.Words[0] == "" {
 		return c, atKey(key, "Give the line that starts it, such as: command: llama-server -m model.gguf", "the command is missing or has no program")
@@ -27,8 +27,8 @@ func (r *resolver) command(key string, said *Words) (c argv.Command, err error) 
 	return c, nil
 }
 
-// program checks a command's words, and that what they start exists. A program
-// given by its path becomes absolute. A bare name stays, for the launcher's PATH.
+// program checks a command's words and that its program exists. A path to the program is made absolute, while a bare name is
+// left for the launcher to find on its PATH.
 func (r *resolver) program(key string, e engine.Engine, words []string, env map[string]string) ([]string, error) {
 	if err := r.checkWords(key, e, words); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (r *resolver) program(key string, e engine.Engine, words []string, env map[
 	if script := scriptFile(e.Spelling.Parse(words).Program); script != "" && !r.Elsewhere && !r.exists(script) {
 		return nil, atKey(key, pathHint, "the script %s does not exist", r.path(script))
 	}
-	r.watchPaths(words[1:]...)
+	r.detectRelativePaths(words[1:]...)
 	return words, nil
 }
 
@@ -82,26 +82,26 @@ func (r *resolver) missingProgram(key, program string, err error) error {
 	return atKey(key, "Make it executable with chmod +x, or put its interpreter first.", "%s is not an executable file", program)
 }
 
-// arguments splits and checks words that have no program.
-func (r *resolver) arguments(key string, e engine.Engine, said *Words) (words []string, err error) {
-	w := or(said, Words{})
+// arguments splits and checks a list of arguments that has no program in front.
+func (r *resolver) arguments(key string, e engine.Engine, given *Words) (words []string, err error) {
+	w := or(given, Words{})
 	if words = w.List; words == nil {
 		if words, err = argv.SplitArgs(w.Line, r.Environ); err != nil {
-			return nil, under(key, err)
+			return nil, blameKey(key, err)
 		}
 	}
-	r.watchPaths(words...)
+	r.detectRelativePaths(words...)
 	return words, r.checkWords(key, e, words)
 }
 
 // flagSpecs reads flags to remove. An item of a list may be a flag with its values.
-func (r *resolver) flagSpecs(key string, e engine.Engine, said *Words) ([]argv.Flag, error) {
-	w := or(said, Words{})
+func (r *resolver) flagSpecs(key string, e engine.Engine, given *Words) ([]argv.Flag, error) {
+	w := or(given, Words{})
 	var words []string
 	for _, line := range append([]string{w.Line}, w.List...) {
 		split, err := argv.SplitArgs(line, r.Environ)
 		if err != nil {
-			return nil, under(key, err)
+			return nil, blameKey(key, err)
 		}
 		words = append(words, split...)
 	}
@@ -115,15 +115,15 @@ func (r *resolver) flagSpecs(key string, e engine.Engine, said *Words) ([]argv.F
 	return specs, nil
 }
 
-// variables checks and joins the variables of a section and those that lead its command.
-func (r *resolver) variables(key string, said Variables, commandKey string, leading map[string]string) (map[string]string, error) {
+// variables checks and merges a section's variables and the NAME=value words in front of its command.
+func (r *resolver) variables(key string, given Variables, commandKey string, leading map[string]string) (map[string]string, error) {
 	env := map[string]string{}
 	maps.Copy(env, leading)
-	maps.Copy(env, said)
+	maps.Copy(env, given)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		at := commandKey
-		if _, ok := said[name]; ok {
-			at = join(key, shown(name))
+		if _, ok := given[name]; ok {
+			at = join(key, safeName(name))
 		}
 		if !argv.IsVariableName(name) {
 			return nil, atKey(at, "A name has letters, digits and _, and no digit first.", "this is not a variable's name")
@@ -134,7 +134,7 @@ func (r *resolver) variables(key string, said Variables, commandKey string, lead
 		if err := r.checkValue(at, name, name, env[name]); err != nil {
 			return nil, err
 		}
-		r.watchPaths(env[name])
+		r.detectRelativePaths(env[name])
 	}
 	return env, nil
 }

@@ -15,24 +15,24 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// container resolves a container section, and returns the variables that its run_args set.
-// base is what a variant's builds on, and is nil for the baseline or on the host.
-func (r *resolver) container(key string, said *Container, base *events.Container) (out *events.Container, env map[string]string, err error) {
-	if said == nil {
+// container resolves a container section, and returns the variables that its run_args set. base is the baseline's container
+// that a variant's section changes. It is nil for the baseline itself, or if that has none.
+func (r *resolver) container(key string, given *Container, base *events.Container) (out *events.Container, env map[string]string, err error) {
+	if given == nil {
 		return nil, nil, nil
 	}
-	out = &events.Container{Runtime: optional(said.Runtime), Image: strings.TrimSpace(said.Image)}
+	out = &events.Container{Runtime: optional(given.Runtime), Image: strings.TrimSpace(given.Image)}
 	if err := checkLiteral(key+".image", "the image", "", out.Image); err != nil {
 		return nil, nil, err
 	}
-	if said.RunArgs != nil {
-		if out.RunArgs, env, err = r.runArgs(key+".run_args", said.RunArgs); err != nil {
+	if given.RunArgs != nil {
+		if out.RunArgs, env, err = r.runArgs(key+".run_args", given.RunArgs); err != nil {
 			return nil, nil, err
 		}
 	}
 	merged := recipe.MergeContainer(base, out)
 	if err := container.Check(*merged); err != nil {
-		return nil, nil, under(key, err)
+		return nil, nil, blameKey(key, err)
 	}
 	return out, env, r.findRuntime(key, *merged)
 }
@@ -49,13 +49,13 @@ func (r *resolver) findRuntime(key string, c events.Container) error {
 	return atKey(key, "Install it, or add its folder to PATH.", "%s was not found on PATH", strings.Join(names, " or "))
 }
 
-func (r *resolver) runArgs(key string, said *Words) (words []string, env map[string]string, err error) {
-	if words, err = r.arguments(key, engine.Engine{}, said); err != nil {
+func (r *resolver) runArgs(key string, given *Words) (words []string, env map[string]string, err error) {
+	if words, err = r.arguments(key, engine.Engine{}, given); err != nil {
 		return nil, nil, err
 	}
 	options, err := container.Options(words)
 	if err != nil {
-		return nil, nil, under(key, err)
+		return nil, nil, blameKey(key, err)
 	}
 	s := container.Sort(options)
 	if len(s.Dropped) > 0 {
@@ -67,11 +67,11 @@ func (r *resolver) runArgs(key string, said *Words) (words []string, env map[str
 		}
 		r.notef("%s: the variables in %s are not recorded, and their values are not masked in the server's output", key, file)
 	}
-	return s.RunArgs, r.forwarded(s), nil
+	return s.RunArgs, r.containerEnv(s), nil
 }
 
-// forwarded gives the variables of a run line. One that is passed by name has the environment's value, if there is one.
-func (r *resolver) forwarded(s container.Settings) map[string]string {
+// containerEnv returns the variables that a `docker run` line sets. `-e NAME` without a value takes it from the environment.
+func (r *resolver) containerEnv(s container.Settings) map[string]string {
 	env := maps.Clone(s.Env)
 	for _, name := range s.Inherited {
 		if value, set := r.environ[name]; set {
@@ -83,15 +83,15 @@ func (r *resolver) forwarded(s container.Settings) map[string]string {
 	return env
 }
 
-// commandIn is command for a launch that may be in a container, whose image can supply the program.
-func (r *resolver) commandIn(key string, said *Words, in *events.Container) (argv.Command, error) {
+// launchCommand is like command, but allows a container's image to supply the program.
+func (r *resolver) launchCommand(key string, given *Words, in *events.Container) (argv.Command, error) {
 	if in == nil {
-		return r.command(key, said)
+		return r.command(key, given)
 	}
 	var c argv.Command
-	if said != nil {
+	if given != nil {
 		var err error
-		if c, err = r.command(key, said); err != nil {
+		if c, err = r.command(key, given); err != nil {
 			return c, err
 		}
 	}
@@ -102,23 +102,23 @@ func (r *resolver) commandIn(key string, said *Words, in *events.Container) (arg
 	return c, nil
 }
 
-// programIn is program for a launch that may be in a container, whose files are not this machine's.
-func (r *resolver) programIn(key string, e engine.Engine, words []string, env map[string]string, in *events.Container) ([]string, error) {
+// launchProgram is like program, but does not look on this machine for a program that runs in a container.
+func (r *resolver) launchProgram(key string, e engine.Engine, words []string, env map[string]string, in *events.Container) ([]string, error) {
 	if in == nil {
 		return r.program(key, e, words, env)
 	}
 	return words, r.checkWords(key, e, words)
 }
 
-// withVariables adds those of a container's run_args to those that lead a command.
-func withVariables(leading, forwarded map[string]string) map[string]string {
+// withVariables merges a container's variables with those in front of a command, which take precedence.
+func withVariables(leading, containerEnv map[string]string) map[string]string {
 	env := map[string]string{}
-	maps.Copy(env, forwarded)
+	maps.Copy(env, containerEnv)
 	maps.Copy(env, leading)
 	return env
 }
 
-// checkContainable refuses a container for a launch that is no server on the launcher's own machine.
+// checkContainable allows a container only for a server that runs on the launcher's own machine.
 func checkContainable(key string, e engine.Engine, server events.Server) error {
 	switch {
 	case e.Serverless:
@@ -129,7 +129,7 @@ func checkContainable(key string, e engine.Engine, server events.Server) error {
 	return nil
 }
 
-// noteUnreachable warns of a server in a container that Gainsay cannot tell where to listen.
+// noteUnreachable warns when Gainsay cannot make a server in a container listen on an address that the host can reach.
 func (r *resolver) noteUnreachable(who string, l events.Launch) {
 	if l.Container == nil || container.SharesNetwork(*l.Container) {
 		return

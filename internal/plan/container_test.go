@@ -72,7 +72,7 @@ variants:
 	equal(t, "ollama", lineOf(t, p.Server, p.Server.Baseline), "docker run --rm -p '127.0.0.1:{port}:{port}' -e 'OLLAMA_HOST=0.0.0.0:{port}' ollama/ollama serve")
 }
 
-func TestTheHintForABareRunLineIsThePlanThatWasMeant(t *testing.T) {
+func TestTheHintForADockerRunCommandIsAnEquivalentPlan(t *testing.T) {
 	f := folderWithDocker(t, "HF_TOKEN=a-long-secret")
 	_, err := f.parse(t, `server:
   command: |

@@ -23,8 +23,7 @@ func (r *resolver) checkWords(key string, e engine.Engine, words []string) error
 	return nil
 }
 
-// checkValue refuses a value that no program could receive, that spells out a
-// credential, or that refers to one that is not there.
+// checkValue refuses a value that cannot be passed to a program, holds a literal credential, or refers to an unset secret.
 func (r *resolver) checkValue(key, what, name, value string) error {
 	if strings.ContainsRune(value, 0) || !utf8.ValidString(value) {
 		return atKey(key, "Remove it.", "%s holds a NUL or a byte that is not UTF-8", what)
@@ -39,12 +38,12 @@ func checkLiteral(key, what, name, value string) error {
 	if secret.IsLiteral(name, value) {
 		return literalCredential(key, what)
 	}
-	// A value can be a line of its own, as after sh -c.
+	// A value can itself be a command line, as after sh -c.
 	fields := strings.Fields(value)
 	for i := 1; i < len(fields); i++ {
 		flag, operand := fields[i-1], strings.Trim(fields[i], `"';`)
 		if argv.IsFlag(flag) && !strings.Contains(flag, "=") && !argv.IsFlag(operand) && secret.IsLiteral(flag, operand) {
-			return literalCredential(key, shown(flag))
+			return literalCredential(key, safeName(flag))
 		}
 	}
 	return nil
@@ -66,5 +65,5 @@ func (r *resolver) checkReferences(key, value string) error {
 		value, ok := r.environ[name]
 		return value, ok
 	})
-	return under(key, err)
+	return blameKey(key, err)
 }

@@ -13,8 +13,11 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
-// decodable is a type with more than one written form. Its errors need no place.
-type decodable interface{ decode(n *node) error }
+// The YAML library parses a plan, but its own decoding into structs does not suit one. Its errors name no key and quote
+// the value, which may be a credential. It also reads 1.5 as 1 and 010 as 8, and drops empty list items, in silence.
+
+// customDecoder is a type that can be written in several forms. The caller adds the key and line to its errors.
+type customDecoder interface{ decode(n *node) error }
 
 // field is one key of a section.
 type field struct {
@@ -36,8 +39,8 @@ func fieldsOf(section reflect.Value) []field {
 
 func join(section, key string) string { return strings.TrimPrefix(section+"."+key, ".") }
 
-// decode stores n in v, and records the line of every key below it. Null leaves v silent.
-func (lines places) decode(key string, n *node, v reflect.Value) error {
+// decode stores n in v, and records the line of every key below it. A null leaves v unset.
+func (lines keyLines) decode(key string, n *node, v reflect.Value) error {
 	if n.kind == null {
 		return nil
 	}
@@ -46,15 +49,15 @@ func (lines places) decode(key string, n *node, v reflect.Value) error {
 		v = v.Elem()
 	}
 	switch target := v.Addr().Interface().(type) {
-	case decodable:
-		return under(key, target.decode(n))
+	case customDecoder:
+		return blameKey(key, target.decode(n))
 	case *AccuracyOrOff:
 		if n.kind == mapping {
 			return lines.decodeSection(key, n, reflect.ValueOf(&target.Accuracy).Elem())
 		}
 		target.Off = n.text == "off" || n.is("off", "false", "no")
 		if !target.Off && !n.is("on", "true", "yes") {
-			return under(key, wrongType(n, "a section or off", "accuracy: {task: recall}"))
+			return blameKey(key, wrongType(n, "a section or off", "accuracy: {task: recall}"))
 		}
 		return nil
 	}
@@ -66,10 +69,10 @@ func (lines places) decode(key string, n *node, v reflect.Value) error {
 	case reflect.Map:
 		return lines.decodeMap(key, n, v)
 	}
-	return under(key, decodeScalar(n, v))
+	return blameKey(key, decodeScalar(n, v))
 }
 
-func (lines places) decodeSection(section string, n *node, v reflect.Value) error {
+func (lines keyLines) decodeSection(section string, n *node, v reflect.Value) error {
 	fields := fieldsOf(v)
 	if n.kind != mapping {
 		example := fields[slices.IndexFunc(fields, func(f field) bool { return f.key != "$schema" })].key
@@ -112,12 +115,12 @@ func unknownKey(name, section string, fields []field) error {
 			hint += " " + name + " is a key of " + top.key + "."
 		}
 	}
-	return badinput.Errorf(hint, "unknown key %q", shown(name))
+	return badinput.Errorf(hint, "unknown key %q", safeName(name))
 }
 
-func (lines places) decodeList(key string, n *node, v reflect.Value) error {
+func (lines keyLines) decodeList(key string, n *node, v reflect.Value) error {
 	if n.kind != list {
-		return under(key, wrongType(n, "a list", "[a, b], or one item a line after -"))
+		return blameKey(key, wrongType(n, "a list", "[a, b], or one item a line after -"))
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(n.items), len(n.items)))
 	for i, item := range n.items {
@@ -133,13 +136,13 @@ func (lines places) decodeList(key string, n *node, v reflect.Value) error {
 	return nil
 }
 
-func (lines places) decodeMap(key string, n *node, v reflect.Value) error {
+func (lines keyLines) decodeMap(key string, n *node, v reflect.Value) error {
 	if n.kind != mapping {
-		return under(key, wrongType(n, "names with values", "{NAME: value}"))
+		return blameKey(key, wrongType(n, "names with values", "{NAME: value}"))
 	}
 	v.Set(reflect.MakeMap(v.Type()))
 	for i, name := range n.keys {
-		at, value := join(key, shown(name.text)), reflect.New(v.Type().Elem()).Elem()
+		at, value := join(key, safeName(name.text)), reflect.New(v.Type().Elem()).Elem()
 		lines[at] = name.line
 		var err error
 		if raw, ok := value.Addr().Interface().(*json.RawMessage); ok {
@@ -150,7 +153,7 @@ func (lines places) decodeMap(key string, n *node, v reflect.Value) error {
 			err = decodeScalar(n.items[i], value)
 		}
 		if err != nil {
-			return under(at, err)
+			return blameKey(at, err)
 		}
 		v.SetMapIndex(reflect.ValueOf(name.text), value)
 	}

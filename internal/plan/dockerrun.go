@@ -16,8 +16,8 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// runLine returns the `docker run` line that a command is, or that it hands to sh -c.
-func runLine(words []string) []string {
+// dockerRunLine returns the words of `docker run` if the command is one, directly or through sh -c, and otherwise nil.
+func dockerRunLine(words []string) []string {
 	if container.IsRun(words) {
 		return words
 	}
@@ -27,22 +27,23 @@ func runLine(words []string) []string {
 	return nil
 }
 
-// refuseBareRun catches a command that starts a container behind Gainsay's back.
-// key is a section's, and envKey is its name for variables.
-func (r *resolver) refuseBareRun(key, envKey string, c argv.Command) error {
-	line := runLine(c.Words)
+// refuseDockerRun refuses a command that starts a container itself, because Gainsay could neither configure nor stop it. key
+// names the section, and envKey is that section's key for variables.
+func (r *resolver) refuseDockerRun(key, envKey string, c argv.Command) error {
+	line := dockerRunLine(c.Words)
 	if line == nil {
 		return nil
 	}
 	hint := "Put the image and the flags of `run` in container: {image, run_args}, and what follows the image in command."
 	if run, err := container.ParseRun(c.Words); err == nil {
-		hint = cmp.Or(r.sectionFor(key, envKey, run), hint)
+		hint = cmp.Or(r.containerSectionHint(key, envKey, run), hint)
 	}
 	return atKey(key+".command", hint, "this line starts a container, which the variants' variables would never reach, and which would outlive a crash")
 }
 
-// sectionFor writes the keys that stand for a run line, or nothing where they would show a credential.
-func (r *resolver) sectionFor(key, envKey string, run container.Run) string {
+// containerSectionHint returns the plan keys to write in place of a `docker run` line, or "" if they would show a
+// credential.
+func (r *resolver) containerSectionHint(key, envKey string, run container.Run) string {
 	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, run.RunArgs, run.Command)) != nil {
 		return ""
 	}
@@ -54,7 +55,7 @@ func (r *resolver) sectionFor(key, envKey string, run container.Run) string {
 		text += "\n    run_args: " + yamlText(argv.Join(run.RunArgs))
 	}
 	text += "\n  command: " + yamlText(argv.Join(run.Command))
-	env := r.forwarded(run.Settings)
+	env := r.containerEnv(run.Settings)
 	if len(env) > 0 {
 		text += "\n  " + envKey + ":"
 	}
@@ -73,9 +74,10 @@ func yamlText(text string) string {
 	return strconv.Quote(text)
 }
 
-// noteUnforwarded is for a plan that looks after its own `docker run`, with a url or as a script.
-func (r *resolver) noteUnforwarded(who string, l events.Launch, env map[string]string) {
-	line := runLine(l.Argv)
+// noteEnvNotPassed warns of variables that a plan's own `docker run` line does not pass on. Only a script, or a server at a
+// url, may have such a line.
+func (r *resolver) noteEnvNotPassed(who string, l events.Launch, env map[string]string) {
+	line := dockerRunLine(l.Argv)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if line != nil && !slices.ContainsFunc(line, func(word string) bool { return strings.Contains(word, name) }) {
 			r.notef("%s: %s will not reach the container unless the command has -e %[2]s", who, name)

@@ -41,7 +41,7 @@ func examples(t *testing.T) []string {
 	return paths
 }
 
-const writtenButSilent = `
+const emptyKeys = `
 server:
   command: my-server --port {port}
   requires: {}
@@ -57,7 +57,7 @@ func TestWritingTheDefaultsOutChangesNothing(t *testing.T) {
 	f := newFolder(t)
 	equal(t, "the reference's plan", f.must(t, documentedPlan(t)),
 		f.must(t, "name: nightly\nbudget: 2h\n"+minimal+"variants: [{name: fp8-kv, extra_args: [--kv-cache-dtype, fp8]}]"))
-	equal(t, "silent keys", f.must(t, writtenButSilent), f.must(t, minimal+"variants: [{name: v}]"))
+	equal(t, "empty keys", f.must(t, emptyKeys), f.must(t, minimal+"variants: [{name: v}]"))
 }
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
@@ -95,7 +95,7 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 	schema, err := compiler.Compile("plan.json")
 	must(err)
 
-	good := []string{documentedPlan(t), writtenButSilent, minimal + "accuracy: off\nworkload: {output_tokens: natural}"}
+	good := []string{documentedPlan(t), emptyKeys, minimal + "accuracy: off\nworkload: {output_tokens: natural}"}
 	for _, path := range examples(t) {
 		good = append(good, readFile(t, path))
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestRepliesEndByThemselvesOnAnEngineThatCannotBeMadeToGoOn(t *testing.T) {
+func TestOutputTokensDefaultToNaturalWhereIgnoreEOSHasNoEffect(t *testing.T) {
 	f := newFolder(t)
 	for _, c := range []struct {
 		engine, workload string

@@ -1,8 +1,7 @@
 package plan
 
-// The structs here are a plan as it is written; nil or empty is silent. Their
-// tags are the one source of the keys, of the ranges and choices that check
-// enforces, and of the JSON Schema.
+// These structs are a plan as the user writes it, where nil or empty means that a key was left out. Their tags are the only
+// definition of the keys, of the ranges and choices that check enforces, and of the JSON Schema.
 
 // Server says how the baseline starts.
 type Server struct {
@@ -108,7 +107,7 @@ type Variant struct {
 	GPUs            *int       `json:"gpus,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The GPUs that this variant takes, in place of server.requires.gpus."`
 }
 
-// Sweep is the ladder on which the baseline and the best are compared.
+// Sweep lists the concurrencies at which the baseline and the best configuration are compared.
 type Sweep struct {
 	section
 	Concurrency []int `json:"concurrency"`

@@ -13,10 +13,10 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// Key is a key of a section, for a command that takes the section as flags.
+// Key describes one key of a section, for commands that offer the section's keys as flags.
 type Key struct{ Name, Usage string }
 
-// Keys lists a section's keys in the order of the reference.
+// Keys lists a section's keys in the order of docs/plan.md.
 func Keys[S Workload | Accuracy]() []Key {
 	var keys []Key
 	for _, f := range fieldsOf(reflect.ValueOf(*new(S))) {
@@ -42,10 +42,10 @@ func Set[S Workload | Accuracy](section *S, key, value string) error {
 	if _, isWords := target.Interface().(*Words); !isWords && target.Kind() != reflect.String {
 		var err error
 		if n, err = parseYAML(value); err != nil {
-			return asFlag(under(key, asFlag(err)))
+			return asFlag(blameKey(key, asFlag(err)))
 		}
 	}
-	return asFlag(places{}.decode(key, n, target))
+	return asFlag(keyLines{}.decode(key, n, target))
 }
 
 // ResolveWorkload resolves a workload on its own, with the defaults and checks

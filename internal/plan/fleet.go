@@ -15,13 +15,13 @@ const (
 	maxGPUs  = 100_000
 )
 
-// requires parts the labels from the two keys that are none.
-func requires(said Requires) (out events.Requires, gpus *int, err error) {
-	if len(said) > 0 {
+// requires separates the slot labels from the two special keys, gpus and exclusive.
+func requires(given Requires) (out events.Requires, gpus *int, err error) {
+	if len(given) > 0 {
 		out.Labels = map[string]string{}
 	}
-	for _, name := range slices.Sorted(maps.Keys(said)) {
-		key, value := join("server.requires", shown(name)), strings.TrimSpace(said[name])
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		key, value := join("server.requires", safeName(name)), strings.TrimSpace(given[name])
 		switch name {
 		case "gpus":
 			n, err := strconv.Atoi(value)
@@ -76,7 +76,7 @@ func (r *resolver) remote(s Server) (root *string, stop []string, err error) {
 	return &s.URL, stop, err
 }
 
-// isServerURL leaves no place for a credential.
+// isServerURL accepts an HTTP URL without a user or a query, either of which could hold a credential.
 func isServerURL(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && u.User == nil && u.RawQuery == ""

@@ -13,7 +13,7 @@ func TestRequiresSeparatesLabelsFromDevices(t *testing.T) {
 	equal(t, "per_gpu", p.Grading.PerGPU, true)
 }
 
-func TestAPlanForOtherMachinesNeedsNothingOfTheirsHere(t *testing.T) {
+func TestAPlanForOtherMachinesNeedsNoProgramsOrSecretsHere(t *testing.T) {
 	const text = "server:\n  command: /srv/start --key ${secret:KEY}\n  url: http://node-1:8000\n  stop_command: scancel --name tuning"
 	f := newFolder(t)
 	if _, err := f.parse(t, text); err == nil {

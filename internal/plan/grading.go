@@ -22,7 +22,7 @@ const (
 	maxConcurrency  = 100_000
 )
 
-// objectives leaves out the metrics that the load decides rather than the server.
+// objectives lists the metrics that can be optimised. Those that depend on the load and not on the server are left out.
 func objectives() []string {
 	keys := slices.DeleteFunc(metrics.Keys(), func(key string) bool {
 		return key == "input_throughput" || strings.HasPrefix(key, "queue_")
@@ -30,11 +30,11 @@ func objectives() []string {
 	return append(keys, throughputAtLimits)
 }
 
-// grading fixes the axis and the band. saidKind is the workload's kind as the plan gives it.
-func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err error) {
+// grading resolves the objective and the thresholds of the verdicts. givenKind is workload.kind as written, or "".
+func (r *resolver) grading(g Grading, givenKind string, w events.Workload) (err error) {
 	out := events.Grading{
 		Mode:          events.Mode(cmp.Or(g.Mode, string(events.ModeTune))),
-		BenchmarkMode: r.benchmarkMode(saidKind),
+		BenchmarkMode: r.benchmarkMode(givenKind),
 		MinGainPct:    or(g.MinGainPct, 1),
 		MaxLossPct:    or(g.MaxLossPct, 2),
 		NoisePct:      r.noisePct(g.NoisePct),
@@ -75,22 +75,22 @@ func (r *resolver) grading(g Grading, saidKind string, w events.Workload) (err e
 	return err
 }
 
-// benchmarkMode heeds HYPERLOOM_AGENTX unless the plan itself says what the traffic is.
-func (r *resolver) benchmarkMode(saidKind string) string {
-	if saidKind == events.KindAgentX {
+// benchmarkMode follows HYPERLOOM_AGENTX unless the plan itself says what the traffic is.
+func (r *resolver) benchmarkMode(givenKind string) string {
+	if givenKind == events.KindAgentX {
 		return events.KindAgentX
 	}
 	truthy := slices.Contains([]string{"1", "true", "yes", "on"}, r.setting("HYPERLOOM_AGENTX"))
-	if truthy && (saidKind == "" || saidKind == events.KindCommand) {
+	if truthy && (givenKind == "" || givenKind == events.KindCommand) {
 		r.notef("HYPERLOOM_AGENTX sets the benchmark mode to agentx")
 		return events.KindAgentX
 	}
 	return events.KindSynthetic
 }
 
-func (r *resolver) objective(said, benchmarkMode string) string {
-	if said != "" {
-		return said
+func (r *resolver) objective(given, benchmarkMode string) string {
+	if given != "" {
+		return given
 	}
 	objective, metric := outputThroughput, r.setting("HYPERLOOM_PERF_METRIC")
 	if metric == "intvty_v1" || metric == "" && benchmarkMode == events.KindAgentX {
@@ -102,10 +102,10 @@ func (r *resolver) objective(said, benchmarkMode string) string {
 	return objective
 }
 
-func (r *resolver) noisePct(said *float64) float64 {
+func (r *resolver) noisePct(given *float64) float64 {
 	text := r.setting("HYPERLOOM_PERF_NOISE_PCT")
-	if said != nil || text == "" {
-		return or(said, defaultNoisePct)
+	if given != nil || text == "" {
+		return or(given, defaultNoisePct)
 	}
 	if pct, err := strconv.ParseFloat(text, 64); err == nil && pct >= 0 && pct < 100 {
 		r.notef("HYPERLOOM_PERF_NOISE_PCT sets noise_pct to %g", pct)

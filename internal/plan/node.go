@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// nodeBytes is what each value counts for in the size of a plan, besides its text.
+// nodeBytes is what each value adds to a plan's expanded size, on top of its text.
 const nodeBytes = 32
 
 type kind int
@@ -17,17 +17,17 @@ const (
 	mapping
 )
 
-// node is a YAML value with its aliases and merges resolved. A scalar is kept
-// as it was written, so that the key decides whether 007 or no is text.
+// node is a YAML value with its aliases and merges resolved. A scalar keeps its text as written, so that the type of its key
+// decides whether 007 or no is a string, a number or a boolean.
 type node struct {
 	kind kind
 	line int
 	text string
 	// quoted marks a scalar that can only be text.
 	quoted bool
-	// keys and items pair up in a mapping; a list has only items.
+	// In a mapping, items[i] is the value of keys[i]. A list has only items.
 	keys, items []*node
-	// height counts the levels below.
+	// height is the number of nested levels below this node.
 	height int
 }
 
@@ -41,16 +41,16 @@ func (n *node) describe() string {
 	return [...]string{null: "nothing", scalar: "text", list: "a list", mapping: "a mapping"}[n.kind]
 }
 
-// word returns n as text. To YAML an unquoted {port} is a mapping, which nobody means where text is wanted.
+// word returns n as text. YAML parses an unquoted {port} as a mapping, so that form is turned back into the placeholder.
 func (n *node) word() (text string, ok bool) {
-	if len(n.keys) == 1 && n.items[0].kind == null && slices.Contains(marks, n.keys[0].text) {
+	if len(n.keys) == 1 && n.items[0].kind == null && slices.Contains(placeholders, n.keys[0].text) {
 		return "{" + n.keys[0].text + "}", true
 	}
 	return n.text, n.kind == scalar
 }
 
-// marks are what the launcher fills in, between braces.
-var marks = strings.Fields("port url model result result_dir concurrency seed requests")
+// placeholders are the names in braces that the launcher replaces in a command.
+var placeholders = strings.Fields("port url model result result_dir concurrency seed requests")
 
 // is reports whether n is one of these unquoted words, in any letter case.
 func (n *node) is(words ...string) bool {

@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// path makes a path of the plan absolute. Empty stays empty.
+// path makes a path in the plan absolute. An empty path stays empty.
 func (r *resolver) path(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && r.environ["HOME"] != "" {
 		return filepath.Join(r.environ["HOME"], rest)
@@ -27,9 +27,9 @@ func (r *resolver) exists(path string) bool {
 	return err == nil
 }
 
-// watchPaths sets NeedsDir when any part of a word is a relative path that
-// exists, or a Python module in the plan's folder.
-func (r *resolver) watchPaths(words ...string) {
+// detectRelativePaths sets Plan.NeedsDir if a command depends on running in the plan's folder: some part of a word is a
+// relative path that exists there, or names a Python module there.
+func (r *resolver) detectRelativePaths(words ...string) {
 	for i, word := range words {
 		if r.Plan.NeedsDir {
 			return

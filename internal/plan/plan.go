@@ -1,11 +1,10 @@
 // Package plan reads a user's plan and resolves it into the events.Plan that a
 // session records.
 //
-// Everything from outside is settled here, once: defaults, variables, data and
-// the split of each command. Whatever can be known to be wrong before a launch
-// is bad input, with its file, line and key and a hint. No error holds a value
-// that could be a credential. Nothing is launched or stored; the caller owes
-// the storing of the blobs before the plan that cites them.
+// Defaults, environment variables, data files and the splitting of commands are all resolved here, once. A mistake that can
+// be found before a launch is reported as bad input, with its file, line, key and a hint. No error quotes a value that could
+// be a credential. This package launches and stores nothing: the caller must store the blobs before the plan that refers to
+// them.
 package plan
 
 import (
@@ -46,24 +45,24 @@ type File struct {
 	Sweep          *Sweep        `json:"sweep,omitempty"`
 }
 
-// Options holds what a plan is resolved with, besides its text.
+// Options holds what resolving a plan needs besides its text.
 type Options struct {
 	// Environ holds NAME=value pairs, as os.Environ returns them.
 	Environ []string
-	// NoEval turns the accuracy check off. EvalOnly leaves nothing else.
+	// NoEval turns the accuracy check off. EvalOnly resolves the accuracy check alone, without load or variants.
 	NoEval, EvalOnly bool
 	// Unsandboxed lets model-written code run without a sandbox.
 	Unsandboxed bool
 	// Elsewhere says that other machines will launch it, so its programs and secrets need not be on this one.
 	Elsewhere bool
-	// Progress, if it is not nil, is told of downloads.
+	// Progress receives download progress. It may be nil.
 	Progress io.Writer
 }
 
-// Resolved is a plan that needs nothing more from outside, secrets aside.
+// Resolved is a plan with everything filled in except the values of secrets.
 type Resolved struct {
 	Plan events.Plan
-	// Blobs are cited by hash in Plan, and must be stored first.
+	// Blobs hold the data that Plan refers to by hash. They must be stored before it.
 	Blobs [][]byte
 }
 
@@ -76,13 +75,13 @@ func Load(ctx context.Context, path string, options Options) (*Resolved, error) 
 	return Parse(ctx, text, path, filepath.Dir(path), options)
 }
 
-// Parse resolves a plan's text. Errors call it name, and relative paths start at dir.
+// Parse resolves a plan's text. Errors use name as the file name, and relative paths start at dir.
 func Parse(ctx context.Context, text []byte, name, dir string, options Options) (*Resolved, error) {
 	r, err := newResolver(dir, options)
 	if err != nil {
 		return nil, err
 	}
-	lines := places{}
+	lines := keyLines{}
 	var f File
 	root, err := parseYAML(string(text))
 	if err == nil {
@@ -104,7 +103,7 @@ type resolver struct {
 	Options
 	Resolved
 	environ map[string]string
-	// engine is the baseline's.
+	// engine is the baseline's engine.
 	engine engine.Engine
 }
 
@@ -120,8 +119,8 @@ func newResolver(dir string, options Options) (*resolver, error) {
 	return r, nil
 }
 
-// resolve leaves the data for last, so that a slip elsewhere costs no download.
-func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
+// resolve reads data files last, so that a mistake elsewhere is reported before any download starts.
+func (r *resolver) resolve(ctx context.Context, f File, lines keyLines) error {
 	if err := check("", reflect.ValueOf(f)); err != nil {
 		return err
 	}
@@ -151,7 +150,6 @@ func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
 		if err := r.workloadData(&w, f.Workload.Data); err != nil {
 			return err
 		}
-		// The levers come last, since a context is sized for the questions too.
 		p.AwaitProposals = f.AwaitProposals
 		if f.Search.wanted() {
 			p.Search = &events.Search{}
@@ -160,6 +158,7 @@ func (r *resolver) resolve(ctx context.Context, f File, lines places) error {
 	if err := r.accuracy(ctx, f.Accuracy, w); err != nil || p.Search == nil {
 		return err
 	}
+	// The search comes last, because a context length that it tries must also fit the accuracy questions.
 	return r.search(ctx, f.Search)
 }
 
@@ -169,7 +168,7 @@ func (r *resolver) notef(format string, args ...any) {
 	}
 }
 
-func (r *resolver) keep(blob []byte) {
+func (r *resolver) addBlob(blob []byte) {
 	if blob != nil {
 		r.Blobs = append(r.Blobs, blob)
 	}

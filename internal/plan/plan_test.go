@@ -180,7 +180,7 @@ func TestEngineVariablesAreCapturedAndCredentialsOnlyNamed(t *testing.T) {
 	}
 }
 
-func TestHyperloomVariablesApplyOnlyWhereThePlanIsSilent(t *testing.T) {
+func TestHyperloomVariablesApplyOnlyToKeysThatThePlanLeavesOut(t *testing.T) {
 	const tail = "e2e_norm_intvty_p90"
 	for _, c := range []struct {
 		environ, text   string

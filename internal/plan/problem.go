@@ -29,20 +29,19 @@ func atKey(key, hint, format string, args ...any) error {
 	return &problem{key: key, cause: badinput.Errorf(hint, format, args...)}
 }
 
-// under blames a key for bad input that has no place yet. Other errors, and nil, pass through.
-func under(key string, err error) error {
+// blameKey attaches a key to a bad-input error. Other errors, and nil, pass through.
+func blameKey(key string, err error) error {
 	if !badinput.Is(err) {
 		return err
 	}
 	return &problem{key: key, cause: err}
 }
 
-// places maps each key that a file gives to its line.
-type places map[string]int
+// keyLines maps each key in a file to its line.
+type keyLines map[string]int
 
-// locate words a problem as "file:line: key: cause". A key that the file leaves
-// out gets the line of the section that lacks it.
-func (lines places) locate(file string, err error) error {
+// locate formats a problem as "file:line: key: cause". A key that is missing from the file gets the line of its section.
+func (lines keyLines) locate(file string, err error) error {
 	var p *problem
 	if !errors.As(err, &p) {
 		return err
@@ -57,7 +56,7 @@ func (lines places) locate(file string, err error) error {
 	return errors.Wrapf(p.cause, "%s:%d: %s", file, max(line, 1), p.key)
 }
 
-// asFlag words a problem in a section that was built from flags, as "--output-tokens: cause".
+// asFlag formats a problem in a section that was built from flags, as "--output-tokens: cause".
 func asFlag(err error) error {
 	var p *problem
 	if !errors.As(err, &p) {
@@ -72,8 +71,9 @@ func asFlag(err error) error {
 
 var nameLike = regexp.MustCompile(`^[\pL\pN_$./+-]{0,60}`)
 
-// shown returns as much of a user's word as is surely a name and no credential.
-func shown(word string) string {
+// safeName returns the start of a user's word that is safe to print: the part that looks like a name, such as A of A=b, and
+// nothing if that looks like a credential.
+func safeName(word string) string {
 	name := nameLike.FindString(word)
 	if secret.IsLiteral("", name) {
 		name = ""
@@ -86,7 +86,7 @@ func shown(word string) string {
 
 // suggest returns a hint with the known word that is nearest to a mistaken one.
 func suggest(word string, known []string) string {
-	word = strings.ToLower(strings.ReplaceAll(shown(word), "-", "_"))
+	word = strings.ToLower(strings.ReplaceAll(safeName(word), "-", "_"))
 	best, near := wording.Nearest(word, known)
 	if near {
 		return fmt.Sprintf("Did you mean %s?", best)

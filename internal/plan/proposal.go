@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// Proposal is variants for a live session.
+// Proposal holds variants to add to a running session.
 type Proposal struct {
 	Variants []events.Variant
 	// Notes tell what was ignored or changed.
@@ -23,7 +23,7 @@ type proposalFile struct {
 	Variants []Variant `json:"variants"`
 }
 
-// loadVariables are how a benchmark script is told what to send and what to check.
+// loadVariables tell a benchmark script what load to send and whether to check accuracy.
 var loadVariables = strings.Fields("CONC ISL OSL NUM_PROMPTS NUM_WARMUPS RANDOM_RANGE_RATIO RESULT_DIR RUN_EVAL SEED")
 
 // ParseProposal reads one variant, a list of them, or a mapping with the key variants, and
@@ -38,7 +38,7 @@ func ParseProposal(text []byte, name string, session *events.Plan, taken func(st
 	}
 	r.Plan = *session
 	r.Plan.Variants, r.Plan.Notes = nil, []string{}
-	lines := places{}
+	lines := keyLines{}
 	root, err := parseYAML(string(text))
 	if err == nil {
 		err = r.proposal(root, taken, lines)
@@ -49,11 +49,11 @@ func ParseProposal(text []byte, name string, session *events.Plan, taken func(st
 	return &Proposal{r.Plan.Variants, r.Plan.Notes}, nil
 }
 
-func (r *resolver) proposal(root *node, taken func(string) bool, lines places) error {
+func (r *resolver) proposal(root *node, taken func(string) bool, lines keyLines) error {
 	hasKey := func(n *node, key string) bool {
 		return slices.ContainsFunc(n.keys, func(k *node) bool { return k.text == key })
 	}
-	if err := r.keepToVariants(root); err != nil {
+	if err := r.refusePlanKeys(root); err != nil {
 		return err
 	}
 	if !hasKey(root, "variants") {
@@ -65,7 +65,7 @@ func (r *resolver) proposal(root *node, taken func(string) bool, lines places) e
 	}
 	for _, variants := range root.items {
 		for _, v := range variants.items {
-			if err := r.keepToVariants(v); err != nil {
+			if err := r.refusePlanKeys(v); err != nil {
 				return err
 			}
 		}
@@ -88,15 +88,16 @@ func (r *resolver) proposal(root *node, taken func(string) bool, lines places) e
 		if taken(v.Name) {
 			return atKey(key+".name", "Give it a name of its own. 'gainsay show' lists those in use.", "the session already has a variant named %q", v.Name)
 		}
-		if err := r.keepTheScript(key, v); err != nil {
+		if err := r.refuseScriptChanges(key, v); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// keepToVariants refuses the keys of a plan, and takes out a stated reference score.
-func (r *resolver) keepToVariants(n *node) error {
+// refusePlanKeys refuses keys that only a plan may set. It also drops accuracy_baseline, since only a measured baseline
+// counts.
+func (r *resolver) refusePlanKeys(n *node) error {
 	for i := len(n.keys) - 1; i >= 0; i-- {
 		switch key := n.keys[i]; key.text {
 		case "accuracy_baseline":
@@ -110,8 +111,9 @@ func (r *resolver) keepToVariants(n *node) error {
 	return nil
 }
 
-// keepTheScript refuses what would change the load or the check of a script, which is the server and the benchmark in one.
-func (r *resolver) keepTheScript(key string, v events.Variant) error {
+// refuseScriptChanges stops a proposal from changing a script's load or accuracy check. A script is both the server and the
+// benchmark, so a variant could otherwise win by measuring something easier.
+func (r *resolver) refuseScriptChanges(key string, v events.Variant) error {
 	const hint = "Propose flags and engine variables only, or start another session."
 	if r.engine.Name != engine.Script {
 		return nil

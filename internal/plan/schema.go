@@ -9,20 +9,20 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// section is embedded in each struct of the file form, for its part in the JSON Schema.
+// section is embedded in each struct of a plan file, to give it the JSONSchemaExtend method.
 type section struct{}
 
-// JSONSchemaExtend lets every optional key be null, which a plan may write for silence.
+// JSONSchemaExtend lets every optional key be null, which means the same as leaving it out.
 func (section) JSONSchemaExtend(s *jsonschema.Schema) {
 	for pair := s.Properties.Oldest(); pair != nil; pair = pair.Next() {
-		if said := pair.Value; !slices.Contains(s.Required, pair.Key) {
-			pair.Value = anyOf(said, typed("null"))
-			pair.Value.Description, said.Description = said.Description, ""
+		if given := pair.Value; !slices.Contains(s.Required, pair.Key) {
+			pair.Value = anyOf(given, typed("null"))
+			pair.Value.Description, given.Description = given.Description, ""
 		}
 	}
 }
 
-// JSONSchemaExtend also names the engines. They are no enum, since a plan may write one in any letter case.
+// JSONSchemaExtend also lists the engines in the description. An enum would refuse names in another letter case.
 func (v Server) JSONSchemaExtend(s *jsonschema.Schema) {
 	s.Properties.Value("engine").Description += " One of " + strings.Join(engine.Names(), ", ") + "."
 	v.section.JSONSchemaExtend(s)

@@ -18,32 +18,32 @@ import (
 	"gainsay/internal/verdict/search"
 )
 
-// maxSettings bounds a space, and with it the time that choosing a probe takes.
+// maxSettings limits the size of a search space, and so the time that it takes to choose the next configuration.
 const maxSettings = 200
 
-// search fixes the levers, so that a resume never asks the engine or the host again.
-func (r *resolver) search(ctx context.Context, said *Search) error {
+// search resolves the levers now, so that a resumed session need not ask the engine or the host again.
+func (r *resolver) search(ctx context.Context, given *Search) error {
 	if r.Plan.Grading.Mode == events.ModeRegression {
 		return atKey("search", "Remove it, or set grading.mode to tune.", "regression mode tests the variants that it is given, and does not search")
 	}
 	var levers []events.Lever
-	for i, values := range slices.Concat(said.Flags, said.Env) {
-		lever, err := r.lever(values, i >= len(said.Flags))
+	for i, values := range slices.Concat(given.Flags, given.Env) {
+		lever, err := r.lever(values, i >= len(given.Flags))
 		if err != nil {
 			return err
 		}
-		if j := slices.IndexFunc(levers, func(l events.Lever) bool { return r.sameKnob(l.Name, lever.Name) }); j >= 0 {
+		if j := slices.IndexFunc(levers, func(l events.Lever) bool { return r.sameOption(l.Name, lever.Name) }); j >= 0 {
 			return atKey("search.flags", "List all the values under one spelling.", "%s and %s are the same flag", levers[j].Name, lever.Name)
 		}
 		levers = append(levers, lever)
 	}
-	if said.Auto {
+	if given.Auto {
 		known := r.catalogue(ctx)
 		if len(known) == 0 && len(levers) == 0 {
 			return atKey("search", "Name the engine in server.engine, or give a space: search: {flags: {--threads: [4, 8]}}", "the catalogue has nothing for this launch of the engine %s", r.engine.Name)
 		}
 		for _, own := range levers {
-			known = slices.DeleteFunc(known, func(l events.Lever) bool { return r.turns(l, own.Name) })
+			known = slices.DeleteFunc(known, func(l events.Lever) bool { return r.leverChanges(l, own.Name) })
 		}
 		levers = append(levers, known...)
 	}
@@ -62,20 +62,20 @@ func (r *resolver) search(ctx context.Context, said *Search) error {
 	return nil
 }
 
-// turns reports whether one of the catalogue's levers is about a flag or variable.
-// A flag that a setting only brings along, as slots bring their context, does not count.
-func (r *resolver) turns(l events.Lever, knob string) bool {
+// leverChanges reports whether a catalogue lever varies the given flag or variable. Only a setting's first flag counts,
+// since later ones just accompany it, as a larger context accompanies more llama.cpp slots.
+func (r *resolver) leverChanges(l events.Lever, option string) bool {
 	return slices.ContainsFunc(l.Settings, func(s events.Setting) bool {
 		if flags := slices.Concat(s.Args, s.Remove); len(flags) > 0 {
-			return r.sameKnob(flags[0], knob)
+			return r.sameOption(flags[0], option)
 		}
-		_, sets := s.Env[knob]
+		_, sets := s.Env[option]
 		return sets
 	})
 }
 
-// sameKnob reports whether two names are of one variable, or of one flag or its negation.
-func (r *resolver) sameKnob(a, b string) bool {
+// sameOption reports whether two names mean the same variable or flag, counting --no-x as --x.
+func (r *resolver) sameOption(a, b string) bool {
 	_, flags := r.engine.Spelling.Flags([]string{a, b})
 	return a == b || len(flags) == 2 && strings.Replace(flags[0].Name, "--no-", "--", 1) == strings.Replace(flags[1].Name, "--no-", "--", 1)
 }
@@ -89,7 +89,7 @@ func (r *resolver) catalogue(ctx context.Context) []events.Lever {
 	if !r.Elsewhere {
 		var err error
 		if situation.Flags, err = flaglist.OfBaseline(ctx, &r.Plan, r.Environ, r.Progress); err != nil {
-			r.notef("search: %v", err) // The catalogue's own note says what that costs.
+			r.notef("search: %v", err) // The catalogue adds a note on what is lost without the flag list.
 		}
 	}
 	levers, notes := catalogue.Levers(situation)
@@ -99,26 +99,26 @@ func (r *resolver) catalogue(ctx context.Context) []events.Lever {
 	return levers
 }
 
-// lever leaves out the values that change nothing, and puts numbers in order.
-func (r *resolver) lever(said Values, variable bool) (events.Lever, error) {
-	key, base := join("search.flags", shown(said.Name)), r.Plan.Server.Baseline
+// lever builds a lever from the user's values. It drops those that change nothing, and sorts numeric ones.
+func (r *resolver) lever(given Values, variable bool) (events.Lever, error) {
+	key, base := join("search.flags", safeName(given.Name)), r.Plan.Server.Baseline
 	if variable {
-		key = join("search.env", shown(said.Name))
-	} else if !argv.IsFlag(said.Name) || strings.Contains(said.Name, "=") {
+		key = join("search.env", safeName(given.Name))
+	} else if !argv.IsFlag(given.Name) || strings.Contains(given.Name, "=") {
 		return events.Lever{}, atKey(key, "Write the flag with its dashes and without a value. A variable belongs under search.env.", "this is not a flag's name")
 	}
-	lever, seen := events.Lever{Name: said.Name}, map[string]bool{recipe.Fingerprint(base): true}
-	for _, value := range said.Values {
-		setting, err := r.leverSetting(key, said.Name, value, variable)
+	lever, seen := events.Lever{Name: given.Name}, map[string]bool{recipe.Fingerprint(base): true}
+	for _, value := range given.Values {
+		setting, err := r.leverSetting(key, given.Name, value, variable)
 		if err != nil {
 			return lever, err
 		}
 		launch, _, err := recipe.Apply(r.Plan.Server, base, search.AsVariant(setting))
 		if err != nil {
-			return lever, under(key, err)
+			return lever, blameKey(key, err)
 		}
 		if recipe.Speculates(launch) && !recipe.Speculates(base) && workload.Textless(*r.Plan.Workload) {
-			r.notef("search: %s is left out, because speculative decoding is unrepresentative on the random text of a %s workload", said.Name, r.Plan.Workload.Kind)
+			r.notef("search: %s is left out, because speculative decoding is unrepresentative on the random text of a %s workload", given.Name, r.Plan.Workload.Kind)
 		} else if fingerprint := recipe.Fingerprint(launch); !seen[fingerprint] {
 			seen[fingerprint], lever.Settings = true, append(lever.Settings, setting)
 		}
@@ -128,8 +128,9 @@ func (r *resolver) lever(said Values, variable bool) (events.Lever, error) {
 		return lever, nil
 	}
 	slices.SortFunc(lever.Settings, byNumber)
-	// Where the baseline leaves the value to the engine, its place on the scale is unknown, and each value stands alone.
-	if own, ok := r.baselineValue(said.Name); ok && isNumber(own) {
+	// If the baseline uses the engine's default, its position among the values is unknown, so they are searched as
+	// unordered.
+	if own, ok := r.baselineValue(given.Name); ok && isNumber(own) {
 		below, _ := slices.BinarySearchFunc(lever.Settings, events.Setting{Label: own}, byNumber)
 		lever.Below = &below
 	}

@@ -57,7 +57,7 @@ MODE map[MODE:007]`
 	}
 }
 
-func TestAUsersLeverStandsInForTheCatalogues(t *testing.T) {
+func TestAUsersLeverReplacesTheCataloguesForTheSameFlag(t *testing.T) {
 	leversOf := func(command, space string) (names []string) {
 		p, err := resolveText(t, "server: {command: "+command+"}\nsearch: {auto: true, "+space+"}")
 		if err != nil {

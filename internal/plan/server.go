@@ -15,17 +15,17 @@ import (
 
 const defaultReadyTimeout = Duration(15 * time.Minute)
 
-// DeniedByDefault is the flag that is stripped unless a plan has its own deny_args.
-// Without its prefix cache a server is measured as nobody would run it.
+// DeniedByDefault is the flag that is stripped unless a plan has its own deny_args, because a server without its prefix
+// cache is not what anyone would deploy.
 const DeniedByDefault = "--no-enable-prefix-caching"
 
 func (r *resolver) server(s Server) error {
-	in, forwarded, err := r.container("server.container", s.Container, nil)
+	in, containerEnv, err := r.container("server.container", s.Container, nil)
 	if err != nil {
 		return err
 	}
 	in = recipe.MergeContainer(nil, in)
-	c, err := r.commandIn("server.command", s.Command, in)
+	c, err := r.launchCommand("server.command", s.Command, in)
 	if err != nil {
 		return err
 	}
@@ -57,15 +57,15 @@ func (r *resolver) server(s Server) error {
 	if in != nil {
 		err = checkContainable("server.container", r.engine, out)
 	} else if out.URL == nil && !r.engine.Serverless {
-		err = r.refuseBareRun("server", "env", c)
+		err = r.refuseDockerRun("server", "env", c)
 	}
 	if err != nil {
 		return err
 	}
-	if base.Env, err = r.variables("server.env", s.Env, "server.command", withVariables(c.Env, forwarded)); err != nil {
+	if base.Env, err = r.variables("server.env", s.Env, "server.command", withVariables(c.Env, containerEnv)); err != nil {
 		return err
 	}
-	if base.Argv, err = r.programIn("server.command", r.engine, c.Words, base.Env, in); err != nil {
+	if base.Argv, err = r.launchProgram("server.command", r.engine, c.Words, base.Env, in); err != nil {
 		return err
 	}
 	if s.ArgsEnv != "" {
@@ -74,14 +74,14 @@ func (r *resolver) server(s Server) error {
 		}
 		delete(base.Env, s.ArgsEnv)
 	}
-	if in == nil { // A container has never had the host's variables.
+	if in == nil { // A container does not inherit the host's variables.
 		r.captureVariables(base, s.ArgsEnv)
 	}
 
 	out.Baseline = base
 	base, notes, err := recipe.Apply(out, base, events.Variant{})
 	if err != nil {
-		return under("server.command", err)
+		return blameKey("server.command", err)
 	}
 	for _, note := range notes {
 		r.notef("baseline: %s", note)
@@ -90,18 +90,18 @@ func (r *resolver) server(s Server) error {
 	out.Baseline = base
 	r.Plan.Server = out
 	r.noteUnreachable("baseline", base)
-	r.noteUnforwarded("baseline", base, s.Env)
+	r.noteEnvNotPassed("baseline", base, s.Env)
 	return nil
 }
 
-func chooseEngine(key, name string, silent engine.Engine) (engine.Engine, error) {
+func chooseEngine(key, name string, fallback engine.Engine) (engine.Engine, error) {
 	if name == "" {
-		return silent, nil
+		return fallback, nil
 	}
 	e, err := engine.Get(strings.ToLower(name))
 	if err != nil {
 		return e, atKey(key, suggest(name, engine.Names())+" Use openai for any other OpenAI-compatible server.",
-			"the engine %q is not supported by this version of Gainsay", shown(name))
+			"the engine %q is not supported by this version of Gainsay", safeName(name))
 	}
 	return e, nil
 }
@@ -116,11 +116,11 @@ func (r *resolver) checkAPIKey(key string) error {
 	return r.checkReferences("server.api_key", key)
 }
 
-func (r *resolver) denyArgs(said *Words) ([]string, error) {
-	if said == nil {
+func (r *resolver) denyArgs(given *Words) ([]string, error) {
+	if given == nil {
 		return []string{DeniedByDefault}, nil
 	}
-	specs, err := r.flagSpecs("server.deny_args", r.engine, said)
+	specs, err := r.flagSpecs("server.deny_args", r.engine, given)
 	if err != nil {
 		return nil, err
 	}
@@ -134,11 +134,10 @@ func (r *resolver) denyArgs(said *Words) ([]string, error) {
 	return denied, nil
 }
 
-// envArgs returns the arguments that the args_env variable holds to begin with,
-// from the plan or else from the environment.
+// envArgs returns the baseline's arguments in the args_env variable, taken from the plan or else from the environment.
 func (r *resolver) envArgs(name string, base events.Launch) ([]string, error) {
 	if !argv.IsVariableName(name) {
-		return nil, atKey("server.args_env", "Give the name alone, such as EXTRA_VLLM_ARGS.", "%q is not a variable's name", shown(name))
+		return nil, atKey("server.args_env", "Give the name alone, such as EXTRA_VLLM_ARGS.", "%q is not a variable's name", safeName(name))
 	}
 	key := join("server.env", name)
 	line, inPlan := base.Env[name]
@@ -151,11 +150,11 @@ func (r *resolver) envArgs(name string, base events.Launch) ([]string, error) {
 		return nil, err
 	}
 	_, err = argv.JoinForVariable(words)
-	return words, under(key, err)
+	return words, blameKey(key, err)
 }
 
-// captureVariables records the engine variables of the environment that the
-// plan does not set itself, so that a resume does not depend on its own.
+// captureVariables copies the engine's variables from the environment into the baseline, unless the plan sets them. A
+// resumed session then launches the same server whatever its own environment is.
 func (r *resolver) captureVariables(base events.Launch, argsEnv string) {
 	var captured []string
 	for _, name := range slices.Sorted(maps.Keys(r.environ)) {
@@ -165,7 +164,7 @@ func (r *resolver) captureVariables(base events.Launch, argsEnv string) {
 			continue
 		}
 		base.Env[name] = secret.Recorded(name, r.environ[name])
-		r.watchPaths(base.Env[name])
+		r.detectRelativePaths(base.Env[name])
 		captured = append(captured, name)
 	}
 	if len(captured) > 0 {

@@ -8,7 +8,7 @@ import (
 
 // Search is the word auto, or a space of the user's own.
 type Search struct {
-	// Auto takes the engine's catalogue, in which the user's own flags and variables stand in for the same ones.
+	// Auto searches the engine's catalogue. Flags and Env replace the catalogue's levers for the same flag or variable.
 	Auto       bool
 	Flags, Env []Values
 }
@@ -19,7 +19,7 @@ type Values struct {
 	Values []Value
 }
 
-// Value is one of them. An unquoted true or false turns a switch on or off.
+// Value is one value to try. An unquoted true or false turns a switch on or off.
 type Value struct {
 	Words  []string
 	Switch *bool
@@ -45,7 +45,7 @@ func (s *Search) decode(n *node) (err error) {
 		case key.text == "env":
 			s.Env, err = decodeValues("search.env", item)
 		default:
-			err = &problem{key: "search", line: key.line, cause: badinput.Errorf(suggest(key.text, []string{"auto", "flags", "env"}), "unknown key %q", shown(key.text))}
+			err = &problem{key: "search", line: key.line, cause: badinput.Errorf(suggest(key.text, []string{"auto", "flags", "env"}), "unknown key %q", safeName(key.text))}
 		}
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func decodeValues(key string, n *node) ([]Values, error) {
 	var all []Values
 	for i, name := range n.keys {
 		refuse := func(found *node) error {
-			return &problem{key: join(key, shown(name.text)), line: name.line, cause: wrongType(found, "a list of values", "[64, 256], with JSON in single quotes")}
+			return &problem{key: join(key, safeName(name.text)), line: name.line, cause: wrongType(found, "a list of values", "[64, 256], with JSON in single quotes")}
 		}
 		items := n.items[i].items
 		if n.items[i].kind == scalar {

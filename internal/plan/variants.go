@@ -16,14 +16,14 @@ import (
 	"gainsay/internal/load/workload"
 )
 
-// variants resolves each variant and tries it on the baseline. declared says
-// that the plan names the baseline's engine.
-func (r *resolver) variants(said []Variant, declared bool, lines places) error {
-	if len(said) == 0 && r.Plan.Grading.Mode == events.ModeRegression {
+// variants resolves each variant and checks that it can be applied to the baseline. engineNamed says that the plan sets
+// server.engine.
+func (r *resolver) variants(given []Variant, engineNamed bool, lines keyLines) error {
+	if len(given) == 0 && r.Plan.Grading.Mode == events.ModeRegression {
 		return atKey("grading.mode", "Add the new build or setting as a variant.", "regression mode has no variant to test")
 	}
 	first := map[string]string{}
-	for i, v := range said {
+	for i, v := range given {
 		key := fmt.Sprintf("variants[%d]", i)
 		if err := checkName(key+".name", v.Name); err != nil {
 			return err
@@ -33,14 +33,14 @@ func (r *resolver) variants(said []Variant, declared bool, lines places) error {
 			return atKey(key+".name", "Give each variant a name of its own.", "duplicate variant name %q, first used on line %d", v.Name, lines[earlier])
 		}
 		first[v.Name] = key + ".name"
-		if err := r.variant(key, v, declared); err != nil {
+		if err := r.variant(key, v, engineNamed); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *resolver) variant(key string, v Variant, declared bool) error {
+func (r *resolver) variant(key string, v Variant, engineNamed bool) error {
 	out := events.Variant{Name: v.Name, ArgsMode: cmp.Or(v.ArgsMode, recipe.Append), Note: v.Note, GPUs: v.GPUs, RemoveArgs: [][]string{}}
 	if v.GPUs != nil && r.Plan.Server.Baseline.GPUs == nil {
 		return atKey(key+".gpus", gpusHint, "the baseline does not say how many GPUs it takes")
@@ -54,7 +54,7 @@ func (r *resolver) variant(key string, v Variant, declared bool) error {
 	if err := checkLiteral(key+".note", "the note", "", out.Note); err != nil {
 		return err
 	}
-	e, err := r.variantProgram(key, v, declared, &out)
+	e, err := r.variantProgram(key, v, engineNamed, &out)
 	if err != nil {
 		return err
 	}
@@ -81,25 +81,25 @@ func (r *resolver) variant(key string, v Variant, declared bool) error {
 		if r.tryOnBaseline(e, out) != nil {
 			argsKey = key
 		}
-		return under(argsKey, err)
+		return blameKey(argsKey, err)
 	}
 	r.Plan.Variants = append(r.Plan.Variants, out)
 	return nil
 }
 
 // variantProgram fills in what a variant runs, in which container and with which variables, and returns its engine.
-func (r *resolver) variantProgram(key string, v Variant, declared bool, out *events.Variant) (e engine.Engine, err error) {
-	var forwarded map[string]string
-	if out.Container, forwarded, err = r.container(key+".container", v.Container, r.Plan.Server.Baseline.Container); err != nil {
+func (r *resolver) variantProgram(key string, v Variant, engineNamed bool, out *events.Variant) (e engine.Engine, err error) {
+	var containerEnv map[string]string
+	if out.Container, containerEnv, err = r.container(key+".container", v.Container, r.Plan.Server.Baseline.Container); err != nil {
 		return e, err
 	}
 	e = r.engine
 	c, in := argv.Command{}, recipe.MergeContainer(r.Plan.Server.Baseline.Container, out.Container)
 	if v.Command != nil {
-		if c, err = r.commandIn(key+".command", v.Command, in); err != nil {
+		if c, err = r.launchCommand(key+".command", v.Command, in); err != nil {
 			return e, err
 		}
-		if e, err = r.variantEngine(key, v.Engine, c, declared); err != nil {
+		if e, err = r.variantEngine(key, v.Engine, c, engineNamed); err != nil {
 			return e, err
 		}
 		out.Engine = &e.Name
@@ -109,40 +109,40 @@ func (r *resolver) variantProgram(key string, v Variant, declared bool, out *eve
 	if in != nil {
 		err = checkContainable(key+".container", e, r.Plan.Server)
 	} else if r.Plan.Server.URL == nil && !e.Serverless {
-		err = r.refuseBareRun(key, "extra_envs", c)
+		err = r.refuseDockerRun(key, "extra_envs", c)
 	}
 	if err != nil {
 		return e, err
 	}
-	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, forwarded)); err != nil {
+	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, containerEnv)); err != nil {
 		return e, err
 	}
 	if v.Command != nil {
 		env := maps.Clone(r.Plan.Server.Baseline.Env)
 		maps.Copy(env, out.ExtraEnvs)
-		if out.Command, err = r.programIn(key+".command", e, c.Words, env, in); err != nil {
+		if out.Command, err = r.launchProgram(key+".command", e, c.Words, env, in); err != nil {
 			return e, err
 		}
 	}
 	out.UnsetEnvs = append(append([]string{}, v.UnsetEnvs...), c.Unset...)
 	if i := slices.IndexFunc(out.UnsetEnvs, func(name string) bool { return !argv.IsVariableName(name) }); i >= 0 {
-		return e, atKey(key+".unset_envs", "List the names alone.", "%q is not a variable's name", shown(out.UnsetEnvs[i]))
+		return e, atKey(key+".unset_envs", "List the names alone.", "%q is not a variable's name", safeName(out.UnsetEnvs[i]))
 	}
 	return e, nil
 }
 
-// empty is true of a key that is left out, and of one that holds no word.
+// empty reports whether the key was left out or holds no words.
 func (w *Words) empty() bool { return w == nil || strings.TrimSpace(w.Line) == "" && len(w.List) == 0 }
 
-// variantEngine takes a command that names no engine for another build of the
-// baseline's, unless it passes a port in the way of an unknown server.
-func (r *resolver) variantEngine(key, said string, c argv.Command, declared bool) (engine.Engine, error) {
+// variantEngine chooses the engine of a variant's command. An unrecognised program is taken for another build of the
+// baseline's engine, unless the baseline's engine was only guessed and the command says where its port goes.
+func (r *resolver) variantEngine(key, given string, c argv.Command, engineNamed bool) (engine.Engine, error) {
 	guess := engine.Guess(c.Words)
 	own := events.Launch{Engine: guess.Name, Argv: c.Words, Env: c.Env}
-	if r.engine.Serverless || guess.Name == engine.OpenAI && (declared || !recipe.MarksPort(own)) {
+	if r.engine.Serverless || guess.Name == engine.OpenAI && (engineNamed || !recipe.MarksPort(own)) {
 		guess = r.engine
 	}
-	e, err := chooseEngine(key+".engine", said, guess)
+	e, err := chooseEngine(key+".engine", given, guess)
 	if err == nil && e.Name != r.engine.Name && (e.Serverless || r.engine.Serverless) {
 		err = atKey(key+".engine", "Give it a plan of its own.", "%s cannot be compared with the baseline's %s", e.Name, r.engine.Name)
 	}
@@ -162,7 +162,7 @@ func (r *resolver) tryOnBaseline(e engine.Engine, v events.Variant) error {
 	if e.ModelPath(l.Argv, l.Env) != r.engine.ModelPath(base.Argv, base.Env) {
 		r.noteMissingModel(who, e, l)
 	}
-	r.noteUnforwarded(who, l, v.ExtraEnvs)
+	r.noteEnvNotPassed(who, l, v.ExtraEnvs)
 	if v.Command != nil || base.Container == nil {
 		r.noteUnreachable(who, l)
 	}

@@ -23,7 +23,7 @@ const (
 
 var goodputKeys = []string{"ttft_ms", "tpot_ms", "e2el_ms"}
 
-// workload resolves all of a workload but its data.
+// workload resolves a workload except for its data file, which workloadData reads later.
 func (r *resolver) workload(w Workload) (events.Workload, error) {
 	out := events.Workload{
 		Kind:               cmp.Or(w.Kind, events.KindSynthetic),
@@ -63,8 +63,8 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 	return out, err
 }
 
-// allowEarlyEnds lets replies end by themselves on an engine that cannot be
-// made to go on, unless the plan sets their length.
+// allowEarlyEnds makes output_tokens default to natural on an engine that disregards ignore_eos, because such an engine
+// cannot be forced to produce a set length.
 func (r *resolver) allowEarlyEnds(w Workload, out *events.Workload) Workload {
 	if !r.engine.EndsEarly || r.EvalOnly || out.Kind == events.KindCommand {
 		return w
@@ -113,24 +113,24 @@ func checkLength(key string, t Tokens) error {
 }
 
 // thresholds checks a map from known keys to positive numbers.
-func thresholds(key string, said map[string]float64, known []string) (map[string]float64, error) {
+func thresholds(key string, given map[string]float64, known []string) (map[string]float64, error) {
 	out := map[string]float64{}
-	for _, name := range slices.Sorted(maps.Keys(said)) {
-		at := join(key, shown(name))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		at := join(key, safeName(name))
 		if err := oneOf(at, "metric", name, known); err != nil {
 			return nil, err
 		}
-		if out[name] = said[name]; !(out[name] > 0) {
+		if out[name] = given[name]; !(out[name] > 0) {
 			return nil, atKey(at, "Give the worst value that is acceptable.", "must be above 0, not %g", out[name])
 		}
 	}
 	return out, nil
 }
 
-func extraBody(key string, said Body) (Body, error) {
+func extraBody(key string, given Body) (Body, error) {
 	out := Body{}
-	for _, name := range slices.Sorted(maps.Keys(said)) {
-		at, value := join(key, shown(name)), said[name]
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		at, value := join(key, safeName(name)), given[name]
 		if slices.Contains([]string{"messages", "prompt", "stream"}, name) {
 			return nil, atKey(at, "Remove it.", "Gainsay sets this field itself")
 		}
@@ -146,7 +146,7 @@ func extraBody(key string, said Body) (Body, error) {
 	return out, nil
 }
 
-// outsideClient settles who measures: Gainsay, an outside client, or a script that is its own benchmark.
+// outsideClient decides who measures: Gainsay, an outside client, or a script that runs its own benchmark.
 func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 	if w.Result != "" && !filepath.IsLocal(w.Result) {
 		return atKey("workload.result", "Each measurement gets a fresh $RESULT_DIR, so that no old result is read. Write the file there.",
@@ -181,7 +181,7 @@ func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 	if out.Command, err = r.program("workload.command", engine.Engine{}, c.Words, env); err != nil {
 		return err
 	}
-	// The client's variables are not the server's, so they stay with its words.
+	// The client's variables must not reach the server, so they are written into the client's command.
 	out.Command = argv.Command{Words: out.Command, Env: env, Unset: c.Unset}.WithEnv()
 	return nil
 }
@@ -197,9 +197,9 @@ func (r *resolver) workloadData(w *events.Workload, data string) error {
 		return nil
 	}
 	blob, err := workload.Prepare(w, r.path(data))
-	r.keep(blob)
+	r.addBlob(blob)
 	if !reads {
-		return under("workload", err)
+		return blameKey("workload", err)
 	}
-	return under("workload.data", err)
+	return blameKey("workload.data", err)
 }

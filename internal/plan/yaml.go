@@ -66,11 +66,11 @@ func documents(text string) (docs []*yaml.Node, err error) {
 
 var parserPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// searchedBytes bounds the text that is parsed again and again to find a fault.
+// searchedBytes is the largest text that faultyLine searches, since the search parses it many times.
 const searchedBytes = 64 << 10
 
-// faultyLine returns the first line with which the text fails in this way. The
-// parser names the line where the enclosing section starts, which must do for a long text.
+// faultyLine finds the line of a syntax error, as the shortest prefix of the text that fails in the same way. The parser
+// itself only names the line where the enclosing section starts, which is used for texts too long to search.
 func faultyLine(err error, text string, rows []string) int {
 	if m := parserPrefix.FindStringSubmatch(err.Error()); m != nil && len(text) > searchedBytes {
 		line, _ := strconv.Atoi(m[1]) // it names none for the first
@@ -92,7 +92,7 @@ func syntaxError(err error, text string) error {
 	} else if strings.HasPrefix(cause, "exceeded max depth") {
 		return tooDeep(line)
 	}
-	// Pasting leaves these behind, and the parser may stumble only later.
+	// Pasted text often has fences or no-break spaces, and the parser may only fail on a later line.
 	for i, row := range rows[:line] {
 		if strings.HasPrefix(row, "```") {
 			return atLine(i+1, "Remove it.", "this is not valid YAML or JSON: the line is a Markdown fence")
@@ -113,7 +113,8 @@ type anchor struct {
 	size int
 }
 
-// builder turns the parser's values into nodes, and counts their size with aliases written out.
+// builder turns the parser's values into nodes. It adds up the size that they would have with every alias expanded, in order
+// to refuse an alias bomb.
 type builder struct {
 	anchors map[*yaml.Node]anchor
 	size    int
@@ -127,7 +128,7 @@ func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 	case source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str":
 		return nil, atLine(n.line, "Quote a value that opens with !.", "YAML tags other than !!str are not supported")
 	case source.Kind == yaml.AliasNode:
-		// An alias inside its own anchor finds it unfinished, and would expand without end.
+		// An anchor is unfinished when the alias is inside it, and expanding that would never end.
 		a, finished := b.anchors[source.Alias]
 		if b.size += a.size; !finished || b.size > limit.PlanExpandedBytes {
 			return nil, atLine(n.line, "Write the values out, with fewer aliases of aliases.", "aliases expand the plan beyond %d MiB", limit.PlanExpandedBytes>>20)
@@ -151,7 +152,7 @@ func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 		n.items, n.height = append(n.items, item), max(n.height, item.height+1)
 	}
 	if source.Kind == yaml.MappingNode {
-		if err := n.pairUp(); err != nil {
+		if err := n.toMapping(); err != nil {
 			return nil, err
 		}
 	}
@@ -162,9 +163,9 @@ func (b *builder) build(source *yaml.Node, depth int) (*node, error) {
 	return n, nil
 }
 
-// pairUp makes a mapping of items that alternate between keys and values. Its
-// own keys beat those that << merges in.
-func (n *node) pairUp() error {
+// toMapping turns items that alternate between keys and values into a mapping. Its own keys take precedence over those that
+// << merges in.
+func (n *node) toMapping() error {
 	pairs := n.items
 	*n = node{kind: mapping, line: n.line, height: n.height}
 	seen := map[string]int{}
@@ -179,7 +180,7 @@ func (n *node) pairUp() error {
 		case key.kind != scalar:
 			return atLine(key.line, "Quote it.", "a key is %s, not text", key.describe())
 		case repeated:
-			return atLine(key.line, "Keep one of them.", "the key %s is given twice, first on line %d", shown(key.text), first)
+			return atLine(key.line, "Keep one of them.", "the key %s is given twice, first on line %d", safeName(key.text), first)
 		default:
 			seen[key.text] = key.line
 			n.keys, n.items = append(n.keys, key), append(n.items, value)
