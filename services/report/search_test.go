@@ -57,7 +57,7 @@ func TestReportOfASearch(t *testing.T) {
 func TestReportOfASearchThatFindsNothing(t *testing.T) {
 	t.Parallel()
 	page := newStage(t, searching("slower")).finish().report()
-	says(t, page, "No change", "The search found nothing worth a proof", "!Kept 0 of 0")
+	says(t, page, "No change", "The search found no gain to prove", "!Kept 0 of 0")
 	checkLinks(t, page)
 }
 

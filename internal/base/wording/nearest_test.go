@@ -6,7 +6,7 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-func TestOnlyASlipOrAPartOfAWordIsNear(t *testing.T) {
+func TestOnlyATypoOrAPartOfAWordIsNear(t *testing.T) {
 	known := []string{"concurrency", "rate", "request_timeout"}
 	for _, c := range []struct {
 		word, best string
@@ -17,7 +17,7 @@ func TestOnlyASlipOrAPartOfAWordIsNear(t *testing.T) {
 		{"zone", "rate", false},
 	} {
 		if best, near := wording.Nearest(c.word, known); best != c.best || near != c.near {
-			t.Errorf("%s: got %s, %t", c.word, best, near)
+			t.Errorf("%s: got %s (near: %t), want %s (near: %t)", c.word, best, near, c.best, c.near)
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package wording holds what every message for people shares: plurals, and
-// suggestions for a mistyped word.
+// Package wording holds what all text for people shares: how numbers are written, plurals, the escaping of control
+// characters, and suggestions for a mistyped word.
 package wording
 
 import (

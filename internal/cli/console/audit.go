@@ -59,9 +59,9 @@ func Replay(w io.Writer, r *replay.Result) error {
 	p.warnIf(r.Simulated, simulatedWarning)
 	var rows [][]string
 	for _, v := range r.Replay.Variants {
-		now, nowGain, remarks := "undecided", unmeasured, []string{}
+		now, nowGain, remarks := "undecided", wording.Unmeasured, []string{}
 		if v.Now != nil {
-			now, nowGain = ruling(v.Now.Outcome, v.Now.Reason), gain(v.Now.GainPct)
+			now, nowGain = ruling(v.Now.Outcome, v.Now.Reason), wording.Gain(v.Now.GainPct)
 		}
 		if v.Changed() {
 			remarks = append(remarks, bold.Render("changed"))
@@ -69,7 +69,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		if v.OffPath {
 			remarks = append(remarks, "on another stack")
 		}
-		rows = append(rows, []string{Word(v.Variant), ruling(v.Was.Outcome, v.Was.Reason), gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
+		rows = append(rows, []string{Word(v.Variant), ruling(v.Was.Outcome, v.Was.Reason), wording.Gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
 	}
 	if len(rows) > 0 {
 		p.line("")
@@ -83,7 +83,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		p.prose("- ", Word(gap))
 	}
 	if r.Best.Recipe != nil {
-		p.line("\n%s\n  %s", bold.Render(recipeTitle(&r.Session)), Text(*r.Best.Recipe))
+		p.line("\n%s\n  %s", bold.Render(r.RecipeTitle()+":"), wording.Printable(*r.Best.Recipe))
 	}
 	return p.flush(w)
 }

@@ -74,13 +74,13 @@ func pairedRow(name string, t evaluation.Table) []string {
 	row := append([]string{name}, numbers(t.Items, t.Both, t.OnlyA, t.OnlyB, t.Neither)...)
 	switch {
 	case t.McNemarP == nil:
-		return append(row, unmeasured, "")
+		return append(row, wording.Unmeasured, "")
 	case *t.McNemarP >= significance:
-		return append(row, pValue(*t.McNemarP), "no difference shown")
+		return append(row, wording.PValue(*t.McNemarP), "no difference shown")
 	case t.OnlyA > t.OnlyB:
-		return append(row, pValue(*t.McNemarP), "A is better")
+		return append(row, wording.PValue(*t.McNemarP), "A is better")
 	}
-	return append(row, pValue(*t.McNemarP), "B is better")
+	return append(row, wording.PValue(*t.McNemarP), "B is better")
 }
 
 func some(items []string) string {

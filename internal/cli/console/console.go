@@ -1,19 +1,19 @@
 // Package console prints sessions and their progress for people.
 //
 // Colour goes only to a terminal, and NO_COLOR turns it off. Text that came from
-// a plan or a server passes through [Text], so it cannot drive the terminal.
+// a plan or a server passes through [wording.Printable], so it cannot drive the terminal.
 package console
 
 import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
+
+	"gainsay/internal/base/wording"
 )
 
 // pageWidth is where prose wraps when the terminal does not say, or is wider.
@@ -90,7 +90,7 @@ func (p *page) noteList(notes []string) {
 		p.line("")
 	}
 	for _, note := range notes {
-		p.prose(yellow.Render("note: "), Text(note))
+		p.prose(yellow.Render("note: "), wording.Printable(note))
 	}
 }
 
@@ -138,21 +138,8 @@ func (p *page) table(indent, align string, header []string, rows [][]string) {
 	}
 }
 
-// Text spells out the control characters in s, other than line ends.
-func Text(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		switch {
-		case r == '\t':
-			b.WriteByte(' ')
-		case r != '\n' && unicode.IsControl(r):
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
+// Text escapes what could drive a terminal.
+func Text(s string) string { return wording.Printable(s) }
 
-// Word is [Text] for what must stay on one line.
-func Word(s string) string { return strings.ReplaceAll(Text(s), "\n", `\n`) }
+// Word is [wording.Printable] for what must stay on one line.
+func Word(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }

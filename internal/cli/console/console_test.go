@@ -24,12 +24,8 @@ func wantText(t *testing.T, text string, want ...string) {
 }
 
 func TestOutsideTextCannotDriveTheTerminal(t *testing.T) {
-	const hostile = "a\x1b[2J\r\u009bb\tc\nd"
-	if got, want := Text(hostile), `a\x1b[2J\r\u009bb c`+"\nd"; got != want {
-		t.Errorf("Text gives %q, want %q", got, want)
-	}
-	if got := Word(hostile); strings.ContainsFunc(got, unicode.IsControl) {
-		t.Errorf("Word gives %q", got)
+	if got := Word("a\x1b[2J\r\u009bb\tc\nd"); strings.ContainsFunc(got, unicode.IsControl) {
+		t.Errorf("got %q, want no control character", got)
 	}
 }
 

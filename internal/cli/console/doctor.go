@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/doctor"
 )
 
@@ -22,7 +23,7 @@ func Doctor(w io.Writer, report doctor.Report) error {
 		}
 		p.prose(fmt.Sprintf("%-9s  %-10s  %s  ", c.Area, Word(c.Name), style.Render(fmt.Sprintf("%-7s", c.Status))), Word(c.Detail))
 		if c.Remedy != nil {
-			p.prose(fmt.Sprintf("%32s", ""), Text(*c.Remedy))
+			p.prose(fmt.Sprintf("%32s", ""), wording.Printable(*c.Remedy))
 		}
 	}
 	if report.OK {

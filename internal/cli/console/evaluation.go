@@ -45,7 +45,7 @@ func (p *page) evaluation(s *summary.Session) {
 		p.line("")
 		var rows [][]string
 		for _, r := range e.Reported {
-			rows = append(rows, []string{Word(r.Task), Word(r.Measure), figure(&r.Value), figure(r.Stderr), known(r.Items)})
+			rows = append(rows, []string{Word(r.Task), Word(r.Measure), wording.Figure(&r.Value), wording.Figure(r.Stderr), known(r.Items)})
 		}
 		p.table("", "llrrr", []string{"as reported", "measure", "value", "stderr", "items"}, rows)
 	}
@@ -63,7 +63,7 @@ func cardRow(name string, card events.Scorecard, itemised bool) []string {
 		failures = numbers(card.Empty, card.Truncated, card.Errored)
 	}
 	return slices.Concat([]string{Word(name)}, numbers(card.Items, card.Correct, card.Wrong), failures,
-		[]string{strconv.Itoa(card.Missing), Share(card.Score), Share(card.ScoreAnswered)})
+		[]string{strconv.Itoa(card.Missing), wording.Share(card.Score), wording.Share(card.ScoreAnswered)})
 }
 
 func (p *page) measures(s *summary.Session) {
@@ -73,12 +73,12 @@ func (p *page) measures(s *summary.Session) {
 		parts = append(parts, "scored by "+Word(*e.Scoring))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Marks)) {
-		parts = append(parts, Word(name)+": "+Share(new(e.Marks[name])))
+		parts = append(parts, Word(name)+": "+wording.Share(new(e.Marks[name])))
 	}
 	if _, isCode := e.Marks["base"]; isCode || s.Task.Repeats > 1 {
 		byNumber := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 		for _, k := range slices.SortedFunc(maps.Keys(e.PassAt), byNumber) {
-			parts = append(parts, "pass@"+Word(k)+": "+Share(new(e.PassAt[k])))
+			parts = append(parts, "pass@"+Word(k)+": "+wording.Share(new(e.PassAt[k])))
 		}
 	}
 	if len(parts) > 0 {
@@ -87,20 +87,20 @@ func (p *page) measures(s *summary.Session) {
 }
 
 func referenceLine(r *summary.Reference) string {
-	stated := "the stated baseline score of " + Share(&r.BaselineScore)
+	stated := "the stated baseline score of " + wording.Share(&r.BaselineScore)
 	if r.Difference == nil {
 		return "There is no score to hold against " + stated + "."
 	}
 	line := fmt.Sprintf("%+.1f points against %s", 100**r.Difference, stated)
 	if r.P != nil {
-		line += fmt.Sprintf(" (the score's 95%% interval is %s to %s; exact binomial p = %s)", Share(&r.ScoreInterval[0]), Share(&r.ScoreInterval[1]), pValue(*r.P))
+		line += fmt.Sprintf(" (the score's 95%% interval is %s to %s; exact binomial p = %s)", wording.Share(&r.ScoreInterval[0]), wording.Share(&r.ScoreInterval[1]), wording.PValue(*r.P))
 	}
 	return line + ". That score was not measured here, so nothing is paired."
 }
 
 func (p *page) provenance(s *summary.Session) {
 	from := s.Evaluation.Provenance
-	server, idle, stderr := known(from.URL), unmeasured, "none recorded"
+	server, idle, stderr := known(from.URL), wording.Unmeasured, "none recorded"
 	if from.ServerCommand != nil {
 		server = Word(recipe.Shell(from.ServerCommand, nil, nil))
 	}
@@ -110,7 +110,7 @@ func (p *page) provenance(s *summary.Session) {
 	if len(from.ServerStderr) > 0 {
 		stderr = "gainsay logs " + s.Session
 	}
-	model := cmp.Or(from.Model, &events.Model{Name: unmeasured})
+	model := cmp.Or(from.Model, &events.Model{Name: wording.Unmeasured})
 	p.line("")
 	for _, row := range [][2]string{
 		{"Server", server},
@@ -138,7 +138,7 @@ func DryRun(w io.Writer, dry *evaluation.DryRun) error {
 	}
 	for _, r := range dry.Requests[:min(shown, len(dry.Requests))] {
 		p.line("\n%s (%s)", bold.Render("Item "+Word(r.ItemID)), r.Form)
-		p.line("  %s", strings.ReplaceAll(Text(r.Prompt), "\n", "\n  "))
+		p.line("  %s", strings.ReplaceAll(wording.Printable(r.Prompt), "\n", "\n  "))
 		for _, c := range r.Continuations {
 			p.line("  %s %q", faint.Render("continuation"), c)
 		}

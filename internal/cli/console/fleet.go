@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"gainsay/internal/base/wording"
 	"gainsay/internal/fleet"
 )
 
@@ -64,7 +65,7 @@ func sameAttempt(t, other *fleet.Trial) bool {
 }
 
 // between is never negative, though the hosts' clocks may differ.
-func between(from, to time.Time) string { return Duration(max(to.Sub(from), 0)) }
+func between(from, to time.Time) string { return wording.Duration(max(to.Sub(from), 0)) }
 
 func hostState(l fleet.Launcher) string {
 	switch {

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 
+	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
 )
@@ -15,13 +16,13 @@ func (p *page) imported(s *summary.Session) {
 	}
 	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(s.Imported.Path), Word(s.Imported.Kind), claim)
 	if v := s.Validation; v.GainPct != nil {
-		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", gain(v.GainPct), known(v.GradedOn))))
+		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", wording.Gain(v.GainPct), known(v.GradedOn))))
 	}
 	if m := s.Baseline.Metrics; m != nil {
 		var rows [][]string
 		for _, key := range metrics.Keys() {
 			if value := metrics.Value(m, key); value != nil {
-				rows = append(rows, []string{key, figure(value), unit(key)})
+				rows = append(rows, []string{key, wording.Figure(value), unit(key)})
 			}
 		}
 		p.line("")
@@ -29,13 +30,13 @@ func (p *page) imported(s *summary.Session) {
 			p.table("", "lrl", []string{"baseline", "value", ""}, rows)
 		}
 		for _, problem := range m.Problems {
-			p.prose(red.Render("invalid: "), Text(problem))
+			p.prose(red.Render("invalid: "), wording.Printable(problem))
 		}
 	}
 	if len(s.Verdicts) > 0 {
 		var rows [][]string
 		for _, v := range s.Verdicts {
-			rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), gain(v.GainPct), known(v.GradedOn)})
+			rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), known(v.GradedOn)})
 		}
 		p.line("")
 		p.table("", "llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)

@@ -66,7 +66,7 @@ func (p *page) board(b leaderboard.Board) {
 			hardware += "; " + wording.Count(*e.GPUs, "GPU") + " used"
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(*e.Rank), Word(e.Name), figure(e.Value), figure(e.Baseline), gain(e.GainPct),
+			strconv.Itoa(*e.Rank), Word(e.Name), wording.Figure(e.Value), wording.Figure(e.Baseline), wording.Gain(e.GainPct),
 			known(e.Engine), hardware, e.Session, Word(strings.Join(e.Notes, "; ")),
 		})
 	}

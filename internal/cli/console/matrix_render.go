@@ -8,6 +8,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"gainsay/internal/base/wording"
 )
 
 const legend = "A score counts every unanswered item as a failure. — is unmeasured or withdrawn, never zero. " +
@@ -35,7 +37,7 @@ func (c *MatrixCell) Figure() string {
 	case c.Score == nil:
 		return "no score"
 	}
-	return Share(c.Score)
+	return wording.Share(c.Score)
 }
 
 // Remark is what must be read with the figure.

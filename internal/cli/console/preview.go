@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/forecast"
 )
 
@@ -19,7 +20,7 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 		if c.DuplicateOf != nil {
 			title += " (the same launch as " + Word(*c.DuplicateOf) + ")"
 		}
-		p.line("%s\n  %s", title, Text(c.Line))
+		p.line("%s\n  %s", title, wording.Printable(c.Line))
 	}
 	if v.Levers != nil {
 		p.line("%s", bold.Render("search"))
@@ -52,9 +53,9 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 		p.prose("Time       ", "give --launch-time for an estimate")
 	}
 	for _, n := range v.Notes {
-		p.prose(yellow.Render("note: "), Text(n))
+		p.prose(yellow.Render("note: "), wording.Printable(n))
 	}
 	return p.flush(w)
 }
 
-func hours(h float64) string { return Duration(time.Duration(h * float64(time.Hour))) }
+func hours(h float64) string { return wording.Duration(time.Duration(h * float64(time.Hour))) }

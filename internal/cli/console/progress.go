@@ -39,7 +39,7 @@ func NewProgress(w io.Writer) *Progress { return &Progress{w: w, began: time.Now
 func (p *Progress) Write(b []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.say(Text(strings.TrimSuffix(string(b), "\n")))
+	p.say(wording.Printable(strings.TrimSuffix(string(b), "\n")))
 	return len(b), nil
 }
 
@@ -52,16 +52,16 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 		p.say(fmt.Sprintf("each measurement is %s: %s", wording.Count(data.Requests, "request"), data.Basis))
 	case *events.BaselineEstablished:
 		if data.NoisePct != nil {
-			p.say(fmt.Sprintf("baseline established over %s, which vary by %.1f%%", wording.Count(data.Launches, "launch"), *data.NoisePct))
+			p.say(fmt.Sprintf("baseline established over %s, which vary by %s", wording.Count(data.Launches, "launch"), wording.Percent(data.NoisePct)))
 		}
 	case *events.VerdictReached:
 		p.say(verdictLine(data, s))
 	case *events.SearchPaused:
-		p.say("search: " + Text(data.Detail))
+		p.say("search: " + wording.Printable(data.Detail))
 	case *events.ValidationFinished:
-		p.say(fmt.Sprintf("validation: %s (%s)", gain(data.GainPct), interval(data.GainIntervalPct)))
+		p.say(fmt.Sprintf("validation: %s (%s)", wording.Gain(data.GainPct), wording.Interval(data.GainIntervalPct)))
 	case *events.NoteRecorded:
-		p.say(yellow.Render("note: ") + Text(data.Text))
+		p.say(yellow.Render("note: ") + wording.Printable(data.Text))
 	case *events.WindDownStarted:
 		p.say("winding down: " + data.StopReason)
 	case *events.SweepFinished:
@@ -88,7 +88,7 @@ func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 	}
 	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), Word(v.Variant), v.Reason)
 	if v.GainPct != nil {
-		line += fmt.Sprintf(", %s (%s)", gain(v.GainPct), interval(v.GainIntervalPct))
+		line += fmt.Sprintf(", %s (%s)", wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct))
 	}
 	if variant.Searched() {
 		line += "  " + faint.Render(Word(variant.Note))
@@ -109,7 +109,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 		}
 		return
 	}
-	line := fmt.Sprintf("[%s] %s", Duration(time.Since(p.began)), subject(s, a))
+	line := fmt.Sprintf("[%s] %s", wording.Duration(time.Since(p.began)), subject(s, a))
 	width := terminalWidth(p.w)
 	if width > 0 || a == p.attempt {
 		line += ": " + activity(a)
@@ -118,7 +118,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 		line += fmt.Sprintf(", and %s", wording.Count(others, "other attempt"))
 	}
 	if left, ok := forecast.Left(s); ok {
-		line += fmt.Sprintf(", about %s left", Duration(roughly(left)))
+		line += fmt.Sprintf(", about %s left", wording.Duration(roughly(left)))
 	}
 	switch {
 	case width > 0:

@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit/rerun"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
 	"gainsay/projections/grading"
@@ -54,10 +55,10 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 		p.line("%s", red.Render("Not confirmed."))
 	}
 	if r.Detail != nil {
-		p.prose("", Text(*r.Detail))
+		p.prose("", wording.Printable(*r.Detail))
 	}
 	for _, v := range r.Verdicts {
-		p.prose(ruling(v.Outcome, v.Reason)+": ", Text(v.Detail))
+		p.prose(ruling(v.Outcome, v.Reason)+": ", wording.Printable(v.Detail))
 	}
 	metric := grading.Resolve(rules, nil, nil).Metric()
 	rows := [][]string{
@@ -66,9 +67,9 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	}
 	for _, s := range []rerun.Side{c.Original, c.Again} {
 		for i, cell := range []string{
-			gain(s.GainPct), interval(s.GainIntervalPct), strconv.Itoa(s.Pairs),
-			figure(metrics.Value(s.BaselineMetrics, metric)), figure(metrics.Value(s.Metrics, metric)),
-			Share(s.BaselineScore), Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), Word(s.Session),
+			wording.Gain(s.GainPct), wording.Interval(s.GainIntervalPct), strconv.Itoa(s.Pairs),
+			wording.Figure(metrics.Value(s.BaselineMetrics, metric)), wording.Figure(metrics.Value(s.Metrics, metric)),
+			wording.Share(s.BaselineScore), wording.Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), Word(s.Session),
 		} {
 			rows[i] = append(rows[i], cell)
 		}
@@ -85,7 +86,7 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 // clipped keeps a cell to the width of a session's id.
 func clipped(text *string) string {
 	if text == nil {
-		return unmeasured
+		return wording.Unmeasured
 	}
 	return fmt.Sprintf("%.36s", Word(*text))
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -18,13 +17,9 @@ func (p *page) search(s *summary.Session) {
 	if s.Search == nil {
 		return
 	}
-	line := fmt.Sprintf("%s of %s", wording.Count(s.Search.Probes, "probe"), wording.Count(len(s.Search.Levers), "lever"))
-	if s.Search.Cycles > 1 {
-		line += " in " + wording.Count(s.Search.Cycles, "cycle")
-	}
 	setbacks := map[string]int{}
 	for _, v := range s.Probes() {
-		if isSetback(v.Reason) {
+		if summary.IsSetback(v.Reason) {
 			setbacks[string(v.Reason)]++
 		}
 	}
@@ -32,24 +27,20 @@ func (p *page) search(s *summary.Session) {
 	for _, reason := range slices.Sorted(maps.Keys(setbacks)) {
 		parts = append(parts, fmt.Sprintf("%d %s", setbacks[reason], reason))
 	}
+	remark := ""
 	if parts != nil {
-		line += " (" + strings.Join(parts, ", ") + ")"
+		remark = " (" + strings.Join(parts, ", ") + ")"
 	}
-	p.prose("Search    ", Text(line+". "+*cmp.Or(s.Search.Detail, new(""))))
-}
-
-// isSetback reports whether a probe met with more than a speed.
-func isSetback(reason events.Reason) bool {
-	return !slices.Contains([]events.Reason{events.GainUnproven, events.GainBelowThreshold, events.Regressed}, reason)
+	p.prose("Search    ", wording.Printable(s.Search.Describe(remark)))
 }
 
 // probeLine leaves the outcome out, since a probe is a reading and was never up for a KEEP.
 func probeLine(v *events.VerdictReached, change string) string {
 	var findings []string
 	if v.GainPct != nil {
-		findings = append(findings, gain(v.GainPct))
+		findings = append(findings, wording.Gain(v.GainPct))
 	}
-	if isSetback(v.Reason) {
+	if summary.IsSetback(v.Reason) {
 		findings = append(findings, yellow.Render(string(v.Reason)))
 	}
 	return fmt.Sprintf("%s: %s  %s", Word(v.Variant), strings.Join(findings, ", "), faint.Render(Word(change)))

@@ -3,6 +3,7 @@ package console
 import (
 	"io"
 
+	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/selftest"
 )
 
@@ -20,7 +21,7 @@ func Selftest(w io.Writer, result *selftest.Result) error {
 	p := newPage(w)
 	p.table("", "llll", []string{"task", "case", "expected", ""}, rows)
 	for _, skipped := range result.Skipped {
-		p.line("skipped %s", Text(skipped))
+		p.line("skipped %s", wording.Printable(skipped))
 	}
 	if failed > 0 {
 		p.line("\nselftest FAILED: %d of %d checks", failed, len(rows))

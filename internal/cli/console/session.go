@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"charm.land/lipgloss/v2"
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
@@ -25,13 +26,13 @@ func Session(w io.Writer, view *summary.View) error {
 	}
 	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
 	if s.Imported == nil {
-		status += fmt.Sprintf(", %s in %s", wording.Count(s.Launches, "launch"), Duration(time.Duration(s.ChargedS*float64(time.Second))))
+		status += ", " + s.Effort()
 	}
 	p.line("%s", Word(status))
 	p.warnIf(s.Simulated, simulatedWarning)
 	if s.Detail != nil {
 		p.line("")
-		p.prose("", Text(*s.Detail))
+		p.prose("", wording.Printable(*s.Detail))
 	}
 	if plan.Workload == nil {
 		p.evaluation(s)
@@ -42,39 +43,30 @@ func Session(w io.Writer, view *summary.View) error {
 	}
 	p.notes(s)
 	if s.Best.Recipe != nil && plan.Workload != nil {
-		p.line("\n%s", bold.Render(recipeTitle(s)))
-		p.line("  %s", Text(*s.Best.Recipe))
+		p.line("\n%s", bold.Render(s.RecipeTitle()+":"))
+		p.line("  %s", wording.Printable(*s.Best.Recipe))
 	}
 	return p.flush(w)
 }
 
 func (p *page) headline(view *summary.View, s *summary.Session) {
 	p.line("")
-	plan, v := view.State.Plan(), s.Validation
-	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
-	tally := fmt.Sprintf("Kept %d of %s", kept, wording.Count(variants, "variant"))
-	if s.Search != nil && variants == 0 {
-		tally = "The search found no gain to prove"
-	} else if s.Search != nil {
-		tally += ", after " + wording.Count(s.Search.Probes, "probe")
-	}
+	plan, v, tally := view.State.Plan(), s.Validation, view.Tally(s)
 	switch {
 	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
-		p.line("%s", map[summary.Regression]string{
-			summary.Passed:       green.Render(fmt.Sprintf("Passed: no loss of %g%% or more.", plan.Grading.MaxLossPct)),
-			summary.Inconclusive: yellow.Render("Inconclusive: a loss is neither shown nor ruled out."),
-			summary.Regressed:    red.Render("Regressed."),
-		}[s.Regression()])
+		style := []lipgloss.Style{summary.Passed: green, summary.Inconclusive: yellow, summary.Regressed: red}[s.Regression()]
+		word, meaning := s.Regression().Describe(plan.Grading.MaxLossPct)
+		p.line("%s", style.Render(word+": "+meaning+"."))
 	case v.GainPct != nil:
-		style, claim := green, fmt.Sprintf("%s: %s %s", tally, gain(v.GainPct), *v.GradedOn)
+		style, claim := green, fmt.Sprintf("%s: %s %s", tally, wording.Gain(v.GainPct), *v.GradedOn)
 		if !v.Confirmed {
 			style, claim = yellow, claim+", unconfirmed"
 		}
 		p.line("%s", style.Render(claim))
-		p.line("95%% interval %s, from %s of launches against the baseline", interval(v.GainIntervalPct), wording.Count(v.Pairs, "fresh pair"))
+		p.line("%s", v.Basis())
 	case s.Status == events.StatusRunning:
 		p.line("%s", bold.Render(tally+" so far"))
-	case kept > 0:
+	case s.Count(events.Keep) > 0:
 		p.line("%s", yellow.Render(tally+", unconfirmed"))
 	default:
 		p.line("%s", bold.Render(tally+": the baseline stands"))
@@ -91,7 +83,7 @@ func speedLine(s *summary.Session, plan *events.Plan) string {
 	if metrics.Value(s.Baseline.Metrics, metric) == nil {
 		metric = "output_throughput"
 	}
-	value := func(m *events.Metrics) string { return figure(metrics.Value(m, metric)) }
+	value := func(m *events.Metrics) string { return wording.Figure(metrics.Value(m, metric)) }
 	speed := value(s.Baseline.Metrics) + " " + unit(metric)
 	if v := s.Validation; v.Metrics != nil {
 		relation := "against"
@@ -101,7 +93,7 @@ func speedLine(s *summary.Session, plan *events.Plan) string {
 		speed = fmt.Sprintf("%s %s, %s %s", value(v.Metrics), unit(metric), relation, value(v.BaselineMetrics))
 	}
 	if noise := s.Baseline.NoisePct; noise != nil {
-		speed += fmt.Sprintf("; the baseline varies by %.1f%% between launches", *noise)
+		speed += "; the baseline varies by " + wording.Percent(noise) + " between launches"
 	}
 	return speed
 }
@@ -114,12 +106,12 @@ func accuracyLine(s *summary.Session) string {
 	case s.Task.Name == events.QualityGate:
 		return "the script's own quality_gate"
 	}
-	line := fmt.Sprintf("the baseline scores %s on %d %s items", Share(card.Score), s.Task.Items, s.Task.Name)
+	line := fmt.Sprintf("the baseline scores %s on %d %s items", wording.Share(card.Score), s.Task.Items, s.Task.Name)
 	if card.Correct+card.Wrong < card.Items {
-		line += fmt.Sprintf(" (%s of those answered)", Share(card.ScoreAnswered))
+		line += fmt.Sprintf(" (%s of those answered)", wording.Share(card.ScoreAnswered))
 	}
 	if flips := s.Baseline.FlipPct; flips != nil {
-		line += fmt.Sprintf(", and %.1f%% flip between launches", *flips)
+		line += ", and " + wording.Percent(flips) + " flip between launches"
 	}
 	if slices.Contains(s.Validation.Notes, events.NoteAccuracyUninformative) {
 		return line + "; that is too low for a drop to show, so accuracy is not checked"
@@ -148,14 +140,14 @@ func (p *page) verdictTable(verdicts []summary.Verdict) {
 	}
 	rows := [][]string{{"variant", "verdict", "gain", "interval", "pairs", "score", "answered"}}
 	for _, v := range verdicts {
-		score, answered, pairs := unmeasured, unmeasured, strconv.Itoa(v.Pairs)
+		score, answered, pairs := wording.Unmeasured, wording.Unmeasured, strconv.Itoa(v.Pairs)
 		if v.Accuracy != nil {
-			score, answered = Share(v.Accuracy.Score), Share(v.Accuracy.ScoreAnswered)
+			score, answered = wording.Share(v.Accuracy.Score), wording.Share(v.Accuracy.ScoreAnswered)
 		}
 		if v.Pairs == 0 && v.GainPct != nil {
 			pairs = "screen"
 		}
-		rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), gain(v.GainPct), interval(v.GainIntervalPct), pairs, score, answered})
+		rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), pairs, score, answered})
 	}
 	for i, line := range columns("llrrrrr", rows) {
 		if i == 0 {
@@ -169,9 +161,9 @@ func (p *page) verdictTable(verdicts []summary.Verdict) {
 			detail += fmt.Sprintf(" Graded on %s: %s.", *v.GradedOn, *v.DegradeReason)
 		}
 		if v.Origin == events.FromSearch {
-			p.prose("    ", Text(v.Note))
+			p.prose("    ", wording.Printable(v.Note))
 		}
-		p.prose("    ", Text(detail))
+		p.prose("    ", wording.Printable(detail))
 	}
 }
 
@@ -181,16 +173,13 @@ func (p *page) sweep(sweep *events.SweepFinished) {
 	}
 	p.line("")
 	if sweep.Status != events.SweepSucceeded {
-		p.prose("", Text(fmt.Sprintf("Sweep %s. %s", sweep.Status, sweep.Detail)))
+		p.prose("", wording.Printable(fmt.Sprintf("Sweep %s. %s", sweep.Status, sweep.Detail)))
 		return
 	}
 	p.line("%s", bold.Render(fmt.Sprintf("Sweep of %s (%s), one launch a side", sweep.Metric, unit(sweep.Metric))))
 	var rows [][]string
 	for _, r := range sweep.Pairs {
-		speedup, remark := unmeasured, ""
-		if r.Speedup != nil {
-			speedup = fmt.Sprintf("%.2fx", *r.Speedup)
-		}
+		remark := ""
 		switch {
 		case r.GuardHolds == nil:
 		case *r.GuardHolds:
@@ -201,7 +190,7 @@ func (p *page) sweep(sweep *events.SweepFinished) {
 		if sweep.BestConc != nil && *sweep.BestConc == r.Conc {
 			remark += "(largest speedup)"
 		}
-		rows = append(rows, []string{strconv.Itoa(r.Conc), figure(r.BaselineValue), figure(r.OptimizedValue), speedup, remark})
+		rows = append(rows, []string{strconv.Itoa(r.Conc), wording.Figure(r.BaselineValue), wording.Figure(r.OptimizedValue), wording.Speedup(r.Speedup), remark})
 	}
 	p.table("", "rrrrl", []string{"concurrency", "baseline", "best", "speedup", ""}, rows)
 }
@@ -225,16 +214,6 @@ func (p *page) notes(s *summary.Session) {
 	p.noteList(notes)
 }
 
-func recipeTitle(s *summary.Session) string {
-	switch {
-	case len(s.Best.Stack) == 0:
-		return "Launch line (the baseline):"
-	case s.Mode != events.ModeRegression && !s.Validation.Confirmed:
-		return "Launch line (unconfirmed):"
-	}
-	return "Launch line:"
-}
-
 // Sessions prints a list of sessions.
 func Sessions(w io.Writer, all []summary.Listing) error {
 	var rows [][]string
@@ -248,7 +227,7 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 		}
 		rows = append(rows, []string{
 			l.Session, Word(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
-			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), gain(l.GainPct), Share(l.Score), label,
+			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), wording.Gain(l.GainPct), wording.Share(l.Score), label,
 		})
 	}
 	return Table(w, "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)

@@ -77,7 +77,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 	var ratios []float64
 	if v := t.Verdict; v != nil {
 		p.line("%s  %s  %s", bold.Render(Word(v.Variant)), ruling(v.Outcome, v.Reason), faint.Render(Word(t.ID)))
-		p.prose("", Text(v.Detail))
+		p.prose("", wording.Printable(v.Detail))
 		if comparison = v.Comparison; v.Test != nil {
 			ratios = v.Test.LogRatios
 		}
@@ -92,12 +92,12 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 	ruleBranch(root, t)
 	draw := tracing{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
 	if comparison.GradedOn != nil {
-		speed := root.add("", "speed: %s %s, interval %s", gain(comparison.GainPct), *comparison.GradedOn, interval(comparison.GainIntervalPct))
+		speed := root.add("", "speed: %s %s, interval %s", wording.Gain(comparison.GainPct), *comparison.GradedOn, wording.Interval(comparison.GainIntervalPct))
 		for i, ratio := range ratios {
-			speed.add("", "pair %d: %s", i+1, gain(new(100*math.Expm1(ratio))))
+			speed.add("", "pair %d: %s", i+1, wording.Gain(new(100*math.Expm1(ratio))))
 		}
 		if v := t.Verdict; v != nil && v.Test != nil {
-			speed.add("", "statistic %s against a boundary of %s", figure(v.Test.Statistic), figure(v.Test.Boundary))
+			speed.add("", "statistic %s against a boundary of %s", wording.Figure(v.Test.Statistic), wording.Figure(v.Test.Boundary))
 		}
 		if slices.Contains(metrics.Keys(), *comparison.GradedOn) {
 			draw.metric = *comparison.GradedOn
@@ -184,7 +184,7 @@ func (d tracing) load(trial *branch, l *lineage.Load) {
 		basis = "the result file " + l.Result.SHA256
 	}
 	if l.Metrics != nil {
-		id, value = l.Event.ID, figure(metrics.Value(l.Metrics, d.metric))+" "+unit(d.metric)
+		id, value = l.Event.ID, wording.Figure(metrics.Value(l.Metrics, d.metric))+" "+unit(d.metric)
 		if !l.Metrics.Valid {
 			value += ", invalid (" + strings.Join(l.Metrics.InvalidReasons, ", ") + ")"
 		}
@@ -198,12 +198,9 @@ func (d tracing) load(trial *branch, l *lineage.Load) {
 	}
 	for _, batch := range l.Batches {
 		for _, r := range batch.Requests {
-			first, tokens := unmeasured, unmeasured
+			first, tokens := wording.Unmeasured, wording.Whole(r.OutputTokens)
 			if r.First != nil {
 				first = (*r.First - r.Sent).Round(time.Microsecond).String()
-			}
-			if r.OutputTokens != nil {
-				tokens = fmt.Sprint(*r.OutputTokens)
 			}
 			b.add(batch.Event.ID, "request %d: first text in %s, %s tokens in %s%s", r.Index, first, tokens, (r.End - r.Sent).Round(time.Microsecond), labelled(", error: ", r.Error))
 		}

@@ -4,10 +4,10 @@ package render
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/load"
 	"gainsay/internal/load/metrics"
 )
@@ -19,19 +19,19 @@ func Table(w io.Writer, result load.Result) error {
 	row := func(name, format string, args ...any) {
 		fmt.Fprintf(&b, "%-15s"+format+"\n", append([]any{name}, args...)...)
 	}
-	row("Requests", "%s completed, %s failed in %s s, at most %s at once", whole(m.Completed), whole(m.Failed), figure(m.DurationS), whole(m.PeakConcurrency))
+	row("Requests", "%s completed, %s failed in %s s, at most %s at once", wording.Whole(m.Completed), wording.Whole(m.Failed), wording.Fixed(m.DurationS), wording.Whole(m.PeakConcurrency))
 	if m.RequestThroughput != nil {
 		cached := ""
 		if m.CachedTokens != nil {
-			cached = " (" + whole(m.CachedTokens) + " cached)"
+			cached = " (" + wording.Whole(m.CachedTokens) + " cached)"
 		}
-		row("Tokens", "%s in%s, %s out", whole(m.InputTokens), cached, whole(m.OutputTokens))
-		row("Throughput", "%s output tokens/s, %s total tokens/s, %s requests/s", figure(m.OutputThroughput), figure(m.TotalThroughput), figure(m.RequestThroughput))
+		row("Tokens", "%s in%s, %s out", wording.Whole(m.InputTokens), cached, wording.Whole(m.OutputTokens))
+		row("Throughput", "%s output tokens/s, %s total tokens/s, %s requests/s", wording.Fixed(m.OutputThroughput), wording.Fixed(m.TotalThroughput), wording.Fixed(m.RequestThroughput))
 		if m.Goodput != nil {
-			row("Goodput", "%s requests/s", figure(m.Goodput))
+			row("Goodput", "%s requests/s", wording.Fixed(m.Goodput))
 		}
-		row("Interactivity", "%s tokens/s for a user at the slow p90", figure(m.E2ENormIntvtyP90))
-		row("Client lag", "%s ms a request", figure(m.ClientLagMeanMS))
+		row("Interactivity", "%s tokens/s for a user at the slow p90", wording.Fixed(m.E2ENormIntvtyP90))
+		row("Client lag", "%s ms a request", wording.Fixed(m.ClientLagMeanMS))
 		b.WriteString("\n" + latencies(m))
 	}
 	if len(m.Problems)+len(m.Notes)+len(result.Notes) > 0 {
@@ -54,25 +54,9 @@ func latencies(m *events.Metrics) string {
 	table := fmt.Sprintf(line, "ms", "mean", "p50", "p90", "p99")
 	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2EL", "Queue"} {
 		cell := func(statistic string) string {
-			return figure(metrics.Value(m, strings.ToLower(name)+"_"+statistic+"_ms"))
+			return wording.Fixed(metrics.Value(m, strings.ToLower(name)+"_"+statistic+"_ms"))
 		}
 		table += fmt.Sprintf(line, name, cell("mean"), cell("p50"), cell("p90"), cell("p99"))
 	}
 	return table
-}
-
-const unmeasured = "-"
-
-func figure(v *float64) string {
-	if v == nil {
-		return unmeasured
-	}
-	return strconv.FormatFloat(*v, 'f', 2, 64)
-}
-
-func whole(n *int) string {
-	if n == nil {
-		return unmeasured
-	}
-	return strconv.Itoa(*n)
 }

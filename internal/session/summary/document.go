@@ -145,6 +145,14 @@ func (s *Session) Count(outcome events.Outcome) int {
 	return n
 }
 
+// Charged is ChargedS as a duration.
+func (s *Session) Charged() time.Duration { return time.Duration(s.ChargedS * float64(time.Second)) }
+
+// Unconfirmed reports whether the recipe holds changes whose combined gain no validation has shown.
+func (s *Session) Unconfirmed() bool {
+	return len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed
+}
+
 // Listing returns the session's row in a list.
 func (s *Session) Listing() Listing {
 	l := Listing{

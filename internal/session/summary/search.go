@@ -32,6 +32,22 @@ func (v *View) search(doc *Session) *Search {
 	return out
 }
 
+// IsSetback reports whether a probe had more against it than its speed, such as a crash, a broken limit or lost answers.
+func IsSetback(reason events.Reason) bool {
+	return reason != events.GainUnproven && reason != events.GainBelowThreshold && reason != events.Regressed
+}
+
+// IsProbe reports whether a variant is one of the search's probes.
+func (v *View) IsProbe(name string) bool {
+	variant, _ := v.State.Variant(name)
+	return variant.Origin() == events.FromProbe
+}
+
+// Undecided names the pending variants of a document that could be kept, which leaves out the probes.
+func (v *View) Undecided(s *Session) []string {
+	return slices.DeleteFunc(slices.Clone(s.Pending), v.IsProbe)
+}
+
 // Probes returns the verdicts on the search's screens.
 func (s *Session) Probes() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin != events.FromProbe })

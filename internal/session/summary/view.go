@@ -91,9 +91,6 @@ func (v *View) Session() *Session {
 	return doc
 }
 
-// NoSlotFits is what a session says while the fleet has no slot for it.
-const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
-
 // workloadNotes returns what the baseline's first measurement had to say, such as that a trace was scaled.
 func workloadNotes(s *sharedstate.State) (notes []events.NoteRecorded) {
 	for _, a := range s.OfPurpose(events.ForBaseline) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"gainsay/events"
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
 )
@@ -20,12 +20,12 @@ type answer struct {
 func answerOf(view *summary.View, s *summary.Session) answer {
 	plan, v := view.State.Plan(), s.Validation
 	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
-	tally, ahead := fmt.Sprintf("Kept %d of %s", kept, count(variants, "variant")), count(variants, "variant")+" to try"
+	tally, ahead := view.Tally(s), count(variants, "variant")+" to try"
 	switch {
 	case s.Search != nil && variants == 0:
-		tally, ahead = "The search found nothing worth a proof in "+count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever")+" to search"
+		ahead = count(len(s.Search.Levers), "lever") + " to search"
 	case s.Search != nil:
-		tally, ahead = tally+", with "+count(s.Search.Probes, "probe"), ahead+", and then the search"
+		ahead += ", and then the search"
 	}
 	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
@@ -62,12 +62,9 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 
 func regressionAnswer(view *summary.View, s *summary.Session, variants int) answer {
 	const namedVerdicts = 5
-	a := []answer{
-		summary.Passed:       {Figure: "Passed", Of: fmt.Sprintf("no loss of %g%% or more", view.State.Plan().Grading.MaxLossPct), Tone: good},
-		summary.Inconclusive: {Figure: "Inconclusive", Of: "a loss is neither shown nor ruled out", Tone: warn},
-		summary.Regressed:    {Figure: "Regressed", Of: "a variant is worse than the baseline", Tone: bad},
-	}[s.Regression()]
-	a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), measureOf(s.Grading.Objective).Name)
+	a := answer{Tone: []string{summary.Passed: good, summary.Inconclusive: warn, summary.Regressed: bad}[s.Regression()]}
+	a.Figure, a.Of = s.Regression().Describe(view.State.Plan().Grading.MaxLossPct)
+	a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), summary.MeasureOf(s.Grading.Objective).Name)
 	a.Event = view.State.Ended.Ref.ID
 	for _, v := range s.Verdicts[:min(len(s.Verdicts), namedVerdicts)] {
 		a.Basis += fmt.Sprintf(" %s: %s.", v.Variant, reason(v.Reason))
@@ -77,13 +74,13 @@ func regressionAnswer(view *summary.View, s *summary.Session, variants int) answ
 
 func validatedAnswer(plan *events.Plan, s *summary.Session, tally string) answer {
 	v := s.Validation
-	a := answer{Figure: gain(v.GainPct), Of: measureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
+	a := answer{Figure: wording.Gain(v.GainPct), Of: summary.MeasureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
 	if metrics.LowerIsBetter(*v.GradedOn) {
 		a.Of = "speed-up in " + a.Of
 	} else if plan.Grading.PerGPU {
 		a.Of += " per GPU"
 	}
-	a.Basis = fmt.Sprintf("95%% interval %s, from %s of launches against the baseline. %s.", interval(v.GainIntervalPct), count(v.Pairs, "fresh pair"), tally)
+	a.Basis = v.Basis() + ". " + tally + "."
 	if !v.Confirmed {
 		a.Of, a.Tone = a.Of+", unconfirmed", warn
 	}
@@ -105,6 +102,6 @@ func scoreAnswer(view *summary.View, s *summary.Session) answer {
 	case card.Score == nil:
 		return answer{Figure: "No score", Of: "every request failed", Tone: bad, Event: view.State.Baseline.Ref.ID}
 	}
-	return answer{Figure: console.Share(card.Score), Of: "score on " + s.Task.Name, Tone: good, Event: view.State.Baseline.Ref.ID,
-		Basis: fmt.Sprintf("%d of %s are correct, which is %s of those answered (score_answered).", card.Correct, count(card.Items, "answer"), console.Share(card.ScoreAnswered))}
+	return answer{Figure: wording.Share(card.Score), Of: "score on " + s.Task.Name, Tone: good, Event: view.State.Baseline.Ref.ID,
+		Basis: fmt.Sprintf("%d of %s are correct, which is %s of those answered (score_answered).", card.Correct, count(card.Items, "answer"), wording.Share(card.ScoreAnswered))}
 }

@@ -42,7 +42,7 @@ func (b *builder) sittings() []sitting {
 	all := []sitting{{Name: "Baseline", Link: baseline, Card: first.Sheet().Card()}}
 	for i, c := range b.quoted.Contrasts {
 		at := b.verdictOf(c.Variant)
-		if isProbe(&b.State, c.Variant) && (at < 0 || b.page.Verdicts[at].Reason != events.AccuracyDrop) {
+		if b.IsProbe(c.Variant) && (at < 0 || b.page.Verdicts[at].Reason != events.AccuracyDrop) {
 			continue // only a loss is worth a probe's row
 		}
 		row := sitting{

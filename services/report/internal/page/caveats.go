@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
 )
 
@@ -25,12 +26,12 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	}
 	if rerun := view.State.Plan().Rerun; rerun != nil {
 		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",
-			rerun.Session, gain(rerun.Claim.GainPct), interval(rerun.Claim.GainIntervalPct))})
+			rerun.Session, wording.Gain(rerun.Claim.GainPct), wording.Interval(rerun.Claim.GainIntervalPct))})
 	}
 	if s.Simulated {
 		all = append(all, caveat{warn, "Simulated", "These figures come from the simulator, not from a real engine."})
 	}
-	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed {
+	if s.Unconfirmed() {
 		text := "The recipe as a whole has not been measured against the baseline."
 		if validation := view.State.Validation.Data; validation != nil && validation.Problem != nil {
 			text = "The validation ended early: " + *validation.Problem + "."

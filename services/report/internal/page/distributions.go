@@ -6,6 +6,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"
@@ -16,7 +17,7 @@ const maxLaunches = 600
 
 // launches plots every launch in order, which shows the baseline's noise and any drift.
 func (b *builder) launches() *plot.Chart {
-	m := measureOf(axisOf(&b.View).Metric())
+	m := summary.MeasureOf(axisOf(&b.View).Metric())
 	chart := &plot.Chart{
 		Title: "Every launch, in order", XLabel: "Launch", YLabel: capital(m.Name) + ", " + m.Unit,
 		Series: []plot.Series{{Name: "Other", Class: "other"}, {Name: "Baseline", Class: "baseline"}, {Name: "Recipe", Class: "best"}},

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
@@ -62,7 +62,7 @@ func (b *builder) groups() []group {
 	if len(validated) > 0 {
 		g := group{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(validated, nil)}
 		if v := s.Validation; v.GainPct != nil {
-			g.Figure, g.Facts = gain(v.GainPct), comparisonFacts(v.Comparison, g.Link)
+			g.Figure, g.Facts = wording.Gain(v.GainPct), comparisonFacts(v.Comparison, g.Link)
 		}
 		last = append(last, g)
 	}
@@ -88,7 +88,7 @@ func (b *builder) groups() []group {
 		g := group{Anchor: "earlier", Name: "Validations and sweeps of earlier recipes", Attempts: b.attempts(superseded, nil)}
 		for _, v := range state.Validations {
 			if v.Ref != state.Validation.Ref {
-				g.Facts = append(g.Facts, fact{stackWords(v.Data.Stack), gain(v.Data.GainPct), b.cite(v.Ref.ID)})
+				g.Facts = append(g.Facts, fact{stackWords(v.Data.Stack), wording.Gain(v.Data.GainPct), b.cite(v.Ref.ID)})
 			}
 		}
 		last = append(last, g)
@@ -120,7 +120,7 @@ func (b *builder) probeGroups() (all []group) {
 func (b *builder) verdict(i int, v summary.Verdict) group {
 	link := b.cite(v.ID)
 	g := group{
-		Anchor: verdictAnchor(i), Name: v.Variant, Outcome: string(v.Outcome), Tone: tone(v.Outcome, v.Reason), Figure: gain(v.GainPct), Link: link,
+		Anchor: verdictAnchor(i), Name: v.Variant, Outcome: string(v.Outcome), Tone: tone(v.Outcome, v.Reason), Figure: wording.Gain(v.GainPct), Link: link,
 		Details:  append([]string{v.Detail}, v.Notes...),
 		Facts:    append([]fact{{"Reason", string(v.Reason), link}}, comparisonFacts(v.Comparison, link)...),
 		Attempts: b.attempts(b.State.OfVariant(v.Variant), b.Event(v.ID).Causes),
@@ -139,11 +139,11 @@ func (b *builder) verdict(i int, v summary.Verdict) group {
 		add("Test statistic", fmt.Sprintf("%.2f, against %.2f", *t.Statistic, *t.Boundary))
 	}
 	if v.GuardPct != nil {
-		add("Total throughput", gain(v.GuardPct))
+		add("Total throughput", wording.Gain(v.GuardPct))
 	}
 	if card := v.Accuracy; card != nil {
-		add("score", console.Share(card.Score))
-		add("score_answered", console.Share(card.ScoreAnswered))
+		add("score", wording.Share(card.Score))
+		add("score_answered", wording.Share(card.ScoreAnswered))
 	}
 	return g
 }
@@ -156,7 +156,7 @@ func comparisonFacts(c events.Comparison, link string) []fact {
 	if c.Pairs == 0 {
 		pairs = "the screen alone"
 	}
-	return []fact{{"Gain in " + *c.GradedOn, gain(c.GainPct), link}, {"Interval", interval(c.GainIntervalPct), link}, {"Pairs", pairs, link}}
+	return []fact{{"Gain in " + *c.GradedOn, wording.Gain(c.GainPct), link}, {"Interval", wording.Interval(c.GainIntervalPct), link}, {"Pairs", pairs, link}}
 }
 
 func attemptAnchor(a *sharedstate.Attempt) string { return "attempt-" + a.Request.Data.Attempt }
@@ -186,7 +186,7 @@ func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []a
 			row.Trials = append(row.Trials, b.trial(a, i))
 		}
 		anchor, candidate := b.read(a.Side(events.Anchor)), b.read(a.Side(events.Candidate))
-		switch unit := measureOf(axisOf(&b.View).Metric()).Unit; {
+		switch unit := summary.MeasureOf(axisOf(&b.View).Metric()).Unit; {
 		case asked.Purpose == events.ForSweep:
 		case anchor != nil && candidate != nil:
 			row.Result = figure(anchor) + " → " + figure(candidate) + " " + unit
@@ -242,7 +242,7 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trial {
 	switch value := b.read(t); {
 	case a.Request.Data.Purpose == events.ForSweep:
 	case value != nil:
-		row.Result = figure(value) + " " + measureOf(axisOf(&b.View).Metric()).Unit
+		row.Result = figure(value) + " " + summary.MeasureOf(axisOf(&b.View).Metric()).Unit
 	case len(t.Measured) > 0:
 		row.Result = "invalid"
 	case t.Answered > 0:

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -47,7 +47,7 @@ func newGainAxis(scale plot.Scale) *gainAxis {
 		case t.Value > 0:
 			t.Label = "+" + t.Label + "%"
 		case t.Value < 0:
-			t.Label = strings.Replace(t.Label, "-", "−", 1) + "%"
+			t.Label += "%"
 		}
 	}
 	return axis
@@ -80,7 +80,7 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 	p := &gainPlot{Caption: fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold)}
 	if s.Mode == events.ModeRegression {
 		threshold = -asked.MaxLossPct
-		p.Caption = fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above −%g%%, the left edge of the shaded band.", asked.MaxLossPct)
+		p.Caption = fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above -%g%%, the left edge of the shaded band.", asked.MaxLossPct)
 	}
 	if s.Imported != nil {
 		threshold, p.Caption = 0, "The verdicts and gains are the source’s own."
@@ -98,10 +98,10 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 		}
 		row := gainRow{
 			Name: v.Variant, Anchor: verdictAnchor(i), Tone: tone(v.Outcome, v.Reason), Settings: settingsOf(&view.State, v.Variant),
-			Outcome: string(v.Outcome), Reason: reason(v.Reason), Figure: gain(v.GainPct), Axis: p.Axis,
+			Outcome: string(v.Outcome), Reason: reason(v.Reason), Figure: wording.Gain(v.GainPct), Axis: p.Axis,
 		}
 		if v.GainPct != nil {
-			row.Whisker, row.Under = scale.Whisker(*v.GainPct, v.GainIntervalPct), interval(v.GainIntervalPct)
+			row.Whisker, row.Under = scale.Whisker(*v.GainPct, v.GainIntervalPct), wording.Interval(v.GainIntervalPct)
 			if v.Pairs == 0 {
 				row.Tone += " screened"
 			}
@@ -110,15 +110,15 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 			row.Reason += "; accuracy was not checked"
 		}
 		if v.DegradeReason != nil && v.GradedOn != nil {
-			row.Reason += "; graded on " + measureOf(*v.GradedOn).Name
+			row.Reason += "; graded on " + summary.MeasureOf(*v.GradedOn).Name
 		}
 		p.Rows = append(p.Rows, row)
 	}
 	for i, name := range s.Pending {
-		if isProbe(&view.State, name) {
+		if view.IsProbe(name) {
 			continue
 		}
-		row := gainRow{Name: name, Tone: plain, Reason: "undecided", Settings: settingsOf(&view.State, name), Figure: unmeasured, Axis: p.Axis}
+		row := gainRow{Name: name, Tone: plain, Reason: "undecided", Settings: settingsOf(&view.State, name), Figure: wording.Unmeasured, Axis: p.Axis}
 		if len(view.State.OfVariant(name)) > 0 {
 			row.Anchor = verdictAnchor(len(s.Verdicts) + i)
 		}
@@ -149,7 +149,7 @@ func stackOf(s *summary.Session) *gainPlot {
 		totals = append(totals, total)
 		p.Rows = append(p.Rows, gainRow{
 			Name: v.Variant, Anchor: verdictAnchor(i), Tone: good, Reason: fmt.Sprintf("step %d", len(p.Rows)+1),
-			Figure: gain(v.GainPct), Under: signed(total) + " so far",
+			Figure: wording.Gain(v.GainPct), Under: wording.Gain(&total) + " so far",
 		})
 	}
 	comparisons := []events.Comparison{s.Validation.Comparison}
@@ -164,7 +164,7 @@ func stackOf(s *summary.Session) *gainPlot {
 	if v := s.Validation; v.GainPct != nil {
 		row := gainRow{
 			Name: "The whole recipe", Anchor: "validation", Tone: good, Reason: "validated on " + count(v.Pairs, "fresh pair"),
-			Figure: gain(v.GainPct), Under: interval(v.GainIntervalPct), Axis: p.Axis, Whisker: scale.Whisker(*v.GainPct, v.GainIntervalPct),
+			Figure: wording.Gain(v.GainPct), Under: wording.Interval(v.GainIntervalPct), Axis: p.Axis, Whisker: scale.Whisker(*v.GainPct, v.GainIntervalPct),
 		}
 		if !v.Confirmed {
 			row.Tone, row.Reason = warn, "unconfirmed on "+count(v.Pairs, "fresh pair")

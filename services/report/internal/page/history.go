@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
 	"gainsay/services/report/internal/dossier"
 )
 
@@ -42,11 +42,11 @@ func (b *builder) history() history {
 			continue
 		}
 		s := stop{
-			Moment: m, What: happened(m.Event), Link: b.cite(m.Event.ID), Gain: unmeasured,
-			Elapsed: console.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: stackWords(m.Stack),
+			Moment: m, What: happened(m.Event), Link: b.cite(m.Event.ID), Gain: wording.Unmeasured,
+			Elapsed: wording.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: stackWords(m.Stack),
 		}
 		if v := m.Validation; v != nil && v.GainPct != nil {
-			s.Gain = gain(v.GainPct)
+			s.Gain = wording.Gain(v.GainPct)
 			if !v.Confirmed {
 				s.Gain += ", unconfirmed"
 			}

@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
 )
@@ -14,12 +14,12 @@ func importedAnswer(s *summary.Session, event string) answer {
 	throughput := metrics.Value(s.Baseline.Metrics, "output_throughput")
 	switch v, card := s.Validation, s.Baseline.Accuracy; {
 	case v.GainPct != nil:
-		a.Figure, a.Of = gain(v.GainPct), "on an axis that was not recorded"
+		a.Figure, a.Of = wording.Gain(v.GainPct), "on an axis that was not recorded"
 		if v.GradedOn != nil {
-			a.Of = measureOf(*v.GradedOn).Name
+			a.Of = summary.MeasureOf(*v.GradedOn).Name
 		}
 	case card != nil && card.Score != nil:
-		a.Figure, a.Of = console.Share(card.Score), "score on "+s.Task.Name
+		a.Figure, a.Of = wording.Share(card.Score), "score on "+s.Task.Name
 		if s.Imported.Rescored {
 			a.Basis = "The replies were graded again by Gainsay."
 		}

@@ -11,9 +11,9 @@ import (
 	"encoding/base64"
 	"html/template"
 	"sync"
-	"time"
 
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/session/summary"
 )
 
 var (
@@ -43,14 +43,13 @@ var templates = sync.OnceValue(func() *template.Template {
 		"script": func() template.JS { return template.JS(script) },
 		"policy": Policy,
 
-		"gain": gain, "interval": interval, "percent": percent, "figure": figure, "number": number, "count": count,
-		"ms": milliseconds, "moment": moment, "measure": measureOf, "capital": capital, "reason": reason, "tone": tone,
-		"share": console.Share, "duration": console.Duration, "text": console.Text,
-		"fraction": func(v float64) string { return console.Share(&v) },
-		"stack":    stackWords, "spaced": spaced, "times": times, "kind": kind,
-		"seconds": func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) },
-		"short":   func(hash string) string { return hash[:min(len(hash), 12)] },
-		"holds":   func(b *bool) bool { return b != nil && *b },
-		"is":      func(p *int, n int) bool { return p != nil && *p == n },
+		"gain": wording.Gain, "interval": wording.Interval, "percent": wording.Percent, "figure": figure, "number": number, "count": count,
+		"ms": milliseconds, "moment": moment, "measure": summary.MeasureOf, "capital": capital, "reason": reason, "tone": tone,
+		"share": wording.Share, "duration": wording.Duration, "text": wording.Printable,
+		"fraction": func(v float64) string { return wording.Share(&v) },
+		"stack":    stackWords, "spaced": spaced, "speedup": wording.Speedup, "kind": kind,
+		"short": func(hash string) string { return hash[:min(len(hash), 12)] },
+		"holds": func(b *bool) bool { return b != nil && *b },
+		"is":    func(p *int, n int) bool { return p != nil && *p == n },
 	}).ParseFS(sources, "templates/*.html"))
 })

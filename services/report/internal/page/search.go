@@ -3,11 +3,10 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
-	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/plot"
 )
 
@@ -36,11 +35,7 @@ func searchOf(s *summary.Session) *searched {
 	if s.Search == nil {
 		return nil
 	}
-	out := &searched{Lede: fmt.Sprintf("%s of %s", count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever"))}
-	if s.Search.Cycles > 1 {
-		out.Lede += " in " + count(s.Search.Cycles, "cycle")
-	}
-	out.Lede += ". " + *cmp.Or(s.Search.Detail, new(""))
+	out := &searched{Lede: s.Search.Describe("")}
 
 	series := []plot.Series{
 		bestSoFar:      {Name: "Best so far", Class: "baseline"},
@@ -49,7 +44,7 @@ func searchOf(s *summary.Session) *searched {
 		keptProofs:     {Name: "Kept", Class: good, Marked: true, Scattered: true},
 	}
 	add := func(to int, p plot.Point) { series[to].Points = append(series[to].Points, p) }
-	var unmeasured []plot.Point
+	var failed []plot.Point
 	stack, best := 0.0, 0.0
 	for i, v := range s.Verdicts {
 		var total *float64
@@ -62,21 +57,21 @@ func searchOf(s *summary.Session) *searched {
 			if point.X--; len(out.Probes) > 0 {
 				point.X += 0.5
 			}
-			point.Title = fmt.Sprintf("%s was kept: %s", v.Variant, gain(total))
+			point.Title = fmt.Sprintf("%s was kept: %s", v.Variant, wording.Gain(total))
 			add(keptProofs, point)
 		}
 		if v.Origin != events.FromProbe {
 			continue
 		}
 		row := probe{Name: v.Variant, Anchor: verdictAnchor(i), Settings: v.Note, Gain: v.GainPct, Total: total}
-		point.Title = fmt.Sprintf("%s, %s: %s", v.Variant, gain(total), v.Note)
+		point.Title = fmt.Sprintf("%s, %s: %s", v.Variant, wording.Gain(total), v.Note)
 		switch {
 		case v.Outcome == events.Skipped:
 			row.Finding, row.Tone = "not run", plain
-		case !usable(v) || total == nil:
+		case summary.IsSetback(v.Reason) || total == nil:
 			row.Finding, row.Tone, point.Title = reason(v.Reason), bad, fmt.Sprintf("%s, %s: %s", v.Variant, reason(v.Reason), v.Note)
 			if total == nil {
-				unmeasured = append(unmeasured, point)
+				failed = append(failed, point)
 			} else {
 				add(unusableProbes, point)
 			}
@@ -89,36 +84,26 @@ func searchOf(s *summary.Session) *searched {
 		out.Probes = append(out.Probes, row)
 	}
 	if len(out.Probes) > 0 {
-		out.Chart = searchChart(series, unmeasured, len(out.Probes))
+		out.Chart = searchChart(series, failed, len(out.Probes))
 	}
 	return out
 }
 
 // searchChart gives the probes that measured nothing a line of their own, below every gain.
-func searchChart(series []plot.Series, unmeasured []plot.Point, probes int) *plot.Chart {
+func searchChart(series []plot.Series, failed []plot.Point, probes int) *plot.Chart {
 	chart := &plot.Chart{Title: "Every probe, in order", XLabel: "Probe", YLabel: "Gain over the baseline", Series: series}
 	_, gains := chart.Values()
 	gains = append(gains, 0, 5)
 	y := plot.Linear(gains...)
-	if len(unmeasured) > 0 {
+	if len(failed) > 0 {
 		y = plot.Linear(append(gains, 2*y.Ticks[0].Value-y.Ticks[1].Value)...)
 	}
 	y.Ticks = newGainAxis(y).Ticks
-	for _, p := range unmeasured {
+	for _, p := range failed {
 		p.Y, y.Ticks[0].Label = y.Ticks[0].Value, "failed"
 		series[unusableProbes].Points = append(series[unusableProbes].Points, p)
 	}
 	return chart.Lay(plot.Linear(0, 5, float64(probes)+0.5), y)
 }
 
-// usable reports whether nothing but its speed speaks against a probe.
-func usable(v summary.Verdict) bool {
-	return slices.Contains([]events.Reason{events.GainUnproven, events.GainBelowThreshold, events.Regressed}, v.Reason)
-}
-
 func compound(firstPct, secondPct float64) float64 { return (100+firstPct)*(1+secondPct/100) - 100 }
-
-func isProbe(state *sharedstate.State, name string) bool {
-	v, _ := state.Variant(name)
-	return v.Origin() == events.FromProbe
-}

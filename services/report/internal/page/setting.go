@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
 )
 
@@ -29,14 +30,9 @@ func recipeOf(view *summary.View, s *summary.Session) *recipeLine {
 	if s.Best.Recipe == nil || view.State.Plan().Workload == nil {
 		return nil
 	}
-	line := &recipeLine{Title: "Launch line"}
-	switch {
-	case len(s.Best.Stack) == 0:
-		line.Title += " (the baseline)"
-	case s.Mode == events.ModeRegression:
+	line := &recipeLine{Title: s.RecipeTitle()}
+	if s.Mode == events.ModeRegression && len(s.Best.Stack) > 0 {
 		line.Title += " (" + s.Best.Stack[0] + ")"
-	case !s.Validation.Confirmed:
-		line.Title += " (unconfirmed)"
 	}
 	before, after := wordsOf(view.State.Plan().Server.Baseline), wordsOf(view.State.Best)
 	for word := range strings.SplitAfterSeq(*s.Best.Recipe, " ") {
@@ -87,15 +83,15 @@ func (b *builder) facts() []fact {
 	}
 	if w := plan.Workload; w != nil {
 		add("Workload", workloadWords(w), started)
-		add("Graded on", measureOf(plan.Grading.Objective).Name, started)
+		add("Graded on", summary.MeasureOf(plan.Grading.Objective).Name, started)
 		if plan.Grading.PerGPU {
 			add("Gains are", "per GPU", started)
 		}
 		if guard := b.page.Grading.TputGuard; guard.Enabled {
-			add("Guard", "total throughput within "+percent(guard.NoisePct), started)
+			add("Guard", "total throughput within "+wording.Percent(guard.NoisePct), started)
 		}
 		for _, key := range slices.Sorted(maps.Keys(plan.Grading.Limits)) {
-			m := measureOf(key)
+			m := summary.MeasureOf(key)
 			add("Limit on "+m.Name, fmt.Sprintf("%g %s", plan.Grading.Limits[key], m.Unit), started)
 		}
 	}

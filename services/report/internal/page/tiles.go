@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"gainsay/events"
-	"gainsay/internal/cli/console"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/grading"
@@ -30,13 +30,13 @@ func tilesOf(view *summary.View, s *summary.Session) []tile {
 	if v.GradedOn != nil && metrics.Value(v.Metrics, *v.GradedOn) != nil {
 		key = *v.GradedOn
 	}
-	m := measureOf(key)
+	m := summary.MeasureOf(key)
 	speed := tile{capital(m.Name), figure(metrics.Value(s.Baseline.Metrics, key)), m.Unit, "The baseline’s median launch.", baseline}
 	if v.Metrics != nil {
 		speed.Figure, speed.Event = figure(metrics.Value(v.Metrics, key)), *v.ID
 		speed.Text = "Against " + figure(metrics.Value(v.BaselineMetrics, key)) + " for the baseline. Each is its side’s median launch."
 	}
-	noise := tile{"Baseline noise", percent(s.Baseline.NoisePct), "",
+	noise := tile{"Baseline noise", wording.Percent(s.Baseline.NoisePct), "",
 		"Standard deviation over " + count(view.State.Baseline.Data.Launches, "launch") + " of the baseline.", baseline}
 	return []tile{speed, accuracyTile(s, baseline), noise}
 }
@@ -54,7 +54,7 @@ func accuracyTile(s *summary.Session, baseline string) tile {
 		if n := len(s.Best.Stack); n == 0 || v.Variant != s.Best.Stack[n-1] || v.Accuracy == nil {
 			continue
 		}
-		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", console.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))
+		t.Text = fmt.Sprintf("Against %s for the baseline, on %s.", wording.Share(s.Baseline.Accuracy.Score), count(s.Task.Items, "item"))
 		if v.AccuracyChecked {
 			t.Text += fmt.Sprintf(" Proven to lose at most %g points.", s.Task.MaxDropPct)
 		}
@@ -63,6 +63,6 @@ func accuracyTile(s *summary.Session, baseline string) tile {
 		}
 		card, t.Event = v.Accuracy, v.ID
 	}
-	t.Figure, t.Unit = console.Share(card.Score), "score · "+console.Share(card.ScoreAnswered)+" of answered"
+	t.Figure, t.Unit = wording.Share(card.Score), "score · "+wording.Share(card.ScoreAnswered)+" of answered"
 	return t
 }

@@ -11,6 +11,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 )
 
 // maxRunsOut bounds the lines that say where a scenario's evidence runs out.
@@ -79,7 +80,7 @@ func (b *builder) whatIf(query url.Values) *whatIf {
 	}
 	for _, objective := range []string{"output_throughput", "e2e_norm_intvty_p90", "ttft_p50_ms"} {
 		if objective != g.Objective && slices.Contains(w.Objectives, objective) && metrics.Value(b.page.Baseline.Metrics, objective) != nil {
-			preset("objective", objective, "The objective were "+measureOf(objective).Name)
+			preset("objective", objective, "The objective were "+summary.MeasureOf(objective).Name)
 		}
 	}
 	if settings := w.asked(); len(settings) > 0 {

@@ -1,9 +1,6 @@
 package page
 
 import (
-	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,87 +8,16 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-const unmeasured = "–"
+// A page groups the thousands of its numbers, which a terminal does not.
+func number(n *int) string { return wording.Grouped(wording.Whole(n)) }
 
-// signed writes a percentage with its sign, and a true minus.
-func signed(v float64) string {
-	return strings.Replace(fmt.Sprintf("%+.1f%%", v), "-", "−", 1)
-}
+func figure(v *float64) string { return wording.Grouped(wording.Figure(v)) }
 
-func gain(v *float64) string { return ifMeasured(v, signed) }
-
-func interval(v *[2]float64) string {
-	return ifMeasured(v, func(v [2]float64) string { return signed(v[0]) + " to " + signed(v[1]) })
-}
-
-func times(v *float64) string {
-	return ifMeasured(v, func(v float64) string { return fmt.Sprintf("%.2f×", v) })
-}
-
-func percent(v *float64) string {
-	return ifMeasured(v, func(v float64) string { return fmt.Sprintf("%.1f%%", v) })
-}
-
-func number(v *int) string {
-	return ifMeasured(v, func(n int) string { return grouped(strconv.Itoa(n)) })
-}
-
-func figure(v *float64) string { return ifMeasured(v, digits) }
-
-func ifMeasured[T any](v *T, format func(T) string) string {
-	if v == nil {
-		return unmeasured
-	}
-	return format(*v)
-}
-
-// digits writes a measurement with about four of them.
-func digits(v float64) string {
-	if v == 0 {
-		return "0"
-	}
-	decimals := min(max(3-int(math.Floor(math.Log10(math.Abs(v)))), 0), 3)
-	return grouped(strconv.FormatFloat(v, 'f', decimals, 64))
-}
-
-func grouped(number string) string {
-	whole, _, _ := strings.Cut(number, ".")
-	for at := len(whole) - 3; at > 0 && number[at-1] != '-'; at -= 3 {
-		number = number[:at] + "," + number[at:]
-	}
-	return number
-}
-
-func milliseconds(d time.Duration) string { return digits(d.Seconds()*1000) + " ms" }
+func milliseconds(d time.Duration) string { return figure(new(d.Seconds()*1000)) + " ms" }
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
 func count(n int, noun string) string { return number(&n) + " " + wording.Plural(n, noun) }
-
-// measure is how a key of events.Metrics, or an objective, reads to a person.
-type measure struct{ Name, Unit string }
-
-func measureOf(key string) measure {
-	switch key {
-	case "output_throughput", "input_throughput", "total_throughput":
-		return measure{spaced(key), "tokens/s"}
-	case "request_throughput", "goodput":
-		return measure{spaced(key), "requests/s"}
-	case "throughput_at_limits":
-		return measure{"throughput within the limits", "tokens/s"}
-	case "e2e_norm_intvty_p90":
-		return measure{"interactivity (p90)", "tokens/s a user"}
-	}
-	kind, rest, _ := strings.Cut(strings.TrimSuffix(key, "_ms"), "_")
-	name, ok := map[string]string{
-		"ttft": "time to first token", "tpot": "time per output token", "itl": "time between chunks",
-		"e2el": "time to a whole reply", "queue": "time in the queue",
-	}[kind]
-	if !ok {
-		return measure{Name: key}
-	}
-	return measure{name + " (" + rest + ")", "ms"}
-}
 
 func capital(s string) string {
 	if s == "" || s[0] < 'a' || s[0] > 'z' {
