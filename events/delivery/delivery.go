@@ -23,7 +23,6 @@ import (
 	"gainsay/events/delivery/tap"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/fleet/daemon"
 )
 
 const defaultEvery = 5 * time.Second
@@ -76,11 +75,7 @@ func run(ctx context.Context, log *eventlog.Log, s Service) error {
 	}
 	router.AddMiddleware(stopOnError(stop))
 	if s.Session == "" {
-		parking, err := newLot(log, s, logger).middleware()
-		if err != nil {
-			return err
-		}
-		router.AddMiddleware(parking...)
+		router.AddMiddleware(park(log, s, logger))
 	}
 	router.AddMiddleware(measure(s.Name), retryFailures(logger), retryConflicts, middleware.Recoverer)
 	router.AddMiddleware(tap.From(ctx)...)
@@ -108,7 +103,7 @@ func stopOnError(stop context.CancelCauseFunc) message.HandlerMiddleware {
 }
 
 func measure(service string) message.HandlerMiddleware {
-	durations, failures := daemon.Wakes.WithLabelValues(service), daemon.Failures.WithLabelValues(service)
+	durations, failures := wakeDurations.WithLabelValues(service), wakeFailures.WithLabelValues(service)
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return func(msg *message.Message) ([]*message.Message, error) {
 			began := time.Now()

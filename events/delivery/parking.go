@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"strings"
 	"sync"
@@ -12,116 +13,85 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events/eventlog"
-	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/daemon"
 )
+
+// ParkedKind is the middle part of a [Parked] bulletin's key: SERVICE.parked.SESSION.
+const ParkedKind = "parked"
+
+// Parked describes a session that a service keeps failing on. It is posted as a bulletin for operators to see.
+type Parked struct {
+	Service  string    `json:"service"`
+	Session  string    `json:"session"`
+	Reason   string    `json:"reason"`
+	Since    time.Time `json:"since"`
+	Failures int       `json:"failures"`
+}
 
 const (
-	// A parked session's rest doubles with each failure.
-	firstRest = time.Second
-	longRest  = time.Minute
-	// shownFor outlasts a rest, and clears the bulletin of a service that has gone.
-	shownFor = 2 * longRest
-	// postLimit keeps the telling of one session's trouble from holding up others.
-	postLimit = 2 * time.Second
+	// The delay before a parked session is retried doubles with each failure.
+	firstBackoff = time.Second
+	maxBackoff   = time.Minute
+	// bulletinLife outlasts any backoff, so a bulletin expires only when its service has gone.
+	bulletinLife = 2 * maxBackoff
+	// postTimeout keeps a slow post about one session from holding up the others.
+	postTimeout = 2 * time.Second
 )
 
-// lot is the publisher behind Watermill's poison queue. A message only names a
-// session, so parking it loses nothing: the timer's wakes bring it back.
-type lot struct {
-	log     *eventlog.Log
-	service Service
-	logger  *slog.Logger
-	mu      sync.Mutex
-	parked  map[string]*parked
-}
-
-// parked needs no lock, as a session has one message in flight at most.
-type parked struct {
-	fleet.Parked
-	cause error
-	retry time.Time
-}
-
-func newLot(log *eventlog.Log, s Service, logger *slog.Logger) *lot {
-	daemon.Parked.WithLabelValues(s.Name).Set(0)
-	return &lot{log: log, service: s, logger: logger, parked: map[string]*parked{}}
-}
-
-func (l *lot) middleware() ([]message.HandlerMiddleware, error) {
-	poison, err := middleware.PoisonQueue(l, "parked")
-	return []message.HandlerMiddleware{poison, l.admit}, errors.WithStack(err)
-}
-
-func (l *lot) get(session string) *parked {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.parked[session]
-}
-
-func (l *lot) set(session string, p *parked) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if p == nil {
-		delete(l.parked, session)
-	} else {
-		l.parked[session] = p
+// park returns middleware that swallows a session's failure, so that other sessions
+// go on, and then skips that session's wakes until its backoff is over. Nothing has
+// to be queued: a wake only names a session, and the timer sends another.
+func park(log *eventlog.Log, s Service, logger *slog.Logger) message.HandlerMiddleware {
+	type failure struct {
+		Parked
+		cause   error
+		retryAt time.Time
 	}
-	daemon.Parked.WithLabelValues(l.service.Name).Set(float64(len(l.parked)))
-}
-
-// admit keeps a parked session from the service until its rest is over.
-func (l *lot) admit(next message.HandlerFunc) message.HandlerFunc {
-	return func(msg *message.Message) ([]*message.Message, error) {
-		ctx, session := msg.Context(), string(msg.Payload)
-		p := l.get(session)
-		switch {
-		case p == nil:
-		case time.Now().Before(p.retry):
-			return nil, nil
-		case l.service.Forget != nil:
-			l.service.Forget(session)
-		case errors.HasType(p.cause, middleware.RecoveredPanicError{}):
-			return nil, p.cause
+	var failures sync.Map // session → failure; a session has at most one message in flight
+	gauge := parkedSessions.WithLabelValues(s.Name)
+	gauge.Set(0)
+	post := func(ctx context.Context, session string, bulletin []byte) {
+		ctx, cancel := context.WithTimeout(ctx, postTimeout)
+		defer cancel()
+		if err := log.Post(ctx, bulletin, bulletinLife, s.Name, ParkedKind, session); err != nil {
+			logger.Warn("cannot show what is parked", "cause", err.Error())
 		}
-		_, err := next(msg)
-		switch {
-		case ctx.Err() != nil:
+	}
+	return func(next message.HandlerFunc) message.HandlerFunc {
+		return func(msg *message.Message) ([]*message.Message, error) {
+			ctx, session := msg.Context(), string(msg.Payload)
+			entry, _ := failures.Load(session)
+			f, wasParked := entry.(failure)
+			if time.Now().Before(f.retryAt) {
+				return nil, nil
+			}
+			if wasParked && s.Forget != nil {
+				s.Forget(session)
+			}
+			// After a panic the service's state is unreliable, so only one that can drop it is called again.
+			if s.Forget != nil || !errors.HasType(f.cause, middleware.RecoveredPanicError{}) {
+				_, f.cause = next(msg)
+			}
+			switch {
+			case ctx.Err() != nil:
+			case f.cause != nil:
+				if !wasParked {
+					f.Parked = Parked{Service: s.Name, Session: session, Since: time.Now().UTC()}
+					gauge.Inc()
+				}
+				backoff := min(firstBackoff<<min(f.Failures, 10), maxBackoff)
+				firstLine, _, _ := strings.Cut(f.cause.Error(), "\n") // A panic's stack goes only to the logger.
+				f.Reason, f.Failures, f.retryAt = strings.TrimSuffix(firstLine, ", stacktrace: "), f.Failures+1, time.Now().Add(backoff)
+				failures.Store(session, f)
+				logger.Error("parked a session", "session", session, "cause", f.cause.Error(), "retry_in", backoff.String())
+				bulletin, _ := json.Marshal(f.Parked) // None of its fields can fail to encode.
+				post(ctx, session, bulletin)
+			case wasParked:
+				failures.Delete(session)
+				gauge.Dec()
+				logger.Info("a parked session goes on", "session", session)
+				post(ctx, session, nil)
+			}
 			return nil, nil
-		case err != nil && p == nil:
-			l.set(session, &parked{Parked: fleet.Parked{Service: l.service.Name, Session: session, Since: time.Now().UTC()}, cause: err})
-		case err != nil:
-			p.cause = err
-		case p != nil:
-			l.set(session, nil)
-			l.logger.Info("a parked session goes on", "session", session)
-			l.post(ctx, func(ctx context.Context) error { return fleet.Unpark(ctx, l.log, l.service.Name, session) })
 		}
-		return nil, err
-	}
-}
-
-// Publish parks the messages' sessions. It never fails, for that would end the service.
-func (l *lot) Publish(_ string, messages ...*message.Message) error {
-	for _, msg := range messages {
-		p, reason := l.get(string(msg.Payload)), msg.Metadata.Get(middleware.ReasonForPoisonedKey)
-		rest := min(firstRest<<min(p.Failures, 10), longRest)
-		p.Failures, p.retry = p.Failures+1, time.Now().Add(rest)
-		p.Reason, _, _ = strings.Cut(reason, "\n") // A panic's stack is for the log.
-		p.Reason = strings.TrimSuffix(p.Reason, ", stacktrace: ")
-		l.logger.Error("parked a session", "session", p.Session, "cause", reason, "retry_in", rest.String())
-		l.post(msg.Context(), func(ctx context.Context) error { return fleet.Park(ctx, l.log, p.Parked, shownFor) })
-	}
-	return nil
-}
-
-// Close has nothing to release.
-func (l *lot) Close() error { return nil }
-
-func (l *lot) post(ctx context.Context, post func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(ctx, postLimit)
-	defer cancel()
-	if err := post(ctx); err != nil {
-		l.logger.Warn("cannot show what is parked", "cause", err.Error())
 	}
 }

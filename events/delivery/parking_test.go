@@ -2,7 +2,7 @@ package delivery
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,8 +14,15 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/dev/storetest"
 	"gainsay/internal/dev/testenv"
-	"gainsay/internal/fleet"
 )
+
+// parkedByGate returns the gate's bulletin about a session, which is zero when there is none.
+func parkedByGate(t *testing.T, log *eventlog.Log, session string) (p Parked) {
+	if text := testenv.Must(log.Bulletins(t.Context(), "gate", ParkedKind))[session]; text != nil {
+		testenv.Check(t, json.Unmarshal(text, &p))
+	}
+	return p
+}
 
 func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 	for name, fail := range map[string]func() error{
@@ -25,13 +32,6 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			log := storetest.Open(t).Log()
-			parked := func(n int) (all []fleet.Parked) {
-				testenv.Eventually(t, fmt.Sprint(n, " parked"), func() bool {
-					all = testenv.Must(fleet.Read(t.Context(), log)).Parked
-					return len(all) == n
-				})
-				return all
-			}
 			var mended, forgotten atomic.Bool
 			served := make(chan struct{}, 1)
 			add(t, log, "bad", &events.SessionStarted{})
@@ -46,13 +46,36 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 					return nil
 				},
 			})
-			if p := parked(1)[0]; p.Session != "bad" || p.Service != "gate" || !strings.Contains(p.Reason, "boom") || strings.Contains(p.Reason, "goroutine") {
-				t.Errorf("parked: %+v", p)
+			testenv.Eventually(t, "the session to be parked", func() bool { return parkedByGate(t, log, "bad").Failures > 0 })
+			p := parkedByGate(t, log, "bad")
+			if p.Service != "gate" || p.Session != "bad" {
+				t.Errorf("parked by %q: %q, want by gate: bad", p.Service, p.Session)
+			}
+			if !strings.Contains(p.Reason, "boom") || strings.Contains(p.Reason, "goroutine") {
+				t.Errorf("the reason is %q, want boom with no stack", p.Reason)
 			}
 			add(t, log, "good", &events.SessionStarted{})
 			receive(t, served)
 			mended.Store(true)
-			parked(0)
+			testenv.Eventually(t, "the session to be unparked", func() bool { return parkedByGate(t, log, "bad") == Parked{} })
 		})
+	}
+}
+
+func TestAServiceThatCannotForgetIsNotCalledAgainAfterAPanic(t *testing.T) {
+	t.Parallel()
+	log := storetest.Open(t).Log()
+	add(t, log, "bad", &events.SessionStarted{})
+	var calls atomic.Int32
+	start(t, log, Service{Name: "gate", Every: 10 * time.Millisecond, Reconcile: func(context.Context, string) error {
+		calls.Add(1)
+		panic("boom")
+	}})
+	testenv.Eventually(t, "the first backoff to end", func() bool { return parkedByGate(t, log, "bad").Failures > 1 })
+	if waited := time.Since(parkedByGate(t, log, "bad").Since); waited < firstBackoff {
+		t.Errorf("the second failure came after %s, want at least %s", waited, firstBackoff)
+	}
+	if got := calls.Load(); got != 1 {
+		t.Errorf("Reconcile was called %d times, want 1", got)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
 )
 
@@ -21,7 +22,6 @@ const (
 
 	presenceKind = "present"
 	drainKind    = "drain"
-	parkedKind   = "parked"
 )
 
 // Read returns the fleet's status, in a stable order.
@@ -33,11 +33,11 @@ func Read(ctx context.Context, log *eventlog.Log) (*Status, error) {
 	s := &Status{
 		Launchers: decode[Launcher](bulletins, launcherRole+"."+presenceKind+".*"),
 		Drains:    decode[Drain](bulletins, operatorRole+"."+drainKind+".*"),
-		Parked:    decode[Parked](bulletins, "*."+parkedKind+".*"),
+		Parked:    decode[delivery.Parked](bulletins, "*."+delivery.ParkedKind+".*"),
 	}
 	slices.SortFunc(s.Launchers, func(a, b Launcher) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID)) })
 	slices.SortFunc(s.Drains, func(a, b Drain) int { return cmp.Compare(a.Host, b.Host) })
-	slices.SortFunc(s.Parked, func(a, b Parked) int {
+	slices.SortFunc(s.Parked, func(a, b delivery.Parked) int {
 		return cmp.Or(cmp.Compare(a.Session, b.Session), cmp.Compare(a.Service, b.Service))
 	})
 	for i, l := range s.Launchers {
@@ -74,16 +74,6 @@ func Announce(ctx context.Context, log *eventlog.Log, l Launcher, life time.Dura
 // Leave removes a launcher at once.
 func Leave(ctx context.Context, log *eventlog.Log, id string) error {
 	return log.Post(ctx, nil, 0, launcherRole, presenceKind, id)
-}
-
-// Park shows a parked session for that long.
-func Park(ctx context.Context, log *eventlog.Log, p Parked, life time.Duration) error {
-	return post(ctx, log, p, life, p.Service, parkedKind, p.Session)
-}
-
-// Unpark undoes Park.
-func Unpark(ctx context.Context, log *eventlog.Log, service, session string) error {
-	return log.Post(ctx, nil, 0, service, parkedKind, session)
 }
 
 // OrderDrain drains a host until [Undrain].

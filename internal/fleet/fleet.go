@@ -14,13 +14,14 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/events/delivery"
 )
 
 // Status is the whole fleet.
 type Status struct {
-	Launchers []Launcher `json:"launchers"`
-	Drains    []Drain    `json:"drains"`
-	Parked    []Parked   `json:"parked"`
+	Launchers []Launcher        `json:"launchers"`
+	Drains    []Drain           `json:"drains"`
+	Parked    []delivery.Parked `json:"parked"`
 }
 
 // Launcher is what one launcher says of itself.
@@ -79,15 +80,6 @@ type Drain struct {
 	Host  string    `json:"host"`
 	By    string    `json:"by"`
 	Since time.Time `json:"since"`
-}
-
-// Parked is a session that a service cannot handle.
-type Parked struct {
-	Service  string    `json:"service"`
-	Session  string    `json:"session"`
-	Reason   string    `json:"reason"`
-	Since    time.Time `json:"since"`
-	Failures int       `json:"failures"`
 }
 
 // Drained reports whether an operator has drained the host.

@@ -8,7 +8,6 @@ import (
 
 	"gainsay/internal/base/buildinfo"
 	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/daemon"
 )
 
 const (
@@ -68,9 +67,9 @@ func (l *launcher) describe(now time.Time) fleet.Launcher {
 	}
 	slices.SortFunc(d.Refusals, func(a, b fleet.Refusal) int { return cmp.Compare(a.Session, b.Session) })
 	for state, n := range states {
-		daemon.Slots.WithLabelValues(state).Set(n)
+		slotsByState.WithLabelValues(state).Set(n)
 	}
-	daemon.Refusals.WithLabelValues().Set(float64(len(d.Refusals)))
+	refusedSessions.WithLabelValues().Set(float64(len(d.Refusals)))
 	return d
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/fleet"
-	"gainsay/internal/fleet/daemon"
 )
 
 const (
@@ -60,7 +59,7 @@ func (l *launcher) tally(a *attempt, now time.Time) {
 	if failure != nil {
 		outcome = string(failure.Cause)
 	}
-	daemon.Attempts.WithLabelValues(outcome).Inc()
+	attemptsByOutcome.WithLabelValues(outcome).Inc()
 	host := &l.board.strikes
 	switch {
 	case l.Member == nil: // The gate ends the session instead.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/events/delivery"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/dev/testenv"
@@ -23,7 +24,7 @@ func TestASessionThatCannotBeGradedIsParkedUntilItCan(t *testing.T) {
 	})
 	s.request("a")
 	end := s.record("a", &events.AttemptClaimed{}, answer(0, "0"), &events.AttemptEnded{})
-	parked := func() []fleet.Parked {
+	parked := func() []delivery.Parked {
 		s.record("other", &events.TrialStarted{}) // a wake, which spares the wait for the scorer's timer
 		return testenv.Must(fleet.Read(t.Context(), s.log)).Parked
 	}

@@ -8,47 +8,14 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"gainsay/internal/base/badinput"
 )
 
-var (
-	registry = prometheus.NewRegistry()
-	metrics  = promauto.With(registry)
-)
-
-// The metrics of every service.
-var (
-	Wakes = metrics.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "gainsay_wake_duration_seconds", Help: "Time that a service took to catch up with one session.",
-		Buckets: prometheus.ExponentialBuckets(0.0005, 4, 9),
-	}, []string{"service"})
-	Failures = metrics.NewCounterVec(prometheus.CounterOpts{
-		Name: "gainsay_wake_failures_total", Help: "Wakes that failed even when retried.",
-	}, []string{"service"})
-	Parked = metrics.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "gainsay_parked_sessions", Help: "Sessions that this process has parked.",
-	}, []string{"service"})
-)
-
-// The metrics of a launcher.
-var (
-	Slots = metrics.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "gainsay_slots", Help: "Slots that are busy, free, drained or set_aside.",
-	}, []string{"state"})
-	Attempts = metrics.NewCounterVec(prometheus.CounterOpts{
-		Name: "gainsay_attempts_total", Help: "Attempts that ended here, by ok or the cause of their failure.",
-	}, []string{"outcome"})
-	Refusals = metrics.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "gainsay_refused_sessions", Help: "Sessions that fit this launcher and that it will not run.",
-	}, nil)
-)
-
-// Listen serves /healthz, /readyz and /metrics until stop is called. The process
-// is healthy while it answers, and ready while reach finds the log.
+// Listen serves /healthz, /readyz and /metrics until stop is called. The process is
+// healthy while it answers, and ready while reach finds the log. /metrics shows
+// Prometheus's default registry, where each package registers its own metrics.
 func Listen(address string, reach func(context.Context) error) (bound net.Addr, stop func(), err error) {
 	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
 		address = net.JoinHostPort("127.0.0.1", port)
@@ -63,15 +30,14 @@ func Listen(address string, reach func(context.Context) error) (bound net.Addr, 
 		return reach(ctx) == nil
 	}
 	own := prometheus.NewRegistry()
-	own.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "gainsay_log_reachable", Help: "1 while the log answers."}, func() float64 {
-			if ready(context.Background()) {
-				return 1
-			}
-			return 0
-		}))
+	own.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "gainsay_log_reachable", Help: "1 while the log answers."}, func() float64 {
+		if ready(context.Background()) {
+			return 1
+		}
+		return 0
+	}))
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{registry, own}, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, own}, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if !ready(r.Context()) {
