@@ -5,25 +5,29 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/humaneval"
 	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/badinput"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/breakdown"
 	"gainsay/internal/exchange/colibricsv"
 	"gainsay/internal/exchange/evalplus"
+	"gainsay/internal/exchange/formats"
 	"gainsay/internal/exchange/lmeval"
-	"gainsay/internal/exchange/results"
 	"gainsay/internal/load/workload"
 	"gainsay/internal/plan"
 )
@@ -70,9 +74,20 @@ func asImport(read func(context.Context, *exchange.Source, exchange.Options) (*e
 		if err != nil {
 			return nil, err
 		}
-		im.Source.Files = nil
+		im.Source.Path, im.Source.Files = "", nil
 		return json.Marshal(im)
 	}
+}
+
+// asAnyImport lets the file's content choose the format.
+func asAnyImport(ctx context.Context, path string) ([]byte, error) {
+	in, err := formats.Open(path, "", exchange.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return asImport(func(context.Context, *exchange.Source, exchange.Options) (*exchange.Import, error) {
+		return in.Read(ctx)
+	})(ctx, path)
 }
 
 func saved(t testing.TB, folder, text string) string {
@@ -96,12 +111,11 @@ func replacing(from, to string) func(string) string {
 }
 
 var anyFile = map[string]func(string) string{
-	"BOM":          func(text string) string { return "\ufeff" + text },
-	"CRLF":         replacing("\n", "\r\n"),
-	"blank lines":  replacing("\n", "\n\n"),
-	"gzip":         gzipped,
-	"fence":        func(text string) string { return "```text\n" + text + "\n```\n" },
-	"Windows-1252": func(text string) string { return testenv.Must(charmap.Windows1252.NewEncoder().String(text)) },
+	"BOM":         func(text string) string { return "\ufeff" + text },
+	"CRLF":        replacing("\n", "\r\n"),
+	"blank lines": replacing("\n", "\n\n"),
+	"gzip":        gzipped,
+	"fence":       func(text string) string { return "```text\n" + text + "\n```\n" },
 	"UTF-16": func(text string) string {
 		return testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
 	},
@@ -113,6 +127,29 @@ var anyTable = map[string]func(string) string{
 	"empty rows": replacing("\n", "\n,,\n"),
 	"title":      func(text string) string { return "Run of May,\n,\n" + text },
 	"capitals":   strings.NewReplacer("prompt,", "Prompt,", "answer", "ANSWER", "input_length", "Input Length", "req_idx", "REQ_IDX", "text,", "Text,").Replace,
+}
+
+// checkOtherEncodingsAreRefused saves text in encodings that could only be guessed.
+func checkOtherEncodingsAreRefused(t *testing.T, read reader, text string) {
+	t.Helper()
+	before, _, found := strings.Cut(text, "é")
+	if !found {
+		before, text = text, text+"é\n"
+	}
+	notUnicode := fmt.Sprintf(":%d: the file is not Unicode", 1+strings.Count(before, "\n"))
+	const unmarked = ":1: a zero byte, so the file is UTF-16 without a byte order mark"
+	for saveAs, want := range map[encoding.Encoding]string{
+		charmap.Windows1250: notUnicode, charmap.Windows1252: notUnicode, charmap.Windows1254: notUnicode, charmap.Macintosh: notUnicode,
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM): unmarked,
+		unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM):    unmarked,
+	} {
+		_, err := read(t.Context(), saved(t, "other", testenv.Must(saveAs.NewEncoder().String(text))))
+		if !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want bad input with %q", saveAs, err, want)
+		} else if hint := errors.FlattenHints(err); !strings.Contains(hint, "Save it as UTF-8") {
+			t.Errorf("%v: the hint %q does not say how to save the file", saveAs, hint)
+		}
+	}
 }
 
 func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
@@ -135,7 +172,7 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"choice":    {asTask("choice"), false, `{"ctx": "Café:", "choices": [" a", " b"], "gold": 1}` + "\n", `"gold":1`},
 		"HumanEval": {asProblems, false, `{"task_id": "0", "prompt": "# é", "entry_point": "f", "test": "pass"}` + "\n", "# é"},
 		"colibri":   {asImport(colibricsv.Read), true, colibri, `"correct":1`},
-		"benchmark": {asImport(results.Read), false, `{"model_id": "é", "completed": 2,` + "\n" + `"output_throughput": 9.5}`, `"output_throughput":9.5`},
+		"benchmark": {asAnyImport, false, `{"model_id": "é", "completed": 2,` + "\n" + `"output_throughput": 9.5}`, `"output_throughput":9.5`},
 		"lm-eval":   {asImport(lmeval.Read), false, `{"doc_id": 0, "resps": [["é"]], "acc": 1}` + "\n", `"correct":1`},
 		"EvalPlus":  {asImport(evalplus.Read), false, `{"hash": "a",` + "\n" + `"eval": {"H/0": [{"solution": "é", "base_status": "pass"}]}}`, `"correct":1`},
 		"breakdown": {asImport(breakdown.Read), false, `{"session_id": "café",` + "\n" + `"baseline_tput": 123.5}`, "123.5"},
@@ -146,6 +183,7 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 			if !bytes.Contains(want, []byte(format.kept)) {
 				t.Fatalf("%s lacks %s: %v", want, format.kept, err)
 			}
+			checkOtherEncodingsAreRefused(t, format.read, format.text)
 			ways := maps.Clone(anyFile)
 			if format.table {
 				maps.Copy(ways, anyTable)

@@ -62,7 +62,7 @@ func FuzzRows(f *testing.F) {
 	})
 }
 
-// The padding moves the text across the place where a file is cut into pieces.
+// The padding moves the text across the boundary of the decoder's 4 KiB buffer.
 func FuzzSavingChangesNothing(f *testing.F) {
 	for before := range uint8(12) {
 		f.Add("é\n\n汉\ufeff😀\nx", before)
@@ -71,7 +71,7 @@ func FuzzSavingChangesNothing(f *testing.F) {
 		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\x00\x1a") || strings.Contains(text, "\n\ufeff") {
 			return
 		}
-		text = strings.Repeat("x", pieceBytes-int(before)) + text
+		text = strings.Repeat("x", 4096-int(before)) + text
 		for name, saved := range map[string]string{
 			"plain":  text,
 			"CRLF":   strings.ReplaceAll(text, "\n", "\r\n"),

@@ -22,7 +22,7 @@ const (
 	betweenRecords = ", \t\n"
 )
 
-// unread takes any JSON value and copies nothing.
+// unread accepts any JSON value without copying it.
 type unread struct{}
 
 func (*unread) UnmarshalJSON([]byte) error { return nil }
@@ -64,7 +64,7 @@ func (t *table) badRecord(w *window, line int, err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return t.errorf(line, "Complete or delete the last record.", "the file ends inside the record that starts here")
 	}
-	if refusal := t.beyond(w, line, err, jsonHint); refusal != nil {
+	if refusal := t.limitError(w, line, err, jsonHint); refusal != nil {
 		return refusal
 	}
 	return t.errorf(line, jsonHint, "the record that starts here is not valid JSON: %v", err)

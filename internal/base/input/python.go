@@ -5,8 +5,7 @@ import (
 	"regexp"
 )
 
-// pythonToken matches a string, so as to pass over it, or one of the words that
-// Python writes for a number which JSON lacks.
+// pythonToken matches NaN and Infinity, and also whole strings, so that those words are not replaced inside one.
 var pythonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
 
 // StandardJSON turns the NaN and Infinity that Python writes into null. Lines keep their numbers.

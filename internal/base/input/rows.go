@@ -21,7 +21,7 @@ type Row struct {
 	Fields map[string]string
 }
 
-// Columns names the fields by which a table's header is told from a title above it.
+// Columns names the fields that identify a table's header, which may have a title above it.
 type Columns struct {
 	// Required fields are in every row, though they may be blank.
 	Required []string
@@ -55,10 +55,10 @@ func Rows(path string, required ...string) (rows []Row, err error) {
 	return rows, nil
 }
 
-// Kept counts the memory that a caller of [Each] fills. Its zero value is ready.
+// Kept adds up the memory that a caller of [Each] uses for the rows that it keeps. The zero value is ready to use.
 type Kept struct{ bytes int }
 
-// Add counts what is kept of a row, and refuses it beyond [limit.KeptBytes].
+// Add counts the bytes kept for a row, and fails once the total exceeds [limit.KeptBytes].
 func (k *Kept) Add(path string, row Row, bytes int) error {
 	if k.bytes += bytes; k.bytes > limit.KeptBytes {
 		return badinput.Errorf(partHint, "%s:%d: the rows up to here fill more than the limit of %d MiB of memory", path, row.Line, limit.KeptBytes>>20)
@@ -69,7 +69,7 @@ func (k *Kept) Add(path string, row Row, bytes int) error {
 const (
 	partHint  = "Use a part of the file."
 	twiceHint = "Remove or rename one. Letter case is ignored in names."
-	// headBytes is how much of a file tells its format, and holds its header.
+	// headBytes is how much of a file is searched for its format and its header.
 	headBytes = 1 << 20
 )
 
@@ -96,7 +96,7 @@ func (t *text) each(columns Columns, take func(Row) error) error {
 	return err
 }
 
-// table hands on the rows of one file.
+// table passes the rows of one file to take.
 type table struct {
 	Columns
 	path  string
@@ -127,8 +127,8 @@ func (t *table) tooManyRows(line int) error {
 	return t.errorf(line, partHint, "more than the limit of %d rows", limit.Rows)
 }
 
-// beyond words the failure of a window, and returns nil for any other error.
-func (t *table) beyond(w *window, line int, err error, hint string) error {
+// limitError explains an error from a window's limits, and returns nil for any other error.
+func (t *table) limitError(w *window, line int, err error, hint string) error {
 	switch {
 	case errors.Is(err, errLongRecord):
 		return t.errorf(line, hint, "the record that starts here is longer than the limit of %d MiB", w.mostBytes>>20)

@@ -22,7 +22,7 @@ var separators = []rune{',', ';', '\t'}
 type records struct {
 	window *window
 	reader *csv.Reader
-	// count includes the blank ones.
+	// count is the number of records read, including blank ones.
 	count int
 }
 
@@ -44,7 +44,7 @@ func (r *records) next() (cells []string, line int, err error) {
 	written, beyond := r.window.advance(r.reader.InputOffset())
 	r.count++
 	switch {
-	case beyond != nil: // the parser may hide that behind a fault in what it had by then
+	case beyond != nil: // the parser may have reported a syntax error in the truncated record
 		err = beyond
 	case errors.Is(err, csv.ErrBareQuote):
 		// A quote inside a bare cell (5" disk) is plain text. Only this record is
@@ -88,8 +88,8 @@ func ColumnNames(cells []string) []string {
 	return names
 }
 
-// findHeader picks the first record with the most required names. With none to
-// go by, it picks the first of the widest.
+// findHeader tries each separator, and picks the first record with the most expected names. If no record has any, it picks
+// the first that has several cells.
 func (t *table) findHeader(head []byte) (header, error) {
 	best := header{line: 1}
 	for _, separator := range separators {
@@ -169,7 +169,7 @@ func (t *table) readSeparated(head []byte, content io.Reader) error {
 	var lastLine int
 	for {
 		cells, line, err := source.next()
-		if refusal := t.beyond(source.window, line, err, "Check that this is the right file, and that every quote is closed."); refusal != nil {
+		if refusal := t.limitError(source.window, line, err, "Check that this is the right file, and that every quote is closed."); refusal != nil {
 			return refusal
 		}
 		malformed := errors.HasType(err, (*csv.ParseError)(nil))
@@ -196,9 +196,9 @@ func (t *table) readSeparated(head []byte, content io.Reader) error {
 	}
 }
 
-// repeats finds the header again, as in tables that were joined with cat.
+// repeats reports whether a row is the header again, as in tables that were joined with cat.
 func (h header) repeats(cells []string) bool {
-	const spaces = 16 // a prompt is not worth spelling as a name
+	const spaces = 16 // a cell that is much longer than the name cannot match, so it is not normalised
 	return slices.EqualFunc(cells, h.names, func(cell, name string) bool {
 		return len(cell) <= len(name)+spaces && ColumnNames([]string{cell})[0] == name
 	})
@@ -222,7 +222,7 @@ func (t *table) addCells(h header, line int, cells []string) error {
 	row := Row{Line: line, Fields: make(map[string]string, min(named, len(cells)))}
 	for i, name := range h.names[:min(named, len(cells))] {
 		if name != "" {
-			row.Fields[name] = strings.Clone(cells[i]) // or keeping one cell would keep its whole row
+			row.Fields[name] = strings.Clone(cells[i]) // without a copy, keeping one cell would keep its whole row in memory
 		}
 	}
 	return t.add(row)

@@ -1,10 +1,8 @@
 // Package input is the one layer that reads users' files.
 //
-// A file gives the same result however it was saved: with gzip, a byte order
-// mark, UTF-16, Windows-1252, any line ending or a Markdown fence round it, and
-// for tables with any usual separator, a title or blank rows. Values stay text. A
-// file that is broken, ambiguous or beyond a limit gets a bad-input error with the
-// cause, the line and a hint.
+// A file gives the same result with or without gzip, a byte order mark or a Markdown fence round it, and with any line
+// ending. So does a table with any usual separator, a title or blank rows. Values stay text. A file that is not Unicode, or
+// is broken, ambiguous or beyond a limit, gets a bad-input error with the cause, the line and a hint.
 package input
 
 import (
@@ -49,7 +47,7 @@ func Lines(data []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// EachLine gives the lines of a file that may be too large to hold. A line is valid only during its call.
+// EachLine calls take with each line of a file that may be too large for memory. A line is valid only during its call.
 func EachLine(path string, take func(line []byte)) error {
 	return withText(path, limit.DataBytes, func(t *text) error {
 		content, err := t.content()
@@ -67,7 +65,7 @@ func EachLine(path string, take func(line []byte)) error {
 
 var newline = []byte{'\n'}
 
-// withText checks a whole file, keeping none of it, before it lets read have it.
+// withText checks the whole file first, without holding it in memory, and then calls read.
 func withText(path string, most int64, read func(*text) error) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -122,12 +120,14 @@ func tooLarge(path string, most int64) error {
 	return badinput.Errorf("Check that this is the right file, or use a part of it.", "%s holds more than the limit of %d MiB", path, most>>20)
 }
 
-// text is a file that is known to be text, with the way in which it was saved.
+// text is a file that has been checked to be Unicode text.
 type text struct {
 	path   string
 	saved  *io.SectionReader
 	zipped bool
-	form
+	// The content lies between the offsets start and end of the decoded text, and skippedLines come before it.
+	start, end   int64
+	skippedLines int
 }
 
 func newText(path string, saved *io.SectionReader, most int64) (*text, error) {
@@ -137,7 +137,7 @@ func newText(path string, saved *io.SectionReader, most int64) (*text, error) {
 	t.zipped = string(magic) == gzipMagic
 	size := saved.Size()
 	if t.zipped {
-		// Measuring comes first, because it is by far the quickest way to know a bomb.
+		// Unpacking without decoding is by far the quickest way to refuse a gzip bomb.
 		unpacked, err := t.unpacked()
 		if err == nil {
 			size, err = io.Copy(io.Discard, io.LimitReader(unpacked, most+1))
@@ -149,7 +149,7 @@ func newText(path string, saved *io.SectionReader, most int64) (*text, error) {
 	if size > most {
 		return nil, tooLarge(path, most)
 	}
-	return t, t.survey(size)
+	return t, t.check()
 }
 
 const gzipMagic = "\x1f\x8b"

@@ -16,15 +16,15 @@ var (
 
 const leastRead = 4 << 10
 
-// window stands between a file and a parser. It holds the record that is being
-// parsed, and fails the read once that is beyond a limit.
+// window is a reader between a file and a parser. It keeps the bytes of the record being parsed, to know its line, and fails
+// the read once the record exceeds a limit. The standard parsers would buffer a record of any size.
 type window struct {
 	source    io.Reader
 	mostBytes int
-	// part is the byte that [limit.RecordParts] bounds.
+	// part is the byte that starts a cell or an object. parts counts it, to enforce [limit.RecordParts].
 	part  []byte
 	parts int
-	// held starts at offset, on line.
+	// held is what has been read and not yet released. It starts at this offset and line of the file.
 	held   []byte
 	offset int64
 	line   int
@@ -38,18 +38,18 @@ func (w *window) Read(into []byte) (int, error) {
 	if err := w.check(len(w.held), w.parts); err != nil {
 		return 0, err
 	}
-	// Reads grow with the record, since encoding/json goes over white space again after each.
+	// Reads grow with the record, because encoding/json scans white space again after each read.
 	size := min(len(into), max(len(w.held), leastRead), w.mostBytes+1-len(w.held))
 	n, err := io.ReadFull(w.source, into[:size])
 	if n > 0 {
-		err = nil // it comes again
+		err = nil // the next read returns it again
 	}
 	w.held, w.parts = append(w.held, into[:n]...), w.parts+bytes.Count(into[:n], w.part)
 	return n, err
 }
 
-// advance lets go of what lies before an offset, and returns it. Its error is for
-// a record that went beyond a limit within one read.
+// advance releases the bytes before offset and returns them. It fails if they exceed a limit, which can happen within a
+// single read.
 func (w *window) advance(offset int64) ([]byte, error) {
 	passed := w.held[:offset-w.offset]
 	parts := bytes.Count(passed, w.part)
@@ -68,7 +68,7 @@ func (w *window) check(size, parts int) error {
 	return nil
 }
 
-// lineAfter returns the line of the first byte held that is not one of those given.
+// lineAfter returns the line of the first held byte that is not in skipped.
 func (w *window) lineAfter(skipped string) int {
 	return w.line + bytes.Count(w.held[:len(w.held)-len(bytes.TrimLeft(w.held, skipped))], newline)
 }
