@@ -3,14 +3,11 @@ package colibri
 import (
 	"encoding/json"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
-	"github.com/ollama/ollama/mlxrunner/tokenizer"
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
@@ -65,7 +62,7 @@ func Open(dir string, env map[string]string) (*Model, error) {
 		return nil, err
 	}
 	c, err := readConfig(filepath.Join(folder, "config.json"))
-	m := &Model{vocabulary: c.VocabSize, unbounded: err, encode: func(text string) []int32 { return t.Encode(text, false) }}
+	m := &Model{vocabulary: c.VocabSize, unbounded: err, encode: t.encode}
 	if prefix, set := env[prefixVariable]; set {
 		m.Prefix = prefix
 	} else if strings.Contains(strings.ToLower(c.ModelType), "glm") {
@@ -83,7 +80,7 @@ type config struct {
 }
 
 func readConfig(path string) (c config, err error) {
-	if _, err := readJSON(path, &c); err != nil {
+	if err := readJSON(path, &c); err != nil {
 		return c, err
 	}
 	if c.VocabSize < 1 || c.VocabSize > maxVocabulary {
@@ -92,77 +89,10 @@ func readConfig(path string) (c config, err error) {
 	return c, nil
 }
 
-func readTokenizer(path string) (*tokenizer.Tokenizer, error) {
-	const hint = "GLM's own tokenizer.json works, as does any byte-level BPE that is split by a regular expression."
-	var file tokenizerFile
-	text, err := readJSON(path, &file)
-	if err != nil {
-		return nil, err
-	}
-	if problem := file.problem(); problem != "" {
-		return nil, badinput.Errorf(hint, "%s: %s", path, problem)
-	}
-	t, err := tokenizer.LoadFromBytes(text)
-	return t, badinput.Mark(errors.Wrap(err, path), hint)
-}
-
-func readJSON(path string, into any) ([]byte, error) {
+func readJSON(path string, into any) error {
 	text, err := input.ReadFile(path)
 	if err == nil {
 		err = errors.Wrap(json.Unmarshal(text, into), path)
 	}
-	return text, badinput.Mark(err, folderHint)
-}
-
-// tokenizerFile holds the parts of tokenizer.json that the library trusts, or
-// passes over in silence. Wrong tokens would show only as a slightly low score.
-type tokenizerFile struct {
-	Model struct {
-		Vocab map[string]int
-	}
-	Normalizer    *struct{ Type string }
-	PostProcessor postProcessor `json:"post_processor"`
-	AddedTokens   []struct {
-		ID             int
-		Content        string
-		LStrip, RStrip bool
-		SingleWord     bool `json:"single_word"`
-	} `json:"added_tokens"`
-}
-
-type postProcessor struct {
-	Type       string
-	Processors []postProcessor
-	Single     []json.RawMessage
-}
-
-func (p postProcessor) addsTokens() bool {
-	switch p.Type {
-	case "", "ByteLevel", "Sequence":
-		return slices.ContainsFunc(p.Processors, postProcessor.addsTokens)
-	case "TemplateProcessing":
-		return len(p.Single) > 1 // the text itself is one part
-	}
-	return true
-}
-
-func (f tokenizerFile) problem() string {
-	ids := slices.Collect(maps.Values(f.Model.Vocab))
-	for _, t := range f.AddedTokens {
-		if t.LStrip || t.RStrip || t.SingleWord {
-			return "the added token " + t.Content + " uses lstrip, rstrip or single_word, which is not supported"
-		}
-		ids = append(ids, t.ID)
-	}
-	switch {
-	case len(f.Model.Vocab) == 0:
-		return "it has no vocabulary"
-	case slices.Min(ids) < 0 || slices.Max(ids) >= maxVocabulary:
-		return "a token's id is out of range"
-	case f.Normalizer != nil && f.Normalizer.Type != "NFC":
-		return "the normalizer " + f.Normalizer.Type + " is not supported"
-	case f.PostProcessor.addsTokens():
-		return "its post-processor adds tokens, which is not supported"
-	}
-	return ""
+	return badinput.Mark(err, folderHint)
 }

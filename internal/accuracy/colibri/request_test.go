@@ -52,7 +52,7 @@ func batchOf(t *testing.T, ranges ...events.Range) *Batch {
 	return testenv.Must(testenv.Must(Open("testdata", map[string]string{"SNAP": "model"})).Batch(t.Context(), colours(t), ranges))
 }
 
-func TestRequestsDivideWhereTheTokensPart(t *testing.T) {
+func TestTheContextEndsWhereItsTokensFirstDiffer(t *testing.T) {
 	bare := testenv.Must(Open("testdata", map[string]string{"SNAP": "model", "EVAL_PREFIX": ""}))
 	for name, c := range map[string]struct {
 		question task.Question
@@ -70,6 +70,21 @@ func TestRequestsDivideWhereTheTokensPart(t *testing.T) {
 	for _, q := range []task.Question{likelihood("", " red"), likelihood("Answer:", ""), {Form: task.Chat, Prompt: "Hello"}} {
 		if requests, err := bare.Requests(q); !badinput.Is(err) {
 			t.Errorf("%+v gives %v, %v", q, requests, err)
+		}
+	}
+}
+
+func TestTheTokenizerFollowsItsFilesSettings(t *testing.T) {
+	for name, c := range map[string]struct{ from, to, text, want string }{
+		"no normalizer":         {"", "", "e\u0301", "[68 136 223]"},
+		"NFC":                   {`"normalizer":null`, `"normalizer":{"type":"NFC"}`, "e\u0301", "[127 102]"},
+		"a merge as one string": {`["a","t"]`, `"a t"`, "cat", "[66 257]"},
+		"ignore_merges":         {`["12","3"],`, "", "123", "[261]"},
+		"GPT-2's split":         {`"use_regex":false`, `"use_regex":true`, "?\n", "[30 198]"},
+	} {
+		m := testenv.Must(editedModel(t, "tokenizer.json", c.from, c.to))
+		if got := fmt.Sprint(m.encode(c.text)); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }
@@ -107,6 +122,8 @@ func TestATokenizerThatWouldBeMisreadIsRefused(t *testing.T) {
 		{`"lstrip":false`, `"lstrip":true`, "[gMASK] uses lstrip"},
 		{`"post_processor":{"type":"ByteLevel"`, `"post_processor":{"type":"Sequence","processors":[{"type":"TemplateProcessing","single":[{},{}]}]`, "adds tokens"},
 		{`"type":"Split"`, `"type":"Digits"`, "Digits"},
+		{`"behavior":"Isolated"`, `"behavior":"Removed"`, "Split Removed"},
+		{`"add_prefix_space":false`, `"add_prefix_space":true`, "add_prefix_space"},
 		{`"type":"BPE"`, `"type":"WordPiece"`, "WordPiece"},
 		{`"id":298`, `"id":-1`, "out of range"},
 		{`"vocab"`, `"words"`, "no vocabulary"},
