@@ -16,6 +16,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/sim"
 )
@@ -26,7 +27,7 @@ func runBench(t *testing.T, server sim.Config, path string, args ...string) (std
 	listening := httptest.NewServer(sim.New(server))
 	defer listening.Close()
 	var out strings.Builder
-	root := rootCommand(&app{stdout: &out, stderr: io.Discard})
+	root := rootCommand(cli.Output{Stdout: &out, Stderr: io.Discard})
 	root.SetArgs(append([]string{"bench", "--url", listening.URL + path, "--input-tokens", "40", "--output-tokens", "4", "--concurrency", "4", "--requests", "4"}, args...))
 	err = root.ExecuteContext(t.Context())
 	return out.String(), err

@@ -4,20 +4,14 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/cli/console"
-	"gainsay/internal/exchange"
-	"gainsay/internal/session/evaluation"
+	"gainsay/internal/cli"
 )
 
-func init() { register(compareCommand) }
-
-func compareCommand(a *app) *cobra.Command {
-	var reading exchange.Options
-	var stated scoreFlag
+func compareCommand(g *globals) *cobra.Command {
+	var o cli.CompareOptions
 	cmd := &cobra.Command{
-		Use:     "compare A B",
-		GroupID: groupMeasuring,
-		Short:   "Pair two evaluations item by item",
+		Use:   "compare A B",
+		Short: "Pair two evaluations item by item",
 		Long: `Compare gives the paired table and the exact McNemar test twice: with empty replies
 counted as wrong, and over the items that both sides answered. A and B are sessions,
 SESSION:VARIANT, or paths that 'gainsay import' reads; a path is not stored.
@@ -28,35 +22,13 @@ holds A against --baseline-score.`,
 		Example: "  gainsay compare on-llamacpp on-mlx\n  gainsay compare runs/a runs/b --json\n  gainsay compare my-eval --baseline-score 0.787",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 && stated.value == nil {
+			if o.Runs = args; len(args) == 1 && o.BaselineScore == nil {
 				return usageError(cmd, errors.New("compare needs two runs, or one and --baseline-score"))
 			}
-			var runs []*evaluation.Run
-			for _, ref := range args {
-				run, err := a.findRun(cmd.Context(), ref, reading)
-				if err != nil {
-					return err
-				}
-				runs = append(runs, run)
-			}
-			c, err := compareRuns(runs, stated.value)
-			if err != nil {
-				return err
-			}
-			if reading.Rescore && (runs[0].Session != nil || runs[len(runs)-1].Session != nil) {
-				c.Notes = append(c.Notes, "--rescore applies to paths; a session keeps its grades.")
-			}
-			return failUnless(c.Complete, printDocument(a, c, console.Comparison))
+			return cli.Compare(cmd.Context(), g.out, g.log, o)
 		},
 	}
-	stated.add(cmd)
-	a.readingFlags(cmd, &reading)
+	scoreFlag(cmd, &o.BaselineScore, scoreUsage)
+	readingFlags(cmd, &o.Reading, g.out.Stderr)
 	return cmd
-}
-
-func compareRuns(runs []*evaluation.Run, stated *float64) (*evaluation.Comparison, error) {
-	if len(runs) == 1 {
-		return evaluation.Compare(runs[0], *stated)
-	}
-	return evaluation.Pair(runs[0], runs[1], stated)
 }

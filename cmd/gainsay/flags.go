@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -11,14 +12,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli"
 	"gainsay/internal/exchange"
 	"gainsay/internal/plan"
 )
 
 // planFlags adds the flags that change how a plan is resolved.
-func planFlags(cmd *cobra.Command, options *plan.Options) {
+func planFlags(cmd *cobra.Command, options *cli.PlanOptions) {
 	cmd.Flags().BoolVar(&options.NoEval, "no-eval", false, "do not check accuracy; every KEEP says so")
 	sandboxFlag(cmd, &options.Unsandboxed)
+}
+
+func noFlagCheckFlag(cmd *cobra.Command, options *cli.PlanOptions) {
+	cmd.Flags().BoolVar(&options.NoFlagCheck, "no-flag-check", false, "do not hold the plan's flags against the engine's --help")
 }
 
 func sandboxFlag(cmd *cobra.Command, unsandboxed *bool) {
@@ -26,8 +32,8 @@ func sandboxFlag(cmd *cobra.Command, unsandboxed *bool) {
 }
 
 // readingFlags adds the flags that say how another tool's results are read.
-func (a *app) readingFlags(cmd *cobra.Command, options *exchange.Options) {
-	options.Progress = a.stderr
+func readingFlags(cmd *cobra.Command, options *exchange.Options, progress io.Writer) {
+	options.Progress = progress
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Rescore, "rescore", false, "grade an EvalPlus run's raw replies again, in the sandbox")
 	flags.StringVar(&options.Data, "data", "", "rescore against the problems in `FILE` (default: the published HumanEval+)")
@@ -45,7 +51,7 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.keyVariable, "api-key-env", "OPENAI_API_KEY", "the `VARIABLE` that holds the API key")
 }
 
-// key returns the API key, which is empty if there is none and none was asked for.
+// key returns the API key. An unset variable is an error only if the user named it.
 func (f *serverFlags) key(flags *pflag.FlagSet) (string, error) {
 	key := strings.TrimSpace(os.Getenv(f.keyVariable))
 	if key == "" && flags.Changed("api-key-env") {
@@ -65,7 +71,7 @@ func flagsOfSection[Section planSection](except ...string) sectionFlags[Section]
 
 func flagName(key plan.Key) string { return strings.ReplaceAll(key.Name, "_", "-") }
 
-// add takes pairs of old and new text, for where a key's description holds only in a plan.
+// add declares the flags. rewordings are pairs of old and new text, for descriptions that make sense only in a plan.
 func (s sectionFlags[Section]) add(flags *pflag.FlagSet, rewordings ...string) {
 	reword := strings.NewReplacer(rewordings...)
 	for _, key := range s {
@@ -85,31 +91,20 @@ func (s sectionFlags[Section]) read(flags *pflag.FlagSet) (section Section, err 
 	return section, nil
 }
 
-// scoreFlag is --baseline-score. Its value is nil until it is given.
-type scoreFlag struct{ value *float64 }
+const scoreUsage = "a `SCORE` from elsewhere, such as 0.79 or 79%, for where no reference was measured"
 
-func (s *scoreFlag) add(cmd *cobra.Command) {
-	cmd.Flags().Var(s, "baseline-score", "a `SCORE` from elsewhere, such as 0.79 or 79%, for where no reference was measured")
+// scoreFlag adds --baseline-score, and leaves the score nil unless the flag is given.
+func scoreFlag(cmd *cobra.Command, score **float64, usage string) {
+	cmd.Flags().Func("baseline-score", usage, func(text string) error {
+		number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+		value, err := strconv.ParseFloat(number, 64)
+		if percent {
+			value /= 100
+		}
+		if err != nil || !(value >= 0 && value <= 1) {
+			return errors.New("a score runs from 0 to 1, or from 0% to 100%")
+		}
+		*score = &value
+		return nil
+	})
 }
-
-func (s *scoreFlag) Set(text string) error {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	score, err := strconv.ParseFloat(number, 64)
-	if percent {
-		score /= 100
-	}
-	if err != nil || !(score >= 0 && score <= 1) {
-		return errors.New("a score runs from 0 to 1, or from 0% to 100%")
-	}
-	s.value = &score
-	return nil
-}
-
-func (s *scoreFlag) String() string {
-	if s.value == nil {
-		return ""
-	}
-	return strconv.FormatFloat(*s.value, 'g', -1, 64)
-}
-
-func (*scoreFlag) Type() string { return "score" }

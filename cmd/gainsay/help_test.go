@@ -13,10 +13,11 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"gainsay/internal/cli"
 	"gainsay/internal/sim"
 )
 
-func newRoot(out io.Writer) *cobra.Command { return rootCommand(&app{stdout: out, stderr: out}) }
+func newRoot(out io.Writer) *cobra.Command { return rootCommand(cli.Output{Stdout: out, Stderr: out}) }
 
 // gainsayCalls returns the arguments of each call of gainsay in a shell's text.
 func gainsayCalls(text string) (calls [][]string, err error) {

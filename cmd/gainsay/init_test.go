@@ -14,7 +14,7 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 	u := newUser(t)
 	draft := documentOf[scaffold.Draft](u, "init", u.run(0, "init", "--json", "--name", "Mine", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
 		"$ PRICE='$5' nohup gainsay simulate --host 127.0.0.1 --port {port} --ttft 5ms --gap 1ms > log 2>&1 &"))
-	if draft.Text != u.read(defaultPlan) || draft.Problem != nil {
+	if draft.Text != u.read("plan.yaml") || draft.Problem != nil {
 		t.Fatalf("the draft is %+v", draft)
 	}
 	// The one edit keeps the test short.
@@ -42,7 +42,7 @@ func TestARunLineBecomesASessionWhoseManifestNamesTheMeasuredImage(t *testing.T)
 	u.installDocker()
 	text := u.run(0, "init", "-o", "-", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
 		"docker", "run", "-d", "-p", "80:80", "-e", "MODE=no", "sim:v1", "--host", "0.0.0.0", "--port", "{port}", "--ttft", "5ms", "--gap", "1ms").stdout.String()
-	u.write(defaultPlan, strings.Replace(text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
+	u.write("plan.yaml", strings.Replace(text, "  concurrency:", "  requests: 4\n  concurrency:", 1))
 	u.session(0, "run", "--no-eval")
 	for _, format := range []string{"sh", "compose", "kubernetes"} {
 		u.wantText(format, u.run(0, "recipe", "--format", format, "--port", "81").stdout.String(), "sim:v1@"+simImage.Digest, "MODE", "81")

@@ -1,42 +1,24 @@
 package main
 
 import (
-	"cmp"
-	"io"
+	"context"
 	"iter"
-	"os"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/cli"
 )
 
-// app holds what every subcommand shares.
-type app struct {
-	stdout, stderr io.Writer
-	storeDir       string
-	natsURL        string
-	credsFile      string
-	command        string
-	json           bool
+// globals holds the values of the flags that every command takes.
+type globals struct {
+	out cli.Output
+	log cli.Location
 }
 
-// The groups of the help page.
-const (
-	groupTuning    = "tuning"
-	groupMeasuring = "measuring"
-	groupAnalysis  = "analysis"
-	groupAudit     = "audit"
-	groupFleet     = "fleet"
-)
-
-// subcommands is filled by each subcommand's own file.
-var subcommands []func(*app) *cobra.Command
-
-func register(build func(*app) *cobra.Command) { subcommands = append(subcommands, build) }
-
-func rootCommand(a *app) *cobra.Command {
+func rootCommand(out cli.Output) *cobra.Command {
+	g := &globals{out, cli.Location{Warnings: out.Stderr}}
 	root := &cobra.Command{
 		Version:       buildinfo.Describe(),
 		Use:           "gainsay",
@@ -52,36 +34,41 @@ func rootCommand(a *app) *cobra.Command {
 			if cmd.Name() == cobra.ShellCompRequestCmd {
 				return nil // The flags of the line to be completed have not been parsed yet.
 			}
-			a.command = cmd.Name()
-			return a.chooseLog(cmd)
+			return errors.Wrap(g.log.Resolve(), cmd.Name())
 		},
 	}
 	root.SetVersionTemplate("gainsay {{.Version}}\n")
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetOut(out.Stdout)
+	root.SetErr(out.Stderr)
 	root.SetFlagErrorFunc(usageError)
-	root.AddGroup(
-		&cobra.Group{ID: groupTuning, Title: "Tuning:"},
-		&cobra.Group{ID: groupMeasuring, Title: "Measuring:"},
-		&cobra.Group{ID: groupAnalysis, Title: "Analysis:"},
-		&cobra.Group{ID: groupAudit, Title: "Audit:"},
-		&cobra.Group{ID: groupFleet, Title: "Fleet:"},
-	)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.storeDir, "store", "", "keep the log in `DIR` (default $GAINSAY_STORE, or .gainsay)")
-	flags.StringVar(&a.natsURL, "nats", "", "keep the log on the NATS server at `URL` (default $GAINSAY_NATS)")
-	flags.StringVar(&a.credsFile, "creds", "", "with --nats: act as the role whose credentials are in `FILE` (default $GAINSAY_CREDS)")
-	flags.BoolVar(&a.json, "json", false, "print one JSON document on stdout")
+	flags.StringVar(&g.log.Dir, "store", "", "keep the log in `DIR` (default $GAINSAY_STORE, or .gainsay)")
+	flags.StringVar(&g.log.URL, "nats", "", "keep the log on the NATS server at `URL` (default $GAINSAY_NATS)")
+	flags.StringVar(&g.log.Credentials, "creds", "", "with --nats: act as the role whose credentials are in `FILE` (default $GAINSAY_CREDS)")
+	flags.BoolVar(&g.out.JSON, "json", false, "print one JSON document on stdout")
 
-	for _, build := range subcommands {
-		cmd := build(a)
-		if check := cmd.Args; check != nil {
-			cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
+	// add puts commands under a heading of the help page, and gives their argument errors a usage hint.
+	add := func(heading string, builders ...func(*globals) *cobra.Command) {
+		if heading != "" {
+			root.AddGroup(&cobra.Group{ID: heading, Title: heading + ":"})
 		}
-		root.AddCommand(cmd)
+		for _, build := range builders {
+			cmd := build(g)
+			if cmd.GroupID = heading; cmd.Args != nil {
+				cmd.Args = withUsageHint(cmd.Args)
+			}
+			root.AddCommand(cmd)
+		}
 	}
+	add("Tuning", checkCommand, demoCommand, initCommand, proposeCommand, recipeCommand, resumeCommand, runCommand, stopCommand)
+	add("Measuring", benchCommand, compareCommand, evalCommand, matrixCommand, simulateCommand, withdrawCommand)
+	add("Analysis", eventsCommand, exportCommand, importCommand, leaderboardCommand, logsCommand, replayCommand, reportCommand,
+		sessionsCommand, showCommand, uiCommand)
+	add("Audit", rerunCommand, traceCommand, verifyCommand)
+	add("Fleet", createLogCommand, credentialsCommand, fleetCommand, serveCommand, submitCommand)
+	add("", doctorCommand)
 	addHelp(root)
-	a.addCompletion(root)
+	addCompletion(root, &g.log)
 	return root
 }
 
@@ -94,23 +81,21 @@ func commands(root *cobra.Command) iter.Seq[*cobra.Command] {
 	}
 }
 
-// chooseLog settles where the log is. A flag beats both variables.
-func (a *app) chooseLog(cmd *cobra.Command) error {
-	if a.storeDir != "" && a.natsURL != "" {
-		return badinput.Errorf("give one of them", "%s: --store and --nats name two different logs", cmd.Name())
-	}
-	if a.storeDir == "" && a.natsURL == "" {
-		a.natsURL = os.Getenv("GAINSAY_NATS")
-		a.storeDir = defaultStore()
-	}
-	if a.natsURL == "" {
-		if a.credsFile != "" {
-			return badinput.Errorf("add --nats URL, or set GAINSAY_NATS", "%s: --creds is for a NATS server, and none is named", cmd.Name())
+// work is what a command does: a function of internal/cli, with its options.
+type work[Options any] func(context.Context, cli.Output, cli.Location, Options) error
+
+// call returns a RunE that stores the command's arguments in fields, in order, and then calls run with the options.
+func call[Options any](g *globals, run work[Options], options *Options, fields ...*string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		for i, arg := range args {
+			*fields[i] = arg
 		}
-		return nil
+		return run(cmd.Context(), g.out, g.log, *options)
 	}
-	a.credsFile = cmp.Or(a.credsFile, os.Getenv("GAINSAY_CREDS"))
-	return nil
 }
 
-func defaultStore() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
+// callWithArgument is call for a command whose only option is its one argument.
+func callWithArgument(g *globals, run work[string]) func(*cobra.Command, []string) error {
+	var argument string
+	return call(g, run, &argument, &argument)
+}

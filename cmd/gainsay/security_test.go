@@ -71,7 +71,7 @@ grading: {min_gain_pct: 30, max_pairs: 12}
 	m.until("the cluster answers", func() bool {
 		p := m.startAs(credentials.Analyst, nil, "sessions")
 		<-p.done
-		return p.ProcessState.ExitCode() != int(exitFailed)
+		return p.ProcessState.ExitCode() != 1
 	})
 	m.wantText("a submitter on an empty cluster", m.runAs(credentials.Submitter, 2, "submit", "plan.yaml").stderr.String(), "create-log")
 	m.runAs(credentials.Operator, 0, "create-log")

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,17 +12,18 @@ import (
 	"gainsay/events"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli"
 	"gainsay/internal/fleet/daemon"
 	"gainsay/services/launcher"
 )
 
 const (
-	// A shorter lease would be lost to any hiccup.
+	// A shorter lease would expire at any brief pause of the process or the network.
 	shortestLease = 100 * time.Millisecond
 	maxSlots      = 1024
 )
 
-func launcherCommand(a *app, options *serveOptions) *cobra.Command {
+func launcherCommand(g *globals, o *cli.ServeOptions) *cobra.Command {
 	drain := daemon.Drain{Begin: make(chan struct{})}
 	member := launcher.Member{Drain: drain.Begin}
 	config := launcher.Config{Member: &member}
@@ -40,7 +38,7 @@ image that --allow-image names.
 SIGTERM drains it: it claims nothing more, and exits when its attempts have ended.
 After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere.`,
 		Example: "  gainsay serve launcher --allow vllm --secret HF_TOKEN --label rack=b2\n  gainsay serve launcher --allow llama-server --slots 2",
-		Args:    noArguments,
+		Args:    withUsageHint(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			switch {
 			case cmd.Flags().Changed("slots") && (member.Slots < 1 || member.Slots > maxSlots):
@@ -54,9 +52,10 @@ After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere
 			if err := member.Check(); err != nil {
 				return err
 			}
-			return a.serve(cmd.Context(), events.Launcher, *options, &drain, func(ctx context.Context, s *store.Store, logger *slog.Logger) error {
+			o.Drain = &drain
+			return cli.Serve(cmd.Context(), g.out, g.log, *o, events.Launcher, func(ctx context.Context, s *store.Store, logger *slog.Logger) error {
 				config := config
-				config.Logger, config.StateDir = logger, cmp.Or(config.StateDir, a.launcherState(s))
+				config.Logger, config.StateDir = logger, cmp.Or(config.StateDir, g.log.LauncherStateDir(s))
 				return launcher.Run(ctx, s.Log(), config)
 			})
 		},
@@ -74,15 +73,6 @@ After --grace, a second signal or Ctrl-C, they are interrupted and run elsewhere
 	flags.DurationVar(&drain.Grace, "grace", 10*time.Minute, "how long running attempts may take to finish after SIGTERM")
 	flags.StringVar(&config.StateDir, "state-dir", "", "keep locks and markers in the local folder `DIR` (default under $XDG_STATE_HOME, or in the store)")
 	return cmd
-}
-
-// launcherState gives each machine its own folder, since a cluster's nodes often share a home.
-func (a *app) launcherState(s *store.Store) string {
-	if a.natsURL == "" {
-		return s.StateDir()
-	}
-	machine, _ := os.Hostname()
-	return filepath.Join(s.StateDir(), "machines", url.PathEscape(machine))
 }
 
 func parseLabels(pairs []string) (map[string]string, error) {

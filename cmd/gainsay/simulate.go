@@ -3,26 +3,24 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"gainsay/internal/cli"
 	"gainsay/internal/sim"
 )
 
-func init() { register(simulateCommand) }
-
-func simulateCommand(a *app) *cobra.Command {
+func simulateCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "simulate [flags]",
 		Short:   "Serve a simulated model with a known speed, known answers and faults on demand",
 		Example: "  gainsay simulate --port 8000 --ttft 50ms --gap 10ms",
-		GroupID: groupMeasuring,
-		// The simulator takes flags that only its rules declare, and refuses the rest as an engine would.
+		// The simulator parses its own flags, since its --effect rules can declare new ones.
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if status := sim.Main(cmd.Context(), args, a.stdout, a.stderr); status != 0 {
-				return exitStatus(status)
+			if status := sim.Main(cmd.Context(), args, g.out.Stdout, g.out.Stderr); status != 0 {
+				return cli.ExitStatus(status)
 			}
 			return nil
 		},
 	}
-	cmd.SetHelpFunc(func(*cobra.Command, []string) { sim.Help(a.stdout) })
+	cmd.SetHelpFunc(func(*cobra.Command, []string) { sim.Help(g.out.Stdout) })
 	return cmd
 }

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/netip"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -16,7 +14,7 @@ import (
 func (u *user) view() (*process, string) {
 	u.Helper()
 	p := u.spawn("sh", "-c", "exec gainsay ui --listen 127.0.0.1:0 --json > ui.json")
-	var served servedView
+	var served struct{ URL string }
 	u.until("ui prints its link", func() bool {
 		if p.ended() {
 			u.Fatalf("ui ended: %s", &p.stderr)
@@ -84,21 +82,4 @@ func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
 	}
 	_, batch := other.fetch(link+regexp.MustCompile(`Recorded in event <a href="/([^"]*)`).FindStringSubmatch(page)[1], "")
 	u.wantText("a request's event", batch, "gainsay.requests.recorded.v1")
-}
-
-func TestUIMakesATokenOnlyOffLoopback(t *testing.T) {
-	local, open := netip.MustParseAddrPort("127.0.0.1:80"), netip.MustParseAddrPort("192.0.2.1:80")
-	if cfg, link := webAccess("localhost:80", local, nil, ""); cfg.Token != "" || link != "http://localhost:80/" {
-		t.Errorf("on loopback: %+v at %s", cfg, link)
-	}
-	cfg, link := webAccess("tuning.example:80", open, nil, "")
-	if len(cfg.Token) < 26 || link != "http://tuning.example:80/?token="+cfg.Token || !slices.Contains(cfg.Hosts, "tuning.example") {
-		t.Errorf("off loopback: %+v at %s", cfg, link)
-	}
-	if again, _ := webAccess(":80", netip.MustParseAddrPort("[::]:80"), nil, ""); again.Token == "" || again.Token == cfg.Token {
-		t.Errorf("the tokens are %q and %q", cfg.Token, again.Token)
-	}
-	if cfg, link := webAccess("192.0.2.1:80", open, nil, "chosen"); cfg.Token != "chosen" || strings.Contains(link, "chosen") {
-		t.Errorf("with the user's own token: %+v at %s", cfg, link)
-	}
 }

@@ -10,11 +10,13 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
+// typoDistance is the most edits by which a suggestion may differ from what was typed.
 const typoDistance = 2
 
+// usageError marks err as bad input, with the usage line as a hint. It returns nil for a nil err.
 func usageError(cmd *cobra.Command, err error) error {
 	if unknown := (*pflag.NotExistError)(nil); errors.As(err, &unknown) {
-		// In -json, the parser sees only an unknown -j.
+		// The parser reports -json as an unknown -j, so take the whole word.
 		typed := unknown.GetSpecifiedShortnames()
 		if typed == "" {
 			typed = unknown.GetSpecifiedName()
@@ -41,7 +43,7 @@ func noSuchCommand(parent *cobra.Command, args []string) error {
 	return badinput.Errorf(hint, "unknown command %q", args[0])
 }
 
-// nearFlags poses the flags as commands, since cobra suggests only those.
+// nearFlags returns the flags that are spelled like typed. Cobra suggests only commands, so each flag is wrapped in one.
 func nearFlags(cmd *cobra.Command, typed string) []string {
 	if len(typed) < 2 {
 		return nil
@@ -61,7 +63,7 @@ func nearFlags(cmd *cobra.Command, typed string) []string {
 
 func didYouMean(near []string) string { return "did you mean " + strings.Join(near, " or ") + "?" }
 
-// addHelp adds cobra's help command, which by itself takes an unknown topic for success.
+// addHelp adds cobra's help command, and makes it fail on an unknown topic.
 func addHelp(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
@@ -72,6 +74,6 @@ func addHelp(root *cobra.Command) {
 	}
 }
 
-func noArguments(cmd *cobra.Command, args []string) error {
-	return usageError(cmd, cobra.NoArgs(cmd, args))
+func withUsageHint(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
 }

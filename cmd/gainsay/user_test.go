@@ -72,11 +72,11 @@ func (u *user) textOf(name string) string {
 // editPlan changes the first place in plan.yaml that has the old text.
 func (u *user) editPlan(old, with string) {
 	u.Helper()
-	text := u.read(defaultPlan)
+	text := u.read("plan.yaml")
 	if !strings.Contains(text, old) {
 		u.Fatalf("the plan lacks %q:\n%s", old, text)
 	}
-	u.write(defaultPlan, strings.Replace(text, old, with, 1))
+	u.write("plan.yaml", strings.Replace(text, old, with, 1))
 }
 
 // simPlan writes plan.yaml for a simulator with those flags, followed by more keys.

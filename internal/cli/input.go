@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bufio"
@@ -15,31 +15,33 @@ import (
 	"gainsay/internal/base/limit"
 )
 
-// readText reads a file, or else standard input, for which a terminal is asked to paste what. Ctrl-C ends the wait for either.
-func (a *app) readText(ctx context.Context, from, what string) ([]byte, error) {
+// readText reads a file, or standard input if from is empty or "-". At a terminal it first asks the user to paste what.
+func readText(ctx context.Context, out Output, from, what string) ([]byte, error) {
 	read := func() ([]byte, error) { return input.ReadAtMost(from, limit.PlanBytes) }
 	if from == "" || from == "-" {
 		from = "/dev/stdin"
-		// A socket cannot be opened by that name, and neither a socket nor a terminal carries a saved file.
+		// A socket cannot be opened by that name. What comes from a socket or a terminal is not a saved file, so it needs no decoding.
 		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&(fs.ModeSocket|fs.ModeCharDevice) != 0 {
 			read = func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, limit.PlanBytes)) }
 		}
-		if term.IsTerminal(int(os.Stdin.Fd())) {
-			fmt.Fprintf(a.stderr, "Paste %s, then press Enter and Ctrl-D.\n", what)
+		if stdinIsTerminal() {
+			fmt.Fprintf(out.Stderr, "Paste %s, then press Enter and Ctrl-D.\n", what)
 		}
 	}
 	return unlessInterrupted(ctx, read)
 }
 
-// agrees asks on the terminal. No reply is a no, and so is Ctrl-C.
-func (a *app) agrees(ctx context.Context, question string) bool {
-	fmt.Fprint(a.stderr, question)
+func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// confirm asks a yes-or-no question. An empty reply and Ctrl-C both mean no.
+func confirm(ctx context.Context, out Output, question string) bool {
+	fmt.Fprint(out.Stderr, question)
 	reply, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	reply = strings.ToLower(strings.TrimSpace(reply))
 	return reply == "y" || reply == "yes"
 }
 
-// unlessInterrupted waits for work that may not heed ctx, and leaves it to the process's exit once ctx ends.
+// unlessInterrupted waits for work that cannot be cancelled. If ctx ends first, it returns and leaves the work running until the process exits.
 func unlessInterrupted[T any](ctx context.Context, work func() (T, error)) (none T, err error) {
 	type result struct {
 		value T
@@ -56,4 +58,14 @@ func unlessInterrupted[T any](ctx context.Context, work func() (T, error)) (none
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/audit"
+	"gainsay/internal/audit/replay"
+	"gainsay/internal/audit/verify"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/input"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/exchange/bundle"
+	"gainsay/internal/session/sessions"
+	"gainsay/projections/lineage"
+)
+
+// ReplayOptions are the argument and flags of replay.
+type ReplayOptions struct {
+	// Source names a session or a bundle, and At the last event to read.
+	Source, At string
+	// Settings are rules to change, each as KEY=VALUE.
+	Settings []string
+}
+
+// Replay prints a session as it was at an event, or as it reads under other rules.
+func Replay(ctx context.Context, out Output, at Location, o ReplayOptions) error {
+	return withSource(ctx, out, at, o.Source, func(source audit.Source) error {
+		moment, err := replay.At(ctx, source, o.At)
+		if err != nil {
+			return err
+		}
+		result, err := moment.Judge(o.Settings)
+		if err != nil {
+			return err
+		}
+		return printDocument(out, result, console.Replay)
+	})
+}
+
+// TraceOptions are the arguments and flag of trace.
+type TraceOptions struct {
+	// Source names a session or a bundle. If it is empty, every session in the store is searched.
+	Verdict, Source string
+	Full            bool
+}
+
+// Trace prints the trials, request records and answers behind a verdict.
+func Trace(ctx context.Context, out Output, at Location, o TraceOptions) error {
+	search := func(sources ...audit.Source) error {
+		trace, err := audit.Trace(ctx, sources, o.Verdict)
+		if err != nil {
+			return err
+		}
+		return printDocument(out, trace, func(w io.Writer, t *lineage.Trace) error { return console.Trace(w, t, o.Full) })
+	}
+	if o.Source != "" {
+		return withSource(ctx, out, at, o.Source, func(source audit.Source) error { return search(source) })
+	}
+	return at.withStore(ctx, func(s *store.Store) error {
+		headers, err := sessions.List(ctx, s.Log())
+		if err != nil {
+			return err
+		}
+		var all []audit.Source
+		for _, h := range headers {
+			all = append(all, audit.Stored{Log: s.Log(), Session: h.ID})
+		}
+		return search(all...)
+	})
+}
+
+// VerifyOptions are the argument and flags of verify.
+type VerifyOptions struct {
+	verify.Options
+	// Source names a session or a bundle.
+	Source string
+	// Each of TrustedKeys is a public key, or a file of them.
+	TrustedKeys []string
+}
+
+// Verify checks a session's record, and prints what it found.
+func Verify(ctx context.Context, out Output, at Location, o VerifyOptions) (err error) {
+	if o.Keys, err = readKeys(o.TrustedKeys); err != nil {
+		return err
+	}
+	result, err := verifySource(ctx, at, o.Source, o.Options)
+	if err != nil {
+		return err
+	}
+	return failUnless(result.OK, printDocument(out, result, console.Verification))
+}
+
+// verifySource reports a damaged bundle or store as a failed verification, and not as an error.
+func verifySource(ctx context.Context, at Location, ref string, options verify.Options) (result *verify.Report, err error) {
+	if isBundlePath(ref) {
+		b, err := bundle.Open(ref)
+		if badinput.Is(err) && bundle.Is(ref) {
+			return verify.Refused(err), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		defer b.Close()
+		return b.Verify(ctx, options)
+	}
+	err = at.withSession(ctx, ref, func(s *store.Store, id string) (err error) {
+		stored := audit.Stored{Log: s.Log(), Session: id}
+		if options.Checkpoint, err = stored.Checkpoint(ctx); err == nil {
+			result, err = verify.Run(ctx, stored, options)
+		}
+		return err
+	})
+	if errors.Is(err, eventlog.ErrDamaged) {
+		return verify.Refused(err), nil
+	}
+	return result, err
+}
+
+func readKeys(values []string) (*verify.Keys, error) {
+	if len(values) == 0 {
+		return nil, nil
+	}
+	lines := slices.Clone(values)
+	for i, value := range values {
+		if !exists(value) && strings.Count(value, "+") >= 2 { // A key has the form NAME+HASH+KEY.
+			continue
+		}
+		text, err := input.ReadFile(value)
+		if err != nil {
+			return nil, errors.Wrap(err, "--key")
+		}
+		lines[i] = string(text)
+	}
+	keys, err := verify.ParseKeys(strings.Join(lines, "\n"))
+	return keys, errors.Wrap(err, "--key")
+}
+
+// PrintKey prints the public key that signs the store's checkpoints.
+func PrintKey(ctx context.Context, out Output, at Location) error {
+	return at.withStore(ctx, func(s *store.Store) error {
+		key, err := at.Signer(s)
+		if err != nil {
+			return err
+		}
+		return out.print(map[string]string{"key": key.Public()}, key.Public()+"\n")
+	})
+}
+
+// withSource runs fn on the bundle or the session that ref names.
+func withSource(ctx context.Context, out Output, at Location, ref string, fn func(audit.Source) error) error {
+	if isBundlePath(ref) {
+		return withBundle(ctx, out, ref, func(b *bundle.Bundle) error { return fn(b) })
+	}
+	return at.withSession(ctx, ref, func(s *store.Store, id string) error { return fn(audit.Stored{Log: s.Log(), Session: id}) })
+}
+
+// withBundle runs fn on a bundle that verifies, and refuses any other.
+func withBundle(ctx context.Context, out Output, path string, fn func(*bundle.Bundle) error) error {
+	b, err := bundle.Open(path)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	result, err := b.Verify(ctx, verify.Options{})
+	if err != nil {
+		return errors.Wrapf(err, "verifying %s", path)
+	}
+	if !result.OK {
+		return badinput.Errorf("'gainsay verify' lists every problem.", "%s does not verify: %s", path, console.Word(result.Problems[0]))
+	}
+	fmt.Fprintf(out.Stderr, "The bundle verifies. Its signer is unchecked: %s\n", console.Word(*result.Signer))
+	return fn(b)
+}
+
+var fileLike = regexp.MustCompile(`^\.?/|\.(tar|tar\.gz|tgz|bundle|json|jsonl)$`)
+
+// isBundlePath reports whether ref is meant as a file and not as a session. A script or a model often has the same
+// name as its session, so it is not enough that a file exists: it must be a bundle, or be named like one.
+func isBundlePath(ref string) bool { return fileLike.MatchString(ref) || bundle.Is(ref) }

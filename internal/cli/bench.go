@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/load"
+	"gainsay/internal/load/metrics"
+	"gainsay/internal/load/openai"
+	"gainsay/internal/load/render"
+	"gainsay/internal/plan"
+	"gainsay/internal/sim"
+)
+
+const (
+	// Without --requests or --duration, each stream sends requestsPerStream, and all together at least minRequests.
+	requestsPerStream = 8
+	minRequests       = 32
+	// seedRange keeps a random seed short enough to type again.
+	seedRange = 1e9
+	// modelListTimeout limits the request that finds out whether the server is the simulator.
+	modelListTimeout = 2 * time.Second
+)
+
+// BenchOptions are the flags of bench.
+type BenchOptions struct {
+	Target   openai.Target
+	Workload plan.Workload
+	// Seed is nil for a random one.
+	Seed *int64
+	// RecordsFile and VLLMFile are optional files to write.
+	RecordsFile, VLLMFile string
+}
+
+// Bench measures a running server under load, and stores nothing.
+func Bench(ctx context.Context, out Output, o BenchOptions) error {
+	cfg, err := o.loadConfig(out)
+	if err != nil {
+		return err
+	}
+	// A path that cannot be written should fail before the run, not after it.
+	records, err := outfile.Open("--records", o.RecordsFile)
+	if err != nil {
+		return err
+	}
+	defer records.Discard()
+	vllmResult, err := outfile.Open("--vllm-json", o.VLLMFile)
+	if err != nil {
+		return err
+	}
+	defer vllmResult.Discard()
+
+	simulated := isSimulator(ctx, cfg.Target)
+	progress := console.StartLoadProgress(out.Stderr, cfg.Load)
+	cfg.Record = func(batch []events.Request) error {
+		progress.Add(batch)
+		if o.RecordsFile == "" {
+			return nil
+		}
+		return appendLines(records, batch)
+	}
+	result, err := load.Run(ctx, cfg)
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	if o.VLLMFile != "" {
+		err = errors.CombineErrors(render.VLLM(vllmResult, cfg, result, time.Now()), vllmResult.Close())
+	}
+	err = errors.CombineErrors(err, records.Close())
+	if simulated {
+		result.Notes = append(result.Notes, "simulated: the server is Gainsay's simulator, which runs no model")
+	}
+	if err = errors.CombineErrors(printBench(out, cfg, result), err); err != nil {
+		return err
+	}
+	return measurementError(result)
+}
+
+func (o BenchOptions) loadConfig(out Output) (load.Config, error) {
+	if o.Workload.Kind == "command" {
+		return load.Config{}, badinput.Errorf("run that client yourself, or from a plan", "--kind: bench cannot run an outside client")
+	}
+	resolved, err := plan.ResolveWorkload(o.Workload, ".", withEnvironment(plan.Options{}, out))
+	if err != nil {
+		return load.Config{}, err
+	}
+	w, seed := *resolved.Plan.Workload, cmp.Or(o.Seed, new(rand.Int64N(seedRange)))
+	cfg := load.Config{Target: o.Target, Workload: w, Load: events.Load{
+		Seed: *seed, Concurrency: w.Concurrency, Rate: w.Rate, Requests: w.Requests, Duration: w.Duration, WarmupRequests: w.WarmupRequests,
+	}}
+	if len(resolved.Blobs) > 0 {
+		cfg.Data = resolved.Blobs[0]
+	}
+	if w.Requests == nil && w.Duration == nil {
+		cfg.Load.Requests = new(max(requestsPerStream*w.Concurrency, minRequests))
+	}
+	return cfg, nil
+}
+
+func appendLines(file *outfile.File, batch []events.Request) error {
+	enc := json.NewEncoder(file)
+	for i := range batch {
+		if err := enc.Encode(&batch[i]); err != nil {
+			return err
+		}
+	}
+	return file.Flush()
+}
+
+func isSimulator(ctx context.Context, target openai.Target) bool {
+	ctx, cancel := context.WithTimeout(ctx, modelListTimeout)
+	defer cancel()
+	models, _ := target.Models(ctx) // the load reports whatever is wrong with the server
+	return len(models) > 0 && models[0].OwnedBy == sim.Owner
+}
+
+func printBench(out Output, cfg load.Config, result load.Result) error {
+	switch {
+	case out.JSON:
+		out.note(result.Notes...)
+		return out.print(result.Metrics, "")
+	case result.GaveUp != nil && *result.Metrics.Completed == 0:
+		return nil
+	}
+	fmt.Fprintf(out.Stdout, "%-15s%q, seed %d\n", "Model", result.Model, cfg.Load.Seed)
+	return render.Table(out.Stdout, result)
+}
+
+// measurementError says why a measurement is invalid, and is nil for a valid one.
+func measurementError(result load.Result) error {
+	if result.GaveUp != nil || result.Metrics.Valid {
+		return result.GaveUp
+	}
+	err := errors.Newf("the measurement is invalid: %s", strings.Join(result.Metrics.InvalidReasons, ", "))
+	for _, reason := range result.Metrics.InvalidReasons {
+		switch reason {
+		case metrics.ShortReplies:
+			err = errors.WithHint(err, "the server ignores ignore_eos or ran out of context; --output-tokens natural lets replies end by themselves")
+		case metrics.ClientBound:
+			err = errors.WithHint(err, "give the client a core of its own, or lower the load")
+		}
+	}
+	return err
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/events/store"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/stats"
+)
+
+// Resume runs an interrupted session to its end, and prints it.
+func Resume(ctx context.Context, out Output, at Location, session string) error {
+	if err := at.refuseCredentials("resume"); err != nil {
+		return err
+	}
+	return at.withView(ctx, session, func(s *store.Store, view *summary.View) error {
+		id := view.State.Session
+		fmt.Fprintf(out.Stderr, "session %s\n", id)
+		if view.State.Imported.Known() {
+			return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
+		}
+		if version := view.State.Started.Data.Rules; version > stats.Version {
+			return badinput.Errorf("Upgrade gainsay to go on with it.",
+				"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, stats.Version)
+		}
+		err := runSession(ctx, out, at, s, id)
+		if view.State.Ended.Known() && session == "" {
+			suggestUnfinished(ctx, out, at, s, "resume")
+		}
+		return err
+	})
+}
+
+// Stop asks a session to skip its remaining variants, validate what it has kept, and end.
+func Stop(ctx context.Context, out Output, at Location, session string) error {
+	return at.withView(ctx, session, func(s *store.Store, view *summary.View) error {
+		id := view.State.Session
+		if view.State.Ended.Known() {
+			fmt.Fprintf(out.Stderr, "Session %s has already ended.\n", id)
+			if session == "" {
+				suggestUnfinished(ctx, out, at, s, "stop")
+			}
+		} else {
+			if err := sessions.Request(ctx, s.Log(), id, &events.StopRequested{By: sessions.User()}); err != nil {
+				return err
+			}
+			fmt.Fprintf(out.Stderr, "Session %s will validate what it has kept, and end. If nothing is running it:\n  %s\n", id, at.commandLine("resume", id))
+		}
+		return out.print(view.Session(), "")
+	})
+}
+
+// WithdrawOptions are the argument and flag of withdraw.
+type WithdrawOptions struct{ Session, Reason string }
+
+// Withdraw records that a session's figures should not be used.
+func Withdraw(ctx context.Context, out Output, at Location, o WithdrawOptions) error {
+	// An unset shell variable gives an empty name, which must not withdraw the latest session.
+	if o.Reason = strings.TrimSpace(o.Reason); o.Reason == "" || o.Session == "" {
+		return badinput.Errorf("the reason is shown in place of the figures", "withdraw needs a session and a --reason")
+	}
+	return at.withSession(ctx, o.Session, func(s *store.Store, id string) error {
+		if err := sessions.Request(ctx, s.Log(), id, &events.SessionWithdrawn{By: sessions.User(), Reason: o.Reason}); err != nil {
+			return err
+		}
+		fmt.Fprintf(out.Stderr, "Session %s is withdrawn. Nothing was deleted.\n", id)
+		if !out.JSON {
+			return nil
+		}
+		return printStored(ctx, out, s, id)
+	})
+}
+
+// suggestUnfinished helps someone who named no session, when the latest has ended and an earlier one has not.
+func suggestUnfinished(ctx context.Context, out Output, at Location, s *store.Store, command string) {
+	if id := latestMatching(ctx, s, func(row summary.Listing) bool { return row.Status == events.StatusRunning }); id != "" {
+		out.note("the latest session has ended. For an earlier one that has not: " + at.commandLine(command, id))
+	}
+}
+
+// latestMatching returns the id of the latest session that matches, or "". It only serves suggestions, so it ignores errors.
+func latestMatching(ctx context.Context, s *store.Store, matches func(summary.Listing) bool) string {
+	rows, _ := sessions.Catalog{StateDir: s.StateDir()}.Rows(ctx, s.Log(), func(error) {})
+	for _, row := range slices.Backward(rows) {
+		if matches(row) {
+			return row.Session
+		}
+	}
+	return ""
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"gainsay/events"
+	"gainsay/events/checkpoint"
+	"gainsay/events/eventlog"
+	"gainsay/events/store"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/exchange"
+	"gainsay/internal/exchange/bundle"
+	"gainsay/internal/exchange/formats"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
+)
+
+// ImportOptions are the argument and flags of import.
+type ImportOptions struct {
+	Path, Format string
+	// Name, Model and Runtime replace what the files say, unless they are empty.
+	Name, Model, Runtime string
+	Reading              exchange.Options
+}
+
+// Import stores a bundle, or another tool's results, as a session.
+func Import(ctx context.Context, out Output, at Location, o ImportOptions) error {
+	storeAndPrint := func(add func(*eventlog.Log) (id string, err error)) error {
+		return at.withCreatedStore(ctx, func(s *store.Store) error {
+			id, err := add(s.Log())
+			if err != nil {
+				return err
+			}
+			return printStored(ctx, out, s, id)
+		})
+	}
+	in, err := formats.Open(o.Path, o.Format, o.Reading)
+	if err != nil {
+		return err
+	}
+	if in.Format == formats.Bundle {
+		if o.Name+o.Model+o.Runtime != "" {
+			return badinput.Errorf("leave out --name, --model and --runtime", "a bundle is imported unchanged")
+		}
+		return withBundle(ctx, out, o.Path, func(b *bundle.Bundle) error {
+			return storeAndPrint(func(log *eventlog.Log) (string, error) { return b.Import(ctx, log, sessions.User()) })
+		})
+	}
+	im, err := in.Read(ctx)
+	if err != nil {
+		return err
+	}
+	im.Name, im.Runtime = cmp.Or(o.Name, im.Name), cmp.Or(nilIfEmpty(o.Runtime), im.Runtime)
+	if o.Model != "" {
+		im.Model = cmp.Or(im.Model, &events.Model{})
+		im.Model.Name = o.Model
+	}
+	return storeAndPrint(func(log *eventlog.Log) (string, error) { return im.Store(ctx, log) })
+}
+
+// writtenFile is the JSON output of a command whose result is a file.
+type writtenFile struct {
+	Session string `json:"session"`
+	File    string `json:"file"`
+}
+
+// ExportOptions are the argument and flags of export.
+type ExportOptions struct {
+	Session, Format, Path, Table string
+	Unsandboxed                  bool
+}
+
+// Export writes a session in another format.
+func Export(ctx context.Context, out Output, at Location, o ExportOptions) error {
+	write, err := formats.WriterOf(o.Format)
+	if err != nil {
+		return err
+	}
+	if o.Path == "" {
+		return badinput.Errorf("add -o FILE", "export needs a file to write")
+	}
+	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
+		job := formats.Export{Log: s.Log(), View: view, Path: o.Path, Table: o.Table, Unsandboxed: o.Unsandboxed}
+		job.Note, job.Signer = func(text string) { out.note(text) }, func() (checkpoint.Signer, error) { return at.Signer(s) }
+		if err := write(ctx, job); err != nil {
+			return err
+		}
+		return out.print(writtenFile{view.State.Session, o.Path}, "")
+	})
+}

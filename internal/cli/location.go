@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/checkpoint"
+	"gainsay/events/credentials"
+	"gainsay/events/store"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/recipe"
+	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
+)
+
+// Location says where the event log is: in a local folder, or on a NATS server.
+type Location struct {
+	Dir, URL string
+	// Credentials is the path of a role's credentials file, for a NATS server.
+	Credentials string
+	// Warnings receives what the store logs while it is open.
+	Warnings io.Writer
+}
+
+// Resolve checks the flags, and takes what they leave out from the environment. Either of --store and --nats
+// overrides both GAINSAY_STORE and GAINSAY_NATS.
+func (at *Location) Resolve() error {
+	if at.Dir != "" && at.URL != "" {
+		return badinput.Errorf("give one of them", "--store and --nats name two different logs")
+	}
+	if at.Dir == "" && at.URL == "" {
+		at.Dir, at.URL = defaultDir(), os.Getenv("GAINSAY_NATS")
+	}
+	if at.URL != "" {
+		at.Credentials = cmp.Or(at.Credentials, os.Getenv("GAINSAY_CREDS"))
+	} else if at.Credentials != "" {
+		return badinput.Errorf("add --nats URL, or set GAINSAY_NATS", "--creds is for a NATS server, and none is named")
+	}
+	return nil
+}
+
+func defaultDir() string { return cmp.Or(os.Getenv("GAINSAY_STORE"), ".gainsay") }
+
+// commandLine returns a gainsay command that uses this log, ready to paste. A NATS URL
+// may hold a password, so it is never printed.
+func (at Location) commandLine(args ...string) string {
+	line := append([]string{"gainsay"}, args...)
+	switch {
+	case at.URL != "" && at.URL != os.Getenv("GAINSAY_NATS"):
+		line = append(line, "--nats", "URL")
+	case at.URL == "" && at.Dir != defaultDir():
+		line = append(line, "--store", at.Dir)
+	}
+	return recipe.Shell(line, nil, nil)
+}
+
+func (at Location) open(ctx context.Context, o store.Options, fn func(*store.Store) error) error {
+	o.Dir, o.URL, o.Credentials, o.Logger = at.Dir, at.URL, at.Credentials, cmp.Or(o.Logger, plainLogger(at.Warnings))
+	s, err := store.Open(ctx, o)
+	if err != nil {
+		return err
+	}
+	return errors.CombineErrors(fn(s), s.Close())
+}
+
+// withStore runs fn on the open store, which must exist already.
+func (at Location) withStore(ctx context.Context, fn func(*store.Store) error) error {
+	return at.open(ctx, store.Options{}, fn)
+}
+
+// withCreatedStore first creates the store if there is none. Commands that only read must not use it.
+func (at Location) withCreatedStore(ctx context.Context, fn func(*store.Store) error) error {
+	return at.open(ctx, store.Options{Create: true}, fn)
+}
+
+// withSession runs fn on the id of the session that ref names.
+func (at Location) withSession(ctx context.Context, ref string, fn func(s *store.Store, id string) error) error {
+	return at.withStore(ctx, func(s *store.Store) error {
+		id, err := sessions.Find(ctx, s.Log(), ref)
+		if err != nil {
+			return err
+		}
+		return fn(s, id)
+	})
+}
+
+// withView is withSession for a command that needs the session's state.
+func (at Location) withView(ctx context.Context, ref string, fn func(*store.Store, *summary.View) error) error {
+	return at.withSession(ctx, ref, func(s *store.Store, id string) error {
+		view, err := sessions.Read(ctx, s.Log(), id)
+		if err != nil {
+			return err
+		}
+		return fn(s, view)
+	})
+}
+
+// Signer returns the key that signs checkpoints: that of the caller's role, or without credentials the store's own.
+func (at Location) Signer(s *store.Store) (checkpoint.Signer, error) {
+	if at.Credentials == "" {
+		return checkpoint.FolderKey(s.StateDir())
+	}
+	role, err := credentials.Load(at.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	return role.Key, nil
+}
+
+// LauncherStateDir gives each machine of a fleet its own folder, since a cluster's nodes often share a home folder.
+func (at Location) LauncherStateDir(s *store.Store) string {
+	if at.URL == "" {
+		return s.StateDir()
+	}
+	machine, _ := os.Hostname()
+	return filepath.Join(s.StateDir(), "machines", url.PathEscape(machine))
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
+	"gainsay/internal/cli/demo"
+	"gainsay/internal/plan"
+	"gainsay/internal/plan/flaglist"
+	"gainsay/internal/session/forecast"
+)
+
+// DefaultPlan is the file that init writes, and that check and run read unless they are given another.
+const DefaultPlan = "plan.yaml"
+
+// PlanOptions name a plan file, and say how it is resolved.
+type PlanOptions struct {
+	plan.Options
+	Path string
+	// NoFlagCheck skips comparing the plan's flags with the engine's --help.
+	NoFlagCheck bool
+}
+
+// withEnvironment adds this process's variables to o, and has it report downloads on stderr.
+func withEnvironment(o plan.Options, out Output) plan.Options {
+	o.Environ, o.Progress = os.Environ(), out.Stderr
+	return o
+}
+
+func (o PlanOptions) load(ctx context.Context, out Output) (*plan.Resolved, error) {
+	return plan.Load(ctx, o.Path, withEnvironment(o.Options, out))
+}
+
+// Check validates a plan, and prints what it would launch and what that would cost. launchTime is zero if it is unknown.
+func Check(ctx context.Context, out Output, o PlanOptions, launchTime time.Duration) error {
+	resolved, err := o.load(ctx, out)
+	if err != nil {
+		return err
+	}
+	preview, err := forecast.NewPreview(&resolved.Plan, launchTime)
+	if err != nil {
+		return err
+	}
+	notes := []string{"the flags were not checked: --no-flag-check was given."}
+	if !o.NoFlagCheck {
+		if notes, err = checkEngineFlags(ctx, out, &resolved.Plan); err != nil {
+			return errors.Wrap(err, o.Path)
+		}
+	}
+	preview.Notes = append(preview.Notes, notes...)
+	return printDocument(out, preview, console.Preview)
+}
+
+// checkEngineFlags refuses a plan with a flag that its engine lacks, and returns notes on the flags that it could not confirm.
+func checkEngineFlags(ctx context.Context, out Output, p *events.Plan) (notes []string, err error) {
+	found, err := flaglist.Review(ctx, p, os.Environ(), out.Stderr)
+	if err != nil || len(found.Lacking) == 0 {
+		return slices.Concat(found.Doubtful, found.Unchecked), err
+	}
+	what := found.Lacking[0]
+	if n := len(found.Lacking); n > 1 {
+		what = fmt.Sprintf("%d flags would stop a launch\n  %s", n, strings.Join(found.Lacking, "\n  "))
+	}
+	return nil, badinput.Errorf("If the engine takes a flag that its help leaves out, add --no-flag-check.", "%s", console.Text(what))
+}
+
+// Run runs a plan to its end, and prints the session. A baselineScore only earns a note that it is ignored.
+func Run(ctx context.Context, out Output, at Location, o PlanOptions, baselineScore *float64) error {
+	resolved, err := o.load(ctx, out)
+	if err != nil {
+		return err
+	}
+	if baselineScore != nil {
+		resolved.Plan.Notes = append(resolved.Plan.Notes, "--baseline-score is ignored: variants are held only against the baseline's own measured answers")
+	}
+	if !o.NoFlagCheck {
+		// An unknown flag is only a warning here: the engine's help may be incomplete, and a wrong flag costs just one launch.
+		found, err := flaglist.Review(ctx, &resolved.Plan, os.Environ(), out.Stderr)
+		for _, finding := range slices.Concat(found.Lacking, found.Doubtful) {
+			out.warn(finding)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return runPlan(ctx, out, at, "run", resolved)
+}
+
+// DemoOptions are the flags of demo.
+type DemoOptions struct {
+	Model                     string
+	Real, Simulated, ShowPlan bool
+}
+
+// Demo tunes a small real model, or the simulator if the engine or the model cannot be had.
+func Demo(ctx context.Context, out Output, at Location, o DemoOptions) error {
+	text, err := demoPlan(ctx, out, o)
+	if err != nil {
+		return err
+	}
+	if o.ShowPlan {
+		_, err := out.Stdout.Write(text)
+		return err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	resolved, err := plan.Parse(ctx, text, "the demo's plan", dir, withEnvironment(plan.Options{}, out))
+	if err != nil {
+		return err
+	}
+	if err := runPlan(ctx, out, at, "demo", resolved); err != nil {
+		return err
+	}
+	fmt.Fprintf(out.Stderr, "\nNext: '%s' draws this session, and 'gainsay demo --show-plan' prints a plan to start from.\n",
+		at.commandLine("report", "-o", "report.html"))
+	return nil
+}
+
+func demoPlan(ctx context.Context, out Output, o DemoOptions) ([]byte, error) {
+	if o.Simulated && (o.Real || o.Model != "") {
+		return nil, badinput.Errorf("give one or the other", "--simulated does not go with --real or --model")
+	}
+	if !o.Simulated {
+		text, err := demo.Real(ctx, o.Model, out.Stderr)
+		if err == nil || o.Real || badinput.Is(err) || ctx.Err() != nil {
+			return text, err
+		}
+		out.PrintError("The real demo cannot run", err)
+		fmt.Fprint(out.Stderr, "Tuning the simulator instead. Its figures are simulated.\n\n")
+	}
+	return demo.Simulated()
+}

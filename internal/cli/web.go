@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events/store"
+	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
+	"gainsay/services/report"
+)
+
+// ReportOptions are the argument and flag of report.
+type ReportOptions struct{ Session, Path string }
+
+// Report writes a session as one HTML file.
+func Report(ctx context.Context, out Output, at Location, o ReportOptions) error {
+	if o.Path == "" {
+		return badinput.Errorf("for example: gainsay report -o report.html", "report needs a file to write")
+	}
+	return at.withSession(ctx, o.Session, func(s *store.Store, id string) error {
+		html, err := report.Write(ctx, s.Log(), id)
+		if err != nil {
+			return err
+		}
+		err = outfile.Write(o.Path, func(w io.Writer) error {
+			_, err := w.Write(html)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return out.print(writtenFile{id, o.Path}, "")
+	})
+}
+
+// UI serves the sessions as web pages on address until ctx ends. It also answers to the host names in hosts.
+func UI(ctx context.Context, out Output, at Location, address string, hosts []string) error {
+	return at.withStore(ctx, func(s *store.Store) error {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return badinput.Mark(err, "give --listen a free HOST:PORT; 127.0.0.1:0 picks a port")
+		}
+		defer listener.Close()
+		cfg, link := webAccess(address, listener.Addr().(*net.TCPAddr).AddrPort(), hosts, os.Getenv("GAINSAY_UI_TOKEN"))
+		cfg.Logger = slog.New(slog.NewTextHandler(out.Stderr, nil))
+		handler, err := report.Web(s.Log(), cfg)
+		if err != nil {
+			return err
+		}
+		if err := out.print(map[string]string{"url": link}, "Serving "+link+"\nCtrl-C stops it.\n"); err != nil {
+			return err
+		}
+		return servePages(ctx, listener, handler)
+	})
+}
+
+// webAccess decides who may see the pages, given the address that the user asked for and the one that was bound.
+// Off loopback it makes a token if the user set none. Only a token made here goes into the link, which is printed.
+func webAccess(address string, bound netip.AddrPort, hosts []string, token string) (cfg report.WebConfig, link string) {
+	cfg = report.WebConfig{Listen: bound, Token: token, Hosts: hosts}
+	host, _, _ := net.SplitHostPort(address)
+	if bound.Addr().IsUnspecified() {
+		if host, _ = os.Hostname(); host == "" {
+			host = "localhost"
+		}
+	}
+	cfg.Hosts = append(cfg.Hosts, host)
+	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(bound.Port()))), Path: "/"}
+	if token == "" && !bound.Addr().IsLoopback() {
+		cfg.Token = rand.Text()
+		u.RawQuery = "token=" + cfg.Token
+	}
+	return cfg, u.String()
+}
+
+// servePages serves until ctx ends, which is the usual way to stop and so not an error.
+func servePages(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Serve reports what matters
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return errors.Wrap(err, "serving the web view")
+	}
+	return nil
+}
