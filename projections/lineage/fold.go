@@ -5,21 +5,24 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 )
 
-// Tracer fills in a [Trace] from a second reading of the session, so that it keeps only the records that matter.
+// Tracer fills in a [Trace]. It needs a second reading of the session, after the decision is known, so that it holds
+// the request records of only the attempts that the decision cites.
 type Tracer struct {
 	Trace
-	// open holds the attempts whose heads have not been reached.
-	open      map[string]*followed
+	// open holds the attempts whose last counted event has not been read yet.
+	open map[string]*unfinished
+	// grades holds the admitted grades by answer, and reference the baseline's first status for each question.
 	grades    map[events.Ref]events.Grade
 	reference map[int]events.Status
 }
 
-type followed struct {
-	*Attempt
-	requested []events.Trial
+type unfinished struct {
+	node   *AttemptNode
+	record evidence.Record
 }
 
 // New starts the trace of a verdict's or a validation's event, given its whole session's state.
@@ -29,9 +32,9 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 		Trace: Trace{
 			Session: s.Session, Name: plan.Name, ID: decision.ID, Event: decision.Ref(), Time: decision.Time,
 			Rule:     Rule{Event: s.Started.Ref, Version: s.Started.Data.Rules, Grading: plan.Grading},
-			Attempts: []*Attempt{}, Baseline: []*Attempt{},
+			Attempts: []*AttemptNode{}, Baseline: []*AttemptNode{},
 		},
-		open: map[string]*followed{}, grades: map[events.Ref]events.Grade{}, reference: map[int]events.Status{},
+		open: map[string]*unfinished{}, grades: map[events.Ref]events.Grade{}, reference: map[int]events.Status{},
 	}
 	t.Verdict, _ = decision.Data.(*events.VerdictReached)
 	t.Validation, _ = decision.Data.(*events.ValidationFinished)
@@ -59,13 +62,13 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 	return t
 }
 
-func (t *Tracer) follow(a *sharedstate.Attempt, head events.Ref) *Attempt {
+func (t *Tracer) follow(a *sharedstate.Attempt, head events.Ref) *AttemptNode {
 	request := a.Request.Data
-	node := &Attempt{
+	node := &AttemptNode{
 		Event: a.Request.Ref, Attempt: request.Attempt, Purpose: request.Purpose, Stack: append([]string{}, request.Stack...),
-		Claim: a.Claim.Data, Head: head, Measured: a.Measured(), Trials: []*Trial{},
+		Claim: a.Claim.Data, Head: head, Measured: a.Measured(), Trials: []*TrialNode{},
 	}
-	t.open[request.Attempt] = &followed{node, request.Trials}
+	t.open[request.Attempt] = &unfinished{node, evidence.New(request, evidence.Keep{Requests: true, Answers: true})}
 	for _, g := range a.Grades {
 		t.grades[g.Answer] = g
 		if _, known := t.reference[g.Question]; !known && request.Purpose == events.ForBaseline && a.Asking().Questions.Sitting == 0 {
@@ -84,49 +87,47 @@ func (t *Tracer) Apply(e *events.Event) error {
 	if a == nil || e.Chain.Writer != events.Launcher {
 		return nil
 	}
-	if e.Ref() == a.Head {
-		delete(t.open, e.Chain.Name)
+	if err := a.record.Apply(e); err != nil || e.Ref() != a.node.Head {
+		return err
 	}
-	if started, ok := e.Data.(*events.TrialStarted); ok && len(a.Trials) < len(a.requested) {
-		a.Trials = append(a.Trials, &Trial{
-			Event: e.Ref(), Side: a.requested[len(a.Trials)].Side, Argv: started.Argv, Env: started.Env, Loads: []*Load{}, Answers: []*Answer{},
-		})
-	}
-	if n := len(a.Trials); n > 0 {
-		t.applyToTrial(a.Trials[n-1], a.requested[n-1].Loads, e)
+	delete(t.open, e.Chain.Name)
+	for _, trial := range a.record.Trials {
+		if trial.Started.Known() {
+			a.node.Trials = append(a.node.Trials, t.trialNode(&trial))
+		}
 	}
 	return nil
 }
 
-func (t *Tracer) applyToTrial(trial *Trial, requested []events.Load, e *events.Event) {
-	load := func(i int) *Load {
-		if i == len(trial.Loads) && i < len(requested) {
-			trial.Loads = append(trial.Loads, &Load{Requested: requested[i], Batches: []Batch{}})
-		}
-		if i < 0 || i >= len(trial.Loads) {
-			return &Load{} // nobody asked for it
-		}
-		return trial.Loads[i]
+func (t *Tracer) trialNode(trial *evidence.Trial) *TrialNode {
+	node := &TrialNode{
+		Event: trial.Started.Ref, Side: trial.Side, Argv: trial.Started.Data.Argv, Env: trial.Started.Data.Env,
+		Ready: trial.Ready.Data, Loads: []*Load{}, Answers: []*Answer{}, Ended: trial.Ended.Data,
 	}
-	switch data := e.Data.(type) {
-	case *events.TrialReady:
-		trial.Ready = data
-	case *events.RequestsRecorded:
-		l := load(data.Load)
-		l.Batches = append(l.Batches, Batch{e.Ref(), data.Requests})
-	case *events.LoadMeasured:
-		l := load(data.Load)
-		l.Event, l.Metrics, l.Result, l.Counters = new(e.Ref()), &data.Metrics, data.Result, data.Counters
-	case *events.ItemAnswered:
-		answer := &Answer{Event: e.Ref(), ItemAnswered: *data}
-		if g, ok := t.grades[e.Ref()]; ok {
+	for n, requested := range trial.Loads {
+		load := &Load{Requested: requested, Batches: []Batch{}}
+		for _, batch := range trial.Batches {
+			if batch.Data.Load == n {
+				load.Batches = append(load.Batches, Batch{batch.Ref, batch.Data.Requests})
+			}
+		}
+		if n < len(trial.Measured) {
+			m := trial.Measured[n]
+			load.Event, load.Metrics, load.Result, load.Counters = &trial.MeasuredIn[n], &m.Metrics, m.Result, m.Counters
+		}
+		if load.Event != nil || len(load.Batches) > 0 {
+			node.Loads = append(node.Loads, load)
+		}
+	}
+	for _, recorded := range trial.Answers {
+		answer := &Answer{Event: recorded.Ref, ItemAnswered: *recorded.Data}
+		if g, ok := t.grades[recorded.Ref]; ok {
 			answer.Status, answer.Detail = &g.Status, &g.Detail
 		}
-		if status, ok := t.reference[data.Question]; ok {
+		if status, ok := t.reference[answer.Question]; ok {
 			answer.BaselineStatus = &status
 		}
-		trial.Answers = append(trial.Answers, answer)
-	case *events.TrialEnded:
-		trial.Ended = data
+		node.Answers = append(node.Answers, answer)
 	}
+	return node
 }

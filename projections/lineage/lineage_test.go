@@ -26,21 +26,21 @@ func world(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 	}
 }
 
-type session struct {
+type played struct {
 	decidetest.Session
 	log []*events.Event
 }
 
-func start(variants ...string) *session {
+func start(variants ...string) *played {
 	plan := decidetest.Plan(variants...)
 	plan.Accuracy = decidetest.Task(200)
-	s := &session{}
+	s := &played{}
 	s.OnEvent = func(e *events.Event) { s.log = append(s.log, e) }
 	s.Start(plan)
 	return s
 }
 
-func (s *session) trace(t *testing.T, decision events.Ref) *lineage.Trace {
+func (s *played) trace(t *testing.T, decision events.Ref) *lineage.Trace {
 	t.Helper()
 	tracer := lineage.New(&s.State, s.log[slices.IndexFunc(s.log, func(e *events.Event) bool { return e.Ref() == decision })])
 	for _, e := range s.log {
@@ -49,19 +49,27 @@ func (s *session) trace(t *testing.T, decision events.Ref) *lineage.Trace {
 	return &tracer.Trace
 }
 
-// count returns the loads, the answers and the flipped answers of the attempts.
-func count(attempts []*lineage.Attempt) (loads, answers, flipped int) {
+type counts struct{ Loads, Answers, Flipped int }
+
+func count(attempts []*lineage.AttemptNode) (n counts) {
 	for _, a := range attempts {
 		for _, trial := range a.Trials {
-			loads, answers = loads+len(trial.Loads), answers+len(trial.Answers)
+			n.Loads, n.Answers = n.Loads+len(trial.Loads), n.Answers+len(trial.Answers)
 			for _, answer := range trial.Answers {
 				if answer.Flipped() {
-					flipped++
+					n.Flipped++
 				}
 			}
 		}
 	}
-	return loads, answers, flipped
+	return n
+}
+
+func same[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
 }
 
 func TestAVerdictLeadsToItsOwnEvidenceAndTheBaselines(t *testing.T) {
@@ -70,12 +78,8 @@ func TestAVerdictLeadsToItsOwnEvidenceAndTheBaselines(t *testing.T) {
 	for i, wantFlipped := range []int{50, 0} {
 		verdict := s.State.Verdicts[i]
 		trace := s.trace(t, verdict.Ref)
-		if loads, answers, flipped := count(trace.Attempts); loads != 1+2*verdict.Data.Pairs || answers != 200 || flipped != wantFlipped {
-			t.Errorf("%s: %d loads for %d pairs, and %d of %d answers flipped", verdict.Data.Variant, loads, verdict.Data.Pairs, flipped, answers)
-		}
-		if loads, answers, _ := count(trace.Baseline); loads != s.State.Baseline.Data.Launches || answers != 400 {
-			t.Errorf("%s: the baseline has %d loads and %d answers", verdict.Data.Variant, loads, answers)
-		}
+		same(t, verdict.Data.Variant+"'s own evidence", count(trace.Attempts), counts{Loads: 1 + 2*verdict.Data.Pairs, Answers: 200, Flipped: wantFlipped})
+		same(t, verdict.Data.Variant+"'s baseline", count(trace.Baseline), counts{Loads: s.State.Baseline.Data.Launches, Answers: 400})
 	}
 }
 
@@ -83,10 +87,12 @@ func TestAValidationLeadsOnlyToItsFreshPairs(t *testing.T) {
 	s := start("good")
 	testenv.Check(t, s.Finish(world))
 	trace := s.trace(t, s.State.Validation.Ref)
-	other := func(a *lineage.Attempt) bool { return a.Purpose != events.ForValidation }
-	if len(trace.Attempts) != trace.Validation.Pairs || slices.ContainsFunc(trace.Attempts, other) || len(trace.Baseline) > 0 || trace.Verdict != nil {
-		t.Errorf("got %+v", trace)
+	same(t, "attempts", len(trace.Attempts), trace.Validation.Pairs)
+	for _, a := range trace.Attempts {
+		same(t, "the purpose of "+a.Attempt, a.Purpose, events.ForValidation)
 	}
+	same(t, "attempts of the baseline", len(trace.Baseline), 0)
+	same(t, "the verdict", trace.Verdict, nil)
 }
 
 func TestWhatCameAfterARevocationIsLeftOut(t *testing.T) {
@@ -103,7 +109,8 @@ func TestWhatCameAfterARevocationIsLeftOut(t *testing.T) {
 	testenv.Check(t, s.Finish(world))
 
 	revoked := s.trace(t, s.State.Verdicts[0].Ref).Attempts[0]
-	if revoked.Attempt != chain.Name || revoked.Measured || len(revoked.Trials) != 1 || len(revoked.Trials[0].Loads) > 0 {
-		t.Errorf("got %+v", revoked)
-	}
+	same(t, "the first attempt", revoked.Attempt, chain.Name)
+	same(t, "its measurements count", revoked.Measured, false)
+	same(t, "its trials", len(revoked.Trials), 1)
+	same(t, "its loads", len(revoked.Trials[0].Loads), 0)
 }

@@ -1,9 +1,8 @@
 // Package lineage answers "what is behind this figure?".
 //
-// It follows the causes that a verdict or a validation cites, down to request
-// records and answers. Attempts that the decision did not use are left out, and
-// so is whatever an attempt recorded after it was revoked. The fold is pure, and
-// it checks nothing: that is for verification.
+// It follows the causes that a verdict or a validation cites, down to request records and answers. Attempts that the
+// decision did not use are left out, and so is whatever an attempt recorded after it was revoked. It only gathers the
+// evidence: checking it is the job of `gainsay verify`.
 package lineage
 
 import (
@@ -12,7 +11,7 @@ import (
 	"gainsay/events"
 )
 
-// Trace is one decision with its evidence. Every Event in it names the event that states that part.
+// Trace is one decision with its evidence. Each Event field in it names the event that the part came from.
 type Trace struct {
 	Session string     `json:"session"`
 	Name    string     `json:"name"`
@@ -26,9 +25,10 @@ type Trace struct {
 	Source *Source `json:"source"`
 	Rule   Rule    `json:"rule"`
 	// Attempts are those that the decision cites, in the order of their requests.
-	Attempts []*Attempt `json:"attempts"`
-	// Baseline holds the attempts behind the reference answers and the first anchor. A validation has none.
-	Baseline []*Attempt `json:"baseline"`
+	Attempts []*AttemptNode `json:"attempts"`
+	// Baseline holds the baseline's attempts, which gave the answers and speed that variants are compared with. It is
+	// empty for a validation.
+	Baseline []*AttemptNode `json:"baseline"`
 }
 
 // Source is where a variant came from.
@@ -38,11 +38,11 @@ type Source struct {
 	Origin events.Origin `json:"origin"`
 	// By is who proposed it; null for any other origin.
 	By *string `json:"by"`
-	// Note is the variant's own. The search gives its change there.
+	// Note is the variant's note. For a variant from the search, it lists the settings that were changed.
 	Note string `json:"note"`
 }
 
-// Rule is what the decision was made by, as fixed when the session started.
+// Rule holds the settings that the decision was made under, which were fixed when the session started.
 type Rule struct {
 	Event   events.Ref     `json:"event"`
 	Version int            `json:"version"`
@@ -52,23 +52,23 @@ type Rule struct {
 	MaxDropPct *float64 `json:"max_drop_pct"`
 }
 
-// Attempt is one lease on one slot.
-type Attempt struct {
+// AttemptNode is one attempt in the tree of evidence.
+type AttemptNode struct {
 	// Event is the request.
 	Event   events.Ref             `json:"event"`
 	Attempt string                 `json:"attempt"`
 	Purpose events.Purpose         `json:"purpose"`
 	Stack   []string               `json:"stack"`
 	Claim   *events.AttemptClaimed `json:"claim"`
-	// Head is its last event that counts.
+	// Head is the attempt's last event that counts.
 	Head events.Ref `json:"head"`
-	// Measured says that its measurements count. Its answers may count without them.
-	Measured bool     `json:"measured"`
-	Trials   []*Trial `json:"trials"`
+	// Measured is true when the attempt's measurements count. Its answers may count even when it is false.
+	Measured bool         `json:"measured"`
+	Trials   []*TrialNode `json:"trials"`
 }
 
-// Trial is one launch.
-type Trial struct {
+// TrialNode is one launch of an attempt.
+type TrialNode struct {
 	Event   events.Ref         `json:"event"`
 	Side    events.Side        `json:"side"`
 	Argv    []string           `json:"argv"`
@@ -84,7 +84,7 @@ type Load struct {
 	Event     *events.Ref     `json:"event"`
 	Requested events.Load     `json:"requested"`
 	Metrics   *events.Metrics `json:"metrics"`
-	// Result is the file of a script or an outside client, which leaves no Batches.
+	// Result is the result file of a script or an outside client. Those record no requests, so Batches is then empty.
 	Result  *events.Blob `json:"result"`
 	Batches []Batch      `json:"batches"`
 	// Counters holds how much the engine's own counters rose.

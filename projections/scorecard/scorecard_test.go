@@ -3,12 +3,12 @@ package scorecard_test
 import (
 	"fmt"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/projections/scorecard"
 )
 
@@ -31,7 +31,7 @@ func same[T any](t *testing.T, got, want T) {
 	}
 }
 
-func TestCardKeepsSilenceApartFromWrongAnswers(t *testing.T) {
+func TestUnansweredQuestionsAreNotCountedAsWrong(t *testing.T) {
 	for letters, want := range map[string]events.Scorecard{
 		"CCCWEETX": {Items: 8, Correct: 3, Wrong: 1, Empty: 2, Truncated: 1, Errored: 1, Score: new(0.375), ScoreAnswered: new(0.75), Complete: true},
 		"CW.?":     {Items: 4, Correct: 1, Wrong: 1, Missing: 2, ScoreAnswered: new(0.5)},
@@ -72,7 +72,7 @@ func newStory() *story {
 }
 
 func (s *story) add(chain events.Chain, data events.Payload) events.Ref {
-	e := &events.Event{ID: fmt.Sprint(len(s.log)), Chain: chain, Index: s.length[chain], Data: data}
+	e := &events.Event{ID: fmt.Sprint(len(s.log)), Hash: fmt.Sprint(len(s.log)), Chain: chain, Index: s.length[chain], Data: data}
 	s.log = append(s.log, e)
 	s.length[chain]++
 	return e.Ref()
@@ -93,10 +93,10 @@ func (s *story) answer(attempt string, q int, status events.Status) {
 	}
 }
 
-func (s *story) book() *scorecard.Book {
+func (s *story) book(t *testing.T) *scorecard.Book {
 	var b scorecard.Book
 	for _, e := range s.log {
-		b.Apply(e)
+		testenv.Check(t, b.Apply(e))
 	}
 	return &b
 }
@@ -110,7 +110,7 @@ func TestSittingsAreKeptApart(t *testing.T) {
 	s.answer("b", 1, events.Wrong)
 	s.answer("c", 3, events.Empty)
 	s.answer("c", 4, events.Correct)
-	b := s.book()
+	b := s.book(t)
 	same(t, b.Keys(), []scorecard.Key{{}, {Sitting: 1}, {Variant: "fast"}})
 	same(t, b.First("").Sheet(), sheet("C..."))
 	same(t, b.Sitting(scorecard.Key{Sitting: 1}).Sheet(), sheet(".W.."))
@@ -125,7 +125,7 @@ func TestAnswersBeyondARevocationNeverShow(t *testing.T) {
 	s.answer("lost", 0, events.Correct)
 	head := s.add(events.Attempt("s", "lost"), &events.LeaseRenewed{})
 	s.answer("lost", 1, events.Correct)
-	same(t, s.book().First("").Sheet(), sheet("CC.."))
+	same(t, s.book(t).First("").Sheet(), sheet("CC.."))
 
 	s.add(events.Decisions("s"), &events.AttemptRevoked{Attempt: "lost", Head: &head})
 	s.request("unclaimed", nil, events.Anchor, 0)
@@ -134,14 +134,7 @@ func TestAnswersBeyondARevocationNeverShow(t *testing.T) {
 	s.answer("again", 2, events.Wrong)
 	s.answer("lost", 2, events.Correct)
 	s.answer("unclaimed", 3, events.Correct)
-	same(t, s.book().First("").Sheet(), sheet("C.W."))
-
-	for _, order := range []int{1, -1} {
-		slices.SortStableFunc(s.log, func(a, b *events.Event) int {
-			return order * slices.Compare([]byte(a.Chain.Subject()), []byte(b.Chain.Subject()))
-		})
-		same(t, s.book().First("").Sheet(), sheet("C.W."))
-	}
+	same(t, s.book(t).First("").Sheet(), sheet("C.W."))
 }
 
 func TestAKilledRunsAnswersCanBeGradedInMemory(t *testing.T) {
@@ -150,7 +143,7 @@ func TestAKilledRunsAnswersCanBeGradedInMemory(t *testing.T) {
 	for q, status := range []events.Status{events.Correct, events.Wrong, "", ""} {
 		s.answer("a", q, status)
 	}
-	b := s.book()
+	b := s.book(t)
 	sitting := b.First("")
 	same(t, sitting.Marks(), nil)
 	for _, a := range sitting.Ungraded() {

@@ -134,9 +134,9 @@ func ruleBranch(root *branch, t *lineage.Trace) {
 	}
 }
 
-func (d tracing) attempt(root *branch, a *lineage.Attempt) {
+func (d tracing) attempt(root *branch, a *lineage.AttemptNode) {
 	remark := ""
-	if !a.Measured && slices.ContainsFunc(a.Trials, func(t *lineage.Trial) bool { return len(t.Loads) > 0 }) {
+	if !a.Measured && slices.ContainsFunc(a.Trials, func(t *lineage.TrialNode) bool { return len(t.Loads) > 0 }) {
 		remark = ", cut short, so its measurements do not count"
 	}
 	b := root.add(a.Event.ID, "%s %s%s", a.Purpose, a.Attempt, remark)

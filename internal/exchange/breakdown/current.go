@@ -84,7 +84,7 @@ func (im importer) readValidation(o *outcome) {
 
 func (im importer) readEvent(e event) error {
 	var ext struct {
-		Attempts  []attempt `json:"attempts"`
+		Attempts  []variantEntry `json:"attempts"`
 		Adoptions struct {
 			Rows []adoption `json:"rows"`
 		} `json:"adoptions"`

@@ -49,11 +49,11 @@ type metadata struct {
 		FrameworkVersion *string         `json:"framework_version"`
 		Tools            map[string]tool `json:"tools"`
 	} `json:"versions"`
-	Session    session    `json:"session"`
-	TaskConfig taskConfig `json:"task_config"`
-	Grading    grading    `json:"grading"`
-	Langfuse   struct{}   `json:"langfuse"`
-	Warnings   []string   `json:"warnings"`
+	Session    sessionInfo `json:"session"`
+	TaskConfig taskConfig  `json:"task_config"`
+	Grading    grading     `json:"grading"`
+	Langfuse   struct{}    `json:"langfuse"`
+	Warnings   []string    `json:"warnings"`
 }
 
 type tool struct {
@@ -62,7 +62,7 @@ type tool struct {
 	Version string  `json:"version"`
 }
 
-type session struct {
+type sessionInfo struct {
 	ID                  string  `json:"session_id"`
 	CreatedAt           string  `json:"created_at_utc"`
 	Start               string  `json:"start_ts"`

@@ -79,7 +79,7 @@ func (x *exporter) describe() {
 	m.Warnings = []string{}
 	m.Versions.Tools = map[string]tool{"gainsay": {"gainsay", commit, version}}
 	started := stamp(doc.StartedAt)
-	m.Session = session{
+	m.Session = sessionInfo{
 		ID: doc.Session, CreatedAt: started, Start: started, EndedAt: stamp(x.state.Ended.Time),
 		ElapsedMinutes: doc.ChargedS / 60, TotalElapsedMinutes: doc.ChargedS / 60,
 	}

@@ -77,10 +77,10 @@ func (x *exporter) addAttempts() {
 	}
 	anchor := x.plan.Server.Baseline
 	for i, v := range x.doc.Verdicts {
-		a := attempt{
+		a := variantEntry{
 			ID: v.ID, Arm: "config", Time: stamp(x.decided(i)), Variant: v.Variant, Outcome: string(v.Outcome), Reason: string(v.Reason),
 			Adopted: v.Outcome == events.Keep && slices.Contains(x.stack, v.Variant), ConfigDelta: x.difference(anchor, *cmp.Or(v.Launch, &anchor)),
-			Gainsay: &attemptExtension{v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs, v.Detail, v.Origin},
+			Gainsay: &variantExtension{v.GradedOn, v.DegradeReason, v.GainIntervalPct, v.Pairs, v.Detail, v.Origin},
 		}
 		if v.Reason == events.Duplicate {
 			a.Outcome = "SKIPPED_DEDUP"

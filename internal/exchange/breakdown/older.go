@@ -33,7 +33,7 @@ type search struct {
 // flat is a breakdown before version 6, which declares no axis.
 type flat struct {
 	Session struct {
-		session
+		sessionInfo
 		StopReason string `json:"stop_reason"`
 	} `json:"session"`
 	Workload struct {

@@ -36,10 +36,10 @@ type agentExt struct {
 	Policy     struct {
 		KeepThresholdPct *float64 `json:"keep_threshold_pct"`
 	} `json:"policy"`
-	Attempts []attempt `json:"attempts"`
+	Attempts []variantEntry `json:"attempts"`
 }
 
-type attempt struct {
+type variantEntry struct {
 	ID          string `json:"attempt_id"`
 	Arm         string `json:"arm"`
 	Time        string `json:"ts"`
@@ -59,7 +59,7 @@ type attempt struct {
 		Value     *float64 `json:"value"`
 		Passed    *bool    `json:"passed"`
 	} `json:"accuracy"`
-	Gainsay *attemptExtension `json:"gainsay"`
+	Gainsay *variantExtension `json:"gainsay"`
 }
 
 type delta struct {
@@ -69,7 +69,7 @@ type delta struct {
 	ArgsMode   string   `json:"args_mode"`
 }
 
-type attemptExtension struct {
+type variantExtension struct {
 	GradedOn        *string       `json:"graded_on"`
 	DegradeReason   *string       `json:"degrade_reason"`
 	GainIntervalPct *[2]float64   `json:"gain_interval_pct"`

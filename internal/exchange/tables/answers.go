@@ -10,8 +10,8 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// answer is one question of one sitting. A question that has no answer has a row too.
-type answer struct {
+// answerRow is one question of one sitting. A question that has no answer has a row too.
+type answerRow struct {
 	Session string `parquet:"session,dict"`
 	// Variant is null for the baseline.
 	Variant  *string `parquet:"variant,dict"`
@@ -36,9 +36,9 @@ type answer struct {
 	Withdrawn    bool      `parquet:"withdrawn"`
 }
 
-func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add func(*answer) error) error {
+func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add func(*answerRow) error) error {
 	s := &view.State
-	blank := answer{Session: s.Session, Status: new(string(events.Missing)), Simulated: s.Simulated, Withdrawn: s.Withdrawn.Known()}
+	blank := answerRow{Session: s.Session, Status: new(string(events.Missing)), Simulated: s.Simulated, Withdrawn: s.Withdrawn.Known()}
 	if im := s.Imported.Data; im != nil && im.Evaluation != nil {
 		return importedAnswers(ctx, log, view, blank, add)
 	}
@@ -65,7 +65,7 @@ func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add fun
 	return nil
 }
 
-func (row *answer) fill(tries []events.Reply, grade *events.Grade) {
+func (row *answerRow) fill(tries []events.Reply, grade *events.Grade) {
 	row.Status, row.Tries = nil, new(len(tries))
 	if grade != nil {
 		row.Status, row.Detail = new(string(grade.Status)), &grade.Detail
@@ -83,7 +83,7 @@ func (row *answer) fill(tries []events.Reply, grade *events.Grade) {
 	}
 }
 
-func importedAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row answer, add func(*answer) error) error {
+func importedAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row answerRow, add func(*answerRow) error) error {
 	run, err := evaluation.Load(ctx, log, view, "")
 	if err != nil {
 		return err

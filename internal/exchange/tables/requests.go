@@ -9,8 +9,8 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// place says which launch a row is about. Requests and trials join on attempt, trial and load.
-type place struct {
+// launchColumns says which launch a row is about. Requests and trials join on attempt, trial and load.
+type launchColumns struct {
 	Session string  `parquet:"session,dict"`
 	Attempt string  `parquet:"attempt,dict"`
 	Trial   int     `parquet:"trial"`
@@ -25,21 +25,21 @@ type place struct {
 	Withdrawn bool `parquet:"withdrawn"`
 }
 
-func placeOf(s *sharedstate.State, a *sharedstate.Attempt, trial int) place {
+func launchColumnsOf(s *sharedstate.State, a *sharedstate.Attempt, trial int) launchColumns {
 	asked, t := a.Request.Data, &a.Trials[trial]
 	var origin *string
 	if v, ok := s.Variant(ptr.Value(asked.Variant)); ok {
 		origin = new(string(v.Origin()))
 	}
-	return place{
+	return launchColumns{
 		Session: s.Session, Attempt: asked.Attempt, Trial: trial, Purpose: string(asked.Purpose),
 		Variant: asked.Variant, Origin: origin, Side: string(t.Side),
 		Admitted: a.Admitted, Simulated: ptr.Value(t.Ready.Data).Simulated, Withdrawn: s.Withdrawn.Known(),
 	}
 }
 
-type request struct {
-	place
+type requestRow struct {
+	launchColumns
 	Load         int       `parquet:"load"`
 	Index        int       `parquet:"request"`
 	ScheduledMS  float64   `parquet:"scheduled_ms"`
@@ -59,7 +59,7 @@ type request struct {
 	Event        string    `parquet:"event,dict"`
 }
 
-func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add func(*request) error) error {
+func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add func(*requestRow) error) error {
 	attempts := map[string]*sharedstate.Attempt{}
 	for _, a := range s.Attempts {
 		attempts[a.Request.Data.Attempt] = a
@@ -70,10 +70,10 @@ func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add 
 		if !ok || a == nil || batch.Trial < 0 || batch.Trial >= len(a.Trials) {
 			return nil
 		}
-		at := placeOf(s, a, batch.Trial)
+		at := launchColumnsOf(s, a, batch.Trial)
 		for i := range batch.Requests {
 			row := requestOf(&batch.Requests[i])
-			row.place, row.Load, row.Event = at, batch.Load, e.ID
+			row.launchColumns, row.Load, row.Event = at, batch.Load, e.ID
 			if err := add(&row); err != nil {
 				return err
 			}
@@ -83,8 +83,8 @@ func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add 
 }
 
 // requestOf leaves a failed request without latencies, as the metrics do.
-func requestOf(r *events.Request) request {
-	row := request{
+func requestOf(r *events.Request) requestRow {
+	row := requestRow{
 		Index: r.Index, ScheduledMS: ms(r.Scheduled), SentMS: ms(r.Sent), EndMS: ms(r.End), QueueMS: ms(r.Sent - r.Scheduled),
 		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, WantTokens: r.WantTokens, CachedTokens: r.CachedTokens,
 		Estimated: r.Estimated, Error: r.Error, GapsMS: make([]float64, len(r.Gaps)),

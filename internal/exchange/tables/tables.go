@@ -34,11 +34,11 @@ const groupRows = 1 << 14
 func Write(ctx context.Context, w io.Writer, format Format, table string, log *eventlog.Log, view *summary.View) (int, error) {
 	switch table {
 	case "requests":
-		return write(w, format, func(add func(*request) error) error { return requests(ctx, log, &view.State, add) })
+		return write(w, format, func(add func(*requestRow) error) error { return requests(ctx, log, &view.State, add) })
 	case "answers":
-		return write(w, format, func(add func(*answer) error) error { return answers(ctx, log, view, add) })
+		return write(w, format, func(add func(*answerRow) error) error { return answers(ctx, log, view, add) })
 	case "trials":
-		return write(w, format, func(add func(*trial) error) error { return trials(&view.State, add) })
+		return write(w, format, func(add func(*trialRow) error) error { return trials(&view.State, add) })
 	}
 	return 0, badinput.Errorf("the tables are requests, answers and trials", "there is no table %q", table)
 }

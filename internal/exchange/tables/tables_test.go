@@ -49,15 +49,15 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "origin": "plan", "failure": "crashed", "output_throughput": "", "load": ""})
 
 	f := file(Parquet, "requests")
-	if rows := testenv.Must(parquet.Read[request](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
+	if rows := testenv.Must(parquet.Read[requestRow](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
 		t.Errorf("got %+v", rows)
 	}
 	f = file(Parquet, "answers")
-	if rows := testenv.Must(parquet.Read[answer](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
+	if rows := testenv.Must(parquet.Read[answerRow](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
 		t.Errorf("got %+v", rows)
 	}
 	f = file(Parquet, "trials")
-	if rows := testenv.Must(parquet.Read[trial](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
+	if rows := testenv.Must(parquet.Read[trialRow](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
 		t.Errorf("got %+v", rows)
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// trial is one load of one launch. A launch that measured nothing has one row, with no load.
-type trial struct {
-	place
+// trialRow is one load of one launch. A launch that measured nothing has one row, with no load.
+type trialRow struct {
+	launchColumns
 	Load        *int      `parquet:"load"`
 	Concurrency *int      `parquet:"concurrency"`
 	Rate        *float64  `parquet:"rate"`
@@ -28,10 +28,10 @@ type trial struct {
 	FailureDetail *string  `parquet:"failure_detail"`
 	Valid         *bool    `parquet:"valid"`
 	Problems      *string  `parquet:"problems"`
-	figures
+	metricColumns
 }
 
-type figures struct {
+type metricColumns struct {
 	Completed         *int     `parquet:"completed"`
 	Failed            *int     `parquet:"failed"`
 	DurationS         *float64 `parquet:"duration_s"`
@@ -65,8 +65,8 @@ type figures struct {
 	QueueP99MS        *float64 `parquet:"queue_p99_ms"`
 }
 
-func figuresOf(m *events.Metrics) figures {
-	return figures{
+func metricColumnsOf(m *events.Metrics) metricColumns {
+	return metricColumns{
 		m.Completed, m.Failed, m.DurationS, m.InputTokens, m.OutputTokens,
 		m.RequestThroughput, m.InputThroughput, m.OutputThroughput, m.TotalThroughput, m.Goodput, m.E2ENormIntvtyP90,
 		m.TTFTMeanMS, m.TTFTP50MS, m.TTFTP90MS, m.TTFTP99MS,
@@ -77,7 +77,7 @@ func figuresOf(m *events.Metrics) figures {
 	}
 }
 
-func trials(s *sharedstate.State, add func(*trial) error) error {
+func trials(s *sharedstate.State, add func(*trialRow) error) error {
 	for _, a := range s.Attempts {
 		for i := range a.Trials {
 			for _, row := range trialRows(s, a, i) {
@@ -90,13 +90,13 @@ func trials(s *sharedstate.State, add func(*trial) error) error {
 	return nil
 }
 
-func trialRows(s *sharedstate.State, a *sharedstate.Attempt, i int) (rows []trial) {
+func trialRows(s *sharedstate.State, a *sharedstate.Attempt, i int) (rows []trialRow) {
 	t, claim := &a.Trials[i], ptr.Value(a.Claim.Data)
 	if !t.Started.Known() {
 		return nil
 	}
-	row := trial{
-		place: placeOf(s, a, i), StartedAt: t.Started.Time, Host: claim.Host.Name, Hardware: claim.Hardware,
+	row := trialRow{
+		launchColumns: launchColumnsOf(s, a, i), StartedAt: t.Started.Time, Host: claim.Host.Name, Hardware: claim.Hardware,
 		Command: recipe.Shell(t.Started.Data.Argv, t.Started.Data.Env, t.Launch.Unset),
 	}
 	if ready := t.Ready.Data; ready != nil {
@@ -108,13 +108,13 @@ func trialRows(s *sharedstate.State, a *sharedstate.Attempt, i int) (rows []tria
 		row.Failure, row.FailureDetail = new(string(f.Cause)), &f.Detail
 	}
 	if len(t.Measured) == 0 {
-		return []trial{row}
+		return []trialRow{row}
 	}
 	for _, l := range t.Measured {
 		row.Load = &l.Load
 		row.Valid = &l.Metrics.Valid
 		row.Problems = new(strings.Join(l.Metrics.Problems, "; "))
-		row.figures = figuresOf(&l.Metrics)
+		row.metricColumns = metricColumnsOf(&l.Metrics)
 		if l.Load >= 0 && l.Load < len(t.Loads) {
 			row.Concurrency, row.Rate = &t.Loads[l.Load].Concurrency, t.Loads[l.Load].Rate
 		}

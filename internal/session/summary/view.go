@@ -30,11 +30,10 @@ func (v *View) Apply(e *events.Event) error {
 		return err
 	}
 	v.Grading.Apply(e)
-	v.Answers.Apply(e)
 	if e.Chain.Writer == events.Report {
 		v.Document = e
 	}
-	return nil
+	return v.Answers.Apply(e)
 }
 
 // Session returns the document. The session must have started.

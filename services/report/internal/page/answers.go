@@ -9,8 +9,8 @@ import (
 	"gainsay/services/report/internal/dossier"
 )
 
-// sitting is one pass through the task, set against the baseline's first.
-type sitting struct {
+// sittingRow is one pass through the task, set against the baseline's first.
+type sittingRow struct {
 	Anchor, Name, Link string
 	Card               events.Scorecard
 	// Contrasted is false for the baseline's first pass itself.
@@ -30,22 +30,22 @@ type reply struct {
 	Who, Link string
 }
 
-func (b *builder) sittings() []sitting {
+func (b *builder) sittings() []sittingRow {
 	if card := b.page.Baseline.Accuracy; b.page.Imported != nil && card != nil {
-		return []sitting{{Name: "Imported", Link: b.cite(b.State.Started.Ref.ID), Card: *card}}
+		return []sittingRow{{Name: "Imported", Link: b.cite(b.State.Started.Ref.ID), Card: *card}}
 	}
 	first := b.Answers.First("")
 	if first == nil {
 		return nil
 	}
 	baseline := b.cite(b.State.Baseline.Ref.ID)
-	all := []sitting{{Name: "Baseline", Link: baseline, Card: first.Sheet().Card()}}
+	all := []sittingRow{{Name: "Baseline", Link: baseline, Card: first.Sheet().Card()}}
 	for i, c := range b.quoted.Contrasts {
 		at := b.verdictOf(c.Variant)
 		if b.IsProbe(c.Variant) && (at < 0 || b.page.Verdicts[at].Reason != events.AccuracyDrop) {
 			continue // only a loss is worth a probe's row
 		}
-		row := sitting{
+		row := sittingRow{
 			Anchor: fmt.Sprintf("flips-%d", i+1), Name: c.Variant, Card: c.Card,
 			Contrasted: true, Lost: c.Lost, Won: c.Won, Flipped: c.Lost + c.Won, Flips: b.flips(c.Flips),
 		}

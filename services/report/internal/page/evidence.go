@@ -17,58 +17,58 @@ import (
 )
 
 // group is the evidence behind one decision.
-type group struct {
+type decisionRow struct {
 	Anchor, Name, Outcome, Tone string
 	Figure, Link                string
 	Details                     []string
 	Facts                       []fact
-	Attempts                    []attempt
+	Attempts                    []attemptRow
 }
 
-type attempt struct {
+type attemptRow struct {
 	Anchor, Name, Title, Result, Trouble string
 	Facts                                []fact
-	Trials                               []trial
+	Trials                               []trialRow
 }
 
-type trial struct {
+type trialRow struct {
 	Anchor, Title, Result, Command, Failure string
 	Facts                                   []fact
-	Loads                                   []load
-	Logs                                    []output
+	Loads                                   []loadRow
+	Logs                                    []logRow
 }
 
-type load struct {
+type loadRow struct {
 	Title    string
 	Facts    []fact
 	Problems []string
 	Total    int
-	Requests []request
+	Requests []requestRow
 	// All is the path of the whole list.
 	All string
 }
 
-type output struct {
+type logRow struct {
 	Name, Text, Whole string
 	Bytes             int
 	Quoted            bool
 }
 
 // groups lists the evidence. It is built from the validation back, so that the headline's has the first claim on the room.
-func (b *builder) groups() []group {
+func (b *builder) groups() []decisionRow {
 	s, state := b.page.Session, &b.State
-	var last []group
+	var last []decisionRow
 	validated, superseded := b.onTheRecipe(events.ForValidation)
 	if len(validated) > 0 {
-		g := group{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(validated, nil)}
+		g := decisionRow{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(validated, nil)}
 		if v := s.Validation; v.GainPct != nil {
 			g.Figure, g.Facts = wording.Gain(v.GainPct), comparisonFacts(v.Comparison, g.Link)
 		}
 		last = append(last, g)
 	}
-	var all []group
+	var all []decisionRow
 	if attempts := state.OfPurpose(events.ForBaseline); len(attempts) > 0 {
-		all = append(all, group{Anchor: "baseline", Name: "Baseline", Link: b.cite(state.Baseline.Ref.ID), Attempts: b.attempts(attempts, nil)})
+		all = append(all, decisionRow{Anchor: "baseline", Name: "Baseline", Link: b.cite(state.Baseline.Ref.ID), Attempts: b.attempts(attempts, nil)})
 	}
 	for i, v := range s.Verdicts {
 		if v.Origin != events.FromProbe {
@@ -77,15 +77,15 @@ func (b *builder) groups() []group {
 	}
 	for i, name := range s.Pending {
 		if attempts := state.OfVariant(name); len(attempts) > 0 {
-			all = append(all, group{Anchor: verdictAnchor(len(s.Verdicts) + i), Name: name, Outcome: "undecided", Attempts: b.attempts(attempts, nil)})
+			all = append(all, decisionRow{Anchor: verdictAnchor(len(s.Verdicts) + i), Name: name, Outcome: "undecided", Attempts: b.attempts(attempts, nil)})
 		}
 	}
 	swept, sweptEarlier := b.onTheRecipe(events.ForSweep)
 	if len(swept) > 0 {
-		last = append(last, group{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(swept, nil)})
+		last = append(last, decisionRow{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(swept, nil)})
 	}
 	if superseded = append(superseded, sweptEarlier...); len(superseded) > 0 {
-		g := group{Anchor: "earlier", Name: "Validations and sweeps of earlier recipes", Attempts: b.attempts(superseded, nil)}
+		g := decisionRow{Anchor: "earlier", Name: "Validations and sweeps of earlier recipes", Attempts: b.attempts(superseded, nil)}
 		for _, v := range state.Validations {
 			if v.Ref != state.Validation.Ref {
 				g.Facts = append(g.Facts, fact{stackWords(v.Data.Stack), wording.Gain(v.Data.GainPct), b.cite(v.Ref.ID)})
@@ -108,7 +108,7 @@ func (b *builder) onTheRecipe(purpose events.Purpose) (current, earlier []*share
 	return current, earlier
 }
 
-func (b *builder) probeGroups() (all []group) {
+func (b *builder) probeGroups() (all []decisionRow) {
 	for i, v := range b.page.Verdicts {
 		if v.Origin == events.FromProbe {
 			all = append(all, b.verdict(i, v))
@@ -117,9 +117,9 @@ func (b *builder) probeGroups() (all []group) {
 	return all
 }
 
-func (b *builder) verdict(i int, v summary.Verdict) group {
+func (b *builder) verdict(i int, v summary.Verdict) decisionRow {
 	link := b.cite(v.ID)
-	g := group{
+	g := decisionRow{
 		Anchor: verdictAnchor(i), Name: v.Variant, Outcome: string(v.Outcome), Tone: tone(v.Outcome, v.Reason), Figure: wording.Gain(v.GainPct), Link: link,
 		Details:  append([]string{v.Detail}, v.Notes...),
 		Facts:    append([]fact{{"Reason", string(v.Reason), link}}, comparisonFacts(v.Comparison, link)...),
@@ -166,13 +166,13 @@ func trialAnchor(a *sharedstate.Attempt, trial int) string {
 }
 
 // attempts describes attempts. When a verdict's causes are given, those that it does not cite are marked.
-func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []attempt {
-	var all []attempt
+func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []attemptRow {
+	var all []attemptRow
 	seen := map[events.Purpose]int{}
 	for _, a := range list {
 		asked := a.Request.Data
 		seen[asked.Purpose]++
-		row := attempt{
+		row := attemptRow{
 			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Trouble: trouble(a, causes),
 			Facts: []fact{{"Attempt", asked.Attempt, b.cite(a.Request.Ref.ID)}},
 		}
@@ -236,9 +236,9 @@ func (b *builder) read(t *sharedstate.Trial) *float64 {
 	return nil
 }
 
-func (b *builder) trial(a *sharedstate.Attempt, i int) trial {
+func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 	t := &a.Trials[i]
-	row := trial{Anchor: trialAnchor(a, i), Title: capital(string(t.Side)) + " launch"}
+	row := trialRow{Anchor: trialAnchor(a, i), Title: capital(string(t.Side)) + " launch"}
 	switch value := b.read(t); {
 	case a.Request.Data.Purpose == events.ForSweep:
 	case value != nil:
@@ -274,15 +274,15 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trial {
 		if !quoted {
 			b.page.Omitted.Logs++
 		}
-		row.Logs = append(row.Logs, output{out.Name, text, b.served("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
+		row.Logs = append(row.Logs, logRow{out.Name, text, b.served("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
 	}
 	return row
 }
 
-func (b *builder) load(a *sharedstate.Attempt, trial, n int) load {
+func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 	key := dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: trial, Load: n}
 	t, kept := &a.Trials[trial], b.Load(key)
-	row := load{Title: fmt.Sprintf("Load at concurrency %d", t.Loads[n].Concurrency), Total: kept.Requests}
+	row := loadRow{Title: fmt.Sprintf("Load at concurrency %d", t.Loads[n].Concurrency), Total: kept.Requests}
 	if n < len(t.Measured) {
 		m, link := &t.Measured[n].Metrics, b.cite(kept.Event)
 		row.Problems = m.Problems

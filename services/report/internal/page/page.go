@@ -35,8 +35,8 @@ type Serving struct {
 	Query url.Values
 }
 
-// session is everything on a session's page.
-type session struct {
+// sessionPage is everything on a session's page.
+type sessionPage struct {
 	frame
 	*summary.Session
 	Started *events.SessionStarted
@@ -56,9 +56,9 @@ type session struct {
 	Frontier            *plot.Chart
 	SweepLink           string
 	Latency             *latency
-	Sittings            []sitting
+	Sittings            []sittingRow
 	Misses              []flip
-	Groups, ProbeGroups []group
+	Groups, ProbeGroups []decisionRow
 	WhatIf              *whatIf
 	History             history
 
@@ -78,7 +78,7 @@ type omissions struct {
 type builder struct {
 	*dossier.Dossier
 	quoted *dossier.Excerpts
-	page   *session
+	page   *sessionPage
 	// The room that is left, in bytes of events and in requests.
 	eventRoom, requestRoom int
 }
@@ -92,7 +92,7 @@ const (
 // Session writes a session's page. With a nil Serving it is a file that stands alone.
 func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving *Serving) error {
 	s := d.Session()
-	p := &session{
+	p := &sessionPage{
 		frame: frame{Title: s.Name}, Session: s, Started: d.State.Started.Data,
 		Shown: d.Events, Total: d.Events, Last: d.Last, Links: map[string]string{},
 	}
@@ -131,7 +131,7 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	return templates().ExecuteTemplate(w, "session", p)
 }
 
-func (p *session) sections() []fact {
+func (p *sessionPage) sections() []fact {
 	var all []fact
 	add := func(present bool, name, link string) {
 		if present {

@@ -10,8 +10,8 @@ import (
 	"gainsay/services/report/internal/plot"
 )
 
-// request is one request, as a bar on its load's timeline.
-type request struct {
+// requestRow is one request, as a bar on its load's timeline.
+type requestRow struct {
 	dossier.Request
 	Anchor, Link, Took  string
 	Queue, Wait, Stream plot.Span
@@ -20,7 +20,7 @@ type request struct {
 	Facts []fact
 }
 
-func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) request {
+func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) requestRow {
 	span := func(from, to time.Duration) plot.Span {
 		whole := float64(max(loadEnd, 1))
 		return plot.Span{From: plot.Percent(100 * float64(from) / whole), Width: plot.Percent(100 * float64(max(to-from, 0)) / whole)}
@@ -29,7 +29,7 @@ func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) re
 	if r.First != nil {
 		first = *r.First
 	}
-	row := request{
+	row := requestRow{
 		Request: r, Anchor: anchor, Link: link, Took: milliseconds(r.End - r.Sent),
 		Queue: span(r.Scheduled, r.Sent), Wait: span(r.Sent, first), Stream: span(first, r.End),
 	}
@@ -67,7 +67,7 @@ func Requests(w io.Writer, list RequestList) error {
 	p := struct {
 		frame
 		RequestList
-		Rows        []request
+		Rows        []requestRow
 		Back        string
 		First, Next int
 	}{

@@ -14,10 +14,10 @@ import (
 type searched struct {
 	Lede   string
 	Chart  *plot.Chart
-	Probes []probe
+	Probes []probeRow
 }
 
-type probe struct {
+type probeRow struct {
 	Name, Anchor, Settings, Finding, Tone string
 	// Gain is against the stack that it was tried on, and Total against the baseline.
 	Gain, Total *float64
@@ -63,7 +63,7 @@ func searchOf(s *summary.Session) *searched {
 		if v.Origin != events.FromProbe {
 			continue
 		}
-		row := probe{Name: v.Variant, Anchor: verdictAnchor(i), Settings: v.Note, Gain: v.GainPct, Total: total}
+		row := probeRow{Name: v.Variant, Anchor: verdictAnchor(i), Settings: v.Note, Gain: v.GainPct, Total: total}
 		point.Title = fmt.Sprintf("%s, %s: %s", v.Variant, wording.Gain(total), v.Note)
 		switch {
 		case v.Outcome == events.Skipped:

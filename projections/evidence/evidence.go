@@ -1,0 +1,225 @@
+// Package evidence folds what the launcher and the scorer recorded for one attempt: its claim,
+// each launch with its readiness, loads, answers and end, and the grades.
+//
+// A [Record] says what happened, and not whether it counts. The gate decides that by admitting or
+// revoking the attempt, which package sharedstate follows.
+package evidence
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
+)
+
+// Fact is a payload together with the event that stated it.
+type Fact[T any] struct {
+	Data *T
+	Ref  events.Ref
+	Time time.Time
+}
+
+// Known reports whether the event has happened.
+func (f Fact[T]) Known() bool { return f.Data != nil }
+
+// FactOf pairs an event with its payload.
+func FactOf[T any](e *events.Event, data *T) Fact[T] { return Fact[T]{data, e.Ref(), e.Time} }
+
+// Keep says which of the bulky events a [Record] holds on to. It only counts the others.
+type Keep struct{ Requests, Answers bool }
+
+// Record is what has been recorded for one attempt.
+type Record struct {
+	Claim Fact[events.AttemptClaimed]
+	// Trials has an entry for each trial that was requested, whether or not it has started.
+	Trials []Trial
+	Ended  Fact[events.AttemptEnded]
+	// Head is the latest of the launcher's events that was folded in.
+	Head events.Ref
+	// Graded holds every grade that the scorer wrote, even for answers that came after a revocation.
+	Graded []events.Grade
+	Scored Fact[events.EvalScored]
+
+	keep    Keep
+	revoked bool
+	// positions is keyed by the hash of each of the launcher's events.
+	positions map[string]Position
+}
+
+// Trial is one launch: what was requested, and what has been recorded.
+type Trial struct {
+	events.Trial
+	Started Fact[events.TrialStarted]
+	Ready   Fact[events.TrialReady]
+	// Measured holds the loads that finished, and MeasuredIn the event of each.
+	Measured   []*events.LoadMeasured
+	MeasuredIn []events.Ref
+	Ended      Fact[events.TrialEnded]
+	// Requests counts the request records, and Answered the answers.
+	Requests, Answered int
+	// The answers began at AnswersFrom, and have taken Answering so far.
+	AnswersFrom time.Time
+	Answering   time.Duration
+	// Batches and Answers are empty unless [Keep] asks for them.
+	Batches []Fact[events.RequestsRecorded]
+	Answers []Fact[events.ItemAnswered]
+}
+
+// Position locates one of the launcher's events.
+type Position struct {
+	// Index is the event's number in its chain.
+	Index int
+	// Alive is the last time, up to this event, at which the launcher is known to have been working.
+	Alive time.Time
+}
+
+// New returns the record of an attempt that has just been requested.
+func New(request *events.TrialRequested, keep Keep) Record {
+	r := Record{Trials: make([]Trial, len(request.Trials)), keep: keep, positions: map[string]Position{}}
+	for i := range r.Trials {
+		r.Trials[i].Trial = request.Trials[i]
+	}
+	return r
+}
+
+// Apply folds in the next event of the attempt's launcher or scorer. It ignores an event that
+// follows the end of its chain or a revocation, and refuses one about a trial that was not requested.
+func (r *Record) Apply(e *events.Event) error {
+	if e.Chain.Writer == events.Scorer {
+		r.applyScoring(e)
+		return nil
+	}
+	if r.revoked || r.Ended.Known() {
+		return nil
+	}
+	at := Position{e.Index, e.Time}
+	switch data := e.Data.(type) {
+	case *events.AttemptClaimed:
+		r.Claim = FactOf(e, data)
+	case *events.AttemptEnded:
+		r.Ended = FactOf(e, data)
+		if data.Failure != nil && data.Failure.Cause == events.LauncherLost {
+			// Another process wrote this when it found the launcher gone, perhaps much later.
+			at.Alive = r.positions[r.Head.Hash].Alive
+		}
+	}
+	r.Head, r.positions[e.Hash] = e.Ref(), at
+
+	i, ok := trialOf(e.Data)
+	if !ok {
+		return nil
+	}
+	if i < 0 || i >= len(r.Trials) {
+		return errors.Newf("attempt %s has no trial %d", e.Chain.Name, i)
+	}
+	r.Trials[i].apply(e, r.keep)
+	return nil
+}
+
+func (r *Record) applyScoring(e *events.Event) {
+	if r.Scored.Known() {
+		return
+	}
+	switch data := e.Data.(type) {
+	case *events.AnswersGraded:
+		r.Graded = append(r.Graded, data.Grades...)
+	case *events.EvalScored:
+		r.Scored = FactOf(e, data)
+	}
+}
+
+func trialOf(p events.Payload) (int, bool) {
+	switch data := p.(type) {
+	case *events.TrialStarted:
+		return data.Trial, true
+	case *events.TrialReady:
+		return data.Trial, true
+	case *events.RequestsRecorded:
+		return data.Trial, true
+	case *events.LoadMeasured:
+		return data.Trial, true
+	case *events.ItemAnswered:
+		return data.Trial, true
+	case *events.TrialEnded:
+		return data.Trial, true
+	}
+	return 0, false
+}
+
+func (t *Trial) apply(e *events.Event, keep Keep) {
+	switch data := e.Data.(type) {
+	case *events.TrialStarted:
+		t.Started, t.AnswersFrom = FactOf(e, data), e.Time
+	case *events.TrialReady:
+		t.Ready, t.AnswersFrom = FactOf(e, data), e.Time
+	case *events.RequestsRecorded:
+		t.Requests += data.Len()
+		if keep.Requests {
+			t.Batches = append(t.Batches, FactOf(e, data))
+		}
+	case *events.LoadMeasured:
+		t.Measured, t.MeasuredIn, t.AnswersFrom = append(t.Measured, data), append(t.MeasuredIn, e.Ref()), e.Time
+	case *events.ItemAnswered:
+		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.AnswersFrom)
+		if keep.Answers {
+			t.Answers = append(t.Answers, FactOf(e, data))
+		}
+	case *events.TrialEnded:
+		t.Ended = FactOf(e, data)
+	}
+}
+
+// Revoke cuts the record off at head, the last event that the gate had seen when it revoked the
+// attempt, or nil if it had seen none. The launcher may have written more by then, so later
+// answers are dropped and later events lose their [Record.Position].
+func (r *Record) Revoke(head *events.Ref) {
+	last := -1
+	if head != nil {
+		last = r.positions[head.Hash].Index
+	}
+	r.revoked = true
+	maps.DeleteFunc(r.positions, func(_ string, at Position) bool { return at.Index > last })
+	for i := range r.Trials {
+		r.Trials[i].Answers = slices.DeleteFunc(r.Trials[i].Answers, func(a Fact[events.ItemAnswered]) bool {
+			_, kept := r.Position(a.Ref)
+			return !kept
+		})
+	}
+}
+
+// Position finds one of the launcher's events, and reports whether the record has it.
+func (r *Record) Position(event events.Ref) (Position, bool) {
+	at, found := r.positions[event.Hash]
+	return at, found
+}
+
+// DropPositions frees the memory behind [Record.Position], which grows with every event. It does nothing while the
+// launcher can still add to the record.
+func (r *Record) DropPositions() {
+	if r.revoked || r.Ended.Known() {
+		r.positions = nil
+	}
+}
+
+// Asking returns the trial that has questions, or nil.
+func (r *Record) Asking() *Trial {
+	for i := range r.Trials {
+		if r.Trials[i].Questions != nil {
+			return &r.Trials[i]
+		}
+	}
+	return nil
+}
+
+// Side returns the trial on that side, or nil.
+func (r *Record) Side(side events.Side) *Trial {
+	for i := range r.Trials {
+		if r.Trials[i].Side == side {
+			return &r.Trials[i]
+		}
+	}
+	return nil
+}
