@@ -82,8 +82,6 @@ func Replay(w io.Writer, r *replay.Result) error {
 	for _, gap := range r.Replay.RunsOut {
 		p.prose("- ", Word(gap))
 	}
-	if r.Best.Recipe != nil {
-		p.line("\n%s\n  %s", bold.Render(r.RecipeTitle()+":"), wording.Printable(*r.Best.Recipe))
-	}
+	p.recipe(&r.Session)
 	return p.flush(w)
 }

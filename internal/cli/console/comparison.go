@@ -15,7 +15,7 @@ import (
 func Comparison(w io.Writer, c *evaluation.Comparison) error {
 	p := newPage(w)
 	var rows [][]string
-	for i, run := range []*evaluation.Header{&c.A, c.B} {
+	for i, run := range []*evaluation.RunSummary{&c.A, c.B} {
 		if run == nil {
 			continue
 		}
@@ -55,16 +55,15 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 	return p.flush(w)
 }
 
-func origin(run *evaluation.Header) string {
+var warningOf = map[string]string{"imported": "imported, no evidence", "simulated": "SIMULATED"}
+
+func origin(run *evaluation.RunSummary) string {
 	parts := []string{run.Model + " on " + run.Runtime}
 	if run.Session != nil {
 		parts = append(parts, *run.Session)
 	}
-	if run.Imported {
-		parts = append(parts, "imported, no evidence")
-	}
-	if run.Simulated {
-		parts = append(parts, "SIMULATED")
+	for _, label := range run.Labels() {
+		parts = append(parts, warningOf[label])
 	}
 	return Word(strings.Join(parts, ", "))
 }

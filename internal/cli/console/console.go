@@ -122,13 +122,6 @@ func columns(align string, rows [][]string) []string {
 	return lines
 }
 
-// Table prints rows under a header. A letter of align per column says l or r.
-func Table(w io.Writer, align string, header []string, rows [][]string) error {
-	p := newPage(w)
-	p.table("", align, header, rows)
-	return p.flush(w)
-}
-
 func (p *page) table(indent, align string, header []string, rows [][]string) {
 	for i, line := range columns(align, append([][]string{header}, rows...)) {
 		if i == 0 {

@@ -16,11 +16,8 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// evaluation prints a session that measured no load: one that only evaluates, or an import.
+// evaluation prints the baseline's scorecard and where its answers came from, if the session has any.
 func (p *page) evaluation(s *summary.Session) {
-	if s.Imported != nil {
-		p.imported(s)
-	}
 	card, e := s.Baseline.Accuracy, s.Evaluation
 	if card == nil || e == nil {
 		return

@@ -9,12 +9,12 @@ import (
 )
 
 // imported prints where an import came from, and any speeds and verdicts that it holds.
-func (p *page) imported(s *summary.Session) {
+func (p *page) imported(s *summary.Session, source *summary.Imported) {
 	claim := "These figures are the source's own, and carry no evidence that Gainsay can verify."
-	if s.Imported.Rescored {
+	if source.Rescored {
 		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."
 	}
-	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(s.Imported.Path), Word(s.Imported.Kind), claim)
+	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(source.Path), Word(source.Kind), claim)
 	if v := s.Validation; v.GainPct != nil {
 		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", wording.Gain(v.GainPct), known(v.GradedOn))))
 	}

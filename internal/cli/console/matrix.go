@@ -7,6 +7,7 @@ import (
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/summary"
 )
 
 // Matrix has a table for each task and data.
@@ -46,8 +47,7 @@ type MatrixCell struct {
 	Truncated *int `json:"truncated"`
 	Errored   *int `json:"errored"`
 	Missing   *int `json:"missing"`
-	Imported  bool `json:"imported"`
-	Simulated bool `json:"simulated"`
+	summary.FigureSource
 	// Withdrawn is the reason.
 	Withdrawn *string `json:"withdrawn"`
 }
@@ -149,7 +149,7 @@ func (r MatrixRow) best() float64 {
 }
 
 func cellOf(r *evaluation.Run) *MatrixCell {
-	c := &MatrixCell{Name: r.Name, Session: r.Session, Imported: r.Imported, Simulated: r.Simulated, Withdrawn: r.Withdrawn}
+	c := &MatrixCell{Name: r.Name, Session: r.Session, FigureSource: r.FigureSource, Withdrawn: r.Withdrawn}
 	if card := r.Scorecard; r.Withdrawn == nil {
 		c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered
 		if r.Itemised {

@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-const legend = "A score counts every unanswered item as a failure. — is unmeasured or withdrawn, never zero. " +
+const matrixLegend = "A score counts every unanswered item as a failure. — is unmeasured or withdrawn, never zero. " +
 	"An imported figure carries no evidence. Whether two cells really differ is for gainsay compare to say."
 
 // Title names the table.
@@ -48,23 +48,17 @@ func (c *MatrixCell) Remark() string {
 	case c.Withdrawn != nil:
 		return "withdrawn: " + *c.Withdrawn
 	}
-	parts := []string{counted(c.Empty, "empty"), counted(c.Truncated, "truncated")}
+	parts := []string{countOrUnknown(c.Empty, "empty"), countOrUnknown(c.Truncated, "truncated")}
 	if c.Errored != nil && *c.Errored > 0 {
-		parts = append(parts, counted(c.Errored, "errored"))
+		parts = append(parts, countOrUnknown(c.Errored, "errored"))
 	}
 	if c.Missing != nil && *c.Missing > 0 {
-		parts = append(parts, counted(c.Missing, "missing"))
+		parts = append(parts, countOrUnknown(c.Missing, "missing"))
 	}
-	if c.Imported {
-		parts = append(parts, "imported")
-	}
-	if c.Simulated {
-		parts = append(parts, "simulated")
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(append(parts, c.Labels()...), ", ")
 }
 
-func counted(n *int, what string) string {
+func countOrUnknown(n *int, what string) string {
 	if n == nil {
 		return "? " + what
 	}
@@ -93,53 +87,52 @@ func (t *MatrixTable) grid(escape func(string) string) (header []string, rows []
 
 // Text writes the matrix for a terminal.
 func (m *Matrix) Text(w io.Writer) error {
+	p := newPage(w)
 	for _, t := range m.Tables {
 		header, rows := t.grid(Word)
-		fmt.Fprintf(w, "%s\n\n", Word(t.Title()))
-		if err := Table(w, strings.Repeat("l", len(header)), header, rows); err != nil {
-			return err
-		}
+		p.line("%s\n", Word(t.Title()))
+		p.table("", strings.Repeat("l", len(header)), header, rows)
 		for _, note := range t.Notes {
-			fmt.Fprintf(w, "note: %s\n", Word(note))
+			p.line("note: %s", Word(note))
 		}
-		fmt.Fprintln(w)
+		p.line("")
 	}
-	_, err := fmt.Fprintln(w, strings.ReplaceAll(legend, "zero. ", "zero.\n"))
-	return err
+	p.line("%s", strings.ReplaceAll(matrixLegend, "zero. ", "zero.\n"))
+	return p.flush(w)
 }
 
-var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
+var markdownEscapes = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
 
-func plain(text string) string { return markup.Replace(Word(text)) }
+func escapeMarkdown(text string) string { return markdownEscapes.Replace(Word(text)) }
 
 // Markdown writes the matrix as GitHub's Markdown.
 func (m *Matrix) Markdown(w io.Writer) error {
 	var b bytes.Buffer
 	for _, t := range m.Tables {
-		header, rows := t.grid(plain)
-		fmt.Fprintf(&b, "## %s\n\n| %s |\n|%s\n", plain(t.Title()), strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+		header, rows := t.grid(escapeMarkdown)
+		fmt.Fprintf(&b, "## %s\n\n| %s |\n|%s\n", escapeMarkdown(t.Title()), strings.Join(header, " | "), strings.Repeat("---|", len(header)))
 		for _, row := range rows {
 			fmt.Fprintf(&b, "| %s |\n", strings.Join(row, " | "))
 		}
 		for _, note := range t.Notes {
-			fmt.Fprintf(&b, "\n%s\n", plain(note))
+			fmt.Fprintf(&b, "\n%s\n", escapeMarkdown(note))
 		}
 		b.WriteString("\n")
 	}
-	b.WriteString(legend + "\n")
+	b.WriteString(matrixLegend + "\n")
 	_, err := b.WriteTo(w)
 	return err
 }
 
 //go:embed matrix.html
-var pageSource string
+var matrixHTML string
 
-var matrixPage = template.Must(template.New("matrix").Parse(pageSource))
+var matrixPage = template.Must(template.New("matrix").Parse(matrixHTML))
 
 // HTML writes the matrix as one page that loads nothing else.
 func (m *Matrix) HTML(w io.Writer) error {
 	return matrixPage.Execute(w, struct {
 		*Matrix
 		Legend string
-	}{m, legend})
+	}{m, matrixLegend})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func run(model, runtime, data string, score float64) *evaluation.Run {
-	return &evaluation.Run{Items: 10, Data: data, Header: evaluation.Header{
+	return &evaluation.Run{Items: 10, Data: data, RunSummary: evaluation.RunSummary{
 		Name: "run", Model: model, Runtime: runtime, Task: "qa", Itemised: true,
 		Scorecard: events.Scorecard{Items: 10, Empty: 2, Truncated: 1, Score: &score, Complete: true},
 	}}

@@ -16,37 +16,51 @@ import (
 	"gainsay/projections/grading"
 )
 
-// Session prints the answer first, then each verdict with its reason, and last the launch line.
+// Session prints the result first, then each verdict with its reason, and last the launch line.
 func Session(w io.Writer, view *summary.View) error {
-	s, plan := view.Session(), view.State.Plan()
-	p := newPage(w)
+	p, s := newPage(w), view.Session()
+	switch source := s.Imported; {
+	case source != nil:
+		p.heading(s)
+		p.imported(s, source)
+		p.evaluation(s)
+		p.notes(s)
+	case view.State.Plan().Workload == nil:
+		p.heading(s, s.Effort())
+		p.evaluation(s)
+		p.notes(s)
+	default:
+		p.heading(s, s.Effort())
+		if view.State.Baseline.Known() {
+			p.headline(view, s)
+			p.verdicts(s)
+			p.sweep(s.Sweep)
+		}
+		p.notes(s)
+		p.recipe(s)
+	}
+	return p.flush(w)
+}
+
+// heading prints the session's name, and its status followed by any remarks.
+func (p *page) heading(s *summary.Session, remarks ...string) {
 	status := string(s.Status)
 	if s.StopReason != nil {
 		status += " (" + *s.StopReason + ")"
 	}
 	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
-	if s.Imported == nil {
-		status += ", " + s.Effort()
-	}
-	p.line("%s", Word(status))
+	p.line("%s", Word(strings.Join(append([]string{status}, remarks...), ", ")))
 	p.warnIf(s.Simulated, simulatedWarning)
 	if s.Detail != nil {
 		p.line("")
 		p.prose("", wording.Printable(*s.Detail))
 	}
-	if plan.Workload == nil {
-		p.evaluation(s)
-	} else if view.State.Baseline.Known() {
-		p.headline(view, s)
-		p.verdicts(s)
-		p.sweep(s.Sweep)
+}
+
+func (p *page) recipe(s *summary.Session) {
+	if s.Best.Recipe != nil {
+		p.line("\n%s\n  %s", bold.Render(s.RecipeTitle()+":"), wording.Printable(*s.Best.Recipe))
 	}
-	p.notes(s)
-	if s.Best.Recipe != nil && plan.Workload != nil {
-		p.line("\n%s", bold.Render(s.RecipeTitle()+":"))
-		p.line("  %s", wording.Printable(*s.Best.Recipe))
-	}
-	return p.flush(w)
 }
 
 func (p *page) headline(view *summary.View, s *summary.Session) {
@@ -218,17 +232,12 @@ func (p *page) notes(s *summary.Session) {
 func Sessions(w io.Writer, all []summary.Listing) error {
 	var rows [][]string
 	for _, l := range all {
-		label := ""
-		if l.Simulated {
-			label = "simulated"
-		}
-		if l.Imported {
-			label = "imported"
-		}
 		rows = append(rows, []string{
 			l.Session, Word(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
-			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), wording.Gain(l.GainPct), wording.Share(l.Score), label,
+			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), wording.Gain(l.GainPct), wording.Share(l.Score), strings.Join(l.Labels(), ", "),
 		})
 	}
-	return Table(w, "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)
+	p := newPage(w)
+	p.table("", "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)
+	return p.flush(w)
 }

@@ -17,6 +17,7 @@ import (
 	"gainsay/internal/base/buildinfo"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/session/summary"
+	axes "gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
 
@@ -29,7 +30,9 @@ type exporter struct {
 	// stack and best are the session's, but in regression mode, which adopts nothing.
 	stack []string
 	best  events.Launch
-	err   error
+	// minGainPct is nil when the rules behind the verdicts are unknown.
+	minGainPct *float64
+	err        error
 }
 
 // Write writes a session's breakdown. Launches are taken as the log has them, so secrets stay references.
@@ -103,6 +106,7 @@ func (x *exporter) describe() {
 
 func (x *exporter) describeLaunch() {
 	c, w, launch := &x.Metadata.TaskConfig, x.plan.Workload, x.plan.Server.Baseline
+	x.minGainPct = new(axes.Resolve(x.plan.Grading, nil, nil).MinGainPct)
 	c.FrameworkName = launch.Engine
 	c.Conc = &w.Concurrency
 	c.LaunchServerArgs = line(words(launch))

@@ -72,9 +72,7 @@ func (x *exporter) addAttempts() {
 		return
 	}
 	var ext agentExt
-	if x.doc.Imported == nil {
-		ext.Policy.KeepThresholdPct = new(axes.Resolve(x.plan.Grading, nil, nil).MinGainPct)
-	}
+	ext.Policy.KeepThresholdPct = x.minGainPct
 	anchor := x.plan.Server.Baseline
 	for i, v := range x.doc.Verdicts {
 		a := variantEntry{

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/events"
 	"gainsay/internal/accuracy/humaneval"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
@@ -29,12 +28,7 @@ func writeEvalPlus(ctx context.Context, j Export) error {
 		return err
 	}
 	problems := func() (*humaneval.Set, error) {
-		var data *events.Blob
-		if im := j.View.State.Imported.Data; im != nil {
-			data = im.Evaluation.Data
-		} else {
-			data = j.View.State.Plan().Accuracy.Data
-		}
+		data := j.View.Session().Evaluation.DataBlob
 		if data == nil {
 			return nil, errors.Newf("%s does not hold its problems, so no code can be taken from its replies", run.Name)
 		}

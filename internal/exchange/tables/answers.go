@@ -39,8 +39,8 @@ type answerRow struct {
 func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add func(*answerRow) error) error {
 	s := &view.State
 	blank := answerRow{Session: s.Session, Status: new(string(events.Missing)), Simulated: s.Simulated, Withdrawn: s.Withdrawn.Known()}
-	if im := s.Imported.Data; im != nil && im.Evaluation != nil {
-		return importedAnswers(ctx, log, view, blank, add)
+	if e := view.Session().Evaluation; e != nil && e.AnswersBlob != nil {
+		return blobAnswers(ctx, log, view, blank, add)
 	}
 	for _, key := range view.Answers.Keys() {
 		blank.Variant, blank.Sitting = nil, key.Sitting
@@ -83,7 +83,8 @@ func (row *answerRow) fill(tries []events.Reply, grade *events.Grade) {
 	}
 }
 
-func importedAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row answerRow, add func(*answerRow) error) error {
+// blobAnswers adds the rows of answers that were stored as one blob, which has no tries, attempts or events.
+func blobAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row answerRow, add func(*answerRow) error) error {
 	run, err := evaluation.Load(ctx, log, view, "")
 	if err != nil {
 		return err

@@ -36,14 +36,14 @@ func hashes(files []events.SourceFile) (all []string) {
 	return all
 }
 
-// telling is how many equal replies show that a partial run is a copy. A few can agree by chance.
-const telling = 20
+// minEqualReplies is how many equal replies show that a partial run is a copy. A few can agree by chance.
+const minEqualReplies = 20
 
 // sameReplies also finds a copy that has lost some of its files or answers, or has been graded again.
 func sameReplies(a, b *Run) bool {
 	sameGrader := !a.GradedHere && !b.GradedHere && a.Scoring == b.Scoring
 	shared := 0
-	for x, y := range Pairs(a, b) {
+	for x, y := range pairedAnswers(a, b) {
 		if x.Status == events.Missing || y.Status == events.Missing {
 			continue
 		}
@@ -58,11 +58,11 @@ func sameReplies(a, b *Run) bool {
 			shared++
 		}
 	}
-	return shared > 0 && (a.Scorecard.Complete && b.Scorecard.Complete || shared >= telling)
+	return shared > 0 && (a.Scorecard.Complete && b.Scorecard.Complete || shared >= minEqualReplies)
 }
 
-// Pairs yields each item's first answer in both runs, in a's order. Items that only one run names are left out.
-func Pairs(a, b *Run) iter.Seq2[*events.GradedAnswer, *events.GradedAnswer] {
+// pairedAnswers yields each item's first answer in both runs, in a's order. Items that only one run names are left out.
+func pairedAnswers(a, b *Run) iter.Seq2[*events.GradedAnswer, *events.GradedAnswer] {
 	return func(yield func(x, y *events.GradedAnswer) bool) {
 		inB := map[string]*events.GradedAnswer{}
 		for i := range min(b.Items, len(b.Answers)) {
@@ -81,7 +81,7 @@ func Pairs(a, b *Run) iter.Seq2[*events.GradedAnswer, *events.GradedAnswer] {
 // be shown to share their items differ, unless one has only totals to go by.
 func DifferentData(a, b *Run) string {
 	var named, paired, rows, prompts int
-	for x, y := range Pairs(a, b) {
+	for x, y := range pairedAnswers(a, b) {
 		paired++
 		switch {
 		case x.ItemSHA256 != nil && y.ItemSHA256 != nil:

@@ -29,11 +29,11 @@ type Comparison struct {
 	// Answered leaves out the items that either side left empty, truncated or errored.
 	Answered Table `json:"answered"`
 	// Complete is false when either side has missing answers. Unpaired counts the items left out for that.
-	Complete bool   `json:"complete"`
-	Unpaired int    `json:"unpaired"`
-	A        Header `json:"a"`
+	Complete bool       `json:"complete"`
+	Unpaired int        `json:"unpaired"`
+	A        RunSummary `json:"a"`
 	// B is null when A is held against a stated score, which pairs no item.
-	B *Header `json:"b"`
+	B *RunSummary `json:"b"`
 	// Reference is null when B was measured.
 	Reference *summary.Reference `json:"reference"`
 	// Flipped lists the items that only one side passed.
@@ -52,12 +52,12 @@ type Flip struct {
 
 // Pair compares two runs. A stated baseline score, which may be nil, gives way to them.
 func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
-	if err := refusal(a, b); err != nil {
+	if err := checkComparable(a, b); err != nil {
 		return nil, err
 	}
 	c := newComparison(a)
-	c.B = &b.Header
-	for x, y := range Pairs(a, b) {
+	c.B = &b.RunSummary
+	for x, y := range pairedAnswers(a, b) {
 		if x.Status != events.Missing && y.Status != events.Missing {
 			c.add(x.ItemID, x.Status, y.Status)
 		}
@@ -69,7 +69,7 @@ func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	c.Answered.test()
 	c.Unpaired = a.Items - c.Items
 	c.Complete = a.Scorecard.Complete && b.Scorecard.Complete
-	c.qualify(a, b)
+	c.noteDifferences(a, b)
 	if baselineScore != nil {
 		c.notef("--baseline-score is ignored, because a reference was measured.")
 	}
@@ -78,32 +78,32 @@ func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 
 // Compare compares a run with a stated score, for where no reference was measured.
 func Compare(a *Run, baselineScore float64) (*Comparison, error) {
-	if err := usable(a); err != nil {
+	if err := refuseWithdrawn(a); err != nil {
 		return nil, err
 	}
 	c := newComparison(a)
 	c.Complete = a.Scorecard.Complete
-	c.Reference = summary.Hold(a.Scorecard, a.Repeats, baselineScore)
+	c.Reference = summary.AgainstStatedScore(a.Scorecard, a.Repeats, baselineScore)
 	return c, nil
 }
 
 func newComparison(a *Run) *Comparison {
-	return &Comparison{A: a.Header, Flipped: []Flip{}, EmptyBothItems: []string{}, Notes: []string{}}
+	return &Comparison{A: a.RunSummary, Flipped: []Flip{}, EmptyBothItems: []string{}, Notes: []string{}}
 }
 
-func usable(r *Run) error {
+func refuseWithdrawn(r *Run) error {
 	if r.Withdrawn != nil {
 		return badinput.Errorf("evaluate it again; 'gainsay show' still prints it", "%s is withdrawn: %q", r.Name, *r.Withdrawn)
 	}
 	return nil
 }
 
-func refusal(a, b *Run) error {
+func checkComparable(a, b *Run) error {
 	if how := SameEvidence(a, b); how != "" {
 		return badinput.Errorf("name two different runs", "%s and %s are one run, the same evidence twice: %s", a.Name, b.Name, how)
 	}
 	for _, r := range []*Run{a, b} {
-		if err := usable(r); err != nil {
+		if err := refuseWithdrawn(r); err != nil {
 			return err
 		}
 		if r.Answers == nil {
@@ -156,8 +156,8 @@ func (t *Table) test() {
 	}
 }
 
-// qualify notes whatever besides the model and runtime could explain a difference.
-func (c *Comparison) qualify(a, b *Run) {
+// noteDifferences notes whatever besides the model and runtime could explain a difference.
+func (c *Comparison) noteDifferences(a, b *Run) {
 	if (c.OnlyA-c.OnlyB)*(c.Answered.OnlyA-c.Answered.OnlyB) < 0 {
 		c.notef("The leader changes with the treatment of unanswered items.")
 	}

@@ -23,11 +23,11 @@ type DryRun struct {
 	MaxTokens int                        `json:"max_tokens"`
 	ExtraBody map[string]json.RawMessage `json:"extra_body"`
 	// Requests has an entry for each item, however often it would be asked.
-	Requests []Request `json:"requests"`
+	Requests []DryQuestion `json:"requests"`
 }
 
-// Request is one item's question.
-type Request struct {
+// DryQuestion is one item's question.
+type DryQuestion struct {
 	ItemID string `json:"item_id"`
 	// Form is chat, completion or likelihood.
 	Form          string   `json:"form"`
@@ -61,7 +61,7 @@ func Dry(plan *events.Plan, data []byte) (*DryRun, error) {
 	}
 	for item := range t.Len() {
 		q := t.Question(item)
-		dry.Requests = append(dry.Requests, Request{t.ID(item), formNames[q.Form], q.Prompt, q.Stop, q.Continuations, nil})
+		dry.Requests = append(dry.Requests, DryQuestion{t.ID(item), formNames[q.Form], q.Prompt, q.Stop, q.Continuations, nil})
 	}
 	if plan.Server.Baseline.Engine == engine.Colibri {
 		err = dry.addScoreLines(plan, t)

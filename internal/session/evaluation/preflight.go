@@ -16,8 +16,8 @@ import (
 	"gainsay/internal/load/openai"
 )
 
-// probePatience bounds the two requests that test a server.
-const probePatience = 20 * time.Second
+// probeTimeout bounds the two requests that test a server.
+const probeTimeout = 20 * time.Second
 
 // Preflight refuses, before a session is made for it, an evaluation that could never get an answer.
 func Preflight(ctx context.Context, plan *events.Plan) error {
@@ -56,7 +56,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 		}
 		target.APIKey = strings.TrimSpace(key)
 	}
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	models, unlisted := target.Models(ctx)
 	if server.Model != nil {

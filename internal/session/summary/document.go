@@ -116,24 +116,6 @@ type Validation struct {
 	Notes []string `json:"notes"`
 }
 
-// Listing is one row of the list of sessions.
-type Listing struct {
-	Session   string               `json:"session"`
-	Name      string               `json:"name"`
-	Status    events.SessionStatus `json:"status"`
-	StartedAt time.Time            `json:"started_at"`
-	Simulated bool                 `json:"simulated"`
-	Imported  bool                 `json:"imported"`
-	// Objective is null for a session that only evaluates.
-	Objective *string `json:"objective"`
-	// Verdicts leaves out the search's probes.
-	Verdicts int      `json:"verdicts"`
-	Kept     int      `json:"kept"`
-	GainPct  *float64 `json:"gain_pct"`
-	// Score is the baseline's.
-	Score *float64 `json:"score"`
-}
-
 // Count returns how many verdicts have that outcome.
 func (s *Session) Count(outcome events.Outcome) int {
 	n := 0
@@ -151,21 +133,6 @@ func (s *Session) Charged() time.Duration { return time.Duration(s.ChargedS * fl
 // Unconfirmed reports whether the recipe holds changes whose combined gain no validation has shown.
 func (s *Session) Unconfirmed() bool {
 	return len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed
-}
-
-// Listing returns the session's row in a list.
-func (s *Session) Listing() Listing {
-	l := Listing{
-		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, Simulated: s.Simulated, Imported: s.Imported != nil,
-		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
-	}
-	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
-		l.Objective = &s.Grading.Objective
-	}
-	if s.Baseline.Accuracy != nil {
-		l.Score = s.Baseline.Accuracy.Score
-	}
-	return l
 }
 
 // Regression is the answer of a session in regression mode.

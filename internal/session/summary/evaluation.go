@@ -28,6 +28,14 @@ type Evaluation struct {
 	Reported   []events.ReportedScore `json:"reported"`
 	Reference  *Reference             `json:"reference"`
 	Provenance Provenance             `json:"provenance"`
+
+	// GradedHere is false when the grades are another tool's.
+	GradedHere bool `json:"-"`
+	// AnswersBlob holds the graded answers when they are not events, and DataBlob the task's items. Either may be nil.
+	AnswersBlob *events.Blob `json:"-"`
+	DataBlob    *events.Blob `json:"-"`
+	// Files are those that the answers were read from, if any.
+	Files []events.SourceFile `json:"-"`
 }
 
 // Reference holds a score against one that was stated and not measured.
@@ -60,8 +68,8 @@ type Provenance struct {
 	ServerStderr []events.Blob `json:"server_stderr"`
 }
 
-// Hold compares a scorecard with a stated score.
-func Hold(card events.Scorecard, repeats int, baselineScore float64) *Reference {
+// AgainstStatedScore compares a scorecard with a stated score.
+func AgainstStatedScore(card events.Scorecard, repeats int, baselineScore float64) *Reference {
 	r := &Reference{BaselineScore: baselineScore}
 	if card.Score == nil {
 		return r
@@ -108,7 +116,7 @@ func (v *View) evaluation() (_ *Evaluation, note string) {
 	}
 	e := &Evaluation{
 		Scoring: cmp.Or(spec.Metric, spec.Extract), Marks: sitting.Marks(), PassAt: sitting.PassAt(),
-		Itemised: true, Ungraded: len(sitting.Ungraded()), Reported: []events.ReportedScore{},
+		Itemised: true, Ungraded: len(sitting.Ungraded()), Reported: []events.ReportedScore{}, GradedHere: true, DataBlob: spec.Data,
 	}
 	e.Provenance, note = v.provenance()
 	described := cmp.Or(v.State.Described.Data, &events.EvaluationDescribed{})
@@ -118,7 +126,7 @@ func (v *View) evaluation() (_ *Evaluation, note string) {
 		e.Provenance.Model.Name = *described.Model
 	}
 	if described.BaselineScore != nil {
-		e.Reference = Hold(sitting.Sheet().Card(), spec.Repeats, *described.BaselineScore)
+		e.Reference = AgainstStatedScore(sitting.Sheet().Card(), spec.Repeats, *described.BaselineScore)
 	}
 	return e, note
 }

@@ -8,7 +8,7 @@ import (
 	"gainsay/internal/base/ptr"
 )
 
-// Imported marks a session whose figures another tool measured.
+// Imported says where the figures of a session came from, when another tool measured them.
 type Imported struct {
 	events.Source
 	// Evidence is always false: the log holds no request or launch behind these figures.
@@ -34,41 +34,40 @@ func (g Grading) MarshalJSON() ([]byte, error) {
 	}{recorded(g.BenchmarkMode), recorded(g.Objective), g.TputGuard})
 }
 
-// fillImported puts an import's figures where a session's own would be.
-func (v *View) fillImported(doc *Session, im *events.SessionImported) {
-	doc.Imported = &Imported{Source: im.Source, Model: im.Model, Runtime: im.Runtime}
+// OfImport puts another tool's figures where a measured session has its own, so that readers need
+// not tell the two apart. event is the id of the import's event, which every verdict cites.
+// The session's id, time and status are left for [View.Session] to fill in.
+func OfImport(im *events.SessionImported, event string) *Session {
 	g := im.Grading
-	doc.Grading = Grading{ptr.Value(g.BenchmarkMode), ptr.Value(g.Objective), Guard{ptr.Value(g.GuardEnabled), g.NoisePct}}
-	doc.Baseline, doc.Sweep = Baseline{Argv: im.Argv, Metrics: im.Metrics}, im.Sweep
+	doc := &Session{
+		Name: im.Name, Mode: events.ModeTune, Simulated: im.Simulated,
+		Imported: &Imported{Source: im.Source, Model: im.Model, Runtime: im.Runtime},
+		Grading:  Grading{ptr.Value(g.BenchmarkMode), ptr.Value(g.Objective), Guard{ptr.Value(g.GuardEnabled), g.NoisePct}},
+		Baseline: Baseline{Argv: im.Argv, Metrics: im.Metrics}, Sweep: im.Sweep,
+		Best:     Best{Env: map[string]string{}, Unset: []string{}, Stack: append([]string{}, im.Stack...)},
+		Verdicts: []Verdict{}, Pending: []string{}, Notes: []events.NoteRecorded{},
+	}
 	for _, verdict := range im.Verdicts {
-		row := Verdict{ID: v.State.Imported.Ref.ID, Origin: events.FromImport, VerdictReached: verdict}
-		if verdict.Launch != nil {
-			row.Argv = verdict.Launch.Argv
-		}
-		doc.Verdicts = append(doc.Verdicts, row)
+		doc.Verdicts = append(doc.Verdicts, Verdict{ID: event, Argv: ptr.Value(verdict.Launch).Argv, Origin: events.FromImport, VerdictReached: verdict})
 	}
-	doc.Best.Stack = append(doc.Best.Stack, im.Stack...)
-	if im.Best != nil {
-		doc.Best.Argv = im.Best.Argv
-		maps.Copy(doc.Best.Env, im.Best.Env)
-	}
-	if val := im.Validation; val != nil {
-		doc.Validation = Validation{Comparison: val.Comparison, BaselineMetrics: val.BaselineMetrics, Notes: append([]string{}, val.Notes...)}
-	}
+	best, validation := ptr.Value(im.Best), ptr.Value(im.Validation)
+	doc.Best.Argv = best.Argv
+	maps.Copy(doc.Best.Env, best.Env)
+	doc.Validation = Validation{Comparison: validation.Comparison, BaselineMetrics: validation.BaselineMetrics, Notes: append([]string{}, validation.Notes...)}
 	for _, text := range im.Notes {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "import", Text: text})
 	}
-	e := im.Evaluation
-	if e == nil {
-		return
+	if e := im.Evaluation; e != nil {
+		doc.Imported.Rescored, doc.Baseline.Accuracy = e.Rescored, &e.Scorecard
+		doc.Task = &Task{Name: e.Task, Items: e.Items, Repeats: e.Repeats}
+		doc.Evaluation = &Evaluation{
+			Scoring: e.Scoring, Marks: e.Marks, PassAt: e.PassAt, Itemised: e.Answers != nil, Reported: append([]events.ReportedScore{}, e.Reported...),
+			GradedHere: e.Rescored, AnswersBlob: e.Answers, DataBlob: e.Data, Files: im.Source.Files,
+			Provenance: Provenance{
+				ServerCommand: im.Argv, Runtime: im.Runtime, GainsayVersion: im.Version, GainsayCommit: im.Commit,
+				Model: im.Model, DataHash: e.DataHash, MaxTokens: e.MaxTokens, Host: im.Host, ServerStderr: []events.Blob{},
+			},
+		}
 	}
-	doc.Imported.Rescored, doc.Baseline.Accuracy = e.Rescored, &e.Scorecard
-	doc.Task = &Task{Name: e.Task, Items: e.Items, Repeats: e.Repeats}
-	doc.Evaluation = &Evaluation{
-		Scoring: e.Scoring, Marks: e.Marks, PassAt: e.PassAt, Itemised: e.Answers != nil, Reported: append([]events.ReportedScore{}, e.Reported...),
-		Provenance: Provenance{
-			ServerCommand: im.Argv, Runtime: im.Runtime, GainsayVersion: im.Version, GainsayCommit: im.Commit,
-			Model: im.Model, DataHash: e.DataHash, MaxTokens: e.MaxTokens, Host: im.Host, ServerStderr: []events.Blob{},
-		},
-	}
+	return doc
 }

@@ -38,14 +38,14 @@ func (v *View) Apply(e *events.Event) error {
 
 // Session returns the document. The session must have started.
 func (v *View) Session() *Session {
-	s, plan := &v.State, v.State.Plan()
-	doc := &Session{
-		Session: s.Session, Name: plan.Name, Status: s.Status(), Mode: plan.Grading.Mode, StartedAt: s.Started.Time,
-		ChargedS: s.Charged.Seconds(), Launches: s.Launches, Simulated: s.Simulated,
-		Grading: GradingOf(v.Grading.Asked), Task: TaskOf(plan.Accuracy),
-		Baseline: v.baseline(), Verdicts: []Verdict{}, Best: v.best(), Sweep: s.Sweep.Data, Pending: []string{},
-		Notes: []events.NoteRecorded{},
+	s := &v.State
+	var doc *Session
+	if im := s.Imported; im.Known() {
+		doc = OfImport(im.Data, im.Ref.ID)
+	} else {
+		doc = v.measured()
 	}
+	doc.Session, doc.Status, doc.StartedAt = s.Session, s.Status(), s.Started.Time
 	if ended := s.Ended.Data; ended != nil {
 		doc.StopReason = &ended.StopReason
 		if ended.Detail != "" {
@@ -54,6 +54,18 @@ func (v *View) Session() *Session {
 	}
 	if withdrawn := s.Withdrawn.Data; withdrawn != nil {
 		doc.Detail = &withdrawn.Reason
+	}
+	return doc
+}
+
+// measured is the document of a session that Gainsay ran.
+func (v *View) measured() *Session {
+	s, plan := &v.State, v.State.Plan()
+	doc := &Session{
+		Name: plan.Name, Mode: plan.Grading.Mode, ChargedS: s.Charged.Seconds(), Launches: s.Launches, Simulated: s.Simulated,
+		Grading: GradingOf(v.Grading.Asked), Task: TaskOf(plan.Accuracy),
+		Baseline: v.baseline(), Verdicts: []Verdict{}, Best: v.best(), Sweep: s.Sweep.Data, Pending: []string{},
+		Notes: []events.NoteRecorded{},
 	}
 	measured := 0
 	for _, verdict := range s.Verdicts {
@@ -83,9 +95,6 @@ func (v *View) Session() *Session {
 	var mixed string
 	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "model_changed", Text: mixed})
-	}
-	if s.Imported.Known() {
-		v.fillImported(doc, s.Imported.Data)
 	}
 	return doc
 }

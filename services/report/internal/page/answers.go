@@ -31,9 +31,6 @@ type reply struct {
 }
 
 func (b *builder) sittings() []sittingRow {
-	if card := b.page.Baseline.Accuracy; b.page.Imported != nil && card != nil {
-		return []sittingRow{{Name: "Imported", Link: b.cite(b.State.Started.Ref.ID), Card: *card}}
-	}
 	first := b.Answers.First("")
 	if first == nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 // caveat is something that a reader must know before quoting the answer.
 type caveat struct{ Tone, Title, Text string }
 
-func caveatsOf(view *summary.View, s *summary.Session) []caveat {
+func statusCaveats(view *summary.View, s *summary.Session) []caveat {
 	var all []caveat
 	if s.Status == events.StatusWithdrawn {
 		all = append(all, caveat{bad, "Withdrawn", "Do not use these figures. The reason given: " + *s.Detail})
@@ -21,9 +21,11 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 	if ended := view.State.Ended.Data; ended != nil && ended.Status != events.StatusCompleted {
 		all = append(all, caveat{bad, capital(string(ended.Status)), strings.TrimSpace(ended.Detail + " (" + ended.StopReason + ")")})
 	}
-	if s.Imported != nil {
-		return append(all, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
-	}
+	return all
+}
+
+func measurementCaveats(view *summary.View, s *summary.Session) []caveat {
+	var all []caveat
 	if rerun := view.State.Plan().Rerun; rerun != nil {
 		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",
 			rerun.Session, wording.Gain(rerun.Claim.GainPct), wording.Interval(rerun.Claim.GainIntervalPct))})
@@ -47,7 +49,7 @@ func caveatsOf(view *summary.View, s *summary.Session) []caveat {
 		}
 		all = append(all, caveat{warn, "Accuracy was not checked", text})
 	}
-	for _, n := range view.State.Notes {
+	for _, n := range s.Notes {
 		if n.Code == events.NoteEvalInfrastructure {
 			all = append(all, caveat{warn, "The evaluation may be at fault", n.Text})
 		}

@@ -272,7 +272,7 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 	for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
 		text, quoted := b.quoted.Logs[out.Blob.SHA256]
 		if !quoted {
-			b.page.Omitted.Logs++
+			b.omitted.Logs++
 		}
 		row.Logs = append(row.Logs, logRow{out.Name, text, b.served("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
 	}
@@ -302,7 +302,7 @@ func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 		row.Requests = append(row.Requests, requestOf(r, kept.End, id, b.served("events", key.Attempt, r.Event)))
 	}
 	b.requestRoom -= len(row.Requests)
-	b.page.Omitted.Requests += kept.Requests
-	b.page.Omitted.RequestsShown += len(row.Requests)
+	b.omitted.Requests += kept.Requests
+	b.omitted.RequestsShown += len(row.Requests)
 	return row
 }

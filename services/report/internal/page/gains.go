@@ -71,27 +71,36 @@ func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
 
 func verdictAnchor(i int) string { return fmt.Sprintf("verdict-%d", i+1) }
 
-func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
+// gainRules is what the plot of gains shows of the rules behind the verdicts.
+type gainRules struct {
+	// threshold is the far edge of the band in which a change counts as none.
+	threshold float64
+	caption   string
+	// checksAccuracy says that a KEEP is expected to have had its answers checked.
+	checksAccuracy bool
+}
+
+func rulesOf(view *summary.View) gainRules {
+	asked := view.Grading.Asked
+	if asked.Mode == events.ModeRegression {
+		return gainRules{-asked.MaxLossPct, fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above -%g%%, the left edge of the shaded band.", asked.MaxLossPct), true}
+	}
+	threshold := grading.Resolve(asked, nil, nil).MinGainPct
+	return gainRules{threshold, fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold), true}
+}
+
+func gainsOf(view *summary.View, s *summary.Session, rules gainRules) *gainPlot {
 	if len(s.Tried())+len(view.Undecided(s)) == 0 {
 		return nil
 	}
-	asked := view.Grading.Asked
-	threshold := grading.Resolve(asked, nil, nil).MinGainPct
-	p := &gainPlot{Caption: fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold)}
-	if s.Mode == events.ModeRegression {
-		threshold = -asked.MaxLossPct
-		p.Caption = fmt.Sprintf("Each variant is measured against the baseline. It passes when its whole interval lies above -%g%%, the left edge of the shaded band.", asked.MaxLossPct)
-	}
-	if s.Imported != nil {
-		threshold, p.Caption = 0, "The verdicts and gains are the source’s own."
-	}
+	p := &gainPlot{Caption: rules.caption}
 	var comparisons []events.Comparison
 	for _, v := range s.Tried() {
 		comparisons = append(comparisons, v.Comparison)
 	}
-	scale := gainScale(threshold, comparisons)
+	scale := gainScale(rules.threshold, comparisons)
 	p.Axis = newGainAxis(scale)
-	p.Axis.Band = new(scale.Span(0, threshold))
+	p.Axis.Band = new(scale.Span(0, rules.threshold))
 	for i, v := range s.Verdicts {
 		if v.Origin == events.FromProbe {
 			continue
@@ -106,7 +115,7 @@ func gainsOf(view *summary.View, s *summary.Session) *gainPlot {
 				row.Tone += " screened"
 			}
 		}
-		if v.Outcome == events.Keep && !v.AccuracyChecked && s.Imported == nil {
+		if v.Outcome == events.Keep && !v.AccuracyChecked && rules.checksAccuracy {
 			row.Reason += "; accuracy was not checked"
 		}
 		if v.DegradeReason != nil && v.GradedOn != nil {
@@ -136,7 +145,7 @@ func settingsOf(state *sharedstate.State, name string) string {
 
 // stackOf draws each KEEP as a step on the one before, and then what the validation made of the whole.
 func stackOf(s *summary.Session) *gainPlot {
-	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression || s.Imported != nil {
+	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression {
 		return nil
 	}
 	p := &gainPlot{Caption: "A KEEP’s own gain was selected for being large, so the steps tend to overstate. Quote the validation, which measures the whole recipe again on fresh launches."}

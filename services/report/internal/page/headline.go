@@ -29,8 +29,6 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	}
 	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
-	case s.Imported != nil:
-		a = importedAnswer(s, view.State.Started.Ref.ID)
 	case plan.Workload == nil:
 		a = scoreAnswer(view, s)
 	case !view.State.Baseline.Known() && running:
@@ -53,9 +51,6 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 		a.Figure, a.Of, a.Basis, a.Tone = "Unconfirmed", "the recipe has no validated gain", tally+".", warn
 	default:
 		a.Figure, a.Of, a.Basis = "No change", "the baseline stands", tally+"."
-	}
-	if s.Status == events.StatusWithdrawn {
-		a.Tone = "void"
 	}
 	return a
 }

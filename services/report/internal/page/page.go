@@ -44,6 +44,8 @@ type sessionPage struct {
 	Shown, Total int
 	Last         *events.Event
 
+	// Spent says how many launches the session took, and how long.
+	Spent               string
 	Answer              answer
 	Caveats             []caveat
 	Tiles               []tile
@@ -60,12 +62,13 @@ type sessionPage struct {
 	Misses              []flip
 	Groups, ProbeGroups []decisionRow
 	WhatIf              *whatIf
-	History             history
+	History             *history
 
 	// Links holds the link to each event that a figure cites, by id, and Embedded those events that are on the page.
 	Links    map[string]string
 	Embedded []*events.Event
-	Omitted  omissions
+	// Omitted is nil when the session has no evidence that could be left out.
+	Omitted *omissions
 }
 
 // omissions says how much a page leaves out to stay small.
@@ -77,8 +80,9 @@ type omissions struct {
 // builder turns a dossier into a page.
 type builder struct {
 	*dossier.Dossier
-	quoted *dossier.Excerpts
-	page   *sessionPage
+	quoted  *dossier.Excerpts
+	page    *sessionPage
+	omitted omissions
 	// The room that is left, in bytes of events and in requests.
 	eventRoom, requestRoom int
 }
@@ -103,11 +107,6 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	}
 	b := &builder{Dossier: d, quoted: quoted, page: p, eventRoom: maxEventBytes, requestRoom: maxRequests}
 
-	p.Answer, p.Caveats, p.Tiles, p.Recipe = answerOf(&d.View, s), caveatsOf(&d.View, s), tilesOf(&d.View, s), recipeOf(&d.View, s)
-	p.Gains = gainsOf(&d.View, s)
-	if d.State.Plan().Rerun == nil {
-		p.Stack = stackOf(s)
-	}
 	// What the answer rests on has the first claim on the room for events.
 	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Sweep.Ref} {
 		b.cite(ref.ID)
@@ -115,20 +114,39 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	for _, v := range s.Tried() {
 		b.cite(v.ID)
 	}
-	p.Searched = searchOf(s)
-	p.Facts, p.Remarks = b.facts(), b.remarks()
-	p.Launched, p.Latency = b.launches(), b.latency()
+	p.Caveats, p.Remarks = statusCaveats(&d.View, s), b.remarks()
 	p.SweepLink = cmp.Or(b.cite(d.State.Sweep.Ref.ID), b.cite(d.State.Started.Ref.ID))
 	p.Frontier = frontierOf(s.Sweep, p.SweepLink)
-	p.Groups = b.groups()
-	p.Sittings, p.Misses = b.sittings(), b.flips(quoted.Misses)
-	p.ProbeGroups = b.probeGroups()
-	p.WhatIf, p.History = b.whatIf(query), b.history()
+	if source := s.Imported; source != nil {
+		b.fillImported(source)
+	} else {
+		b.fillMeasured(query)
+	}
+	if s.Status == events.StatusWithdrawn {
+		p.Answer.Tone = "void"
+	}
 	if !p.Served {
 		p.Sections = p.sections()
 	}
 	slices.SortStableFunc(p.Embedded, func(a, b *events.Event) int { return a.Time.Compare(b.Time) })
 	return templates().ExecuteTemplate(w, "session", p)
+}
+
+// fillMeasured adds the sections of a session that Gainsay ran. Those built first are the first to embed their events.
+func (b *builder) fillMeasured(query url.Values) {
+	p, view, s := b.page, &b.View, b.page.Session
+	p.Spent, p.Omitted = s.Effort(), &b.omitted
+	p.Answer, p.Tiles, p.Recipe = answerOf(view, s), tilesOf(view, s), recipeOf(view, s)
+	p.Caveats = append(p.Caveats, measurementCaveats(view, s)...)
+	p.Gains, p.Searched = gainsOf(view, s, rulesOf(view)), searchOf(s)
+	if b.State.Plan().Rerun == nil {
+		p.Stack = stackOf(s)
+	}
+	p.Facts, p.Launched, p.Latency = b.facts(), b.launches(), b.latency()
+	p.Groups = b.groups()
+	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses)
+	p.ProbeGroups = b.probeGroups()
+	p.WhatIf, p.History = b.whatIf(query), new(b.history())
 }
 
 func (p *sessionPage) sections() []fact {
@@ -160,7 +178,7 @@ func (b *builder) cite(id string) string {
 		b.eventRoom -= len(e.Raw)
 		b.page.Embedded, link = append(b.page.Embedded, e), "#event-"+id
 	case e != nil:
-		b.page.Omitted.Events++
+		b.omitted.Events++
 		link = b.served("events", e.Chain.Name, id)
 	}
 	b.page.Links[id] = link

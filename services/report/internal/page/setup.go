@@ -72,15 +72,6 @@ func (b *builder) facts() []fact {
 			}
 		}
 	}
-	if source := b.page.Imported; source != nil {
-		if source.Model != nil {
-			add("Model", source.Model.Name, started)
-		}
-		if source.Runtime != nil {
-			add("Engine", *source.Runtime, started)
-		}
-		add("Source", source.Kind+", "+source.Path, started)
-	}
 	if w := plan.Workload; w != nil {
 		add("Workload", workloadWords(w), started)
 		add("Graded on", summary.MeasureOf(plan.Grading.Objective).Name, started)
@@ -125,31 +116,29 @@ func workloadWords(w *events.Workload) string {
 	return fmt.Sprintf("%s, %d at once", words, w.Concurrency)
 }
 
-// remarks gathers the session's notes and those of its measurements, once each.
-func (b *builder) remarks() []string {
-	var all []string
-	add := func(texts ...string) {
-		for _, text := range texts {
-			if !slices.Contains(all, capital(text)) {
-				all = append(all, capital(text))
-			}
-		}
-	}
+// remarks gathers the session's notes and those of the baseline's first measurement.
+func (b *builder) remarks() (all []string) {
 	for _, n := range b.page.Notes {
 		if n.Code == "plan" || n.Code == "import" {
-			add(n.Text)
+			all = withRemarks(all, n.Text)
 		} else {
-			add(n.Text + " (" + n.Code + ")")
+			all = withRemarks(all, n.Text+" ("+n.Code+")")
 		}
-	}
-	if b.page.Imported != nil {
-		add(b.page.Validation.Notes...)
 	}
 	for _, a := range b.State.OfPurpose(events.ForBaseline) {
 		if t := a.Side(events.Anchor); t != nil && len(t.Measured) > 0 {
-			add(slices.Concat(t.Measured[0].Notes, t.Measured[0].Metrics.Notes)...)
-			break
+			return withRemarks(all, slices.Concat(t.Measured[0].Notes, t.Measured[0].Metrics.Notes)...)
 		}
 	}
 	return all
+}
+
+// withRemarks appends those of the texts that are not in the list yet.
+func withRemarks(list []string, texts ...string) []string {
+	for _, text := range texts {
+		if !slices.Contains(list, capital(text)) {
+			list = append(list, capital(text))
+		}
+	}
+	return list
 }

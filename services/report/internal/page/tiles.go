@@ -23,7 +23,7 @@ func axisOf(view *summary.View) grading.Axis {
 }
 
 func tilesOf(view *summary.View, s *summary.Session) []tile {
-	if s.Baseline.Metrics == nil || s.Imported != nil {
+	if s.Baseline.Metrics == nil {
 		return nil
 	}
 	key, v, baseline := axisOf(view).Metric(), s.Validation, view.State.Baseline.Ref.ID

@@ -1,0 +1,59 @@
+package summary
+
+import (
+	"time"
+
+	"gainsay/events"
+)
+
+// Listing is one row of the list of sessions.
+type Listing struct {
+	Session   string               `json:"session"`
+	Name      string               `json:"name"`
+	Status    events.SessionStatus `json:"status"`
+	StartedAt time.Time            `json:"started_at"`
+	FigureSource
+	// Objective is null for a session that only evaluates.
+	Objective *string `json:"objective"`
+	// Verdicts counts the verdicts, leaving out those on the search's probes.
+	Verdicts int      `json:"verdicts"`
+	Kept     int      `json:"kept"`
+	GainPct  *float64 `json:"gain_pct"`
+	// Score is the baseline's score on the accuracy task.
+	Score *float64 `json:"score"`
+}
+
+// Listing returns the session's row in a list.
+func (s *Session) Listing() Listing {
+	l := Listing{
+		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
+		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
+	}
+	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
+		l.Objective = &s.Grading.Objective
+	}
+	if s.Baseline.Accuracy != nil {
+		l.Score = s.Baseline.Accuracy.Score
+	}
+	return l
+}
+
+// FigureSource marks figures that Gainsay did not measure on a real server. Every row that shows such figures carries it.
+type FigureSource struct {
+	Simulated bool `json:"simulated"`
+	Imported  bool `json:"imported"`
+}
+
+// FigureSource returns the marks that the session's figures need.
+func (s *Session) FigureSource() FigureSource { return FigureSource{s.Simulated, s.Imported != nil} }
+
+// Labels returns the words to show beside the figures.
+func (f FigureSource) Labels() (labels []string) {
+	if f.Imported {
+		labels = append(labels, "imported")
+	}
+	if f.Simulated {
+		labels = append(labels, "simulated")
+	}
+	return labels
+}
