@@ -3,7 +3,6 @@ package launcher
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,100 +14,101 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// How long a refusal must last before waiting is pointless. A missing route
-// counts only once the server lists a model, as it may just be loading one.
+// A booting server is given up on once it has refused the key, or lacked the route, for this
+// long. A missing route counts only when the server lists a model, as it may still be loading one.
 const (
-	keyPatience   = 2 * time.Second
-	routePatience = 30 * time.Second
+	keyRefusedTimeout   = 2 * time.Second
+	routeMissingTimeout = 30 * time.Second
 )
 
-// leastTry is the time that one try at a first token has, however young the trial is.
-const leastTry = 30 * time.Second
+// minProbeTimeout is the least time that one request for a first token is given.
+const minProbeTimeout = 30 * time.Second
 
-// boot waits until the server has generated a token.
-func (s *server) boot(ctx context.Context) error {
-	s.launchWords = slices.Concat(s.Launch.Argv, s.Launch.EnvArgs)
-	booting, cancel := context.WithTimeout(ctx, s.readyLimit())
+// awaitFirstToken polls the server until it has generated a token.
+func (s *localServer) awaitFirstToken(ctx context.Context) error {
+	l := s.launch
+	booting, cancel := context.WithTimeout(ctx, readyTimeout(l.plan))
 	defer cancel()
 	last := errors.Newf("nothing listens on %s", proc.Address(s.port))
 	var sameSince time.Time
-	for ok := true; ok; ok = s.pause(booting, 500*time.Millisecond) {
+	for ok := true; ok; ok = l.pauseBetweenProbes(booting, 500*time.Millisecond) {
 		if !proc.Listening(s.port) {
 			continue
 		}
-		if s.Intruder(s.port) {
-			return s.intruded()
+		if err := s.checkPortOwner(); err != nil {
+			return err
 		}
-		err := s.try(booting, &s.endpoint)
+		err := s.endpoint.probeBooting(booting, l.record.elapsed())
 		if err == nil {
 			return nil
 		}
 		if booting.Err() != nil && s.listened {
-			break // The answer before this one says more.
+			break // This error is only the timeout, so the previous one is reported.
 		}
 		if openai.Status(err) != openai.Status(last) {
 			sameSince = time.Now()
 		}
 		last, s.listened = err, true
-		if final := s.finalRefusal(err); final != nil {
-			return final
+		if failed := s.loadFailure(err); failed != nil {
+			return failed
 		}
 		lasted := time.Since(sameSince)
-		if openai.KeyRefused(err) && lasted > keyPatience || openai.RouteMissing(err) && s.listed && lasted > routePatience {
-			return failf(events.NotReady, "the server refuses to generate: %s", explain(last))
+		if openai.KeyRefused(err) && lasted > keyRefusedTimeout || openai.RouteMissing(err) && s.endpoint.listed && lasted > routeMissingTimeout {
+			return failf(events.NotReady, "the server refuses to generate: %s", explainProbe(last))
 		}
 	}
-	return s.notReady(last)
+	return l.notReady(last)
 }
 
-// pause waits between two tries, and reports whether ctx lasted. A twentieth of the time so far is the most that it can add to the boot.
-func (t *trial) pause(ctx context.Context, longest time.Duration) bool {
-	return sleep(ctx, min(max(time.Since(t.began)/20, 5*time.Millisecond), longest))
+// pauseBetweenProbes returns false if ctx ends. It pauses for a twentieth of the time
+// so far, so polling adds at most 5 % to the boot time that is recorded.
+func (l *launch) pauseBetweenProbes(ctx context.Context, longest time.Duration) bool {
+	return sleep(ctx, min(max(l.record.elapsed()/20, 5*time.Millisecond), longest))
 }
 
-// notReady is the failure of a boot that ran out of time, given its last try's error.
-func (t *trial) notReady(last error) error {
-	happened := "the server was not ready within " + t.readyLimit().String() + " (" + explain(last) + ")"
-	return failf(events.NotReady, "%s", withLastLines(happened, t.output.text()...))
+// notReady returns the failure of a boot that timed out, given the last probe's error.
+func (l *launch) notReady(last error) error {
+	happened := "the server was not ready within " + readyTimeout(l.plan).String() + " (" + explainProbe(last) + ")"
+	return failf(events.NotReady, "%s", withLastLines(happened, l.output.text()...))
 }
 
-// finalRefusal returns the failure of a server that loads its model on request and
-// could not. Such a server lives on, so nothing else would end the wait.
-func (s *server) finalRefusal(err error) error {
-	status := openai.Status(err)
+// loadFailure returns a failure if err shows that a server which loads its model on the first
+// request, such as Ollama, could not. That server keeps running, so nothing else would end the wait.
+func (s *localServer) loadFailure(err error) error {
+	l, engine, status := s.launch, s.endpoint.engine, openai.Status(err)
 	refused := status >= http.StatusBadRequest && status != http.StatusServiceUnavailable || badinput.Is(err)
-	if !s.kind.LoadsOnRequest || !refused {
+	if !engine.LoadsOnRequest || !refused {
 		return nil
 	}
 	// A launch script may still be fetching the model, unless the server says that a load failed.
-	if !s.kind.Spelling.Runs(s.Launch.Argv) && s.kind.Diagnose(err.Error()) == nil {
+	if !engine.Spelling.Runs(l.spec.Argv) && engine.Diagnose(err.Error()) == nil {
 		return nil
 	}
 	if badinput.Is(err) {
-		return failf(events.BadArgument, "%s", explain(err))
+		return failf(events.BadArgument, "%s", explainProbe(err))
 	}
-	if found := s.kind.Diagnose(strings.Join(append(s.output.text(), err.Error()), "\n")); found != nil {
+	if found := engine.Diagnose(strings.Join(append(l.output.text(), err.Error()), "\n")); found != nil {
 		return (*failure)(found)
 	}
-	return failf(events.NotReady, "the server refuses to generate: %s", explain(err))
+	return failf(events.NotReady, "the server refuses to generate: %s", explainProbe(err))
 }
 
-// try asks a booting server for one token.
-func (t *trial) try(ctx context.Context, e *endpoint) error {
-	if e.kind.LoadsOnRequest {
-		return e.generate(ctx) // Giving up on the request would abort the load.
+// probeBooting asks for one token from a server that has been booting for elapsed.
+func (e *endpoint) probeBooting(ctx context.Context, elapsed time.Duration) error {
+	if e.engine.LoadsOnRequest {
+		return e.probe(ctx) // Giving up on the request would abort the loading of the model.
 	}
-	// A first token may need kernels compiled, but a request that a booting server
-	// swallowed must not use up all the time.
-	ctx, cancel := context.WithTimeout(ctx, max(leastTry, time.Since(t.began)))
+	// The first token can be slow while kernels compile, but a booting server may
+	// also never answer a request, and that must not use up the whole timeout.
+	ctx, cancel := context.WithTimeout(ctx, max(minProbeTimeout, elapsed))
 	defer cancel()
 	if e.unhealthy(ctx) {
-		return errors.Newf("%s answers %d", e.kind.HealthPath, http.StatusServiceUnavailable)
+		return errors.Newf("%s answers %d", e.engine.HealthPath, http.StatusServiceUnavailable)
 	}
-	return e.generate(ctx)
+	return e.probe(ctx)
 }
 
-func explain(err error) string {
+func explainProbe(err error) string {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "it accepts connections and does not answer"

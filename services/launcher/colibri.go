@@ -14,37 +14,36 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/colibri"
-	"gainsay/internal/launch/recipe"
 )
 
-// runColibri is the driver of the engine colibri: one process scores a file
-// that holds every choice of the trial's questions.
-func (t *trial) runColibri(ctx context.Context) error {
-	if t.Questions == nil || len(t.Loads) > 0 {
+// runColibri runs a trial of the engine "colibri", which has no server: one
+// process scores a file that holds every choice of the trial's questions.
+func runColibri(ctx context.Context, l *launch, w *work) error {
+	if w.questions == nil || len(w.loads) > 0 {
 		return failf(events.BadArgument, "colibri scores answers and serves no load")
 	}
-	argv, env, err := recipe.Bind(t.plan.Server, t.Launch, 0)
+	c, err := l.command()
 	if err != nil {
-		return failf(events.BadArgument, "%v", err)
-	}
-	filled := fillEach(env)
-	var batch *colibri.Batch
-	model, err := colibri.Open(t.dir, filled)
-	if err == nil {
-		batch, err = model.Batch(ctx, t.task, t.Questions.Ranges)
-	}
-	if err != nil {
-		return failf(events.BadArgument, "%v", err)
-	}
-	weights := t.weights(ctx, filled[colibri.ModelVariable])
-	weights.Name = filepath.Base(filled[colibri.ModelVariable])
-
-	// The file's name differs every time, so it is no part of the launch on record.
-	c := command{argv: argv, env: env, unset: slices.Concat(t.Launch.Unset, t.engine.Variables)}
-	if err := t.begin(c, nil); err != nil {
 		return err
 	}
-	path, err := batch.WriteFile(t.slot.scratch())
+	filled := fillEach(c.env)
+	var batch *colibri.Batch
+	model, err := colibri.Open(l.runner.dir, filled)
+	if err == nil {
+		batch, err = model.Batch(ctx, w.inputs.task, w.questions.Ranges)
+	}
+	if err != nil {
+		return badArgument(err)
+	}
+	weights := l.identifyModel(ctx, filled[colibri.ModelVariable])
+	weights.Name = filepath.Base(filled[colibri.ModelVariable])
+
+	// The request file has a new name every time, so its variable is added after the launch is recorded.
+	c.unset = slices.Concat(c.unset, l.engine.Variables)
+	if err := l.record.started(c, nil, nil); err != nil {
+		return err
+	}
+	path, err := batch.WriteFile(l.runner.slot.scratch())
 	if err != nil {
 		return err
 	}
@@ -52,14 +51,14 @@ func (t *trial) runColibri(ctx context.Context) error {
 	if path, err = filepath.Abs(path); err != nil {
 		return errors.Wrap(err, "finding the request file")
 	}
-	c.env = maps.Clone(env)
+	c.env = maps.Clone(c.env)
 	c.env[colibri.RequestsVariable] = path
-	return t.score(ctx, c, batch.Stream(), weights)
+	return score(ctx, l, c, batch.Stream(), weights)
 }
 
-// score runs colibri to its end, or to its first line that is refused.
-func (t *trial) score(ctx context.Context, c command, stream *colibri.Stream, weights events.Model) error {
-	p, err := t.spawn(c, io.MultiWriter(&t.output.stdout, stream), &t.output.stderr)
+// score runs colibri until it exits or prints a line that is not valid.
+func score(ctx context.Context, l *launch, c command, stream *colibri.Stream, weights events.Model) error {
+	p, err := l.runner.start(c, io.MultiWriter(&l.output.stdout, stream), &l.output.stderr)
 	if err != nil {
 		return err
 	}
@@ -75,27 +74,27 @@ func (t *trial) score(ctx context.Context, c command, stream *colibri.Stream, we
 		stream.Close()
 		stopped <- err
 	}()
-	err = t.recordScores(ctx, stream.Steps(), weights)
+	err = recordScores(ctx, l, stream.Steps(), weights)
 	stop()
 	if err := errors.CombineErrors(errors.CombineErrors(ctx.Err(), err), <-stopped); err != nil {
 		return err
 	}
 	switch loaded, scored, requests := stream.Progress(); {
 	case !loaded:
-		return t.diagnose("colibri "+exitText(p.State())+" before its load record", t.output.text(), false)
+		return l.diagnose("colibri "+exitText(p.State())+" before its load record", l.output.text(), false)
 	case scored < requests:
-		return t.diagnose(fmt.Sprintf("colibri %s after %d of %d scores", exitText(p.State()), scored, requests), t.output.text(), true)
+		return l.diagnose(fmt.Sprintf("colibri %s after %d of %d scores", exitText(p.State()), scored, requests), l.output.text(), true)
 	case !p.State().Success():
-		t.Logger.Warn("colibri scored every request, and then " + exitText(p.State()))
+		l.logger.Warn("colibri scored every request, and then " + exitText(p.State()))
 	}
 	return nil
 }
 
-// recordScores records each answer as its last score arrives, until the steps end.
-func (t *trial) recordScores(ctx context.Context, steps <-chan colibri.Step, weights events.Model) error {
-	// On a pipe, the two startup lines may arrive only with the first score.
-	limit := t.plan.Server.ReadyTimeout + t.plan.Accuracy.RequestTimeout
-	silence, keys := events.NotReady, "server.ready_timeout and accuracy.request_timeout set"
+// recordScores records each answer once all of its choices are scored, until steps is closed.
+func recordScores(ctx context.Context, l *launch, steps <-chan colibri.Step, weights events.Model) error {
+	// Output to a pipe is buffered, so the two startup lines may arrive only with the first score.
+	limit := l.plan.Server.ReadyTimeout + l.plan.Accuracy.RequestTimeout
+	cause, keys := events.NotReady, "server.ready_timeout and accuracy.request_timeout set"
 	ready := events.TrialReady{Model: weights}
 	for ctx.Err() == nil {
 		var step colibri.Step
@@ -103,7 +102,7 @@ func (t *trial) recordScores(ctx context.Context, steps <-chan colibri.Step, wei
 		select {
 		case step, more = <-steps:
 		case <-time.After(limit):
-			return failf(silence, "%s", withLastLines("colibri printed nothing for "+limit.String()+" ("+keys+" that limit)", t.output.text()...))
+			return failf(cause, "%s", withLastLines("colibri printed nothing for "+limit.String()+" ("+keys+" that limit)", l.output.text()...))
 		}
 		if !more {
 			return nil
@@ -119,11 +118,11 @@ func (t *trial) recordScores(ctx context.Context, steps <-chan colibri.Step, wei
 			}
 		case colibri.Loaded:
 			ready.Boot = fromSeconds(line.Seconds)
-			err = t.ready(ready)
-			limit, silence, keys = t.plan.Accuracy.RequestTimeout, events.Crashed, "accuracy.request_timeout sets"
+			err = l.record.ready(ready)
+			limit, cause, keys = l.plan.Accuracy.RequestTimeout, events.Crashed, "accuracy.request_timeout sets"
 		case colibri.Score:
 			if step.Answer != nil {
-				err = t.answer(*step.Answer)
+				err = l.record.answered(*step.Answer)
 			}
 		}
 		if err != nil {

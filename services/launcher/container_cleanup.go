@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,62 +12,62 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/base/diskcache"
 	"gainsay/internal/launch/container"
 )
 
-// berth is a container that may exist. Its file is on disk from before the container is made until it is gone.
-type berth struct {
+// containerRecord names a container that may exist. It is saved before the container is
+// created and deleted once that is gone, so that a launcher can remove the container after a crash.
+type containerRecord struct {
 	Runtime runtime `json:"runtime"`
 	Token   string  `json:"token"`
-	// File is where it was written, which tells a copy of the folder from the folder.
+	// File is where the record was saved. A copy of the folder must not remove the original's containers.
 	File string `json:"file"`
 }
 
 func (s *slot) containers() string { return filepath.Join(s.dir, "containers") }
 
-func (s *slot) newBerth(r runtime) (berth, error) {
-	b := berth{Runtime: r, Token: strings.ToLower(rand.Text())}
-	b.File = filepath.Join(s.containers(), b.Token+".json")
+func (s *slot) recordContainer(r runtime) (containerRecord, error) {
+	c := containerRecord{Runtime: r, Token: strings.ToLower(rand.Text())}
+	c.File = filepath.Join(s.containers(), c.Token+".json")
 	err := os.MkdirAll(s.containers(), 0o700)
 	if err == nil {
-		err = diskcache.WriteAtomic(b.File, func(w io.Writer) error { return json.NewEncoder(w).Encode(b) })
+		err = saveJSON(c.File, c)
 	}
-	return b, errors.Wrap(err, "noting the container")
+	return c, errors.Wrap(err, "noting the container")
 }
 
-// remove ends the container and deletes it with its anonymous volumes. It goes on when the attempt has been stopped.
-func (b berth) remove(grace time.Duration) (found int, err error) {
+// remove stops the container and deletes it with its anonymous volumes. It runs even if the attempt has been stopped.
+func (c containerRecord) remove(grace time.Duration) (found int, err error) {
 	ctx := context.Background()
-	ids, err := b.Runtime.list(ctx, b.Token)
+	ids, err := c.Runtime.list(ctx, c.Token)
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	// If it will not stop, the removal kills it or says why not.
-	_, _ = b.Runtime.call(ctx, callLimit, append([]string{"stop", "-t", strconv.Itoa(int(grace.Seconds()))}, ids...)...)
-	_, err = b.Runtime.call(ctx, callLimit, append([]string{"rm", "--force", "--volumes"}, ids...)...)
+	// If this fails, the forced removal kills the container or reports why it cannot.
+	_, _ = c.Runtime.call(ctx, callTimeout, append([]string{"stop", "-t", strconv.Itoa(int(grace.Seconds()))}, ids...)...)
+	_, err = c.Runtime.call(ctx, callTimeout, append([]string{"rm", "--force", "--volumes"}, ids...)...)
 	return len(ids), err
 }
 
-// oomKilled reports whether the kernel has ended a process of the container for want of memory.
-func (b berth) oomKilled() bool {
-	out, _ := b.Runtime.call(context.Background(), callLimit, "container", "inspect", "--format", "{{.State.OOMKilled}}", container.Name(b.Token))
+// oomKilled reports whether the kernel's OOM killer ended one of the container's processes.
+func (c containerRecord) oomKilled() bool {
+	out, _ := c.Runtime.call(context.Background(), callTimeout, "container", "inspect", "--format", "{{.State.OOMKilled}}", container.Name(c.Token))
 	return strings.TrimSpace(string(out)) == "true"
 }
 
-// clearContainers removes those that the slot has started and not seen go, and counts them.
-func (s *slot) clearContainers() (found int, err error) {
+// removeContainers removes the containers that the slot has records of, and returns how many it found.
+func (s *slot) removeContainers() (found int, err error) {
 	entries, _ := os.ReadDir(s.containers()) // Most slots have never had one.
 	for _, entry := range entries {
-		var b berth
+		var c containerRecord
 		file := filepath.Join(s.containers(), entry.Name())
-		if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &b) == nil && !isCopy(file, b.File) {
-			n, err := b.remove(abortGrace)
+		if text, err := os.ReadFile(file); err == nil && json.Unmarshal(text, &c) == nil && !isCopy(file, c.File) {
+			n, err := c.remove(abortGrace)
 			if found += n; err != nil {
 				return found, errors.Wrap(err, "removing a trial's container")
 			}
 		}
-		_ = os.Remove(file) // If it stays, it costs another look.
+		_ = os.Remove(file) // A record that stays is only checked again next time.
 	}
 	return found, nil
 }

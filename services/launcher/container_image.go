@@ -3,8 +3,10 @@ package launcher
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -14,17 +16,17 @@ import (
 	"gainsay/internal/launch/container"
 )
 
-// pullLimit is for images of tens of gigabytes.
-const pullLimit = 2 * time.Hour
+// pullTimeout allows for images of tens of gigabytes.
+const pullTimeout = 2 * time.Hour
 
-// build is one image on this machine.
+// build is one version of an image on this machine, as `image inspect` describes it.
 type build struct {
 	ID string `json:"Id"`
 	// RepoDigests are each REPOSITORY@DIGEST.
 	RepoDigests []string
 }
 
-// digest prefers the one of the image's own repository, which a runtime may write with its registry or without.
+// digest returns the build's digest in the image's own repository, whose name a runtime may give with or without the registry.
 func (b build) digest(image string) *string {
 	own := container.Repository(image)
 	for _, named := range b.RepoDigests {
@@ -36,7 +38,7 @@ func (b build) digest(image string) *string {
 	return nil
 }
 
-// is goes by the digest where there is one, as two machines may give one build different ids.
+// is reports whether b is the build that first ran. It also compares digests, as two machines may give one build different ids.
 func (b build) is(first *events.ContainerStarted) bool {
 	hasDigest := func(named string) bool { return strings.HasSuffix(named, "@"+*first.Digest) }
 	return b.ID == first.ImageID || first.Digest != nil && slices.ContainsFunc(b.RepoDigests, hasDigest)
@@ -44,47 +46,47 @@ func (b build) is(first *events.ContainerStarted) bool {
 
 func (r runtime) inspect(ctx context.Context, image string) (build, error) {
 	var builds []build
-	out, err := r.call(ctx, callLimit, "image", "inspect", image)
+	out, err := r.call(ctx, callTimeout, "image", "inspect", image)
 	if err != nil {
 		return build{}, err
 	}
 	if json.Unmarshal(out, &builds) != nil || len(builds) != 1 || builds[0].ID == "" {
 		return build{}, errors.Newf("`%s image inspect` gave no id for %s", r.Name, image)
 	}
-	// Podman leaves the algorithm out.
+	// Podman leaves out the sha256: prefix.
 	builds[0].ID = "sha256:" + strings.TrimPrefix(builds[0].ID, "sha256:")
 	return builds[0], nil
 }
 
-// noSuchImage is how a registry or a client says that asking again will not help.
+// noSuchImage holds the phrases of a failed pull that retrying will not fix.
 var noSuchImage = []string{
 	"manifest unknown", ": not found", "no matching manifest", "no image found", "does not exist", "name unknown",
 	"invalid reference format", "must be lowercase", "access to the resource is denied", "short-name",
 }
 
-// fetch returns an image, which it pulls if this machine lacks it and the run_args allow that.
-func (t *trial) fetch(ctx context.Context, r runtime, image string, fresh bool) (build, error) {
-	c := t.Launch.Container
-	policy, _ := container.Value(c.RunArgs, "--pull")
+// fetch returns an image, and pulls it if this machine lacks it and runArgs allow that.
+// With fresh, it also honours --pull always and --pull newer.
+func (r runtime) fetch(ctx context.Context, image string, runArgs []string, fresh bool, logger *slog.Logger) (build, error) {
+	policy, _ := container.Value(runArgs, "--pull")
 	b, err := r.inspect(ctx, image)
 	if err == nil && (!fresh || policy != "always" && policy != "newer") {
 		return b, nil
 	}
-	if err := r.reach(ctx); err != nil {
+	if err := r.ping(ctx); err != nil {
 		return b, err
 	}
 	if policy == "never" {
 		return b, failf(events.BadArgument, "the image %s is not on this machine, and run_args has --pull never", image)
 	}
-	t.Logger.Info("pulling an image", "image", image)
+	logger.Info("pulling an image", "image", image)
 	args := []string{"pull", "--quiet"}
 	for _, name := range []string{"--platform", "--authfile", "--tls-verify"} {
-		if value, given := container.Value(c.RunArgs, name); given && value != "" {
+		if value, given := container.Value(runArgs, name); given && value != "" {
 			args = append(args, name+"="+value)
 		}
 	}
-	if _, err := r.call(ctx, pullLimit, append(args, image)...); err != nil {
-		if says(err.Error(), noSuchImage) {
+	if _, err := r.call(ctx, pullTimeout, append(args, image)...); err != nil {
+		if mentionsAny(err.Error(), noSuchImage) {
 			return b, failf(events.BadArgument, "there is no image %s, or it needs `%s login`: %v", image, r.Name, err)
 		}
 		return b, errors.Wrapf(err, "getting the image %s", image)
@@ -92,20 +94,28 @@ func (t *trial) fetch(ctx context.Context, r runtime, image string, fresh bool) 
 	return r.inspect(ctx, image)
 }
 
-func says(text string, phrases []string) bool {
+func mentionsAny(text string, phrases []string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-// chooseBuild gives the build that the session first ran under the image's name, wherever its tag has moved since.
-func (t *trial) chooseBuild(ctx context.Context, r runtime) (*events.ContainerStarted, error) {
-	image := t.Launch.Container.Image
-	first, err := t.firstBuild(ctx, image)
+// pinnedImages keeps a session on the build of each image that it first ran, even if the tag moves.
+type pinnedImages struct {
+	mu sync.Mutex
+	// trials reads what every launcher has recorded in the session, and first holds each image's earliest container there.
+	trials *eventlog.Reader
+	first  map[string]*events.ContainerStarted
+}
+
+// choose returns the build to run, and pulls it if necessary.
+func (p *pinnedImages) choose(ctx context.Context, r runtime, c events.Container, logger *slog.Logger) (*events.ContainerStarted, error) {
+	image := c.Image
+	first, err := p.firstRun(ctx, image)
 	if err != nil {
 		return nil, err
 	}
 	if first == nil {
-		b, err := t.fetch(ctx, r, image, true)
+		b, err := r.fetch(ctx, image, c.RunArgs, true, logger)
 		digest := b.digest(image)
 		if _, named, found := strings.Cut(image, "@"); found {
 			digest = &named
@@ -117,7 +127,7 @@ func (t *trial) chooseBuild(ctx context.Context, r runtime) (*events.ContainerSt
 		if first.Digest == nil {
 			b, err = r.inspect(ctx, first.ImageID)
 		} else {
-			b, err = t.fetch(ctx, r, container.Repository(image)+"@"+*first.Digest, false)
+			b, err = r.fetch(ctx, container.Repository(image)+"@"+*first.Digest, c.RunArgs, false, logger)
 		}
 		if err != nil {
 			return nil, failf(events.HostError, "this machine cannot get the build of %s that the session began with (%.19s): %v", image, first.ImageID, err)
@@ -126,9 +136,10 @@ func (t *trial) chooseBuild(ctx context.Context, r runtime) (*events.ContainerSt
 	return &events.ContainerStarted{Runtime: r.Name, Image: image, ImageID: b.ID, Digest: first.Digest}, nil
 }
 
-// confirmBuild is for two launchers that each took themselves for the first. It follows the trial's own trial.started.
-func (t *trial) confirmBuild(ctx context.Context, own *events.ContainerStarted) error {
-	first, err := t.firstBuild(ctx, own.Image)
+// confirm settles a race between two launchers that each chose a first build. It is
+// called after trial.started, and fails if an earlier one in the log has another build.
+func (p *pinnedImages) confirm(ctx context.Context, own *events.ContainerStarted) error {
+	first, err := p.firstRun(ctx, own.Image)
 	if err != nil || first == nil {
 		return err
 	}
@@ -139,23 +150,18 @@ func (t *trial) confirmBuild(ctx context.Context, own *events.ContainerStarted) 
 	return nil
 }
 
-// firstBuild returns the session's earliest container of an image, by any launcher, or nil.
-func (a *attempt) firstBuild(ctx context.Context, image string) (*events.ContainerStarted, error) {
-	data := a.request.data
-	data.Lock()
-	defer data.Unlock()
-	if data.builds[image] != nil {
-		return data.builds[image], nil
+// firstRun returns the session's earliest container of an image, or nil.
+func (p *pinnedImages) firstRun(ctx context.Context, image string) (*events.ContainerStarted, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.first[image] != nil {
+		return p.first[image], nil
 	}
-	if data.trials == nil {
-		data.builds = map[string]*events.ContainerStarted{}
-		data.trials = a.launcher.log.Reader(eventlog.Filter{Session: a.request.session.id, Writer: events.Launcher}).Skimming()
-	}
-	err := data.trials.Read(ctx, func(e *events.Event) error {
-		if started, ok := e.Data.(*events.TrialStarted); ok && started.Container != nil && data.builds[started.Container.Image] == nil {
-			data.builds[started.Container.Image] = started.Container
+	err := p.trials.Read(ctx, func(e *events.Event) error {
+		if started, ok := e.Data.(*events.TrialStarted); ok && started.Container != nil && p.first[started.Container.Image] == nil {
+			p.first[started.Container.Image] = started.Container
 		}
 		return nil
 	})
-	return data.builds[image], errors.Wrap(err, "reading which builds the session has run")
+	return p.first[image], errors.Wrap(err, "reading which builds the session has run")
 }

@@ -18,8 +18,8 @@ import (
 	"gainsay/internal/launch/container"
 )
 
-// callLimit bounds a call of the runtime, pulls aside.
-const callLimit = time.Minute
+// callTimeout bounds every call of the runtime except a pull.
+const callTimeout = time.Minute
 
 // runtime is the client program of Docker or Podman.
 type runtime struct {
@@ -32,7 +32,7 @@ func findRuntime(c events.Container) (runtime, error) {
 	names := container.RuntimesOf(c)
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil && slices.Contains(container.Runtimes, name) {
-			// Podman installs itself under Docker's name too, and takes GPUs differently.
+			// Podman can be installed under Docker's name, and needs other flags for GPUs.
 			if name == container.Docker && isPodman(path) {
 				name = container.Podman
 			}
@@ -43,7 +43,7 @@ func findRuntime(c events.Container) (runtime, error) {
 		"the plan runs a container, and %s was not found on PATH", strings.Join(names, " or "))
 }
 
-// isPodman knows a link to Podman, and the short script that calls it.
+// isPodman recognises a symlink to Podman, and the short wrapper script that calls it.
 func isPodman(path string) bool {
 	if target, err := filepath.EvalSymlinks(path); err == nil && filepath.Base(target) == container.Podman {
 		return true
@@ -56,14 +56,14 @@ func isPodman(path string) bool {
 	return bytes.Contains(script, []byte("/podman "))
 }
 
-// call returns what the client printed. Its error ends with the client's last words.
+// call runs the client and returns its output. An error ends with the last lines of its stderr.
 func (r runtime) call(ctx context.Context, limit time.Duration, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, r.Path, args...)
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
-	// A Ctrl-C at the terminal must not end the removal that it calls for.
+	// In its own process group, the client survives the Ctrl-C that it may be cleaning up after.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	out, err := cmd.Output()
 	switch {
@@ -77,12 +77,12 @@ func (r runtime) call(ctx context.Context, limit time.Duration, args ...string) 
 
 // list returns the containers, running or not, that carry a token.
 func (r runtime) list(ctx context.Context, token string) ([]string, error) {
-	out, err := r.call(ctx, callLimit, "ps", "--all", "--quiet", "--no-trunc", "--filter", "label="+container.Label+"="+token)
+	out, err := r.call(ctx, callTimeout, "ps", "--all", "--quiet", "--no-trunc", "--filter", "label="+container.Label+"="+token)
 	return strings.Fields(string(out)), err
 }
 
-// reach fails when there is no daemon, or none that this user may use.
-func (r runtime) reach(ctx context.Context) error {
+// ping fails when there is no daemon, or none that this user may use.
+func (r runtime) ping(ctx context.Context) error {
 	if _, err := r.list(ctx, "none"); err != nil {
 		return badinput.Mark(errors.Wrapf(err, "%s cannot be used", r.Name),
 			"Start its daemon, and see that `"+r.Name+" ps` works without sudo. Then run `gainsay resume`.")

@@ -19,92 +19,94 @@ func (l *launcher) dispatch(ctx context.Context) {
 	if l.Member != nil {
 		drain = l.Member.Drain
 	}
-	// Refusals and rests run out with no event.
+	// No event marks the end of a refusal or of a slot's time set aside, so the queue is also checked on a timer.
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for b := l.board; ctx.Err() == nil; {
+	for q := l.queue; ctx.Err() == nil; {
 		select {
 		case <-drain:
-			b.update(func() { b.leaving = true })
+			q.update(func() { q.terminating = true })
 			drain = nil
-		case <-b.changed:
+		case <-q.changed:
 		case <-tick.C:
 		case <-ctx.Done():
 			return
 		}
-		b.mu.Lock()
+		q.mu.Lock()
 		bookings := l.pick(time.Now())
-		left := b.leaving && !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.trial != nil })
-		b.mu.Unlock()
-		if left {
+		drained := q.terminating && !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.running != nil })
+		q.mu.Unlock()
+		if drained {
 			l.fail(errDrained)
 		}
 		for _, booked := range bookings {
-			running.Go(func() { l.honour(ctx, booked) })
+			running.Go(func() { l.runBooking(ctx, booked) })
 		}
 	}
 }
 
-// honour runs a booking, draws the consequences and frees its slots.
-func (l *launcher) honour(ctx context.Context, b booking) {
-	a := &attempt{launcher: l, request: b.request, plan: b.session.started.Plan, place: b.place, slot: b.place[0]}
-	err := a.serve(ctx)
-	// A conflict means that another launcher has it, and a settled request that nobody wants it.
+// runBooking runs a booked request, notes how it ended, and frees its slots.
+func (l *launcher) runBooking(ctx context.Context, b booking) {
+	r := b.request
+	j := &job{launcher: l, request: r, plan: &r.session.started.Plan, slots: b.slots}
+	err := l.runJob(ctx, j)
+	// It is no failure if another launcher claimed the attempt first (a conflict), or the gate has closed the request.
 	failed := errors.Is(err, eventlog.ErrDamaged) ||
-		err != nil && ctx.Err() == nil && b.open.Err() == nil && !errors.Is(err, eventlog.ErrConflict)
+		err != nil && ctx.Err() == nil && r.open.Err() == nil && !errors.Is(err, eventlog.ErrConflict)
 	if failed {
-		l.refuse(b.session, err, false)
+		l.refuse(r.session, err, false)
 	}
-	l.board.update(func() {
+	l.queue.update(func() {
 		if failed {
-			// If it was claimed after all, the next look at it closes it as lost.
-			delete(b.session.claimed, b.Attempt)
+			// If the claim was stored after all, the next try finds it and closes the attempt as lost.
+			delete(r.session.claimed, r.Attempt)
 		}
-		if a.ended != nil {
-			l.tally(a, time.Now())
+		if j.ended != nil {
+			l.countOutcome(j, time.Now())
 		}
-		for _, s := range b.taken {
-			s.trial = nil
+		for _, s := range b.blocked {
+			s.running = nil
 		}
 	})
 }
 
-// serve waits for the machine, and then does whatever the request's chain calls for.
-func (a *attempt) serve(ctx context.Context) (err error) {
-	r := a.request
+// runJob waits for the machine and cleans the slots. It then runs the job, unless the attempt has been claimed or closed meanwhile.
+func (l *launcher) runJob(ctx context.Context, j *job) (err error) {
+	r := j.request
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.open, func() { cancel(errRevoked) })()
 
-	release, err := a.machine.hold(ctx, a.Member == nil || a.plan.Server.Requires.Exclusive)
+	release, err := l.machine.hold(ctx, l.Member == nil || j.plan.Server.Requires.Exclusive)
 	if err != nil {
 		return err
 	}
 	defer release()
 	defer func() {
-		// One session's bug must not take the other slots' trials with it.
+		// A panic in one session must not end the trials on the other slots.
 		if p := recover(); p != nil {
-			err = errors.CombineErrors(errors.AssertionFailedf("attempt %s panicked: %v", r.Attempt, p), a.takeOver(a.slot))
+			err = errors.CombineErrors(errors.AssertionFailedf("attempt %s panicked: %v", r.Attempt, p), l.cleanSlot(j.slots[0]))
 		}
 	}()
-	for _, s := range a.place {
-		if err := a.takeOver(s); err != nil {
+	for _, s := range j.slots {
+		if err := l.cleanSlot(s); err != nil {
 			return err
 		}
 	}
-	// A member's slots would queue for this. It hears of a revocation soon enough anyway.
-	if a.Member == nil {
-		err = a.refresh(ctx, r.session)
+	// The request may have been revoked during the wait. A fleet member skips this read, which
+	// its many slots would queue for, and relies on being woken by the revocation.
+	if l.Member == nil {
+		err = l.refresh(ctx, r.session)
 	}
 	if err != nil || r.open.Err() != nil {
 		return err
 	}
-	if taken, err := a.closeIfLost(ctx, r, a.place); taken || err != nil {
+	if claimed, err := l.closeIfLost(ctx, r, j.slots); claimed || err != nil {
 		return err
 	}
-	if err := a.prepare(ctx); err != nil {
+	if err := j.prepare(ctx); err != nil {
 		return err
 	}
-	a.board.update(func() { r.session.refusal = nil })
-	return a.run(ctx)
+	l.queue.update(func() { r.session.refusal = nil })
+	return j.run(ctx)
 }

@@ -8,112 +8,121 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/openai"
-	"gainsay/internal/sim"
 )
 
 const (
-	// lookLimit bounds a request for something that a trial can do without.
-	lookLimit = 10 * time.Second
+	// fetchTimeout bounds a request for health, metrics or other facts that a trial can do without.
+	fetchTimeout = 10 * time.Second
+	// simulatorOwner is the owned_by that Gainsay's simulator gives its model in /v1/models.
+	simulatorOwner = "gainsay-simulator"
 
 	keyAdvice   = "give the server's key as server.api_key: ${secret:NAME}"
 	routeAdvice = "it must serve /v1/chat/completions or /v1/completions, for the model that server.model names or the first in /v1/models"
 )
 
-// endpoint is an OpenAI-compatible server, and what it has said about itself.
+// endpoint is the URL, model and key of an OpenAI-compatible server, and what probing it has revealed.
 type endpoint struct {
 	openai.Target
-	// kind says which other pages it serves.
-	kind engine.Engine
-	// key is APIKey as the plan writes it.
+	// engine says where its health, version and metrics are.
+	engine engine.Engine
+	// key is APIKey as the plan writes it, with any ${secret:NAME} not filled in.
 	key string
 	// named says that the plan chose Model. Otherwise it is a guess until the server lists one.
-	named             bool
-	completionsFirst  bool
+	named            bool
+	completionsFirst bool
+	// listed says that the server has listed a model.
 	listed, simulated bool
-	// launchWords started the server, where that is known.
-	launchWords []string
+	// launchArgs are the arguments that started the server, if they are known.
+	launchArgs []string
 	// replyVersion is the engine's version as a reply gave it.
 	replyVersion string
 }
 
-// newEndpoint uses key and model where the plan is silent.
-func (a *attempt) newEndpoint(url, key, model string) endpoint {
-	s := a.plan.Server
+// newEndpoint uses key and model unless the plan gives its own.
+func newEndpoint(plan *events.Plan, url, key, model string) *endpoint {
+	s := plan.Server
 	key = *cmp.Or(s.APIKey, &key)
-	return endpoint{
+	return &endpoint{
 		Target:           openai.Target{URL: url, APIKey: fill(key), Model: *cmp.Or(s.Model, optional(model), new("default"))},
 		key:              key,
 		named:            s.Model != nil,
-		completionsFirst: a.plan.Workload != nil && a.plan.Workload.API == "completions",
+		completionsFirst: plan.Workload != nil && plan.Workload.API == "completions",
 	}
 }
 
-// generate asks for one token, on either route. It returns bad input when the user has to name the model.
-func (e *endpoint) generate(ctx context.Context) error {
+// probe asks for one token, on the chat or the completions route. It returns bad input when the user has to name the model.
+func (e *endpoint) probe(ctx context.Context) error {
 	models, unlisted := e.Models(ctx)
 	var ids []string
 	owner := ""
 	for _, m := range models {
 		ids, owner = append(ids, m.ID), cmp.Or(owner, m.OwnedBy)
-		e.listed, e.simulated = true, e.simulated || m.OwnedBy == sim.Owner
+		e.listed, e.simulated = true, e.simulated || m.OwnedBy == simulatorOwner
 	}
 	if !e.named {
-		model, err := e.kind.ChooseModel(e.launchWords, ids)
+		model, err := e.engine.ChooseModel(e.launchArgs, ids)
 		if err != nil {
 			return cmp.Or(unlisted, err)
 		}
 		e.Model = cmp.Or(model, e.Model)
 	}
 	fingerprint, err := e.Probe(ctx, e.completionsFirst)
-	// Behind a launch script or a URL, a known engine still gives its name.
-	if kind, ok := engine.Recognise(owner, fingerprint); ok && !e.kind.KnowsAddress() {
-		e.kind = kind
+	// A plan with a launch script or a URL may not name the engine, but the server's replies can.
+	if known, ok := engine.Recognise(owner, fingerprint); ok && !e.engine.KnowsAddress() {
+		e.engine = known
 	}
-	e.replyVersion = e.kind.ReplyVersion(fingerprint)
+	e.replyVersion = e.engine.ReplyVersion(fingerprint)
 	return err
 }
 
-// look returns the body at path, or an error with which the caller can go on.
-func (e *endpoint) look(ctx context.Context, path string) (body []byte, err error) {
+// fetch returns the body at path. An empty path means that the engine has no such route.
+func (e *endpoint) fetch(ctx context.Context, path string) (body []byte, err error) {
 	if path == "" {
 		return nil, errors.New("the engine has no such page")
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	err = e.Get(ctx, path, &body)
 	return body, err
 }
 
-// unhealthy reports whether the server says so itself. Many have no way to.
+// unreachable reports whether nothing answers at the URL, or only a proxy with no server behind it.
+func (e *endpoint) unreachable(ctx context.Context) bool {
+	_, err := e.fetch(ctx, "/v1/models")
+	return err != nil && (openai.Status(err) == 0 || openai.Status(err) >= http.StatusBadGateway)
+}
+
+// unhealthy reports whether the server's health route answers 503. Many engines have no such route.
 func (e *endpoint) unhealthy(ctx context.Context) bool {
-	_, err := e.look(ctx, e.kind.HealthPath)
+	_, err := e.fetch(ctx, e.engine.HealthPath)
 	return openai.Status(err) == http.StatusServiceUnavailable
 }
 
 func (e *endpoint) info(ctx context.Context) engine.Info {
-	for _, path := range e.kind.InfoPaths {
-		if body, err := e.look(ctx, path); err == nil {
-			return e.kind.ReadInfo(body)
+	for _, path := range e.engine.InfoPaths {
+		if body, err := e.fetch(ctx, path); err == nil {
+			return e.engine.ReadInfo(body)
 		}
 	}
 	return engine.Info{Version: e.replyVersion}
 }
 
-// watchCounters returns a function that gives how much each counter has risen since.
+// watchCounters reads the engine's counters, and returns a function that gives how much each has risen since.
 func (e *endpoint) watchCounters(ctx context.Context) func() map[string]float64 {
-	body, err := e.look(ctx, e.kind.MetricsPath)
+	body, err := e.fetch(ctx, e.engine.MetricsPath)
 	if err != nil {
 		return func() map[string]float64 { return nil }
 	}
-	before := e.kind.ReadCounters(body)
+	before := e.engine.ReadCounters(body)
 	return func() map[string]float64 {
-		body, err := e.look(ctx, e.kind.MetricsPath)
+		body, err := e.fetch(ctx, e.engine.MetricsPath)
 		if err != nil {
 			return nil
 		}
-		rise := e.kind.ReadCounters(body)
+		rise := e.engine.ReadCounters(body)
 		for name := range rise {
 			if rise[name] -= before[name]; rise[name] < 0 {
 				delete(rise, name) // It was reset, so its rise is unknown.

@@ -13,7 +13,7 @@ import (
 	"gainsay/events"
 )
 
-// failure is an error that has its cause settled.
+// failure is an error whose cause is known.
 type failure events.Failure
 
 func (f *failure) Error() string { return string(f.Cause) + ": " + f.Detail }
@@ -22,14 +22,22 @@ func failf(cause events.Cause, format string, args ...any) error {
 	return &failure{Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
+// badArgument blames err, if there is one, on the launch's own arguments.
+func badArgument(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failf(events.BadArgument, "%v", err)
+}
+
 var (
 	errRevoked   = failf(events.Interrupted, "the gate took the attempt back")
 	errOutOfTime = failf(events.OutOfTime, "the attempt reached the time that the budget could spare")
 )
 
-// failureOf says how err goes on record. When the attempt was stopped, that is
-// the cause, whatever it broke on the way. An error of unknown kind is never
-// held against the launch.
+// failureOf returns the failure to record for err. If the attempt was stopped, that is the
+// cause, whatever errors the stopping led to. An error of unknown cause is blamed on the
+// host, so that it never counts against a variant.
 func failureOf(attempt context.Context, err error) *events.Failure {
 	if err == nil {
 		return nil
@@ -56,7 +64,7 @@ func exitText(state *os.ProcessState) string {
 	return fmt.Sprintf("was ended by signal %d (%s)", status.Signal(), status.Signal())
 }
 
-// withLastLines adds to what happened the end of the first stream that has any text.
+// withLastLines appends the last lines of the first stream that has any text.
 func withLastLines(happened string, streams ...string) string {
 	const lines, width = 3, 300
 	for _, stream := range streams {
@@ -74,10 +82,10 @@ func withLastLines(happened string, streams ...string) string {
 	return happened
 }
 
-// terminalCode matches colours, and the other characters that a terminal acts on.
+// terminalCode matches ANSI escape sequences and control characters.
 var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
 
-// printable makes a program's words safe to show.
+// printable makes a program's output safe to show on a terminal.
 func printable(text string) string {
 	return terminalCode.ReplaceAllString(strings.ToValidUTF8(text, "?"), "")
 }

@@ -14,66 +14,70 @@ import (
 	"gainsay/internal/fleet"
 )
 
-// refusalLasts is how soon a launcher looks again at a session that it could not run.
-const refusalLasts = 4 * time.Second
+// refusalLife is how long a launcher waits before it retries a session that it could not run.
+const refusalLife = 4 * time.Second
 
-// reconcile catches up with a session, and has a member make up its mind about it.
+// reconcile reads a session's new requests. A fleet member also checks, once, that it can run the whole plan.
 func (l *launcher) reconcile(ctx context.Context, id string) error {
-	s := l.board.session(id)
+	s := l.queue.session(id)
 	if err := l.refresh(ctx, s); err != nil {
 		return err
 	}
-	l.board.mu.Lock()
-	fits := slices.ContainsFunc(s.queue, func(r *request) bool { return len(r.places) > 0 })
-	due := l.Member != nil && fits && !s.vetted && !s.refused(time.Now())
-	l.board.mu.Unlock()
+	l.queue.mu.Lock()
+	fits := slices.ContainsFunc(s.requests, func(r *request) bool { return len(r.places) > 0 })
+	due := l.Member != nil && fits && !s.planChecked && !s.refused(time.Now())
+	l.queue.mu.Unlock()
 	if !due {
 		return nil
 	}
-	if err := l.vet(ctx, &s.started.Plan); err != nil {
+	if err := l.checkPlan(ctx, &s.started.Plan); err != nil {
 		l.refuse(s, err, true)
 		return nil
 	}
-	l.board.update(func() {
-		s.vetted = true
-		if s.refusal != nil && s.refusal.byVetting {
+	l.queue.update(func() {
+		s.planChecked = true
+		if s.refusal != nil && s.refusal.byPlanCheck {
 			s.refusal = nil
 		}
 	})
 	return nil
 }
 
-func (s *session) refused(now time.Time) bool { return s.refusal != nil && now.Before(s.refusal.until) }
+func (s *sessionQueue) refused(now time.Time) bool {
+	return s.refusal != nil && now.Before(s.refusal.until)
+}
 
-// refuse leaves a session to other launchers for now.
-func (l *launcher) refuse(s *session, err error, byVetting bool) {
+// refuse leaves a session to other launchers for now. A launcher that serves only that session fails instead.
+func (l *launcher) refuse(s *sessionQueue, err error, byPlanCheck bool) {
 	if l.Session != "" {
 		l.fail(err)
 		return
 	}
-	r := &refusal{reason: printable(err.Error()), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLasts), byVetting: byVetting}
+	r := &refusal{reason: printable(err.Error()), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLife), byPlanCheck: byPlanCheck}
 	var repeated bool
-	l.board.update(func() {
+	l.queue.update(func() {
 		repeated = s.refusal != nil && s.refusal.reason == r.reason
-		s.refusal, s.vetted = r, false
+		s.refusal, s.planChecked = r, false
 	})
 	if !repeated {
 		l.Logger.Error("cannot run a session here", "session", s.id, "cause", r.reason)
 	}
 }
 
-// refresh reads a session's new decisions, and posts its requests.
-func (l *launcher) refresh(ctx context.Context, s *session) error {
+// refresh reads a session's new decisions, and queues its requests.
+func (l *launcher) refresh(ctx context.Context, s *sessionQueue) error {
 	s.reading.Lock()
 	defer s.reading.Unlock()
 	if s.decisions == nil && !s.ended {
-		// Most sessions in a log are long over, and their last decision says so.
+		// Most sessions in a log ended long ago, which their last decision shows without reading the rest.
 		head, err := l.log.Head(ctx, events.Decisions(s.id))
 		if err != nil || head == nil {
 			return err
 		}
 		if _, s.ended = head.Data.(*events.SessionEnded); !s.ended {
-			s.decisions, s.unsettled, s.data = l.reader(events.Decisions(s.id)), map[string]*request{}, &sessionData{}
+			trials := l.log.Reader(eventlog.Filter{Session: s.id, Writer: events.Launcher}).Skimming()
+			s.data = &sessionCache{images: &pinnedImages{trials: trials, first: map[string]*events.ContainerStarted{}}}
+			s.decisions, s.open = l.reader(events.Decisions(s.id)), map[string]*request{}
 		}
 	}
 	if s.decisions == nil {
@@ -82,17 +86,17 @@ func (l *launcher) refresh(ctx context.Context, s *session) error {
 	if err := s.decisions.Read(ctx, s.apply); err != nil {
 		return errors.Wrap(err, "reading the gate's decisions")
 	}
-	// Only now is it known which of the old requests were settled later on.
+	// A request that was just read may already have been closed by a later decision.
 	s.fresh = slices.DeleteFunc(s.fresh, func(r *request) bool { return r.open.Err() != nil })
 	for _, r := range s.fresh {
-		if err := l.size(ctx, r); err != nil {
+		if err := l.locate(ctx, r); err != nil {
 			return err
 		}
 	}
-	l.board.post(s, s.fresh, s.ended)
-	s.fresh, s.known = nil, true
+	l.queue.post(s, s.fresh, s.ended)
+	s.fresh, s.caughtUp = nil, true
 	if s.ended {
-		s.decisions, s.unsettled, s.data = nil, nil, nil
+		s.decisions, s.open, s.data = nil, nil, nil
 	}
 	return nil
 }
@@ -101,8 +105,8 @@ func (l *launcher) reader(c events.Chain) *eventlog.Reader {
 	return l.log.Reader(eventlog.Filter{Session: c.Session, Writer: c.Writer, Chain: c.Name})
 }
 
-// size works out where a request could run.
-func (l *launcher) size(ctx context.Context, r *request) error {
+// locate works out which of this launcher's slots could run a request.
+func (l *launcher) locate(ctx context.Context, r *request) error {
 	s := r.session
 	if s.started == nil {
 		first, err := l.first(ctx, events.Control(s.id))
@@ -113,12 +117,12 @@ func (l *launcher) size(ctx context.Context, r *request) error {
 			return errors.Newf("session %s has no start", s.id)
 		}
 	}
-	// A member's slots are its alone, so what they had claimed before it started is lost.
-	if l.Member != nil && !s.known {
-		if taken, err := l.closeIfLost(ctx, r, l.slots); err != nil {
+	// No one else uses a member's slots, so an attempt that they claimed before this process started is lost.
+	if l.Member != nil && !s.caughtUp {
+		if claimed, err := l.closeIfLost(ctx, r, l.slots); err != nil {
 			return err
-		} else if taken {
-			l.board.noteClaim(r.chain())
+		} else if claimed {
+			l.queue.noteClaim(r.chain())
 		}
 	}
 	need, slots := fleet.NeedOf(&s.started.Plan, r.Hardware, r.launches()...), make([]fleet.Slot, len(l.slots))
@@ -127,13 +131,13 @@ func (l *launcher) size(ctx context.Context, r *request) error {
 	}
 	r.places = need.Places(slots)
 	if len(r.places) == 0 && l.Session != "" {
-		l.fail(errMisfit(need, slots))
+		l.fail(errCannotFit(need, slots))
 	}
 	return nil
 }
 
-// errMisfit tells the user of a lone launcher why its slots cannot meet a need, and what would help.
-func errMisfit(need fleet.Need, slots []fleet.Slot) error {
+// errCannotFit tells the user of a standalone launcher why this machine cannot meet a need, and what would help.
+func errCannotFit(need fleet.Need, slots []fleet.Slot) error {
 	remedy := "Change server.requires, or use a machine that fits; `gainsay submit` gives a plan to a fleet."
 	if need.Hardware != nil && *need.Hardware != slots[0].Hardware {
 		remedy = "Measurements on unlike hardware cannot be compared, so resume the session on the kind that it began on, or start a new one here with `gainsay run`."
@@ -153,9 +157,9 @@ func (l *launcher) first(ctx context.Context, chain events.Chain) (first *events
 	return nil, errors.CombineErrors(err, errors.Newf("%s is empty", chain.Subject()))
 }
 
-// closeIfLost reports whether an attempt has been claimed. If that was by one of
-// the idle slots given, its launcher is dead, and the gate need not wait out the lease.
-func (l *launcher) closeIfLost(ctx context.Context, r *request, idle []*slot) (taken bool, err error) {
+// closeIfLost reports whether an attempt has been claimed. If one of the given idle slots claimed it, the
+// process that ran it has died, so the attempt is ended here and the gate need not wait for its lease to expire.
+func (l *launcher) closeIfLost(ctx context.Context, r *request, idle []*slot) (claimed bool, err error) {
 	head, err := l.log.Head(ctx, r.chain())
 	if err != nil || head == nil {
 		return false, errors.Wrapf(err, "reading attempt %s", r.Attempt)

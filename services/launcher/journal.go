@@ -12,21 +12,21 @@ import (
 	"gainsay/events/eventlog"
 )
 
-// lastWords is how long a write may go on once the attempt has been stopped.
-const lastWords = 5 * time.Second
+// finalWriteTimeout is how long a write may still take once the attempt has been stopped.
+const finalWriteTimeout = 5 * time.Second
 
-// journal writes one attempt's chain. It is safe for concurrent use.
+// journal appends to one attempt's chain of events. It is safe for concurrent use.
 //
-// Its first failure stops the attempt, and nothing is written after that. So a
-// caller with nothing to undo may carry on: the next write gives the same error.
+// The first write that fails stops the attempt, and every later write returns the same
+// error. So a caller that has nothing to undo may ignore an error.
 type journal struct {
 	log   *eventlog.Log
 	chain events.Chain
 	// lifetime is the attempt's context, and abort ends it.
 	lifetime context.Context
 	abort    context.CancelCauseFunc
-	// patience bounds a write. A launcher that is cut off for longer has lost its lease, and frees its devices.
-	patience time.Duration
+	// timeout bounds a write. A launcher that is cut off for longer has lost its lease, so it stops and frees its GPUs.
+	timeout time.Duration
 
 	mu     sync.Mutex
 	head   *events.Event
@@ -48,37 +48,40 @@ func (j *journal) record(data events.Payload, causes ...events.Ref) (events.Ref,
 	return ref, err
 }
 
-// store makes a blob of content, or returns nil when there is none.
+// store saves content as a blob, and returns nil if it is empty.
 func (j *journal) store(content []byte) *events.Blob {
 	if len(content) == 0 {
 		return nil
 	}
 	var blob events.Blob
-	_ = j.write(func(ctx context.Context) (err error) { // The event that cites the blob fails too.
+	_ = j.write(func(ctx context.Context) (err error) { // After an error, recording the event that cites the blob fails too.
 		blob, err = j.log.PutBlob(ctx, bytes.NewReader(content))
 		return errors.Wrap(err, "storing a program's output")
 	})
 	return &blob
 }
 
-// write outlives the attempt by a little, since its end must be recorded too.
+func (j *journal) storeOutput(out *output) (stdout, stderr *events.Blob) {
+	return j.store(out.stdout.Bytes()), j.store(out.stderr.Bytes())
+}
+
+// write gives fn a context that outlasts the attempt's by a little, because the attempt's end must be recorded too.
 func (j *journal) write(fn func(context.Context) error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.broken != nil {
 		return j.broken
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.lifetime), j.patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.lifetime), j.timeout)
 	defer cancel()
-	defer context.AfterFunc(j.lifetime, func() { time.AfterFunc(lastWords, cancel) })()
+	defer context.AfterFunc(j.lifetime, func() { time.AfterFunc(finalWriteTimeout, cancel) })()
 	if j.broken = fn(ctx); j.broken != nil {
 		j.abort(j.broken)
 	}
 	return j.broken
 }
 
-// keepAlive renews the lease whenever a third of it passes in silence. No
-// renewal is written after the function that it returns has returned.
+// keepAlive renews the lease whenever a third of it passes with no write. No renewal is written once stop has returned.
 func (j *journal) keepAlive(lease time.Duration, claim events.Ref) (stop func()) {
 	quit := make(chan struct{})
 	var renewing sync.WaitGroup

@@ -1,14 +1,20 @@
-// Package launcher is the service that runs trials: it starts servers, drives
+// Package launcher is the service that runs trials: it starts servers, sends
 // load, collects answers and records what happened. It never judges.
 //
-// By itself a launcher has one slot, which it shares with every launcher that has
-// the same state folder, so those never measure at once. As a [Member] of a fleet
-// it has many, pins each trial to its own devices, and runs only what its
-// operator allows.
+// A standalone launcher, as in `gainsay run`, has one slot. Launchers with the same
+// state folder take turns on it, so they never measure at once. A [Member] of a fleet
+// has many slots, pins each trial to its own GPUs, and runs only what its operator allows.
+//
+// A request goes through these steps:
+//
+//   - follow.go reads it from the log into the queue, and schedule.go gives it slots.
+//   - A job checks that it can run here, claims the attempt, and runs its trials.
+//   - In each trial a server is started, awaited and stopped. In between, the work
+//     sends loads and questions to its endpoint, and a recorder writes the events.
 //
 // No process of a trial outlives its trial.ended, and those that a crash leaves
-// behind are gone before the slot is used again. All that a trial needs comes
-// from the log, secrets aside, and no secret goes into it.
+// behind are ended before the slot is used again. Everything that a trial needs,
+// except secrets, comes from the log, and no secret is written to it.
 package launcher
 
 import (
@@ -32,23 +38,23 @@ import (
 type Config struct {
 	// Session limits the launcher to one session. Empty means every session.
 	Session string
-	// StateDir is a private folder on this machine, which stands for the machine.
+	// StateDir is a private folder for locks and crash records. Launchers that share it are taken to share a machine.
 	StateDir string
 	// Lease is how long an attempt may stay silent before the gate revokes it; 0 is 30 seconds.
 	Lease time.Duration
 	// Logger may be nil.
 	Logger *slog.Logger
-	// Member is nil for a launcher that runs its own user's plans, with all that user's rights.
+	// Member is nil for a standalone launcher, which runs its user's own plans with no restrictions.
 	Member *Member
 }
 
 // Member makes a launcher part of a fleet.
 type Member struct {
-	// Name is the host's; empty is the machine's own.
+	// Name is the host's name in the fleet. Empty means the machine's hostname.
 	Name string
-	// Slots share the GPUs equally. Zero is one for each GPU, or one where there is none.
+	// Slots is the number of slots, which share the GPUs equally. Zero means one for each GPU, or one if there is none.
 	Slots int
-	// Labels add to those that the launcher finds out, or replace them.
+	// Labels add to those that the launcher detects, or replace them.
 	Labels map[string]string
 	// Allow lists the programs that a plan may run, each a path or a name on this process's PATH.
 	Allow []string
@@ -56,7 +62,7 @@ type Member struct {
 	AllowImages []string
 	// AllowRunArgs holds patterns of the run flags, written --name or --name=value, that a plan may give besides the harmless ones.
 	AllowRunArgs []string
-	// AllowEnv lists the loader variables that a plan may set all the same.
+	// AllowEnv lists the variables that a plan may set although they can load code, such as LD_LIBRARY_PATH.
 	AllowEnv []string
 	// Secrets lists the variables that a plan may name as ${secret:NAME}.
 	Secrets []string
@@ -67,18 +73,18 @@ type Member struct {
 type launcher struct {
 	Config
 	log *eventlog.Log
-	// id is a member's, and stays the same across restarts.
+	// id identifies a fleet member, and stays the same across restarts.
 	id      string
 	host    events.Host
 	slots   []*slot
 	policy  *policy
-	board   *board
+	queue   *queue
 	machine *machineLock
 	ports   ports
 	meter   host.Meter
-	// held are the locks that last as long as the launcher.
+	// held are the file locks that are kept until the launcher exits.
 	held []*flock.Flock
-	// fail ends a launcher that serves one session.
+	// fail makes Run return the given error.
 	fail context.CancelCauseFunc
 }
 
@@ -87,8 +93,8 @@ type launcher struct {
 //
 // When this machine lacks what a session needs, such as a secret, its program
 // or its server, nothing is recorded and the session can be resumed. Run returns
-// that as an error if it serves only that session, and otherwise shows it and
-// leaves the session to other launchers.
+// that as an error if it serves only that session. Otherwise it tells the fleet,
+// and leaves the session to other launchers.
 func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 	config.Lease = cmp.Or(config.Lease, 30*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
@@ -98,9 +104,9 @@ func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 	if config.StateDir, err = filepath.Abs(config.StateDir); err != nil {
 		return errors.Wrap(err, "finding the launcher's folder")
 	}
-	l := &launcher{Config: config, log: log, board: newBoard(), machine: newMachineLock(config.StateDir, config.Logger)}
+	l := &launcher{Config: config, log: log, queue: newQueue(), machine: newMachineLock(config.StateDir, config.Logger)}
 	defer l.unlock()
-	if err := l.open(ctx); err != nil || ctx.Err() != nil {
+	if err := l.setUp(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 	serving, fail := context.WithCancelCause(ctx)
@@ -120,11 +126,11 @@ var errDrained = errors.New("the launcher has drained")
 func (l *launcher) serveAll(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	if l.Member != nil {
-		if err := l.log.WatchClaims(ctx, l.board.noteClaim); err != nil {
+		if err := l.log.WatchClaims(ctx, l.queue.noteClaim); err != nil {
 			return err
 		}
 		group.Go(func() error { l.announce(ctx); return nil })
-		group.Go(func() error { l.heedDrains(ctx); return nil })
+		group.Go(func() error { l.followDrains(ctx); return nil })
 	}
 	group.Go(func() error {
 		return delivery.Run(ctx, l.log, delivery.Service{

@@ -13,13 +13,13 @@ import (
 
 const lockPoll = 20 * time.Millisecond
 
-// machineLock is the right to measure, among the launchers of one state folder.
-// Members' attempts share it, and a lone launcher's or an exclusive one has it
-// alone. The kernel releases it when its holder dies.
+// machineLock decides who may measure, among the launchers that share a state folder.
+// The attempts of fleet members hold it shared. A standalone launcher, or an attempt that
+// requires the whole host, holds it exclusively. The kernel releases it when its holder dies.
 type machineLock struct {
 	dir    string
 	logger *slog.Logger
-	// queue lets one of this process's attempts at the turnstile at a time.
+	// queue lets only one attempt of this process wait for the file locks at a time.
 	queue       chan struct{}
 	saidWaiting sync.Once
 }
@@ -30,21 +30,21 @@ func newMachineLock(dir string, logger *slog.Logger) *machineLock {
 
 func (m *machineLock) file() *flock.Flock { return flock.New(filepath.Join(m.dir, "slot.lock")) }
 
-func (m *machineLock) hold(ctx context.Context, alone bool) (release func(), err error) {
+func (m *machineLock) hold(ctx context.Context, exclusive bool) (release func(), err error) {
 	select {
 	case m.queue <- struct{}{}:
 		defer func() { <-m.queue }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	// Whoever waits for the lock holds the turnstile, so its holder cannot take it twice in a row.
+	// A waiter holds the turnstile until it has the lock, so the current holder cannot take the lock again before it.
 	turnstile, lock := flock.New(filepath.Join(m.dir, "slot.turn")), m.file()
 	defer turnstile.Close()
 	if err := m.wait(ctx, turnstile.TryLock); err != nil {
 		return nil, err
 	}
 	try := lock.TryRLock
-	if alone {
+	if exclusive {
 		try = lock.TryLock
 	}
 	return func() { _ = lock.Close() }, m.wait(ctx, try)
@@ -55,7 +55,7 @@ func (m *machineLock) wait(ctx context.Context, try func() (bool, error)) error 
 		if got, err := try(); got || err != nil {
 			return errors.Wrap(err, "locking the slot")
 		}
-		if tries == 1 { // The first may only have met another on its way through the turnstile.
+		if tries == 1 { // One failed try may only mean that another attempt was passing the turnstile.
 			m.saidWaiting.Do(func() { m.logger.Info("another run is measuring on this machine, so the two will take turns") })
 		}
 		if !sleep(ctx, lockPoll) {
@@ -64,8 +64,8 @@ func (m *machineLock) wait(ctx context.Context, try func() (bool, error)) error 
 	}
 }
 
-// keep takes a lock for as long as the launcher runs, if it is free.
-func (l *launcher) keep(path string) (bool, error) {
+// holdUntilExit locks a file for as long as the launcher runs, and reports whether it was free.
+func (l *launcher) holdUntilExit(path string) (bool, error) {
 	lock := flock.New(path)
 	got, err := lock.TryLock()
 	if got {

@@ -15,8 +15,8 @@ import (
 	"gainsay/internal/launch/argv"
 )
 
-// loaderVariables make a program run code of the setter's choosing: through the dynamic
-// loader, a shell, an interpreter, the search for programs or settings, or a GPU runtime's plug-ins.
+// loaderVariables let whoever sets them make a program run other code: through the dynamic loader,
+// a shell, an interpreter, the search path for programs or settings, or a GPU runtime's plug-ins.
 var loaderVariables = strings.Fields(`LD_* DYLD_* GCONV_PATH GLIBC_TUNABLES LOCPATH NLSPATH OPENSSL_CONF OPENSSL_ENGINES OPENSSL_MODULES
 	PATH HOME XDG_* ENV BASH* SHELL SHELLOPTS ZDOTDIR IFS PS4 CDPATH CC CXX GIT_* PIP_* UV_* VIRTUAL_ENV CONDA_* DOCKER_* CONTAINERS_*
 	PYTHON* NODE_OPTIONS NODE_PATH PERL* RUBY* JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH LUA_*
@@ -24,19 +24,19 @@ var loaderVariables = strings.Fields(`LD_* DYLD_* GCONV_PATH GLIBC_TUNABLES LOCP
 	GGML_BACKEND_PATH OMP_TOOL_LIBRARIES VK_* OCL_ICD_* FI_PROVIDER_PATH UCX_MODULE_DIR TRITON_*_PATH
 	VLLM_*_SO_PATH VLLM_LOGGING_CONFIG_PATH SGLANG_*_SO_PATH SGLANG_LOGGING_CONFIG_PATH`)
 
-// harmlessVariables are the common ones that those patterns catch without cause.
+// harmlessVariables are common variables that match those patterns but cannot load code.
 var harmlessVariables = []string{"PYTHONUNBUFFERED", "PYTHONHASHSEED", "PYTHONNOUSERSITE", "PYTHONDONTWRITEBYTECODE", "PYTHONFAULTHANDLER"}
 
-// ownVariables lead to the log, or to the credentials for it. No child gets them.
+// ownVariables hold the log's address and the launcher's credentials. No child process gets them.
 var ownVariables = []string{"GAINSAY_NATS*", "GAINSAY_CRED*", "GAINSAY_*KEY*", "NATS_*", "CREDENTIALS_DIRECTORY"}
 
-// policy is what a member's operator lets plans do. A nil one, a lone launcher's,
-// keeps back only the launcher's own credentials.
+// policy is what a fleet member's operator lets plans do. A standalone launcher's is nil,
+// which allows everything except access to the launcher's own credentials.
 type policy struct {
 	// programs are absolute paths.
 	programs           []string
 	variables, secrets []string
-	// named holds the programs as the operator wrote them, which is how they are known inside an image.
+	// named holds the programs as the operator wrote them, for matching a command inside an image.
 	named, images, runArgs []string
 }
 
@@ -56,7 +56,7 @@ func newPolicy(m *Member) (*policy, error) {
 	}
 	for _, name := range m.Allow {
 		found, err := exec.LookPath(name)
-		// A path may name a program that is yet to be installed, and a name has nothing to stand for.
+		// A path may name a program that is not installed yet, but a bare name must be found now.
 		if strings.Contains(name, "/") {
 			found, err = name, nil
 		}
@@ -76,7 +76,7 @@ func newPolicy(m *Member) (*policy, error) {
 			return nil, badinput.Errorf("Give the name alone. A secret's value comes from the launcher's environment.", "--secret and --allow-env take a variable's name")
 		}
 	}
-	return p, p.admitSecrets(refs(m.Secrets))
+	return p, p.checkSecrets(refs(m.Secrets))
 }
 
 func refs(names []string) (all []string) {
@@ -86,10 +86,10 @@ func refs(names []string) (all []string) {
 	return all
 }
 
-// admit returns what to run for a command. For a member that is the operator's
-// own path, so nothing that a plan's author can re-point is followed after the check.
-func (p *policy) admit(c command, dir string) (string, error) {
-	if err := p.admitValues(c); err != nil {
+// resolve checks a command, and returns the program to run. For a fleet member that is the path
+// that the operator gave, so a plan's author cannot swap a symlink after the check.
+func (p *policy) resolve(c command, dir string) (string, error) {
+	if err := p.checkValues(c); err != nil {
 		return "", err
 	}
 	word := c.argv[0]
@@ -108,12 +108,12 @@ func errNotAllowed(program string) error {
 	return errors.Newf("the program %.300q is not on the allow-list (a launcher permits it with --allow)", program)
 }
 
-// admitValues checks a command's secrets and variables.
-func (p *policy) admitValues(c command) error {
+// checkValues checks a command's secrets and variables.
+func (p *policy) checkValues(c command) error {
 	if len(c.argv) == 0 {
 		return errors.New("the command is empty")
 	}
-	if err := p.admitSecrets(c.texts()); err != nil || p == nil {
+	if err := p.checkSecrets(c.texts()); err != nil || p == nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.env)) {
@@ -127,8 +127,8 @@ func (p *policy) admitValues(c command) error {
 	return nil
 }
 
-// sameEntry compares folders by what they are and files by name. Two links to one
-// file are two programs: a Python finds its packages from the path that it was run by.
+// sameEntry resolves symlinks in the folders, but compares the files by name. Two links to one file
+// count as different programs, because Python finds its packages from the path that it was run by.
 func sameEntry(dir, word, program string) bool {
 	if !filepath.IsAbs(word) {
 		word = filepath.Join(dir, word)
@@ -138,13 +138,13 @@ func sameEntry(dir, word, program string) bool {
 	return word == program || err == nil && folder == allowed && filepath.Base(word) == filepath.Base(program)
 }
 
-func (p *policy) admitSecrets(texts []string) error {
+func (p *policy) checkSecrets(texts []string) error {
 	for _, text := range texts {
 		for _, name := range secret.Names(text) {
 			if environ.Matches(ownVariables, name) {
 				return badinput.Errorf("Keep the server's secret in a variable of another name.", "%s is the launcher's own, and no plan may have it", name)
 			}
-			if p != nil && !p.lists(name) {
+			if p != nil && !p.offersSecret(name) {
 				return errors.Newf("the secret %s is not one that plans may use (a launcher offers it with --secret %[1]s)", name)
 			}
 		}
@@ -152,9 +152,9 @@ func (p *policy) admitSecrets(texts []string) error {
 	return nil
 }
 
-func (p *policy) lists(name string) bool { return p != nil && slices.Contains(p.secrets, name) }
+func (p *policy) offersSecret(name string) bool { return p != nil && slices.Contains(p.secrets, name) }
 
 // withholds reports whether children must not inherit a variable.
 func (p *policy) withholds(name string) bool {
-	return environ.Matches(ownVariables, name) || p != nil && secret.IsCredential(name) && !p.lists(name)
+	return environ.Matches(ownVariables, name) || p != nil && secret.IsCredential(name) && !p.offersSecret(name)
 }

@@ -14,8 +14,8 @@ import (
 	"gainsay/internal/launch/container"
 )
 
-// harmlessRunArgs give a container nothing of the host's but resources. The launcher replaces
-// the GPUs that they ask for, and an entrypoint is run only as the command's first word.
+// harmlessRunArgs give a container resources, but no access to the host. The launcher
+// replaces any GPUs that they ask for with the slot's own.
 var harmlessRunArgs = strings.Fields(`--shm-size=* --ulimit=* --memory=* --memory-swap=* --cpus=* --cpuset-cpus=* --cpuset-mems=* --init --read-only
 	--gpus=* --device=nvidia.com/gpu=* --device=amd.com/gpu=* --device=/dev/kfd --device=/dev/dri --group-add=video --group-add=render
 	--runtime=nvidia --pull=never --pull=missing`)
@@ -34,9 +34,10 @@ func (p *policy) checkPatterns() error {
 	return nil
 }
 
-// admitContainer checks a container, and the command inside it as it would one on the host.
-func (p *policy) admitContainer(c events.Container, inside command) error {
-	if err := errors.CombineErrors(p.admitValues(inside), p.admitSecrets(c.RunArgs)); err != nil || p == nil {
+// checkContainer checks the image, the run flags and the command inside. --entrypoint needs no check of its
+// own, because it takes effect only as that command's first word.
+func (p *policy) checkContainer(c events.Container, inside command) error {
+	if err := errors.CombineErrors(p.checkValues(inside), p.checkSecrets(c.RunArgs)); err != nil || p == nil {
 		return err
 	}
 	if err := container.Check(c); err != nil {
@@ -63,7 +64,7 @@ func (p *policy) admitContainer(c events.Container, inside command) error {
 }
 
 func (p *policy) allowsRunArg(given string) bool {
-	// In a path, * would match .. too.
+	// In a path, * would also match "..", which leads out of the allowed folder.
 	return !strings.Contains(given, "..") && environ.Matches(slices.Concat(harmlessRunArgs, p.runArgs), given)
 }
 

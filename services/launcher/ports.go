@@ -8,7 +8,7 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// ports keeps two slots from being given a port that neither's server has bound yet.
+// ports remembers the ports that slots have been given. A port looks free until its server binds it, so two slots could otherwise get the same one.
 type ports struct{ taken sync.Map }
 
 // take returns the wanted port if it is free, and otherwise any free one.

@@ -5,93 +5,109 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/eventlog"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/machine/proc"
 )
 
-// prepare gathers what a request needs. It runs before the claim, so what this
-// machine lacks is held against no variant and leaves no mark on the session.
-func (a *attempt) prepare(ctx context.Context) error {
-	if err := a.readData(ctx); err != nil {
-		return err
-	}
-	if err := a.findMeans(ctx, a.request.launches(), a.clientCommand()); err != nil {
-		return err
-	}
-	return a.findRemote(ctx)
+// inputs are the plan's data. Each is nil until a trial needs it.
+type inputs struct {
+	workload []byte
+	task     task.Task
 }
 
-// vet says why this machine could not see a whole session through, before it takes any part of it.
-// A variant that arrives later is checked with the request that brings it, as every launch is.
-func (l *launcher) vet(ctx context.Context, plan *events.Plan) error {
+// sessionCache holds what a session's attempts share, so that it is read from the log only once.
+type sessionCache struct {
+	images *pinnedImages
+	mu     sync.Mutex
+	inputs inputs
+}
+
+// prepare gathers what the attempt needs. It runs before the claim, so that something
+// missing on this machine is not blamed on a variant and is not recorded in the session.
+func (j *job) prepare(ctx context.Context) (err error) {
+	if j.inputs, err = j.request.data.read(ctx, j.launcher.log, j.plan, j.request); err != nil {
+		return err
+	}
+	hasLoads := slices.ContainsFunc(j.request.Trials, func(t events.Trial) bool { return len(t.Loads) > 0 })
+	if j.runner, err = newRunner(ctx, j.launcher.policy, j.slots[0], j.plan, j.request.launches(), hasLoads); err != nil || startsServer(j.plan) {
+		return err
+	}
+	j.existing, err = connect(ctx, j.plan, j.runner.secrets)
+	return err
+}
+
+// checkPlan says why this machine could not run a whole session, before it claims any part of it.
+// A variant that is added later is checked when it is requested, as every launch is.
+func (l *launcher) checkPlan(ctx context.Context, plan *events.Plan) error {
 	launches := []events.Launch{plan.Server.Baseline}
 	for _, v := range plan.Variants {
 		if launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v); err == nil {
 			launches = append(launches, launch)
 		}
 	}
-	var client []string
-	if plan.Workload != nil && plan.Workload.Kind == events.KindCommand {
-		client = plan.Workload.Command
-	}
-	return (&attempt{launcher: l, plan: *plan, slot: l.slots[0]}).findMeans(ctx, launches, client)
+	_, err := newRunner(ctx, l.policy, l.slots[0], plan, launches, plan.Workload != nil)
+	return err
 }
 
-// readData keeps what it reads with the session, so that a slot does not wait for it twice.
-func (a *attempt) readData(ctx context.Context) (err error) {
+func (c *sessionCache) read(ctx context.Context, log *eventlog.Log, plan *events.Plan, r *request) (_ inputs, err error) {
 	get := func(blob *events.Blob) ([]byte, error) {
 		if blob == nil {
 			return nil, nil
 		}
-		return a.launcher.log.GetBlob(ctx, *blob)
+		return log.GetBlob(ctx, *blob)
 	}
-	data := a.request.data
-	data.Lock()
-	defer data.Unlock()
-	for _, t := range a.request.Trials {
-		if len(t.Loads) > 0 && a.plan.Workload == nil || t.Questions != nil && a.plan.Accuracy == nil {
-			return errors.AssertionFailedf("attempt %s asks for what the plan does not have", a.request.Attempt)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range r.Trials {
+		if len(t.Loads) > 0 && plan.Workload == nil || t.Questions != nil && plan.Accuracy == nil {
+			return inputs{}, errors.AssertionFailedf("attempt %s asks for what the plan does not have", r.Attempt)
 		}
-		if len(t.Loads) > 0 && data.workload == nil {
-			if data.workload, err = get(a.plan.Workload.Data); err != nil {
-				return errors.Wrap(err, "reading the workload")
+		if len(t.Loads) > 0 && c.inputs.workload == nil {
+			if c.inputs.workload, err = get(plan.Workload.Data); err != nil {
+				return inputs{}, errors.Wrap(err, "reading the workload")
 			}
 		}
-		if t.Questions != nil && data.task == nil {
+		if t.Questions != nil && c.inputs.task == nil {
 			var opened task.Task
-			items, err := get(a.plan.Accuracy.Data)
+			items, err := get(plan.Accuracy.Data)
 			if err == nil {
-				opened, err = task.Open(*a.plan.Accuracy, items)
+				opened, err = task.Open(*plan.Accuracy, items)
 			}
 			if err != nil {
-				return errors.Wrap(err, "reading the questions")
+				return inputs{}, errors.Wrap(err, "reading the questions")
 			}
-			data.task = opened
+			c.inputs.task = opened
 		}
 	}
-	a.workload, a.task = data.workload, data.task
-	return nil
+	return c.inputs, nil
 }
 
-// findMeans checks that the commands may run here, and have their folder, programs and secrets.
-func (a *attempt) findMeans(ctx context.Context, launches []events.Launch, client []string) error {
+// newRunner checks that the launches and the plan's other commands are allowed here, and that their
+// folder, programs and secrets exist. The workload's command is checked only if there are loads to run.
+func newRunner(ctx context.Context, p *policy, s *slot, plan *events.Plan, launches []events.Launch, hasLoads bool) (r runner, err error) {
 	const resume = "Put it back, then run `gainsay resume`."
-	a.dir = a.plan.Dir
-	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		if a.plan.NeedsDir {
-			return badinput.Errorf(resume, "the plan's commands use files in %s, and that folder is gone", a.dir)
+	r = runner{policy: p, slot: s, dir: plan.Dir}
+	if info, err := os.Stat(r.dir); err != nil || !info.IsDir() {
+		if plan.NeedsDir {
+			return r, badinput.Errorf(resume, "the plan's commands use files in %s, and that folder is gone", r.dir)
 		}
-		a.dir = a.slot.scratch()
+		r.dir = s.scratch()
 	}
-	server := a.plan.Server
-	commands := []command{{argv: client}, {argv: server.StopCommand}}
-	var contained []command
+	server := plan.Server
+	var onHost, inContainers []command
+	if hasLoads && plan.Workload.Kind == events.KindCommand {
+		onHost = append(onHost, command{argv: plan.Workload.Command})
+	}
+	onHost = append(onHost, command{argv: server.StopCommand})
 	reached := map[runtime]bool{}
 	for _, l := range launches {
 		c := command{argv: slices.Concat(l.Argv, l.EnvArgs), env: map[string]string{}, unset: l.Unset}
@@ -100,40 +116,44 @@ func (a *attempt) findMeans(ctx context.Context, launches []events.Launch, clien
 			c.env[*server.ArgsEnv] = ""
 		}
 		if l.Container != nil {
-			if err := a.findContainer(ctx, *l.Container, c, reached); err != nil {
-				return err
+			if err := checkRuntime(ctx, p, *l.Container, c, reached); err != nil {
+				return r, err
 			}
 			c.argv = slices.Concat(c.argv, l.Container.RunArgs)
-			contained = append(contained, c)
-		} else if a.startsServer() {
-			commands = append(commands, c)
+			inContainers = append(inContainers, c)
+		} else if startsServer(plan) {
+			onHost = append(onHost, c)
 		}
 	}
-	if err := a.findSecrets(slices.Concat(commands, contained)); err != nil {
-		return err
+	texts := []string{ptr.Value(server.APIKey)}
+	for _, c := range slices.Concat(onHost, inContainers) {
+		texts = append(texts, c.texts()...)
 	}
-	for _, c := range commands {
+	if r.secrets, err = findSecrets(p, texts); err != nil {
+		return r, err
+	}
+	for _, c := range onHost {
 		if len(c.argv) == 0 {
 			continue
 		}
-		program, err := a.policy.admit(c, a.dir)
+		program, err := p.resolve(c, r.dir)
 		if err != nil {
-			return err
+			return r, err
 		}
-		// A variant that loses its program by changing PATH has itself to blame.
+		// If a variant's own PATH hides its program, that variant fails at launch; this machine is not at fault.
 		if c.env != nil && c.env["PATH"] != server.Baseline.Env["PATH"] {
 			continue
 		}
-		if _, err := proc.Find(fill(program), a.dir, a.environment(c.env, c.unset)); err != nil {
-			return badinput.Errorf(resume, "%s", a.scrub(err.Error()))
+		if _, err := proc.Find(fill(program), r.dir, r.environment(c)); err != nil {
+			return r, badinput.Errorf(resume, "%s", r.secrets.scrub(err.Error()))
 		}
 	}
-	return nil
+	return r, nil
 }
 
-// findContainer checks that a container may run here, and that its runtime answers unless it has been reached already.
-func (a *attempt) findContainer(ctx context.Context, c events.Container, inside command, reached map[runtime]bool) error {
-	if err := a.policy.admitContainer(c, inside); err != nil {
+// checkRuntime checks that a container is allowed here, and that its runtime answers. Each runtime is asked once.
+func checkRuntime(ctx context.Context, p *policy, c events.Container, inside command, reached map[runtime]bool) error {
+	if err := p.checkContainer(c, inside); err != nil {
 		return err
 	}
 	r, err := findRuntime(c)
@@ -141,19 +161,10 @@ func (a *attempt) findContainer(ctx context.Context, c events.Container, inside 
 		return err
 	}
 	reached[r] = true
-	return r.reach(ctx)
+	return r.ping(ctx)
 }
 
 // startsServer is false when the plan's server is already running.
-func (a *attempt) startsServer() bool {
-	return a.plan.Server.URL == nil || len(a.plan.Server.StopCommand) > 0
-}
-
-// clientCommand is the outside client's command, when the request will run one.
-func (a *attempt) clientCommand() []string {
-	loads := slices.ContainsFunc(a.request.Trials, func(t events.Trial) bool { return len(t.Loads) > 0 })
-	if !loads || a.plan.Workload.Kind != events.KindCommand {
-		return nil
-	}
-	return a.plan.Workload.Command
+func startsServer(plan *events.Plan) bool {
+	return plan.Server.URL == nil || len(plan.Server.StopCommand) > 0
 }

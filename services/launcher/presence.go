@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// newsGap merges the changes of many slots into one bulletin.
-	newsGap = 500 * time.Millisecond
+	// announceGap is the least time between bulletins, so that changes on many slots go out as one.
+	announceGap = 500 * time.Millisecond
 	// drainPoll is how soon an operator's drain takes effect.
 	drainPoll = time.Second
 )
 
-// announce shows the launcher to the fleet. If it falls silent, it vanishes when its leases run out.
+// announce keeps the launcher's bulletin current. If the launcher dies, the bulletin expires with its leases.
 func (l *launcher) announce(ctx context.Context) {
 	life := max(l.Lease, 3*time.Second)
 	for failing := false; ctx.Err() == nil; {
@@ -30,10 +30,10 @@ func (l *launcher) announce(ctx context.Context) {
 			l.Logger.Info("reached the fleet again")
 		}
 		failing = err != nil
-		if sleep(ctx, newsGap) && !failing {
+		if sleep(ctx, announceGap) && !failing {
 			select {
-			case <-l.board.news:
-			case <-time.After(life/3 - newsGap):
+			case <-l.queue.announce:
+			case <-time.After(life/3 - announceGap):
 			case <-ctx.Done():
 			}
 		}
@@ -43,24 +43,24 @@ func (l *launcher) announce(ctx context.Context) {
 	_ = fleet.Leave(ctx, l.log, l.id) // The bulletin expires anyway.
 }
 
-// describe also sets the gauges.
+// describe returns the launcher's bulletin, and updates the gauges to match.
 func (l *launcher) describe(now time.Time) fleet.Launcher {
-	b := l.board
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	q := l.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	d := fleet.Launcher{
-		ID: l.id, Host: l.host.Name, Allow: l.policy.programs, Draining: b.drained || b.leaving,
-		Aside: b.strikes.resting(now), Refusals: []fleet.Refusal{},
+		ID: l.id, Host: l.host.Name, Allow: l.policy.programs, Draining: q.drained || q.terminating,
+		Aside: q.failures.current(now), Refusals: []fleet.Refusal{},
 	}
 	d.Version, _ = buildinfo.Read()
 	states := map[string]float64{fleet.Busy: 0, fleet.Free: 0, fleet.OutOfService: 0, fleet.SetAside: 0}
 	for _, s := range l.slots {
 		shown := s.Slot
-		shown.Trial, shown.Aside = s.trial, s.strikes.resting(now)
+		shown.Trial, shown.Aside = s.running, s.failures.current(now)
 		d.Slots = append(d.Slots, shown)
 		states[d.StateOf(shown)]++
 	}
-	for _, s := range b.live {
+	for _, s := range q.live {
 		if r := s.refusal; r != nil {
 			d.Refusals = append(d.Refusals, fleet.Refusal{Session: s.id, Plan: r.plan, Reason: r.reason})
 		}
@@ -73,9 +73,9 @@ func (l *launcher) describe(now time.Time) fleet.Launcher {
 	return d
 }
 
-// heedDrains follows an operator's orders. The last that could be read stands.
-func (l *launcher) heedDrains(ctx context.Context) {
-	b, known, was := l.board, false, false
+// followDrains polls whether an operator has drained the host. While that cannot be read, the last answer holds.
+func (l *launcher) followDrains(ctx context.Context) {
+	q, known, was := l.queue, false, false
 	for ok := true; ok; ok = sleep(ctx, drainPoll) {
 		drained, err := fleet.Drained(ctx, l.log, l.host.Name)
 		if err != nil || known && drained == was {
@@ -85,6 +85,6 @@ func (l *launcher) heedDrains(ctx context.Context) {
 			l.Logger.Info("an operator has changed this host's state", "drained", drained)
 		}
 		known, was = true, drained
-		b.update(func() { b.heard, b.drained = true, drained })
+		q.update(func() { q.drainKnown, q.drained = true, drained })
 	}
 }

@@ -9,20 +9,19 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/accuracy/task"
 )
 
-// request is a trial.requested that the gate has not yet settled.
+// request is a trial.requested event that the gate has not yet closed.
 type request struct {
 	*events.TrialRequested
 	ref     events.Ref
 	time    time.Time
-	session *session
-	data    *sessionData
+	session *sessionQueue
+	data    *sessionCache
 	// open ends when the gate admits or revokes the attempt, or ends the session.
-	open   context.Context
-	settle context.CancelFunc
-	// places are where it could run here, and are fixed before it is posted.
+	open  context.Context
+	close context.CancelFunc
+	// places lists the sets of this launcher's slots that could run it. It is set before the request is queued.
 	places [][]int
 }
 
@@ -35,84 +34,74 @@ func (r *request) launches() (all []events.Launch) {
 	return all
 }
 
-// sessionData is what a session's attempts share.
-type sessionData struct {
-	sync.Mutex
-	workload []byte
-	task     task.Task
-	// builds holds the first container of each image, as far as trials has read.
-	builds map[string]*events.ContainerStarted
-	trials *eventlog.Reader
-}
-
-// session follows one session's decisions.
-type session struct {
+// sessionQueue holds one session's open requests, as read from the gate's decisions.
+type sessionQueue struct {
 	id string
 
-	// reading guards the fields down to the blank line.
+	// reading guards the fields from here to the next blank line.
 	reading   sync.Mutex
 	decisions *eventlog.Reader
-	unsettled map[string]*request
-	// fresh holds the requests that are read but not yet posted.
+	open      map[string]*request
+	// fresh holds the requests that have been read but not yet queued.
 	fresh []*request
-	// known says that the backlog has been dealt with.
-	known, ended bool
-	data         *sessionData
-	// started is set before the first request is posted.
+	// caughtUp says that the decisions from before this launcher started have been read.
+	caughtUp, ended bool
+	data            *sessionCache
+	// started is set before the first request is queued.
 	started *events.SessionStarted
 
-	// The board's lock guards the rest. queue holds the open requests, the most urgent first.
-	queue []*request
+	// queue.mu guards the rest. requests holds the open ones, in order of rank.
+	requests []*request
 	// claimed holds the attempts that any launcher is known to have taken.
 	claimed map[string]bool
-	// turn says how recently one was.
-	turn uint64
-	// vetted says that the whole plan may run here, and refusal why it does not.
-	vetted  bool
-	refusal *refusal
+	// lastClaim is the value of queue.claims when one of them was last claimed.
+	lastClaim uint64
+	// planChecked says that the whole plan can run here. refusal, if set, says why something cannot.
+	planChecked bool
+	refusal     *refusal
 }
 
-// refusal keeps a session from this launcher for a while.
+// refusal stops this launcher from claiming a session's attempts for a while.
 type refusal struct {
 	reason, plan string
 	until        time.Time
-	// byVetting says that passing the vetting disproves it. Otherwise only a claim does.
-	byVetting bool
+	// byPlanCheck says that it came from checkPlan, and is lifted when that passes. Any other is lifted by the next claim.
+	byPlanCheck bool
 }
 
-// board holds the requests of every session, and all else that decides which runs next.
-type board struct {
-	// changed wakes the dispatcher, and news the announcer.
-	changed, news chan struct{}
+// queue holds the open requests of every session, and the rest of the state that decides which runs next.
+type queue struct {
+	// changed wakes the dispatcher, and announce has the launcher's bulletin posted again.
+	changed, announce chan struct{}
 
 	mu       sync.Mutex
-	sessions map[string]*session
+	sessions map[string]*sessionQueue
 	// live holds the sessions that have open requests.
-	live map[string]*session
-	// turns counts claims, and ownerTurn holds each owner's last.
-	turns     uint64
-	ownerTurn map[string]uint64
-	// drained is an operator's doing, and leaving a signal's.
-	drained, leaving bool
-	// heard says that it is known whether the host is drained.
-	heard   bool
-	strikes strikes
+	live map[string]*sessionQueue
+	// claims counts the claims seen so far, and ownerLastClaim holds its value at each owner's latest.
+	claims         uint64
+	ownerLastClaim map[string]uint64
+	// drained is set by an operator's `fleet drain`, and terminating by SIGTERM.
+	drained, terminating bool
+	// drainKnown says that drained has been read at least once.
+	drainKnown bool
+	failures   failureStreak
 }
 
-func newBoard() *board {
-	return &board{
-		changed: make(chan struct{}, 1), news: make(chan struct{}, 1),
-		sessions: map[string]*session{}, live: map[string]*session{}, ownerTurn: map[string]uint64{},
+func newQueue() *queue {
+	return &queue{
+		changed: make(chan struct{}, 1), announce: make(chan struct{}, 1),
+		sessions: map[string]*sessionQueue{}, live: map[string]*sessionQueue{}, ownerLastClaim: map[string]uint64{},
 	}
 }
 
-// update makes a change that the fleet should hear of.
-func (b *board) update(change func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// update makes a change under the lock, and wakes the dispatcher and the announcer.
+func (q *queue) update(change func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	change()
-	signal(b.changed)
-	signal(b.news)
+	signal(q.changed)
+	signal(q.announce)
 }
 
 func signal(c chan<- struct{}) {
@@ -122,84 +111,85 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-func (b *board) session(id string) *session {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.sessions[id] == nil {
-		b.sessions[id] = &session{id: id, claimed: map[string]bool{}}
+func (q *queue) session(id string) *sessionQueue {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.sessions[id] == nil {
+		q.sessions[id] = &sessionQueue{id: id, claimed: map[string]bool{}}
 	}
-	return b.sessions[id]
+	return q.sessions[id]
 }
 
-// noteClaim may come before the request has been read. One that is missed only costs a look at the log.
-func (b *board) noteClaim(chain events.Chain) {
-	s := b.session(chain.Session)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.take(s, chain.Name)
-	signal(b.changed)
+// noteClaim notes any launcher's claim, possibly before its request has been read.
+// Missing one is harmless, because a job checks the log before it claims.
+func (q *queue) noteClaim(chain events.Chain) {
+	s := q.session(chain.Session)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.markClaimed(s, chain.Name)
+	signal(q.changed)
 }
 
-// take needs the lock.
-func (b *board) take(s *session, attempt string) {
+// markClaimed must be called with the lock held.
+func (q *queue) markClaimed(s *sessionQueue, attempt string) {
 	if s.claimed[attempt] {
 		return
 	}
-	b.turns++
-	s.claimed[attempt], s.turn = true, b.turns
-	if b.live[s.id] != nil {
-		b.ownerTurn[s.started.Owner] = b.turns
+	q.claims++
+	s.claimed[attempt], s.lastClaim = true, q.claims
+	if q.live[s.id] != nil {
+		q.ownerLastClaim[s.started.Owner] = q.claims
 	}
 }
 
-// post adds fresh requests to a session's queue, and drops the settled ones.
-func (b *board) post(s *session, fresh []*request, ended bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	s.queue = slices.DeleteFunc(append(s.queue, fresh...), func(r *request) bool {
+// post adds fresh requests to a session's queue, and drops those that have been closed.
+func (q *queue) post(s *sessionQueue, fresh []*request, ended bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s.requests = slices.DeleteFunc(append(s.requests, fresh...), func(r *request) bool {
 		if r.open.Err() == nil {
 			return false
 		}
 		delete(s.claimed, r.Attempt)
 		return true
 	})
-	slices.SortStableFunc(s.queue, func(a, b *request) int { return cmp.Compare(a.Rank, b.Rank) })
-	if len(s.queue) > 0 {
-		b.live[s.id] = s
+	slices.SortStableFunc(s.requests, func(a, b *request) int { return cmp.Compare(a.Rank, b.Rank) })
+	if len(s.requests) > 0 {
+		q.live[s.id] = s
 	} else {
-		delete(b.live, s.id)
+		delete(q.live, s.id)
 	}
 	if ended {
 		s.claimed = map[string]bool{}
-		signal(b.news)
+		signal(q.announce)
 	}
-	signal(b.changed)
+	signal(q.changed)
 }
 
-func (s *session) apply(e *events.Event) error {
+func (s *sessionQueue) apply(e *events.Event) error {
 	switch data := e.Data.(type) {
 	case *events.TrialRequested:
 		r := &request{TrialRequested: data, ref: e.Ref(), time: e.Time, session: s, data: s.data}
-		r.open, r.settle = context.WithCancel(context.Background())
-		s.unsettled[r.Attempt], s.fresh = r, append(s.fresh, r)
+		r.open, r.close = context.WithCancel(context.Background())
+		s.open[r.Attempt], s.fresh = r, append(s.fresh, r)
 	case *events.EvidenceAdmitted:
 		if data.Writer == events.Launcher {
-			s.settle(data.Attempt)
+			s.close(data.Attempt)
 		}
 	case *events.AttemptRevoked:
-		s.settle(data.Attempt)
+		s.close(data.Attempt)
 	case *events.SessionEnded:
-		for attempt := range s.unsettled {
-			s.settle(attempt)
+		for attempt := range s.open {
+			s.close(attempt)
 		}
 		s.ended = true
 	}
 	return nil
 }
 
-func (s *session) settle(attempt string) {
-	if r := s.unsettled[attempt]; r != nil {
-		r.settle()
-		delete(s.unsettled, attempt)
+func (s *sessionQueue) close(attempt string) {
+	if r := s.open[attempt]; r != nil {
+		r.close()
+		delete(s.open, attempt)
 	}
 }

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"context"
 	"io"
 	"io/fs"
 	"maps"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/events"
 	"gainsay/internal/base/environ"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/engine"
@@ -20,8 +20,8 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// How long a program has to act on SIGTERM. A busy server would first finish
-// its requests, which nobody wants once the attempt has been stopped.
+// How long a program has to exit after SIGTERM. It is shorter once the attempt has
+// been stopped, as a busy server would spend it on requests that nobody wants.
 const (
 	stopGrace  = 5 * time.Second
 	abortGrace = time.Second
@@ -32,15 +32,13 @@ type command struct {
 	argv  []string
 	env   map[string]string
 	unset []string
-	// client is the container runtime that argv is for, once the policy has admitted what it will run.
-	client string
-	// started tells of that container.
-	started *events.ContainerStarted
+	// runtime is the path of Docker or Podman, for a `run` line whose container the policy has already allowed.
+	runtime string
 }
 
 func (c command) texts() []string { return slices.AppendSeq(slices.Clone(c.argv), maps.Values(c.env)) }
 
-// output holds what programs have written, less the secrets.
+// output holds what programs have printed, with secrets removed.
 type output struct{ stdout, stderr proc.Capture }
 
 // text returns both streams, with the one likelier to explain a failure first.
@@ -61,47 +59,63 @@ func (o *output) since(earlier []string) []string {
 	return streams
 }
 
-// program is a running command.
-type program struct {
-	*proc.Tree
-	scrubbers []io.WriteCloser
+// runner starts a plan's commands in one slot, under the launcher's policy.
+type runner struct {
+	policy *policy
+	slot   *slot
+	// dir is where commands run.
+	dir     string
+	secrets secrets
+	// gpus are those that commands are pinned to, if any.
+	gpus []host.Device
 	// aborted is closed when the attempt has been stopped.
 	aborted <-chan struct{}
 }
 
-// spawn starts a command on the trial's devices. The caller must stop it.
-func (t *trial) spawn(c command, stdout, stderr io.Writer) (*program, error) {
-	return t.start(c, t.devices, t.lifetime.Done(), stdout, stderr)
-}
-
-// start is the only way in which a program runs, so the policy is checked here
-// again, on the words as they have finally come out.
-func (a *attempt) start(c command, devices []host.Device, aborted <-chan struct{}, stdout, stderr io.Writer) (*program, error) {
+// start starts a command, which the caller must stop. Every command of a plan goes
+// through here, so the policy is checked again, on the final arguments.
+func (r runner) start(c command, stdout, stderr io.Writer) (*program, error) {
 	var err error
-	path := c.client
+	path := c.runtime
 	if path == "" {
-		if path, err = a.policy.admit(c, a.dir); err != nil {
-			return nil, failf(events.BadArgument, "%v", err)
+		if path, err = r.policy.resolve(c, r.dir); err != nil {
+			return nil, badArgument(err)
 		}
 	}
 	p := &program{
-		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, a.secrets), secret.NewScrubber(stderr, a.secrets)},
-		aborted:   aborted,
+		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, r.secrets), secret.NewScrubber(stderr, r.secrets)},
+		aborted:   r.aborted,
 	}
-	spec := proc.Spec{Env: a.environment(c.env, c.unset), Dir: a.dir, Markers: a.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
+	spec := proc.Spec{Env: r.environment(c), Dir: r.dir, Markers: r.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
 	for _, word := range slices.Concat([]string{path}, c.argv[1:]) {
 		spec.Argv = append(spec.Argv, fill(word))
 	}
-	if len(devices) > 0 {
-		spec.Env = append(environ.Without(spec.Env, host.IsDeviceVariable), host.Pin(devices)...)
+	if len(r.gpus) > 0 {
+		spec.Env = append(environ.Without(spec.Env, host.IsDeviceVariable), host.Pin(r.gpus)...)
 	}
 	p.Tree, err = proc.Start(spec)
 	if errors.IsAny(err, exec.ErrNotFound, syscall.ENOEXEC, syscall.E2BIG, syscall.EINVAL) {
-		return nil, failf(events.BadArgument, "%v", err)
+		return nil, badArgument(err)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Wrap(err, "the program, or the interpreter on its first line, is missing")
 	}
 	return p, err
+}
+
+// environment returns the launcher's own environment with the command's variables added. It leaves
+// out what the policy withholds, and engine variables, which would change speed without the plan saying so.
+func (r runner) environment(c command) []string {
+	inherited := environ.Without(os.Environ(), func(name string) bool {
+		return engine.IsEngineVariable(name) || r.policy.withholds(name) || slices.Contains(c.unset, name)
+	})
+	return slices.Concat(inherited, []string{"PWD=" + r.dir}, environ.Pairs(fillEach(c.env)))
+}
+
+// program is a running command.
+type program struct {
+	*proc.Tree
+	scrubbers []io.WriteCloser
+	aborted   <-chan struct{}
 }
 
 func (p *program) grace() time.Duration {
@@ -113,20 +127,22 @@ func (p *program) grace() time.Duration {
 	}
 }
 
-// stop ends the whole tree. All of its output has been written when it returns.
+// stop ends the whole process tree. All of its output has been written when stop returns.
 func (p *program) stop() error {
 	err := p.Stop(p.grace())
 	for _, s := range p.scrubbers {
-		_ = s.Close() // It writes to memory.
+		_ = s.Close() // It writes to memory, so it cannot fail.
 	}
 	return errors.Wrap(err, "stopping the trial's processes")
 }
 
-// environment is the launcher's own, without the variables that could change an
-// engine's speed behind the plan's back, and with env added.
-func (a *attempt) environment(env map[string]string, unset []string) []string {
-	inherited := environ.Without(os.Environ(), func(name string) bool {
-		return engine.IsEngineVariable(name) || a.policy.withholds(name) || slices.Contains(unset, name)
-	})
-	return slices.Concat(inherited, []string{"PWD=" + a.dir}, environ.Pairs(fillEach(env)))
+// wait gives the program until the timeout to exit, and then stops its tree. The state is nil if it had not exited.
+func (p *program) wait(ctx context.Context, timeout time.Duration) (*os.ProcessState, error) {
+	select {
+	case <-ctx.Done():
+	case <-p.Exited():
+	case <-time.After(timeout):
+	}
+	state := p.State()
+	return state, errors.CombineErrors(p.stop(), ctx.Err())
 }

@@ -10,62 +10,62 @@ import (
 
 // booking is a request together with the slots that it has been given.
 type booking struct {
-	*request
-	// place is where it runs, and taken all that it keeps from others.
-	place, taken []*slot
+	request *request
+	// slots is where it runs. blocked is the same, or every slot for an exclusive attempt.
+	slots, blocked []*slot
 }
 
-// contender is a session that has a request for this launcher.
-type contender struct {
-	*session
+// candidate is a session with requests that this launcher could run now.
+type candidate struct {
+	session *sessionQueue
 	running int
 	waiting []*request
 }
 
-// pick gives free slots to requests, and needs the board's lock.
+// pick gives free slots to requests. It must be called with the queue's lock held.
 //
-// The next slot goes to the owner with the fewest attempts running anywhere, and
-// then to that owner's session with the fewest; among equals, to whoever has gone
-// longest without. Every launcher sees the same claims, so they agree unled.
+// The next slot goes to the owner with the fewest attempts running in the fleet, and then to
+// that owner's session with the fewest. Ties go to whoever has waited longest for a claim.
+// Every launcher sees the same claims, so they share slots fairly without a coordinator.
 func (l *launcher) pick(now time.Time) (bookings []booking) {
-	b := l.board
+	q := l.queue
 	// A member claims nothing before it knows whether it is drained.
-	inService := !b.drained && !b.leaving && (l.Member == nil || b.heard)
-	if !inService || !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.trial == nil }) {
+	inService := !q.drained && !q.terminating && (l.Member == nil || q.drainKnown)
+	if !inService || !slices.ContainsFunc(l.slots, func(s *slot) bool { return s.running == nil }) {
 		return nil
 	}
-	contenders, byOwner := l.contenders(now)
+	candidates, byOwner := l.candidates(now)
 	reserved := map[*slot]bool{}
-	for len(contenders) > 0 {
-		c := slices.MinFunc(contenders, func(x, y *contender) int {
-			xo, yo := x.started.Owner, y.started.Owner
-			return cmp.Or(cmp.Compare(byOwner[xo], byOwner[yo]), cmp.Compare(b.ownerTurn[xo], b.ownerTurn[yo]),
-				cmp.Compare(x.running, y.running), cmp.Compare(x.turn, y.turn), x.waiting[0].time.Compare(y.waiting[0].time))
+	for len(candidates) > 0 {
+		c := slices.MinFunc(candidates, func(x, y *candidate) int {
+			xo, yo := x.session.started.Owner, y.session.started.Owner
+			return cmp.Or(cmp.Compare(byOwner[xo], byOwner[yo]), cmp.Compare(q.ownerLastClaim[xo], q.ownerLastClaim[yo]),
+				cmp.Compare(x.running, y.running), cmp.Compare(x.session.lastClaim, y.session.lastClaim), x.waiting[0].time.Compare(y.waiting[0].time))
 		})
-		next, free := l.nearest(c.waiting[0], reserved, now)
+		next, free := l.bestPlace(c.waiting[0], reserved, now)
 		if free {
 			l.book(next, now)
 			bookings = append(bookings, next)
 			c.running, c.waiting = c.running+1, c.waiting[1:]
-			byOwner[c.started.Owner]++
+			byOwner[c.session.started.Owner]++
 		} else {
-			// Or a stream of narrow attempts would keep a wide one out for ever.
-			for _, s := range next.taken {
+			// Reserve the slots, or a stream of small attempts would starve one that needs several.
+			for _, s := range next.blocked {
 				reserved[s] = true
 			}
 		}
 		if !free || len(c.waiting) == 0 {
-			contenders = slices.DeleteFunc(contenders, func(other *contender) bool { return other == c })
+			candidates = slices.DeleteFunc(candidates, func(other *candidate) bool { return other == c })
 		}
 	}
 	return bookings
 }
 
-func (l *launcher) contenders(now time.Time) (all []*contender, byOwner map[string]int) {
+func (l *launcher) candidates(now time.Time) (all []*candidate, byOwner map[string]int) {
 	byOwner = map[string]int{}
-	for _, s := range l.board.live {
-		c := &contender{session: s}
-		for _, r := range s.queue {
+	for _, s := range l.queue.live {
+		c := &candidate{session: s}
+		for _, r := range s.requests {
 			if s.claimed[r.Attempt] {
 				c.running++
 			} else if len(r.places) > 0 && r.open.Err() == nil {
@@ -73,31 +73,31 @@ func (l *launcher) contenders(now time.Time) (all []*contender, byOwner map[stri
 			}
 		}
 		byOwner[s.started.Owner] += c.running
-		if len(c.waiting) > 0 && (s.vetted || l.Member == nil) && !s.refused(now) && !l.board.strikes.bars(s.id, now) {
+		if len(c.waiting) > 0 && (s.planChecked || l.Member == nil) && !s.refused(now) && !l.queue.failures.excludes(s.id, now) {
 			all = append(all, c)
 		}
 	}
 	return all, byOwner
 }
 
-// nearest returns the first free place for a request, or else the one that lacks the fewest slots.
-func (l *launcher) nearest(r *request, reserved map[*slot]bool, now time.Time) (best booking, free bool) {
+// bestPlace returns the first set of slots for a request that is free, or else the one with the fewest busy slots.
+func (l *launcher) bestPlace(r *request, reserved map[*slot]bool, now time.Time) (best booking, free bool) {
 	fewest := len(l.slots) + 1
 	for _, indexes := range r.places {
 		option := booking{request: r}
 		for _, i := range indexes {
-			option.place = append(option.place, l.slots[i])
+			option.slots = append(option.slots, l.slots[i])
 		}
-		if slices.ContainsFunc(option.place, func(s *slot) bool { return s.strikes.bars(r.session.id, now) }) {
+		if slices.ContainsFunc(option.slots, func(s *slot) bool { return s.failures.excludes(r.session.id, now) }) {
 			continue
 		}
-		option.taken = option.place
+		option.blocked = option.slots
 		if r.session.started.Plan.Server.Requires.Exclusive {
-			option.taken = l.slots
+			option.blocked = l.slots
 		}
 		lacks := 0
-		for _, s := range option.taken {
-			if s.trial != nil || reserved[s] {
+		for _, s := range option.blocked {
+			if s.running != nil || reserved[s] {
 				lacks++
 			}
 		}
@@ -111,14 +111,14 @@ func (l *launcher) nearest(r *request, reserved map[*slot]bool, now time.Time) (
 }
 
 func (l *launcher) book(b booking, now time.Time) {
-	started := b.session.started
-	trial := &fleet.Trial{
-		Session: b.session.id, Name: started.Plan.Name, Owner: started.Owner,
-		Attempt: b.Attempt, Purpose: b.Purpose, Variant: b.Variant, Since: now.UTC(),
+	r, started := b.request, b.request.session.started
+	running := &fleet.Trial{
+		Session: r.session.id, Name: started.Plan.Name, Owner: started.Owner,
+		Attempt: r.Attempt, Purpose: r.Purpose, Variant: r.Variant, Since: now.UTC(),
 	}
-	for _, s := range b.taken {
-		s.trial = trial
+	for _, s := range b.blocked {
+		s.running = running
 	}
-	l.board.take(b.session, b.Attempt)
-	signal(l.board.news)
+	l.queue.markClaimed(r.session, r.Attempt)
+	signal(l.queue.announce)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func emptyHost(slots int) *launcher {
-	l := &launcher{board: newBoard()}
+	l := &launcher{queue: newQueue()}
 	for i := range slots {
 		l.slots = append(l.slots, &slot{index: i})
 	}
@@ -22,16 +22,16 @@ func emptyHost(slots int) *launcher {
 
 // want posts requests of these ranks, each for that many slots.
 func (l *launcher) want(owner, id string, width int, ranks ...int) {
-	s := l.board.session(id)
+	s := l.queue.session(id)
 	s.started = &events.SessionStarted{Owner: owner}
 	var indexes []int
 	for i := range l.slots {
 		indexes = append(indexes, i)
 	}
 	for _, rank := range ranks {
-		l.board.post(s, []*request{{
+		l.queue.post(s, []*request{{
 			TrialRequested: &events.TrialRequested{Attempt: fmt.Sprint(rank), Rank: rank},
-			session:        s, open: context.Background(), time: time.Unix(int64(len(l.board.sessions)), 0),
+			session:        s, open: context.Background(), time: time.Unix(int64(len(l.queue.sessions)), 0),
 			places: slices.Collect(slices.Chunk(indexes, width)),
 		}}, false)
 	}
@@ -41,7 +41,7 @@ func (l *launcher) picks(t *testing.T, want ...string) {
 	t.Helper()
 	var got []string
 	for _, b := range l.pick(time.Now()) {
-		got = append(got, fmt.Sprintf("%s/%s on %d", b.session.id, b.Attempt, b.place[0].index))
+		got = append(got, fmt.Sprintf("%s/%s on %d", b.request.session.id, b.request.Attempt, b.slots[0].index))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
@@ -60,8 +60,8 @@ func TestWhatAnOwnerRunsOnOtherHostsCounts(t *testing.T) {
 	l := emptyHost(2)
 	l.want("a", "a1", 1, 1, 2, 3, 4)
 	l.want("b", "b1", 1, 1, 2, 3)
-	l.board.noteClaim(events.Attempt("a1", "1"))
-	l.board.noteClaim(events.Attempt("a1", "2"))
+	l.queue.noteClaim(events.Attempt("a1", "1"))
+	l.queue.noteClaim(events.Attempt("a1", "2"))
 	l.picks(t, "b1/1 on 0", "b1/2 on 1")
 }
 
@@ -70,22 +70,22 @@ func TestAWideAttemptHoldsBackOnlyTheSlotsThatItNeeds(t *testing.T) {
 	l.want("a", "narrow", 1, 1, 2, 3, 4, 5, 6)
 	l.picks(t, "narrow/1 on 0", "narrow/2 on 1", "narrow/3 on 2", "narrow/4 on 3")
 	l.want("b", "wide", 2, 1)
-	l.slots[0].trial, l.slots[3].trial = nil, nil
+	l.slots[0].running, l.slots[3].running = nil, nil
 	l.picks(t, "narrow/5 on 3")
-	l.slots[1].trial = nil
+	l.slots[1].running = nil
 	l.picks(t, "wide/1 on 0")
 }
 
 func TestARestEndsAndWidensWhenAnotherSessionFailsToo(t *testing.T) {
-	var s strikes
+	var s failureStreak
 	now, failure, one := time.Now(), &events.Failure{Cause: events.HostError}, new("one")
-	for range maxStrikes {
+	for range maxFailures {
 		s.add(one, failure, now)
 	}
-	if !s.bars("one", now) || s.bars("two", now) || s.bars("one", now.Add(firstRest+time.Second)) {
+	if !s.excludes("one", now) || s.excludes("two", now) || s.excludes("one", now.Add(firstSetAside+time.Second)) {
 		t.Errorf("after one session's failures: %+v", s.aside)
 	}
-	if s.add(new("two"), failure, now); !s.bars("three", now.Add(firstRest+time.Second)) {
+	if s.add(new("two"), failure, now); !s.excludes("three", now.Add(firstSetAside+time.Second)) {
 		t.Errorf("after another's: %+v", s.aside)
 	}
 }

@@ -12,51 +12,46 @@ import (
 // shortestSecret keeps a variable such as USE_AUTH_TOKEN=1 from masking every 1 in a log.
 const shortestSecret = 8
 
-// findSecrets checks that the commands may have their secrets and that those are set, and notes what to scrub.
-func (a *attempt) findSecrets(commands []command) error {
-	var texts []string
-	if key := a.plan.Server.APIKey; key != nil {
-		texts = append(texts, *key)
-	}
-	for _, c := range commands {
-		texts = append(texts, c.texts()...)
-	}
-	if err := a.policy.admitSecrets(texts); err != nil {
-		return err
+// secrets are the values that must stay out of the log.
+type secrets []string
+
+// findSecrets checks that the secrets named in texts are allowed and set, and returns the values to scrub.
+func findSecrets(p *policy, texts []string) (found secrets, err error) {
+	if err := p.checkSecrets(texts); err != nil {
+		return nil, err
 	}
 	for _, text := range texts {
 		_, values, err := secret.Fill(text, os.LookupEnv)
 		if err != nil {
-			return errors.WithHint(err, "The session is intact, and `gainsay resume` continues it.")
+			return found, errors.WithHint(err, "The session is intact, and `gainsay resume` continues it.")
 		}
-		a.secrets = append(a.secrets, values...)
+		found = append(found, values...)
 	}
 	// A server may inherit these though the plan never names them, and may print them.
 	for name, value := range environ.Map(os.Environ()) {
-		if (secret.IsCredential(name) || a.policy.lists(name)) && len(value) >= shortestSecret {
-			a.secrets = append(a.secrets, value)
+		if (secret.IsCredential(name) || p.offersSecret(name)) && len(value) >= shortestSecret {
+			found = append(found, value)
 		}
 	}
-	return nil
+	return found, nil
 }
 
-func (a *attempt) scrub(text string) string { return secret.Scrub(text, a.secrets) }
+func (s secrets) scrub(text string) string { return secret.Scrub(text, s) }
 
-// fill puts the secrets into a text that findSecrets has checked.
+func (s secrets) scrubEach(texts ...*string) {
+	for _, text := range texts {
+		if text != nil {
+			*text = s.scrub(*text)
+		}
+	}
+}
+
+// fill replaces each ${secret:NAME} in a text that findSecrets has checked.
 func fill(text string) string {
 	filled, _, _ := secret.Fill(text, os.LookupEnv)
 	return filled
 }
 
-func (a *attempt) scrubEach(texts ...*string) {
-	for _, text := range texts {
-		if text != nil {
-			*text = a.scrub(*text)
-		}
-	}
-}
-
-// fillEach is fill for the values of variables.
 func fillEach(env map[string]string) map[string]string {
 	filled := make(map[string]string, len(env))
 	for name, value := range env {

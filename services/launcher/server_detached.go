@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,101 +12,113 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/base/diskcache"
-	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/openai"
 )
 
-// stopLimit bounds a stop command, and then the wait for its server to go.
-const stopLimit = 2 * time.Minute
+// stopTimeout bounds a stop command, and then the wait for its server to go away.
+const stopTimeout = 2 * time.Minute
 
-// owedStop is a stop command, on disk from before its server starts until it has run.
-type owedStop struct {
+// detachedServer is a server that the launch command brings up at the plan's URL, outside
+// the launcher's process tree, as a Slurm job does. The plan's stop command ends it.
+type detachedServer struct {
+	launch *launch
+	lease  time.Duration
+
+	endpoint *endpoint
+	program  *program
+	pending  pendingStop
+}
+
+// pendingStop is a stop command that has yet to run. It is saved before the server
+// starts, so that a launcher can run it after a crash.
+type pendingStop struct {
 	Argv []string          `json:"argv"`
 	Env  map[string]string `json:"env"`
 	Dir  string            `json:"dir"`
 }
 
-func (s *slot) owed() string { return filepath.Join(s.dir, "stop.json") }
+func (s *slot) pendingStopFile() string { return filepath.Join(s.dir, "stop.json") }
 
-// runElsewhere is the driver of a launch whose server comes up at the plan's URL, beyond its process tree.
-func (t *trial) runElsewhere(ctx context.Context) (err error) {
-	c := command{unset: t.Launch.Unset}
-	if c.argv, c.env, err = recipe.Bind(t.plan.Server, t.Launch, 0); err != nil {
-		return failf(events.BadArgument, "%v", err)
-	}
-	e := t.newEndpoint(*t.plan.Server.URL, t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env), "")
-	e.kind, e.launchWords = t.engine, slices.Concat(t.Launch.Argv, t.Launch.EnvArgs)
-	// A revoked attempt may still be stopping its server. Any other is not ours to stop, or to measure.
-	if !e.awaitSilence(ctx, t.Lease) {
-		return failf(events.PortTaken, "a server already answers at %s", e.URL)
-	}
-	stop := owedStop{Argv: t.plan.Server.StopCommand, Env: c.env, Dir: t.dir}
-	if err := t.begin(c, nil); err != nil {
-		return err
-	}
-	if err := diskcache.WriteAtomic(t.slot.owed(), func(w io.Writer) error { return json.NewEncoder(w).Encode(stop) }); err != nil {
-		return errors.Wrap(err, "noting the stop command")
-	}
-	p, err := t.spawn(c, &t.output.stdout, &t.output.stderr)
+func (s *detachedServer) start(ctx context.Context) (context.Context, error) {
+	l := s.launch
+	c, err := l.command()
 	if err != nil {
-		return errors.CombineErrors(err, os.Remove(t.slot.owed()))
+		return nil, err
 	}
-	err = t.useElsewhere(ctx, &e, p)
+	s.endpoint = newEndpoint(l.plan, *l.plan.Server.URL, l.engine.APIKey(slices.Concat(c.argv, l.spec.EnvArgs), c.env), "")
+	s.endpoint.engine, s.endpoint.launchArgs = l.engine, l.args()
+	// A revoked attempt may still be stopping its server. One that stays for longer is someone else's.
+	if !s.awaitGone(ctx, s.lease) {
+		return nil, failf(events.PortTaken, "a server already answers at %s", s.endpoint.URL)
+	}
+	if err := l.record.started(c, nil, nil); err != nil {
+		return nil, err
+	}
+	s.pending = pendingStop{Argv: l.plan.Server.StopCommand, Env: c.env, Dir: l.runner.dir}
+	file := l.runner.slot.pendingStopFile()
+	if err := saveJSON(file, s.pending); err != nil {
+		return nil, errors.Wrap(err, "noting the stop command")
+	}
+	if s.program, err = l.runner.start(c, &l.output.stdout, &l.output.stderr); err != nil {
+		return nil, errors.CombineErrors(err, os.Remove(file))
+	}
+	return ctx, nil
+}
+
+// commandFailed ignores a clean exit: srun keeps running, but sbatch exits once the job is queued.
+func (s *detachedServer) commandFailed() bool {
+	state := s.program.State()
+	return state != nil && !state.Success()
+}
+
+func (s *detachedServer) awaitReady(ctx context.Context) (*endpoint, error) {
+	l, e := s.launch, s.endpoint
+	booting, cancel := context.WithTimeout(ctx, readyTimeout(l.plan))
+	defer cancel()
+	for {
+		err := e.probeBooting(booting, l.record.elapsed())
+		if err == nil {
+			break
+		}
+		if s.commandFailed() {
+			return nil, errGone
+		}
+		if !l.pauseBetweenProbes(booting, 2*time.Second) {
+			return nil, l.notReady(err)
+		}
+	}
+	boot, info := l.record.elapsed(), e.info(ctx)
+	model := events.Model{Name: e.Model, Path: optional(info.ModelPath)}
+	return e, l.record.ready(events.TrialReady{Boot: boot, Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated})
+}
+
+func (s *detachedServer) checkAlive(ctx context.Context) error {
+	if s.commandFailed() || s.endpoint.unreachable(ctx) {
+		return errGone
+	}
+	return ctx.Err()
+}
+
+func (s *detachedServer) stop(ctx context.Context, err error) error {
+	l, url := s.launch, s.endpoint.URL
 	openai.CloseIdle()
-	mishap := t.runStop(stop)
-	if stopErr := p.stop(); stopErr != nil {
+	problem := s.pending.run(l.runner)
+	if stopErr := s.program.stop(); stopErr != nil {
 		return stopErr
 	}
-	// A stop command may well fail when its server has died, so only the outcome counts.
-	if ctx.Err() == nil && !e.awaitSilence(ctx, min(stopLimit, t.readyLimit())) {
-		return failf(events.HostError, "the server at %s still answers after its stop command, which %s", e.URL, cmp.Or(mishap, "succeeded"))
+	// A stop command often fails when its server has already died, so all that counts is that the server is gone.
+	if ctx.Err() == nil && !s.awaitGone(ctx, min(stopTimeout, readyTimeout(l.plan))) {
+		return failf(events.HostError, "the server at %s still answers after its stop command, which %s", url, cmp.Or(problem, "succeeded"))
 	}
 	if errors.Is(err, errGone) {
-		return t.diagnose("the server at "+e.URL+" went away, or its command failed", t.output.text(), t.usage != nil)
+		return l.diagnose("the server at "+url+" went away, or its command failed", l.output.text(), l.record.wasReady())
 	}
 	return err
 }
 
-func (t *trial) useElsewhere(ctx context.Context, e *endpoint, p *program) error {
-	// The command may stay, as srun does, or leave once the job is queued, as sbatch does.
-	failed := func() bool { return p.State() != nil && !p.State().Success() }
-	booting, cancel := context.WithTimeout(ctx, t.readyLimit())
-	defer cancel()
-	for {
-		err := t.try(booting, e)
-		if err == nil {
-			break
-		}
-		if failed() {
-			return errGone
-		}
-		if !t.pause(booting, 2*time.Second) {
-			return t.notReady(err)
-		}
-	}
-	ready := events.TrialReady{Boot: time.Since(t.began), Simulated: e.simulated}
-	info := e.info(ctx)
-	ready.Model, ready.EngineVersion = events.Model{Name: e.Model, Path: optional(info.ModelPath)}, optional(info.Version)
-	if err := t.ready(ready); err != nil {
-		return err
-	}
-	return t.work(ctx, e, func(ctx context.Context) error {
-		if failed() || e.silent(ctx) {
-			return errGone
-		}
-		return ctx.Err()
-	})
-}
-
-// silent counts a proxy's word that there is nothing behind it.
-func (e *endpoint) silent(ctx context.Context) bool {
-	_, err := e.look(ctx, "/v1/models")
-	return err != nil && (openai.Status(err) == 0 || openai.Status(err) >= http.StatusBadGateway)
-}
-
-func (e *endpoint) awaitSilence(ctx context.Context, limit time.Duration) bool {
-	for deadline := time.Now().Add(limit); !e.silent(ctx); sleep(ctx, 100*time.Millisecond) {
+// awaitGone reports whether the URL stopped answering within the timeout.
+func (s *detachedServer) awaitGone(ctx context.Context, timeout time.Duration) bool {
+	for deadline := time.Now().Add(timeout); !s.endpoint.unreachable(ctx); sleep(ctx, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -116,35 +126,31 @@ func (e *endpoint) awaitSilence(ctx context.Context, limit time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// runStop runs even when the attempt has been stopped. It says how the command ended, unless that was well.
-func (a *attempt) runStop(stop owedStop) (mishap string) {
-	defer os.Remove(a.slot.owed())
+// run runs the command even if the attempt has been stopped. It returns what went wrong, or "".
+func (stop pendingStop) run(r runner) (problem string) {
+	defer os.Remove(r.slot.pendingStopFile())
+	r.gpus, r.aborted = nil, nil
 	var out output
-	p, err := a.start(command{argv: stop.Argv, env: stop.Env}, nil, nil, &out.stdout, &out.stderr)
+	p, err := r.start(command{argv: stop.Argv, env: stop.Env}, &out.stdout, &out.stderr)
 	if err != nil {
-		return "could not be run: " + a.scrub(err.Error())
+		return "could not be run: " + r.secrets.scrub(err.Error())
 	}
-	select {
-	case <-p.Exited():
-	case <-time.After(stopLimit):
-	}
-	state := p.State()
-	switch err := p.stop(); {
+	switch state, err := p.wait(context.Background(), stopTimeout); {
 	case state == nil || err != nil:
-		return "did not end within " + stopLimit.String()
+		return "did not end within " + stopTimeout.String()
 	case !state.Success():
 		return withLastLines(exitText(state), out.text()...)
 	}
 	return ""
 }
 
-// settleOwedStop ends the server that a crashed launcher left running elsewhere.
-func (l *launcher) settleOwedStop(s *slot) {
-	var stop owedStop
-	if text, err := os.ReadFile(s.owed()); err != nil || json.Unmarshal(text, &stop) != nil {
+// runPendingStop ends the detached server that a crashed launcher left running.
+func (l *launcher) runPendingStop(s *slot) {
+	var stop pendingStop
+	if text, err := os.ReadFile(s.pendingStopFile()); err != nil || json.Unmarshal(text, &stop) != nil {
 		return
 	}
-	a := &attempt{launcher: l, slot: s, dir: stop.Dir}
-	_ = a.findSecrets([]command{{argv: stop.Argv, env: stop.Env}}) // If one is missing, the command says so.
-	l.Logger.Info("ran the stop command that an earlier run owed", "outcome", cmp.Or(printable(a.runStop(stop)), "succeeded"))
+	r := runner{policy: l.policy, slot: s, dir: stop.Dir}
+	r.secrets, _ = findSecrets(l.policy, command{argv: stop.Argv, env: stop.Env}.texts()) // If one is missing, the command fails and says so.
+	l.Logger.Info("ran the stop command that an earlier run owed", "outcome", cmp.Or(printable(stop.run(r)), "succeeded"))
 }

@@ -11,180 +11,178 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/accuracy/ask"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/openai"
 	"gainsay/internal/machine/proc"
 )
 
 const (
-	// exitLimit is how long a failing server gets to exit and say why.
-	exitLimit = 3 * time.Second
-	// portLimit is how long a port may stay open once its tree is gone.
-	portLimit = 10 * time.Second
+	// exitTimeout is how long a failing server gets to exit and print why.
+	exitTimeout = 3 * time.Second
+	// portTimeout is how long a port may stay open after the server's processes are gone.
+	portTimeout = 10 * time.Second
 )
 
-// errGone is how the work on a server learns that it has died.
-var errGone = ask.ErrGone
+// localServer is a server that the launcher runs on this machine, as a child process or in a container.
+type localServer struct {
+	launch *launch
+	ports  *ports
+	// preferPlannedPort is false in a fleet, where the slots would all compete for the port in the user's line.
+	preferPlannedPort bool
+	// container is nil for a server that runs directly on the host.
+	container *containerRun
 
-// server is a launched server.
-type server struct {
-	*trial
-	*program
-	endpoint
-	port int
-	// box is nil for a server on the host.
-	box *box
-	// listened says that the port has been open.
+	port     int
+	model    events.Model
+	endpoint *endpoint
+	program  *program
+	// running ends, with errGone as its cause, when the server exits.
+	running      context.Context
+	stopWatching func()
+	// listened says that the port has accepted a connection.
 	listened bool
-	// bootOutput is what it had written when it became ready, and nil before that.
+	// bootOutput is what the server had printed when it became ready, and nil before that.
 	bootOutput []string
-	// waited is done once an unhealthy server has had its chance to exit.
-	waited sync.Once
+	// waitedForExit gives an unhealthy server only one chance to exit.
+	waitedForExit sync.Once
 }
 
-func (t *trial) runServer(ctx context.Context) error {
-	// A pull, or the first hash of a model, takes long enough for a free port to be taken.
-	box, err := t.findBox(ctx)
-	if err != nil {
-		return err
+func (s *localServer) start(ctx context.Context) (_ context.Context, err error) {
+	l := s.launch
+	// The port is chosen last, as another program could take it while an image is pulled or a model is hashed.
+	if s.container != nil {
+		if err := s.container.prepare(ctx, l); err != nil {
+			return nil, err
+		}
 	}
-	modelPath := t.engine.ModelPath(slices.Concat(t.Launch.Argv, t.Launch.EnvArgs), t.Launch.Env)
-	model := t.weights(ctx, modelPath)
-	port, err := t.ports.take(t.wantedPort())
-	if err != nil {
-		return err
+	modelPath := l.engine.ModelPath(l.args(), l.spec.Env)
+	s.model = l.identifyModel(ctx, modelPath)
+	wanted := recipe.WantedPort(l.spec)
+	if !s.preferPlannedPort || wanted == l.runner.slot.lostPort {
+		wanted = 0
 	}
-	defer t.ports.release(port)
-	c := command{unset: t.Launch.Unset}
-	if c.argv, c.env, err = recipe.Inside(t.plan.Server, t.Launch, port); err != nil {
-		return failf(events.BadArgument, "%v", err)
+	if s.port, err = s.ports.take(wanted); err != nil {
+		return nil, err
 	}
-	key := t.engine.APIKey(slices.Concat(c.argv, t.Launch.EnvArgs), c.env)
-	s := &server{trial: t, port: port, box: box, endpoint: t.newEndpoint("http://"+proc.Address(port), key, modelPath)}
-	s.kind = t.engine
-	if box != nil {
-		c, err = t.beginIn(ctx, box, c, port)
+	c := command{unset: l.spec.Unset}
+	if c.argv, c.env, err = recipe.Inside(l.plan.Server, l.spec, s.port); err != nil {
+		return nil, badArgument(err)
+	}
+	s.endpoint = newEndpoint(l.plan, "http://"+proc.Address(s.port), l.engine.APIKey(slices.Concat(c.argv, l.spec.EnvArgs), c.env), modelPath)
+	s.endpoint.engine, s.endpoint.launchArgs = l.engine, l.args()
+	if s.container != nil {
+		c, err = s.container.recordStart(ctx, l, c, s.port)
 	} else {
-		err = t.begin(c, &port)
+		err = l.record.started(c, &s.port, nil)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if s.program, err = t.spawn(c, &t.output.stdout, &t.output.stderr); err != nil {
-		return err
+	if s.program, err = l.runner.start(c, &l.output.stdout, &l.output.stderr); err != nil {
+		return nil, err
 	}
-	if err = s.use(ctx, model); box != nil {
-		err = s.finishIn(box, err)
-	} else {
-		err = s.finish(err, s.State())
-	}
-	if failed := failureOf(ctx, err); failed != nil && failed.Cause == events.PortTaken {
-		t.slot.lostPort = port
-	}
-	return err
+	s.watch(ctx)
+	return s.running, nil
 }
 
-// wantedPort is 0 where the port of the user's line would only be fought over, or has just been lost.
-func (t *trial) wantedPort() int {
-	if port := recipe.WantedPort(t.Launch); t.Member == nil && port != t.slot.lostPort {
-		return port
-	}
-	return 0
-}
-
-// use boots the server and does the trial's work, for as long as the server lives.
-func (s *server) use(ctx context.Context, model events.Model) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+// watch makes s.running end when the server exits.
+func (s *localServer) watch(ctx context.Context) {
+	running, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer cancel(nil)
+	s.running, s.stopWatching = running, func() { cancel(nil); watching.Wait() }
 	watching.Go(func() {
-		s.awaitDeath(ctx)
-		cancel(errGone)
+		defer cancel(errGone)
+		select {
+		case <-running.Done():
+			return
+		case <-s.program.Exited():
+		}
+		// A launch script may put the server in the background and exit.
+		for pause := 10 * time.Millisecond; s.program.State().Success() && s.program.Alive() && sleep(running, pause); {
+			pause = min(2*pause, time.Second)
+		}
 	})
-
-	err := s.boot(ctx)
-	if err == nil {
-		s.bootOutput = s.output.text()
-		err = s.announce(ctx, model)
-	}
-	if err == nil {
-		err = s.work(ctx, &s.endpoint, s.check)
-	}
-	if errors.Is(err, errGone) {
-		sleep(ctx, exitLimit)
-	}
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err == nil && s.Intruder(s.port) {
-		return s.intruded()
-	}
-	return err
 }
 
-// awaitDeath returns when the server has exited, or ctx has ended.
-func (s *server) awaitDeath(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-		return
-	case <-s.Exited():
+func (s *localServer) awaitReady(ctx context.Context) (*endpoint, error) {
+	if err := s.awaitFirstToken(ctx); err != nil {
+		return nil, err
 	}
-	// A launch script may put the server in the background and leave.
-	for pause := 10 * time.Millisecond; s.State().Success() && s.Alive() && sleep(ctx, pause); {
-		pause = min(2*pause, time.Second)
+	l, e := s.launch, s.endpoint
+	s.bootOutput = l.output.text()
+	boot, info := l.record.elapsed(), e.info(ctx)
+	if s.model.Path == nil {
+		s.model = l.identifyModel(ctx, info.ModelPath)
 	}
+	s.model.Name = e.Model
+	return e, l.record.ready(events.TrialReady{Boot: boot, Model: s.model, EngineVersion: optional(info.Version), Simulated: e.simulated})
 }
 
-func (s *server) announce(ctx context.Context, model events.Model) error {
-	ready := events.TrialReady{Boot: time.Since(s.began), Simulated: s.simulated}
-	info := s.info(ctx)
-	if model.Path == nil {
-		model = s.weights(ctx, info.ModelPath)
-	}
-	model.Name = s.Model
-	ready.Model, ready.EngineVersion = model, optional(info.Version)
-	return s.ready(ready)
-}
-
-// check tells a server that fails some requests from one that has died, which
-// a launch script that outlives it would hide.
-func (s *server) check(ctx context.Context) error {
-	if !proc.Listening(s.port) || s.hollow(ctx) {
+// checkAlive goes by the port, because a launch script can outlive its server.
+func (s *localServer) checkAlive(ctx context.Context) error {
+	if !proc.Listening(s.port) {
 		return errGone
 	}
-	// vLLM answers with errors for a moment between its engine's death and its own.
-	if s.unhealthy(ctx) {
-		s.waited.Do(func() { sleep(ctx, exitLimit) })
+	// A container runtime goes on accepting connections for a dead server, and drops them at once.
+	if began := time.Now(); s.container != nil && s.endpoint.unreachable(ctx) && time.Since(began) < fetchTimeout && ctx.Err() == nil {
+		return errGone
+	}
+	// When vLLM's engine dies, its API process answers with errors for a moment before it exits too.
+	if s.endpoint.unhealthy(ctx) {
+		s.waitedForExit.Do(func() { sleep(ctx, exitTimeout) })
 	}
 	return ctx.Err()
 }
 
-func (s *server) intruded() error {
-	return failf(events.PortTaken, "another program listens on port %d", s.port)
+// checkPortOwner fails if another program listens on the port. It cannot tell for a container, whose port the runtime holds.
+func (s *localServer) checkPortOwner() error {
+	if s.container == nil && s.program.Intruder(s.port) {
+		return failf(events.PortTaken, "another program listens on port %d", s.port)
+	}
+	return nil
 }
 
-// finish stops the server, and explains err now that all of its output is in. state is how it had ended by itself, if it had.
-func (s *server) finish(err error, state *os.ProcessState) error {
-	happened := "the server stopped answering"
+func (s *localServer) stop(ctx context.Context, err error) error {
+	if errors.Is(err, errGone) {
+		sleep(s.running, exitTimeout)
+	}
+	if err == nil {
+		err = s.checkPortOwner()
+	} else if s.running.Err() != nil {
+		err = context.Cause(s.running)
+	}
+	s.stopWatching()
+	if s.container != nil {
+		err = s.stopContainer(err)
+	} else {
+		err = s.stopProcesses(err, s.program.State())
+	}
+	if failed := failureOf(ctx, err); failed != nil && failed.Cause == events.PortTaken {
+		s.launch.runner.slot.lostPort = s.port
+	}
+	return err
+}
+
+// stopProcesses ends the process tree, and then explains err from its complete output.
+// state says how the server exited, and is nil if it was still running.
+func (s *localServer) stopProcesses(err error, state *os.ProcessState) error {
+	l, happened := s.launch, "the server stopped answering"
 	if state != nil {
 		happened = "the server " + exitText(state)
 	}
-	wasReady := s.bootOutput != nil
 	openai.CloseIdle() // Some servers wait for open connections before they exit.
-	if stopErr := s.stop(); stopErr != nil {
+	if stopErr := s.program.stop(); stopErr != nil {
 		return stopErr
 	}
 	known := (*failure)(nil)
 	switch errors.As(err, &known); {
-	case errors.Is(err, errGone) && wasReady:
-		return s.diagnose(happened+" during the trial", s.output.since(s.bootOutput), true)
+	case errors.Is(err, errGone) && s.bootOutput != nil:
+		return l.diagnose(happened+" during the trial", l.output.since(s.bootOutput), true)
 	case errors.Is(err, errGone):
-		return s.diagnose(happened+" before it was ready", s.output.text(), false)
+		return l.diagnose(happened+" before it was ready", l.output.text(), false)
 	case known != nil && known.Cause == events.NotReady && !s.listened:
-		// The server may have died under a launch script that lives on.
-		if found := s.engine.Diagnose(strings.Join(s.output.text(), "\n")); found != nil {
+		// The server may have died under a launch script that is still running.
+		if found := l.engine.Diagnose(strings.Join(l.output.text(), "\n")); found != nil {
 			return (*failure)(found)
 		}
 	case err == nil:
@@ -193,22 +191,12 @@ func (s *server) finish(err error, state *os.ProcessState) error {
 	return err
 }
 
-func (s *server) awaitFreePort() error {
-	for deadline := time.Now().Add(portLimit); proc.Listening(s.port); time.Sleep(20 * time.Millisecond) {
+func (s *localServer) awaitFreePort() error {
+	for deadline := time.Now().Add(portTimeout); proc.Listening(s.port); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return failf(events.HostError, "port %d is still open after the server was stopped; a server that was started through another service "+
 				"must exit when its command does, and a container belongs in server.container", s.port)
 		}
 	}
 	return nil
-}
-
-// sleep reports whether ctx lasted that long.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -15,53 +15,61 @@ import (
 	"gainsay/internal/load/openai"
 )
 
-// findRemote probes the server that the plan names, once. One that is there and
-// merely fails the probe gets its trial, so that its failures go on record.
-func (a *attempt) findRemote(ctx context.Context) error {
-	if a.startsServer() {
-		return nil
-	}
-	e := a.newEndpoint(*a.plan.Server.URL, "", "")
-	e.kind, _ = engine.Get(a.plan.Server.Baseline.Engine) // An unknown engine has no pages.
+// runningServer is a server that was already running. The launcher neither starts nor stops it.
+type runningServer struct {
+	launch   *launch
+	endpoint *endpoint
+	ready    events.TrialReady
+}
+
+// connect probes the server at the plan's URL once, and refuses a wrong URL or key. A server
+// that is there but fails the probe is accepted, so that its trial records the failures.
+func connect(ctx context.Context, plan *events.Plan, secrets secrets) (*endpoint, error) {
+	e := newEndpoint(plan, *plan.Server.URL, "", "")
+	e.engine, _ = engine.Get(plan.Server.Baseline.Engine) // An unknown engine just has no health, info or metrics routes.
 	// A server that loads its model on first use takes as long as a boot.
-	ctx, cancel := context.WithTimeout(ctx, a.readyLimit())
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout(plan))
 	defer cancel()
-	err := e.generate(ctx)
+	err := e.probe(ctx)
 	refuse := func(hint, what string) error {
-		return badinput.Errorf(hint, "the server at %s %s: %s", e.URL, what, a.scrub(err.Error()))
+		return badinput.Errorf(hint, "the server at %s %s: %s", e.URL, what, secrets.scrub(err.Error()))
 	}
 	switch {
 	case badinput.Is(err):
-		return err
+		return nil, err
 	case openai.KeyRefused(err):
-		return refuse("Check the API key. In a plan, "+keyAdvice+".", "refuses the request")
+		return nil, refuse("Check the API key. In a plan, "+keyAdvice+".", "refuses the request")
 	case openai.RouteMissing(err), openai.Status(err) == http.StatusOK && !e.listed:
-		return refuse("Check the URL and the model's name: "+routeAdvice+".", "does not generate")
+		return nil, refuse("Check the URL and the model's name: "+routeAdvice+".", "does not generate")
 	case openai.Status(err) == http.StatusServiceUnavailable:
-		return refuse("Wait until it has loaded its model, then run `gainsay resume`.", "is not ready")
+		return nil, refuse("Wait until it has loaded its model, then run `gainsay resume`.", "is not ready")
 	case err != nil && openai.Status(err) == 0:
-		return refuse("Check the URL. If it is right, start the server and run `gainsay resume`.", "does not answer")
+		return nil, refuse("Check the URL. If it is right, start the server and run `gainsay resume`.", "does not answer")
 	}
-	a.remote = &e
-	return nil
+	return e, nil
 }
 
-func (t *trial) runRemote(ctx context.Context) error {
-	e := t.remote
+func (s *runningServer) start(ctx context.Context) (context.Context, error) {
+	e := s.endpoint
 	info := e.info(ctx)
 	var model events.Model
-	// A file of the same name proves nothing about a server on another machine.
+	// A local file of the same name says nothing about a server on another machine.
 	if filepath.IsAbs(info.ModelPath) && isLocal(e.URL) {
-		model = t.weights(ctx, info.ModelPath)
+		model = s.launch.identifyModel(ctx, info.ModelPath)
 	}
 	model.Name, model.Path = e.Model, optional(info.ModelPath)
-	if err := t.begin(command{}, nil); err != nil {
-		return err
-	}
-	if err := t.ready(events.TrialReady{Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated}); err != nil {
-		return err
-	}
-	return errors.Wrapf(t.work(ctx, e, context.Context.Err), "using the server at %s", e.URL)
+	s.ready = events.TrialReady{Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated}
+	return ctx, s.launch.record.started(command{}, nil, nil)
+}
+
+func (s *runningServer) awaitReady(context.Context) (*endpoint, error) {
+	return s.endpoint, s.launch.record.ready(s.ready)
+}
+
+func (*runningServer) checkAlive(ctx context.Context) error { return ctx.Err() }
+
+func (s *runningServer) stop(_ context.Context, err error) error {
+	return errors.Wrapf(err, "using the server at %s", s.endpoint.URL)
 }
 
 func isLocal(root string) bool {

@@ -19,8 +19,8 @@ import (
 	"gainsay/internal/machine/host"
 )
 
-// open finds out what the machine has, divides it into slots, and clears up after a crash.
-func (l *launcher) open(ctx context.Context) (err error) {
+// setUp finds the machine's hardware, divides it into slots, and cleans up after any crash.
+func (l *launcher) setUp(ctx context.Context) (err error) {
 	if err := os.MkdirAll(l.StateDir, 0o700); err != nil {
 		return errors.Wrap(err, "making the launcher's folder")
 	}
@@ -30,13 +30,13 @@ func (l *launcher) open(ctx context.Context) (err error) {
 		return l.join(devices)
 	}
 	l.slots = []*slot{l.newSlot(0, l.StateDir, devices)}
-	// If the machine is in use, its holder has cleared up already.
+	// If another launcher holds the machine, it has cleaned up already.
 	lock := l.machine.file()
 	if free, err := lock.TryLock(); !free {
 		return errors.Wrap(err, "locking the slot")
 	}
 	defer lock.Close()
-	return l.takeOver(l.slots[0])
+	return l.cleanSlot(l.slots[0])
 }
 
 func (l *launcher) join(devices []host.Device) (err error) {
@@ -51,12 +51,12 @@ func (l *launcher) join(devices []host.Device) (err error) {
 			"%d slots cannot share %d GPUs equally", count, len(devices))
 	}
 	for _, d := range devices {
-		if got, err := l.keep(filepath.Join(l.StateDir, url.PathEscape(d.ID)+".lock")); !got {
+		if got, err := l.holdUntilExit(filepath.Join(l.StateDir, url.PathEscape(d.ID)+".lock")); !got {
 			return cmp.Or(err, badinput.Errorf("Stop it, or give each launcher its own with CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES.",
 				"another launcher on this machine has GPU %d", d.Ordinal))
 		}
 	}
-	dir, err := l.ownFolder()
+	dir, err := l.lockOwnFolder()
 	if err != nil {
 		return err
 	}
@@ -68,31 +68,31 @@ func (l *launcher) join(devices []host.Device) (err error) {
 		s := l.newSlot(i, filepath.Join(dir, "slot-"+strconv.Itoa(i)), devices[i*each:(i+1)*each])
 		s.id, l.slots = l.id+"/"+strconv.Itoa(i), append(l.slots, s)
 	}
-	// It may have had more slots before.
+	// Every slot folder is cleaned, since the launcher may have had more slots before it restarted.
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.IsDir() && err == nil {
-			err = l.takeOver(&slot{dir: filepath.Join(dir, entry.Name()), id: l.id})
+			err = l.cleanSlot(&slot{dir: filepath.Join(dir, entry.Name()), id: l.id})
 		}
 	}
 	l.Logger.Info("joined the fleet", "host", l.host.Name, "slots", count, "gpus", len(devices), "hardware", l.slots[0].Hardware)
 	return err
 }
 
-// ownFolder takes the first that no launcher of this name has, so one that restarts finds what it left.
-func (l *launcher) ownFolder() (string, error) {
+// lockOwnFolder takes the first folder for this host name that no running launcher holds, so a restarted launcher finds its old one.
+func (l *launcher) lockOwnFolder() (string, error) {
 	for n := 1; ; n++ {
 		dir := filepath.Join(l.StateDir, "launchers", url.PathEscape(l.host.Name)+"."+strconv.Itoa(n))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return "", errors.Wrap(err, "making the launcher's folder")
 		}
-		if got, err := l.keep(filepath.Join(dir, "launcher.lock")); got || err != nil {
+		if got, err := l.holdUntilExit(filepath.Join(dir, "launcher.lock")); got || err != nil {
 			return dir, err
 		}
 	}
 }
 
-// newSlot names the hardware by all that is known to move a measurement. The label class adds what is not.
+// newSlot describes the slot's hardware by everything known to affect a measurement. The label "class" lets an operator add other differences.
 func (l *launcher) newSlot(index int, dir string, devices []host.Device) *slot {
 	h := l.host
 	labels := map[string]string{"host": h.Name, "os": h.OS, "arch": h.Arch}
@@ -119,5 +119,5 @@ func (l *launcher) newSlot(index int, dir string, devices []host.Device) *slot {
 			}
 		}
 	}
-	return &slot{index: index, dir: dir, devices: devices, Slot: fleet.Slot{Hardware: strings.Join(parts, ", "), Labels: labels, GPUs: ids(devices)}}
+	return &slot{index: index, dir: dir, devices: devices, Slot: fleet.Slot{Hardware: strings.Join(parts, ", "), Labels: labels, GPUs: gpuIDs(devices)}}
 }

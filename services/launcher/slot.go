@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"encoding/json"
 	"io"
 	"io/fs"
 	"os"
@@ -15,32 +16,32 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// slot is a share of the machine, with a folder for what must outlive a crash.
+// slot is a share of the machine, with a folder for what must survive a crash.
 type slot struct {
-	// Slot holds what never changes.
+	// Slot holds the hardware, labels and GPU ids, which never change.
 	fleet.Slot
 	index   int
 	dir     string
 	devices []host.Device
-	// id stays the same across restarts. A lone launcher's is known once it has held the machine.
+	// id stays the same across restarts. A standalone launcher learns it when it first holds the machine.
 	id string
-	// lostPort is the last port that looked free and then was not.
+	// lostPort is the last port that looked free but was taken before the server could bind it.
 	lostPort int
 
-	// The board's lock guards these.
-	trial   *fleet.Trial
-	strikes strikes
+	// The queue's lock guards these.
+	running  *fleet.Trial
+	failures failureStreak
 }
 
 func (s *slot) markers() string { return filepath.Join(s.dir, "markers") }
 
-// scratch is emptied whenever the slot changes hands.
+// scratch returns a folder that is emptied before each attempt.
 func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
 
-// takeOver leaves nothing of the slot's earlier holder.
-func (l *launcher) takeOver(s *slot) error {
-	// A daemon that is down must not keep the slot from other work. The next container's trial tries again.
-	if found, err := s.clearContainers(); err != nil {
+// cleanSlot removes the containers, processes, files and detached server that the slot's last attempt left behind.
+func (l *launcher) cleanSlot(s *slot) error {
+	// A container daemon that is down must not block other work. The next trial that uses a container tries again.
+	if found, err := s.removeContainers(); err != nil {
 		l.Logger.Warn("a container of an earlier run may be left", "cause", err.Error())
 	} else if found > 0 {
 		l.Logger.Info("removed containers that an earlier run left behind", "containers", found)
@@ -52,18 +53,23 @@ func (l *launcher) takeOver(s *slot) error {
 	if orphans > 0 {
 		l.Logger.Info("ended processes that an earlier run left behind", "processes", orphans)
 	}
-	_ = os.RemoveAll(s.scratch()) // A container may have left files that are not ours to remove.
+	_ = os.RemoveAll(s.scratch()) // A container may have left files that belong to another user.
 	if err := os.MkdirAll(s.scratch(), 0o700); err != nil {
 		return errors.Wrap(err, "making the launcher's scratch folder")
 	}
-	l.settleOwedStop(s)
+	l.runPendingStop(s)
 	if s.id == "" {
 		s.id, err = identify(filepath.Join(s.dir, "slot.id"))
 	}
 	return err
 }
 
-// identify returns the id in a file, which it makes if need be. The caller holds a lock on it.
+// saveJSON replaces the file at path atomically.
+func saveJSON(path string, v any) error {
+	return diskcache.WriteAtomic(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(v) })
+}
+
+// identify returns the id stored at path, and creates one if there is none. The caller holds a lock on the folder.
 func identify(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if len(text) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"context"
-	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -14,74 +13,76 @@ import (
 	"gainsay/internal/load/outside"
 )
 
-// work runs a trial's loads, and then asks its questions. alive fails once the
-// server is dead: what it did then is a crash, and no measurement or answer.
-func (t *trial) work(ctx context.Context, e *endpoint, alive func(context.Context) error) error {
-	for i := range t.Loads {
-		counters := e.watchCounters(ctx)
-		openai.CloseIdle()
-		measure := t.measure
-		if t.plan.Workload.Kind == events.KindCommand {
-			measure = t.runClient
-		}
-		measured := &events.LoadMeasured{Trial: t.index, Load: i}
-		cause, err := measure(ctx, e, measured)
-		if gone := alive(ctx); gone != nil || err != nil {
-			return errors.CombineErrors(gone, err)
-		}
-		measured.Counters = counters()
-		measured.AcceptanceLength = engine.ActivityOf(measured.Counters).AcceptanceLength
-		if err := t.measured(measured, cause); err != nil {
+// work is what a trial does against a server: loads, and then questions. It sees the
+// server only as an [endpoint], so it does not matter who started it.
+type work struct {
+	loads     []events.Load
+	questions *events.Questions
+	// sweep says that the loads are part of a sweep over concurrencies.
+	sweep  bool
+	plan   *events.Plan
+	inputs inputs
+	record *recorder
+	// runner starts the plan's outside benchmark, if it has one.
+	runner runner
+}
+
+// run does all of the work. checkAlive is called before a result is recorded, because
+// what a dead server produced is a crash, and must not count as a measurement or an answer.
+func (w *work) run(ctx context.Context, e *endpoint, checkAlive func(context.Context) error) error {
+	for i := range w.loads {
+		if err := w.measure(ctx, e, i, checkAlive); err != nil {
 			return err
 		}
 	}
-	if t.Questions == nil {
+	if w.questions == nil {
 		return nil
 	}
 	return ask.Run(ctx, ask.Config{
-		Target: e.Target, Spec: *t.plan.Accuracy, Task: t.task, Ranges: t.Questions.Ranges,
+		Target: e.Target, Spec: *w.plan.Accuracy, Task: w.inputs.task, Ranges: w.questions.Ranges,
 		Record: func(answer events.ItemAnswered) error {
 			if n := len(answer.Tries); n > 0 && answer.Tries[n-1].Error != nil {
-				if err := alive(ctx); err != nil {
+				if err := checkAlive(ctx); err != nil {
 					return err
 				}
 			}
-			return t.answer(answer)
+			return w.record.answered(answer)
 		},
 	})
 }
 
-// measure fills in m with Gainsay's own client. It returns the last batch of
-// requests, each of which cites the one before.
-func (t *trial) measure(ctx context.Context, e *endpoint, m *events.LoadMeasured) (events.Ref, error) {
-	latest := t.latest
+// measure runs the load with this index, and records its metrics.
+func (w *work) measure(ctx context.Context, e *endpoint, index int, checkAlive func(context.Context) error) (err error) {
+	counters := e.watchCounters(ctx)
+	openai.CloseIdle()
+	m, cause := &events.LoadMeasured{Load: index}, w.record.latest
+	if w.plan.Workload.Kind == events.KindCommand {
+		err = w.runClient(ctx, e, m)
+	} else {
+		cause = w.sendLoad(ctx, e, m)
+	}
+	if err := errors.CombineErrors(checkAlive(ctx), err); err != nil {
+		return err
+	}
+	m.Counters = counters()
+	m.AcceptanceLength = engine.ActivityOf(m.Counters).AcceptanceLength
+	return w.record.measured(m, cause)
+}
+
+// sendLoad fills in m using Gainsay's own load generator. It records the requests in
+// batches, each of which cites the one before, and returns the last.
+func (w *work) sendLoad(ctx context.Context, e *endpoint, m *events.LoadMeasured) events.Ref {
+	latest := w.record.latest
 	result, err := load.Run(ctx, load.Config{
-		Target: e.Target, Workload: *t.plan.Workload, Data: t.workload, Load: t.Loads[m.Load],
+		Target: e.Target, Workload: *w.plan.Workload, Data: w.inputs.workload, Load: w.loads[m.Load],
 		Record: func(requests []events.Request) (err error) {
-			requests = slices.Clone(requests)
-			for i, r := range requests {
-				if r.Error != nil {
-					requests[i].Error = new(t.scrub(*r.Error))
-				}
-			}
-			latest, err = t.record(&events.RequestsRecorded{Trial: t.index, Load: m.Load, Requests: requests}, latest)
+			latest, err = w.record.requests(m.Load, requests, latest)
 			return err
 		},
 	})
 	if m.Metrics, m.Notes = result.Metrics, result.Notes; err != nil {
-		// If the server or the log is at fault instead, the caller finds that out.
+		// If the real cause is a dead server or a failed write, the caller's next steps find that out.
 		m.Metrics = outside.Invalid("load_failed", err.Error())
 	}
-	return latest, nil
-}
-
-func (t *trial) measured(m *events.LoadMeasured, cause events.Ref) error {
-	for i, problem := range m.Metrics.Problems {
-		m.Metrics.Problems[i] = printable(t.scrub(problem))
-	}
-	if m.Quality != nil {
-		m.Quality.Detail = printable(t.scrub(m.Quality.Detail))
-	}
-	_, err := t.record(m, cause)
-	return err
+	return latest
 }
