@@ -41,10 +41,10 @@ func SmallDisk(t testing.TB, bytes int) *Disk {
 	return &Disk{Dir: dir, t: t}
 }
 
-// Filler is the file that takes up the room.
+// Filler returns the path of the file that Fill writes.
 func (d *Disk) Filler() string { return filepath.Join(d.Dir, "filler") }
 
-// Fill takes all the room but that many bytes.
+// Fill fills the disk until only that many bytes are free.
 func (d *Disk) Fill(leave int64) {
 	d.t.Helper()
 	f, err := os.OpenFile(d.Filler(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -56,7 +56,7 @@ func (d *Disk) Fill(leave int64) {
 		_, err = f.Write(zeros)
 	}
 	if !errors.Is(err, syscall.ENOSPC) {
-		d.t.Fatal(err)
+		d.t.Fatalf("filling the disk ended with %v, want ENOSPC", err)
 	}
 	info, err := f.Stat()
 	if err == nil {
@@ -67,7 +67,7 @@ func (d *Disk) Fill(leave int64) {
 	}
 }
 
-// Clear gives the room back.
+// Clear frees the space that Fill took.
 func (d *Disk) Clear() {
 	d.t.Helper()
 	if err := os.Remove(d.Filler()); err != nil {

@@ -1,6 +1,6 @@
-// Package testenv holds what the tests of many packages share. Above all it
-// finds the optional things that some tests need. Such a test skips where its
-// thing is missing, except under .ci/run, where it fails.
+// Package testenv holds what the tests of many packages share. It also finds
+// the programs and data that only some tests need. Such a test skips if they are
+// missing, unless GAINSAY_NO_SKIP is set, as it is in CI.
 package testenv
 
 import (
