@@ -19,7 +19,7 @@ import (
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
 
-func realParts(t *testing.T) (server string, models demo.Models) {
+func realParts(t *testing.T) (server string, models demo.ModelFiles) {
 	t.Helper()
 	return testenv.Must(demo.Engine(t.Context(), os.Stderr)), testenv.Must(demo.Model(t.Context(), os.Stderr))
 }
@@ -117,7 +117,7 @@ func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
 
 func TestRealRegressionBetweenTwoBuilds(t *testing.T) {
 	_, models := realParts(t)
-	older, newer := testenv.Must(demo.Release(t.Context(), "8646", os.Stderr)), testenv.Must(demo.Release(t.Context(), "9222", os.Stderr))
+	older, newer := testenv.Must(demo.InstallEngine(t.Context(), "8646", os.Stderr)), testenv.Must(demo.InstallEngine(t.Context(), "9222", os.Stderr))
 	u := newUser(t)
 	command := func(server string) string { return fmt.Sprintf("[%q, -m, %q, -c, '2048']", server, models.Q8) }
 	u.write("plan.yaml", "server: {command: "+command(older)+"}\n"+strings.Replace(realWorkload, "requests: 4", "requests: 8", 1)+`

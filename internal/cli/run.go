@@ -132,12 +132,12 @@ func demoPlan(ctx context.Context, out Output, o DemoOptions) ([]byte, error) {
 		return nil, badinput.Errorf("give one or the other", "--simulated does not go with --real or --model")
 	}
 	if !o.Simulated {
-		text, err := demo.Real(ctx, o.Model, out.Stderr)
+		text, err := demo.RealPlan(ctx, o.Model, out.Stderr)
 		if err == nil || o.Real || badinput.Is(err) || ctx.Err() != nil {
 			return text, err
 		}
 		out.PrintError("The real demo cannot run", err)
 		fmt.Fprint(out.Stderr, "Tuning the simulator instead. Its figures are simulated.\n\n")
 	}
-	return demo.Simulated()
+	return demo.SimulatedPlan()
 }

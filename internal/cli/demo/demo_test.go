@@ -14,8 +14,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/base/badinput"
 	"gainsay/internal/dev/gguftest"
+	"gainsay/internal/dev/testenv"
 )
 
 // bareMachine returns an empty cache, and a folder that is the whole of PATH.
@@ -42,12 +42,22 @@ func read(path string) string {
 	return string(data)
 }
 
+// wantError checks that err, with its hints, says each of want.
+func wantError(t *testing.T, what string, err error, want ...string) {
+	t.Helper()
+	for _, text := range want {
+		if said := fmt.Sprint(err, "\n", errors.FlattenHints(err)); !strings.Contains(said, text) {
+			t.Errorf("%s: the error lacks %q: %s", what, text, said)
+		}
+	}
+}
+
 func TestTheModelIsDownloadedAndConvertedOnce(t *testing.T) {
 	bareMachine(t)
 	files := gguftest.Files()
-	model := pinned{repo: "made/tiny", revision: "0123456789", stem: "tiny"}
+	model := hubModel{repo: "made/tiny", revision: "0123456789", prefix: "tiny"}
 	for name, content := range files {
-		model.files = append(model.files, pinnedFile{name, fmt.Sprintf("%x", sha256.Sum256([]byte(content)))})
+		model.files = append(model.files, hubFile{name, fmt.Sprintf("%x", sha256.Sum256([]byte(content)))})
 	}
 	var tampered atomic.Bool
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -60,34 +70,30 @@ func TestTheModelIsDownloadedAndConvertedOnce(t *testing.T) {
 	t.Setenv("HF_ENDPOINT", hub.URL+"/")
 
 	tampered.Store(true)
-	if _, err := model.get(t.Context(), io.Discard); err == nil || !strings.Contains(err.Error(), "SHA-256") ||
-		!strings.Contains(errors.FlattenHints(err), "HF_ENDPOINT") {
-		t.Fatalf("got %v", err)
-	}
+	_, err := model.get(t.Context(), io.Discard)
+	wantError(t, "a tampered download", err, "SHA-256", "HF_ENDPOINT")
 	tampered.Store(false)
 	got, err := model.get(t.Context(), io.Discard)
-	if f16, q8 := read(got.F16), read(got.Q8); err != nil || !strings.HasPrefix(q8, "GGUF") || len(q8) >= len(f16) {
-		t.Fatalf("got %d and %d bytes, %v", len(f16), len(q8), err)
+	testenv.Check(t, err)
+	if f16, q8 := read(got.F16), read(got.Q8); !strings.HasPrefix(q8, "GGUF") || len(q8) >= len(f16) {
+		t.Fatalf("the Q8_0 file starts with %.4q and has %d bytes, want GGUF and fewer than the F16 file's %d", q8, len(q8), len(f16))
 	}
 	hub.Close()
 	var progress strings.Builder
-	if again, err := model.get(t.Context(), &progress); err != nil || again != got || progress.Len() > 0 {
-		t.Errorf("offline: got %v, %v after %q", again, err, &progress)
-	}
+	testenv.Equal(t, "the files when offline", testenv.Must(model.get(t.Context(), &progress)), got)
+	testenv.Equal(t, "the progress when offline", progress.String(), "")
 }
 
 const installs = `mkdir -p "$4/bin" && echo '#!/bin/sh' >"$4/bin/llama-server" && chmod +x "$4/bin/llama-server"`
 
 func TestTheEngineComesFromPathOrIsInstalledOnce(t *testing.T) {
 	cache, bin := bareMachine(t)
-	if _, err := Engine(t.Context(), nil); err == nil || !strings.Contains(errors.FlattenHints(err), "micromamba") {
-		t.Errorf("with no installer: got %v", err)
-	}
+	_, err := Engine(t.Context(), io.Discard)
+	wantError(t, "no installer", err, "micromamba")
 	conda := filepath.Join(bin, "conda")
 	program(t, conda, installs+"; echo no route to host; exit 1")
-	if _, err := Engine(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "no route to host") {
-		t.Errorf("with a failing installer: got %v", err)
-	}
+	_, err = Engine(t.Context(), io.Discard)
+	wantError(t, "a failing installer", err, "no route to host")
 
 	// What a killed install leaves behind is not taken for an engine.
 	prefix := filepath.Join(cache, "engines", "llama.cpp")
@@ -96,14 +102,13 @@ func TestTheEngineComesFromPathOrIsInstalledOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	program(t, installed, "exit 1")
-	if got := Installed(); got != "" {
+	if got := InstalledEngine(); got != "" {
 		t.Errorf("half an install counts: %s", got)
 	}
 	program(t, conda, `test ! -e "$4" && `+installs)
 	for range 2 {
-		if got, err := Engine(t.Context(), nil); err != nil || got != installed || Installed() != installed {
-			t.Fatalf("got %s, %v", got, err)
-		}
+		testenv.Equal(t, "the engine", testenv.Must(Engine(t.Context(), io.Discard)), installed)
+		testenv.Equal(t, "the installed engine", InstalledEngine(), installed)
 	}
 	if calls := strings.Count(read(conda+".calls"), "\n"); calls != 2 {
 		t.Errorf("the installer ran %d times, want one failure and one success", calls)
@@ -111,15 +116,10 @@ func TestTheEngineComesFromPathOrIsInstalledOnce(t *testing.T) {
 
 	own := filepath.Join(bin, "llama-server")
 	program(t, own, "")
-	if got, err := Engine(t.Context(), nil); err != nil || got != own {
-		t.Errorf("got %s, %v", got, err)
-	}
-	got, err := Release(t.Context(), "b8646", nil)
-	if err != nil || got == own || got == installed || !strings.Contains(read(conda+".calls"), "llama.cpp=8646") {
-		t.Errorf("got %s, %v", got, err)
-	}
-	if _, err := Release(t.Context(), "../1", nil); !badinput.Is(err) {
-		t.Errorf("got %v", err)
+	testenv.Equal(t, "the engine when one is on PATH", testenv.Must(Engine(t.Context(), io.Discard)), own)
+	testenv.Equal(t, "the engine of one build", testenv.Must(InstallEngine(t.Context(), "8646", io.Discard)), filepath.Join(prefix+"-8646", "bin", "llama-server"))
+	if calls := read(conda + ".calls"); !strings.Contains(calls, "llama.cpp=8646") {
+		t.Errorf("the installer was not asked for build 8646:\n%s", calls)
 	}
 }
 
@@ -133,20 +133,18 @@ func TestQuantizeIsCachedUntilTheModelChanges(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		return Quantize(t.Context(), serverPath, model, "q4_0")
+		return Quantize(t.Context(), serverPath, model, "Q4_0")
 	}
-	if _, err := quantize("one"); err == nil || !strings.Contains(err.Error(), "no llama-quantize") {
-		t.Errorf("got %v", err)
-	}
+	_, err := quantize("one")
+	wantError(t, "no tool", err, "no llama-quantize")
 	program(t, tool, `echo half >"$2"; echo disk full; exit 1`)
-	if _, err := quantize("one"); err == nil || !strings.Contains(err.Error(), "disk full") {
-		t.Errorf("got %v", err)
-	}
+	_, err = quantize("one")
+	wantError(t, "a failing tool", err, "disk full")
 	program(t, tool, `{ cat "$1"; echo " $3"; } >"$2"`)
 	for _, content := range []string{"one", "one", "three"} {
-		if path, err := quantize(content); err != nil || filepath.Base(path) != "m-q4_0.gguf" || read(path) != content+" Q4_0\n" {
-			t.Errorf("got %q in %s, %v", read(path), path, err)
-		}
+		path := testenv.Must(quantize(content))
+		testenv.Equal(t, "the copy's name", filepath.Base(path), "m-q4_0.gguf")
+		testenv.Equal(t, "the copy's content", read(path), content+" Q4_0\n")
 	}
 	if calls := strings.Count(read(tool+".calls"), "\n"); calls != 3 {
 		t.Errorf("the tool ran %d times, want one failure and two successes", calls)

@@ -8,19 +8,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/diskcache"
 )
 
 const (
-	server         = "llama-server"
+	serverProgram  = "llama-server"
 	installTimeout = 30 * time.Minute
 	engineHint     = "Put llama-server on PATH (`brew install llama.cpp`, or a release from github.com/ggml-org/llama.cpp), " +
 		"or install micromamba (mamba.readthedocs.io) so that Gainsay can fetch it."
@@ -29,27 +27,15 @@ const (
 // Engine returns the llama-server on PATH. Without one, it installs
 // conda-forge's newest CPU build, once.
 func Engine(ctx context.Context, progress io.Writer) (serverPath string, err error) {
-	if path, err := exec.LookPath(server); err == nil {
+	if path, err := exec.LookPath(serverProgram); err == nil {
 		return path, nil
 	}
-	path, err := install(ctx, "", orDiscard(progress))
+	path, err := InstallEngine(ctx, "", progress)
 	return path, errors.Wrap(err, "llama-server is not on PATH")
 }
 
-var buildNumber = regexp.MustCompile(`^b?([0-9]+)$`)
-
-// Release returns the llama-server of one llama.cpp build, such as 8646 or b8646,
-// and installs it from conda-forge if need be.
-func Release(ctx context.Context, version string, progress io.Writer) (serverPath string, err error) {
-	match := buildNumber.FindStringSubmatch(version)
-	if match == nil {
-		return "", badinput.Errorf("Give a build number, such as 8646.", "%q is not a llama.cpp build", version)
-	}
-	return install(ctx, match[1], orDiscard(progress))
-}
-
-// Installed returns the llama-server that [Engine] has installed earlier, or "". It makes no folder, not even the cache's.
-func Installed() string {
+// InstalledEngine returns the llama-server that [Engine] has installed earlier, or "". It creates nothing, not even the cache folder.
+func InstalledEngine() string {
 	cache, err := diskcache.Path()
 	if p := prefixIn(cache, ""); err == nil && p.ready() {
 		return p.server()
@@ -64,13 +50,13 @@ func prefixIn(cache, build string) condaPrefix {
 	return condaPrefix(filepath.Join(cache, "engines", strings.TrimSuffix("llama.cpp-"+build, "-")))
 }
 
-func (p condaPrefix) server() string { return filepath.Join(string(p), "bin", server) }
+func (p condaPrefix) server() string { return filepath.Join(string(p), "bin", serverProgram) }
 func (p condaPrefix) marker() string { return filepath.Join(string(p), ".installed") }
 func (p condaPrefix) ready() bool    { return exists(p.marker()) && exists(p.server()) }
 
-// install works in place, because a conda prefix cannot be moved. A marker
-// written last says that it finished.
-func install(ctx context.Context, build string, progress io.Writer) (string, error) {
+// InstallEngine returns the llama-server of a llama.cpp build, such as "8646", or of the newest for "", and installs
+// it from conda-forge if need be. A conda prefix cannot be moved into place, so a marker file records that the install finished.
+func InstallEngine(ctx context.Context, build string, progress io.Writer) (string, error) {
 	cache, err := diskcache.Dir()
 	if err != nil {
 		return "", err
@@ -121,13 +107,13 @@ func install(ctx context.Context, build string, progress io.Writer) (string, err
 func packageSpec(build string) string {
 	spec := "llama.cpp=" + cmp.Or(build, "*")
 	if runtime.GOOS == "linux" {
-		spec += "=cpu*" // only there does the solver have CUDA and Vulkan builds to prefer
+		spec += "=cpu*" // on Linux the solver would otherwise prefer a CUDA or Vulkan build
 	}
 	return spec
 }
 
 func findInstaller() (string, error) {
-	// Once activated, an installer is a shell function, and a variable names its program.
+	// An activated mamba or conda is a shell function that is not on PATH, and a variable names its program.
 	for _, name := range []string{"micromamba", "mamba", os.Getenv("MAMBA_EXE"), "conda", os.Getenv("CONDA_EXE")} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
@@ -136,7 +122,7 @@ func findInstaller() (string, error) {
 	return "", errors.WithHint(errors.New("micromamba, mamba and conda are all missing"), engineHint)
 }
 
-// run gives the end of a failed command's output in its error.
+// run runs a command, and puts the last lines of its output in the error if it fails.
 func run(ctx context.Context, cmd *exec.Cmd) error {
 	const lines = 8
 	cmd.WaitDelay = 2 * time.Second

@@ -16,26 +16,26 @@ import (
 	"gainsay/internal/cli/gguf"
 )
 
-// Models holds the paths of one model's GGUF files.
-type Models struct {
+// ModelFiles holds the paths of one model's GGUF files.
+type ModelFiles struct {
 	F16, Q8 string
 }
 
-// pinned is one revision of a model on Hugging Face.
-type pinned struct {
+// hubModel is one revision of a model on Hugging Face, with the checksum of each file.
+type hubModel struct {
 	repo, revision string
-	// stem starts the names of the converted files.
-	stem  string
-	files []pinnedFile
+	// prefix starts the names of the converted files.
+	prefix string
+	files  []hubFile
 }
 
-type pinnedFile struct{ name, sha256 string }
+type hubFile struct{ name, sha256 string }
 
-var smolLM2 = pinned{
+var smolLM2 = hubModel{
 	repo:     "HuggingFaceTB/SmolLM2-135M-Instruct",
 	revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-	stem:     "smollm2",
-	files: []pinnedFile{
+	prefix:   "smollm2",
+	files: []hubFile{
 		{"config.json", "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a"},
 		{"tokenizer_config.json", "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"},
 		{"tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"},
@@ -45,24 +45,24 @@ var smolLM2 = pinned{
 
 // Model returns SmolLM2-135M-Instruct as F16 and Q8_0. The first call downloads
 // it from huggingface.co, or from $HF_ENDPOINT, and converts it.
-func Model(ctx context.Context, progress io.Writer) (Models, error) {
-	return smolLM2.get(ctx, orDiscard(progress))
+func Model(ctx context.Context, progress io.Writer) (ModelFiles, error) {
+	return smolLM2.get(ctx, progress)
 }
 
-func (p pinned) get(ctx context.Context, progress io.Writer) (Models, error) {
+func (m hubModel) get(ctx context.Context, progress io.Writer) (ModelFiles, error) {
 	cache, err := diskcache.Dir()
 	if err != nil {
-		return Models{}, err
+		return ModelFiles{}, err
 	}
-	dir := filepath.Join(cache, "models", p.revision[:8])
-	models := Models{F16: filepath.Join(dir, p.stem+"-f16.gguf"), Q8: filepath.Join(dir, p.stem+"-q8_0.gguf")}
-	source, name := filepath.Join(dir, "source"), path.Base(p.repo)
+	dir := filepath.Join(cache, "models", m.revision[:8])
+	files := ModelFiles{F16: filepath.Join(dir, m.prefix+"-f16.gguf"), Q8: filepath.Join(dir, m.prefix+"-q8_0.gguf")}
+	source, name := filepath.Join(dir, "source"), path.Base(m.repo)
 	for _, format := range []struct {
 		path string
 		gguf.Format
-	}{{models.F16, gguf.F16}, {models.Q8, gguf.Q8}} {
+	}{{files.F16, gguf.F16}, {files.Q8, gguf.Q8}} {
 		err := diskcache.Once(ctx, format.path, func() error {
-			if err := p.download(ctx, source, progress); err != nil {
+			if err := m.download(ctx, source, progress); err != nil {
 				return err
 			}
 			fmt.Fprintf(progress, "Converting it to %s\n", filepath.Base(format.path))
@@ -71,17 +71,17 @@ func (p pinned) get(ctx context.Context, progress io.Writer) (Models, error) {
 			})
 		})
 		if err != nil {
-			return Models{}, errors.Wrapf(err, "getting the model %s", name)
+			return ModelFiles{}, errors.Wrapf(err, "getting the model %s", name)
 		}
 	}
-	return models, nil
+	return files, nil
 }
 
-func (p pinned) download(ctx context.Context, dir string, progress io.Writer) error {
+func (m hubModel) download(ctx context.Context, dir string, progress io.Writer) error {
 	endpoint := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	for _, file := range p.files {
-		url := endpoint + "/" + path.Join(p.repo, "resolve", p.revision, file.name)
-		err := diskcache.Download(ctx, url, file.sha256, filepath.Join(dir, file.name), diskcache.Meter(progress, path.Base(p.repo)))
+	for _, file := range m.files {
+		url := endpoint + "/" + path.Join(m.repo, "resolve", m.revision, file.name)
+		err := diskcache.Download(ctx, url, file.sha256, filepath.Join(dir, file.name), diskcache.Meter(progress, path.Base(m.repo)))
 		if err != nil {
 			return errors.WithHint(err, "HF_ENDPOINT can name a mirror of Hugging Face.")
 		}
@@ -92,11 +92,4 @@ func (p pinned) download(ctx context.Context, dir string, progress io.Writer) er
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func orDiscard(w io.Writer) io.Writer {
-	if w == nil {
-		return io.Discard
-	}
-	return w
 }

@@ -1,5 +1,9 @@
-// Package demo writes the plans of the demonstration: one for a real
-// llama-server with a small model, and one for the simulator.
+// Package demo prepares what `gainsay demo` tunes. [RealPlan] finds or installs llama-server,
+// downloads and converts a small model, and returns a plan for them. [SimulatedPlan] returns
+// a plan for the simulator, which needs no download.
+//
+// Whatever is installed, downloaded or converted is kept in the disk cache, so each step
+// happens once. Tests and benchmarks get the same engine and model from [Engine] and [Model].
 package demo
 
 import (
@@ -19,31 +23,32 @@ import (
 )
 
 //go:embed *.yaml
-var files embed.FS
+var templates embed.FS
 
-// A JSON string is a YAML string too, whatever characters a path holds.
+// Paths are quoted as JSON strings, which are valid YAML whatever characters they hold.
 var plans = template.Must(template.New("").Funcs(template.FuncMap{"quote": func(s string) (string, error) {
 	quoted, err := json.Marshal(s)
 	return string(quoted), err
-}}).ParseFS(files, "*.yaml"))
+}}).ParseFS(templates, "*.yaml"))
 
-type parts struct {
+// planValues are the paths that the plan templates use. Q8 is empty if there is no Q8_0 copy of the model.
+type planValues struct {
 	Program, Model, Q8 string
 }
 
-func render(name string, p parts) ([]byte, error) {
+func renderPlan(name string, p planValues) ([]byte, error) {
 	var plan bytes.Buffer
 	err := plans.ExecuteTemplate(&plan, name, p)
 	return plan.Bytes(), errors.Wrap(err, "writing the demo's plan")
 }
 
-// Real gets llama-server and a model, and returns a plan that tunes them.
+// RealPlan gets llama-server and a model, and returns a plan that tunes them.
 // model is the path of the user's own GGUF file, or empty for SmolLM2.
-func Real(ctx context.Context, model string, progress io.Writer) ([]byte, error) {
-	var p parts
+func RealPlan(ctx context.Context, model string, progress io.Writer) ([]byte, error) {
+	var p planValues
 	var err error
 	if model != "" {
-		if p.Model, err = ownModel(model); err != nil {
+		if p.Model, err = checkGGUF(model); err != nil {
 			return nil, err
 		}
 	}
@@ -51,18 +56,19 @@ func Real(ctx context.Context, model string, progress io.Writer) ([]byte, error)
 		return nil, err
 	}
 	if model == "" {
-		models, err := Model(ctx, progress)
+		files, err := Model(ctx, progress)
 		if err != nil {
 			return nil, err
 		}
-		p.Model, p.Q8 = models.F16, models.Q8
+		p.Model, p.Q8 = files.F16, files.Q8
 	} else if p.Q8, err = Quantize(ctx, p.Program, p.Model, "Q8_0"); err != nil {
 		fmt.Fprintln(progress, "No Q8_0 copy of the model could be made, as when it is already quantised, so the demo tries flags alone.")
 	}
-	return render("real.yaml", p)
+	return renderPlan("real.yaml", p)
 }
 
-func ownModel(path string) (string, error) {
+// checkGGUF returns the absolute path of a file, provided that it starts like a GGUF file.
+func checkGGUF(path string) (string, error) {
 	const hint = "--model takes a GGUF file; leave it out to download a small model"
 	f, err := os.Open(path)
 	if err != nil {
@@ -76,11 +82,11 @@ func ownModel(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// Simulated returns a plan that tunes this binary's own simulator.
-func Simulated() ([]byte, error) {
+// SimulatedPlan returns a plan that tunes this binary's own simulator.
+func SimulatedPlan() ([]byte, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, errors.Wrap(err, "finding the simulator")
 	}
-	return render("simulated.yaml", parts{Program: self})
+	return renderPlan("simulated.yaml", planValues{Program: self})
 }

@@ -16,18 +16,11 @@ import (
 	"gainsay/internal/base/diskcache"
 )
 
-var (
-	quantisation = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
-	floatSuffix  = regexp.MustCompile(`(?i)([-._]b?f(16|32))?\.gguf$`)
-)
+var floatSuffix = regexp.MustCompile(`(?i)([-._]b?f(16|32))?\.gguf$`)
 
 // Quantize returns a copy of a GGUF model in another format, such as Q4_0, made
 // by the llama-quantize beside the server. The copy is cached until the model changes.
 func Quantize(ctx context.Context, serverPath, model, kind string) (path string, err error) {
-	kind = strings.ToLower(kind)
-	if !quantisation.MatchString(kind) {
-		return "", badinput.Errorf("Give a name that llama-quantize lists, such as Q4_0.", "%q is not a quantisation", kind)
-	}
 	if model, err = filepath.Abs(model); err != nil {
 		return "", errors.WithStack(err)
 	}
@@ -40,7 +33,7 @@ func Quantize(ctx context.Context, serverPath, model, kind string) (path string,
 		return "", err
 	}
 	identity := sha256.Sum256(fmt.Append(nil, model, info.Size(), info.ModTime().UnixNano()))
-	name := floatSuffix.ReplaceAllString(info.Name(), "") + "-" + kind + ".gguf"
+	name := floatSuffix.ReplaceAllString(info.Name(), "") + "-" + strings.ToLower(kind) + ".gguf"
 	path = filepath.Join(cache, "models", fmt.Sprintf("%x", identity[:6]), name)
 
 	err = diskcache.Once(ctx, path, func() error {
@@ -50,13 +43,13 @@ func Quantize(ctx context.Context, serverPath, model, kind string) (path string,
 		}
 		partial := path + ".partial"
 		defer os.Remove(partial)
-		if err := run(ctx, exec.CommandContext(ctx, tool, model, partial, strings.ToUpper(kind))); err != nil {
+		if err := run(ctx, exec.CommandContext(ctx, tool, model, partial, kind)); err != nil {
 			return errors.WithHint(err, "Start from an F16, BF16 or F32 file, and check the free space in "+cache)
 		}
 		return os.Rename(partial, path)
 	})
 	if err != nil {
-		return "", errors.Wrapf(err, "quantising %s to %s", info.Name(), strings.ToUpper(kind))
+		return "", errors.Wrapf(err, "quantising %s to %s", info.Name(), kind)
 	}
 	return path, nil
 }

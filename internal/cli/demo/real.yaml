@@ -13,7 +13,7 @@ accuracy:
   task: recall
   keys: 3
   limit: 140
-  max_drop_pct: 5         # what 140 items can afford; 2 points would take about 1,000
+  max_drop_pct: 5         # 140 items can rule out a drop of 5 points; 2 points would take about 1,000
 variants:
 {{- if .Q8}}
   - name: q8-weights

@@ -1,7 +1,7 @@
 name: demo-simulated
 server:
   engine: openai
-  command:                # each --effect is a truth for the session to find
+  command:                # each --effect sets what a flag really does, for the session to find out
     - {{quote .Program}}
     - simulate
     - --port={port}

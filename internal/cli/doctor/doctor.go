@@ -1,5 +1,5 @@
-// Package doctor says what this machine has of the things that Gainsay can use,
-// and how to get or mend the rest. It installs, makes and changes nothing.
+// Package doctor says which of the things that Gainsay can use are on this machine,
+// and how to get or repair the rest. It changes nothing.
 package doctor
 
 import (
@@ -41,17 +41,17 @@ const (
 	OK Status = "ok"
 	// Absent is something that only some plans need.
 	Absent Status = "absent"
-	// Warning is something that is there and falls short, while sessions can still run.
+	// Warning is something that is present but has a problem, which does not stop sessions.
 	Warning Status = "warning"
 	// Broken is something that stops every session.
 	Broken Status = "broken"
 )
 
-// Run makes every check, with the store that o names.
+// Run runs all the checks at once. o names the store to check.
 func Run(ctx context.Context, o store.Options) Report {
 	probes := []func(context.Context) []Check{
-		engines, gpus, containers, sandboxed,
-		func(ctx context.Context) []Check { return storage(ctx, o) },
+		checkEngines, checkGPUs, checkContainers, checkSandbox,
+		func(ctx context.Context) []Check { return checkStorage(ctx, o) },
 	}
 	found := make([][]Check, len(probes))
 	var probing sync.WaitGroup
@@ -70,15 +70,15 @@ func (c Check) ok(detail string) Check {
 	return c
 }
 
-func (c Check) is(status Status, detail, remedy string) Check {
+func (c Check) problem(status Status, detail, remedy string) Check {
 	c.Status, c.Detail, c.Remedy = status, detail, &remedy
 	return c
 }
 
-// failed takes the remedy from the error's hints, where it has any.
+// failed reports an error. Its hints, if it has any, replace the default remedy.
 func (c Check) failed(status Status, err error, remedy string) Check {
 	if hints := errors.GetAllHints(err); len(hints) > 0 {
 		remedy = strings.Join(hints, " ")
 	}
-	return c.is(status, err.Error(), remedy)
+	return c.problem(status, err.Error(), remedy)
 }

@@ -15,10 +15,10 @@ import (
 	"gainsay/internal/machine/host"
 )
 
-const probeLimit = 20 * time.Second
+const probeTimeout = 20 * time.Second
 
-// engines starts none, since one takes many seconds and a share of a GPU to say its version.
-func engines(ctx context.Context) (checks []Check) {
+// checkEngines only looks for each engine. Starting one, even for its version, takes many seconds and some GPU memory.
+func checkEngines(ctx context.Context) (checks []Check) {
 	for _, e := range engine.All() {
 		if len(e.Spelling.Programs) == 0 {
 			continue
@@ -27,14 +27,14 @@ func engines(ctx context.Context) (checks []Check) {
 		if where := findEngine(ctx, e); where != "" {
 			checks = append(checks, check.ok(where))
 		} else {
-			checks = append(checks, check.is(Absent, e.Spelling.Programs[0]+" is not found",
+			checks = append(checks, check.problem(Absent, e.Spelling.Programs[0]+" is not found",
 				cmp.Or(e.Install, "Put it on PATH, or give its whole path in a plan's command.")))
 		}
 	}
 	return checks
 }
 
-// findModule imports nothing: it looks only for the package at the top.
+// findModule prints where a Python package is. It must be given a top-level name, since looking up a submodule would import its parent.
 const findModule = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).origin or '')"
 
 func findEngine(ctx context.Context, e engine.Engine) string {
@@ -43,10 +43,10 @@ func findEngine(ctx context.Context, e engine.Engine) string {
 			return path
 		}
 	}
-	if path := demo.Installed(); e.Name == engine.LlamaCPP && path != "" {
+	if path := demo.InstalledEngine(); e.Name == engine.LlamaCPP && path != "" {
 		return path + " (not on PATH)"
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for _, program := range e.Spelling.Programs {
 		if top, _, isModule := strings.Cut(program, "."); isModule {
@@ -60,13 +60,13 @@ func findEngine(ctx context.Context, e engine.Engine) string {
 	return ""
 }
 
-func gpus(ctx context.Context) (checks []Check) {
+func checkGPUs(ctx context.Context) (checks []Check) {
 	check, all := Check{Area: "gpu", Name: "gpu"}, host.Devices(ctx)
 	visible := host.Visible(all)
 	for _, d := range visible {
 		detail := d.Name + ", driver " + d.Driver
 		if d.MemoryBytes != nil {
-			detail += ", " + size(*d.MemoryBytes)
+			detail += ", " + formatBytes(*d.MemoryBytes)
 		}
 		check.Name = fmt.Sprint(d.Vendor, " ", d.Ordinal)
 		checks = append(checks, check.ok(detail))
@@ -75,30 +75,30 @@ func gpus(ctx context.Context) (checks []Check) {
 	case len(visible) > 0:
 		return checks
 	case len(all) > 0:
-		check = check.is(Warning, fmt.Sprintf("the environment hides every GPU, of %d", len(all)),
+		check = check.problem(Warning, fmt.Sprintf("the environment hides every GPU, of %d", len(all)),
 			"Unset CUDA_VISIBLE_DEVICES, or ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES.")
 	case tool != "":
-		check = check.is(Warning, tool+" lists no GPU", "Run it to see why. The driver may not be loaded, or a container may lack the devices.")
+		check = check.problem(Warning, tool+" lists no GPU", "Run it to see why. The driver may not be loaded, or a container may lack the devices.")
 	default:
-		check = check.is(Absent, "neither nvidia-smi nor amd-smi is on PATH",
+		check = check.problem(Absent, "neither nvidia-smi nor amd-smi is on PATH",
 			"If there is an NVIDIA or AMD GPU, install its driver's tools. Engines on a CPU or on Apple silicon need none.")
 	}
 	return []Check{check}
 }
 
-// containers contacts no daemon.
-func containers(context.Context) []Check {
+// checkContainers only looks for the client program, and does not contact its daemon.
+func checkContainers(context.Context) []Check {
 	check := Check{Area: "container", Name: "runtime"}
 	if path := firstOnPath(container.Runtimes...); path != "" {
 		return []Check{check.ok(path + " (found, and not run)")}
 	}
-	return []Check{check.is(Absent, "neither docker nor podman is on PATH", "Install one if a plan has server.container.")}
+	return []Check{check.problem(Absent, "neither docker nor podman is on PATH", "Install one if a plan has server.container.")}
 }
 
-// sandboxed starts the sandbox, as scoring would.
-func sandboxed(ctx context.Context) []Check {
+// checkSandbox starts the sandbox, as scoring would.
+func checkSandbox(ctx context.Context) []Check {
 	check := Check{Area: "sandbox", Name: "bubblewrap"}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	pool, err := sandbox.Open(ctx, sandbox.Config{Program: "def handle(parts, step): return b''", MemoryBytes: 1 << 30})
 	if err != nil {
@@ -125,7 +125,7 @@ func firstOnPath(programs ...string) string {
 	return ""
 }
 
-func size(bytes int64) string {
+func formatBytes(bytes int64) string {
 	if bytes >= 1<<30 {
 		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
 	}

@@ -3,6 +3,7 @@ package llamatest
 
 import (
 	"fmt"
+	"io"
 	"os/exec"
 	"strconv"
 	"testing"
@@ -13,10 +14,10 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// Weights is a form of the model.
+// Weights is the precision of the model's weights.
 type Weights int
 
-// The forms.
+// The precisions.
 const (
 	Q8 Weights = iota
 	F16
@@ -27,7 +28,7 @@ const (
 func Start(t *testing.T, weights Weights, args ...string) openai.Target {
 	t.Helper()
 	program := testenv.Program(t, "llama-server")
-	models, err := demo.Model(t.Context(), nil)
+	models, err := demo.Model(t.Context(), io.Discard)
 	if err != nil {
 		testenv.Missing(t, fmt.Sprintf("the model (%v)", err))
 	}
@@ -45,6 +46,6 @@ func Start(t *testing.T, weights Weights, args ...string) openai.Target {
 	})
 
 	target := openai.Target{URL: "http://" + proc.Address(port)}
-	testenv.Eventually(t, "llama-server", func() bool { return target.Get(t.Context(), "/health", nil) == nil })
+	testenv.Eventually(t, "llama-server to answer /health", func() bool { return target.Get(t.Context(), "/health", nil) == nil })
 	return target
 }
