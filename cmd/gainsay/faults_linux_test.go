@@ -94,8 +94,8 @@ func newTestbed(t *testing.T) *testbed {
 		address := fmt.Sprint("10.77.0.", i+1)
 		b.sh(`ip netns add %[1]s; ip link add %[1]s type veth peer name eth0 netns %[1]s; ip link set %[1]s master hub up
 			ip -n %[1]s addr add %[2]s/24 dev eth0; ip -n %[1]s link set eth0 up; ip -n %[1]s link set lo up`, name, address)
-		if i < len(options.Places) {
-			options.Places[i] = clustertest.Place{Host: address, Prefix: []string{"ip", "netns", "exec", name}}
+		if i < len(options.Networks) {
+			options.Networks[i] = clustertest.Network{Host: address, Prefix: []string{"ip", "netns", "exec", name}}
 		}
 	}
 	b.cluster = clustertest.Start(t, options)

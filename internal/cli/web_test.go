@@ -3,23 +3,30 @@ package cli
 import (
 	"net/netip"
 	"slices"
-	"strings"
 	"testing"
+
+	"gainsay/internal/dev/testenv"
 )
 
 func TestUIMakesATokenOnlyOffLoopback(t *testing.T) {
 	local, open := netip.MustParseAddrPort("127.0.0.1:80"), netip.MustParseAddrPort("192.0.2.1:80")
-	if cfg, link := webAccess("localhost:80", local, nil, ""); cfg.Token != "" || link != "http://localhost:80/" {
-		t.Errorf("on loopback: %+v at %s", cfg, link)
+	cfg, link := webAccess("localhost:80", local, nil, "")
+	testenv.Equal(t, "the token on loopback", cfg.Token, "")
+	testenv.Equal(t, "the link on loopback", link, "http://localhost:80/")
+
+	cfg, link = webAccess("tuning.example:80", open, nil, "")
+	testenv.Equal(t, "the link off loopback", link, "http://tuning.example:80/?token="+cfg.Token)
+	if len(cfg.Token) < 26 {
+		t.Errorf("the token is %q, want at least 26 characters", cfg.Token)
 	}
-	cfg, link := webAccess("tuning.example:80", open, nil, "")
-	if len(cfg.Token) < 26 || link != "http://tuning.example:80/?token="+cfg.Token || !slices.Contains(cfg.Hosts, "tuning.example") {
-		t.Errorf("off loopback: %+v at %s", cfg, link)
+	if !slices.Contains(cfg.Hosts, "tuning.example") {
+		t.Errorf("the allowed hosts are %q, want tuning.example among them", cfg.Hosts)
 	}
 	if again, _ := webAccess(":80", netip.MustParseAddrPort("[::]:80"), nil, ""); again.Token == "" || again.Token == cfg.Token {
-		t.Errorf("the tokens are %q and %q", cfg.Token, again.Token)
+		t.Errorf("the token on every address is %q, want a new one after %q", again.Token, cfg.Token)
 	}
-	if cfg, link := webAccess("192.0.2.1:80", open, nil, "chosen"); cfg.Token != "chosen" || strings.Contains(link, "chosen") {
-		t.Errorf("with the user's own token: %+v at %s", cfg, link)
-	}
+
+	cfg, link = webAccess("192.0.2.1:80", open, nil, "chosen")
+	testenv.Equal(t, "the user's own token", cfg.Token, "chosen")
+	testenv.Equal(t, "the link with the user's own token", link, "http://192.0.2.1:80/")
 }

@@ -1,8 +1,8 @@
 // Package gguf converts a Hugging Face model folder to llama.cpp's file format.
 //
 // It covers plain Llama-architecture models with a byte-level BPE tokenizer of
-// the SmolLM family, in one safetensors file or several. Anything else is refused
-// by name, because a wrong conversion still loads and then quietly talks nonsense.
+// the SmolLM family, in one safetensors file or several. Anything else is refused,
+// with the reason, because a wrongly converted model still loads and then generates nonsense.
 // Tensors are converted a row at a time, and the same input always gives the
 // same bytes.
 package gguf
@@ -123,25 +123,25 @@ func readConfig(dir string) (config, error) {
 
 func (c config) metadata(name string, format Format) []entry {
 	return []entry{
-		text("general.architecture", "llama"),
-		text("general.name", name),
-		number("general.file_type", uint32(format)),
-		number("general.quantization_version", 2),
-		number("llama.block_count", c.Blocks),
-		number("llama.context_length", c.Context),
-		number("llama.embedding_length", c.Hidden),
-		number("llama.feed_forward_length", c.FeedForward),
-		number("llama.attention.head_count", c.Heads),
-		number("llama.attention.head_count_kv", c.KVHeads),
-		number("llama.vocab_size", c.Vocabulary),
-		number("llama.rope.dimension_count", c.Hidden/c.Heads),
-		fraction("llama.rope.freq_base", c.RopeBase),
-		fraction("llama.attention.layer_norm_rms_epsilon", c.Epsilon),
+		stringEntry("general.architecture", "llama"),
+		stringEntry("general.name", name),
+		uint32Entry("general.file_type", uint32(format)),
+		uint32Entry("general.quantization_version", 2),
+		uint32Entry("llama.block_count", c.Blocks),
+		uint32Entry("llama.context_length", c.Context),
+		uint32Entry("llama.embedding_length", c.Hidden),
+		uint32Entry("llama.feed_forward_length", c.FeedForward),
+		uint32Entry("llama.attention.head_count", c.Heads),
+		uint32Entry("llama.attention.head_count_kv", c.KVHeads),
+		uint32Entry("llama.vocab_size", c.Vocabulary),
+		uint32Entry("llama.rope.dimension_count", c.Hidden/c.Heads),
+		float32Entry("llama.rope.freq_base", c.RopeBase),
+		float32Entry("llama.attention.layer_norm_rms_epsilon", c.Epsilon),
 	}
 }
 
 // tensors matches the weights to what the architecture needs, and refuses any
-// that is missing, misshapen or left over.
+// that is missing, of the wrong shape or left over.
 func (c config) tensors(w *weights, format Format) ([]tensor, error) {
 	hidden, forward, vocabulary := int64(c.Hidden), int64(c.FeedForward), int64(c.Vocabulary)
 	head := hidden / int64(c.Heads)

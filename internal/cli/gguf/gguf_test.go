@@ -14,6 +14,7 @@ import (
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/dev/gguftest"
+	"gainsay/internal/dev/testenv"
 )
 
 func convert(t *testing.T, files map[string]string, format Format) ([]byte, error) {
@@ -98,7 +99,7 @@ func TestConvertKeepsEveryWeightAndTheVocabulary(t *testing.T) {
 	for format, matrixKind := range map[Format]int{F16: 1, Q8: 8} {
 		file, err := convert(t, gguftest.Files(), format)
 		if err != nil || string(file[:8]) != "GGUF\x03\x00\x00\x00" {
-			t.Fatalf("got %.8q, %v", file, err)
+			t.Fatalf("the file starts with %.8q and the error is %v, want GGUF version 3 and none", file, err)
 		}
 		p := parse(file)
 		for name, want := range map[string]string{
@@ -110,11 +111,12 @@ func TestConvertKeepsEveryWeightAndTheVocabulary(t *testing.T) {
 				t.Errorf("%s is %q, want %q", name, p.metadata[name], want)
 			}
 		}
-		if len(p.tensors) != 11 || p.tensors["output_norm.weight"].kind != 0 || p.tensors["blk.0.ffn_up.weight"].kind != matrixKind ||
-			p.tensors["blk.0.ffn_down.weight"].kind != 1 { // its rows do not fill whole blocks
-			t.Errorf("tensors: %v", p.tensors)
-		}
+		testenv.Equal(t, "the number of tensors", len(p.tensors), 11)
+		testenv.Equal(t, "the type of a vector", p.tensors["output_norm.weight"].kind, 0)
+		testenv.Equal(t, "the type of a matrix", p.tensors["blk.0.ffn_up.weight"].kind, matrixKind)
+		testenv.Equal(t, "the type of a matrix whose rows do not fill whole blocks", p.tensors["blk.0.ffn_down.weight"].kind, 1)
 		for name, tensor := range p.tensors {
+			testenv.Equal(t, name+": its offset modulo 32", tensor.offset%32, 0)
 			columns, rows := tensor.sizes[0], append(tensor.sizes, 1)[1]
 			for i := range rows * columns {
 				row := i / columns
@@ -122,8 +124,8 @@ func TestConvertKeepsEveryWeightAndTheVocabulary(t *testing.T) {
 					row = row/16*16 + interleaved[row%16]
 				}
 				got, want := p.value(tensor, i), gguftest.Value(row, i%columns)
-				if tensor.offset%32 != 0 || tensor.kind != 8 && got != want || math.Abs(float64(got-want)) > 0.2 {
-					t.Fatalf("%s at %d: value %d is %v, want %v", name, tensor.offset, i, got, want)
+				if tensor.kind != 8 && got != want || math.Abs(float64(got-want)) > 0.2 {
+					t.Fatalf("%s: value %d is %v, want %v", name, i, got, want)
 				}
 			}
 		}
@@ -159,7 +161,7 @@ func TestAModelThatWouldConvertWronglyIsRefused(t *testing.T) {
 			files[c.file] = files[c.file][:at] + c.to + files[c.file][at+len(c.from):]
 		}
 		if _, err := convert(t, files, F16); !badinput.Is(err) || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s with %s: got %v, want %q", c.file, c.to, err, c.want)
+			t.Errorf("%s with %s: got %v, want bad input that says %q", c.file, c.to, err, c.want)
 		}
 	}
 }

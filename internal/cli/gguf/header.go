@@ -33,15 +33,15 @@ func (e encoded) str(s string) encoded { return append(e.u64(int64(len(s))), s..
 
 func key(name string, valueType uint32) encoded { return encoded{}.str(name).u32(valueType) }
 
-func text(name, value string) entry          { return key(name, typeString).str(value) }
-func number(name string, value uint32) entry { return key(name, typeUint32).u32(value) }
-func off(name string) entry                  { return append(key(name, typeBool), 0) }
+func stringEntry(name, value string) entry        { return key(name, typeString).str(value) }
+func uint32Entry(name string, value uint32) entry { return key(name, typeUint32).u32(value) }
+func falseEntry(name string) entry                { return append(key(name, typeBool), 0) }
 
-func fraction(name string, value float32) entry {
+func float32Entry(name string, value float32) entry {
 	return key(name, typeFloat32).u32(math.Float32bits(value))
 }
 
-func array[T any](name string, elementType uint32, values []T, add func(encoded, T) encoded) entry {
+func arrayEntry[T any](name string, elementType uint32, values []T, add func(encoded, T) encoded) entry {
 	e := key(name, typeArray).u32(elementType).u64(int64(len(values)))
 	for _, v := range values {
 		e = add(e, v)

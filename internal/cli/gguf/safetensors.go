@@ -27,7 +27,7 @@ type source struct {
 	data    *io.SectionReader
 }
 
-// weights is every safetensors file of a folder.
+// weights holds the open safetensors files of a folder, and the tensors in them that have not been taken yet.
 type weights struct {
 	files  []*os.File
 	unused map[string]source

@@ -52,9 +52,9 @@ func (t tensor) size() int64 {
 	}
 }
 
-// sourceRow says which row of the source becomes the given one. Transformers
-// rotates a head's first half against its second, while llama.cpp rotates
-// neighbours, so the halves are interleaved.
+// sourceRow says which row of the source becomes the given one. For RoPE, Transformers
+// pairs each row in a head's first half with one in its second, while llama.cpp
+// pairs adjacent rows, so the two halves have to be interleaved.
 func (t tensor) sourceRow(row int64) int64 {
 	if t.ropeHead == 0 {
 		return row
@@ -97,8 +97,8 @@ func (k kind) encode(out []byte, values []float32) []byte {
 	return out
 }
 
-// appendQ8 quantises the values as the F16 file holds them, so that the result
-// is what llama-quantize makes of that file.
+// appendQ8 rounds the values to F16 before it quantises them, so that the result
+// equals what llama-quantize would make from the F16 file.
 func appendQ8(out []byte, block []float32) []byte {
 	var largest float32
 	for i, v := range block {

@@ -15,7 +15,7 @@ const (
 	tokenUnused  = 5
 )
 
-// No published vocabulary comes near this.
+// maxTokens limits what a bad config.json can make us allocate. No published vocabulary comes near it.
 const maxTokens = 1 << 22
 
 // tokenizerFile is the part of tokenizer.json that llama.cpp needs.
@@ -45,7 +45,7 @@ type splitStep struct {
 	PrefixSpace bool   `json:"add_prefix_space"`
 }
 
-// llama.cpp knows splitting rules only by name. These are the ones it calls smollm.
+// A GGUF file can only name a pre-tokenizer that is built into llama.cpp. These are the steps of the one named smollm.
 var smolLMSplit = []splitStep{{Type: "Digits", EachDigit: true}, {Type: "ByteLevel"}}
 
 // merge is a BPE rule, written as "a b" in older files and ["a", "b"] in newer ones.
@@ -81,17 +81,17 @@ func readTokenizer(dir string, c config) ([]entry, error) {
 		return nil, err
 	}
 	entries := []entry{
-		text("tokenizer.ggml.model", "gpt2"),
-		text("tokenizer.ggml.pre", "smollm"),
-		array("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
-		array("tokenizer.ggml.token_type", typeInt32, types, encoded.u32),
-		array("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m merge) encoded { return e.str(string(m)) }),
-		number("tokenizer.ggml.bos_token_id", c.BOS),
-		number("tokenizer.ggml.eos_token_id", c.EOS),
-		off("tokenizer.ggml.add_bos_token"),
+		stringEntry("tokenizer.ggml.model", "gpt2"),
+		stringEntry("tokenizer.ggml.pre", "smollm"),
+		arrayEntry("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
+		arrayEntry("tokenizer.ggml.token_type", typeInt32, types, encoded.u32),
+		arrayEntry("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m merge) encoded { return e.str(string(m)) }),
+		uint32Entry("tokenizer.ggml.bos_token_id", c.BOS),
+		uint32Entry("tokenizer.ggml.eos_token_id", c.EOS),
+		falseEntry("tokenizer.ggml.add_bos_token"),
 	}
 	if settings.ChatTemplate != "" {
-		entries = append(entries, text("tokenizer.chat_template", settings.ChatTemplate))
+		entries = append(entries, stringEntry("tokenizer.chat_template", settings.ChatTemplate))
 	}
 	return entries, nil
 }

@@ -8,12 +8,12 @@ import (
 	"gainsay/internal/accuracy/task"
 )
 
-// colibriSamples pass the engine's own lines through its grammar. The known answer
-// is that of the question which colibri's harness scores as its self-test.
+// colibriSamples run lines in colibri's output format through our parser and grader.
+// The scores are those that colibri's own evaluation harness uses in its self-test.
 func colibriSamples() []task.Sample {
 	const item = `{"ctx": "Pick:", "choices": [" four", " to", " eighteen"], "gold": 1}`
-	known := colibriPrints("-3.000000 1 0", "-2.000000 1 1", "-5.000000 1 0")
-	broken := colibriPrints("-inf 1 0", "-2.000000 1 1", "-5.000000 1 0")
+	known := colibriReply("-3.000000 1 0", "-2.000000 1 1", "-5.000000 1 0")
+	broken := colibriReply("-inf 1 0", "-2.000000 1 1", "-5.000000 1 0")
 	by := func(metric string, cases ...task.Case) task.Sample {
 		return task.Sample{
 			Spec: events.Accuracy{Task: colibriTask, Metric: &metric}, Data: item,
@@ -31,8 +31,8 @@ func colibriSamples() []task.Sample {
 // colibriTask is the one task that colibri can answer.
 const colibriTask = "choice"
 
-// colibriPrints returns the reply that those lines of stdout make.
-func colibriPrints(lines ...string) []events.Reply {
+// colibriReply returns the reply that Gainsay would record if colibri printed those lines.
+func colibriReply(lines ...string) []events.Reply {
 	stdout := strings.Join(lines, "\n")
 	return []events.Reply{colibri.Reply(colibri.Scores(events.Reply{Text: &stdout}))}
 }

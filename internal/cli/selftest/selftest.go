@@ -1,5 +1,5 @@
 // Package selftest runs the scoring on replies whose grades are known beforehand. It
-// takes the path that a session takes, from the data file to the sandbox.
+// uses the same code as a session does, from reading the data file to the sandbox.
 package selftest
 
 import (
@@ -36,7 +36,7 @@ type Check struct {
 	Got  string `json:"got"`
 }
 
-// Run checks one task, or all for the empty name. Only then may a code task be skipped for want of a sandbox.
+// Run checks one task, or all of them if only is empty. When it checks all, it skips the code tasks if there is no sandbox.
 func Run(ctx context.Context, only string, unsandboxed bool) (*Result, error) {
 	return run(ctx, only, unsandboxed, task.Open)
 }
@@ -98,7 +98,7 @@ func grade(ctx context.Context, s task.Sample, dir string, open opener) (checks 
 	return checks, ctx.Err()
 }
 
-// arithmetic checks the counting, against figures worked out from the definitions.
+// arithmetic checks the scores and the McNemar test against figures worked out from their definitions.
 func arithmetic() []Check {
 	const c, w = events.Correct, events.Wrong
 	check := func(name, want string, got *float64) Check {

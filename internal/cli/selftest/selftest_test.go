@@ -15,9 +15,11 @@ func TestEveryTaskIsCheckedAndPasses(t *testing.T) {
 	testenv.Program(t, "bwrap")
 	t.Setenv("GAINSAY_CACHE", t.TempDir())
 	r, err := Run(t.Context(), "", false)
-	if err != nil || !r.OK {
-		t.Fatalf("%+v, %v", r, err)
+	testenv.Check(t, err)
+	for _, c := range r.Checks {
+		testenv.Equal(t, c.Task+", "+c.Case, c.Got, c.Want)
 	}
+	testenv.Equal(t, "ok", r.OK, true)
 	for _, name := range task.Names() {
 		if !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Task == name }) {
 			t.Errorf("%s was not checked: %v", name, r.Skipped)
@@ -47,8 +49,9 @@ func TestABrokenGraderFailsTheSelftest(t *testing.T) {
 			sound, err := task.Open(spec, blob)
 			return mistaken{sound, from, to}, err
 		})
-		if err != nil || r.OK {
-			t.Errorf("grading %s as %s went unnoticed (%v)", from, to, err)
+		testenv.Check(t, err)
+		if r.OK {
+			t.Errorf("grading %s as %s went unnoticed", from, to)
 		}
 	}
 }

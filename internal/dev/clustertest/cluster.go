@@ -26,11 +26,11 @@ import (
 	"gainsay/internal/dev/testenv"
 )
 
-// patience bounds a wait for an election, which takes seconds.
-const patience = 2 * time.Minute
+// electionTimeout limits a wait for an election, which normally takes seconds.
+const electionTimeout = 2 * time.Minute
 
-// Place says where a node runs. The zero Place is loopback, on free ports.
-type Place struct {
+// Network says where a node listens. The zero Network is loopback, on free ports.
+type Network struct {
 	// Host is the node's IP address. It then listens on NATS's usual ports, so it
 	// must have the address to itself. The test's own process must be able to reach it.
 	Host string
@@ -38,9 +38,9 @@ type Place struct {
 	Prefix []string
 }
 
-// Options shapes a cluster.
+// Options configure a cluster.
 type Options struct {
-	Places [3]Place
+	Networks [3]Network
 	// Stopped leaves it to the test to start each node, and to call CreateLog.
 	Stopped bool
 }
@@ -62,19 +62,19 @@ func Start(t testing.TB, o Options) *Cluster {
 	testenv.Check(t, err)
 	ports := freePorts(t, 3*len(c.Nodes))
 	var hosts, routes []string
-	for i, place := range o.Places {
-		host, own := place.Host, []string{"4222", "6222", "8222"}
+	for i, network := range o.Networks {
+		host, nodePorts := network.Host, []string{"4222", "6222", "8222"}
 		if host == "" {
-			host, own = "127.0.0.1", ports[3*i:]
+			host, nodePorts = "127.0.0.1", ports[3*i:]
 		}
-		n := &Node{Name: fmt.Sprintf("nats%d", i+1), Address: net.JoinHostPort(host, own[0]), Store: t.TempDir(), cluster: c}
+		n := &Node{Name: fmt.Sprintf("nats%d", i+1), Address: net.JoinHostPort(host, nodePorts[0]), Store: t.TempDir(), cluster: c}
 		n.logFile = filepath.Join(t.TempDir(), "log")
-		n.argv = append(append(n.argv, place.Prefix...), program, "-c", "nats.conf")
+		n.argv = append(append(n.argv, network.Prefix...), program, "-c", "nats.conf")
 		n.env = []string{
 			"NATS_NAME=" + n.Name, "NATS_STORE=" + fmt.Sprintf("%q", n.Store), "NATS_LISTEN=" + n.Address,
-			"NATS_CLUSTER_LISTEN=" + net.JoinHostPort(host, own[1]), "NATS_MONITOR=" + net.JoinHostPort(host, own[2]),
+			"NATS_CLUSTER_LISTEN=" + net.JoinHostPort(host, nodePorts[1]), "NATS_MONITOR=" + net.JoinHostPort(host, nodePorts[2]),
 		}
-		c.Nodes[i], hosts, routes = n, append(hosts, host), append(routes, "nats://"+net.JoinHostPort(host, own[1]))
+		c.Nodes[i], hosts, routes = n, append(hosts, host), append(routes, "nats://"+net.JoinHostPort(host, nodePorts[1]))
 	}
 	_, err = credentials.Generate(c.Dir, hosts, nil)
 	testenv.Check(t, err)
@@ -137,7 +137,7 @@ func (c *Cluster) Open(role credentials.Role) *store.Store {
 
 func (c *Cluster) open(role credentials.Role) *store.Store {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), electionTimeout)
 	defer cancel()
 	s, err := store.Open(ctx, store.Options{URL: c.URL(), Credentials: c.Creds(role), Create: true, Wait: true, StateHome: filepath.Join(c.Dir, "state")})
 	testenv.Check(c.t, err)
@@ -164,7 +164,7 @@ func (c *Cluster) connect(role credentials.Role, more ...nats.Option) (*nats.Con
 // Leader waits until a running node leads the stream of events, and returns it.
 func (c *Cluster) Leader() *Node {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(electionTimeout); ; time.Sleep(100 * time.Millisecond) {
 		name, err := c.leader()
 		for _, n := range c.Nodes {
 			if n.Name == name && n.Running() {
@@ -172,7 +172,7 @@ func (c *Cluster) Leader() *Node {
 			}
 		}
 		if time.Now().After(deadline) {
-			c.t.Fatalf("the stream has no leader: %v", err)
+			c.t.Fatalf("no running node leads the stream: the last answer was %q, with the error %v", name, err)
 		}
 	}
 }

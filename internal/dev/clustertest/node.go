@@ -113,7 +113,7 @@ func freePorts(t testing.TB, n int) []string {
 			defer listener.Close()
 			ports = append(ports, port)
 		} else if tries > 1000 {
-			t.Fatal(err)
+			t.Fatalf("found %d free ports, want %d: %v", len(ports), n, err)
 		}
 	}
 	return ports

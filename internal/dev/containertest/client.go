@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Main is the docker program, in a process that was started by that name. In any other it returns at once.
+// Main acts as docker and exits, if this process was started by that name. Otherwise it returns at once.
 func Main() {
 	client := os.Args[0]
 	if filepath.Base(client) != "docker" {
@@ -71,7 +71,7 @@ func inspect(images []Image, name string) {
 	must(json.NewEncoder(os.Stdout).Encode(out))
 }
 
-// manage does ps, stop, rm and container inspect.
+// manage implements ps, stop, rm and container inspect.
 func (e Engine) manage(args []string) {
 	flags := pflag.NewFlagSet("docker", pflag.ExitOnError)
 	all, force, filter, seconds := flags.Bool("all", false, ""), flags.Bool("force", false, ""), flags.String("filter", "", ""), flags.IntP("timeout", "t", 10, "")
@@ -90,7 +90,7 @@ func (e Engine) manage(args []string) {
 		case args[0] == "rm" && named && (*force || c.Exit != nil):
 			e.remove(c)
 		case args[0] == "container" && named:
-			fmt.Println(c.Limited && c.Exit != nil && *c.Exit == 137)
+			fmt.Println(c.MemoryLimited && c.Exit != nil && *c.Exit == 137)
 		}
 	}
 }
@@ -110,5 +110,5 @@ func (e Engine) end(c Container, signal syscall.Signal, grace time.Duration) {
 
 func (e Engine) remove(c Container) {
 	e.end(c, syscall.SIGKILL, 0)
-	_ = os.Remove(e.path("containers", c.ID+".json")) // Another client may have.
+	_ = os.Remove(e.path("containers", c.ID+".json")) // Another client may have removed it.
 }

@@ -1,7 +1,7 @@
 // Package containertest is a stand-in for the docker program, for tests.
 //
-// It keeps what makes a daemon differ from a child process: a container outlives
-// its client, is outside the client's tree, gets only the variables that were
+// It reproduces the ways in which a container differs from a child process: a container outlives
+// its client, is outside the client's process tree, gets only the variables that were
 // forwarded, and is reached through a proxy that accepts before the server does.
 // It isolates nothing. A test binary becomes the client by calling [Main] as it starts.
 package containertest
@@ -24,7 +24,7 @@ type Engine struct{ Dir string }
 
 // Image is a build, on the machine or in the registry.
 type Image struct {
-	// Tag is empty once it has moved to another build, and Digest for a build that came from no registry.
+	// Tag is empty once the tag has moved to another build. Digest is empty for a build that came from no registry.
 	Tag, Repository, ID, Digest string
 	Entrypoint, Env             []string
 	// Remote says that it has to be pulled.
@@ -36,12 +36,12 @@ type Container struct {
 	ID, Name, ImageID       string
 	Labels, Env, Argv, GPUs []string
 	Publish                 string
-	Limited                 bool
+	MemoryLimited           bool
 	PID                     int
 	Exit                    *int
 }
 
-// New installs the client, and puts programs into every image by the names that they have there.
+// New installs the client. programs maps the name of each program in every image to its path on this machine.
 func New(t testing.TB, programs map[string]string) Engine {
 	t.Helper()
 	e := Engine{t.TempDir()}
@@ -87,7 +87,7 @@ func (e Engine) images() (images []Image) {
 	return images
 }
 
-// find returns the place of an image that a tag, a digest or an id names, or -1.
+// find returns the index of the image that a tag, a digest or an id names, or -1.
 func find(images []Image, name string, remote bool) int {
 	_, digest, _ := strings.Cut(name, "@")
 	return slices.IndexFunc(images, func(i Image) bool {
@@ -98,7 +98,7 @@ func find(images []Image, name string, remote bool) int {
 // SetDown makes the daemon unreachable, or reachable again. Its containers run on.
 func (e Engine) SetDown(down bool) { save(e.path("down.json"), down) }
 
-// HoldPulls makes every pull wait until release is called. waiting reports whether one has begun to.
+// HoldPulls makes every pull wait until release is called. waiting reports whether a pull is waiting now.
 func (e Engine) HoldPulls() (waiting func() bool, release func()) {
 	save(e.path("hold.json"), true)
 	waiting = func() bool { return load(e.path("waiting.json"), new(bool)) }

@@ -36,7 +36,7 @@ func (e Engine) run(args []string) int {
 	file := e.path("containers", c.ID+".json")
 	log, err := os.Create(e.path(c.ID + ".log"))
 	must(err)
-	// The shell leaves at once, so the supervisor has no parent, session, pipe or variable of the client's.
+	// The shell exits at once, so the supervisor shares no parent, session, pipe or variable with the client.
 	daemon := exec.Command("/bin/sh", "-c", `"$0" supervise "$1" &`, e.path("docker"), c.ID)
 	daemon.Env, daemon.SysProcAttr = []string{quickExit}, &syscall.SysProcAttr{Setsid: true}
 	save(e.path("history", c.ID+".json"), c)
@@ -74,7 +74,7 @@ func (e Engine) create(args []string) Container {
 	if i < 0 {
 		fail(125, "docker: Error response from daemon: No such image: %s", flags.Arg(0))
 	}
-	c.ImageID, c.Limited, c.Argv = images[i].ID, *memory != "", images[i].Entrypoint
+	c.ImageID, c.MemoryLimited, c.Argv = images[i].ID, *memory != "", images[i].Entrypoint
 	if flags.Changed("entrypoint") {
 		c.Argv = strings.Fields(*entrypoint)
 	}
@@ -94,7 +94,7 @@ func (e Engine) create(args []string) Container {
 	return c
 }
 
-// supervise is the daemon's part for one container.
+// supervise plays the daemon for one container: it runs the program, and records its exit status.
 func (e Engine) supervise(id string) {
 	var c Container
 	file := e.path("containers", id+".json")

@@ -1,4 +1,4 @@
-// Package gguftest makes up a tiny model in Hugging Face's layout.
+// Package gguftest generates a tiny model in Hugging Face's layout.
 package gguftest
 
 import (
@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Value is the weight at a place in every tensor. It is exact in every float format.
+// Value is the weight that every tensor has at a row and column. It is exact in every float format.
 func Value(row, column int) float32 { return float32(row - column) }
 
 // Files returns the model's files by name. It has one block, and two heads of 16

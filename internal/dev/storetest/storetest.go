@@ -18,11 +18,11 @@ func OpenDir(t testing.TB, dir string) *store.Store {
 	t.Helper()
 	s, err := store.Open(t.Context(), store.Options{Dir: dir, Create: true})
 	if err != nil {
-		t.Fatalf("%+v", err)
+		t.Fatalf("opening the store: %+v", err)
 	}
 	t.Cleanup(func() {
 		if err := s.Close(); err != nil {
-			t.Errorf("%+v", err)
+			t.Errorf("closing the store: %+v", err)
 		}
 	})
 	return s

@@ -23,7 +23,7 @@ import (
 	"gainsay/internal/load/openai"
 )
 
-// This program runs itself, on the client's core, for the clients that are no command.
+// Some clients are Go functions and not separate programs. For those, this program starts a copy of itself on the client's core.
 const (
 	childFlag      = "-child"
 	discardRole    = "discard"
@@ -31,8 +31,8 @@ const (
 	unrecordedRole = "unrecorded"
 )
 
-func childArgv(role string) func(context.Context, *bench, task) ([]string, error) {
-	return func(_ context.Context, b *bench, t task) ([]string, error) {
+func childArgv(role string) func(context.Context, *bench, loadSpec) ([]string, error) {
+	return func(_ context.Context, b *bench, t loadSpec) ([]string, error) {
 		t.Role = role
 		encoded, err := json.Marshal(t)
 		return []string{b.self, childFlag, string(encoded)}, err
@@ -40,11 +40,11 @@ func childArgv(role string) func(context.Context, *bench, task) ([]string, error
 }
 
 func runChild(ctx context.Context, encoded string) error {
-	var t task
+	var t loadSpec
 	if err := json.Unmarshal([]byte(encoded), &t); err != nil {
 		return err
 	}
-	perform := withLog
+	perform := runBesideStore
 	if t.Role == discardRole {
 		perform = discard
 	}
@@ -61,7 +61,7 @@ func runChild(ctx context.Context, encoded string) error {
 
 // discard is the least that a Go client can do: a goroutine for each socket, which sends
 // the same bytes again and again, and looks only for a reply's first event and its end.
-func discard(ctx context.Context, t task) (figures, error) {
+func discard(ctx context.Context, t loadSpec) (figures, error) {
 	address := strings.TrimPrefix(t.URL, "http://")
 	body := fmt.Sprintf(`{"model":%q,"stream":true,"stream_options":{"include_usage":true},"ignore_eos":true,"max_tokens":%d,"messages":[{"role":"user","content":%q}]}`,
 		t.Model, t.Output, strings.Repeat(" word", t.Input))
@@ -113,8 +113,8 @@ func discardRounds(conns []net.Conn, request []byte, rounds int) (*metrics.Sampl
 	return ttft, group.Wait()
 }
 
-// withLog runs the generator beside an embedded store, as a launcher does, and records to it if the role says so.
-func withLog(ctx context.Context, t task) (figures, error) {
+// runBesideStore runs the generator beside an embedded store, as a launcher does, and records to it if the role says so.
+func runBesideStore(ctx context.Context, t loadSpec) (figures, error) {
 	s, err := store.Open(ctx, store.Options{Dir: filepath.Join(t.Dir, "store"), Create: true})
 	if err != nil {
 		return figures{}, err

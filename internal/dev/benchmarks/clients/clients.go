@@ -17,8 +17,8 @@ import (
 	"gainsay/internal/cli/demo"
 )
 
-// task is one closed-loop run, the same for every client.
-type task struct {
+// loadSpec is one closed-loop run, the same for every client.
+type loadSpec struct {
 	URL, Model                string
 	Streams, Requests, Warmup int
 	Input, Output             int
@@ -40,7 +40,7 @@ type figures struct {
 	TTFTP99    float64 `json:"p99_ttft_ms"`
 	TPOTP50    float64 `json:"median_tpot_ms"`
 	Peak       int     `json:"max_concurrent_requests"`
-	// Invalid is Gainsay's own addition.
+	// Invalid is reported only by Gainsay.
 	Invalid []string `json:"invalid_reasons"`
 }
 
@@ -48,17 +48,17 @@ type client struct {
 	name string
 	// python marks the clients that are too slow to run more than once.
 	python bool
-	argv   func(ctx context.Context, b *bench, t task) ([]string, error)
+	argv   func(ctx context.Context, b *bench, t loadSpec) ([]string, error)
 	read   func(dir string) (figures, error)
 }
 
 var allClients = map[string]client{
 	"discard":  {"discarding client", false, childArgv(discardRole), readVLLM},
 	"gainsay":  {"gainsay bench", false, gainsayArgv, readVLLM},
-	"vllm-rs":  {"vllm-rs 0.35.0", false, peer{"vllm-rs", "vllm", "0.35.0", "lib/*/site-packages/vllm/vllm-rs", vllmArgs}.argv, readVLLM},
-	"vllm":     {"vllm bench serve 0.35.0", true, peer{"vllm", "vllm", "0.35.0", "bin/vllm", vllmArgs}.argv, readVLLM},
-	"aiperf":   {"AIPerf 0.13.0", true, peer{"aiperf", "aiperf", "0.13.0", "bin/aiperf", aiperfArgs}.argv, readAIPerf},
-	"guidellm": {"GuideLLM 0.8.1", true, peer{"guidellm", "guidellm", "0.8.1", "bin/guidellm", guideLLMArgs}.argv, readGuideLLM},
+	"vllm-rs":  {"vllm-rs 0.35.0", false, pypiClient{"vllm-rs", "vllm", "0.35.0", "lib/*/site-packages/vllm/vllm-rs", vllmArgs}.argv, readVLLM},
+	"vllm":     {"vllm bench serve 0.35.0", true, pypiClient{"vllm", "vllm", "0.35.0", "bin/vllm", vllmArgs}.argv, readVLLM},
+	"aiperf":   {"AIPerf 0.13.0", true, pypiClient{"aiperf", "aiperf", "0.13.0", "bin/aiperf", aiperfArgs}.argv, readAIPerf},
+	"guidellm": {"GuideLLM 0.8.1", true, pypiClient{"guidellm", "guidellm", "0.8.1", "bin/guidellm", guideLLMArgs}.argv, readGuideLLM},
 }
 
 // words splits a template at spaces and then fills it in, so that a value may hold spaces. No value may hold a NUL.
@@ -66,7 +66,7 @@ func words(template string, values ...any) []string {
 	return strings.Split(fmt.Sprintf(strings.Join(strings.Fields(template), "\x00"), values...), "\x00")
 }
 
-func gainsayArgv(_ context.Context, b *bench, t task) ([]string, error) {
+func gainsayArgv(_ context.Context, b *bench, t loadSpec) ([]string, error) {
 	argv := words(`%s bench --url %s --model %s --concurrency %d --requests %d --warmup-requests %d --input-tokens %d --output-tokens %d --seed %d --vllm-json %s`,
 		b.gainsay, t.URL, t.Model, t.Streams, t.Requests, t.Warmup, t.Input, t.Output, t.Seed, filepath.Join(t.Dir, resultFile))
 	if t.Completions {
@@ -75,7 +75,7 @@ func gainsayArgv(_ context.Context, b *bench, t task) ([]string, error) {
 	return argv, nil
 }
 
-func vllmArgs(t task, tokenizer string) []string {
+func vllmArgs(t loadSpec, tokenizer string) []string {
 	api := "--backend openai-chat --endpoint /v1/chat/completions"
 	if t.Completions {
 		// vllm-rs checks text prompts at /tokenize, where llama-server expects another field.
@@ -88,27 +88,27 @@ func vllmArgs(t task, tokenizer string) []string {
 		t.URL, t.Model, tokenizer, t.Streams, t.Requests, t.Warmup, t.Input, t.Output, t.Seed, t.Dir, resultFile)
 }
 
-func aiperfArgs(t task, tokenizer string) []string {
+func aiperfArgs(t loadSpec, tokenizer string) []string {
 	return words(`profile --url %s --model %s --tokenizer %s --endpoint-type chat --streaming --extra-inputs ignore_eos:true --use-server-token-count
 		--concurrency %d --request-count %d --isl %d --osl %d --artifact-dir %s --ui-type none --no-gpu-telemetry --no-server-metrics`,
 		t.URL, t.Model, tokenizer, t.Streams, t.Requests, t.Input, t.Output, t.Dir)
 }
 
-func guideLLMArgs(t task, tokenizer string) []string {
+func guideLLMArgs(t loadSpec, tokenizer string) []string {
 	return words(`run --backend kind=openai_http,target=%s,model=%s --tokenizer kind=hf_auto,model=%s --profile kind=concurrent,streams=%d
 		--constraint kind=max_requests,count=%d --data kind=synthetic_text,prompt_tokens=%d,output_tokens=%d --output kind=json,path=%s --disable-console`,
 		t.URL, t.Model, tokenizer, t.Streams, t.Requests, t.Input, t.Output, filepath.Join(t.Dir, resultFile))
 }
 
-// peer is a client from PyPI, in an environment of its own.
-type peer struct {
+// pypiClient is a client from PyPI, in an environment of its own.
+type pypiClient struct {
 	name, project, version string
-	// program is a pattern within the environment. Outside bin it is a native program, which needs no dependency.
+	// program is a pattern within the environment. One outside bin is a native binary, so the package's dependencies are not installed.
 	program string
-	args    func(t task, tokenizer string) []string
+	args    func(t loadSpec, tokenizer string) []string
 }
 
-func (p peer) argv(ctx context.Context, _ *bench, t task) ([]string, error) {
+func (p pypiClient) argv(ctx context.Context, _ *bench, t loadSpec) ([]string, error) {
 	cache, err := diskcache.Dir()
 	if err != nil {
 		return nil, err
@@ -122,12 +122,12 @@ func (p peer) argv(ctx context.Context, _ *bench, t task) ([]string, error) {
 	if len(found) == 0 {
 		return nil, errors.Newf("%s has no %s", env, p.program)
 	}
-	// The peers make their prompts with a tokenizer, and the demo's model has one.
+	// These clients make their prompts with a tokenizer, and the demo's model has one.
 	models, err := demo.Model(ctx, os.Stderr)
 	return append(found[:1], p.args(t, filepath.Join(filepath.Dir(models.F16), "source"))...), err
 }
 
-func (p peer) install(ctx context.Context, root, env string) error {
+func (p pypiClient) install(ctx context.Context, root, env string) error {
 	marker := env + ".installed"
 	return diskcache.Once(ctx, marker, func() error {
 		progress("Installing %s %s in %s", p.name, p.version, env)
@@ -141,7 +141,7 @@ func (p peer) install(ctx context.Context, root, env string) error {
 		for _, argv := range [][]string{
 			{"python3", "-m", "venv", tools}, {filepath.Join(tools, "bin", "pip"), "install", "uv"}, {uv, "venv", "--allow-existing", env}, install,
 		} {
-			if err := quietly(ctx, argv...); err != nil {
+			if err := runQuietly(ctx, argv...); err != nil {
 				return err
 			}
 		}

@@ -31,8 +31,8 @@ type bench struct {
 	clients []client
 	streams []int
 	runs    int
-	// many is the number of requests in the long run of the memory part.
-	many int
+	// longRunRequests is the number of requests in the long run of the memory part.
+	longRunRequests int
 
 	dir, gainsay, self     string
 	serverCore, clientCore int
@@ -57,7 +57,7 @@ func run(ctx context.Context) error {
 	clients := flag.String("clients", "discard,gainsay,vllm-rs,vllm,aiperf,guidellm", "the `clients` of the speed part")
 	streams := flag.String("streams", "1,100,500,1000", "the `numbers` of streams of the speed part")
 	flag.IntVar(&b.runs, "runs", 5, "how many alternating runs to take the median of; the Python clients run once")
-	flag.IntVar(&b.many, "many", 1_000_000, "the requests in the memory part's long run")
+	flag.IntVar(&b.longRunRequests, "many", 1_000_000, "the requests in the memory part's long run")
 	flag.Parse()
 	if b.runs < 1 || flag.NArg() > 0 {
 		return errors.New("-runs must be at least 1, and there are no arguments but flags")
@@ -116,11 +116,11 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	b.gainsay = filepath.Join(b.dir, "gainsay")
-	return quietly(ctx, "go", "build", "-o", b.gainsay, "gainsay/cmd/gainsay")
+	return runQuietly(ctx, "go", "build", "-o", b.gainsay, "gainsay/cmd/gainsay")
 }
 
-// quietly runs a program, and shows its output only if it fails.
-func quietly(ctx context.Context, argv ...string) error {
+// runQuietly runs a program, and shows its output only if it fails.
+func runQuietly(ctx context.Context, argv ...string) error {
 	out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput()
 	return errors.Wrapf(err, "%s\n%s", strings.Join(argv, " "), out)
 }

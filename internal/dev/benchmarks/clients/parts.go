@@ -14,19 +14,19 @@ func (b *bench) memory(ctx context.Context) error {
 	const streams = 10_000
 	progress("Holding %d streams open", streams)
 	wide, err := b.simulated(ctx, allClients["gainsay"],
-		task{Model: "simulated", Streams: streams, Requests: 2 * streams, Input: 1024, Output: 10}, "--ttft", "1s", "--gap", "300ms")
+		loadSpec{Model: "simulated", Streams: streams, Requests: 2 * streams, Input: 1024, Output: 10}, "--ttft", "1s", "--gap", "300ms")
 	if err != nil {
 		return err
 	}
-	progress("Sending %d requests", b.many)
+	progress("Sending %d requests", b.longRunRequests)
 	long, err := b.simulated(ctx, allClients["gainsay"],
-		task{Model: "simulated", Streams: 64, Requests: b.many, Input: 32, Output: 4}, "--ttft", "0s", "--gap", "0s")
+		loadSpec{Model: "simulated", Streams: 64, Requests: b.longRunRequests, Input: 32, Output: 4}, "--ttft", "0s", "--gap", "0s")
 	if err != nil {
 		return err
 	}
 	fmt.Println("\n| Run | Peak resident memory |\n|---|--:|")
 	fmt.Printf("| %d streams, prompts of 1024 tokens | %d MB, or %.1f KB a stream |\n", wide.Peak, wide.peakBytes/1e6, float64(wide.peakBytes)/1e3/float64(wide.Peak))
-	fmt.Printf("| %d requests of 4 tokens, 64 streams | %d MB |\n", b.many, long.peakBytes/1e6)
+	fmt.Printf("| %d requests of 4 tokens, 64 streams | %d MB |\n", b.longRunRequests, long.peakBytes/1e6)
 	return nil
 }
 
@@ -55,7 +55,7 @@ func (b *bench) recording(ctx context.Context) error {
 		{name: "recording to the log", argv: childArgv(recordedRole), read: readVLLM},
 	}
 	outcomes, err := b.alternate(clients, func(c client, seed int) (outcome, error) {
-		return b.simulated(ctx, c, standard(streams, 0, 4, seed), standardTiming...)
+		return b.simulated(ctx, c, standardLoad(streams, 0, 4, seed), standardTiming...)
 	})
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (b *bench) real(ctx context.Context) error {
 	defer stop()
 	clients := [2]client{allClients["gainsay"], allClients["vllm-rs"]}
 	outcomes, err := b.alternate(clients, func(c client, seed int) (outcome, error) {
-		return b.runClient(ctx, c, task{URL: url, Model: "smollm2", Streams: 1, Requests: 5, Warmup: 1, Input: 32, Output: 16, Completions: true, Seed: seed})
+		return b.runClient(ctx, c, loadSpec{URL: url, Model: "smollm2", Streams: 1, Requests: 5, Warmup: 1, Input: 32, Output: 16, Completions: true, Seed: seed})
 	})
 	if err != nil {
 		return err

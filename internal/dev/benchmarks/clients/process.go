@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	clientLimit = 5 * time.Minute
-	sampleEvery = 100 * time.Millisecond
+	clientTimeout = 5 * time.Minute
+	sampleEvery   = 100 * time.Millisecond
 )
 
 // start runs argv on one core and in a process group of its own, which ends with ctx, and sends its output to a file.
@@ -89,7 +89,7 @@ type outcome struct {
 	peakBytes int64
 }
 
-func (b *bench) runClient(ctx context.Context, c client, t task) (outcome, error) {
+func (b *bench) runClient(ctx context.Context, c client, t loadSpec) (outcome, error) {
 	var out outcome
 	var err error
 	if t.Dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
@@ -100,7 +100,7 @@ func (b *bench) runClient(ctx context.Context, c client, t task) (outcome, error
 	if err != nil {
 		return out, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, clientLimit)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	output := filepath.Join(t.Dir, "client.log")
 	cmd, err := start(ctx, b.clientCore, output, argv)
@@ -125,12 +125,12 @@ func (b *bench) runClient(ctx context.Context, c client, t task) (outcome, error
 	return out, errors.Wrapf(err, "%s at %d streams, which said:\n%s", c.name, t.Streams, tail(output))
 }
 
-// treeCPU totals the CPU time of a process and its descendants. used remembers those that have exited.
+// treeCPU totals the CPU time of a process and its descendants. used keeps the last reading of each, so those that have exited still count.
 func treeCPU(root int, used map[int]time.Duration) (total time.Duration) {
 	for queue := []int{root}; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]
 		var ts unix.Timespec
-		if unix.ClockGettime(int32(^pid<<3|2), &ts) == nil { // as clock_getcpuclockid(3) makes it
+		if unix.ClockGettime(int32(^pid<<3|2), &ts) == nil { // the id of the process's CPU clock, as clock_getcpuclockid(3) computes it
 			used[pid] = time.Duration(ts.Nano())
 		}
 		queue = slices.Concat(queue, children(pid))

@@ -18,15 +18,15 @@ import (
 	"gainsay/internal/sim"
 )
 
-// standard is the speed part's load: rounds of one request for each stream.
-func standard(streams, warmupRounds, rounds, seed int) task {
-	return task{Model: "simulated", Streams: streams, Warmup: warmupRounds * streams, Requests: rounds * streams, Input: 128, Output: 100, Seed: seed}
+// standardLoad is the speed part's load: rounds of one request for each stream.
+func standardLoad(streams, warmupRounds, rounds, seed int) loadSpec {
+	return loadSpec{Model: "simulated", Streams: streams, Warmup: warmupRounds * streams, Requests: rounds * streams, Input: 128, Output: 100, Seed: seed}
 }
 
 var standardTiming = []string{"--ttft", "50ms", "--gap", "10ms"}
 
 // simulated runs one client against a fresh simulator, each on its own core.
-func (b *bench) simulated(ctx context.Context, c client, t task, flags ...string) (outcome, error) {
+func (b *bench) simulated(ctx context.Context, c client, t loadSpec, flags ...string) (outcome, error) {
 	url, stop, err := b.serve(ctx, append([]string{b.gainsay, "simulate"}, flags...)...)
 	if err != nil {
 		return outcome{}, err
@@ -36,27 +36,27 @@ func (b *bench) simulated(ctx context.Context, c client, t task, flags ...string
 	return b.runClient(ctx, c, t)
 }
 
-// reading sets what a client reported against what the simulator recorded.
-type reading struct {
+// speedResult holds what a client reported, and how far that was from what the simulator recorded.
+type speedResult struct {
 	figures
 	cpuPerToken        float64 // µs
 	errorP50, errorP99 float64 // ms
 }
 
-func (b *bench) read(ctx context.Context, c client, t task) (reading, error) {
+func (b *bench) measureSpeed(ctx context.Context, c client, t loadSpec) (speedResult, error) {
 	journal := filepath.Join(b.dir, "journal.jsonl")
 	defer os.Remove(journal)
 	out, err := b.simulated(ctx, c, t, slices.Concat(standardTiming, []string{"--journal", journal, "--journal-times"})...)
 	if err != nil {
-		return reading{}, err
+		return speedResult{}, err
 	}
 	entries, err := sim.ReadJournal(journal)
 	if err != nil {
-		return reading{}, err
+		return speedResult{}, err
 	}
 	replies := slices.DeleteFunc(entries, func(e sim.Entry) bool { return e.Kind != sim.Reply || e.OutputTokens != t.Output })
 	if len(replies) < t.Requests {
-		return reading{}, errors.Newf("the simulator recorded %d whole replies to %s, not %d", len(replies), c.name, t.Requests)
+		return speedResult{}, errors.Newf("the simulator recorded %d whole replies to %s, not %d", len(replies), c.name, t.Requests)
 	}
 	slices.SortFunc(replies, func(a, b sim.Entry) int { return cmp.Compare(a.Time, b.Time) })
 	replies = replies[len(replies)-t.Requests:] // without the warm-up
@@ -64,7 +64,7 @@ func (b *bench) read(ctx context.Context, c client, t task) (reading, error) {
 	for _, e := range replies {
 		truth.Add(float64(e.FirstSent - e.Time))
 	}
-	return reading{out.figures, cpuPerToken(out.samples, replies), out.TTFTP50 - *truth.PercentileMS(50), out.TTFTP99 - *truth.PercentileMS(99)}, nil
+	return speedResult{out.figures, cpuPerToken(out.samples, replies), out.TTFTP50 - *truth.PercentileMS(50), out.TTFTP99 - *truth.PercentileMS(99)}, nil
 }
 
 // cpuPerToken is in µs. It takes the samples that lie within the measured replies, so
@@ -93,19 +93,19 @@ func (b *bench) speed(ctx context.Context) error {
 	fmt.Println("\n| Streams | Client | CPU per token, µs | Against discarding | TTFT p50, ms | Error at p50, ms | Error at p99, ms | Tokens/s |")
 	fmt.Println("|--:|---|--:|--:|--:|--:|--:|--:|")
 	for _, streams := range b.streams {
-		readings := map[string][]reading{}
+		results := map[string][]speedResult{}
 		for run := range b.runs {
 			for i := range b.clients {
 				c := b.clients[(i+run)%len(b.clients)] // each run starts with another client
-				t := standard(streams, 1, 3, run+1)
+				t := standardLoad(streams, 1, 3, run+1)
 				if c.python {
-					t = standard(streams, 0, 2, 1)
+					t = standardLoad(streams, 0, 2, 1)
 					if run > 0 {
 						continue
 					}
 				}
 				began := time.Now()
-				r, err := b.read(ctx, c, t)
+				r, err := b.measureSpeed(ctx, c, t)
 				if err != nil && (!c.python || ctx.Err() != nil) {
 					return err
 				} else if err != nil {
@@ -114,19 +114,19 @@ func (b *bench) speed(ctx context.Context) error {
 				}
 				progress("%d streams, %s: %.2f µs a token, TTFT off by %.2f and %.2f ms %v (%.0f s)",
 					streams, c.name, r.cpuPerToken, r.errorP50, r.errorP99, r.Invalid, time.Since(began).Seconds())
-				readings[c.name] = append(readings[c.name], r)
+				results[c.name] = append(results[c.name], r)
 			}
 		}
-		b.printSpeed(streams, readings)
+		b.printSpeed(streams, results)
 	}
 	return nil
 }
 
-func (b *bench) printSpeed(streams int, readings map[string][]reading) {
-	cpu := func(r reading) float64 { return r.cpuPerToken }
-	floor := readings[allClients["discard"].name]
+func (b *bench) printSpeed(streams int, results map[string][]speedResult) {
+	cpu := func(r speedResult) float64 { return r.cpuPerToken }
+	floor := results[allClients["discard"].name]
 	for _, c := range b.clients {
-		rs := readings[c.name]
+		rs := results[c.name]
 		if len(rs) == 0 {
 			fmt.Printf("| %d | %s | failed | | | | | |\n", streams, c.name)
 			continue
@@ -136,12 +136,12 @@ func (b *bench) printSpeed(streams int, readings map[string][]reading) {
 			ratio = fmt.Sprintf("%.2f", median(rs, cpu)/median(floor, cpu))
 		}
 		name := c.name
-		if invalid := len(slices.DeleteFunc(slices.Clone(rs), func(r reading) bool { return len(r.Invalid) == 0 })); invalid > 0 {
+		if invalid := len(slices.DeleteFunc(slices.Clone(rs), func(r speedResult) bool { return len(r.Invalid) == 0 })); invalid > 0 {
 			name += fmt.Sprintf(" (%d of %d runs invalid)", invalid, len(rs))
 		}
 		fmt.Printf("| %d | %s | %.1f | %s | %.1f | %.2f | %.2f | %.0f |\n", streams, name, median(rs, cpu), ratio,
-			median(rs, func(r reading) float64 { return r.TTFTP50 }), median(rs, func(r reading) float64 { return r.errorP50 }),
-			median(rs, func(r reading) float64 { return r.errorP99 }), median(rs, func(r reading) float64 { return r.Throughput }))
+			median(rs, func(r speedResult) float64 { return r.TTFTP50 }), median(rs, func(r speedResult) float64 { return r.errorP50 }),
+			median(rs, func(r speedResult) float64 { return r.errorP99 }), median(rs, func(r speedResult) float64 { return r.Throughput }))
 	}
 }
 

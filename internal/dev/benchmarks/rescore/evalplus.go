@@ -17,26 +17,26 @@ import (
 	"gainsay/internal/base/input"
 )
 
-const peerRelease = "evalplus==0.3.1"
+const evalPlusRelease = "evalplus==0.3.1"
 
-// peer is the folder of a virtual environment that holds EvalPlus and its cache.
-type peer string
+// evalPlusEnv is the folder of a virtual environment that holds EvalPlus and its cache.
+type evalPlusEnv string
 
-func (p peer) program(name string) string { return filepath.Join(string(p), "bin", name) }
+func (p evalPlusEnv) program(name string) string { return filepath.Join(string(p), "bin", name) }
 
 // cache is where EvalPlus keeps its expected outputs.
-func (p peer) cache() string { return filepath.Join(string(p), ".cache", "evalplus") }
+func (p evalPlusEnv) cache() string { return filepath.Join(string(p), ".cache", "evalplus") }
 
-func installPeer(ctx context.Context, cache string) (peer, error) {
-	p := peer(filepath.Join(cache, "peers", "evalplus"))
-	marker := string(p) + "-" + peerRelease
+func installEvalPlus(ctx context.Context, cache string) (evalPlusEnv, error) {
+	p := evalPlusEnv(filepath.Join(cache, "peers", "evalplus"))
+	marker := string(p) + "-" + evalPlusRelease
 	return p, diskcache.Once(ctx, marker, func() error {
-		fmt.Fprintf(os.Stderr, "Installing %s into %s\n", peerRelease, p)
+		fmt.Fprintf(os.Stderr, "Installing %s into %s\n", evalPlusRelease, p)
 		python := cmp.Or(os.Getenv("GAINSAY_PYTHON"), "python3")
 		if err := run(exec.CommandContext(ctx, python, "-m", "venv", "--clear", string(p))); err != nil {
 			return err
 		}
-		if err := run(exec.CommandContext(ctx, p.program("python"), "-m", "pip", "install", "--quiet", peerRelease)); err != nil {
+		if err := run(exec.CommandContext(ctx, p.program("python"), "-m", "pip", "install", "--quiet", evalPlusRelease)); err != nil {
 			return err
 		}
 		return os.WriteFile(marker, nil, 0o644)
@@ -51,7 +51,7 @@ func run(cmd *exec.Cmd) error {
 // evaluate runs evalplus.evaluate in a read-only view of the machine, since it has
 // no sandbox. It is timed up to its verdicts and then ended, because a watchdog
 // thread would keep it alive and idle for up to 20 s more.
-func (p peer) evaluate(ctx context.Context, data, samples string, cores int) (verdicts, time.Duration, error) {
+func (p evalPlusEnv) evaluate(ctx context.Context, data, samples string, cores int) (verdicts, time.Duration, error) {
 	// A new folder each time, or EvalPlus would reuse its last results.
 	dir, err := os.MkdirTemp("", "gainsay-rescore-")
 	if err != nil {

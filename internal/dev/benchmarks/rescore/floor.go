@@ -20,12 +20,12 @@ import (
 //go:embed floor.py
 var floorSource string
 
-// leastTimeLimit is what EvalPlus allows an input at least.
+// leastTimeLimit is the shortest time limit that EvalPlus gives an input.
 const leastTimeLimit = time.Second
 
-// ownTime returns the CPU time that any harness must spend to reach the run's verdicts:
+// minimumCPUTime returns the CPU time that any harness must spend to reach the run's verdicts:
 // that of the solutions that pass, and one time limit for each that timed out.
-func ownTime(ctx context.Context, run *exchange.Import, samples string, cores int) (time.Duration, error) {
+func minimumCPUTime(ctx context.Context, run *exchange.Import, samples string, cores int) (time.Duration, error) {
 	set, err := humaneval.Parse("the data", run.Data, humaneval.Plus, 0)
 	if err != nil {
 		return 0, err

@@ -33,7 +33,7 @@ import (
 	"gainsay/internal/exchange/evalplus"
 )
 
-const target = 3
+const targetSpeedup = 3
 
 // verdicts says, by task id, which tests a sample passed.
 type verdicts map[string]passes
@@ -68,22 +68,22 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 	if err != nil {
 		return err
 	}
-	peer, err := installPeer(ctx, cache)
+	other, err := installEvalPlus(ctx, cache)
 	if err != nil {
 		return err
 	}
-	if err := os.Setenv("GAINSAY_PYTHON", peer.program("python")); err != nil {
+	if err := os.Setenv("GAINSAY_PYTHON", other.program("python")); err != nil {
 		return err
 	}
 	cores := runtime.GOMAXPROCS(0)
-	fmt.Printf("%s against Gainsay, on %d cores\n", peerRelease, cores)
+	fmt.Printf("%s against Gainsay, on %d cores\n", evalPlusRelease, cores)
 
-	cached := func() int { return countFiles(filepath.Join(cache, "expected")) + countFiles(peer.cache()) }
+	cached := func() int { return countFiles(filepath.Join(cache, "expected")) + countFiles(other.cache()) }
 	var ratios, ceilings []float64
 	var differences []string
 	for len(ratios) < rounds {
 		before := cached()
-		theirs, theirTime, err := peer.evaluate(ctx, data, filepath.Join(folder, "samples.jsonl"), cores)
+		theirs, theirTime, err := other.evaluate(ctx, data, filepath.Join(folder, "samples.jsonl"), cores)
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 			fmt.Printf("warm-up: %s\n", times)
 			continue
 		}
-		own, err := ownTime(ctx, run, filepath.Join(folder, "samples.jsonl"), cores)
+		own, err := minimumCPUTime(ctx, run, filepath.Join(folder, "samples.jsonl"), cores)
 		if err != nil {
 			return err
 		}
@@ -115,8 +115,8 @@ func benchmark(ctx context.Context, folder, data string, rounds int) (err error)
 			"EvalPlus times each input by the clock, so a busy machine makes it fail slow but correct solutions.")
 	}
 	fmt.Println("The verdicts are the same.")
-	if ratio < target {
-		return errors.Newf("the target is %d times as fast", target)
+	if ratio < targetSpeedup {
+		return errors.Newf("the target is %d times as fast", targetSpeedup)
 	}
 	return nil
 }
@@ -167,9 +167,9 @@ func (v verdicts) String() string {
 	return fmt.Sprintf("%d base and %d plus passes of %d", base, plus, len(v))
 }
 
-func (v verdicts) differences(peer verdicts) (lines []string) {
+func (v verdicts) differences(other verdicts) (lines []string) {
 	for id, ours := range v {
-		if theirs, ok := peer[id]; !ok || theirs != ours {
+		if theirs, ok := other[id]; !ok || theirs != ours {
 			lines = append(lines, fmt.Sprintf("%s: Gainsay %+v, EvalPlus %+v", id, ours, theirs))
 		}
 	}
