@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http/httptest"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/cli"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/sim"
 )
@@ -41,9 +43,12 @@ func TestBenchWritesOneResultInEveryForm(t *testing.T) {
 	}
 	out, _ := runBench(t, sim.Config{APIKey: "sk-right"}, "/v1", "--api-key-env", "BENCH_KEY", "--json", "--goodput", "{ttft_ms: 1e6}", "--records", records, "--vllm-json", result)
 	var printed events.Metrics
-	if err := json.Unmarshal([]byte(out), &printed); err != nil || *printed.Completed != 4 || *printed.InputTokens != 160 || printed.Goodput == nil {
-		t.Fatalf("%v: %s", err, out)
+	if err := json.Unmarshal([]byte(out), &printed); err != nil {
+		t.Fatalf("the output is not JSON: %v\n%s", err, out)
 	}
+	testenv.Equal(t, "completed requests", *printed.Completed, 4)
+	testenv.Equal(t, "input tokens", *printed.InputTokens, 160)
+	testenv.Equal(t, "goodput is measured", printed.Goodput != nil, true)
 	data, _ := os.ReadFile(records)
 	var requests []events.Request
 	for line := range bytes.Lines(data) {
@@ -53,7 +58,7 @@ func TestBenchWritesOneResultInEveryForm(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(printed, metrics.Compute(requests, map[string]float64{"ttft_ms": 1e6})); diff != "" {
-		t.Error(diff)
+		t.Errorf("the metrics differ (-printed +computed from the records):\n%s", diff)
 	}
 	var vllm struct {
 		Rate   string  `json:"request_rate"`
@@ -61,9 +66,10 @@ func TestBenchWritesOneResultInEveryForm(t *testing.T) {
 		TTFT   float64 `json:"median_ttft_ms"`
 	}
 	data, _ = os.ReadFile(result)
-	if err := json.Unmarshal(data, &vllm); err != nil || vllm.Rate != "inf" || vllm.Tokens != 16 || vllm.TTFT != *printed.TTFTP50MS {
-		t.Errorf("%v: %s", err, data)
-	}
+	testenv.Check(t, json.Unmarshal(data, &vllm))
+	testenv.Equal(t, "request_rate", vllm.Rate, "inf")
+	testenv.Equal(t, "total_output_tokens", vllm.Tokens, 16)
+	testenv.Equal(t, "median_ttft_ms", vllm.TTFT, *printed.TTFTP50MS)
 }
 
 func TestBenchShowsAnInvalidMeasurementAndFails(t *testing.T) {
@@ -74,7 +80,7 @@ func TestBenchShowsAnInvalidMeasurementAndFails(t *testing.T) {
 		}
 	}
 	if !strings.Contains(errors.FlattenHints(err), "--output-tokens natural") {
-		t.Errorf("ended with %v", err)
+		t.Errorf("the error has no hint about --output-tokens natural: %v", err)
 	}
 }
 
@@ -99,8 +105,10 @@ func TestBenchNamesWhatIsWrong(t *testing.T) {
 		"a stream turned off": {args: `--extra-body {"stream":false}`, want: "--extra-body", bad: true},
 	} {
 		out, err := runBench(t, c.server, c.path, strings.Fields(c.args)...)
-		if err == nil || out != "" || badinput.Is(err) != c.bad || !strings.Contains(err.Error()+errors.FlattenHints(err), c.want) {
-			t.Errorf("%s: printed %q and ended with %v", name, out, err)
+		testenv.Equal(t, name+": stdout", out, "")
+		testenv.Equal(t, name+": is bad input", badinput.Is(err), c.bad)
+		if said := fmt.Sprint(err, "\n", errors.FlattenHints(err)); !strings.Contains(said, c.want) {
+			t.Errorf("%s: the error lacks %q: %s", name, c.want, said)
 		}
 	}
 	if data, _ := os.ReadFile(kept); string(data) != "earlier" {

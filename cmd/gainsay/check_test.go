@@ -17,7 +17,7 @@ func llamaUser(t *testing.T) *user {
 	return u
 }
 
-func TestALackingFlagStopsCheckAndCostsARunOneLaunch(t *testing.T) {
+func TestAnUnknownFlagFailsCheckButOnlyWarnsInARun(t *testing.T) {
 	t.Parallel()
 	u := llamaUser(t)
 	u.write("plan.yaml", `server: {command: ./llama-server --journal journal.jsonl --ttft 10ms --gap 2ms}
@@ -44,11 +44,11 @@ variants:
 		}
 	}
 	if launches != 1 {
-		t.Errorf("the flag cost %d launches", launches)
+		t.Errorf("the flag cost %d launches, want 1", launches)
 	}
 }
 
-func TestCheckHoldsAUsersSearchSpaceAgainstTheEngine(t *testing.T) {
+func TestCheckFindsAnUnknownFlagInTheSearchSpace(t *testing.T) {
 	t.Parallel()
 	u := llamaUser(t)
 	u.write("plan.yaml", "server: {command: ./llama-server}\nsearch: {flags: {--speed: [2, 3], --gaps: [1ms, 2ms]}}\n")

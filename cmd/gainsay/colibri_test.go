@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/summary"
 )
 
@@ -37,9 +38,7 @@ accuracy: {task: choice, data: items.jsonl%s}`, fault, accuracy))
 func (u *user) wantColibriCard(s *summary.Session, correct, wrong, errored, missing int) {
 	u.Helper()
 	u.wantCard(s, correct, wrong, 0, 0, errored, missing)
-	if card := s.Baseline.Accuracy; (card.Score == nil) != (missing > 0) {
-		u.Fatalf("the scorecard is %+v", card)
-	}
+	testenv.Equal(u, "the scorecard has a score", s.Baseline.Accuracy.Score != nil, missing == 0)
 }
 
 func TestColibriScoresAFileOfChoices(t *testing.T) {
@@ -52,7 +51,7 @@ func TestColibriScoresAFileOfChoices(t *testing.T) {
 	u.wantText("the journal", journal, " TOPK=4\nscore 4 2 298 299 296 25 220 32\n")
 	requests, _, _ := strings.Cut(strings.TrimPrefix(journal, "launch "), " TOPK")
 	if _, err := os.Stat(requests); requests == "" || !os.IsNotExist(err) {
-		t.Errorf("the request file %q was not private, or is still there: %v", requests, err)
+		t.Errorf("the request file %q is missing from the journal or was not removed: %v", requests, err)
 	}
 	for _, e := range u.events() {
 		if started, ok := e.Data.(*events.TrialStarted); ok && started.Env["TOPK"] != "4" {
@@ -80,9 +79,8 @@ func TestAColibriThatGoesWrongFailsTheSessionAndKeepsEarlierRows(t *testing.T) {
 			t.Parallel()
 			u := colibriUser(t, c.fault, c.accuracy)
 			s := u.session(1, "eval", "plan.yaml")
-			if launches := strings.Count(u.textOf("journal.txt"), "launch"); s.Status != events.StatusFailed || launches != c.launches {
-				t.Fatalf("the session is %s after %d launches", s.Status, launches)
-			}
+			testenv.Equal(t, "the status", s.Status, events.StatusFailed)
+			testenv.Equal(t, "launches", strings.Count(u.textOf("journal.txt"), "launch"), c.launches)
 			u.wantText("the detail", *s.Detail, c.want)
 			u.wantColibriCard(s, 2, 0, 0, 2)
 			u.run(0, "export", "--format", "colibri", "-o", "out.csv")
@@ -92,7 +90,7 @@ func TestAColibriThatGoesWrongFailsTheSessionAndKeepsEarlierRows(t *testing.T) {
 	}
 }
 
-func TestANaNFromColibriErrsOneItem(t *testing.T) {
+func TestANaNFromColibriMarksOnlyThatItemAsErrored(t *testing.T) {
 	t.Parallel()
 	u := colibriUser(t, "nan", "")
 	u.wantColibriCard(u.session(0, "eval", "plan.yaml"), 3, 0, 1, 0)
@@ -114,9 +112,9 @@ func TestAKilledColibriEvaluationResumesWithTheRest(t *testing.T) {
 	// The session was planned without it, so it must not change the remaining scores.
 	u.env = append(u.env, "TOPK=4")
 	u.wantColibriCard(u.session(0, "resume"), 3, 1, 0, 0)
-	if journal := u.textOf("journal.txt"); strings.Count(journal, "\nscore ") != 4 || !strings.Contains(journal, " TOPK=\nscore 4 2 298 299 296 25 220 36\n") {
-		t.Errorf("the resume asked\n%s", journal)
-	}
+	journal := u.textOf("journal.txt")
+	testenv.Equal(t, "choices that the resume scored", strings.Count(journal, "\nscore "), 4)
+	u.wantText("the journal", journal, " TOPK=\nscore 4 2 298 299 296 25 220 36\n")
 }
 
 func TestADryRunOfColibriNeedsNoVocabulary(t *testing.T) {

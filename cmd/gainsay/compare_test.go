@@ -27,7 +27,7 @@ func (u *user) wantQwythosFigures(a, b string) {
 		answered.Items, answered.Both, answered.OnlyA, answered.OnlyB, answered.Neither, int(math.Round(1000 * *answered.McNemarP)),
 	}
 	if want := []int{8, 26, 5, 129, 123, 46, 164, 103, 26, 20, 15, 461, 135, 103, 9, 18, 5, 122}; !slices.Equal(got, want) {
-		u.Errorf("got  %v\nwant %v", got, want)
+		u.Errorf("the counts and 1000 times p, in the order above:\ngot  %v\nwant %v", got, want)
 	}
 }
 
@@ -38,9 +38,12 @@ func TestImportedQwythosRunsGiveThePublishedFigures(t *testing.T) {
 	u.wantQwythosFigures(llama, mlx)
 	u.wantNoStore()
 	a, b := u.session(0, "import", llama), u.session(0, "import", mlx)
-	if a.Imported == nil || a.Imported.Evidence || a.Grading.Objective != "" || a.Launches != 0 {
-		t.Errorf("an import is marked as such, and has no axis: %+v", a)
+	if a.Imported == nil {
+		t.Fatal("the session is not marked as imported")
 	}
+	testenv.Equal(t, "the import carries evidence", a.Imported.Evidence, false)
+	testenv.Equal(t, "its objective", a.Grading.Objective, "")
+	testenv.Equal(t, "its launches", a.Launches, 0)
 	u.wantQwythosFigures(a.Session, b.Name)
 	u.wantText("compare", u.run(0, "compare", a.Name, b.Name).stdout.String(), "0.461", "0.122", "The leader changes", "A correct, B empty (17)")
 	u.wantText("matrix", u.run(0, "matrix").stdout.String(), "78.7% (8 empty, 0 truncated, imported)", "75.0% (26 empty, 0 truncated, imported)")
@@ -59,7 +62,7 @@ func (u *user) codeRun(folder, stem, solution string) {
 		"HumanEval/1": [{"solution": "", "base_status": "fail", "plus_status": "fail"}]}}`)
 }
 
-func TestOneRunIsNeverTwo(t *testing.T) {
+func TestTheSameRunUnderTwoNamesCannotBeComparedWithItself(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.codeRun("run", "a", "pass")
@@ -78,18 +81,19 @@ func TestOneRunIsNeverTwo(t *testing.T) {
 	u.wantText("matrix", u.run(2, "matrix", "--cell", "m@x=./run", "--cell", "m@y=./copy").stderr.String(), "one run cannot fill two cells")
 
 	u.run(2, "withdraw", second)
-	if s := u.session(0, "withdraw", second, "--reason", "it ran on x"); s.Status != "withdrawn" || s.Baseline.Accuracy.Correct != 1 {
-		t.Errorf("a withdrawn session keeps its figures: %+v", s)
-	}
+	withdrawn := u.session(0, "withdraw", second, "--reason", "it ran on x")
+	testenv.Equal(t, "the status", withdrawn.Status, "withdrawn")
+	testenv.Equal(t, "correct answers that a withdrawn session still shows", withdrawn.Baseline.Accuracy.Correct, 1)
 	cells := printedAs[console.Matrix](u, "matrix", 0, "matrix", "-o", "m.md").Tables[0].Rows[0].Cells
-	if *cells[0].Score != 0.5 || *cells[0].Empty != 1 || cells[1].Score != nil || *cells[1].Withdrawn != "it ran on x" {
-		t.Errorf("cells: %+v and %+v", cells[0], cells[1])
-	}
+	testenv.Equal(t, "the first cell's score", *cells[0].Score, 0.5)
+	testenv.Equal(t, "the first cell's empty replies", *cells[0].Empty, 1)
+	testenv.Equal(t, "the withdrawn cell's score", cells[1].Score, nil)
+	testenv.Equal(t, "the withdrawn cell's reason", *cells[1].Withdrawn, "it ran on x")
 	u.wantText("m.md", u.read("m.md"), "| — (withdrawn: it ran on x) |")
 	u.wantText("compare", u.run(2, "compare", second, "other").stderr.String(), "withdrawn", "it ran on x")
 }
 
-func TestSessionsWithEqualRepliesAreTwoRunsOfTheSameDataOnly(t *testing.T) {
+func TestSeparateSessionsCompareEvenWithEqualRepliesButNotAcrossData(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	server := u.quiz(3, func(*http.Request, int, int) string { return rightAnswer })
@@ -99,12 +103,13 @@ func TestSessionsWithEqualRepliesAreTwoRunsOfTheSameDataOnly(t *testing.T) {
 	u.run(0, server.eval("--name", "c")...)
 
 	c := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "a", "b", "--baseline-score", "0.1")
-	if c.Both != 3 || *c.McNemarP != 1 || c.Reference != nil || len(c.Notes) != 1 {
-		t.Fatalf("comparison: %+v", c)
-	}
+	testenv.Equal(t, "items that both got right", c.Both, 3)
+	testenv.Equal(t, "McNemar's p", *c.McNemarP, 1)
+	testenv.Equal(t, "the comparison with the stated score", c.Reference, nil)
+	testenv.Equal(t, "notes", len(c.Notes), 1)
 	u.wantText("the note", c.Notes[0], "--baseline-score is ignored")
 	if r := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "a", "--baseline-score", "0.5").Reference; *r.Difference != 0.5 || math.Abs(*r.P-0.25) > 1e-12 {
-		t.Errorf("against a stated score: %v, p = %v", *r.Difference, *r.P)
+		t.Errorf("against a stated score the difference is %v and p is %v, want 0.5 and 0.25", *r.Difference, *r.P)
 	}
 	u.wantText("compare", u.run(2, "compare", "a", "c").stderr.String(), "different data")
 	u.wantText("export", u.run(2, "export", "a", "--format", "evalplus", "-o", "a.jsonl").stderr.String(), "holds no code")

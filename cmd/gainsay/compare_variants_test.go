@@ -3,10 +3,10 @@ package main
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/summary"
 )
@@ -33,23 +33,27 @@ variants:
 
 	// Had the stated score stood in for the baseline's, the variant would have matched it.
 	s := u.session(0, "run", "plan.yaml", "--baseline-score", "0")
-	if v := s.Verdicts[0]; *s.Baseline.Accuracy.Score != 1 || v.Reason != "accuracy_drop" {
-		t.Fatalf("the baseline scored %v, and the variant got %+v", *s.Baseline.Accuracy.Score, v)
-	}
+	testenv.Equal(t, "the baseline's score", *s.Baseline.Accuracy.Score, 1)
+	testenv.Equal(t, "the variant's reason", s.Verdicts[0].Reason, "accuracy_drop")
 	u.wantText("show", u.run(0, "show").stdout.String(), "--baseline-score is ignored")
 
 	c := printedAs[evaluation.Comparison](u, "comparison", 0, "compare", "tune", "tune:all:wrong")
-	if c.B.Name != "tune:all:wrong" || c.OnlyA != items || len(c.Flipped) != items || math.Abs(*c.McNemarP-2.0/(1<<items)) > 1e-12 {
-		t.Errorf("comparison: %+v", c)
+	testenv.Equal(t, "B's name", c.B.Name, "tune:all:wrong")
+	testenv.Equal(t, "items that only A got right", c.OnlyA, items)
+	testenv.Equal(t, "flipped items", len(c.Flipped), items)
+	if want := 2.0 / (1 << items); math.Abs(*c.McNemarP-want) > 1e-12 {
+		t.Errorf("McNemar's p is %v, want %v", *c.McNemarP, want)
 	}
 	u.wantText("compare", u.run(2, "compare", "tune:all:wrong", s.Session+":all:wrong").stderr.String(), "are one run")
 	u.wantText("compare", u.run(2, "compare", "tune", "tune:broken").stderr.String(), `no answers of a variant "broken"`)
 
 	outputs := printedAs[[]summary.Output](u, "logs", 0, "logs", "--variant", "all:wrong")
-	if len(outputs) == 0 || slices.ContainsFunc(outputs, func(o summary.Output) bool {
-		return o.Of != "all:wrong (candidate)" || o.Stream == "stderr" && !strings.Contains(o.Text, "--wrong 1")
-	}) {
-		t.Errorf("the variant's output: %+v", outputs)
+	testenv.Equal(t, "the variant has output", len(outputs) > 0, true)
+	for _, o := range outputs {
+		testenv.Equal(t, "whose output it is", o.Of, "all:wrong (candidate)")
+		if o.Stream == "stderr" {
+			u.wantText("the variant's stderr", o.Text, "--wrong 1")
+		}
 	}
 	u.wantText("logs", u.run(0, "logs", "tune", "--variant", "broken").stdout.String(), "== broken (candidate)", "unrecognized arguments: --no-such-flag")
 	u.wantText("logs", u.run(2, "logs", "--variant", "borken").stderr.String(), `no variant "borken"`, "all:wrong, broken")

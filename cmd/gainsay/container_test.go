@@ -60,7 +60,8 @@ variants: [{name: fast, extra_envs: {FAST: 1}}]
 	u.wantText("the recipe", *s.Best.Recipe, "docker run --rm -p 127.0.0.1:", "-e FAST=1 sim:v1@"+first.Digest+" --host 0.0.0.0")
 	u.wantText("verify", u.run(0, "verify").stdout.String(), "Container lines as they ran")
 	u.wantText("the rerun", u.run(0, "rerun", "--dry").stderr.String(), "{port}' sim:v1@"+first.Digest, "FAST=1 sim:v1@"+first.Digest)
-	if left := docker.Containers(); len(left) > 0 || slices.ContainsFunc(docker.History(), func(c containertest.Container) bool { return c.ImageID != first.ID }) {
-		t.Errorf("left %+v, having run %+v", left, docker.History())
+	testenv.Equal(t, "containers left", len(docker.Containers()), 0)
+	for _, c := range docker.History() {
+		testenv.Equal(t, "the image of container "+c.ID, c.ImageID, first.ID)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"gainsay/internal/sim"
 )
 
-// Every call of gainsay in the manual's sh blocks must parse, and must be placed: notRun excuses it, or howToRun runs it.
+// Every call of gainsay in the manual's sh blocks must parse. It must also either have a reason in notRun, or be run by howToRun.
 
 // notRun gives the reason why a statement cannot run in a test. A pattern is matched against the statement, or its whole block.
 var notRun = []struct {
@@ -128,7 +128,7 @@ type shownCommand struct {
 	run       func(*manualReader, string)
 }
 
-// commandsOf parses and places a page's calls of gainsay, and returns those that can run, in order.
+// commandsOf checks a page's calls of gainsay, and returns those that can run, in order.
 func commandsOf(t *testing.T, page manualPage) (shown []shownCommand) {
 	for _, block := range page.blocks("sh") {
 		block = strings.ReplaceAll(block, "go run ./cmd/gainsay ", "gainsay ")
@@ -172,7 +172,7 @@ func (r *manualReader) follow(commands []shownCommand) {
 	}
 }
 
-// The README's commands make a store, and each other page goes on from a copy of it with those that the README has not run.
+// The README's commands make a store. Each other page starts from a copy of it, and skips the commands that the README has run.
 func TestTheManualsCommandsRun(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(sim.New(sim.Config{Timing: sim.Timing{TTFT: 10 * time.Millisecond}}))

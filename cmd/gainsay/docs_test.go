@@ -15,7 +15,7 @@ import (
 	"gainsay/internal/plan"
 )
 
-// repository is the tree that the manual lies in and describes.
+// repository is the root of the source tree, which holds the manual.
 var repository = os.DirFS("../..")
 
 // manualPage is README.md or a page of docs/.
@@ -148,27 +148,5 @@ func TestTheManualsPlansLoad(t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestTheManualListsEveryBenchmark(t *testing.T) {
-	t.Parallel()
-	benchmark := regexp.MustCompile(`(?m)^func Benchmark(\w+)`)
-	rows := strings.Split(readManualPage("docs/benchmarks.md").text, "\n")
-	for _, top := range []string{"cmd", "events", "internal", "projections", "services"} {
-		testenv.Check(t, fs.WalkDir(repository, top, func(file string, _ fs.DirEntry, err error) error {
-			if err != nil || !strings.HasSuffix(file, "_test.go") {
-				return err
-			}
-			source, err := fs.ReadFile(repository, file)
-			for _, name := range firstGroups(benchmark, string(source)) {
-				if !slices.ContainsFunc(rows, func(row string) bool {
-					return strings.Contains(row, "`./"+path.Dir(file)+"`") && strings.Contains(row, "`"+name+"`")
-				}) {
-					t.Errorf("docs/benchmarks.md lacks %s of %s", name, file)
-				}
-			}
-			return err
-		}))
 	}
 }

@@ -37,20 +37,20 @@ func (u *user) files() map[string]string {
 	return all
 }
 
-// examined runs the doctor, which must change nothing. Each of want is the start of one "area name status: detail remedy".
-func (u *user) examined(status int, args []string, want ...string) string {
+// runDoctor runs the doctor, which must change nothing. Each of want is the start of one "area name status: detail remedy".
+func (u *user) runDoctor(status int, args []string, want ...string) string {
 	u.Helper()
 	before := u.files()
 	report := printedAs[doctor.Report](u, "doctor", status, append([]string{"doctor"}, args...)...)
 	if !maps.Equal(before, u.files()) {
 		u.Error("the doctor changed a file")
 	}
+	testenv.Equal(u, "the report is ok", report.OK, status == 0)
 	var lines strings.Builder
 	for _, c := range report.Checks {
 		lines.WriteString("\n" + c.Area + " " + c.Name + " " + string(c.Status) + ": " + c.Detail)
-		if (c.Remedy == nil) != (c.Status == doctor.OK) || report.OK != (status == 0) {
-			u.Errorf("ok is %t, with %+v", report.OK, c)
-		} else if c.Remedy != nil {
+		testenv.Equal(u, c.Area+" "+c.Name+" has a remedy", c.Remedy != nil, c.Status != doctor.OK)
+		if c.Remedy != nil {
 			lines.WriteString(" " + *c.Remedy)
 		}
 	}
@@ -65,7 +65,7 @@ const failedResult = `{"model_id": "m", "completed": 0, "output_throughput": 0.0
 func TestTheDoctorFailsOnlyWhatStopsEverySession(t *testing.T) {
 	t.Parallel()
 	u := bareUser(t)
-	u.examined(0, nil, "engine llamacpp absent", "engine vllm absent", "gpu gpu absent", "container runtime absent", "sandbox bubblewrap absent",
+	u.runDoctor(0, nil, "engine llamacpp absent", "engine vllm absent", "gpu gpu absent", "container runtime absent", "sandbox bubblewrap absent",
 		"store folder", "bus embedded ok")
 	u.wantText("doctor", u.run(0, "doctor").stdout.String(), "pip install vllm", "Sessions can run here")
 
@@ -75,36 +75,36 @@ func TestTheDoctorFailsOnlyWhatStopsEverySession(t *testing.T) {
 	}
 	u.write("bin/nvidia-smi", "#!/bin/sh\necho '0, GPU-1, NVIDIA H100, 580.1, 81920'\n")
 	u.env = append(u.env, "CUDA_VISIBLE_DEVICES=0")
-	u.examined(0, nil, "engine vllm ok", "container runtime ok", "gpu nvidia 0 ok: NVIDIA H100, driver 580.1, 80.0 GiB")
+	u.runDoctor(0, nil, "engine vllm ok", "container runtime ok", "gpu nvidia 0 ok: NVIDIA H100, driver 580.1, 80.0 GiB")
 	u.env = append(u.env, "CUDA_VISIBLE_DEVICES=")
-	u.examined(0, nil, "gpu gpu warning: the environment hides")
+	u.runDoctor(0, nil, "gpu gpu warning: the environment hides")
 	u.write("bin/nvidia-smi", "#!/bin/sh\nexit 9\n")
 	u.write("result.json", failedResult)
 	u.run(0, "import", "result.json")
-	u.wantText("a sound store", u.examined(0, nil, "gpu gpu warning"), "its checksums hold")
+	u.wantText("a sound store", u.runDoctor(0, nil, "gpu gpu warning"), "its checksums hold")
 
 	const block = ".gainsay/jetstream/$G/streams/GAINSAY/msgs/1.blk"
 	u.write(block, strings.Replace(u.read(block), "specversion", "specVersion", 1))
-	u.wantText("a damaged store", u.examined(1, nil, "store folder broken: the store is damaged"), "Restore")
-	u.examined(1, []string{"--store", "bin"}, "store folder broken: bin is not a Gainsay store")
+	u.wantText("a damaged store", u.runDoctor(1, nil, "store folder broken: the store is damaged"), "Restore")
+	u.runDoctor(1, []string{"--store", "bin"}, "store folder broken: bin is not a Gainsay store")
 }
 
-func TestTheDoctorOnAnOutsideServer(t *testing.T) {
+func TestTheDoctorChecksANATSServerAndHidesItsToken(t *testing.T) {
 	t.Parallel()
 	u := bareUser(t)
 	s := testenv.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, Authorization: "s3cret"}))
 	s.Start()
 	defer s.Shutdown()
 	at := []string{"--nats", "nats://s3cret@" + s.Addr().String()}
-	u.examined(0, at, "store streams absent", "bus nats warning")
+	u.runDoctor(0, at, "store streams absent", "bus nats warning")
 	u.run(0, append([]string{"create-log"}, at...)...)
-	if report := u.examined(0, at, "store streams ok"); strings.Contains(report, "s3cret") {
+	if report := u.runDoctor(0, at, "store streams ok"); strings.Contains(report, "s3cret") {
 		t.Errorf("the token is shown: %s", report)
 	}
-	u.examined(1, []string{"--nats", "nats://wrong@" + s.Addr().String()}, "bus nats broken")
+	u.runDoctor(1, []string{"--nats", "nats://wrong@" + s.Addr().String()}, "bus nats broken")
 }
 
-func TestCompletionDoesNotWaitForAStoreWhoseHolderIsSilent(t *testing.T) {
+func TestCompletionGivesUpOnALockedStore(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("result.json", failedResult)
@@ -115,6 +115,6 @@ func TestCompletionDoesNotWaitForAStoreWhoseHolderIsSilent(t *testing.T) {
 	const commandsWait = 30 * time.Second
 	began := time.Now()
 	if got := u.run(0, "__complete", "show", "").stdout.String(); got != ":4\n" || time.Since(began) >= commandsWait {
-		t.Errorf("got %q after %s", got, time.Since(began))
+		t.Errorf("got %q after %s, want no choices in under %s", got, time.Since(began), commandsWait)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/cli/selftest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/summary"
 )
@@ -85,7 +86,7 @@ func (u *user) wantCard(s *summary.Session, want ...int) {
 	}
 }
 
-func TestEvalRetriesSilenceAndNeverCountsItWrong(t *testing.T) {
+func TestEvalRetriesEmptyRepliesAndNeverCountsThemAsWrong(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	server := u.quiz(4, func(_ *http.Request, question, before int) string {
@@ -93,15 +94,15 @@ func TestEvalRetriesSilenceAndNeverCountsItWrong(t *testing.T) {
 	})
 	s := u.session(0, server.eval("--baseline-score", "75%", "--label", "tiny", "--runtime", "mock")...)
 	u.wantCard(s, 2, 1, 1, 0, 0, 0)
-	if card, r := s.Baseline.Accuracy, s.Evaluation.Reference; *card.Score != 0.5 || *card.ScoreAnswered != 2.0/3 || *r.Difference != -0.25 {
-		t.Errorf("score %v, of the answered %v, against the stated one %v", *card.Score, *card.ScoreAnswered, *r.Difference)
-	}
+	testenv.Equal(t, "the score", *s.Baseline.Accuracy.Score, 0.5)
+	testenv.Equal(t, "the score of the answered items", *s.Baseline.Accuracy.ScoreAnswered, 2.0/3)
+	testenv.Equal(t, "the difference from the stated score", *s.Evaluation.Reference.Difference, -0.25)
 	var tries []int
 	for _, answer := range payloads[events.ItemAnswered](u.events()) {
 		tries = append(tries, len(answer.Tries))
 	}
 	if !slices.Equal(tries, []int{2, 3, 1, 1}) {
-		t.Errorf("the tries on record are %v", tries)
+		t.Errorf("the tries on record are %v, want [2 3 1 1]", tries)
 	}
 	u.wantText("show", u.run(0, "show").stdout.String(), "-25.0 points", server.URL, "tiny", "mock")
 }
@@ -130,9 +131,8 @@ func TestKilledEvalShowsItsRowsAndResumesWithTheRest(t *testing.T) {
 
 	s := u.session(0, "show")
 	u.wantCard(s, 2, 1, 0, 0, 0, 3)
-	if card := s.Baseline.Accuracy; card.Complete || card.Score != nil {
-		t.Errorf("a partial run has a score: %+v", card)
-	}
+	testenv.Equal(t, "a partial run is complete", s.Baseline.Accuracy.Complete, false)
+	testenv.Equal(t, "a partial run's score", s.Baseline.Accuracy.Score, nil)
 	u.wantText("show", u.run(0, "show").stdout.String(), "INCOMPLETE", "score_answered", "66.7%")
 	u.wantText("matrix", u.run(0, "matrix").stdout.String(), "INCOMPLETE (0 empty, 0 truncated, 3 missing)")
 
@@ -143,7 +143,7 @@ func TestKilledEvalShowsItsRowsAndResumesWithTheRest(t *testing.T) {
 	u.wantCard(s, 5, 1, 0, 0, 0, 0)
 	u.wantText("the notes", fmt.Sprint(s.Notes), "model_changed", "from first to second")
 	if got := server.questions(); !slices.Equal(got, []int{0, 1, 2, 3, 3, 4, 5}) {
-		t.Errorf("the questions asked were %v", got)
+		t.Errorf("the questions asked were %v, want 0 to 5 with only 3 repeated", got)
 	}
 }
 
@@ -157,7 +157,7 @@ func TestEvalGivesPassAtKOverRepeats(t *testing.T) {
 		return "no"
 	})
 	if got := u.session(0, server.eval("--repeats", "2")...).Evaluation.PassAt; got["1"] != 0.25 || got["2"] != 0.5 {
-		t.Errorf("pass@k = %v", got)
+		t.Errorf("pass@k = %v, want 0.25 at 1 and 0.5 at 2", got)
 	}
 	u.wantText("show", u.run(0, "show").stdout.String(), "pass@1: 25.0%; pass@2: 50.0%")
 }
@@ -170,9 +170,11 @@ func TestEvalOfAPlanRecordsItsProvenance(t *testing.T) {
 	s := u.session(0, "eval", "plan.yaml")
 	u.wantCard(s, 5, 0, 0, 0, 0, 0)
 	from := s.Evaluation.Provenance
-	if !strings.HasSuffix(from.ServerCommand[0], "/serve.sh") || *from.MaxTokens != 9 || *from.Host == "" || from.GainsayVersion == "" || len(from.ServerStderr) != 1 {
-		t.Errorf("provenance: %+v", from)
-	}
+	u.wantText("the server's program", from.ServerCommand[0], "/serve.sh")
+	testenv.Equal(t, "max_tokens", *from.MaxTokens, 9)
+	testenv.Equal(t, "the host is recorded", *from.Host != "", true)
+	testenv.Equal(t, "the version is recorded", from.GainsayVersion != "", true)
+	testenv.Equal(t, "stored outputs of stderr", len(from.ServerStderr), 1)
 	u.wantText("show", u.run(0, "show").stdout.String(), "/serve.sh", *from.DataHash, "CPU idle", "gainsay logs "+s.Session)
 	u.wantText("logs", printedAs[[]summary.Output](u, "logs", 0, "logs")[0].Text, "weights are loaded")
 }
@@ -230,15 +232,14 @@ func TestDryEvalLaunchesSendsAndStoresNothing(t *testing.T) {
 	u := newUser(t)
 	server := u.quiz(5, nil)
 	if dry := printedAs[evaluation.DryRun](u, "eval-dry", 0, server.eval("--dry")...); len(dry.Requests) != 5 || dry.Requests[4].Prompt != "question 4" {
-		t.Errorf("requests: %+v", dry.Requests)
+		t.Errorf("got the requests %+v, want the 5 questions in order", dry.Requests)
 	}
 	u.simPlan("", fewItems)
 	u.wantText("the dry run", u.run(0, "eval", "plan.yaml", "--dry").stdout.String(), "gainsay simulate", "'s number is")
-	if len(server.questions())+u.journalled() > 0 {
-		t.Error("something was asked or launched")
-	}
+	testenv.Equal(t, "questions asked", len(server.questions()), 0)
+	testenv.Equal(t, "entries in the simulator's journal", u.journalled(), 0)
 	if r := printedAs[selftest.Result](u, "selftest", 0, "eval", "--selftest", "--task", "gsm8k"); !r.OK {
-		t.Errorf("selftest: %+v", r)
+		t.Errorf("the self-test failed: %+v", r)
 	}
 	u.wantNoStore()
 }

@@ -65,11 +65,11 @@ func inOwnNetwork(t *testing.T) bool {
 type testbed struct {
 	*user
 	cluster  *clustertest.Cluster
-	services map[placedRole]*process
+	services map[hostRole]*process
 	random   *rand.Rand
 }
 
-type placedRole struct {
+type hostRole struct {
 	host string
 	role credentials.Role
 }
@@ -87,7 +87,7 @@ func (b *testbed) sh(format string, args ...any) {
 }
 
 func newTestbed(t *testing.T) *testbed {
-	b := &testbed{user: newUser(t), services: map[placedRole]*process{}, random: rand.New(rand.NewPCG(*faultSeed, 0))}
+	b := &testbed{user: newUser(t), services: map[hostRole]*process{}, random: rand.New(rand.NewPCG(*faultSeed, 0))}
 	b.sh("mount -t tmpfs none /run; ip link set lo up; ip link add hub type bridge; ip addr add 10.77.0.100/24 dev hub; ip link set hub up")
 	var options clustertest.Options
 	for i, name := range append([]string{"nats1", "nats2", "nats3"}, testHosts...) {
@@ -101,13 +101,13 @@ func newTestbed(t *testing.T) *testbed {
 	b.cluster = clustertest.Start(t, options)
 	for _, host := range testHosts {
 		for _, role := range serviceRoles {
-			b.serve(placedRole{host, role})
+			b.serve(hostRole{host, role})
 		}
 	}
 	return b
 }
 
-func (b *testbed) serve(at placedRole) {
+func (b *testbed) serve(at hostRole) {
 	args := []string{"netns", "exec", at.host, "gainsay", "serve", string(at.role)}
 	if at.role == credentials.Launcher {
 		args = append(args, "--name", at.host, "--state-dir", b.path(at.host), "--allow", "gainsay", "--slots", "2", "--lease", faultLease.String())
@@ -123,13 +123,13 @@ func (b *testbed) pause(least, most time.Duration) {
 
 type fault struct {
 	name   string
-	strike func()
+	inject func()
 }
 
 // faults returns one fault of each kind. Each heals before it returns.
 func (b *testbed) faults() []fault {
 	host := func() string { return testHosts[b.random.IntN(len(testHosts))] }
-	// Off the bridge, packets vanish and no connection is told.
+	// Once a link is off the bridge its packets are dropped, and no connection is reset.
 	partition := func(name string) {
 		b.sh("ip link set %s nomaster", name)
 		b.pause(faultLease/2, 3*faultLease)
@@ -143,7 +143,7 @@ func (b *testbed) faults() []fault {
 			leader.Start()
 		}},
 		{"pause a launcher past its lease", func() {
-			p := b.services[placedRole{host(), credentials.Launcher}].Process
+			p := b.services[hostRole{host(), credentials.Launcher}].Process
 			_ = p.Signal(syscall.SIGSTOP) // one that has died is noticed below
 			b.pause(2*faultLease, 3*faultLease)
 			_ = p.Signal(syscall.SIGCONT)
@@ -153,14 +153,14 @@ func (b *testbed) faults() []fault {
 	}
 	for _, role := range serviceRoles {
 		all = append(all, fault{"kill a " + string(role), func() {
-			// Half of the time it takes the only other copy as well.
+			// Half of the time, both copies of the service are killed.
 			hosts := [][]string{{host()}, testHosts}[b.random.IntN(2)]
 			for _, h := range hosts {
-				b.services[placedRole{h, role}].kill()
+				b.services[hostRole{h, role}].kill()
 			}
 			b.pause(0, 500*time.Millisecond)
 			for _, h := range hosts {
-				b.serve(placedRole{h, role})
+				b.serve(hostRole{h, role})
 			}
 		}})
 	}
@@ -184,7 +184,7 @@ func witness(ctx context.Context, t *testing.T, log *eventlog.Log) (hashes []str
 	return hashes
 }
 
-func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
+func TestClusterLosesAndDuplicatesNothingUnderFaults(t *testing.T) {
 	if !inOwnNetwork(t) {
 		return
 	}
@@ -194,7 +194,7 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 	acknowledged := make(chan []string, 1)
 	go func() { acknowledged <- witness(witnessing, t, f.log) }()
 
-	// A follower keeps what it was ever shown, and holds each fault back until trials are running again.
+	// A reader remembers every event that it was shown. Each fault waits until it shows that trials are running again.
 	var seen, ids []string
 	follower, trials, open := f.log.Reader(eventlog.Filter{}), 0, 0
 	follow := func() {
@@ -213,7 +213,7 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 			ids = append(ids, f.submit(strings.Replace(fleetPlan, "{port}", "{port} --journal '"+b.path("journal.jsonl")+"'", 1)))
 		}
 	}
-	kinds, struck := b.faults(), map[string]int{}
+	kinds, injected := b.faults(), map[string]int{}
 	for n := range *faultCount {
 		if n%len(kinds) == 0 {
 			b.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
@@ -223,8 +223,8 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 		b.until("a trial starts", func() bool { time.Sleep(40 * time.Millisecond); follow(); return trials > before })
 		b.pause(0, 300*time.Millisecond)
 		kind := kinds[n%len(kinds)]
-		kind.strike()
-		struck[kind.name]++
+		kind.inject()
+		injected[kind.name]++
 		for at, p := range b.services {
 			if p.ended() {
 				t.Fatalf("seed %d, fault %d (%s): the %s of %s exited:\n%s", *faultSeed, n, kind.name, at.role, at.host, &p.stderr)
@@ -259,8 +259,11 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	if len(again) < len(seen) || !slices.Equal(seen, again[:len(seen)]) || slices.ContainsFunc(witnessed, func(h string) bool { return !stored[h] }) {
-		t.Errorf("seed %d: an event that was read or acknowledged is gone, or has moved", *faultSeed)
+	if len(again) < len(seen) || !slices.Equal(seen, again[:len(seen)]) {
+		t.Errorf("seed %d: the %d events that were read are not the start of the %d in the log", *faultSeed, len(seen), len(again))
+	}
+	if i := slices.IndexFunc(witnessed, func(h string) bool { return !stored[h] }); i >= 0 {
+		t.Errorf("seed %d: the acknowledged event %s is gone", *faultSeed, witnessed[i])
 	}
 	if lost+expired == 0 {
 		t.Error("no fault hit a running trial")
@@ -269,5 +272,5 @@ func TestClusterLosesAndDoublesNothingUnderFaults(t *testing.T) {
 		return !slices.ContainsFunc(b.journal(sim.Launch), func(e sim.Entry) bool { return b.alive(e.PID) })
 	})
 	t.Logf("%d faults %v\n%d sessions, %d events (%d the witness's), %d leases expired, %d attempts closed by a returning launcher\nverdicts %v",
-		*faultCount, struck, len(ids), len(again), len(witnessed), expired, lost, outcomes)
+		*faultCount, injected, len(ids), len(again), len(witnessed), expired, lost, outcomes)
 }

@@ -104,16 +104,15 @@ func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T
 		slots[claim.Slot] = true
 	}
 	key := strings.TrimSpace(u.run(0, "verify", "--print-key").stdout.String())
-	if r := u.verified(0, "--key", key); r.Verdicts != 3 || len(slots) != 3 {
-		t.Errorf("on %d slots: %+v", len(slots), r)
-	}
+	testenv.Equal(t, "verified verdicts", u.verified(0, "--key", key).Verdicts, 3)
+	testenv.Equal(t, "slots used", len(slots), 3)
 	_, metrics := fetchPage(health, "/metrics")
 	u.wantText("/metrics", metrics, `gainsay_attempts_total{outcome="out_of_memory"}`, `gainsay_slots{state="free"}`, "gainsay_log_reachable 1")
 	for _, p := range services {
 		u.terminate(p)
 		for line := range bytes.Lines(p.stderr.Bytes()) {
 			if !json.Valid(line) {
-				t.Errorf("%q logged %s", p.Args, line)
+				t.Errorf("%q logged a line that is not JSON: %s", p.Args, line)
 			}
 		}
 	}
@@ -137,10 +136,9 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 
 	u.simPlan("--boot 1s", "accuracy: off")
 	u.wantText("submit", u.run(0, "submit", "plan.yaml").stderr.String(), "waiting: paused is drained")
-	time.Sleep(500 * time.Millisecond) // Nothing should happen, so there is no condition to wait for.
-	if len(payloads[events.AttemptClaimed](u.events())) > 0 {
-		t.Fatal("a drained host claimed an attempt")
-	}
+	u.untilHost("paused", "knows that it is drained", func(l fleet.Launcher) bool { return l.Draining })
+	u.until("the gate has requested a trial", func() bool { return len(payloads[events.TrialRequested](u.events())) > 0 })
+	undrained := time.Now()
 	u.run(0, "fleet", "undrain", "paused")
 	u.untilLaunched(paused)
 	_ = paused.Process.Signal(syscall.SIGSTOP)
@@ -159,6 +157,9 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 		switch data := e.Data.(type) {
 		case *events.AttemptClaimed:
 			hosts[e.Chain.Name] = data.Host.Name
+			if e.Time.Before(undrained) {
+				t.Errorf("%s claimed an attempt while it was drained", data.Host.Name)
+			}
 		case *events.AttemptRevoked:
 			revoked[data.Attempt] = true
 		case *events.EvidenceAdmitted:
@@ -177,7 +178,7 @@ func TestWorkMovesOffAHostThatIsPausedOrDrained(t *testing.T) {
 	}
 }
 
-func TestAPlanThatNothingFitsSaysWhichLabelIsMissing(t *testing.T) {
+func TestAPlanThatNoSlotFitsSaysWhichLabelIsMissing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("plan.yaml", "server:\n  command: gainsay simulate --port {port}\n  requires: {rack: c3}\naccuracy: off")

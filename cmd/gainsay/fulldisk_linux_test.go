@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/dev/testenv"
 )
 
-// The files chatty and greedy make the server misbehave.
+// If the file chatty exists, the server prints 1.5 MB. If greedy does, the variant's server fills the file that it names.
 const fullDiskPlan = `server:
   engine: openai
   command: [sh, serve.sh, --port, "{port}", --journal, journal.jsonl, --ttft, 20ms, --gap, 10ms]
@@ -88,7 +88,7 @@ func TestAFullDiskStopsASessionThatResumesOnceThereIsRoom(t *testing.T) {
 	}
 }
 
-func TestAServerThatDiesOfAnotherFullDiskIsNoVariantsFault(t *testing.T) {
+func TestAVariantIsNotBlamedWhenAnotherDiskFillsUp(t *testing.T) {
 	t.Parallel()
 	disk, u := testenv.SmallDisk(t, 1<<20), newUser(t)
 	u.write("plan.yaml", fullDiskPlan)

@@ -5,17 +5,19 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan/scaffold"
 	"gainsay/internal/session/summary"
 )
 
-func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
+func TestALaunchLineBecomesASessionWhoseRecipePrintsInEveryFormat(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	draft := documentOf[scaffold.Draft](u, "init", u.run(0, "init", "--json", "--name", "Mine", "--input-tokens", "32", "--output-tokens", "4", "--concurrency", "2", "--",
 		"$ PRICE='$5' nohup gainsay simulate --host 127.0.0.1 --port {port} --ttft 5ms --gap 1ms > log 2>&1 &"))
-	if draft.Text != u.read("plan.yaml") || draft.Problem != nil {
-		t.Fatalf("the draft is %+v", draft)
+	testenv.Equal(t, "the text of the draft", draft.Text, u.read("plan.yaml"))
+	if draft.Problem != nil {
+		t.Fatalf("the plan cannot run: %s", *draft.Problem)
 	}
 	// The one edit keeps the test short.
 	u.editPlan("  concurrency:", "  requests: 4\n  concurrency:")
@@ -24,9 +26,11 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 	recipeAs := func(args ...string) summary.Best {
 		return documentOf[summary.Best](u, "recipe", u.run(0, append(args, "recipe")...))
 	}
-	if best := recipeAs("--format=json"); !slices.Equal(best.Argv, s.Best.Argv) || best.Env["PRICE"] != "$5" {
-		t.Errorf("the recipe is %+v, and the session measured %q", best, s.Best.Argv)
+	best := recipeAs("--format=json")
+	if !slices.Equal(best.Argv, s.Best.Argv) {
+		t.Errorf("the recipe is %q, and the session measured %q", best.Argv, s.Best.Argv)
 	}
+	testenv.Equal(t, "the recipe's PRICE", best.Env["PRICE"], "$5")
 	u.wantText("the recipe", *recipeAs("--json", "--host=0.0.0.0", "--port=81").Recipe, "PRICE='$5' gainsay simulate --host 0.0.0.0 --port 81 --ttft")
 	u.wantText("the refusal", u.run(2, "recipe", "--format", "compose").stderr.String(), "--image")
 	u.wantText("the service", u.run(0, "recipe", "--format", "compose", "--image", "mine:1").stdout.String(), "  mine:\n", "'$$5'", "'127.0.0.1:8000:8000'")
@@ -36,7 +40,7 @@ func TestALaunchLineBecomesASessionAndItsRecipeEveryFormat(t *testing.T) {
 	}
 }
 
-func TestARunLineBecomesASessionWhoseManifestNamesTheMeasuredImage(t *testing.T) {
+func TestADockerRunLineBecomesASessionWhoseManifestNamesTheMeasuredImage(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.installDocker()

@@ -50,7 +50,7 @@ func startFleet(ctx context.Context, t testing.TB, copies, slots int, program st
 	t.Cleanup(func() {
 		stop()
 		if err := group.Wait(); err != nil {
-			t.Errorf("%+v", err)
+			t.Errorf("a service failed: %+v", err)
 		}
 	})
 	return &localFleet{t, log}
@@ -94,7 +94,7 @@ func (f *localFleet) view(id string) *summary.View {
 // await returns the session once it has ended.
 func (f *localFleet) await(id string) *summary.View {
 	f.Helper()
-	for deadline := time.Now().Add(2 * patience); !f.ended(id); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * waitLimit); !f.ended(id); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			f.Fatalf("session %s does not end: %+v", id, f.view(id).State.Open())
 		}
@@ -106,12 +106,15 @@ func (f *localFleet) await(id string) *summary.View {
 func (f *localFleet) wantSound(view *summary.View) {
 	f.Helper()
 	s, variants := view.Session(), view.State.Plan().Variants
-	if s.Status != events.StatusCompleted || len(s.Verdicts) != len(variants) {
-		f.Fatalf("session %s is %s with %d verdicts on %d variants: %+v", s.Session, s.Status, len(s.Verdicts), len(variants), view.State.Ended.Data)
+	if s.Status != events.StatusCompleted {
+		f.Fatalf("session %s is %s, want completed: %+v", s.Session, s.Status, view.State.Ended.Data)
+	}
+	if len(s.Verdicts) != len(variants) {
+		f.Fatalf("session %s has %d verdicts, want %d", s.Session, len(s.Verdicts), len(variants))
 	}
 	for i, v := range s.Verdicts {
 		if v.Variant != variants[i].Name {
-			f.Errorf("session %s: verdict %d is on %s", s.Session, i, v.Variant)
+			f.Errorf("session %s: verdict %d is on %s, want %s", s.Session, i, v.Variant, variants[i].Name)
 		}
 	}
 	result, err := verify.Run(f.Context(), audit.Stored{Log: f.log, Session: s.Session}, verify.Options{})
@@ -131,8 +134,8 @@ variants:
   - {name: slow, extra_args: --speed 0.7}
 `
 
-// mischief repeats and delays deliveries, and holds some back to come after later ones.
-func mischief(seed uint64) message.HandlerMiddleware {
+// unreliableDelivery repeats and delays deliveries, and holds some back to come after later ones.
+func unreliableDelivery(seed uint64) message.HandlerMiddleware {
 	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(seed, 0))
 	roll := func(n int) int {
@@ -150,7 +153,7 @@ func mischief(seed uint64) message.HandlerMiddleware {
 			case 2, 3, 4:
 				time.Sleep(time.Duration(roll(20)) * time.Millisecond)
 			case 5:
-				// Long enough for the deliveries of other sessions, and to the rival service, to overtake it.
+				// Long enough for the deliveries of other sessions, and to the other copy of the service, to overtake it.
 				time.Sleep(time.Duration(100+roll(200)) * time.Millisecond)
 			}
 			return next(msg)
@@ -158,10 +161,10 @@ func mischief(seed uint64) message.HandlerMiddleware {
 	}
 }
 
-func TestRepeatedDelayedAndReorderedDeliveriesBendNoVerdict(t *testing.T) {
+func TestRepeatedDelayedAndReorderedDeliveriesChangeNoVerdict(t *testing.T) {
 	t.Parallel()
 	const seed = 7
-	f := startFleet(tap.With(t.Context(), mischief(seed)), t, 2, 2, "gainsay")
+	f := startFleet(tap.With(t.Context(), unreliableDelivery(seed)), t, 2, 2, "gainsay")
 	for _, id := range []string{f.submit(fleetPlan), f.submit(fleetPlan)} {
 		view := f.await(id)
 		f.wantSound(view)

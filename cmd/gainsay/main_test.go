@@ -16,17 +16,17 @@ import (
 	"gainsay/internal/sim"
 )
 
-// atOnce is how many tests run together. They mostly wait for simulators, so it is well
+// parallelTests is how many tests run together. They mostly wait for simulators, so it is well
 // above the number of cores, though less so where the race detector takes most of their time.
-func atOnce() string {
+func parallelTests() string {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return "6"
 	}
 	return "12"
 }
 
-// ownSettings are a developer's variables that would change what the tests see.
-var ownSettings = []string{"GAINSAY_STORE", "GAINSAY_NATS", "GAINSAY_CREDS", "HYPERLOOM_PERF_METRIC", "HYPERLOOM_PERF_NOISE_PCT", "HYPERLOOM_AGENTX"}
+// developerVariables may be set in a developer's shell, and would change what the tests see.
+var developerVariables = []string{"GAINSAY_STORE", "GAINSAY_NATS", "GAINSAY_CREDS", "HYPERLOOM_PERF_METRIC", "HYPERLOOM_PERF_NOISE_PCT", "HYPERLOOM_AGENTX"}
 
 // TestMain puts this test binary on PATH as gainsay, so the tests drive real
 // processes. Under other names it stands in for docker and for llama-server.
@@ -37,11 +37,11 @@ func TestMain(m *testing.M) {
 		os.Exit(standInLlamaServer())
 	case "gainsay":
 	default:
-		for _, name := range ownSettings {
+		for _, name := range developerVariables {
 			_ = os.Unsetenv(name) // it fails only on a bad name
 		}
 		testing.Init()
-		_ = flag.Set("test.parallel", atOnce()) // the flag exists, and the command line still overrides it
+		_ = flag.Set("test.parallel", parallelTests()) // the flag exists, and the command line still overrides it
 	}
 	testscript.Main(m, map[string]func(){"gainsay": main})
 }

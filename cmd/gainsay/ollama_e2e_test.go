@@ -60,9 +60,10 @@ variants:
 	plan("smollm2")
 	s := u.session(0, "run", "plan.yaml")
 	t.Log("\n" + u.run(0, "show").stdout.String())
-	if s.Simulated || !s.Baseline.Metrics.Valid || s.Verdicts[0].GainPct == nil || s.Verdicts[1].Reason != "bad_argument" {
-		t.Errorf("baseline %+v, verdicts %+v", s.Baseline, s.Verdicts)
-	}
+	testenv.Equal(t, "simulated", s.Simulated, false)
+	testenv.Equal(t, "the baseline is valid", s.Baseline.Metrics.Valid, true)
+	testenv.Equal(t, "the variable has a measured gain", s.Verdicts[0].GainPct != nil, true)
+	testenv.Equal(t, "the flag's reason", s.Verdicts[1].Reason, "bad_argument")
 	parallel := 0
 	for _, e := range u.events() {
 		switch data := e.Data.(type) {
@@ -74,14 +75,12 @@ variants:
 				parallel++
 			}
 		case *events.TrialReady:
-			if data.EngineVersion == nil || data.Model.Name != "smollm2" {
-				t.Errorf("ready: %+v", data)
-			}
+			testenv.Equal(t, "the engine's version is recorded", data.EngineVersion != nil, true)
+			testenv.Equal(t, "the model", data.Model.Name, "smollm2")
 		}
 	}
 	// The variable must have reached the runner, which logs its number of sequences.
 	u.run(0, "export", "--format", "bundle", "-o", "session.tar")
-	if bundle := testenv.Must(os.ReadFile(u.path("session.tar"))); parallel == 0 || !strings.Contains(string(bundle), "Parallel:2") {
-		t.Errorf("%d launches had OLLAMA_NUM_PARALLEL, and no log shows it", parallel)
-	}
+	testenv.Equal(t, "a launch had OLLAMA_NUM_PARALLEL", parallel > 0, true)
+	testenv.Equal(t, "a server's log shows Parallel:2", strings.Contains(u.read("session.tar"), "Parallel:2"), true)
 }

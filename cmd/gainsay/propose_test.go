@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/summary"
 )
 
@@ -22,9 +23,8 @@ func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {
 	u.write("more.json", `[{"name": "typo", "extra_args": "--fsat"}, {"name": "sloppy", "extra_args": "--fast --sloppy", "accuracy_baseline": 0.1}]`)
 	got := printedAs[summary.Proposal](u, "proposal", 0, "propose", "open", "more.json", "--wait")
 	u.wantVerdicts(&summary.Session{Verdicts: got.Verdicts}, "typo FAILED bad_argument", "sloppy REVERT accuracy_drop")
-	if len(got.Notes) != 1 || got.Status != events.StatusRunning {
-		t.Errorf("notes %q in a session that is %s", got.Notes, got.Status)
-	}
+	testenv.Equal(t, "notes", len(got.Notes), 1)
+	testenv.Equal(t, "the status", got.Status, events.StatusRunning)
 
 	u.run(0, "stop", "open")
 	u.wantVerdicts(u.printed(u.wait(run, 0)), "typo", "sloppy")
@@ -39,9 +39,8 @@ func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
 	run := u.run(0, "run", "plan.yaml", "--json")
 	s := u.printed(run)
 	u.wantText("the progress", run.stderr.String(), ": out_of_memory  --seqs 32")
-	if at := slices.Index(s.Best.Argv, "--seqs"); s.Best.Argv[at+1] != "16" || s.Validation.ID == nil {
-		t.Fatalf("the best is %q", s.Best.Argv)
-	}
+	testenv.Equal(t, "the best --seqs", s.Best.Argv[slices.Index(s.Best.Argv, "--seqs")+1], "16")
+	testenv.Equal(t, "the best was validated", s.Validation.ID != nil, true)
 	u.wantText("show", u.run(0, "show").stdout.String(), "Search ", "search-1", "--seqs 16")
 	u.wantText("replay", u.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "search-1")
 	u.run(0, "verify")

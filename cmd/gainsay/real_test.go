@@ -19,7 +19,7 @@ import (
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
 
-func realParts(t *testing.T) (server string, models demo.ModelFiles) {
+func realEngineAndModel(t *testing.T) (server string, models demo.ModelFiles) {
 	t.Helper()
 	return testenv.Must(demo.Engine(t.Context(), os.Stderr)), testenv.Must(demo.Model(t.Context(), os.Stderr))
 }
@@ -27,7 +27,7 @@ func realParts(t *testing.T) (server string, models demo.ModelFiles) {
 const realWorkload = "workload: {api: completions, input_tokens: 16, output_tokens: 12, concurrency: 4, requests: 4, warmup_requests: 1}\n"
 
 func TestRealShortSessionKeepsQ8AndItsRecipeServes(t *testing.T) {
-	server, models := realParts(t)
+	server, models := realEngineAndModel(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
 accuracy: {task: recall, keys: 3, limit: 40, max_drop_pct: 15}
@@ -38,8 +38,11 @@ variants:
 	s := u.session(0, "run", "plan.yaml")
 	t.Log("\n" + u.run(0, "show").stdout.String())
 	u.wantVerdicts(s, "q8 KEEP gain_proven", "typo FAILED bad_argument")
-	if s.Simulated || !s.Best.AccuracyChecked || *s.Validation.GainPct <= 0 || slices.Contains(s.Best.Argv, models.F16) {
-		t.Errorf("best %+v, validation %+v", s.Best, s.Validation)
+	testenv.Equal(t, "simulated", s.Simulated, false)
+	testenv.Equal(t, "accuracy was checked", s.Best.AccuracyChecked, true)
+	testenv.Equal(t, "the best line still names the F16 file", slices.Contains(s.Best.Argv, models.F16), false)
+	if gain := *s.Validation.GainPct; gain <= 0 {
+		t.Errorf("the validated gain is %.1f %%, want more than 0", gain)
 	}
 
 	line := u.run(0, "recipe").stdout.String()
@@ -57,7 +60,7 @@ variants:
 }
 
 func TestRealAccuracyGateStopsCoarseWeightsAndCache(t *testing.T) {
-	server, models := realParts(t)
+	server, models := realEngineAndModel(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.Q8)+realWorkload+fmt.Sprintf(`
 accuracy: {task: recall, keys: 3, limit: 300, when: always}
@@ -72,7 +75,7 @@ variants:
 
 // At the stated rate, twenty such variants give two KEEPs in under 2 % of sessions.
 func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
-	server, models := realParts(t)
+	server, models := realEngineAndModel(t)
 	u := newUser(t)
 	plan := fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048']}\n", server, models.Q8) + realWorkload + "accuracy: off\nvariants:\n"
 	for i := range 20 {
@@ -82,7 +85,7 @@ func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
 	s := u.session(0, "run", "plan.yaml")
 	t.Log("\n" + u.run(0, "show").stdout.String())
 
-	// The usual rule, on the same launches: the first of the baseline, and each variant's screen.
+	// For comparison, count what one run of each would have kept: the baseline's first launch against each variant's screen.
 	var baseline, screens []float64
 	requests := map[string]*events.TrialRequested{}
 	for _, e := range u.events() {
@@ -111,12 +114,12 @@ func TestRealVariantsThatChangeNothingAreNotKept(t *testing.T) {
 	t.Logf("noise %.1f %% over %d launches; %d launches in all; we kept %d; one run each keeps %d against the baseline, and %d when each KEEP becomes the anchor",
 		100*sd/mean, len(baseline)+len(screens), s.Launches, s.Count(events.Keep), fixed, greedy)
 	if len(s.Verdicts) != 20 || s.Count(events.Keep) > 1 || s.Count(events.Failed) > 0 {
-		t.Errorf("%d verdicts, %d KEEPs, %d failures", len(s.Verdicts), s.Count(events.Keep), s.Count(events.Failed))
+		t.Errorf("%d verdicts, %d KEEPs, %d failures; want 20, at most 1, and none", len(s.Verdicts), s.Count(events.Keep), s.Count(events.Failed))
 	}
 }
 
 func TestRealRegressionBetweenTwoBuilds(t *testing.T) {
-	_, models := realParts(t)
+	_, models := realEngineAndModel(t)
 	older, newer := testenv.Must(demo.InstallEngine(t.Context(), "8646", os.Stderr)), testenv.Must(demo.InstallEngine(t.Context(), "9222", os.Stderr))
 	u := newUser(t)
 	command := func(server string) string { return fmt.Sprintf("[%q, -m, %q, -c, '2048']", server, models.Q8) }
@@ -136,16 +139,16 @@ variants: [{name: build-9222, command: `+command(newer)+"}]\n")
 		}
 	}
 	v := s.Verdicts[0]
-	if len(versions) != 2 || v.Pairs < 2 || v.AccuracyTest == nil {
-		t.Errorf("versions %v, verdict %+v", versions, v)
-	}
+	testenv.Equal(t, "engine versions seen", len(versions), 2)
+	testenv.Equal(t, "at least two pairs were measured", v.Pairs >= 2, true)
+	testenv.Equal(t, "accuracy was tested", v.AccuracyTest != nil, true)
 	if want := []int{0, 3, 1}[s.Regression()]; p.ProcessState.ExitCode() != want {
 		t.Errorf("%s exited %d, want %d", v.Reason, p.ProcessState.ExitCode(), want)
 	}
 }
 
 func TestRealTwoLaunchersTuneInOneSession(t *testing.T) {
-	server, models := realParts(t)
+	server, models := realEngineAndModel(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '2048', -t, '1']}\n", server, models.F16)+realWorkload+fmt.Sprintf(`
 accuracy: {task: recall, keys: 3, limit: 40, max_drop_pct: 15}
@@ -173,14 +176,14 @@ variants: [{name: q8, extra_args: [-m, %q]}, {name: typo, extra_args: --no-such-
 }
 
 func TestRealAgentSessionReusesPrefixes(t *testing.T) {
-	server, models := realParts(t)
+	server, models := realEngineAndModel(t)
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf(`server: {command: [%q, -m, %q, -c, '2048', -np, '1', --metrics]}
 workload: {kind: agentx, data: %q, scale: 0.002, time_scale: 0, concurrency: 1, requests: 8, warmup_requests: 0}
 accuracy: off
 `, server, models.Q8, testenv.SharedData(t, "serving/weka-trace-0291.json")))
 	if s := u.session(0, "run", "plan.yaml"); s.Grading.BenchmarkMode != "agentx" || s.Grading.Objective != "e2e_norm_intvty_p90" {
-		t.Errorf("graded as %+v", s.Grading)
+		t.Errorf("graded as %+v, want agentx on e2e_norm_intvty_p90", s.Grading)
 	}
 	loads := 0
 	for _, e := range u.events() {
@@ -188,7 +191,7 @@ accuracy: off
 			loads++
 			sent, computed := *load.Metrics.InputTokens, load.Counters["llamacpp:prompt_tokens_total"]
 			if t.Logf("%d prompt tokens sent, and the server's counter says that it computed %g", sent, computed); computed == 0 || computed > float64(sent)/2 {
-				t.Errorf("counters: %v", load.Counters)
+				t.Errorf("want some of the prompt tokens computed, and at most half; the counters are %v", load.Counters)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
 	"gainsay/projections/sharedstate"
@@ -55,7 +56,7 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	}
 	t.Logf("killed %d times", kills)
 	if kills < 8 {
-		t.Errorf("only %d kills", kills)
+		t.Errorf("it was killed %d times, want at least 8", kills)
 	}
 	s := u.session(0, "resume")
 	u.wantVerdicts(s, "fast KEEP gain_proven", "wrong REVERT accuracy_drop", "slow REVERT")
@@ -141,10 +142,9 @@ sweep: {concurrency: [2, 4]}
 			s := u.session(0, "resume")
 			u.wantVerdicts(s, "a REVERT", "b KEEP", "c REVERT", "d REVERT")
 			for _, got := range []string{s.Grading.Objective, *s.Verdicts[3].GradedOn, *s.Validation.GradedOn, s.Sweep.Metric} {
-				if got != objective || *s.Grading.TputGuard.NoisePct != c.band {
-					t.Errorf("graded on %s with a band of %g", got, *s.Grading.TputGuard.NoisePct)
-				}
+				testenv.Equal(t, "the metric that was graded on", got, objective)
 			}
+			testenv.Equal(t, "the noise band", *s.Grading.TputGuard.NoisePct, c.band)
 			if guarded := s.Sweep.Pairs[0].GuardHolds != nil; guarded != (objective != "output_throughput") {
 				t.Errorf("the sweep's guard is reported: %v", guarded)
 			}
@@ -169,9 +169,10 @@ exec gainsay "$@"
 
 	s := u.session(1, "resume")
 	sweeps := payloads[events.SweepFinished](u.events())
-	if s.Status != events.StatusDegraded || *s.StopReason != "conc_sweep_failed" || len(sweeps) != 2 || s.Validation.GainPct == nil {
-		t.Errorf("%s (%s) after %d sweeps, validation %+v", s.Status, *s.StopReason, len(sweeps), s.Validation)
-	}
+	testenv.Equal(t, "the status", s.Status, events.StatusDegraded)
+	testenv.Equal(t, "the stop reason", *s.StopReason, "conc_sweep_failed")
+	testenv.Equal(t, "sweeps", len(sweeps), 2)
+	testenv.Equal(t, "the gain was validated", s.Validation.GainPct != nil, true)
 	u.wantText("the recipe", u.run(0, "recipe").stdout.String(), "--speed 2")
 }
 
@@ -193,12 +194,12 @@ variants:
 	}
 	live := u.session(0, "show", "--store", "my store")
 	if live.Status != events.StatusRunning || !slices.Equal(live.Pending, []string{"hangs"}) {
-		t.Errorf("while it runs, show gives %s with %q pending", live.Status, live.Pending)
+		t.Errorf("while it runs, show gives %s with %q pending, want running with hangs", live.Status, live.Pending)
 	}
 	if err := p.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
-	u.wantText("the farewell", u.wait(p, 130).stderr.String(), "gainsay resume "+live.Session+" --store 'my store'")
+	u.wantText("the message after Ctrl-C", u.wait(p, 130).stderr.String(), "gainsay resume "+live.Session+" --store 'my store'")
 	u.wantNoServerLeft()
 
 	p = u.start("resume", live.Session[:13], "--store", "my store", "--json")
@@ -206,9 +207,8 @@ variants:
 	u.run(0, "stop", "--store", "my store")
 	s := u.printed(u.wait(p, 0))
 	u.wantVerdicts(s, "fast KEEP", "hangs SKIPPED out_of_budget")
-	if *s.StopReason != "user_stop_requested" || s.Validation.GainPct == nil {
-		t.Errorf("stopped as %s, validation %+v", *s.StopReason, s.Validation)
-	}
+	testenv.Equal(t, "the stop reason", *s.StopReason, "user_stop_requested")
+	testenv.Equal(t, "the gain was validated", s.Validation.GainPct != nil, true)
 	u.wantNoServerLeft()
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"net"
@@ -14,6 +13,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/dev/schematest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/sim"
 )
 
@@ -38,9 +38,10 @@ sweep: {concurrency: [1, 2]}
 	s := u.session(0, "show", "whole")
 	u.wantVerdicts(s, "<b>spec</b> KEEP gain_proven", "typo FAILED bad_argument", "greedy FAILED out_of_memory")
 	launches := u.journal(sim.Launch)
-	if !s.Simulated || s.Validation.GainPct == nil || len(s.Sweep.Pairs) != 2 || s.Sweep.BestConc == nil {
-		t.Errorf("session = %+v", s)
-	}
+	testenv.Equal(t, "simulated", s.Simulated, true)
+	testenv.Equal(t, "the gain was validated", s.Validation.GainPct != nil, true)
+	testenv.Equal(t, "concurrency levels in the sweep", len(s.Sweep.Pairs), 2)
+	testenv.Equal(t, "the sweep found a best concurrency", s.Sweep.BestConc != nil, true)
 
 	all := u.events()
 	writers := map[events.Writer]bool{}
@@ -62,8 +63,11 @@ sweep: {concurrency: [1, 2]}
 	u.spawn("sh", "-c", strings.Replace(line, "gainsay simulate", "exec gainsay simulate", 1))
 	u.until("the recipe's server has started", func() bool { return len(u.journal(sim.Launch)) > len(launches) })
 	ran := u.journal(sim.Launch)[len(launches)].Argv
-	if !slices.ContainsFunc(launches, func(e sim.Entry) bool { return slices.Equal(e.Argv, ran) }) || !slices.Contains(ran, `{"method": "mtp"}`) {
+	if !slices.ContainsFunc(launches, func(e sim.Entry) bool { return slices.Equal(e.Argv, ran) }) {
 		t.Errorf("%s ran %q, which no trial did", line, ran)
+	}
+	if !slices.Contains(ran, `{"method": "mtp"}`) {
+		t.Errorf("%s ran %q, without the variant's JSON as one argument", line, ran)
 	}
 
 	u.run(0, "report", "-o", "report.html")
@@ -73,16 +77,16 @@ sweep: {concurrency: [1, 2]}
 	}
 }
 
-func TestColdStartIsNoGain(t *testing.T) {
+func TestSlowFirstRequestsAreLeftOutOfTheMeasurement(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--slow-first 4 --slow-factor 10", "accuracy: off\nvariants: [{name: same, extra_args: --label same}]")
 	u.editPlan("--ttft 40ms --gap 20ms", "--ttft 20ms --gap 10ms")
 	u.wantVerdicts(u.session(0, "run", "plan.yaml"), "same REVERT")
-	// Unhindered, four streams give 355 tokens/s. A load with one cold request cannot pass a tenth of that.
+	// When warm, four streams give 355 tokens/s. A load with one cold request gives at most a tenth of that.
 	loads := payloads[events.LoadMeasured](u.events())
 	if len(loads) < 2 {
-		t.Fatalf("%d loads were measured", len(loads))
+		t.Fatalf("%d loads were measured, want at least 2", len(loads))
 	}
 	for _, load := range loads {
 		if speed := *load.Metrics.OutputThroughput; speed < 40 {
@@ -104,9 +108,8 @@ func TestServerThatHoldsThePortGetsNoLoad(t *testing.T) {
 	u.simPlan("", "accuracy: off")
 	u.editPlan("{port}", fmt.Sprint(other.Listener.Addr().(*net.TCPAddr).Port))
 	s := u.session(0, "run", "plan.yaml")
-	if requests.Load() != 0 || !s.Baseline.Metrics.Valid {
-		t.Errorf("the other server got %d requests; baseline %+v", requests.Load(), s.Baseline.Metrics)
-	}
+	testenv.Equal(t, "requests to the other server", requests.Load(), 0)
+	testenv.Equal(t, "the baseline is valid", s.Baseline.Metrics.Valid, true)
 }
 
 func TestAccuracyGate(t *testing.T) {
@@ -126,24 +129,28 @@ variants:
 `)
 	s := u.session(0, "run", "plan.yaml")
 	u.wantVerdicts(s, "fifth REVERT accuracy_drop", "dodges REVERT accuracy_drop", "all-wrong REVERT accuracy_drop", "refuses REVERT accuracy_unavailable")
-	if zero, none := s.Verdicts[2].Accuracy, s.Verdicts[3].Accuracy; *s.Baseline.Accuracy.Score != 1 || *zero.Score != 0 || none.Score != nil || none.Errored != 40 {
-		t.Errorf("all wrong: %+v; refused: %+v", zero, none)
-	}
+	testenv.Equal(t, "the baseline's score", *s.Baseline.Accuracy.Score, 1)
+	testenv.Equal(t, "the score of all-wrong", *s.Verdicts[2].Accuracy.Score, 0)
+	testenv.Equal(t, "the score of refuses", s.Verdicts[3].Accuracy.Score, nil)
+	testenv.Equal(t, "errored items of refuses", s.Verdicts[3].Accuracy.Errored, 40)
 }
 
-func TestNoRungGainsFromAnEarlierOne(t *testing.T) {
+func TestNoLevelOfASweepHitsThePrefixCacheOfAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("--prefix-cache --prefill 100us", "accuracy: off\nsweep: {concurrency: [1, 2, 4]}")
 	u.editPlan("input_tokens: 32", "input_tokens: 256")
 	if s := u.session(0, "run", "plan.yaml"); len(s.Sweep.Pairs) != 3 || s.Sweep.Pairs[2].BaselineValue == nil {
-		t.Fatalf("sweep = %+v", s.Sweep)
+		t.Fatalf("the sweep is %+v, want three levels with the last one measured", s.Sweep)
 	}
 	loads := u.journal(sim.Load)
 	last := loads[len(loads)-1].Launch
 	sweep := slices.DeleteFunc(loads, func(e sim.Entry) bool { return e.Launch != last })
-	if len(sweep) < 10 || slices.ContainsFunc(sweep, func(e sim.Entry) bool { return e.CachedTokens > 0 }) {
-		t.Errorf("the sweep's requests: %+v", sweep)
+	if len(sweep) < 10 {
+		t.Errorf("the sweep sent %d requests, want at least 10", len(sweep))
+	}
+	for _, request := range sweep {
+		testenv.Equal(t, "cached tokens in a request of the sweep", request.CachedTokens, 0)
 	}
 }
 
@@ -187,8 +194,10 @@ esac
 	s := u.session(0, "run", "plan.yaml", "--no-eval")
 	u.wantVerdicts(s, "missing FAILED invalid_measurement", "malformed FAILED invalid_measurement", "nothing-done FAILED invalid_measurement",
 		"blurry REVERT accuracy_drop", "ungated REVERT accuracy_unavailable", "fast KEEP gain_proven")
-	if *s.Validation.GradedOn != "output_throughput" || math.Abs(*s.Validation.GainPct-50) > 1e-6 || s.Best.Env["EXTRA_CUSTOM_ARGS"] != "--fast" {
-		t.Errorf("validation %+v, best %+v", s.Validation, s.Best)
+	testenv.Equal(t, "the validation's metric", *s.Validation.GradedOn, "output_throughput")
+	testenv.Equal(t, "the best arguments", s.Best.Env["EXTRA_CUSTOM_ARGS"], "--fast")
+	if gain := *s.Validation.GainPct; math.Abs(gain-50) > 1e-6 {
+		t.Errorf("the validated gain is %v %%, want 50", gain)
 	}
 }
 
@@ -208,9 +217,10 @@ variants: [{name: fast, extra_args: --speed 2}]
 	s := u.session(1, "run", "plan.yaml")
 	u.wantVerdicts(s, "fast KEEP gain_proven")
 	v := s.Verdicts[0]
-	if s.Grading.Objective != "e2e_norm_intvty_p90" || *v.GradedOn != "output_throughput" || v.DegradeReason == nil || s.Validation.GainPct != nil || s.Status != events.StatusDegraded {
-		got, _ := json.Marshal(s)
-		t.Errorf("session = %s", got)
-	}
+	testenv.Equal(t, "the objective", s.Grading.Objective, "e2e_norm_intvty_p90")
+	testenv.Equal(t, "the verdict's metric", *v.GradedOn, "output_throughput")
+	testenv.Equal(t, "the verdict says why it fell back", v.DegradeReason != nil, true)
+	testenv.Equal(t, "the validated gain", s.Validation.GainPct, nil)
+	testenv.Equal(t, "the status", s.Status, events.StatusDegraded)
 	u.wantText("the notes", strings.Join(s.Validation.Notes, "\n"), "1 comparison(s) fell back", "accuracy was not checked")
 }

@@ -18,7 +18,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, shortLived...)
+			env.Vars = append(env.Vars, shortLivedEnv...)
 			env.Setenv("GAINSAY_CACHE", env.WorkDir+"/cache")
 			return nil
 		},

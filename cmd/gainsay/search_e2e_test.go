@@ -12,8 +12,8 @@ import (
 	"gainsay/internal/dev/landscape"
 )
 
-// The benchmark in internal/verdict/search plays its landscapes in memory. Here five of those that it
-// holds out are served by simulator processes, so launches, load, answers and the log are real.
+// The benchmark in internal/verdict/search runs its landscapes in memory. Here five of its held-out
+// landscapes are served by simulator processes, so launches, load, answers and the log are real.
 func TestLandscapesServedByTheSimulator(t *testing.T) {
 	const server = "gainsay simulate --port {port} --effects effects.txt --noise 0.02 --wrong 0.1 --flip 0.01 --boot 2s --ttft 40ms --gap 20ms"
 	const rest = "workload: {input_tokens: 32, output_tokens: 32, concurrency: 4, requests: 4, warmup_requests: 1}\n" +
@@ -39,6 +39,6 @@ func TestLandscapesServedByTheSimulator(t *testing.T) {
 	}
 	sessions.Wait()
 	if slices.Sort(shares); shares[2] < 0.5 {
-		t.Errorf("the shares of the best gain are %.2f", shares)
+		t.Errorf("the shares of the best gain are %.2f, want a median of at least 0.5", shares)
 	}
 }

@@ -45,9 +45,9 @@ func (m *team) runAs(role credentials.Role, status int, args ...string) *process
 	return m.wait(m.startAs(role, nil, args...), status)
 }
 
-func TestClusterRunsASessionWithEachRoleInItsPlace(t *testing.T) {
+func TestClusterRunsASessionAndLimitsEachRoleToItsRights(t *testing.T) {
 	m := &team{user: newUser(t), cluster: clustertest.Start(t, clustertest.Options{Stopped: true})}
-	// The server tells all that it knows, as a careless one would.
+	// The server prints its arguments and environment, as a careless one would.
 	m.write("server", "#!/bin/sh\necho \"started with $*\"\nenv\nexec gainsay simulate \"$@\"\n")
 	m.write("plan.yaml", fmt.Sprintf(`name: guarded
 server:
@@ -138,7 +138,7 @@ func (m *team) plantVerdict() (session string) {
 }
 
 // wantNoSecrets searches the servers' own files, which hold every event, blob and
-// bulletin as it was sent, and all that any process printed or wrote.
+// status message as it was sent, and all that any process printed or wrote.
 func (m *team) wantNoSecrets() {
 	secrets := map[string]string{"the plan's secret": planSecret}
 	for _, role := range credentials.Roles() {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestALatestSessionOfNoUsePointsToAnEarlierOne(t *testing.T) {
+func TestACommandSuggestsAnEarlierSessionWhenTheLatestDoesNotSuit(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("", "accuracy: off\nvariants: [{name: hangs, extra_args: --never-ready}]\n")

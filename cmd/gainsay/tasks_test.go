@@ -52,9 +52,8 @@ func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {
 
 			s := u.session(0, "run", "plan.yaml", "--no-sandbox")
 			u.wantVerdicts(s, "wrong REVERT accuracy_drop")
-			if base, variant := s.Baseline.Accuracy, s.Verdicts[0].Accuracy; base.Correct != items || variant.Wrong != items {
-				t.Errorf("the baseline's card is %+v, and the variant's %+v", base, variant)
-			}
+			testenv.Equal(t, "the baseline's correct answers", s.Baseline.Accuracy.Correct, items)
+			testenv.Equal(t, "the variant's wrong answers", s.Verdicts[0].Accuracy.Wrong, items)
 		})
 	}
 }

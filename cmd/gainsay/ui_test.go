@@ -60,7 +60,7 @@ func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
 	_, page := u.fetch(link+"sessions/"+id, "")
 	u.wantText("the page", page, "&lt;script&gt;x&lt;/script&gt;", "out of memory", "Request 0", "Simulated.")
 	if status, text := u.fetch(link, "other.example"); status != http.StatusMisdirectedRequest || strings.Contains(text, id) {
-		t.Errorf("a foreign Host got %d: %s", status, text)
+		t.Errorf("a foreign Host got %d, want 421 and no session: %s", status, text)
 	}
 	taken := strings.Trim(strings.TrimPrefix(link, "http:"), "/")
 	u.wantText("the refusal", u.run(2, "ui", "--listen", taken).stderr.String(), "address already in use", "--listen")

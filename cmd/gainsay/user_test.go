@@ -24,12 +24,12 @@ import (
 	"gainsay/internal/sim"
 )
 
-// patience bounds a wait for something that should happen within a second.
-const patience = 3 * time.Minute
+// waitLimit ends a test that would hang. What tests wait for normally takes about a second.
+const waitLimit = 3 * time.Minute
 
-// shortLived suits the runtime to a thousand brief processes. Each would otherwise collect
+// shortLivedEnv tunes Go's runtime for the many brief processes that the tests start. Each would otherwise collect
 // garbage as it starts, and under the race detector sleep for a second as it exits.
-var shortLived = []string{"GOGC=400", "GORACE=atexit_sleep_ms=0"}
+var shortLivedEnv = []string{"GOGC=400", "GORACE=atexit_sleep_ms=0"}
 
 // user is someone at a terminal, in a folder of their own.
 type user struct {
@@ -44,7 +44,7 @@ func newUser(t *testing.T) *user {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return &user{T: t, dir: dir, env: slices.Concat(shortLived, []string{"XDG_STATE_HOME=" + t.TempDir()})}
+	return &user{T: t, dir: dir, env: slices.Concat(shortLivedEnv, []string{"XDG_STATE_HOME=" + t.TempDir()})}
 }
 
 func (u *user) path(name string) string { return filepath.Join(u.dir, name) }
@@ -80,7 +80,7 @@ func (u *user) editPlan(old, with string) {
 }
 
 // simPlan writes plan.yaml for a simulator with those flags, followed by more keys.
-// Its variants' gains are large and so is the least gain, so that a busy machine changes no verdict.
+// The tests use large gains and a large min_gain_pct, so that a busy machine changes no verdict.
 func (u *user) simPlan(flags, rest string) {
 	u.write("plan.yaml", fmt.Sprintf(`server:
   engine: openai
@@ -140,8 +140,9 @@ func (u *user) wait(p *process, status int) *process {
 	u.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(10 * patience):
+	case <-time.After(10 * waitLimit):
 		p.kill()
+		u.Fatalf("%q was still running after %s\n%s\n%s", p.Args, 10*waitLimit, &p.stdout, &p.stderr)
 	}
 	if got := p.ProcessState.ExitCode(); got != status {
 		u.Fatalf("%q exited %d, want %d\n%s\n%s", p.Args, got, status, &p.stdout, &p.stderr)
@@ -174,8 +175,11 @@ func printedAs[T any](u *user, schema string, status int, args ...string) T {
 func documentOf[T any](u *user, schema string, p *process) (document T) {
 	u.Helper()
 	out := p.stdout.Bytes()
-	if err := errors.Join(json.Unmarshal(out, &document), schematest.Document(schema, out)); err != nil {
-		u.Fatalf("%v\n%s", err, out)
+	if err := json.Unmarshal(out, &document); err != nil {
+		u.Fatalf("the output of %q does not decode as %T: %v\n%s", p.Args, document, err, out)
+	}
+	if err := schematest.Document(schema, out); err != nil {
+		u.Fatalf("the output of %q does not match the schema %s: %v\n%s", p.Args, schema, err, out)
 	}
 	return document
 }
@@ -187,7 +191,7 @@ func (u *user) events() []*events.Event {
 	for line := range bytes.Lines(u.run(0, "events").stdout.Bytes()) {
 		e, err := events.Decode(bytes.TrimSuffix(line, []byte("\n")))
 		if err != nil {
-			u.Fatal(err)
+			u.Fatalf("event %d does not decode: %v\n%s", len(all)+1, err, line)
 		}
 		all = append(all, e)
 	}
@@ -227,11 +231,11 @@ func (u *user) launchesWith(word string) int {
 }
 
 // until waits for a condition. Some conditions parse a long file or run a command,
-// so it rests for several times as long as a look took, and leaves the cores to what it waits for.
+// so it sleeps several times as long as a check took, which leaves the cores to the processes under test.
 func (u *user) until(what string, condition func() bool) {
 	u.Helper()
 	const shortestRest, longestRest = 10 * time.Millisecond, 300 * time.Millisecond
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(waitLimit); ; {
 		looked := time.Now()
 		if condition() {
 			return
@@ -276,7 +280,7 @@ func (u *user) wantText(what, text string, want ...string) {
 func (u *user) wantNoStore() {
 	u.Helper()
 	if _, err := os.Stat(u.path(".gainsay")); err == nil {
-		u.Error("a store was made")
+		u.Error("the command made a store, and should not have")
 	}
 }
 
