@@ -21,7 +21,7 @@ import (
 
 // Options holds what the user said about an import.
 type Options struct {
-	// Rescore grades the raw replies again, against the file Data where that is not empty.
+	// Rescore grades the raw replies again. Data, if set, is the file of problems to grade them against.
 	Rescore, Unsandboxed bool
 	Data                 string
 	// Task and Measure choose among those that a source holds.
@@ -43,8 +43,8 @@ func (im *Import) Notef(format string, args ...any) {
 	im.Notes = append(im.Notes, fmt.Sprintf(format, args...))
 }
 
-// SetAnswers gives the import its evaluation, and counts that from the answers, which are
-// by question and include the missing ones. The caller has set e.Task and e.Items.
+// SetAnswers gives the import its evaluation, and works out the scores from the answers. Those are indexed by question
+// and include the missing ones. The caller must have set e.Task and e.Items.
 func (im *Import) SetAnswers(e events.ImportedEvaluation, answers []events.GradedAnswer) {
 	sitting := scorecard.Sitting{Items: e.Items}
 	for _, a := range answers {

@@ -44,7 +44,7 @@ func Open(path string) (*Source, error) {
 	s.keys = sync.OnceValue(func() (keys map[string]json.RawMessage) {
 		text, err := s.Text()
 		if err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && json.NewDecoder(bytes.NewReader(text)).Decode(&keys) != nil {
-			_ = json.NewDecoder(bytes.NewReader(input.StandardJSON(text))).Decode(&keys) // what is no JSON object has no keys
+			_ = json.NewDecoder(bytes.NewReader(input.StandardJSON(text))).Decode(&keys) // a file that is not a JSON object has no keys
 		}
 		return keys
 	})
@@ -119,7 +119,7 @@ func (s *Source) Decode(into any) error {
 	return badinput.Errorf("use the file as its tool wrote it; it may have been cut short or edited", "%s:%d: %v", s.Path, line, err)
 }
 
-// Cite returns the record of files that have been read, leaving out any that is nil.
+// Cite returns the names and hashes of the files, skipping any that is nil or unreadable.
 func Cite(files ...*Source) []events.SourceFile {
 	cited := []events.SourceFile{}
 	for _, f := range files {
@@ -146,7 +146,7 @@ func Names(sources []*Source) string {
 	return strings.Join(names, ", ")
 }
 
-// Malformed says why a file cannot be read, or starts as a JSON object and is none. Otherwise it is nil.
+// Malformed returns an error for a file that cannot be read, or that starts like a JSON object but is not valid JSON.
 func (s *Source) Malformed() error {
 	text, err := s.Text()
 	start := bytes.TrimSpace(text)

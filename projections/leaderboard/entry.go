@@ -38,11 +38,11 @@ func Of(s *sharedstate.State) (Entry, bool) {
 	} else {
 		e.readMeasured(s)
 	}
-	e.race.Evidence, e.race.LowerIsBetter = e.Evidence, metrics.LowerIsBetter(e.race.GradedOn)
+	e.conditions.Evidence, e.conditions.LowerIsBetter = e.Evidence, metrics.LowerIsBetter(e.conditions.GradedOn)
 	return e, true
 }
 
-// exclude sets the entry apart, unless an earlier reason has.
+// exclude takes the entry out of the ranking. The first reason given is the one that is kept.
 func (e *Entry) exclude(reason Reason, format string, args ...any) {
 	if e.Reason == nil {
 		e.Reason, e.Detail = &reason, new(fmt.Sprintf(format, args...))
@@ -53,31 +53,31 @@ func (e *Entry) readMeasured(s *sharedstate.State) {
 	plan := s.Plan()
 	axis := grading.Resolve(plan.Grading, nil, nil)
 	e.Evidence, e.GradedOn = true, &axis.Objective
-	e.race = Race{BenchmarkMode: plan.Grading.BenchmarkMode, Mode: plan.Grading.Mode, GradedOn: axis.Objective, PerGPU: plan.Grading.PerGPU}
+	e.conditions = Conditions{BenchmarkMode: plan.Grading.BenchmarkMode, Mode: plan.Grading.Mode, GradedOn: axis.Objective, PerGPU: plan.Grading.PerGPU}
 	if axis.Ladder() {
-		e.race.Limits = plan.Grading.Limits
+		e.conditions.Limits = plan.Grading.Limits
 	}
-	e.race.Workload, e.race.WorkloadID = traffic(s)
+	e.conditions.Workload, e.conditions.WorkloadID = workloadOf(s)
 
 	best := plan.Server.Baseline
-	if plan.Grading.Mode != events.ModeRegression { // whose variants are tested, and none adopted
+	if plan.Grading.Mode != events.ModeRegression { // a regression test adopts none of its variants
 		best, e.Stack = s.Best, append(e.Stack, s.Stack...)
 	}
 	e.Engine, e.GPUs = &best.Engine, best.GPUs
 	e.readFigures(s, axis, &best)
 
-	attempt, base := served(s, &plan.Server.Baseline)
+	attempt, base := firstReady(s, &plan.Server.Baseline)
 	if base == nil {
 		e.exclude(UnknownModel, "the baseline never named its model")
 		return
 	}
 	e.Hardware = hardware(attempt.Claim.Data)
 	model := base.Ready.Data.Model
-	e.race.Model, e.race.ModelSHA256 = model.Name, model.SHA256
+	e.conditions.Model, e.conditions.ModelSHA256 = model.Name, model.SHA256
 	if model.Name == "" && model.SHA256 == nil {
 		e.exclude(UnknownModel, "the baseline never named its model")
 	}
-	if _, tuned := served(s, &best); tuned != nil {
+	if _, tuned := firstReady(s, &best); tuned != nil {
 		if version := tuned.Ready.Data.EngineVersion; version != nil {
 			e.Engine = new(best.Engine + " " + *version)
 		}
@@ -85,7 +85,8 @@ func (e *Entry) readMeasured(s *sharedstate.State) {
 	}
 }
 
-// readFigures takes the figure that no selection has flattered: the validation's, or else the baseline's.
+// readFigures takes the validation's figure, or the baseline's if nothing was kept. A verdict's own figure is never
+// used, because a variant is kept for measuring well, which biases that figure upwards.
 func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *events.Launch) {
 	baseline := s.Baseline.Data
 	if baseline == nil || baseline.Metrics == nil {
@@ -96,7 +97,7 @@ func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *event
 		return axis.Read(launch, &events.LoadMeasured{Metrics: *m})
 	}
 	for _, v := range s.Verdicts {
-		if about, _ := s.Variant(v.Data.Variant); about.Origin() != events.FromProbe { // which decides nothing
+		if about, _ := s.Variant(v.Data.Variant); about.Origin() != events.FromProbe { // a probe can never be kept
 			e.checkAxis(v.Data, axis.Objective)
 		}
 	}
@@ -125,7 +126,7 @@ func (e *Entry) readFigures(s *sharedstate.State, axis grading.Axis, best *event
 	}
 }
 
-// checkAxis sets apart a session in which a verdict was reached on another axis than its own.
+// checkAxis excludes a session in which a verdict was graded on something other than the session's objective.
 func (e *Entry) checkAxis(v *events.VerdictReached, objective string) {
 	switch {
 	case v.GradedOn != nil && *v.GradedOn != objective:
@@ -135,7 +136,8 @@ func (e *Entry) checkAxis(v *events.VerdictReached, objective string) {
 	}
 }
 
-// readAccuracy lets other weights race as the baseline's model only when they were shown to answer as well as it.
+// readAccuracy lets a session that swapped the model's weights be ranked under the baseline's model only if the new
+// weights were shown to be as accurate.
 func (e *Entry) readAccuracy(s *sharedstate.State, base, tuned events.Model) {
 	if len(e.Stack) == 0 {
 		return
@@ -167,8 +169,8 @@ func sameWeights(a, b events.Model) bool {
 	return a.Name == b.Name
 }
 
-// served returns the first admitted trial in which a launch came up, or two nils.
-func served(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attempt, *sharedstate.Trial) {
+// firstReady returns the first admitted trial in which the launch became ready, or two nils.
+func firstReady(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attempt, *sharedstate.Trial) {
 	for _, a := range s.Attempts {
 		for i := range a.Trials {
 			if t := &a.Trials[i]; a.Admitted && t.Ready.Known() && reflect.DeepEqual(&t.Launch, launch) {

@@ -28,19 +28,19 @@ func (e *Entry) readImport(im *events.SessionImported) {
 		e.exclude(UnknownAxis, "its source never recorded what it was graded on")
 		return
 	}
-	e.race = Race{BenchmarkMode: *im.Grading.BenchmarkMode, Mode: events.ModeTune, GradedOn: *im.Grading.Objective}
+	e.conditions = Conditions{BenchmarkMode: *im.Grading.BenchmarkMode, Mode: events.ModeTune, GradedOn: *im.Grading.Objective}
 	e.readReported(im)
 	if im.Model == nil || im.Model.Name == "" {
 		e.exclude(UnknownModel, "its source names no model; import it with --model")
 		return
 	}
-	e.race.Model = im.Model.Name
+	e.conditions.Model = im.Model.Name
 	if w.Precision != nil {
-		e.race.Model += " (" + *w.Precision + ")"
+		e.conditions.Model += " (" + *w.Precision + ")"
 	}
-	parts := []string{e.race.BenchmarkMode}
+	parts := []string{e.conditions.BenchmarkMode}
 	lengths := w.InputTokens != nil && w.OutputTokens != nil
-	if w.Concurrency == nil || !lengths && e.race.BenchmarkMode != "agentx" {
+	if w.Concurrency == nil || !lengths && e.conditions.BenchmarkMode != "agentx" {
 		e.exclude(UnknownWorkload, "its source does not give the lengths and concurrency of its requests")
 		return
 	}
@@ -50,12 +50,12 @@ func (e *Entry) readImport(im *events.SessionImported) {
 	if lengths {
 		parts = append(parts, fmt.Sprintf("%d tokens in, %d out", *w.InputTokens, *w.OutputTokens))
 	}
-	e.race.Workload = strings.Join(append(parts, fmt.Sprintf("concurrency %d", *w.Concurrency)), ", ")
-	e.race.WorkloadID = digest(e.race.Workload)
+	e.conditions.Workload = strings.Join(append(parts, fmt.Sprintf("concurrency %d", *w.Concurrency)), ", ")
+	e.conditions.WorkloadID = digest(e.conditions.Workload)
 }
 
 func (e *Entry) readReported(im *events.SessionImported) {
-	objective, v := e.race.GradedOn, im.Validation
+	objective, v := e.conditions.GradedOn, im.Validation
 	for i := range im.Verdicts {
 		e.checkAxis(&im.Verdicts[i], objective)
 	}

@@ -1,8 +1,8 @@
 // Package leaderboard answers "which session served this fastest?".
 //
-// It ranks only sessions that ran the same race: one model, workload, mode and
-// graded axis. Hardware may differ, and is shown. Another tool's figures are
-// ranked only among themselves. Every other session stands apart, with its reason.
+// It ranks sessions together only when they share a model, workload, mode and objective. Their hardware may differ,
+// and is shown. Another tool's figures are ranked only among themselves. A session that cannot be ranked is listed
+// separately, with the reason.
 package leaderboard
 
 import (
@@ -13,23 +13,23 @@ import (
 	"gainsay/events"
 )
 
-// Leaderboard holds every session that measures speed, once.
+// Leaderboard lists each session that measures speed exactly once.
 type Leaderboard struct {
 	// Boards are ordered by model, and those with evidence come first.
 	Boards []Board `json:"boards"`
-	// Apart holds the sessions that have no rank, in the order given.
+	// Apart holds the sessions that cannot be ranked, in the order given.
 	Apart []Entry `json:"apart"`
 }
 
-// Board is the ranking of one race.
+// Board ranks the sessions that were measured under the same conditions.
 type Board struct {
-	Race
+	Conditions
 	// Entries are best first.
 	Entries []Entry `json:"entries"`
 }
 
-// Race is what sessions must share to be ranked together.
-type Race struct {
+// Conditions is what sessions must share to be ranked together.
+type Conditions struct {
 	// Model is the baseline's. Weights are matched by hash where one was taken, and otherwise by name.
 	Model       string  `json:"model"`
 	ModelSHA256 *string `json:"model_sha256"`
@@ -41,7 +41,7 @@ type Race struct {
 	GradedOn      string      `json:"graded_on"`
 	LowerIsBetter bool        `json:"lower_is_better"`
 	PerGPU        bool        `json:"per_gpu"`
-	// Limits are those that throughput_at_limits was held to; null on any other axis.
+	// Limits are the limits of the objective throughput_at_limits; null for any other objective.
 	Limits map[string]float64 `json:"limits"`
 	// Evidence is false for another tool's figures.
 	Evidence bool `json:"evidence"`
@@ -49,7 +49,7 @@ type Race struct {
 
 // Entry is one session.
 type Entry struct {
-	// Rank counts from 1, and equal values share one. It is null for a session that stands apart.
+	// Rank counts from 1, and equal values share one. It is null for a session that cannot be ranked.
 	Rank      *int      `json:"rank"`
 	Session   string    `json:"session"`
 	Name      string    `json:"name"`
@@ -58,7 +58,7 @@ type Entry struct {
 	// GPUs is how many devices the best launch took; null when that was not recorded.
 	GPUs   *int    `json:"gpus"`
 	Engine *string `json:"engine"`
-	// GradedOn is the axis of Value, Baseline and GainPct.
+	// GradedOn is the objective that Value, Baseline and GainPct measure.
 	GradedOn *string `json:"graded_on"`
 	// Value is the best launch's figure in the validation, or the baseline's when nothing was kept.
 	Value           *float64    `json:"value"`
@@ -66,17 +66,17 @@ type Entry struct {
 	GainPct         *float64    `json:"gain_pct"`
 	GainIntervalPct *[2]float64 `json:"gain_interval_pct"`
 	Stack           []string    `json:"stack"`
-	// Weights are the best launch's, where a KEEP swapped the baseline's for others.
+	// Weights are the best launch's model, when a KEEP replaced the baseline's; otherwise null.
 	Weights *events.Model `json:"weights"`
 	// Evidence is false for another tool's figures.
 	Evidence bool `json:"evidence"`
-	// Notes qualify Value.
+	// Notes are warnings to read with Value.
 	Notes []string `json:"notes"`
-	// Reason and Detail say why the session stands apart; both are null when it has a rank.
+	// Reason and Detail say why the session cannot be ranked; both are null when it has a rank.
 	Reason *Reason `json:"reason"`
 	Detail *string `json:"detail"`
 
-	race Race
+	conditions Conditions
 }
 
 // Reason is why a session has no rank.
@@ -100,17 +100,17 @@ const (
 // Rank sorts entries that came from [Of] into their boards. Of equal values, the earlier entry is listed first.
 func Rank(entries []Entry) Leaderboard {
 	out := Leaderboard{Boards: []Board{}, Apart: []Entry{}}
-	places := map[string]int{}
+	boardIndex := map[string]int{}
 	for _, e := range entries {
 		if e.Reason != nil || e.Value == nil {
 			out.Apart = append(out.Apart, e)
 			continue
 		}
-		key := e.race.key()
-		if _, ok := places[key]; !ok {
-			places[key], out.Boards = len(out.Boards), append(out.Boards, Board{Race: e.race})
+		key := e.conditions.key()
+		if _, ok := boardIndex[key]; !ok {
+			boardIndex[key], out.Boards = len(out.Boards), append(out.Boards, Board{Conditions: e.conditions})
 		}
-		board := &out.Boards[places[key]]
+		board := &out.Boards[boardIndex[key]]
 		board.Entries = append(board.Entries, e)
 	}
 	for i := range out.Boards {
@@ -143,7 +143,7 @@ func (b *Board) rank() {
 	}
 }
 
-func (r Race) key() string {
+func (r Conditions) key() string {
 	if r.ModelSHA256 != nil {
 		r.Model = "" // the same weights may be served under any name
 	}

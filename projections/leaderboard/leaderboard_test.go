@@ -69,7 +69,7 @@ func want(t *testing.T, wanted string, states ...*sharedstate.State) {
 	}
 }
 
-func TestOnlyTheSameRaceSortsTogether(t *testing.T) {
+func TestOnlySessionsWithTheSameConditionsAreRankedTogether(t *testing.T) {
 	want(t, "[1b 2a 3c] [1d] [1e] [1f] [1g]",
 		run(t, "a", 120), run(t, "b", 100, tuned),
 		run(t, "c", 90, func(p *events.Plan) { p.Workload.Requests = new(64) }),
@@ -90,12 +90,12 @@ func TestPerGPUDividesByEachLaunchsDevices(t *testing.T) {
 	want(t, "[1b 2a] [1c]", run(t, "a", 400, on(8)), run(t, "b", 100, on(1)), run(t, "c", 900))
 }
 
-func TestSwappedWeightsRaceAsTheBaselinesModelOnlyWhenAccuracyWasChecked(t *testing.T) {
+func TestSwappedWeightsAreRankedAsTheBaselinesModelOnlyWhenAccuracyWasChecked(t *testing.T) {
 	swap := func(l events.Launch) string { return "w" + l.Env["fast"] }
 	want(t, "[1b 2a] c:unchecked_weights", run(t, "a", 100), serve(run(t, "b", 100, tuned, checked), swap), serve(run(t, "c", 100, tuned), swap))
 }
 
-func TestDoubtfulSessionsStandApart(t *testing.T) {
+func TestSessionsWithoutATrustworthyFigureAreNotRanked(t *testing.T) {
 	withdrawn, simulated, running := run(t, "a", 100), run(t, "b", 100), run(t, "c", 100)
 	mixed, unvalidated := run(t, "d", 100, tuned, objective("e2e_norm_intvty_p90")), run(t, "e", 100, tuned)
 	withdrawn.Withdrawn.Data, simulated.Simulated, running.Ended.Data = &events.SessionWithdrawn{}, true, nil
@@ -103,7 +103,7 @@ func TestDoubtfulSessionsStandApart(t *testing.T) {
 	want(t, "a:withdrawn b:simulated c:running d:mixed_axis e:unvalidated", withdrawn, simulated, running, mixed, unvalidated)
 }
 
-func TestAProbeOnAnotherAxisSetsNoSessionApart(t *testing.T) {
+func TestAProbeGradedOnAnotherMetricDoesNotExcludeItsSession(t *testing.T) {
 	s := run(t, "a", 100, func(p *events.Plan) {
 		p.Search = &events.Search{Levers: []events.Lever{{Name: "fast", Settings: []events.Setting{{Label: "1", Env: map[string]string{"fast": "1"}}}}}}
 	})

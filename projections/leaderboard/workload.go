@@ -11,8 +11,9 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// traffic describes a session's workload, and names everything in it that could move a figure.
-func traffic(s *sharedstate.State) (words, id string) {
+// workloadOf describes a session's workload in a few words, and returns an id that covers every setting that could
+// change the result.
+func workloadOf(s *sharedstate.State) (words, id string) {
 	plan := s.Plan()
 	shape := struct {
 		events.Workload
@@ -30,7 +31,8 @@ func traffic(s *sharedstate.State) (words, id string) {
 	if len(w.Goodput) == 0 || plan.Grading.Objective != "goodput" {
 		w.Goodput = nil
 	}
-	// More of a trace is other traffic. More draws from one distribution are not, once they fill every stream.
+	// A longer replay of a trace sends different requests, so its length counts. Synthetic requests and prompts are
+	// drawn from one distribution, so their number does not matter once it reaches the concurrency.
 	if (w.Kind == events.KindSynthetic || w.Kind == events.KindPrompts) && (w.Requests == nil || *w.Requests >= w.Concurrency) {
 		w.Requests, w.Duration = nil, nil
 	}

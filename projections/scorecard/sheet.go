@@ -1,10 +1,11 @@
 // Package scorecard folds a session's events into the answers that each
 // configuration gave, and counts them.
 //
-// Silence is never counted as a wrong answer: every question has one of six
-// statuses, and a sitting with a missing answer has no score. The fold shows
-// grades as soon as the scorer writes them, so it is for people to read.
-// Verdicts rest only on the grades that the gate has admitted.
+// A question that got no usable reply is never counted as answered wrongly. Each question has one of six statuses, and
+// there is no score while any answer is missing. The fold shows grades as soon as the scorer writes them, so it is for
+// people to read. Verdicts rest only on the grades that the gate has admitted.
+//
+// A sitting is one pass of one server configuration through all of the task's questions.
 package scorecard
 
 import "gainsay/events"
@@ -21,7 +22,7 @@ func NewSheet(questions int) Sheet {
 	return s
 }
 
-// Card counts the sheet. A status that this version does not know counts as missing.
+// Card counts the questions of each status. A status that this version does not know counts as missing.
 func (s Sheet) Card() events.Scorecard {
 	c := events.Scorecard{Items: len(s)}
 	for _, status := range s {

@@ -43,8 +43,8 @@ func (s *Sitting) Sheet() Sheet {
 	return sheet
 }
 
-// Ungraded returns the recorded answers that have no grade, as a run that was
-// killed leaves them. Setting their Grade brings them onto the sheet.
+// Ungraded returns the recorded answers that have no grade yet, as happens when a run is killed. Once their Grade is
+// set, [Sitting.Sheet] counts them.
 func (s *Sitting) Ungraded() []*Answer {
 	var answers []*Answer
 	for _, a := range s.Answers {
@@ -55,9 +55,8 @@ func (s *Sitting) Ungraded() []*Answer {
 	return answers
 }
 
-// Marks returns, for each of the task's measures, the share of all questions
-// that earned it. Like the score, it is nil while an answer is missing or when
-// all errored.
+// Marks returns, for each of the task's measures, the share of all questions that passed it. Like the score, it is nil
+// while an answer is missing or when all errored.
 func (s *Sitting) Marks() map[string]float64 {
 	if s.Sheet().Card().Score == nil {
 		return nil

@@ -33,7 +33,7 @@ func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "report", Session: cfg.Session, Logger: cfg.Logger,
 		WakeOn: []events.Payload{(*events.SessionEnded)(nil)},
-		Forget: func(string) {}, // nothing is held between wakes
+		Forget: func(string) {}, // the service keeps no state for a session
 		Reconcile: func(ctx context.Context, session string) error {
 			due, err := reportDue(ctx, log, session)
 			if err != nil || !due {
@@ -66,8 +66,8 @@ func Covers(document, decision *events.Event) bool {
 	return document != nil && len(document.Causes) > 0 && document.Causes[0] == decision.Ref()
 }
 
-// Write returns a session's report as one HTML file, and records it unless it is the
-// same as the last, the session came in a bundle, or the caller's credentials are another role's.
+// Write returns a session's report as one HTML file. It also records the report in the log, unless it is the same as
+// the last one, the session came in a bundle, or the caller's credentials are not the report service's.
 func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
 	for {
 		view, err := dossier.Read(ctx, log, session)

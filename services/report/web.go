@@ -13,7 +13,7 @@ import (
 type WebConfig struct {
 	// Listen is the address that the handler is served on.
 	Listen netip.AddrPort
-	// Token must come with every request, as a bearer token or once as ?token=. It may be empty only on loopback.
+	// Token must come with every request, as a bearer token, or once as ?token=. It may be empty only on loopback.
 	Token string
 	// Hosts are the names that the view answers to, besides localhost and its addresses.
 	Hosts  []string

@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-// Verification prints the answer, then what was checked and what was not.
+// Verification prints whether the session verified, then what was checked and what was not.
 func Verification(w io.Writer, r *verify.Report) error {
 	p := newPage(w)
 	answer := green.Render("Verified")
@@ -41,7 +41,8 @@ func Verification(w io.Writer, r *verify.Report) error {
 	return p.flush(w)
 }
 
-// Replay prints where a replay stands, and then the session, or what other rules change.
+// Replay prints which event the replay stopped at. Then it prints the session as it stood, or, if other settings were
+// given, the verdicts that they would change.
 func Replay(w io.Writer, r *replay.Result) error {
 	p, at := newPage(w), r.Replay.At
 	p.line("%s\n", faint.Render(fmt.Sprintf("At event %d of %d, %s, %s", at.Number, r.Replay.Events, Word(at.Type), at.Time.Local().Format("2006-01-02 15:04:05.000"))))

@@ -27,6 +27,7 @@ func ruling(o events.Outcome, reason events.Reason) string {
 	return outcome(o) + " " + Word(string(reason))
 }
 
+// known writes an optional value of any type on one line.
 func known[T any](v *T) string {
 	if v == nil {
 		return wording.Unmeasured

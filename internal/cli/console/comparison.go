@@ -20,7 +20,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 			continue
 		}
 		side := "AB"[i : i+1]
-		p.line("%s  %s", bold.Render(side+": "+Word(run.Name)), faint.Render(origin(run)))
+		p.line("%s  %s", bold.Render(side+": "+Word(run.Name)), faint.Render(describeRun(run)))
 		rows = append(rows, cardRow(side, run.Scorecard, run.Itemised))
 	}
 	p.line("")
@@ -39,7 +39,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 	p.line("")
 	empties := fmt.Sprintf("%d in A, %d in B, %d in both", c.EmptyA, c.EmptyB, c.EmptyBoth)
 	if c.EmptyBoth > 0 {
-		empties += ": " + some(c.EmptyBothItems)
+		empties += ": " + firstItems(c.EmptyBothItems)
 	}
 	p.prose("Empty: ", empties)
 	flips := map[string][]string{}
@@ -49,7 +49,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(flips)) {
 		p.line("\n%s", bold.Render(fmt.Sprintf("Flipped, %s (%d)", Word(kind), len(flips[kind]))))
-		p.prose("  ", some(flips[kind]))
+		p.prose("  ", firstItems(flips[kind]))
 	}
 	p.noteList(c.Notes)
 	return p.flush(w)
@@ -57,7 +57,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 
 var warningOf = map[string]string{"imported": "imported, no evidence", "simulated": "SIMULATED"}
 
-func origin(run *evaluation.RunSummary) string {
+func describeRun(run *evaluation.RunSummary) string {
 	parts := []string{run.Model + " on " + run.Runtime}
 	if run.Session != nil {
 		parts = append(parts, *run.Session)
@@ -82,7 +82,7 @@ func pairedRow(name string, t evaluation.Table) []string {
 	return append(row, wording.PValue(*t.McNemarP), "B is better")
 }
 
-func some(items []string) string {
+func firstItems(items []string) string {
 	const most = 40
 	text := Word(strings.Join(items[:min(len(items), most)], ", "))
 	if len(items) > most {

@@ -1,7 +1,8 @@
-// Package console prints sessions and their progress for people.
+// Package console writes what commands print for people: sessions and their progress, audits, comparisons, and the
+// matrix of models by runtimes, which also comes as Markdown and HTML.
 //
-// Colour goes only to a terminal, and NO_COLOR turns it off. Text that came from
-// a plan or a server passes through [wording.Printable], so it cannot drive the terminal.
+// Colour goes only to a terminal, and NO_COLOR turns it off. Text that came from a plan or a server passes through
+// [wording.Printable], so it cannot send control sequences to the terminal.
 package console
 
 import (
@@ -16,7 +17,7 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-// pageWidth is where prose wraps when the terminal does not say, or is wider.
+// pageWidth is the column at which prose wraps, unless the terminal is narrower.
 const pageWidth = 100
 
 var (
@@ -99,7 +100,7 @@ func (p *page) flush(w io.Writer) error {
 	return err
 }
 
-// columns lays rows out with two spaces between cells. A letter of align per column says l or r.
+// columns lays rows out with two spaces between cells. align has an l or an r for each column.
 func columns(align string, rows [][]string) []string {
 	widths := make([]int, len(align))
 	for _, row := range rows {
@@ -131,8 +132,8 @@ func (p *page) table(indent, align string, header []string, rows [][]string) {
 	}
 }
 
-// Text escapes what could drive a terminal.
+// Text escapes the control characters in s, other than newlines.
 func Text(s string) string { return wording.Printable(s) }
 
-// Word is [wording.Printable] for what must stay on one line.
+// Word is [wording.Printable] for text that must stay on one line.
 func Word(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }

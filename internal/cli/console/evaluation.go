@@ -53,7 +53,8 @@ func cardHeader(first string) []string {
 	return []string{first, "items", "correct", "wrong", "empty", "truncated", "errored", "missing", "score", "score_answered"}
 }
 
-// cardRow has a question mark for the kinds of failure that a source does not tell apart.
+// cardRow is a scorecard as a table row. It has question marks where the source does not count the kinds of failure
+// separately.
 func cardRow(name string, card events.Scorecard, itemised bool) []string {
 	failures := []string{"?", "?", "?"}
 	if itemised {

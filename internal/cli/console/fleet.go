@@ -32,7 +32,7 @@ func Fleet(w io.Writer, s *fleet.Status, now time.Time) error {
 		p.line("")
 		p.table("", "lllllllr", []string{"host", "slot", "session", "name", "owner", "attempt", "trial", "for"}, trials)
 	}
-	if lines := troubles(s, now); len(lines) > 0 {
+	if lines := fleetProblems(s, now); len(lines) > 0 {
 		p.line("\n%s", strings.Join(words(lines...), "\n"))
 	}
 	return p.flush(w)
@@ -64,7 +64,7 @@ func sameAttempt(t, other *fleet.Trial) bool {
 	return other != nil && other.Session == t.Session && other.Attempt == t.Attempt
 }
 
-// between is never negative, though the hosts' clocks may differ.
+// between writes the time from one moment to another. It is never negative, even when the hosts' clocks disagree.
 func between(from, to time.Time) string { return wording.Duration(max(to.Sub(from), 0)) }
 
 func hostState(l fleet.Launcher) string {
@@ -100,7 +100,7 @@ func hostRows(l fleet.Launcher) (rows [][]string) {
 	return rows
 }
 
-func troubles(s *fleet.Status, now time.Time) (lines []string) {
+func fleetProblems(s *fleet.Status, now time.Time) (lines []string) {
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	aside := func(what string, a *fleet.Aside) {
 		if a == nil {
@@ -129,7 +129,7 @@ func troubles(s *fleet.Status, now time.Time) (lines []string) {
 	return lines
 }
 
-// words makes what launchers have posted safe to show.
+// words escapes text that launchers have sent, in place.
 func words(texts ...string) []string {
 	for i, text := range texts {
 		texts[i] = Word(text)

@@ -13,7 +13,7 @@ import (
 	"gainsay/projections/leaderboard"
 )
 
-// Leaderboard prints each ranking, and then the sessions that stand apart.
+// Leaderboard prints each ranking, and then the sessions that cannot be ranked.
 func Leaderboard(w io.Writer, all leaderboard.Leaderboard) error {
 	p := newPage(w)
 	for _, board := range all.Boards {

@@ -9,7 +9,7 @@ import (
 	"gainsay/events"
 )
 
-// LoadProgress keeps one line about a running load up to date. It is silent off a terminal.
+// LoadProgress keeps one line about a running load up to date. It prints nothing unless it writes to a terminal.
 type LoadProgress struct {
 	w            io.Writer
 	of           string

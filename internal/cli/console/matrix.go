@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// Matrix has a table for each task and data.
+// Matrix lays evaluations out as models by runtimes, with a separate table for each task and set of items.
 type Matrix struct {
 	Tables []*MatrixTable `json:"tables"`
 }
@@ -48,7 +48,7 @@ type MatrixCell struct {
 	Errored   *int `json:"errored"`
 	Missing   *int `json:"missing"`
 	summary.FigureSource
-	// Withdrawn is the reason.
+	// Withdrawn is the reason why the run was withdrawn; null if it was not.
 	Withdrawn *string `json:"withdrawn"`
 }
 
@@ -58,9 +58,9 @@ func NewMatrix(runs []*evaluation.Run) (*Matrix, error) {
 	for _, r := range runs {
 		at := slices.IndexFunc(m.Tables, func(t *MatrixTable) bool { return t.fits(r) })
 		if at < 0 {
-			at, m.Tables = len(m.Tables), append(m.Tables, newTable(r))
+			at, m.Tables = len(m.Tables), append(m.Tables, newMatrixTable(r))
 		}
-		m.Tables[at].place(r)
+		m.Tables[at].add(r)
 	}
 	for _, t := range m.Tables {
 		if err := Distinct(t.runs); err != nil {
@@ -71,24 +71,24 @@ func NewMatrix(runs []*evaluation.Run) (*Matrix, error) {
 	return m, nil
 }
 
-// Distinct refuses a list that holds one run twice. Withdrawing either copy settles it.
+// Distinct refuses a list that holds the same run twice, unless one of the copies has been withdrawn.
 func Distinct(runs []*evaluation.Run) error {
 	for i, a := range runs {
 		for _, b := range runs[:i] {
 			if how := evaluation.SameEvidence(a, b); how != "" && a.Withdrawn == nil && b.Withdrawn == nil {
 				return badinput.Errorf("leave one out, or blank it with 'gainsay withdraw'",
-					"one run cannot fill two cells: %s and %s are the same evidence, since %s", placeOf(b), placeOf(a), how)
+					"one run cannot fill two cells: %s and %s are the same evidence, since %s", cellName(b), cellName(a), how)
 			}
 		}
 	}
 	return nil
 }
 
-func placeOf(r *evaluation.Run) string {
+func cellName(r *evaluation.Run) string {
 	return fmt.Sprintf("%q on %q (%s)", r.Model, r.Runtime, *cmp.Or(r.Session, &r.Name))
 }
 
-func newTable(r *evaluation.Run) *MatrixTable {
+func newMatrixTable(r *evaluation.Run) *MatrixTable {
 	t := &MatrixTable{Task: r.Task, Items: r.Items, Notes: []string{}}
 	if r.Scoring != "" {
 		t.Scoring = &r.Scoring
@@ -105,13 +105,13 @@ func (t *MatrixTable) fits(r *evaluation.Run) bool {
 	})
 }
 
-func (t *MatrixTable) place(r *evaluation.Run) {
+func (t *MatrixTable) add(r *evaluation.Run) {
 	at := slices.IndexFunc(t.runs, func(other *evaluation.Run) bool { return other.Model == r.Model && other.Runtime == r.Runtime })
 	if at < 0 {
 		t.runs = append(t.runs, r)
 		return
 	}
-	t.Notes = append(t.Notes, fmt.Sprintf("A later run replaces %s.", placeOf(t.runs[at])))
+	t.Notes = append(t.Notes, fmt.Sprintf("A later run replaces %s.", cellName(t.runs[at])))
 	t.runs[at] = r
 }
 

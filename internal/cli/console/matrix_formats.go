@@ -27,7 +27,7 @@ func (t *MatrixTable) Title() string {
 	return title
 }
 
-// Figure is the cell's score, or what stands in for one.
+// Figure is the cell's score, or a word or dash when it has none.
 func (c *MatrixCell) Figure() string {
 	switch {
 	case c == nil || c.Withdrawn != nil:
@@ -40,7 +40,7 @@ func (c *MatrixCell) Figure() string {
 	return wording.Share(c.Score)
 }
 
-// Remark is what must be read with the figure.
+// Remark gives the counts and warnings that belong beside the score.
 func (c *MatrixCell) Remark() string {
 	switch {
 	case c == nil:

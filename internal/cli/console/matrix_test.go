@@ -50,11 +50,11 @@ A later run replaces "a" on "x" (run).
 
 `
 	if !strings.HasPrefix(got, want) {
-		t.Errorf("got:\n%s", got)
+		t.Errorf("got:\n%s\nwant it to start with:\n%s", got, want)
 	}
 }
 
-func TestUsersTextStaysTextAndAWithdrawnScoreIsGone(t *testing.T) {
+func TestEveryMatrixFormatEscapesUsersTextAndHidesAWithdrawnScore(t *testing.T) {
 	const text = "<b>a|b</b>\n\x1b[31m"
 	withdrawn := run(text, text, "1", 0.875)
 	withdrawn.Withdrawn = new(text)
@@ -63,8 +63,11 @@ func TestUsersTextStaysTextAndAWithdrawnScoreIsGone(t *testing.T) {
 		banned string
 	}{"text": {(*Matrix).Text, "\x1b"}, "markdown": {(*Matrix).Markdown, "a|b"}, "html": {(*Matrix).HTML, "<b>a"}} {
 		got := rendered(t, c.render, withdrawn, run("m", "r", "1", 0.5))
-		if strings.Contains(got, c.banned) || strings.Contains(got, "87.5") || !strings.Contains(got, "withdrawn: ") || !strings.Contains(got, "2 empty, 1 truncated") {
-			t.Errorf("%s:\n%s", name, got)
+		for _, unwanted := range []string{c.banned, "87.5"} {
+			if strings.Contains(got, unwanted) {
+				t.Errorf("%s: want no %q in:\n%s", name, unwanted, got)
+			}
 		}
+		wantText(t, got, "withdrawn: ", "2 empty, 1 truncated")
 	}
 }

@@ -17,11 +17,11 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// quietFor is how long plain output may say nothing before it repeats the status.
+// quietFor is the longest that output to a file or pipe stays silent before it repeats the status.
 const quietFor = 30 * time.Second
 
-// Progress follows a running session. Decisions scroll by as lines. Under them a
-// terminal gets one live status line, and anything else a plain line for each attempt.
+// Progress follows a running session, and prints a line for each decision. On a terminal it keeps one live status line
+// below those. Elsewhere it prints a plain line for each attempt.
 type Progress struct {
 	mu    sync.Mutex
 	w     io.Writer
@@ -109,7 +109,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 		}
 		return
 	}
-	line := fmt.Sprintf("[%s] %s", wording.Duration(time.Since(p.began)), subject(s, a))
+	line := fmt.Sprintf("[%s] %s", wording.Duration(time.Since(p.began)), attemptTitle(s, a))
 	width := terminalWidth(p.w)
 	if width > 0 || a == p.attempt {
 		line += ": " + activity(a)
@@ -164,7 +164,7 @@ func (p *Progress) say(line string) {
 	p.lastSaid = time.Now()
 }
 
-// roughly keeps an estimate from claiming more than it knows.
+// roughly rounds an estimate, so that it does not look more precise than it is.
 func roughly(d time.Duration) time.Duration {
 	switch {
 	case d > 10*time.Minute:
@@ -175,7 +175,7 @@ func roughly(d time.Duration) time.Duration {
 	return max(d, time.Second)
 }
 
-func subject(s *sharedstate.State, a *sharedstate.Attempt) string {
+func attemptTitle(s *sharedstate.State, a *sharedstate.Attempt) string {
 	request := a.Request.Data
 	nth := func(attempts []*sharedstate.Attempt) int {
 		n := 1

@@ -40,7 +40,7 @@ func RerunCommands(w io.Writer, plan *events.Plan) error {
 	return p.flush(w)
 }
 
-// Rerun prints a claim beside its rerun.
+// Rerun prints a session's original result beside the result of measuring it again.
 func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	p, c := newPage(w), r.Rerun
 	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))

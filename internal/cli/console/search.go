@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// search sums the probes up, since there are dozens and none of them proves anything.
+// search prints one line for all the probes, since there are dozens and none of them proves anything.
 func (p *page) search(s *summary.Session) {
 	if s.Search == nil {
 		return
@@ -34,7 +34,7 @@ func (p *page) search(s *summary.Session) {
 	p.prose("Search    ", wording.Printable(s.Search.Describe(remark)))
 }
 
-// probeLine leaves the outcome out, since a probe is a reading and was never up for a KEEP.
+// probeLine leaves the outcome out, since a probe only guides the search and could never be kept.
 func probeLine(v *events.VerdictReached, change string) string {
 	var findings []string
 	if v.GainPct != nil {

@@ -7,7 +7,7 @@ import (
 	"gainsay/internal/cli/selftest"
 )
 
-// Selftest prints each check of the graders, and then whether all held.
+// Selftest prints each check of the graders, and then whether all passed.
 func Selftest(w io.Writer, result *selftest.Result) error {
 	var rows [][]string
 	failed := 0

@@ -18,7 +18,7 @@ import (
 	"gainsay/projections/lineage"
 )
 
-// shownFlips is how many flipped answers a trial lists, short of the full tree.
+// shownFlips is how many flipped answers a trial lists without --full.
 const shownFlips = 5
 
 // branch is a line of a tree, with those below it.
@@ -27,7 +27,7 @@ type branch struct {
 	below []*branch
 }
 
-// add makes a branch below b. Its text is made safe here, so callers pass it as it was recorded.
+// add makes a branch below b. It escapes the text, so callers pass it as it was recorded.
 func (b *branch) add(event, format string, args ...any) *branch {
 	child := &branch{text: Word(fmt.Sprintf(format, args...))}
 	if event != "" {
@@ -64,8 +64,8 @@ func source(s *lineage.Source) string {
 	return text
 }
 
-// tracing is how a trace is drawn.
-type tracing struct {
+// traceOptions says which metric a trace shows, and whether it lists every request and answer.
+type traceOptions struct {
 	metric string
 	full   bool
 }
@@ -90,7 +90,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		root.add(t.Source.Event.ID, "%s", source(t.Source))
 	}
 	ruleBranch(root, t)
-	draw := tracing{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
+	draw := traceOptions{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
 	if comparison.GradedOn != nil {
 		speed := root.add("", "speed: %s %s, interval %s", wording.Gain(comparison.GainPct), *comparison.GradedOn, wording.Interval(comparison.GainIntervalPct))
 		for i, ratio := range ratios {
@@ -134,7 +134,7 @@ func ruleBranch(root *branch, t *lineage.Trace) {
 	}
 }
 
-func (d tracing) attempt(root *branch, a *lineage.AttemptNode) {
+func (d traceOptions) attempt(root *branch, a *lineage.AttemptNode) {
 	remark := ""
 	if !a.Measured && slices.ContainsFunc(a.Trials, func(t *lineage.TrialNode) bool { return len(t.Loads) > 0 }) {
 		remark = ", cut short, so its measurements do not count"
@@ -174,7 +174,7 @@ func labelled(label string, text *string) string {
 	return label + *text
 }
 
-func (d tracing) load(trial *branch, l *lineage.Load) {
+func (d traceOptions) load(trial *branch, l *lineage.Load) {
 	records, id, value := 0, "", "unfinished"
 	for _, batch := range l.Batches {
 		records += len(batch.Requests)
@@ -207,7 +207,7 @@ func (d tracing) load(trial *branch, l *lineage.Load) {
 	}
 }
 
-func (d tracing) answers(trial *branch, all []*lineage.Answer) {
+func (d traceOptions) answers(trial *branch, all []*lineage.Answer) {
 	if len(all) == 0 {
 		return
 	}

@@ -30,7 +30,7 @@ func describe(d document, docs *comments) *jsonschema.Schema {
 	schema := r.ReflectFromType(t)
 	schema.Description = docs.lookup(t, "")
 	if !d.input {
-		n := nuller{definitions: schema.Definitions, seen: map[string]bool{}}
+		n := nullMarker{definitions: schema.Definitions, seen: map[string]bool{}}
 		n.inside(t, schema)
 	}
 	return schema
@@ -44,13 +44,13 @@ func definitionName(t reflect.Type) string {
 	return path.Base(t.PkgPath()) + "." + t.Name()
 }
 
-// nuller walks a type beside its schema, and allows null wherever encoding/json can write it.
-type nuller struct {
+// nullMarker walks a type beside its schema, and allows null wherever encoding/json can write it.
+type nullMarker struct {
 	definitions jsonschema.Definitions
 	seen        map[string]bool
 }
 
-func (n nuller) value(t reflect.Type, s *jsonschema.Schema) {
+func (n nullMarker) value(t reflect.Type, s *jsonschema.Schema) {
 	if s == nil || t == reflect.TypeFor[json.RawMessage]() {
 		return
 	}
@@ -67,7 +67,7 @@ func (n nuller) value(t reflect.Type, s *jsonschema.Schema) {
 	}
 }
 
-func (n nuller) inside(t reflect.Type, s *jsonschema.Schema) {
+func (n nullMarker) inside(t reflect.Type, s *jsonschema.Schema) {
 	if name, ok := strings.CutPrefix(s.Ref, definitions); ok {
 		if n.seen[name] {
 			return

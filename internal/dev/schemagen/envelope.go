@@ -21,7 +21,7 @@ type Envelope struct {
 	// Writer is the role that appends to the chain.
 	Writer string `json:"writer" jsonschema:"pattern=^[A-Za-z0-9_-]+$"`
 	Chain  string `json:"chain" jsonschema:"pattern=^[A-Za-z0-9_-]+$"`
-	// Index is the event's place in its chain, from 0.
+	// Index is the event's position in its chain, from 0.
 	Index int `json:"chainindex" jsonschema:"minimum=0"`
 	// Prev is the SHA-256 of the stored bytes of the event before, or empty at index 0.
 	Prev string `json:"prevhash" jsonschema:"pattern=^([0-9a-f]{64})?$"`

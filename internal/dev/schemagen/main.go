@@ -22,7 +22,7 @@ func main() {
 	}
 }
 
-// write makes the JSON files in dir those that the source under root calls for.
+// write generates the schemas from the source under root into dir, and removes any that are no longer needed.
 func write(root, dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "schemas.go")); err != nil {
 		return errors.Wrap(err, "run it with go generate ./schemas")

@@ -24,7 +24,7 @@ func Event(raw []byte) error {
 	return Document(envelope.Type, raw)
 }
 
-// Document checks JSON against the schema with this file name, less its .json.
+// Document checks JSON against the schema in the file name.json.
 func Document(name string, raw []byte) error {
 	schema, err := compile(name)
 	if err != nil {

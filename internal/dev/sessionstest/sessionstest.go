@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// appendEvents is the most that one append may hold.
+	// appendEvents is the most events that one append may hold, and gradesEach how many grades go in one event.
 	appendEvents = 1000
 	gradesEach   = 16
 )
@@ -29,7 +29,7 @@ type Session struct {
 	Plan events.Plan
 	// World gives each launch's Measure and Answer, and a Failure at boot.
 	World decidetest.World
-	// Requests, if set, gives the batches of records of each load.
+	// Requests, if set, are the batches of request records that every load writes.
 	Requests [][]events.Request
 	// Ready, if set, says what a launch serves.
 	Ready func(events.Launch) events.TrialReady
@@ -38,8 +38,8 @@ type Session struct {
 	Hardware string
 }
 
-// Speeds returns a world with 0.1 % of noise and only right answers, in which each variant
-// of a [decidetest.Plan] multiplies every speed by its factor. A factor of 0 crashes.
+// Speeds returns a world with 0.1 % of noise and only right answers. Each variant of a [decidetest.Plan] multiplies
+// every speed by its factor, and a factor of 0 makes the server crash.
 func Speeds(tokensPerS float64, factors map[string]float64) decidetest.World {
 	random := rand.New(rand.NewPCG(1, 1))
 	return func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
@@ -62,6 +62,16 @@ func Speeds(tokensPerS float64, factors map[string]float64) decidetest.World {
 			Answer: func(int) events.Status { return events.Correct },
 		}
 	}
+}
+
+// Play runs a session to its end in memory, with no store, and returns its view.
+func Play(t testing.TB, plan events.Plan, world decidetest.World) *summary.View {
+	t.Helper()
+	view := &summary.View{}
+	s := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
+	s.Start(plan)
+	testenv.Check(t, s.Finish(world))
+	return view
 }
 
 type writer struct {

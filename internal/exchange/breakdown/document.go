@@ -1,7 +1,8 @@
 // Package breakdown writes and reads Hyperloom's session_breakdown.json, and reads its state.json.
 //
-// It writes version 6.0. It reads that, 6.1, and the flat layout of versions before 6.
-// Either way, what was not measured or recorded is null: an axis or a band is never assumed.
+// It writes version 6.0. It reads 6.0, 6.1, and the flat layout of versions before 6. In both directions, what was not
+// measured or recorded is null: an objective or a noise band is never assumed. "Upstream" in these comments means
+// Hyperloom.
 package breakdown
 
 import (
@@ -16,7 +17,7 @@ const (
 	agentx        = "agentx"
 )
 
-// document is version 6. The layout is upstream's, and what it has no place for is under "gainsay".
+// document is version 6. The layout is upstream's, and what it has no key for goes under "gainsay".
 type document struct {
 	SchemaVersion   string     `json:"schema_version"`
 	ExportedAt      string     `json:"exported_at_utc"`
@@ -34,7 +35,7 @@ type extension struct {
 	Name      string               `json:"name"`
 	Status    events.SessionStatus `json:"status"`
 	Simulated bool                 `json:"simulated"`
-	// Workload is equal for equal traffic, of which task_config tells only the lengths and concurrency.
+	// Workload is a hash of the whole workload, of which task_config gives only the lengths and concurrency.
 	Workload        *string           `json:"workload"`
 	BaselineMetrics *events.Metrics   `json:"baseline_metrics"`
 	Validation      events.Comparison `json:"validation"`
@@ -99,7 +100,8 @@ type grading struct {
 		Enabled  *bool    `json:"enabled"`
 		NoisePct *float64 `json:"noise_pct"`
 	} `json:"tput_guard"`
-	// IntvtyVeto marks the short-lived form whose interactivity is the fast tail.
+	// IntvtyVeto appears only in a short-lived version, which measured interactivity at the fastest requests and not
+	// the slowest.
 	IntvtyVeto json.RawMessage `json:"intvty_veto,omitempty"`
 }
 
@@ -112,7 +114,7 @@ type outcome struct {
 	Validation   validation `json:"validation"`
 }
 
-// perf holds the four axes of an agentic replay.
+// perf holds the four metrics that upstream reports for a replay of agent traffic.
 type perf struct {
 	Interactivity   *float64 `json:"e2e_norm_intvty_p90"`
 	TotalThroughput *float64 `json:"total_throughput"`
@@ -121,7 +123,8 @@ type perf struct {
 }
 
 type measurement struct {
-	// Throughput is the whole server's output, whatever its key says. Version 6.1 calls it OutputThroughput.
+	// Throughput is the whole server's output throughput, although its key says per GPU. Version 6.1 calls it
+	// OutputThroughput.
 	Throughput       *float64 `json:"throughput_tok_s_per_gpu"`
 	OutputThroughput *float64 `json:"output_throughput,omitempty"`
 	TTFTMeanMS       *float64 `json:"ttft_mean_ms"`
@@ -135,7 +138,7 @@ type baseline struct {
 	Accuracy *float64 `json:"accuracy"`
 }
 
-// change is what a launch has beyond another.
+// change is the arguments and variables that one launch adds to another.
 type change struct {
 	ExtraServerArgs string `json:"extra_server_args"`
 	ExtraEnvs       envs   `json:"extra_envs"`
@@ -155,7 +158,7 @@ type final struct {
 	} `json:"invocation"`
 }
 
-// totals reconciles the gains of the adoptions with the gain of the whole stack.
+// totals compares the gains of the adoptions, which is upstream's word for KEEPs, with the gain of the whole stack.
 type totals struct {
 	AttributedPct   *float64 `json:"attributed_gain_pct"`
 	UnattributedPct *float64 `json:"unattributed_gain_pct"`
@@ -209,7 +212,7 @@ type finalRecipe struct {
 	change
 }
 
-// envs holds variables. Upstream lets a value be a number or a switch.
+// envs holds environment variables. Upstream lets a value be a number or a boolean.
 type envs map[string]string
 
 func (e *envs) UnmarshalJSON(text []byte) error {
@@ -218,7 +221,7 @@ func (e *envs) UnmarshalJSON(text []byte) error {
 	*e = envs{}
 	for name, raw := range values {
 		value := string(raw)
-		_ = json.Unmarshal(raw, &value) // what is no string keeps its spelling
+		_ = json.Unmarshal(raw, &value) // a value that is not a string keeps its JSON text
 		(*e)[name] = value
 	}
 	return err

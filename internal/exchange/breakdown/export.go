@@ -27,7 +27,8 @@ type exporter struct {
 	state *sharedstate.State
 	plan  *events.Plan
 	doc   *summary.Session
-	// stack and best are the session's, but in regression mode, which adopts nothing.
+	// stack and best are what the session kept. A regression test adopts nothing, so there they are empty and the
+	// baseline.
 	stack []string
 	best  events.Launch
 	// minGainPct is nil when the rules behind the verdicts are unknown.

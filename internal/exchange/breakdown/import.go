@@ -47,12 +47,13 @@ func version(s *exchange.Source) string {
 		Version string `json:"schema_version"`
 	}
 	if s.HasKeys("schema_version") {
-		_ = s.Decode(&head) // state.json's is a number
+		_ = s.Decode(&head) // in state.json it is a number, which leaves this empty
 	}
 	return head.Version
 }
 
-// Read reads what [Claims] claims. In a folder the breakdown counts, and state.json only tells the kind of benchmark.
+// Read imports a source that [Claims] accepts. If a folder has both files, state.json is used only to learn the kind
+// of benchmark.
 func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.Import, error) {
 	breakdown, state := find(s)
 	im := importer{&exchange.Import{}}
@@ -167,7 +168,8 @@ func (im importer) readEnd(status, reason string) {
 	}
 }
 
-// addVerdict puts the source's reason into the detail, since none of Gainsay's rules was applied.
+// addVerdict records one of the source's verdicts. The source's reason goes into the detail, since Gainsay's reason
+// codes describe only its own rules.
 func (im importer) addVerdict(name, outcome, reason string, c change, gainPct *float64) *events.VerdictReached {
 	v := events.VerdictReached{Variant: name, Outcome: events.Outcome(strings.ToUpper(outcome)), Reason: events.Reported, Notes: []string{}}
 	switch v.Outcome {
@@ -197,7 +199,7 @@ func (im importer) kept(name string, c change, gainPct *float64) *events.Verdict
 
 func (im importer) finish() {
 	if ptr.Value(im.Grading.BenchmarkMode) == agentx {
-		im.Workload.InputTokens, im.Workload.OutputTokens = nil, nil // placeholders
+		im.Workload.InputTokens, im.Workload.OutputTokens = nil, nil // upstream writes placeholders here for a replayed trace
 	}
 	if im.Grading.Objective == nil {
 		im.Notef("The source does not say what it was graded on, so its gains cannot be compared with any other.")

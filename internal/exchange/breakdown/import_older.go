@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/exchange"
 )
 
-// tested is a variant in a search's ledger, or a step of a stack.
+// tested is a variant that a search tried, or a step of a stack.
 type tested struct {
 	change
 	Name     string   `json:"name"`
@@ -30,7 +30,7 @@ type search struct {
 	Rejected []tested `json:"rejected"`
 }
 
-// flat is a breakdown before version 6, which declares no axis.
+// flat is a breakdown before version 6, which does not record its objective.
 type flat struct {
 	Session struct {
 		sessionInfo
@@ -71,7 +71,7 @@ func (im importer) readFlat(s *exchange.Source) (string, error) {
 	im.readBest(f.Final.Invocation.FrameworkArgs, nil, f.Final.change)
 	f.Final.OldGainPct = unlessZero(f.Final.OldGainPct)
 	im.readValidation(&outcome{Final: f.Final})
-	// One of the two keys repeats the other.
+	// The two keys hold the same list, so only the first that has entries is read.
 	for _, all := range []searches{f.ExploreSearch, f.ParamSearch} {
 		if len(im.Verdicts) == 0 {
 			im.readSearch(all.Explore)

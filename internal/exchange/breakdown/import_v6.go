@@ -30,7 +30,8 @@ func (im importer) readDocument(s *exchange.Source) (string, error) {
 	for _, warning := range m.Warnings[:min(len(m.Warnings), maxVerdicts)] {
 		im.Notef("%s", prose(warning))
 	}
-	// The stack's adoptions add to the attempts, wherever it stands in the timeline.
+	// Adoptions add to the verdicts that the attempts gave, so they are read after those, whatever the timeline's
+	// order.
 	for _, kind := range []string{"framework_agent", "stack", "conc_sweep"} {
 		for i, e := range d.Timeline {
 			if e.Type != kind || e.Ext == nil {
@@ -95,7 +96,7 @@ func (im importer) readEvent(e event) error {
 	}
 	for _, a := range ext.Attempts {
 		if ptr.Value(a.Gainsay).Origin == events.FromProbe {
-			continue // it would come back as a variant that could have been kept
+			continue // an import has no probes, so it would look like a variant that could have been kept
 		}
 		v := im.addVerdict(cmp.Or(a.Variant, a.ID), a.Outcome, a.Reason, a.ConfigDelta.change, a.Measurement.GainPct)
 		if own := a.Gainsay; own != nil {

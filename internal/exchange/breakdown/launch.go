@@ -10,8 +10,8 @@ import (
 
 func words(l events.Launch) []string { return slices.Concat(l.Argv, l.EnvArgs) }
 
-// line joins words as upstream's launch scripts split them, at white space and with
-// no regard to quotes. Only words that cannot travel so are quoted.
+// line joins arguments for upstream's launch scripts, which split at white space and ignore quotes. It falls back to
+// shell quoting when some argument would not survive that.
 func line(words []string) string {
 	if joined, err := argv.JoinForVariable(words); err == nil {
 		return joined
@@ -33,7 +33,8 @@ func changed(from, to map[string]string) envs {
 	return out
 }
 
-// difference says how to get one launch from another, and warns of what flags and variables cannot say.
+// difference says how to get one launch from another. It adds a warning if extra flags and variables cannot express
+// that.
 func (x *exporter) difference(from, to events.Launch) delta {
 	var spelling argv.Spelling
 	fromProgram, fromFlags := spelling.Flags(words(from))

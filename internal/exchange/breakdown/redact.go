@@ -37,7 +37,7 @@ func conceal(env envs) map[string]string {
 	return out
 }
 
-// prose bounds a source's free text, and leaves out any credential in it.
+// prose shortens a source's free text, and removes any credential from it.
 func prose(text string) string {
 	const most = 500
 	if text = strings.Join(split(text), " "); len(text) > most {

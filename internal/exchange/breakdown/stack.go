@@ -15,14 +15,17 @@ import (
 )
 
 const (
-	// chainBreak is how far, as a share, an adoption may start from where the last one ended.
+	// chainBreak is how far, as a fraction, an adoption's starting throughput may be from the previous adoption's
+	// final one.
 	chainBreak = 0.001
-	// notableGapPct is the least difference between the chain and the validation that gets a note.
+	// notableGapPct is the smallest difference between the adoptions' total gain and the validated gain that gets a
+	// note.
 	notableGapPct = 0.01
 )
 
-// level returns a launch's figure on an axis, so that more is better: a latency becomes a rate a second.
-func (x *exporter) level(axis *string, launch *events.Launch, m *events.Metrics) *float64 {
+// rate returns a launch's value of an objective as a number for which more is better, so a latency becomes a rate per
+// second.
+func (x *exporter) rate(axis *string, launch *events.Launch, m *events.Metrics) *float64 {
 	if axis == nil || m == nil {
 		return nil
 	}
@@ -37,10 +40,10 @@ func (x *exporter) level(axis *string, launch *events.Launch, m *events.Metrics)
 	return &reading.Value
 }
 
-// levels returns the two sides of a comparison. After is the candidate's median launch. Before is
-// the anchor's level that the pairs imply for it, so that the two give exactly the published gain.
-func (x *exporter) levels(c events.Comparison, launch *events.Launch) (before, after *float64) {
-	if after = x.level(c.GradedOn, launch, c.Metrics); after == nil || c.GainPct == nil || *c.GainPct <= -100 {
+// rates returns the two sides of a comparison. after is the candidate's median launch. before is worked back from it
+// and the paired gain, so that the two give exactly the gain that Gainsay published.
+func (x *exporter) rates(c events.Comparison, launch *events.Launch) (before, after *float64) {
+	if after = x.rate(c.GradedOn, launch, c.Metrics); after == nil || c.GainPct == nil || *c.GainPct <= -100 {
 		return nil, after
 	}
 	return new(*after / (1 + *c.GainPct/100)), after
@@ -83,7 +86,7 @@ func (x *exporter) addAttempts() {
 		if v.Reason == events.Duplicate {
 			a.Outcome = "SKIPPED_DEDUP"
 		}
-		a.Measurement.Before, a.Measurement.After = x.levels(v.Comparison, v.Launch)
+		a.Measurement.Before, a.Measurement.After = x.rates(v.Comparison, v.Launch)
 		a.Measurement.GainPct = v.GainPct
 		a.Accuracy.Reference = x.Outcome.Baseline.Accuracy
 		a.Accuracy.Value = ptr.Value(v.Accuracy).Score
@@ -104,7 +107,7 @@ func (x *exporter) addAttempts() {
 
 func (x *exporter) addStack() {
 	ext := stackExt{Objective: x.Metadata.Grading.Objective}
-	ext.BaselineTput = x.level(ext.Objective, &x.plan.Server.Baseline, x.doc.Baseline.Metrics)
+	ext.BaselineTput = x.rate(ext.Objective, &x.plan.Server.Baseline, x.doc.Baseline.Metrics)
 	ext.Adoptions.Rows, ext.Validations.Rows = []adoption{}, []validationRow{}
 	from := cmp.Or(x.state.Baseline.Time, x.doc.StartedAt)
 	to := from
@@ -115,7 +118,7 @@ func (x *exporter) addStack() {
 		}
 	}
 	v := &x.Outcome.Validation
-	x.settle(&ext)
+	x.addValidation(&ext)
 	if ext.Validations.Settled != nil {
 		to = cmp.Or(x.state.Validation.Time, to)
 	}
@@ -157,20 +160,20 @@ func (x *exporter) adoption(v *events.VerdictReached, index int, at time.Time) a
 	a := adoption{
 		StackIndex: index, Time: stamp(at), Action: "explore", Source: "explore", Variant: v.Variant,
 		Objective: v.GradedOn, DegradeReason: ptr.Value(v.DegradeReason), Accuracy: ptr.Value(v.Accuracy).Score,
-		BaselineTput: x.level(v.GradedOn, &x.plan.Server.Baseline, x.doc.Baseline.Metrics),
+		BaselineTput: x.rate(v.GradedOn, &x.plan.Server.Baseline, x.doc.Baseline.Metrics),
 	}
 	if v.Launch != nil {
 		a.Fingerprint = recipe.Fingerprint(*v.Launch)
 	}
-	a.Before, a.After = x.levels(v.Comparison, v.Launch)
+	a.Before, a.After = x.rates(v.Comparison, v.Launch)
 	a.ContributionPct = share(a.Before, a.After, a.BaselineTput)
 	a.LocalGainPct = share(a.Before, a.After, a.Before)
 	a.CumulativePct = share(a.BaselineTput, a.After, a.BaselineTput)
 	return a
 }
 
-// settle records the validation, if it has a gain. The perf axes are those of its own launches.
-func (x *exporter) settle(ext *stackExt) {
+// addValidation records the validation, if it has a gain. Its perf figures come from the validation's own launches.
+func (x *exporter) addValidation(ext *stackExt) {
 	published, v := x.doc.Validation, &x.Outcome.Validation
 	if published.GainPct == nil {
 		return
@@ -182,7 +185,7 @@ func (x *exporter) settle(ext *stackExt) {
 		row.Time = stamp(own.Time)
 		row.MeasurementBasis = new("e2e_rebench")
 	}
-	row.BaselineTput, row.ValidatedTput = x.levels(published.Comparison, &x.best)
+	row.BaselineTput, row.ValidatedTput = x.rates(published.Comparison, &x.best)
 	all := &ext.Validations
 	all.Count = 1
 	all.Rows = []validationRow{row}
@@ -229,7 +232,7 @@ func (s *stackExt) reconcile() {
 	}
 }
 
-// findings has a note for each way in which the ledger does not add up.
+// findings returns a note for each way in which the adoptions' gains do not add up to the validated gain.
 func (s *stackExt) findings() []string {
 	notes := []string{}
 	note := func(due bool, format string, args ...any) {

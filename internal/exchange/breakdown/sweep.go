@@ -50,7 +50,7 @@ func (x *exporter) addSweep() {
 	x.add("conc_sweep", "sweep:0:conc_sweep", string(sweep.Status), from, to, ext)
 }
 
-// add records a rung, and returns its status.
+// add records the measurement at one concurrency, and returns its status.
 func (a *arm) add(conc int, figure *float64, measured *events.Metrics) string {
 	p := point{Arm: a.Arm, Conc: conc, Status: "failed"}
 	if m := ptr.Value(measured); figure != nil {

@@ -6,7 +6,7 @@ import (
 	"gainsay/events"
 )
 
-// event is one entry of the timeline. Its type says which of the structs below Ext holds.
+// event is one entry of the timeline. Type says which of the structs below is in Ext.
 type event struct {
 	Type      string          `json:"type"`
 	Kind      string          `json:"kind"`
@@ -39,6 +39,7 @@ type agentExt struct {
 	Attempts []variantEntry `json:"attempts"`
 }
 
+// variantEntry is the verdict on one variant, which upstream calls an attempt.
 type variantEntry struct {
 	ID          string `json:"attempt_id"`
 	Arm         string `json:"arm"`

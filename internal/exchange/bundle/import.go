@@ -38,7 +38,7 @@ func (b *Bundle) Import(ctx context.Context, log *eventlog.Log, by string) (stri
 		if err != nil {
 			return "", err
 		}
-		if held, err := holds(ctx, audit.Stored{Log: log, Session: id}, hashes, head != nil); held || err != nil {
+		if held, err := alreadyStored(ctx, audit.Stored{Log: log, Session: id}, hashes, head != nil); held || err != nil {
 			return id, err
 		}
 		imported := &events.BundleImported{Name: state.Plan().Name, By: by}
@@ -51,8 +51,9 @@ func (b *Bundle) Import(ctx context.Context, log *eventlog.Log, by string) (stri
 	}
 }
 
-// holds reports whether the log has all of the events already, and refuses those that it cannot take.
-func holds(ctx context.Context, stored audit.Stored, hashes []string, imported bool) (bool, error) {
+// alreadyStored reports whether the log already has all of the events. It returns an error if the log has a different
+// history of the session, or a shorter one that ran in this store.
+func alreadyStored(ctx context.Context, stored audit.Stored, hashes []string, imported bool) (bool, error) {
 	const hint = "Import it into another store with --store DIR, and compare the two with 'gainsay events'."
 	n := 0
 	err := stored.Events(ctx, func(e *events.Event) error {

@@ -22,8 +22,8 @@ const (
 	againHint  = "Get the file again, or make it again with 'gainsay export --format bundle'."
 )
 
-// format is the version of the layout. The first has no entry that says so. Every
-// later one starts with the entry formatName, which holds its number.
+// format is the version of the layout. Version 1 does not record its number. Every later version starts with an entry
+// named formatName that holds it.
 const (
 	format     = 1
 	formatName = "format"
@@ -80,8 +80,8 @@ func Open(name string) (*Bundle, error) {
 // Close releases the file.
 func (b *Bundle) Close() error { return b.file.Close() }
 
-// unzip swaps a gzipped file for a plain one. It walks the entries as it copies, so that
-// one that is too large is refused before it takes any room.
+// unzip replaces a gzipped file with a plain temporary copy. It checks the entries as it copies, so that an oversized
+// one is refused before it takes any disk space.
 func (b *Bundle) unzip() error {
 	unzipped, notZipped := gzip.NewReader(b.file)
 	if notZipped != nil {
@@ -178,13 +178,13 @@ func walk(r io.Reader, fn func(name string, h *tar.Header) error) error {
 	return refusef("it is too large: it has more than %d entries", limit.BundleEntries)
 }
 
-// refuseFormat reads the entry by which a later layout makes itself known.
+// refuseFormat reads the version entry of a later layout, and returns the error that explains it.
 func refuseFormat(entry io.Reader) error {
 	var version int
 	if _, err := fmt.Fscan(io.LimitReader(entry, 16), &version); err != nil || version <= format {
 		return refusef("it holds %q, which is no part of a bundle", formatName)
 	}
-	// The advice is part of the message, which is all that a verification's problems keep.
+	// The advice goes in the message and not in a hint, because a verification's list of problems keeps only messages.
 	return badinput.Errorf("", "it has format %d, and this version of gainsay knows only %d: upgrade gainsay to read it", version, format)
 }
 

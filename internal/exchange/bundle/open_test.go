@@ -72,7 +72,7 @@ func TestABundleOfTheWrongShapeIsRefusedWithTheCause(t *testing.T) {
 		"a parent's path":   {tarOf(t, note, log, tar.Header{Name: "blobs/../../x"}), "escapes"},
 		"an absolute path":  {tarOf(t, note, log, tar.Header{Name: "/events.jsonl"}), "escapes"},
 		"a link":            {tarOf(t, note, tar.Header{Name: eventsName, Typeflag: tar.TypeSymlink, Linkname: "x"}), "link"},
-		"a stranger":        {tarOf(t, note, log, tar.Header{Name: "blobs/run.sh"}), "no part of a bundle"},
+		"an unknown entry":  {tarOf(t, note, log, tar.Header{Name: "blobs/run.sh"}), "no part of a bundle"},
 		"a huge log":        {tarOf(t, note, tar.Header{Name: eventsName, Size: 1 << 40}), "too large"},
 		"a huge blob":       {tarOf(t, note, log, tar.Header{Name: "blobs/" + strings.Repeat("a", 64), Size: limit.BundleBlobBytes + 1}), "too large"},
 		"a huge checkpoint": {tarOf(t, tar.Header{Name: checkpointName, Size: limit.BundleCheckpointBytes + 1}, log), "too large"},
@@ -99,7 +99,7 @@ func TestABundleThatTarHasPackedAgainOpens(t *testing.T) {
 			t.Fatal(err)
 		}
 		if note, err := b.Checkpoint(); err != nil || len(note) != 7 {
-			t.Errorf("%q, %v", note, err)
+			t.Errorf("got the checkpoint %q and the error %v, want 7 bytes", note, err)
 		}
 	}
 }
@@ -110,6 +110,6 @@ func TestAnEndlessLineIsRefused(t *testing.T) {
 		err = b.Events(t.Context(), func(*events.Event) error { return nil })
 	}
 	if !badinput.Is(err) || !strings.Contains(err.Error(), "line 1 of events.jsonl is too large") {
-		t.Error(err)
+		t.Errorf("got %v, want bad input that says line 1 is too large", err)
 	}
 }

@@ -81,7 +81,7 @@ func (b *Bundle) Verify(ctx context.Context, options verify.Options) (report *ve
 		return nil, err
 	}
 	options.Sealed = true
-	source := watched{b, maps.Clone(b.entries)}
+	source := blobTracker{b, maps.Clone(b.entries)}
 	if report, err = verify.Run(ctx, source, options); err != nil || !report.OK {
 		return report, err
 	}
@@ -94,13 +94,13 @@ func (b *Bundle) Verify(ctx context.Context, options verify.Options) (report *ve
 	return report, nil
 }
 
-// watched notes which blobs nobody asks for.
-type watched struct {
+// blobTracker keeps track of the blobs that verification has not read.
+type blobTracker struct {
 	audit.Source
 	unread map[string]extent
 }
 
-func (w watched) Blob(ctx context.Context, blob events.Blob) ([]byte, error) {
+func (w blobTracker) Blob(ctx context.Context, blob events.Blob) ([]byte, error) {
 	delete(w.unread, blobFolder+"/"+blob.SHA256)
 	return w.Source.Blob(ctx, blob)
 }

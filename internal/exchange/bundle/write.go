@@ -32,10 +32,11 @@ const (
 	blobFolder     = "blobs"
 )
 
-// Write writes a session as a bundle. A session that came in a bundle keeps the
-// checkpoint that it came with, kept, for as long as that covers every event.
+// Write writes a session as a bundle. If the session itself came in a bundle, kept is that bundle's checkpoint, which
+// is reused as long as it covers every event. Otherwise key signs a new one.
 func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint.Signer, kept []byte) error {
-	// A tar entry starts with its size, and a live session may grow between two readings.
+	// A tar entry starts with its size, and a live session may grow between two readings, so the events are spooled to
+	// a file first.
 	spool, err := scratchFile()
 	if err != nil {
 		return err
@@ -89,7 +90,7 @@ func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint
 	return errors.Wrap(errors.CombineErrors(out.err, out.Close()), "writing the bundle")
 }
 
-// archive keeps its first error.
+// archive is a tar writer that remembers its first error and does nothing after it.
 type archive struct {
 	*tar.Writer
 	time time.Time
@@ -109,7 +110,7 @@ func (a *archive) add(name string, data []byte) {
 	}
 }
 
-// scratchFile has no name, so not even a kill leaves it behind.
+// scratchFile returns a temporary file that is already unlinked, so that not even a kill leaves it behind.
 func scratchFile() (*os.File, error) {
 	f, err := os.CreateTemp("", "gainsay-bundle-")
 	if err == nil {

@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/base/input"
 )
 
-// maxLineBytes is far more than nine numbers and a remark need.
+// maxLineBytes is far longer than any real row or comment.
 const maxLineBytes = 64 << 10
 
 var (
@@ -22,8 +22,8 @@ var (
 type layout struct {
 	separator rune
 	width     int
-	// places gives the cell of each of columnNames.
-	places []int
+	// positions gives the index of the cell that holds each of columnNames.
+	positions []int
 }
 
 // layoutOf returns nil unless the line names every column once.
@@ -33,11 +33,11 @@ func layoutOf(line string) *layout {
 		names := input.ColumnNames(l.cells(line))
 		for _, name := range columnNames {
 			if at := slices.Index(names, name); at >= 0 && !slices.Contains(names[at+1:], name) {
-				l.places = append(l.places, at)
+				l.positions = append(l.positions, at)
 			}
 		}
 		l.width = len(names)
-		if len(l.places) == len(columnNames) {
+		if len(l.positions) == len(columnNames) {
 			return l
 		}
 	}
@@ -63,13 +63,13 @@ func (l *layout) cells(line string) []string {
 // fields returns a row's values in the order of columnNames.
 func (l *layout) fields(line string) ([]string, error) {
 	cells := l.cells(line)
-	if len(cells) <= slices.Max(l.places) || strings.TrimSpace(strings.Join(cells[min(l.width, len(cells)):], "")) != "" {
+	if len(cells) <= slices.Max(l.positions) || strings.TrimSpace(strings.Join(cells[min(l.width, len(cells)):], "")) != "" {
 		return nil, errors.Newf("%.80q is not a row of %s", line, columns)
 	}
-	fields := make([]string, len(l.places))
-	for i, at := range l.places {
+	fields := make([]string, len(l.positions))
+	for i, at := range l.positions {
 		fields[i] = strings.TrimSpace(cells[at])
-		// Where commas do not separate, they are the decimal mark.
+		// A spreadsheet that does not separate with commas may use them as the decimal mark.
 		if i == atLogProb && l.separator != ',' {
 			fields[i] = strings.Replace(fields[i], ",", ".", 1)
 		}

@@ -24,13 +24,13 @@ const (
 	columns        = "req_idx,task,qi,oi,contlen,contchars,gold,logprob,greedy"
 	finishedMark   = "# finished:"
 	incompleteMark = "# INCOMPLETE:"
-	// unlaunchedMark stands alone, for a run that was refused before it began.
+	// unlaunchedMark is the only line that the harness writes for a run that was refused before it began.
 	unlaunchedMark = incompleteMark + " 0/0;"
 	// maxQuestions bounds what one number in a file can make a reader allocate.
 	maxQuestions = 1_000_000
 )
 
-// The places in columns.
+// The index of each name in columns.
 const (
 	atRequest = iota
 	atTask
@@ -45,7 +45,7 @@ const (
 
 var (
 	runHeader = regexp.MustCompile(`^` + runMark + `snap=(.*) tasks=(.*) limit=(-?\d+) seed=(-?\d+) started=(\S+)$`)
-	// looksLikeRow keeps rows that have lost their run from passing for a title.
+	// looksLikeRow matches a data row, so that one with no run header above it is refused and not skipped as a title.
 	looksLikeRow = regexp.MustCompile(`^\d+ *[,;\t].*\d$`)
 	counts       = regexp.MustCompile(`^# \w+: (\d+)/(\d+) `)
 )
@@ -57,7 +57,7 @@ type run struct {
 	limit               int
 	layout              *layout
 	rows                []row
-	// trailers is empty for a run that was killed, and requests 0 when none of them gives it.
+	// trailers are the closing comments, of which a killed run has none. requests is the total that they give, or 0.
 	trailers []string
 	requests int
 }
@@ -75,8 +75,8 @@ func (r *run) complete() bool {
 // titleLines is how many lines of other text may stand above a run's header, or above its columns.
 const titleLines = 50
 
-// bare undoes a spreadsheet's quoting and padding. The harness does neither.
-func bare(line []byte) string {
+// unquoted removes the quotes and padding that a spreadsheet adds. The harness itself writes neither.
+func unquoted(line []byte) string {
 	return strings.Trim(strings.ReplaceAll(string(line), `"`, ""), ",; \t")
 }
 
@@ -84,7 +84,7 @@ func bare(line []byte) string {
 func Claims(text []byte) bool {
 	const headBytes = 16 << 10
 	for _, raw := range input.Lines(text[:min(len(text), headBytes)]) {
-		if line := bare(raw); strings.HasPrefix(line, runMark) || strings.HasPrefix(line, unlaunchedMark) || layoutOf(string(raw)) != nil {
+		if line := unquoted(raw); strings.HasPrefix(line, runMark) || strings.HasPrefix(line, unlaunchedMark) || layoutOf(string(raw)) != nil {
 			return true
 		}
 	}
@@ -95,11 +95,12 @@ func parse(path string, text []byte) (runs []*run, err error) {
 	refusal := func(number int, err error) error {
 		return badinput.Errorf("use the file as colibri's harness wrote it", "%s:%d: %v", path, number, err)
 	}
-	// A line that makes no sense is a title if a header follows it.
-	var doubt error
-	doubted := 0
+	// A line that cannot be parsed is only a title if a header follows it, so its error is held back until that is
+	// known.
+	var heldErr error
+	skippedLines := 0
 	for number, raw := range input.Lines(text) {
-		line := bare(raw)
+		line := unquoted(raw)
 		var current *run
 		if len(runs) > 0 {
 			current = runs[len(runs)-1]
@@ -112,29 +113,29 @@ func parse(path string, text []byte) (runs []*run, err error) {
 		err = nil
 		switch header := runHeader.FindStringSubmatch(line); {
 		case line == "" || strings.HasPrefix(line, unlaunchedMark):
-		case header != nil && (current == nil || doubt == nil):
-			limit, _ := strconv.Atoi(header[3]) // beyond an int is no limit either
+		case header != nil && (current == nil || heldErr == nil):
+			limit, _ := strconv.Atoi(header[3]) // a limit too large for an int is as good as none
 			runs = append(runs, &run{line: number, snap: header[1], limit: limit, seed: header[4], started: header[5], layout: harnessLayout})
-			doubt, doubted = nil, 0
+			heldErr, skippedLines = nil, 0
 		case current == nil:
 			err = errors.Newf("the file does not start with %q and the run's settings", strings.TrimSpace(runMark))
 		case named != nil:
-			current.layout, doubt, doubted = named, nil, 0
+			current.layout, heldErr, skippedLines = named, nil, 0
 		default:
-			if err = current.add(string(raw), line); err == nil && doubt != nil {
-				return nil, doubt
+			if err = current.add(string(raw), line); err == nil && heldErr != nil {
+				return nil, heldErr
 			}
 		}
 		if err == nil {
 			continue
 		}
-		doubt = cmp.Or(doubt, refusal(number, err))
-		if doubted++; begun || named != nil || doubted > titleLines || looksLikeRow.MatchString(line) {
-			return nil, doubt
+		heldErr = cmp.Or(heldErr, refusal(number, err))
+		if skippedLines++; begun || named != nil || skippedLines > titleLines || looksLikeRow.MatchString(line) {
+			return nil, heldErr
 		}
 	}
-	if doubt != nil {
-		return nil, doubt
+	if heldErr != nil {
+		return nil, heldErr
 	}
 	return runs, nil
 }
@@ -165,7 +166,8 @@ func (r *run) add(raw, line string) error {
 	return nil
 }
 
-// follows allows whole questions to be left out, as an export does with those that erred.
+// follows reports whether a row can come next. Whole questions may be skipped, since an export leaves out those that
+// errored.
 func follows(previous, next row) bool {
 	skipped := next.request - previous.request - 1
 	switch {
@@ -187,7 +189,7 @@ func (r *run) addTrailer(line string) error {
 	if m[1] != strconv.Itoa(len(r.rows)) {
 		return errors.Newf("the trailer counts %.20s rows, and the run has %d", m[1], len(r.rows))
 	}
-	r.requests, _ = strconv.Atoi(m[2]) // beyond an int is more than were scored
+	r.requests, _ = strconv.Atoi(m[2]) // an overflow gives the largest int, which still means an incomplete run
 	if len(r.rows) > 0 && r.rows[len(r.rows)-1].request >= r.requests {
 		return errors.Newf("the trailer counts %d requests, and the rows name more", r.requests)
 	}

@@ -16,7 +16,8 @@ import (
 	"gainsay/internal/exchange"
 )
 
-// divisors gives each measure's divisor, from a choice's characters with its leading space.
+// divisors gives what each measure divides a choice's log-likelihood by, from the choice's length including its
+// leading space.
 var divisors = map[string]func(characters int) int{
 	"acc":              func(int) int { return 1 },
 	"acc_norm":         func(characters int) int { return max(characters-1, 1) },
@@ -30,7 +31,7 @@ type part struct {
 	rows []row
 }
 
-// Read imports one task of one run, and refuses a file that leaves either open.
+// Read imports one task of one run. It refuses a file with several, unless the options choose one.
 func Read(_ context.Context, source *exchange.Source, options exchange.Options) (*exchange.Import, error) {
 	measure := cmp.Or(options.Measure, "acc")
 	if divisors[measure] == nil {
@@ -90,7 +91,7 @@ func choose(path string, runs []*run, task string) (part, error) {
 	return chosen[0], nil
 }
 
-// leading counts the rows at the start that are alike.
+// leading counts the rows at the start for which alike is true.
 func leading(rows []row, alike func(row) bool) int {
 	if n := slices.IndexFunc(rows, func(r row) bool { return !alike(r) }); n >= 0 {
 		return n
@@ -114,9 +115,9 @@ func withMissing(answers []events.GradedAnswer, length int) []events.GradedAnswe
 	return answers
 }
 
-// cutShort marks what an unfinished run lacks. The file gives neither the number
-// of questions nor that of a question's choices: the limit stands in for the
-// first, unless too few requests were left for that.
+// cutShort marks the answers that an unfinished run lacks as missing. The file does not say how many choices its last
+// question has, so that one counts as missing too. Nor does it give the number of questions, so the run's limit is
+// used, unless too few requests were left to reach it.
 func (p part) cutShort(answers []events.GradedAnswer) []events.GradedAnswer {
 	r, questions := p.run, len(answers)
 	last := p.rows[len(p.rows)-1]
@@ -131,7 +132,7 @@ func (p part) cutShort(answers []events.GradedAnswer) []events.GradedAnswer {
 func (p part) grade(choices []row, measure string) events.GradedAnswer {
 	gold := choices[0].gold
 	a := events.GradedAnswer{ItemID: strconv.Itoa(choices[0].question), Status: events.Errored}
-	// The file has no text. This is all that shows whether two runs asked the same.
+	// The file has no question text, so this hash is all that can show whether two runs asked the same question.
 	identity := fmt.Appendln(nil, p.task, p.run.seed, gold)
 	for _, c := range choices {
 		identity = fmt.Appendln(identity, c.characters)

@@ -1,8 +1,8 @@
 // Package evalplus reads and writes the files of an EvalPlus run.
 //
-// EvalPlus scores an empty reply as a wrong one. Here the raw replies tell the two
-// apart. Files are known by their content, whatever their stems, and are checked
-// against each other, so that a folder of leftovers cannot pass for one run.
+// EvalPlus scores an empty reply as a wrong one. Here the raw replies tell the two apart. Files are recognised by
+// their content and not their names, and are checked against each other, so that leftovers of several runs are not
+// taken for one run.
 package evalplus
 
 import (
@@ -66,7 +66,7 @@ func classify(where *exchange.Source, all []*exchange.Source) (f files, err erro
 	sanitised := func(s *exchange.Source) bool { return strings.Contains(s.Name(), "-sanitized.") }
 	var results, samples, raw, manifests []*exchange.Source
 	for _, s := range all {
-		// A damaged part that was passed over would change the counts in silence.
+		// Skipping a damaged file would silently change the counts.
 		if err := s.Malformed(); err != nil {
 			return f, err
 		}

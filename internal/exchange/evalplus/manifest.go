@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// manifest is Showdown's record of a run. Its CPU idle is left out, having been taken after the run.
+// manifest is Showdown's record of a run. Its CPU idle figure is not read, because Showdown measures it after the run.
 type manifest struct {
 	RunID      string  `json:"run_id"`
 	Label      string  `json:"label"`
@@ -61,7 +61,7 @@ func describe(im *exchange.Import, file *exchange.Source) error {
 	return nil
 }
 
-// masked returns a command's words without any credential, since an event is kept for good.
+// masked splits a command and hides any credential in it, since an event can never be deleted.
 func masked(line string) []string {
 	words, err := argv.SplitArgs(line, nil)
 	if err != nil {

@@ -59,7 +59,8 @@ func Read(ctx context.Context, source *exchange.Source, options exchange.Options
 	return im, describe(im, r.manifest)
 }
 
-// replies returns what is nearest to the server's own words.
+// replies returns the least processed form of the replies that the run has: raw, then sanitised, then from the
+// results.
 func (r run) replies() byTask {
 	for _, t := range []byTask{r.verbatim, r.code} {
 		if t != nil {
@@ -86,7 +87,7 @@ func (r run) mismatch() error {
 	return nil
 }
 
-// adopt takes the verdicts of the result file.
+// adopt takes the grades from the result file, without running any code.
 func (r run) adopt(im *exchange.Import, source *exchange.Source) error {
 	if r.results == nil {
 		return badinput.Errorf("add --rescore to grade them here, in the sandbox", "%s has replies and no result file", source.Path)

@@ -104,7 +104,7 @@ func readResults(file *exchange.Source) (r results, err error) {
 	return r, nil
 }
 
-// disagreement names the first task on which two files cannot be of one run, or returns "".
+// disagreement returns the first task on which two files contradict each other, or "".
 func disagreement(a, b byTask, agree func(x, y sample) bool) string {
 	if a == nil || b == nil {
 		return ""
@@ -117,10 +117,10 @@ func disagreement(a, b byTask, agree func(x, y sample) bool) string {
 	return ""
 }
 
-// evaluates reports whether a result is that of a sample. EvalPlus puts the prompt before a completion.
+// evaluates reports whether a result is the grade of a sample. EvalPlus puts the prompt before a completion.
 func evaluates(result, s sample) bool {
 	return result.Solution == nil || result.text() == s.text() || s.Solution == nil && strings.HasSuffix(result.text(), s.text())
 }
 
-// cameFrom reports whether code can have been taken from a raw reply: no code comes from silence.
+// cameFrom reports whether code can have been extracted from a raw reply, which it cannot if that reply is blank.
 func cameFrom(code, raw sample) bool { return !raw.blank() || code.blank() || raw.Solution == nil }

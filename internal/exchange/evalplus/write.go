@@ -45,8 +45,8 @@ func Exportable(r *evaluation.Run) error {
 	return nil
 }
 
-// Export returns a run's code and its raw replies, which are nil when the run has none. The
-// problems are asked for, and a sandbox started, only when code must be taken from a reply.
+// Export returns a run's code, and its raw replies or nil if it has none. It calls problems and starts a sandbox only
+// if some code has to be extracted from a reply.
 func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.Set, error), unsandboxed bool) (code, raw Samples, err error) {
 	extractor := extractor{problems: problems, unsandboxed: unsandboxed}
 	defer extractor.close()
@@ -72,7 +72,7 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 	return code, raw, nil
 }
 
-// extractor takes the code out of replies. It reads the problems and starts a sandbox at the first.
+// extractor takes the code out of replies. It reads the problems and starts a sandbox on first use.
 type extractor struct {
 	problems    func() (*humaneval.Set, error)
 	unsandboxed bool

@@ -22,13 +22,13 @@ type Export struct {
 	Log  *eventlog.Log
 	View *summary.View
 	Path string
-	// Table is for csv and parquet. Empty is the requests, or an evaluation's answers.
+	// Table is for csv and parquet. It defaults to the requests, or to the answers for a session that only evaluates.
 	Table string
 	// Unsandboxed lets evalplus take code from replies without a sandbox.
 	Unsandboxed bool
 	// Signer is called only for a bundle.
 	Signer func() (checkpoint.Signer, error)
-	// Note tells the user what a file cannot.
+	// Note tells the user something that the format has no way to record.
 	Note func(string)
 }
 

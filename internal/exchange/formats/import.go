@@ -19,7 +19,7 @@ import (
 	"gainsay/internal/session/evaluation"
 )
 
-// Bundle is the one format that holds a session's own events. They are restored into a store, and not read.
+// Bundle is the one format that holds a session's own events. Importing it restores those events, so it has no reader.
 const Bundle = "bundle"
 
 const bundleHolds = "a whole session with its evidence, as one signed tar file"
@@ -43,7 +43,7 @@ type reader struct {
 	claims func(*exchange.Source) bool
 	// read is nil for a bundle.
 	read func(context.Context, *exchange.Source, exchange.Options) (*exchange.Import, error)
-	// flags names those of rescore, task and measure that it understands.
+	// flags lists which of --rescore, --task and --measure apply to the format.
 	flags []string
 }
 
@@ -153,7 +153,7 @@ func readerOf(source *exchange.Source, named string) (reader, error) {
 	return reader{}, unknownKind(source, hint)
 }
 
-// unknownKind says why no format claims a source.
+// unknownKind explains why a source matches no format.
 func unknownKind(source *exchange.Source, hint string) error {
 	if source.IsDir {
 		runs := slices.DeleteFunc(source.Folders(), func(folder *exchange.Source) bool {

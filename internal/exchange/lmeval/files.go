@@ -66,20 +66,20 @@ func find(s *exchange.Source) (files, error) {
 		if err := part.Malformed(); err != nil {
 			return f, err
 		}
-		var rival *exchange.Source
+		var otherRun *exchange.Source
 		switch {
 		case isResults(part):
-			rival, f.results = f.results, part
+			otherRun, f.results = f.results, part
 		case isSamples(part):
-			rival, f.samples[taskOf(part)] = f.samples[taskOf(part)], part
+			otherRun, f.samples[taskOf(part)] = f.samples[taskOf(part)], part
 		default:
 			continue
 		}
 		if first = cmp.Or(first, part); stampOf(first) != stampOf(part) {
-			rival = first
+			otherRun = first
 		}
-		if rival != nil {
-			return f, badinput.Errorf("name one run's results file", "%s holds several runs: %s and %s", filepath.Dir(part.Path), rival.Name(), part.Name())
+		if otherRun != nil {
+			return f, badinput.Errorf("name one run's results file", "%s holds several runs: %s and %s", filepath.Dir(part.Path), otherRun.Name(), part.Name())
 		}
 	}
 	if first == nil {

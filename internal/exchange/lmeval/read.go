@@ -14,7 +14,7 @@ import (
 	"gainsay/internal/exchange"
 )
 
-// maxItems bounds the missing answers that a results file's count can call for.
+// maxItems bounds the count in a results file, since a missing answer is allocated for each item that has no sample.
 const maxItems = 1_000_000
 
 // run is one task or group of a run.
@@ -60,15 +60,15 @@ func Read(_ context.Context, source *exchange.Source, options exchange.Options) 
 }
 
 func (r *run) chooseTask(source *exchange.Source, wanted string) error {
-	all, tops := slices.Sorted(maps.Keys(r.totals.Results)), r.totals.tops()
+	all, topLevel := slices.Sorted(maps.Keys(r.totals.Results)), r.totals.topLevel()
 	if r.results == nil {
 		all = slices.Sorted(maps.Keys(r.samples))
-		tops = all
+		topLevel = all
 	}
-	if len(tops) == 0 {
+	if len(topLevel) == 0 {
 		return badinput.Errorf("use the file as lm-eval wrote it", "%s has no results", source.Path)
 	}
-	// A lone file that was renamed can only be the lone task's.
+	// With one task and one samples file, the file belongs to the task even if it has been renamed.
 	if len(all) == 1 && len(r.samples) == 1 {
 		r.samples = map[string]*exchange.Source{all[0]: slices.Collect(maps.Values(r.samples))[0]}
 	} else if isSamples(source) {
@@ -77,26 +77,26 @@ func (r *run) chooseTask(source *exchange.Source, wanted string) error {
 	if wanted != "" && !slices.Contains(all, wanted) {
 		return badinput.Errorf("it has "+strings.Join(all, ", "), "%s has no task %q", source.Path, wanted)
 	}
-	sampled := slices.IndexFunc(tops, func(name string) bool {
+	sampled := slices.IndexFunc(topLevel, func(name string) bool {
 		return slices.ContainsFunc(r.totals.leaves(name), func(task string) bool { return r.samples[task] != nil })
 	})
-	r.task = cmp.Or(wanted, tops[max(sampled, 0)])
-	if wanted == "" && len(tops) > 1 {
-		r.im.Notef("The run has %d tasks, and the scorecard is that of %s. Import another with --task.", len(tops), r.task)
+	r.task = cmp.Or(wanted, topLevel[max(sampled, 0)])
+	if wanted == "" && len(topLevel) > 1 {
+		r.im.Notef("The run has %d tasks, and the scorecard is that of %s. Import another with --task.", len(topLevel), r.task)
 	}
 	return nil
 }
 
-// answers returns the task's samples, and the measures that pass or fail every one of them.
+// answers returns the task's samples, and the measures that give every one of them a pass or a fail.
 func (r *run) answers() (all []events.GradedAnswer, measures []string, err error) {
 	r.im.Source.Files = exchange.Cite(r.results)
-	graded := map[string]bool{}
+	fractional := map[string]bool{}
 	for _, task := range r.totals.leaves(r.task) {
 		file := r.samples[task]
 		if file == nil {
 			continue
 		}
-		answers, err := readSamples(file, graded)
+		answers, err := readSamples(file, fractional)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -108,9 +108,9 @@ func (r *run) answers() (all []events.GradedAnswer, measures []string, err error
 		}
 		r.im.Source.Files = append(r.im.Source.Files, exchange.Cite(file)...)
 	}
-	for _, name := range slices.Sorted(maps.Keys(graded)) {
+	for _, name := range slices.Sorted(maps.Keys(fractional)) {
 		lacking := slices.ContainsFunc(all, func(a events.GradedAnswer) bool { _, has := a.Marks[name]; return !has })
-		if !graded[name] && !lacking {
+		if !fractional[name] && !lacking {
 			measures = append(measures, name)
 		}
 	}
@@ -157,7 +157,7 @@ func (r *run) total(items, samples int, wanted string) error {
 	}
 	marks := map[string]float64{}
 	for _, s := range r.totals.scores(r.task) {
-		// Only a share of items that passed is a whole number of them.
+		// A score can be a pass rate only if it corresponds to a whole number of items.
 		if passes := s.Value * float64(items); s.Value >= 0 && s.Value <= 1 && math.Abs(passes-math.Round(passes)) < 1e-3 {
 			marks[s.Measure] = s.Value
 		}
@@ -186,7 +186,7 @@ func (r *run) describe() {
 		im.Source.RecordedAt = new(time.Unix(int64(*t.Date), 0).UTC().Format(time.RFC3339))
 	}
 	im.Evaluation.MaxTokens = number[int](t.Configs[r.task].Generation.MaxTokens)
-	for _, task := range slices.Compact(slices.Sorted(slices.Values(append(t.tops(), r.task)))) {
+	for _, task := range slices.Compact(slices.Sorted(slices.Values(append(t.topLevel(), r.task)))) {
 		im.Evaluation.Reported = append(im.Evaluation.Reported, t.scores(task)...)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
-// results is a results file. The zero value stands for none.
+// results is a results file. It is the zero value for a run that has none.
 type results struct {
 	Results map[string]map[string]json.RawMessage `json:"results"`
 	Groups  map[string][]string                   `json:"group_subtasks"`
@@ -26,7 +26,7 @@ type results struct {
 	Date        *float64 `json:"date"`
 }
 
-// number returns nil for what is no number, such as "N/A".
+// number returns nil for a value that is not a number, such as "N/A".
 func number[T int | float64](raw json.RawMessage) *T {
 	var n *T
 	if json.Unmarshal(raw, &n) != nil {
@@ -51,8 +51,8 @@ func (r results) leaves(name string) (tasks []string) {
 	return tasks
 }
 
-// tops returns the tasks and groups that belong to no group.
-func (r results) tops() []string {
+// topLevel returns the tasks and groups that belong to no group.
+func (r results) topLevel() []string {
 	inner := slices.Concat(slices.Collect(maps.Values(r.Groups))...)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Results)), func(name string) bool { return slices.Contains(inner, name) })
 }

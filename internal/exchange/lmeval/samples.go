@@ -31,9 +31,10 @@ type sample struct {
 // plainMetrics are looked for in old files, which do not list their metrics.
 var plainMetrics = []string{"acc", "acc_norm", "exact_match"}
 
-// readSamples returns an answer for each document, in order. Its status is empty where the marks
-// decide it. A measure that is ever anything but 0 or 1 goes into graded, and is no mark.
-func readSamples(file *exchange.Source, graded map[string]bool) ([]events.GradedAnswer, error) {
+// readSamples returns an answer for each document, in order. An answer's status is left empty when it depends on the
+// measure that is chosen later. A measure that is ever anything but 0 or 1 is set in fractional, since it is not a
+// pass or a fail.
+func readSamples(file *exchange.Source, fractional map[string]bool) ([]events.GradedAnswer, error) {
 	const hint = "use the file as lm-eval wrote it; remove a last line that was cut short"
 	text, err := file.Rows()
 	if err != nil {
@@ -71,7 +72,7 @@ func readSamples(file *exchange.Source, graded map[string]bool) ([]events.Graded
 				return nil, badinput.Errorf("the file may join several runs", "%s:%d: document %d is scored twice on %s", file.Path, at, id, name)
 			}
 			passed, binary := passOrFail(fields[metric])
-			docs[id].Marks[name], graded[name] = passed, graded[name] || !binary
+			docs[id].Marks[name], fractional[name] = passed, fractional[name] || !binary
 		}
 	}
 	var answers []events.GradedAnswer
@@ -118,7 +119,8 @@ func (s sample) answer() *events.GradedAnswer {
 		}
 		a.LogProbs = append(a.LogProbs, score)
 	}
-	// That is what lm-eval gets from a server that ignores echo, and it scores it as a guess.
+	// A server that ignores echo gives every choice a log-likelihood of 0, which lm-eval scores as if it were an
+	// answer.
 	if len(a.LogProbs) > 1 && slices.Min(a.LogProbs) == 0 && slices.Max(a.LogProbs) == 0 {
 		a.Status = events.Errored
 		a.Detail = "every choice has log-likelihood 0, so the server did not score them"

@@ -1,7 +1,7 @@
 // Package results imports one run of a serving benchmark: vLLM's, InferenceX's or AIPerf's.
 //
-// Package outside judges the file, as it does for a live session, so a run that completed
-// nothing has no speed. These tools grade nothing, and the import has no axis.
+// Package outside checks the file just as it does in a live session, so a run that completed no request has no speed.
+// These tools compare nothing, so the import has no objective.
 package results
 
 import (
@@ -36,11 +36,11 @@ func find(s *exchange.Source) []*exchange.Source {
 }
 
 func describe(s *exchange.Source) (outside.Description, bool) {
-	text, _ := s.Text() // what cannot be read is no result
+	text, _ := s.Text() // an unreadable file is simply not recognised
 	return outside.Describe(text)
 }
 
-// Read reads what [Claims] claims.
+// Read imports a source that [Claims] accepts.
 func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.Import, error) {
 	files := find(s)
 	switch {

@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// answerRow is one question of one sitting. A question that has no answer has a row too.
+// answerRow is one question of one pass through the task. A question that has no answer has a row too.
 type answerRow struct {
 	Session string `parquet:"session,dict"`
 	// Variant is null for the baseline.

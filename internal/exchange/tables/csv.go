@@ -75,8 +75,9 @@ func appendCell(line []byte, v reflect.Value) []byte {
 	return append(append(line, strings.ReplaceAll(v.String(), `"`, `""`)...), '"')
 }
 
-// needsApostrophe looks past white space, which some spreadsheets trim. Text with an
-// apostrophe of its own gets one too, so that dropping the first always undoes it.
+// needsApostrophe reports whether a spreadsheet could run the text as a formula. It ignores leading white space, which
+// some spreadsheets trim. Text that starts with an apostrophe gets another, so that a reader can always remove the
+// first one.
 func needsApostrophe(text string) bool {
 	return strings.IndexAny(text, "'\t\r") == 0 || strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0
 }

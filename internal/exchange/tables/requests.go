@@ -9,14 +9,14 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// launchColumns says which launch a row is about. Requests and trials join on attempt, trial and load.
+// launchColumns say which launch a row is about. The requests and trials tables join on attempt, trial and load.
 type launchColumns struct {
 	Session string  `parquet:"session,dict"`
 	Attempt string  `parquet:"attempt,dict"`
 	Trial   int     `parquet:"trial"`
 	Purpose string  `parquet:"purpose,dict"`
 	Variant *string `parquet:"variant,dict"`
-	// Origin says where the variant came from, and is null with it.
+	// Origin says where the variant came from. It is null when Variant is.
 	Origin *string `parquet:"origin,dict"`
 	Side   string  `parquet:"side,dict"`
 	// Admitted is false for an attempt that was revoked or is still open, whose measurements count for nothing.

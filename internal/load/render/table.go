@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/load/metrics"
 )
 
-// Table writes the figures, and then whatever makes them invalid or qualifies them.
+// Table writes the figures, followed by any notes and the reasons why they are invalid.
 func Table(w io.Writer, result load.Result) error {
 	m := &result.Metrics
 	var b strings.Builder

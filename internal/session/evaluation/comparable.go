@@ -10,10 +10,10 @@ import (
 	"gainsay/internal/base/ptr"
 )
 
-// SameEvidence says how two runs are one, or returns "".
+// SameEvidence says why two runs are really the same run, or returns "".
 //
-// Two sessions that Gainsay ran are two runs even when every reply agrees, as greedy
-// replies do. Files prove nothing of the kind, so there equal replies mean a copy.
+// Two sessions that Gainsay ran are separate runs even when every reply agrees, as greedy replies do. Nothing shows
+// that two sets of files came from separate runs, so for imports equal replies mean a copy.
 func SameEvidence(a, b *Run) string {
 	switch {
 	case a.Session != nil && b.Session != nil && *a.Session == *b.Session && ptr.Value(a.Variant) == ptr.Value(b.Variant):
@@ -77,8 +77,8 @@ func pairedAnswers(a, b *Run) iter.Seq2[*events.GradedAnswer, *events.GradedAnsw
 	}
 }
 
-// DifferentData says how the items of two runs differ, or returns "". Runs that cannot
-// be shown to share their items differ, unless one has only totals to go by.
+// DifferentData says how the items of two runs differ, or returns "". Runs count as different unless something shows
+// that they share their items. For a run that has only totals, the same task and count are enough.
 func DifferentData(a, b *Run) string {
 	var named, paired, rows, prompts int
 	for x, y := range pairedAnswers(a, b) {

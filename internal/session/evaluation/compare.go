@@ -9,7 +9,7 @@ import (
 	"gainsay/internal/verdict/stats"
 )
 
-// Table counts paired items by which side passed them.
+// Table counts paired items by which of the two runs got them right.
 type Table struct {
 	Items   int `json:"items"`
 	Both    int `json:"both"`
@@ -20,7 +20,7 @@ type Table struct {
 	McNemarP *float64 `json:"mcnemar_p"`
 }
 
-// Comparison is the result of pairing A and B. Its own table counts silence as failure.
+// Comparison is the result of pairing runs A and B. Its own counts treat an unanswered item as a failure.
 type Comparison struct {
 	Table
 	EmptyA    int `json:"empty_a"`
@@ -32,7 +32,7 @@ type Comparison struct {
 	Complete bool       `json:"complete"`
 	Unpaired int        `json:"unpaired"`
 	A        RunSummary `json:"a"`
-	// B is null when A is held against a stated score, which pairs no item.
+	// B is null when A is compared with a stated score, in which case no item is paired.
 	B *RunSummary `json:"b"`
 	// Reference is null when B was measured.
 	Reference *summary.Reference `json:"reference"`
@@ -50,7 +50,7 @@ type Flip struct {
 	B    events.Status `json:"b"`
 }
 
-// Pair compares two runs. A stated baseline score, which may be nil, gives way to them.
+// Pair compares two runs item by item. If a baseline score was also stated, it is ignored with a note.
 func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	if err := checkComparable(a, b); err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	return c, nil
 }
 
-// Compare compares a run with a stated score, for where no reference was measured.
+// Compare compares a run with a stated score, for when there is no second run.
 func Compare(a *Run, baselineScore float64) (*Comparison, error) {
 	if err := refuseWithdrawn(a); err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (t *Table) test() {
 	}
 }
 
-// noteDifferences notes whatever besides the model and runtime could explain a difference.
+// noteDifferences adds a note for anything besides the model and runtime that could explain a difference.
 func (c *Comparison) noteDifferences(a, b *Run) {
 	if (c.OnlyA-c.OnlyB)*(c.Answered.OnlyA-c.Answered.OnlyB) < 0 {
 		c.notef("The leader changes with the treatment of unanswered items.")

@@ -37,7 +37,7 @@ func All(ctx context.Context, log *eventlog.Log) ([]*Run, error) {
 		if doc.Evaluation == nil || view.State.Plan().Workload != nil {
 			continue
 		}
-		// A run that never got an answer should not displace one that did.
+		// In a matrix the latest run fills a cell, and one with no answers should not replace one that has some.
 		if card := doc.Baseline.Accuracy; card.Missing == card.Items {
 			continue
 		}

@@ -27,7 +27,8 @@ func Preflight(ctx context.Context, plan *events.Plan) error {
 	return checkServer(ctx, plan.Server)
 }
 
-// checkColibriModel refuses a model folder that cannot give requests.
+// checkColibriModel refuses a model folder whose tokenizer cannot be read, since colibri's requests are made of
+// tokens.
 func checkColibriModel(p *events.Plan) error {
 	if p.Server.Baseline.Engine != engine.Colibri {
 		return nil
@@ -58,7 +59,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	models, unlisted := target.Models(ctx)
+	models, listErr := target.Models(ctx)
 	if server.Model != nil {
 		target.Model = *server.Model
 	} else if len(models) > 0 {
@@ -68,8 +69,8 @@ func checkServer(ctx context.Context, server events.Server) error {
 	// Some servers list their models to anyone, so only a request for a token tests the key.
 	_, err := target.Probe(ctx, false)
 	switch status := openai.Status(err); {
-	case err != nil && status == 0 && unlisted != nil:
-		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, unlisted)
+	case err != nil && status == 0 && listErr != nil:
+		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, listErr)
 	case openai.KeyRefused(err):
 		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
 			"the server at %s refuses the request: %v", target.URL, err)

@@ -1,6 +1,8 @@
-// Package evaluation holds one pass through a task in one shape, whether Gainsay
-// asked the questions or another tool did. It also settles whether two passes are
-// the same evidence, and whether they answered the same items.
+// Package evaluation works with passes through an accuracy task.
+//
+// Before one starts, [Dry] shows what it would ask and [Preflight] checks that it can be answered. Afterwards it is a
+// [Run], whether Gainsay asked the questions or another tool did. [Pair] compares two runs item by item, and refuses
+// if they are copies of one run or answered different items.
 package evaluation
 
 import (
@@ -15,12 +17,12 @@ import (
 type Run struct {
 	RunSummary
 	Items, Repeats int
-	// Data names the items; it is empty when only the answers' own hashes do.
+	// Data is the hash of the items. It is empty when only the answers carry hashes of their items.
 	Data string
-	// Scoring is the measure that counts, and MaxTokens the token limit. Both are zero when unknown.
+	// Scoring is the measure that the score is based on, and MaxTokens the token limit. Both are zero when unknown.
 	Scoring   string
 	MaxTokens int
-	// Answers is by question, and nil when the source has only totals.
+	// Answers is indexed by question, and is nil when the source has only totals.
 	Answers []events.GradedAnswer
 
 	// GradedHere is false when the grades are another tool's.
@@ -42,7 +44,7 @@ type RunSummary struct {
 	// Itemised is false when there are only totals, so that wrong includes any empty and truncated replies.
 	Itemised bool `json:"itemised"`
 	summary.FigureSource
-	// Withdrawn is the reason why its figures should not be used.
+	// Withdrawn is the reason why the run was withdrawn; null if it was not.
 	Withdrawn *string `json:"withdrawn"`
 }
 

@@ -10,15 +10,15 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// Typical counts, from the gate's calibration: most variants cost a screen and
-// perhaps a pair or two, and a KEEP about three pairs.
+// Typical numbers of launches, from the gate's calibration. Most variants cost one screening launch and perhaps a pair
+// or two, and a KEEP costs about three pairs.
 const (
 	typicalVariant    = 4
 	fewestRegression  = 4
 	typicalRegression = 10
 	typicalValidation = 8
 	typicalProof      = 7
-	// typicalCycles is more than a search usually takes. Nothing but a budget bounds them.
+	// typicalCycles is more cycles than a search usually takes. Only a budget sets a real bound.
 	typicalCycles = 4
 )
 
@@ -37,7 +37,7 @@ func forPlan(plan *events.Plan) Launches {
 	base, variants, pairs := stats.BaselineLaunches, len(plan.Variants), 2*plan.Grading.MaxPairs
 	n := Launches{base, base, base}
 	if w := plan.Workload; w.Requests == nil && w.Duration == nil && w.Kind != events.KindCommand {
-		n.Typical, n.Most = base+1, base+1 // the pilot
+		n.Typical, n.Most = base+1, base+1 // one launch finds out how many requests a measurement needs
 	}
 	answers := 0
 	if plan.Accuracy != nil {
@@ -71,7 +71,7 @@ func Left(s *sharedstate.State) (time.Duration, bool) {
 		return 0, false
 	}
 	left := time.Duration(launchesLeft(s))*launch + time.Duration(answersLeft(s))*answer
-	left /= time.Duration(max(len(s.Unsettled), 1)) // as many slots as it has now
+	left /= time.Duration(max(len(s.Unsettled), 1)) // assume that the session keeps the slots that it has now
 	if budget := s.Plan().Budget; budget != nil {
 		left = min(left, max(0, *budget-s.Charged))
 	}
@@ -138,19 +138,19 @@ func answersLeft(s *sharedstate.State) int {
 	if plan.Accuracy == nil {
 		return 0
 	}
-	sitting, n := plan.Accuracy.Questions(), 0
+	questions, n := plan.Accuracy.Questions(), 0
 	if !s.Baseline.Known() {
-		n = sitting - answered(s.OfPurpose(events.ForBaseline))
+		n = questions - answered(s.OfPurpose(events.ForBaseline))
 		if plan.Workload != nil {
-			n += sitting
+			n += questions
 		}
 	}
 	open := s.Open()
 	for i, v := range s.Pending() {
 		if plan.Accuracy.When == events.Always || i == 0 && s.Baseline.Known() && open != nil && open.Asking() != nil {
-			n += sitting - answered(s.OfVariant(v.Name))
+			n += questions - answered(s.OfVariant(v.Name))
 		} else {
-			n += max(0, sitting/typicalVariant-answered(s.OfVariant(v.Name))) // few variants get as far as answering
+			n += max(0, questions/typicalVariant-answered(s.OfVariant(v.Name))) // few variants get as far as answering
 		}
 	}
 	return max(n, 0)

@@ -32,18 +32,18 @@ func TestSessionsStayWithinTheForecastOfTheirPlan(t *testing.T) {
 	}
 }
 
-func TestTimeLeftNeedsALaunchToGoByAndNeverPassesTheBudget(t *testing.T) {
+func TestTimeLeftIsUnknownBeforeTheFirstLaunchAndNeverExceedsTheBudget(t *testing.T) {
 	plan := decidetest.Plan("a", "b", "c", "d", "e", "f")
 	plan.Budget = new(20 * time.Minute)
 	var s decidetest.Session
 	s.Start(plan)
 	s.Decide()
 	if left, known := Left(&s.State); known {
-		t.Errorf("before any launch: %s", left)
+		t.Errorf("before any launch: got an estimate of %s, want none", left)
 	}
 	s.Play(sessionstest.Speeds(100, nil))
 	s.Decide()
 	if left, known := Left(&s.State); !known || left != *plan.Budget-s.State.Charged {
-		t.Errorf("after %s: %s", s.State.Charged, left)
+		t.Errorf("after one launch: got %s (known: %t), want the rest of the budget, %s", left, known, *plan.Budget-s.State.Charged)
 	}
 }

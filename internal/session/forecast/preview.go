@@ -27,7 +27,7 @@ type Preview struct {
 	Launches Launches       `json:"launches"`
 	// Hours is null unless the time of one launch is given. It leaves out the time for answers.
 	Hours *Hours `json:"hours"`
-	// ExpectedFalseKeeps is the most KEEPs to expect by chance, if no variant changes anything.
+	// ExpectedFalseKeeps bounds the number of KEEPs that chance alone would give, if no variant changes anything.
 	ExpectedFalseKeeps float64  `json:"expected_false_keeps"`
 	Notes              []string `json:"notes"`
 }
@@ -82,9 +82,9 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 		p.Variants = append(p.Variants, c)
 	}
 	if launchTime > 0 {
-		p.price(plan, launchTime)
+		p.estimateHours(plan, launchTime)
 	}
-	// Real servers under load flip about this share of their answers by themselves.
+	// A real server under load changes about this share of its answers from one launch to the next.
 	const usualFlipPct = 4
 	if a := plan.Accuracy; a != nil && a.Task != events.QualityGate && plan.TriesVariants() {
 		if need := stats.ItemsNeeded(a.MaxDropPct, usualFlipPct); need > 2*a.Items {
@@ -95,7 +95,7 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 	return p, nil
 }
 
-func (p *Preview) price(plan *events.Plan, launchTime time.Duration) {
+func (p *Preview) estimateHours(plan *events.Plan, launchTime time.Duration) {
 	hours := func(launches int) float64 { return float64(launches) * launchTime.Hours() }
 	p.Hours = &Hours{hours(p.Launches.Fewest), hours(p.Launches.Typical), hours(p.Launches.Most)}
 	if plan.Budget != nil && p.Hours.Typical > plan.Budget.Hours() {

@@ -6,7 +6,7 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// TakeBest gives the source a session's best launch, and what the latest trial of that launch recorded.
+// TakeBest fills in the source from a session's best launch, and from what the latest trial of that launch recorded.
 func (s *Source) TakeBest(state *sharedstate.State) {
 	s.Plan, s.Launch = state.Plan(), state.Best
 	for _, attempt := range state.Attempts {

@@ -29,7 +29,7 @@ type composeService struct {
 			} `yaml:"reservations"`
 		} `yaml:"resources"`
 	} `yaml:"deploy,omitempty"`
-	// Others holds the keys of the tables below.
+	// Others holds the keys for the `run` flags that are listed below.
 	Others map[string]any `yaml:",inline"`
 }
 
@@ -57,7 +57,7 @@ type composeDevice struct {
 	Capabilities []string `yaml:"capabilities,flow"`
 }
 
-// These flags of `run` each have a key in Compose that takes the same value: one, a list, or true.
+// Each of these flags of `docker run` has a Compose key that takes the same value, as a single value, a list, or true.
 var (
 	composeValues = map[string]string{
 		"--cpus": "cpus", "--cpuset-cpus": "cpuset", "--hostname": "hostname", "--ipc": "ipc", "--memory": "mem_limit", "--pid": "pid",
@@ -70,7 +70,7 @@ var (
 	composeSwitches = map[string]string{"--init": "init", "--privileged": "privileged", "--read-only": "read_only"}
 )
 
-// composeText keeps Compose from expanding anything but a secret, which it then insists on.
+// composeText escapes a value so that Compose expands only its secrets, and fails if one of those is unset.
 func composeText(value string) text {
 	return interpolated(value, func(name string) string { return "${" + name + ":?}" })
 }

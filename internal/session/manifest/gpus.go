@@ -12,11 +12,11 @@ import (
 
 // gpus are the devices that a server needs.
 type gpus struct {
-	// vendor is empty when it needs none.
+	// vendor is empty when the server needs no GPU.
 	vendor string
 	// ids are those that the launch chose, if it did.
 	ids []string
-	// count is 0 for all of the host's, of which there were onHost.
+	// count is 0 when the server takes all of the host's GPUs. onHost is how many the host had when it was measured.
 	count, onHost int
 }
 
@@ -28,7 +28,7 @@ var (
 	amdDevices = regexp.MustCompile(`^(?:/dev/kfd|/dev/dri/?)(?::|$)`)
 )
 
-// takeGPUs works out the GPUs, and takes the options and variables that chose them out of the service.
+// takeGPUs works out which GPUs the server needs, and removes the options and variables that selected them.
 func (v *service) takeGPUs(s Source) {
 	g := &v.gpus
 	if g.onHost = len(s.GPUs); g.onHost > 0 && !appleName.MatchString(s.GPUs[0].Name) {

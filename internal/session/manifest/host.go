@@ -56,7 +56,8 @@ func (v *service) containerize(s Source, e engine.Engine, command []string) erro
 	return nil
 }
 
-// asInImage calls a known engine by its bare name, without the host's wrappers and environments.
+// asInImage rewrites a known engine's command to use its bare program name, dropping the host's wrappers and virtual
+// environments.
 func (v *service) asInImage(e engine.Engine, command []string) []string {
 	if !e.Spelling.Runs(command) {
 		return command

@@ -54,7 +54,7 @@ func (c *podContainer) takeGPUs(v *service) {
 	if g.vendor == "" {
 		return
 	}
-	// The cluster chooses the devices, so a choice of the host's only tells how many.
+	// The cluster chooses the devices, so a list of the host's devices only says how many are needed.
 	for _, name := range []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"} {
 		if chosen := v.env[name]; chosen != "" {
 			g.count = len(strings.Split(chosen, ","))
@@ -68,8 +68,8 @@ func (c *podContainer) takeGPUs(v *service) {
 	c.Resources.Limits[g.vendor+".com/gpu"] = text(strconv.Itoa(g.count))
 }
 
-// takeCommand fills in the words and variables. A secret inside longer text gets
-// a variable of its own, which has to come before the variables that refer to it.
+// takeCommand fills in the arguments and variables. A secret inside longer text gets a variable of its own, which has
+// to come before the variables that refer to it.
 func (c *podContainer) takeCommand(v *service) {
 	var secrets []string
 	fromSecret := func(name, key string) variable {
@@ -143,7 +143,8 @@ var (
 	numericID = regexp.MustCompile(`^([0-9]{1,9})(?::([0-9]{1,9}))?$`)
 )
 
-// quantity rewrites a size of Docker's, whose units are all binary. It is empty for anything else.
+// quantity turns a Docker size, whose units are all binary, into a Kubernetes quantity. It returns "" for anything
+// else.
 func quantity(value string) text {
 	m := size.FindStringSubmatch(strings.ToUpper(value))
 	switch {
@@ -155,7 +156,8 @@ func quantity(value string) text {
 	return text(m[1] + m[2] + "i")
 }
 
-// translate reports whether a pod can say what the option says, or has no need to.
+// translate adds a `docker run` option to the pod. It reports false if the pod needs the option and has no way to
+// express it.
 func (p *podSpec) translate(o container.Option) bool {
 	c := &p.Containers[0]
 	security := &c.SecurityContext

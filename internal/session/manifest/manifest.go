@@ -1,9 +1,9 @@
-// Package manifest turns a session's best launch into something to deploy: a
-// line at another address, a Compose service, or a Kubernetes Deployment.
+// Package manifest turns a session's best launch into something to deploy: a command line for another address, a
+// Compose service, or a Kubernetes Deployment.
 //
-// The server gets every word and value byte for byte, whatever the format would
-// expand or retype, and a secret only as a reference. Whatever cannot be carried
-// over is named in a note. Only the launch was measured, never a manifest.
+// The server gets every argument and value byte for byte, even where the format would normally expand it or read it as
+// another type. Secrets appear only as references. Whatever cannot be carried over is named in a note. Gainsay
+// measured only the launch, and never runs a manifest.
 package manifest
 
 import (
@@ -52,8 +52,8 @@ const (
 	everywhere = "0.0.0.0"
 )
 
-// customaryPort is for a server whose own is not known.
-const customaryPort = 8000
+// defaultPort is used when the server's own port is not known.
+const defaultPort = 8000
 
 // address returns the engine, with where it should be reached. The host is empty when nobody has named one.
 func (s Source) address() (e engine.Engine, host string, port int, err error) {
@@ -70,13 +70,13 @@ func (s Source) address() (e engine.Engine, host string, port int, err error) {
 		host = own[strings.LastIndex(own, "/")+1:]
 		if name, number, err := net.SplitHostPort(host); err == nil {
 			host = name
-			port, _ = strconv.Atoi(number) // {port} is none
+			port, _ = strconv.Atoi(number) // {port} gives 0, which means unknown
 		}
 	}
 	if s.Launch.Container != nil && !container.SharesNetwork(*s.Launch.Container) {
 		host = "" // That was an address inside the container.
 	}
-	return e, cmp.Or(strings.Trim(s.Host, "[]"), host), cmp.Or(s.Port, port, e.DefaultPort, customaryPort), nil
+	return e, cmp.Or(strings.Trim(s.Host, "[]"), host), cmp.Or(s.Port, port, e.DefaultPort, defaultPort), nil
 }
 
 // Line returns the launch as a command for the host, at the source's address.
@@ -119,7 +119,7 @@ func hostNote(host string) string {
 	return "this server has no --host, so see to it that it listens on " + host
 }
 
-// published writes a port as -p takes it, which is with an IP address or none.
+// published writes a port mapping for `docker run -p`, which takes an IP address or no address, but not a host name.
 func published(host string, port int) string {
 	if host == "localhost" {
 		host = loopback
@@ -160,7 +160,8 @@ func (v *service) notef(format string, args ...any) {
 	}
 }
 
-// service settles what is common to the formats. With ownNetwork, the server listens everywhere whatever the run_args say.
+// service works out what both formats need. ownNetwork means that the container will have a network of its own
+// whatever its run_args say, so the server must listen on every address.
 func (s Source) service(ownNetwork bool) (*service, error) {
 	e, host, port, err := s.address()
 	if err != nil {

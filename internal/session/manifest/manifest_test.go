@@ -80,7 +80,7 @@ func TestManifests(t *testing.T) {
 func TestAnEngineWithoutAUsualImageSaysWhichToName(t *testing.T) {
 	_, err := source(t, "llama-server -m /data/m.gguf", "", "", "").Compose()
 	if hint := errors.FlattenHints(err); !badinput.Is(err) || !strings.Contains(hint, "--image") || !strings.Contains(hint, "ggml-org/llama.cpp:server") {
-		t.Errorf("error %v, hint %q", err, hint)
+		t.Errorf("got %v with the hint %q, want bad input that suggests --image and llama.cpp's image", err, hint)
 	}
 }
 
@@ -164,13 +164,13 @@ func TestALineTakesTheGivenAddressAndOtherwiseItsOwn(t *testing.T) {
 	}
 }
 
-func TestAnUnknownServerNeedsAnImageAndIsToldOfItsAddress(t *testing.T) {
+func TestAnUnknownServerNeedsAnImageAndGetsANoteAboutItsAddress(t *testing.T) {
 	s := source(t, "mine --port {port}", "", "", "")
 	if _, err := s.Compose(); !badinput.Is(err) {
-		t.Errorf("without an image: %v", err)
+		t.Errorf("without an image: got %v, want bad input", err)
 	}
 	s.Image = "mine:1"
 	if text, err := s.Kubernetes(); err != nil || !strings.Contains(text, "see to it that it listens on 0.0.0.0") {
-		t.Errorf("%v\n%s", err, text)
+		t.Errorf("got the error %v, want a note about the address in:\n%s", err, text)
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"gainsay/internal/launch/container"
 )
 
-// text is a user's string. Some readers take no, 007, 1e3 or 22:22 for something else, so only a word is left unquoted.
+// text is a string from the user. Some YAML readers take no, 007, 1e3 or 22:22 for a boolean or a number, so anything
+// but a plain word is quoted.
 type text string
 
 var (
@@ -35,7 +36,8 @@ func (t text) MarshalYAML() (any, error) {
 	return node, nil
 }
 
-// interpolated writes a value for a format in which $ expands and $$ does not. reference writes a secret.
+// interpolated escapes a value for a format in which $ expands and $$ is a literal $. reference gives the format's way
+// to refer to a secret.
 func interpolated(value string, reference func(name string) string) text {
 	before, name, after, found := secret.Cut(value)
 	escaped := text(strings.ReplaceAll(before, "$", "$$"))

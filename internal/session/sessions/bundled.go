@@ -8,7 +8,8 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
-// RefuseImported gives bad input for a session that came in a bundle, which is a record and never runs.
+// RefuseImported returns a bad-input error for a session that came in a bundle. Such a session is only a record, and
+// never runs.
 func RefuseImported(ctx context.Context, log *eventlog.Log, id string) error {
 	imported, err := log.Imported(ctx, id)
 	if err != nil || imported == nil {
@@ -17,8 +18,8 @@ func RefuseImported(ctx context.Context, log *eventlog.Log, id string) error {
 	return badinput.Errorf("'gainsay rerun "+id+"' measures its claim again, as a new session", "session %s was imported, so it is a record and never runs here", id)
 }
 
-// requestChain returns where a request goes. An imported session can only be withdrawn, and
-// that goes on a chain of this import's own: a control chain would show the session to the services.
+// requestChain returns the chain that a request is appended to. A session from a bundle can only be withdrawn, and
+// that goes on a separate chain, because an event on the control chain would wake the services.
 func requestChain(ctx context.Context, log *eventlog.Log, id string, data events.Payload) (events.Chain, error) {
 	if _, withdraws := data.(*events.SessionWithdrawn); !withdraws {
 		return events.Control(id), RefuseImported(ctx, log, id)

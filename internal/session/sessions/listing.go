@@ -17,17 +17,16 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// Catalog lists sessions without reading those that have ended. Only an operator's event
-// can change such a session's row, so the row is kept in a local file, with the number of
-// those events. The files are a cache: a row that is missing, out of date or unreadable
-// is folded from the log again.
+// Catalog lists sessions without reading those that have ended. Only a new operator's event can change the row of such
+// a session, so the row is cached in a local file together with the number of those events. A row that is missing, out
+// of date or unreadable is folded from the log again.
 type Catalog struct {
-	// StateDir is the store's.
+	// StateDir is the store's folder for local state.
 	StateDir string
 }
 
-type keptRow struct {
-	// Build is the one that folded it.
+type cachedRow struct {
+	// Build is the version of Gainsay that wrote the row. Another version might fold it differently.
 	Build string
 	// Requests counts the operator's events, and Since is the time of the first.
 	Requests int
@@ -35,50 +34,51 @@ type keptRow struct {
 	Row      summary.Listing
 }
 
-// Rows returns a row for each session, oldest first. A forged session must hide no other, so it only goes to warn.
+// Rows returns a row for each session, oldest first. A forged session is passed to warn and left out, so that the
+// others are still listed.
 func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) ([]summary.Listing, error) {
 	counts, err := log.Count(ctx, eventlog.Filter{Writer: events.Operator})
 	if err != nil {
 		return nil, err
 	}
-	var all []keptRow
+	var all []cachedRow
 	for id, requests := range counts {
-		kept, current := c.lookUp(id, requests)
+		cached, current := c.lookUp(id, requests)
 		if !current {
-			if kept, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrForged) {
+			if cached, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrForged) {
 				warn(err)
 			} else if err != nil {
 				return nil, err
 			}
 		}
-		if kept.Row.Session != "" {
-			all = append(all, kept)
+		if cached.Row.Session != "" {
+			all = append(all, cached)
 		}
 	}
-	slices.SortFunc(all, func(a, b keptRow) int {
+	slices.SortFunc(all, func(a, b cachedRow) int {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Row.Session, b.Row.Session))
 	})
 	rows := make([]summary.Listing, len(all))
-	for i, kept := range all {
-		rows[i] = kept.Row
+	for i, cached := range all {
+		rows[i] = cached.Row
 	}
 	return rows, nil
 }
 
-// lookUp returns a session's kept row, and whether it still holds.
-func (c Catalog) lookUp(id string, requests int) (kept keptRow, current bool) {
+// lookUp returns a session's cached row, and whether it is still current.
+func (c Catalog) lookUp(id string, requests int) (cached cachedRow, current bool) {
 	text, err := os.ReadFile(c.path(id))
-	if err != nil || json.Unmarshal(text, &kept) != nil {
-		return keptRow{}, false
+	if err != nil || json.Unmarshal(text, &cached) != nil {
+		return cachedRow{}, false
 	}
-	return kept, kept.Requests == requests && kept.Build == build()
+	return cached, cached.Requests == requests && cached.Build == build()
 }
 
-// fold gives no row where an operator's events start no session.
-func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (kept keptRow, err error) {
+// fold reads a session's row from the log. The row is empty if the operator's events do not start a session.
+func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (cached cachedRow, err error) {
 	opened := false
 	err = log.Reader(eventlog.Filter{Session: id, Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
-		kept.Requests, kept.Since = kept.Requests+1, cmp.Or(kept.Since, e.Time)
+		cached.Requests, cached.Since = cached.Requests+1, cmp.Or(cached.Since, e.Time)
 		switch e.Data.(type) {
 		case *events.SessionStarted, *events.SessionImported, *events.BundleImported:
 			opened = true
@@ -86,28 +86,29 @@ func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (kept k
 		return nil
 	})
 	if err != nil || !opened {
-		return kept, err
+		return cached, err
 	}
 	view, err := Read(ctx, log, id)
 	if err != nil {
-		return kept, err
+		return cached, err
 	}
-	return c.keep(kept, view), nil
+	return c.cache(cached, view), nil
 }
 
-// Remember keeps the row of a session that has just been run to its end.
+// Remember caches the row of a session that has just been run to its end.
 func (c Catalog) Remember(view *summary.View) {
-	// If the operator has done more than start it, this is out of date, which costs one fold.
-	c.keep(keptRow{Requests: 1, Since: view.State.Started.Time}, view)
+	// This assumes that the operator only started the session. If not, the row counts as stale and is folded once
+	// more.
+	c.cache(cachedRow{Requests: 1, Since: view.State.Started.Time}, view)
 }
 
-func (c Catalog) keep(kept keptRow, view *summary.View) keptRow {
-	kept.Build, kept.Row = build(), view.Session().Listing()
+func (c Catalog) cache(cached cachedRow, view *summary.View) cachedRow {
+	cached.Build, cached.Row = build(), view.Session().Listing()
 	path := c.path(view.State.Session)
-	if text, err := json.Marshal(kept); err == nil && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = os.WriteFile(path, text, 0o600) // a part of a file is no JSON, and so no row
+	if text, err := json.Marshal(cached); err == nil && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		_ = os.WriteFile(path, text, 0o600) // a partly written file fails to parse, which counts as a cache miss
 	}
-	return kept
+	return cached
 }
 
 func (c Catalog) path(id string) string {

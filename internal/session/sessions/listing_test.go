@@ -14,13 +14,13 @@ import (
 	"gainsay/internal/session/sessions"
 )
 
-func TestAKeptRowSparesTheLogAndNeverOutlivesAWithdrawal(t *testing.T) {
+func TestACachedRowIsUsedUntilTheSessionIsWithdrawn(t *testing.T) {
 	s := storetest.Open(t)
 	view := sessionstest.Session{Plan: decidetest.Plan("a"), World: sessionstest.Speeds(100, map[string]float64{"a": 2})}.Store(t, s.Log())
 	catalog, want := sessions.Catalog{StateDir: s.StateDir()}, view.Session().Listing()
 	check := func(when string) {
 		if got, err := catalog.Rows(t.Context(), s.Log(), func(err error) { t.Error(err) }); err != nil || len(got) != 1 || !cmp.Equal(got[0], want) {
-			t.Errorf("%s: got %+v, %v", when, got, err)
+			t.Errorf("%s: got %+v and the error %v, want only %+v", when, got, err, want)
 		}
 	}
 	// A name that the log does not hold shows where a row came from.

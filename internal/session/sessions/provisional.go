@@ -11,8 +11,8 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// gradeInMemory grades the answers that a killed evaluation recorded and its scorer
-// never reached. Reading a session runs no model's code, so such answers stay ungraded.
+// gradeInMemory grades the answers of an unfinished evaluation that its scorer has not graded. Reading a session must
+// never run code that a model wrote, so answers that would need it stay ungraded.
 func gradeInMemory(ctx context.Context, log *eventlog.Log, view *summary.View) (err error) {
 	plan, sitting := view.State.Plan(), view.Sitting("")
 	if view.State.Ended.Known() || plan.Workload != nil || sitting == nil || len(sitting.Ungraded()) == 0 {

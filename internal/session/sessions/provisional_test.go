@@ -39,8 +39,10 @@ func TestReadingGradesWhatTheScorerMissedButRunsNoCode(t *testing.T) {
 			t.Fatal(err)
 		}
 		doc := view.Session()
-		if card := doc.Baseline.Accuracy; card.Correct != c.correct || card.Empty != c.empty || card.Missing != 1+c.ungraded || doc.Evaluation.Ungraded != c.ungraded {
-			t.Errorf("%s: %+v, with %d ungraded", c.task, card, doc.Evaluation.Ungraded)
+		type counts struct{ Correct, Empty, Missing, Ungraded int }
+		card := doc.Baseline.Accuracy
+		if got, want := (counts{card.Correct, card.Empty, card.Missing, doc.Evaluation.Ungraded}), (counts{c.correct, c.empty, 1 + c.ungraded, c.ungraded}); got != want {
+			t.Errorf("%s: got %+v, want %+v", c.task, got, want)
 		}
 	}
 }

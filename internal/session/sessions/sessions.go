@@ -1,5 +1,5 @@
-// Package sessions is the operator's side of the log: it starts sessions, finds
-// them, reads them and asks things of them.
+// Package sessions does what a user does to the log: it starts, finds, lists and reads sessions, and sends them
+// requests such as to stop.
 package sessions
 
 import (
@@ -68,7 +68,8 @@ func request(ctx context.Context, log *eventlog.Log, id string, data events.Payl
 		if err != nil {
 			return events.Ref{}, err
 		}
-		// A conflict means that someone else's request went in, so the loop always gets further.
+		// A conflict means that someone else's request was appended first. Some writer always succeeds, so retrying
+		// cannot spin.
 		switch appended, err := log.Append(ctx, chain, head, events.Draft{Data: data}); {
 		case err == nil:
 			return appended[0].Ref(), nil
@@ -78,21 +79,21 @@ func request(ctx context.Context, log *eventlog.Log, id string, data events.Payl
 	}
 }
 
-// Header is what a session's first event says about it.
-type Header struct{ ID, Name string }
+// Identity is a session's id and name, which its first event gives.
+type Identity struct{ ID, Name string }
 
 // List returns the sessions, oldest first.
-func List(ctx context.Context, log *eventlog.Log) ([]Header, error) {
-	var all []Header
+func List(ctx context.Context, log *eventlog.Log) ([]Identity, error) {
+	var all []Identity
 	err := log.Reader(eventlog.Filter{Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
 		switch data := e.Data.(type) {
 		case *events.SessionStarted:
-			all = append(all, Header{ID: e.Chain.Session, Name: data.Plan.Name})
+			all = append(all, Identity{ID: e.Chain.Session, Name: data.Plan.Name})
 		case *events.SessionImported:
-			all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
+			all = append(all, Identity{ID: e.Chain.Session, Name: data.Name})
 		case *events.BundleImported:
 			if e.Index == 0 { // a later one extends the same session
-				all = append(all, Header{ID: e.Chain.Session, Name: data.Name})
+				all = append(all, Identity{ID: e.Chain.Session, Name: data.Name})
 			}
 		}
 		return nil

@@ -1,6 +1,8 @@
-// Package summary turns a session's events into the document that commands
-// print and reports draw. Every key of its JSON is always present, and null
-// when unmeasured.
+// Package summary turns a session's events into the document that commands print and reports draw, and holds the
+// sentences that the console and the report share.
+//
+// Every key of the document's JSON is always present, and is null when unmeasured. A session imported from another
+// tool gives the same document, with whatever its source lacks left empty.
 package summary
 
 import (
@@ -9,7 +11,7 @@ import (
 	"gainsay/events"
 )
 
-// Session is the state of one session.
+// Session is the summary of one session.
 type Session struct {
 	Session    string               `json:"session"`
 	Name       string               `json:"name"`
@@ -19,7 +21,8 @@ type Session struct {
 	Detail    *string     `json:"detail"`
 	Mode      events.Mode `json:"mode"`
 	StartedAt time.Time   `json:"started_at"`
-	// ChargedS is the time that trials took. Downtime and waiting are not in it.
+	// ChargedS is the time that trials took, which is what counts against the budget. It leaves out downtime and
+	// waiting.
 	ChargedS float64 `json:"charged_s"`
 	Launches int     `json:"launches"`
 	// Simulated is true when any figure came from the simulator.
@@ -40,7 +43,8 @@ type Session struct {
 	Imported *Imported `json:"imported"`
 	// Pending names the variants that have no verdict.
 	Pending []string `json:"pending"`
-	// ExpectedFalseKeeps is the most KEEPs to expect by chance, had none of the measured variants changed anything.
+	// ExpectedFalseKeeps bounds the number of KEEPs that chance alone would give, if none of the measured variants
+	// changed anything.
 	ExpectedFalseKeeps float64               `json:"expected_false_keeps"`
 	Notes              []events.NoteRecorded `json:"notes"`
 }
@@ -52,7 +56,8 @@ type Grading struct {
 	TputGuard     Guard  `json:"tput_guard"`
 }
 
-// Guard is the band that total throughput must stay within.
+// Guard says whether total throughput must stay near the anchor's while another objective is tuned, and within how
+// many percent.
 type Guard struct {
 	Enabled  bool     `json:"enabled"`
 	NoisePct *float64 `json:"noise_pct"`
@@ -66,7 +71,7 @@ type Task struct {
 	MaxDropPct float64 `json:"max_drop_pct"`
 }
 
-// Baseline is the reference of the session.
+// Baseline is the user's own launch line and its measurements, which variants are compared with.
 type Baseline struct {
 	Argv     []string          `json:"argv"`
 	Metrics  *events.Metrics   `json:"metrics"`
@@ -83,14 +88,15 @@ type Verdict struct {
 	ID string `json:"id"`
 	// Argv is what ran; null for a variant that was never launched.
 	Argv []string `json:"argv"`
-	// Origin is plan, proposal, import, search, or probe for a screen that the search only learns from.
+	// Origin is plan, proposal, import, search, or probe. A probe is a single launch that only guides the search, and
+	// is never kept.
 	Origin events.Origin `json:"origin"`
-	// Note is the variant's own. The search gives its change there.
+	// Note is the variant's note. For a variant from the search, it lists the settings that were changed.
 	Note string `json:"note"`
 	events.VerdictReached
 }
 
-// Best is the baseline with every KEEP, as it ran.
+// Best is the baseline with every KEEP applied, as it was launched.
 type Best struct {
 	Argv  []string          `json:"argv"`
 	Env   map[string]string `json:"env"`
@@ -98,13 +104,13 @@ type Best struct {
 	Stack []string          `json:"stack"`
 	// Dir is the folder to run it in; null when no argument depends on that.
 	Dir *string `json:"dir"`
-	// Recipe is the whole of it as one line for sh.
+	// Recipe is the folder, variables and arguments as one line for sh.
 	Recipe *string `json:"recipe"`
 	// AccuracyChecked is false when some KEEP's accuracy was not checked.
 	AccuracyChecked bool `json:"accuracy_checked"`
 }
 
-// Validation is the headline: the whole stack against the baseline, on fresh pairs.
+// Validation is the session's main result: the best launch against the baseline, measured on fresh pairs of launches.
 type Validation struct {
 	// ID is the id of the validation's event; null when there has been none.
 	ID *string `json:"id"`
@@ -112,7 +118,8 @@ type Validation struct {
 	BaselineMetrics *events.Metrics `json:"baseline_metrics"`
 	// Confirmed is true when the whole interval is above zero.
 	Confirmed bool `json:"confirmed"`
-	// Notes qualify the headline. A bare code is explained in the session's own notes.
+	// Notes are warnings to read with the gain. One that is only a code is explained under that code in the session's
+	// notes.
 	Notes []string `json:"notes"`
 }
 
@@ -135,17 +142,17 @@ func (s *Session) Unconfirmed() bool {
 	return len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed
 }
 
-// Regression is the answer of a session in regression mode.
+// Regression is the result of a session in regression mode.
 type Regression int
 
-// The answers, from best to worst.
+// The results, from best to worst.
 const (
 	Passed Regression = iota
 	Inconclusive
 	Regressed
 )
 
-// Regression returns the worst answer among the variants.
+// Regression returns the worst result among the variants.
 func (s *Session) Regression() Regression {
 	worst := Passed
 	if len(s.Pending) > 0 {

@@ -12,11 +12,11 @@ import (
 	"gainsay/projections/scorecard"
 )
 
-// Evaluation holds what the baseline's scorecard leaves out.
+// Evaluation holds the details of the baseline's accuracy check that its scorecard has no field for.
 type Evaluation struct {
 	// Scoring names the measure that the scorecard counts, where the task has several.
 	Scoring *string `json:"scoring"`
-	// Marks holds the task's measures, as shares of all questions; null without a score.
+	// Marks gives, for each of the task's measures, the share of all questions that passed it; null without a score.
 	Marks map[string]float64 `json:"marks"`
 	// PassAt maps k to pass@k; null without a score.
 	PassAt map[string]float64 `json:"pass_at"`
@@ -38,14 +38,14 @@ type Evaluation struct {
 	Files []events.SourceFile `json:"-"`
 }
 
-// Reference holds a score against one that was stated and not measured.
+// Reference compares a measured score with one that the user only stated.
 type Reference struct {
 	BaselineScore float64 `json:"baseline_score"`
 	// Difference is the score less BaselineScore; null without a score.
 	Difference *float64 `json:"difference"`
 	// ScoreInterval is the score's exact 95 % interval. It and P are null with repeats, whose replies are not independent.
 	ScoreInterval *[2]float64 `json:"score_interval"`
-	// P is the exact two-sided binomial p, which takes BaselineScore to have no error of its own.
+	// P is the exact two-sided binomial p-value, which treats BaselineScore as exact.
 	P *float64 `json:"p"`
 }
 
@@ -81,7 +81,7 @@ func AgainstStatedScore(card events.Scorecard, repeats int, baselineScore float6
 	return r
 }
 
-// DataHash names a task's items: by their stored form, or by the settings that generate them.
+// DataHash identifies a task's items by the hash of their stored data, or of the settings that generate them.
 func DataHash(spec *events.Accuracy) string {
 	if spec.Data != nil {
 		return "sha256:" + spec.Data.SHA256
@@ -90,8 +90,8 @@ func DataHash(spec *events.Accuracy) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(settings))
 }
 
-// Sitting returns the first sitting of a variant, or of the baseline for the empty
-// name, with the provisional grades. It is nil when there is none.
+// Sitting returns the first sitting of a variant, or of the baseline for the empty name, including the grades in
+// [View.Provisional]. It is nil when there is none.
 func (v *View) Sitting(variant string) *scorecard.Sitting {
 	sitting := v.Answers.First(variant)
 	if variant == "" {

@@ -2,7 +2,7 @@ package summary
 
 // Output is what one launch wrote to one stream.
 type Output struct {
-	// Of gives the launch's variant or purpose, and its side.
+	// Of names the launch: its variant, or else its purpose, and then its side of the pair.
 	Of      string `json:"of"`
 	Attempt string `json:"attempt"`
 	// Stream is stderr or stdout.

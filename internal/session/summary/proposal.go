@@ -9,12 +9,12 @@ type Proposal struct {
 	// Pending names those that have no verdict yet.
 	Pending  []string  `json:"pending"`
 	Verdicts []Verdict `json:"verdicts"`
-	// Best is the session's, which the next proposal is tried on top of.
+	// Best is the session's best launch so far, which the next proposal is tried on top of.
 	Best  Best     `json:"best"`
 	Notes []string `json:"notes"`
 }
 
-// Proposal follows up the variants that one event proposed.
+// Proposal says what became of the variants that one event proposed.
 func (v *View) Proposal(offer events.Ref) *Proposal {
 	s, session := &v.State, v.Session()
 	doc := &Proposal{Session: s.Session, Status: s.Status(), Pending: []string{}, Verdicts: []Verdict{}, Best: session.Best, Notes: []string{}}

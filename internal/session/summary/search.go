@@ -8,9 +8,9 @@ import (
 
 // Search is how far a session's search has come.
 type Search struct {
-	// Levers names what it may change.
+	// Levers names the settings that the search may change.
 	Levers []string `json:"levers"`
-	// Probes counts its screens, and Cycles its rounds of search, validation and sweep.
+	// Probes counts the single launches that it tried, and Cycles its rounds of search, validation and sweep.
 	Probes int `json:"probes"`
 	Cycles int `json:"cycles"`
 	// Detail says why it paused or stopped; null while it goes on.
@@ -48,12 +48,12 @@ func (v *View) Undecided(s *Session) []string {
 	return slices.DeleteFunc(slices.Clone(s.Pending), v.IsProbe)
 }
 
-// Probes returns the verdicts on the search's screens.
+// Probes returns the verdicts on the search's probes.
 func (s *Session) Probes() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin != events.FromProbe })
 }
 
-// Tried returns the other verdicts: those on variants that could have been kept.
+// Tried returns the verdicts on variants that could have been kept, which is all but the probes.
 func (s *Session) Tried() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin == events.FromProbe })
 }

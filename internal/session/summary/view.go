@@ -13,14 +13,14 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// View is every projection of one session. The zero View is ready for use.
+// View folds one session into the projections that its summary needs. The zero View is ready for use.
 type View struct {
 	State   sharedstate.State
 	Grading grading.Record
 	Answers scorecard.Book
 	// Document is the last event of the report service's chain.
 	Document *events.Event
-	// Provisional holds grades that were worked out in memory, for answers that the scorer has not reached.
+	// Provisional holds grades that were worked out in memory for answers that the scorer has not graded yet.
 	Provisional map[events.Ref]events.Grade
 }
 
@@ -99,7 +99,7 @@ func (v *View) measured() *Session {
 	return doc
 }
 
-// workloadNotes returns what the baseline's first measurement had to say, such as that a trace was scaled.
+// workloadNotes returns the notes of the baseline's first measurement, such as that a trace was scaled.
 func workloadNotes(s *sharedstate.State) (notes []events.NoteRecorded) {
 	for _, a := range s.OfPurpose(events.ForBaseline) {
 		if a.Measured() {
@@ -121,7 +121,7 @@ func GradingOf(asked events.Grading) Grading {
 	return Grading{asked.BenchmarkMode, axis.Objective, Guard{axis.Guarded, &axis.BandPct}}
 }
 
-// TaskOf describes an accuracy check. Both are nil when there is none.
+// TaskOf describes an accuracy check, or returns nil when there is none.
 func TaskOf(a *events.Accuracy) *Task {
 	if a == nil {
 		return nil
@@ -129,7 +129,8 @@ func TaskOf(a *events.Accuracy) *Task {
 	return &Task{a.Task, a.Items, a.Repeats, a.MaxDropPct}
 }
 
-// lastStart returns how a launch last ran on one side of the attempts, preferring a time that it served.
+// lastStart returns the latest start of a launch on one side of the attempts. It prefers a start after which the
+// server became ready.
 func lastStart(attempts []*sharedstate.Attempt, side events.Side, launch *events.Launch) *events.TrialStarted {
 	var started *events.TrialStarted
 	for _, a := range slices.Backward(attempts) {

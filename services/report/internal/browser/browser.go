@@ -10,7 +10,7 @@ import (
 )
 
 // Start returns a context for chromedp whose browser is the program at path,
-// with a new profile and none of its own traffic. Calling stop ends the browser.
+// with a new profile and no background networking. Calling stop ends the browser.
 func Start(ctx context.Context, path string) (tab context.Context, stop func()) {
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2 * time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for _, flag := range []string{

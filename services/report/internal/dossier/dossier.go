@@ -2,8 +2,8 @@
 // sample of requests, latency distributions, flipped answers, the ends of
 // server logs, and the state after each decision.
 //
-// A dossier is a function of the session's events and blobs, the report chain
-// aside. Its memory does not grow with the number of requests.
+// A dossier depends only on the session's events and blobs, leaving out the report service's own events. Its memory
+// does not grow with the number of requests.
 package dossier
 
 import (
@@ -23,20 +23,21 @@ type Dossier struct {
 	// Events counts the events folded in, and Last is the latest. Neither includes the report chain.
 	Events int
 	Last   *events.Event
-	// Moments holds the state after each request of an operator and each decision that a reader would care about.
+	// Moments holds the state after each of the operator's requests, and after each of the gate's decisions except
+	// admissions.
 	Moments []Moment
 
 	loads map[LoadKey]*Load
-	held  map[string]*events.Event
+	byID  map[string]*events.Event
 	tried int
 }
 
 // Moment is the state of a session just after an event.
 type Moment struct {
 	Event *events.Event
-	// Number is the event's place in the session, from 1.
+	// Number is the event's position in the session, from 1.
 	Number int
-	// Verdicts leaves out those on probes.
+	// Launches and Verdicts count those so far. Verdicts leaves out the search's probes.
 	Launches, Verdicts int
 	Charged            time.Duration
 	Stack              []string
@@ -60,8 +61,8 @@ func (d *Dossier) Apply(e *events.Event) error {
 	if err := d.View.Apply(e); err != nil || e.Chain.Writer == events.Report {
 		return err
 	}
-	if d.held == nil {
-		d.held, d.loads = map[string]*events.Event{}, map[LoadKey]*Load{}
+	if d.byID == nil {
+		d.byID, d.loads = map[string]*events.Event{}, map[LoadKey]*Load{}
 	}
 	d.Events, d.Last = d.Events+1, e
 	switch data := e.Data.(type) {
@@ -74,13 +75,13 @@ func (d *Dossier) Apply(e *events.Event) error {
 	case nil, *events.LeaseRenewed, *events.AnswersGraded, *events.EvidenceAdmitted:
 		return nil
 	case *events.VerdictReached:
-		if v, _ := d.State.Variant(data.Variant); v.Origin() != events.FromProbe {
+		if !d.IsProbe(data.Variant) {
 			d.tried++
 		}
 	case *events.LoadMeasured:
 		d.load(LoadKey{e.Chain.Name, data.Trial, data.Load}).Event = e.ID
 	}
-	d.held[e.ID] = e
+	d.byID[e.ID] = e
 	if s := &d.State; e.Chain.Writer == events.Gate || e.Chain.Writer == events.Operator {
 		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, d.tried, s.Charged, s.Stack, s.Validation.Data})
 	}
@@ -88,7 +89,7 @@ func (d *Dossier) Apply(e *events.Event) error {
 }
 
 // Event returns the event with that id. It is nil for the bulky and the routine ones, such as batches of requests.
-func (d *Dossier) Event(id string) *events.Event { return d.held[id] }
+func (d *Dossier) Event(id string) *events.Event { return d.byID[id] }
 
 // Load returns what a load has recorded, which may be nothing.
 func (d *Dossier) Load(key LoadKey) *Load {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,12 +30,19 @@ func TestASampleHoldsTheFailedTheSlowestAndTheFirst(t *testing.T) {
 	}
 	var indexes []int
 	for _, r := range load.Sample(3) {
-		if indexes = append(indexes, r.Index); r.Chunks != 5001 || len(r.Arrivals) > maxArrivals || r.Gaps != nil {
-			t.Errorf("request %d has %d chunks, and keeps %d", r.Index, r.Chunks, len(r.Arrivals)+len(r.Gaps))
+		indexes = append(indexes, r.Index)
+		if r.Chunks != 5001 {
+			t.Errorf("request %d: got %d chunks, want 5001", r.Index, r.Chunks)
+		}
+		if kept := len(r.Arrivals) + len(r.Gaps); kept > maxArrivals {
+			t.Errorf("request %d keeps %d times, want at most %d", r.Index, kept, maxArrivals)
 		}
 	}
-	if !slices.Equal(indexes, []int{0, 500, 900}) || load.Requests != 1000 || load.E2EL.Count != 999 {
-		t.Errorf("the sample is %v of %d, with %d successes", indexes, load.Requests, load.E2EL.Count)
+	if want := []int{0, 500, 900}; !slices.Equal(indexes, want) {
+		t.Errorf("got the sample %v, want %v", indexes, want)
+	}
+	if load.Requests != 1000 || load.E2EL.Count != 999 {
+		t.Errorf("got %d successes of %d requests, want 999 of 1000", load.E2EL.Count, load.Requests)
 	}
 }
 
@@ -85,7 +93,10 @@ func TestAFailedLaunchKeepsItsLogWhenThereIsNoRoomForAll(t *testing.T) {
 	for _, text := range x.Logs {
 		size += len(text)
 	}
-	if size > allLogs || !bytes.HasSuffix([]byte(x.Logs["999"]), []byte("éé999")) {
-		t.Errorf("the logs take %d bytes, and the failed launch's has %d", size, len(x.Logs["999"]))
+	if size > allLogs {
+		t.Errorf("the logs take %d bytes, want at most %d", size, allLogs)
+	}
+	if got := x.Logs["999"]; !strings.HasSuffix(got, "éé999") {
+		t.Errorf("the failed launch's log has %d bytes, want its end with the colour codes removed", len(got))
 	}
 }

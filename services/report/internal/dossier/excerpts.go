@@ -32,11 +32,11 @@ type Blobs interface {
 
 // Excerpts is what a page quotes from blobs and answers.
 type Excerpts struct {
-	// Logs holds the end of each output stream that there was room for, by hash.
+	// Logs holds the end of each output stream that fits within the page's limit, by hash.
 	Logs map[string]string
-	// Contrasts sets each later sitting against the baseline's first.
+	// Contrasts compares each later pass through the task with the baseline's first.
 	Contrasts []Contrast
-	// Misses are the first answers of the baseline's that were not correct, where there is nothing to contrast them with.
+	// Misses are the baseline's first few failed answers. Only a session that just evaluates has them.
 	Misses []Flip
 }
 
@@ -101,7 +101,7 @@ func Outputs(ended *events.TrialEnded, measured []*events.LoadMeasured) []Output
 
 var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
-// quoteLogs gives failed trials the first claim on the room that there is.
+// quoteLogs takes the logs of failed trials first, so that they are kept when there is no room for all.
 func (d *Dossier) quoteLogs(ctx context.Context, blobs Blobs, x *Excerpts) error {
 	room := allLogs
 	for _, size := range []int{failedLogTail, logTail} {

@@ -10,7 +10,7 @@ import (
 // binsPerLog makes each bin half a percent wide.
 const binsPerLog = 200
 
-// Histogram counts durations in bins of equal ratio. The zero Histogram is empty.
+// Histogram counts durations in bins on a logarithmic scale. The zero Histogram is empty.
 type Histogram struct {
 	Count int
 	bins  map[int]int

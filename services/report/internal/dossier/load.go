@@ -42,7 +42,7 @@ type Request struct {
 	Event      string
 	Chunks     int
 	LongestGap time.Duration
-	// Arrivals are the times of chunks since Sent, thinned evenly.
+	// Arrivals are the times of chunks, counted from Sent. A long reply keeps only every nth.
 	Arrivals []time.Duration
 }
 
@@ -74,12 +74,12 @@ func Reduce(r *events.Request, event string) Request {
 
 func (l *Load) add(r *events.Request, event string) {
 	l.Requests, l.End = l.Requests+1, max(l.End, r.End)
-	l.first = offer(l.first, r, event, byIndex)
+	l.first = insertSorted(l.first, r, event, byIndex)
 	if failed(r) {
-		l.failed = offer(l.failed, r, event, byIndex)
+		l.failed = insertSorted(l.failed, r, event, byIndex)
 		return
 	}
-	l.slowest = offer(l.slowest, r, event, slowestFirst)
+	l.slowest = insertSorted(l.slowest, r, event, slowestFirst)
 	l.TTFT.Add(*r.First - r.Sent)
 	l.E2EL.Add(r.End - r.Sent)
 	if n := r.OutputTokens; n != nil && *n > 1 {
@@ -93,8 +93,8 @@ func slowestFirst(a, b *events.Request) int {
 	return cmp.Or(cmp.Compare(b.End-b.Sent, a.End-a.Sent), byIndex(a, b))
 }
 
-// offer puts r in its place in a sorted list, unless that is past the sample's end.
-func offer(list []Request, r *events.Request, event string, order func(a, b *events.Request) int) []Request {
+// insertSorted inserts r into a sorted list, and keeps only the first few entries.
+func insertSorted(list []Request, r *events.Request, event string, order func(a, b *events.Request) int) []Request {
 	at := len(list)
 	for at > 0 && order(r, &list[at-1].Request) < 0 {
 		at--
@@ -106,7 +106,8 @@ func offer(list []Request, r *events.Request, event string, order func(a, b *eve
 	return list[:min(len(list), sampled)]
 }
 
-// Sample returns up to n requests in the order of their starts. It takes a failed one, a slowest one and a first one in turn.
+// Sample returns up to n requests in the order of their starts. It picks in turn from the failed, the slowest and the
+// first.
 func (l *Load) Sample(n int) []Request {
 	var sample []Request
 	for i := range sampled {

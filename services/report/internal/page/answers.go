@@ -9,7 +9,7 @@ import (
 	"gainsay/services/report/internal/dossier"
 )
 
-// sittingRow is one pass through the task, set against the baseline's first.
+// sittingRow is one pass through the task, compared with the baseline's first.
 type sittingRow struct {
 	Anchor, Name, Link string
 	Card               events.Scorecard
@@ -40,7 +40,7 @@ func (b *builder) sittings() []sittingRow {
 	for i, c := range b.quoted.Contrasts {
 		at := b.verdictOf(c.Variant)
 		if b.IsProbe(c.Variant) && (at < 0 || b.page.Verdicts[at].Reason != events.AccuracyDrop) {
-			continue // only a loss is worth a probe's row
+			continue // there are many probes, so only one that lost accuracy gets a row
 		}
 		row := sittingRow{
 			Anchor: fmt.Sprintf("flips-%d", i+1), Name: c.Variant, Card: c.Card,
@@ -59,7 +59,7 @@ func (b *builder) sittings() []sittingRow {
 	return all
 }
 
-// verdictOf returns the place of a variant's verdict, or -1.
+// verdictOf returns the index of a variant's verdict, or -1.
 func (b *builder) verdictOf(name string) int {
 	return slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == name })
 }

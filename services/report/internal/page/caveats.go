@@ -10,7 +10,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// caveat is something that a reader must know before quoting the answer.
+// caveat is something that a reader must know before quoting the result.
 type caveat struct{ Tone, Title, Text string }
 
 func statusCaveats(view *summary.View, s *summary.Session) []caveat {

@@ -49,10 +49,10 @@ func (b *builder) launches() *plot.Chart {
 		chart.Title = fmt.Sprintf("The first %d launches, in order", n)
 	}
 	xs, ys := chart.Values()
-	return chart.Lay(plot.Linear(append(xs, 0, 5)...), plot.Linear(ys...))
+	return chart.Layout(plot.Linear(append(xs, 0, 5)...), plot.Linear(ys...))
 }
 
-// latency sets the baseline's requests against the recipe's.
+// latency holds the charts that compare the baseline's request latencies with the recipe's.
 type latency struct {
 	Charts []*plot.Chart
 	// Source says which requests, and Link leads to them.
@@ -64,7 +64,7 @@ func (b *builder) latency() *latency {
 	var sides [2]dossier.Load
 	for _, a := range attempts {
 		for i, t := range a.Trials {
-			// Of a ladder's loads only the first is alike in every launch.
+			// When a launch is measured at several concurrencies, only the first is the same in every launch.
 			kept, side := b.Load(dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: i}), &sides[0]
 			if t.Side == events.Candidate {
 				side = &sides[1]
@@ -91,11 +91,11 @@ func (b *builder) latency() *latency {
 			{Name: other, Class: "best", Points: cumulative(c.best)},
 		}}
 		xs, _ := chart.Values()
-		x := plot.Spread(xs...)
+		x := plot.LinearOrLog(xs...)
 		if x.Logarithmic() {
-			chart.XLabel = "ms, by decades"
+			chart.XLabel = "ms, log scale"
 		}
-		if chart.Lay(x, plot.Linear(0, 100)) != nil {
+		if chart.Layout(x, plot.Linear(0, 100)) != nil {
 			l.Charts = append(l.Charts, chart)
 		}
 	}
@@ -130,7 +130,7 @@ func (b *builder) comparable() ([]*sharedstate.Attempt, *latency) {
 	return measured(b.State.OfPurpose(events.ForBaseline), events.ForBaseline), &latency{Source: "the baseline", Link: "#baseline"}
 }
 
-// cumulative draws a distribution function as steps, of which it keeps about a hundred and the last.
+// cumulative draws a cumulative distribution as steps. It keeps about a hundred of them, always including the last.
 func cumulative(h dossier.Histogram) []plot.Point {
 	var points []plot.Point
 	steps, drawn := h.Cumulative(), 0.0

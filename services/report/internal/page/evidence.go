@@ -16,7 +16,7 @@ import (
 	"gainsay/services/report/internal/dossier"
 )
 
-// group is the evidence behind one decision.
+// decisionRow is the evidence behind one decision.
 type decisionRow struct {
 	Anchor, Name, Outcome, Tone string
 	Figure, Link                string
@@ -26,9 +26,9 @@ type decisionRow struct {
 }
 
 type attemptRow struct {
-	Anchor, Name, Title, Result, Trouble string
-	Facts                                []fact
-	Trials                               []trialRow
+	Anchor, Name, Title, Result, Status string
+	Facts                               []fact
+	Trials                              []trialRow
 }
 
 type trialRow struct {
@@ -54,8 +54,9 @@ type logRow struct {
 	Quoted            bool
 }
 
-// groups lists the evidence. It is built from the validation back, so that the headline's has the first claim on the room.
-func (b *builder) groups() []decisionRow {
+// decisions lists the evidence behind each decision. The validation's is built first, although it is shown last, so
+// that its events and requests are included even if the page runs out of room.
+func (b *builder) decisions() []decisionRow {
 	s, state := b.page.Session, &b.State
 	var last []decisionRow
 	validated, superseded := b.onTheRecipe(events.ForValidation)
@@ -96,7 +97,8 @@ func (b *builder) groups() []decisionRow {
 	return append(all, last...)
 }
 
-// onTheRecipe parts a validation's or a sweep's attempts from those on a stack that has grown since.
+// onTheRecipe splits the validation's or sweep's attempts into those that ran the final recipe and those that ran an
+// earlier one.
 func (b *builder) onTheRecipe(purpose events.Purpose) (current, earlier []*sharedstate.Attempt) {
 	for _, a := range b.State.OfPurpose(purpose) {
 		if len(a.Request.Data.Stack) < len(b.State.Stack) {
@@ -108,7 +110,7 @@ func (b *builder) onTheRecipe(purpose events.Purpose) (current, earlier []*share
 	return current, earlier
 }
 
-func (b *builder) probeGroups() (all []decisionRow) {
+func (b *builder) probeDecisions() (all []decisionRow) {
 	for i, v := range b.page.Verdicts {
 		if v.Origin == events.FromProbe {
 			all = append(all, b.verdict(i, v))
@@ -173,7 +175,7 @@ func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []a
 		asked := a.Request.Data
 		seen[asked.Purpose]++
 		row := attemptRow{
-			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Trouble: trouble(a, causes),
+			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Status: attemptStatus(a, causes),
 			Facts: []fact{{"Attempt", asked.Attempt, b.cite(a.Request.Ref.ID)}},
 		}
 		if len(asked.Stack) > 0 {
@@ -190,7 +192,7 @@ func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []a
 		case asked.Purpose == events.ForSweep:
 		case anchor != nil && candidate != nil:
 			row.Result = figure(anchor) + " → " + figure(candidate) + " " + unit
-		case len(row.Trials) == 1 && row.Trouble == "":
+		case len(row.Trials) == 1 && row.Status == "":
 			row.Result = row.Trials[0].Result
 		}
 		all = append(all, row)
@@ -208,8 +210,8 @@ func attemptTitle(p events.Purpose, n int) string {
 	return capital(string(p))
 }
 
-// trouble says why an attempt does not simply count.
-func trouble(a *sharedstate.Attempt, causes []events.Ref) string {
+// attemptStatus says why an attempt did not count as usual, or returns "".
+func attemptStatus(a *sharedstate.Attempt, causes []events.Ref) string {
 	switch {
 	case a.Revoked != nil:
 		return "revoked: " + a.Revoked.Reason
@@ -252,10 +254,10 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 		row.Command = recipe.Shell(started.Argv, started.Env, t.Launch.Unset)
 	}
 	if ready := t.Ready.Data; ready != nil {
-		row.Facts = append(row.Facts, fact{"Ready after", fmt.Sprintf("%.1f s", ready.Boot.Seconds()), b.served("events", a.Request.Data.Attempt, t.Ready.Ref.ID)})
+		row.Facts = append(row.Facts, fact{"Ready after", fmt.Sprintf("%.1f s", ready.Boot.Seconds()), b.serverPath("events", a.Request.Data.Attempt, t.Ready.Ref.ID)})
 	}
 	if ended := t.Ended.Data; ended != nil {
-		link := b.served("events", a.Request.Data.Attempt, t.Ended.Ref.ID)
+		link := b.serverPath("events", a.Request.Data.Attempt, t.Ended.Ref.ID)
 		row.Facts = append(row.Facts, fact{"Took", fmt.Sprintf("%.1f s", ended.Duration.Seconds()), link})
 		if f := ended.Failure; f != nil {
 			row.Result, row.Failure = string(f.Cause), f.Detail
@@ -274,7 +276,7 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 		if !quoted {
 			b.omitted.Logs++
 		}
-		row.Logs = append(row.Logs, logRow{out.Name, text, b.served("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
+		row.Logs = append(row.Logs, logRow{out.Name, text, b.serverPath("logs", out.Blob.SHA256), int(out.Blob.Bytes), quoted})
 	}
 	return row
 }
@@ -296,12 +298,12 @@ func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 			row.Facts = append(row.Facts, fact{"engine", activity, link})
 		}
 	}
-	row.All = b.served("requests", key.Attempt, strconv.Itoa(trial), strconv.Itoa(n))
-	for _, r := range kept.Sample(min(b.requestRoom, max(maxRequests/max(b.Loads(), 1), 2))) {
+	row.All = b.serverPath("requests", key.Attempt, strconv.Itoa(trial), strconv.Itoa(n))
+	for _, r := range kept.Sample(min(b.requestsLeft, max(maxRequests/max(b.Loads(), 1), 2))) {
 		id := fmt.Sprintf("%s-%d-request-%d", trialAnchor(a, trial), n, r.Index)
-		row.Requests = append(row.Requests, requestOf(r, kept.End, id, b.served("events", key.Attempt, r.Event)))
+		row.Requests = append(row.Requests, requestOf(r, kept.End, id, b.serverPath("events", key.Attempt, r.Event)))
 	}
-	b.requestRoom -= len(row.Requests)
+	b.requestsLeft -= len(row.Requests)
 	b.omitted.Requests += kept.Requests
 	b.omitted.RequestsShown += len(row.Requests)
 	return row

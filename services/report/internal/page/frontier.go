@@ -8,7 +8,7 @@ import (
 	"gainsay/services/report/internal/plot"
 )
 
-// frontierOf plots what all users get against what one user gets, at each concurrency of a sweep.
+// frontierOf plots total output throughput against one user's tokens per second, at each concurrency of a sweep.
 func frontierOf(sweep *events.SweepFinished, href string) *plot.Chart {
 	if sweep == nil {
 		return nil
@@ -33,5 +33,5 @@ func frontierOf(sweep *events.SweepFinished, href string) *plot.Chart {
 		XLabel: "Interactivity: tokens/s for one user, at the slow tail (p90)", YLabel: "Output tokens/s, all users",
 	}
 	xs, ys := chart.Values()
-	return chart.Lay(plot.Linear(append(xs, 0)...), plot.Linear(append(ys, 0)...))
+	return chart.Layout(plot.Linear(append(xs, 0)...), plot.Linear(append(ys, 0)...))
 }

@@ -25,7 +25,7 @@ type gainAxis struct {
 type gainRow struct {
 	Name, Anchor, Tone string
 	Outcome, Reason    string
-	// Settings is the change that a variant of the search makes, which its name does not tell.
+	// Settings lists the changes made by a variant from the search, whose name is only a number.
 	Settings      string
 	Figure, Under string
 	Axis          *gainAxis
@@ -53,7 +53,8 @@ func newGainAxis(scale plot.Scale) *gainAxis {
 	return axis
 }
 
-// gainScale holds every estimate. An interval from two pairs can be vast, so it may stretch the scale only so far.
+// gainScale returns a scale that holds every estimate. An interval from two pairs can be huge, so intervals widen the
+// scale only up to a limit.
 func gainScale(threshold float64, comparisons []events.Comparison) plot.Scale {
 	values, reach := []float64{0, threshold, 5}, 10.0
 	for _, c := range comparisons {
@@ -143,7 +144,7 @@ func settingsOf(state *sharedstate.State, name string) string {
 	return ""
 }
 
-// stackOf draws each KEEP as a step on the one before, and then what the validation made of the whole.
+// stackOf draws each KEEP's gain as a step on top of the one before, and then the validated gain of the whole recipe.
 func stackOf(s *summary.Session) *gainPlot {
 	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression {
 		return nil

@@ -9,15 +9,16 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// answer is what the session found, in the words that open its page.
-type answer struct {
-	// Figure is the largest thing on the page, and Of says what it is a figure of.
+// headline is the session's result, in the words that open its page.
+type headline struct {
+	// Figure is the largest text on the page, Of says what it measures, and Basis what it rests on. Tone is its CSS
+	// class.
 	Figure, Of, Basis, Tone string
 	// Event is the id of the event that states it.
 	Event string
 }
 
-func answerOf(view *summary.View, s *summary.Session) answer {
+func headlineOf(view *summary.View, s *summary.Session) headline {
 	plan, v := view.State.Plan(), s.Validation
 	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
 	tally, ahead := view.Tally(s), count(variants, "variant")+" to try"
@@ -27,10 +28,10 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	case s.Search != nil:
 		ahead += ", and then the search"
 	}
-	a := answer{Tone: plain, Event: view.State.Ended.Ref.ID}
+	a := headline{Tone: plain, Event: view.State.Ended.Ref.ID}
 	switch running := !view.State.Ended.Known(); {
 	case plan.Workload == nil:
-		a = scoreAnswer(view, s)
+		a = scoreHeadline(view, s)
 	case !view.State.Baseline.Known() && running:
 		a.Figure, a.Of, a.Basis = "Measuring", "the baseline", ahead+"."
 	case !view.State.Baseline.Known():
@@ -38,9 +39,9 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	case s.Mode == events.ModeRegression && running:
 		a.Figure, a.Of = fmt.Sprintf("%d of %d", len(s.Verdicts), variants), "variants checked so far"
 	case s.Mode == events.ModeRegression:
-		a = regressionAnswer(view, s, variants)
+		a = regressionHeadline(view, s, variants)
 	case v.GainPct != nil && v.GradedOn != nil:
-		a = validatedAnswer(plan, s, tally)
+		a = validatedHeadline(plan, s, tally)
 	case running && s.Search != nil && s.Search.Detail == nil && len(view.Undecided(s)) == 0:
 		a.Figure, a.Of = "Searching", fmt.Sprintf("%s so far, %d kept", count(s.Search.Probes, "probe"), kept)
 		a.Basis = "The gain is measured at the end, on fresh launches."
@@ -55,9 +56,9 @@ func answerOf(view *summary.View, s *summary.Session) answer {
 	return a
 }
 
-func regressionAnswer(view *summary.View, s *summary.Session, variants int) answer {
+func regressionHeadline(view *summary.View, s *summary.Session, variants int) headline {
 	const namedVerdicts = 5
-	a := answer{Tone: []string{summary.Passed: good, summary.Inconclusive: warn, summary.Regressed: bad}[s.Regression()]}
+	a := headline{Tone: []string{summary.Passed: good, summary.Inconclusive: warn, summary.Regressed: bad}[s.Regression()]}
 	a.Figure, a.Of = s.Regression().Describe(view.State.Plan().Grading.MaxLossPct)
 	a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), summary.MeasureOf(s.Grading.Objective).Name)
 	a.Event = view.State.Ended.Ref.ID
@@ -67,9 +68,9 @@ func regressionAnswer(view *summary.View, s *summary.Session, variants int) answ
 	return a
 }
 
-func validatedAnswer(plan *events.Plan, s *summary.Session, tally string) answer {
+func validatedHeadline(plan *events.Plan, s *summary.Session, tally string) headline {
 	v := s.Validation
-	a := answer{Figure: wording.Gain(v.GainPct), Of: summary.MeasureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
+	a := headline{Figure: wording.Gain(v.GainPct), Of: summary.MeasureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
 	if metrics.LowerIsBetter(*v.GradedOn) {
 		a.Of = "speed-up in " + a.Of
 	} else if plan.Grading.PerGPU {
@@ -80,23 +81,24 @@ func validatedAnswer(plan *events.Plan, s *summary.Session, tally string) answer
 		a.Of, a.Tone = a.Of+", unconfirmed", warn
 	}
 	if plan.Rerun != nil && s.Count(events.Keep) == 0 && len(s.Verdicts) > 0 {
-		// A rerun measures the gain whatever its verdict, which may be against it for another reason.
+		// A rerun measures the gain even when the verdict rejects the change for another reason, such as lost
+		// accuracy.
 		a.Of, a.Tone = a.Of+", not kept: "+reason(s.Verdicts[0].Reason), bad
 	}
 	return a
 }
 
-func scoreAnswer(view *summary.View, s *summary.Session) answer {
+func scoreHeadline(view *summary.View, s *summary.Session) headline {
 	card := s.Baseline.Accuracy
 	switch {
 	case card == nil || s.Task == nil:
-		return answer{Figure: "No score", Of: "nothing has been answered", Tone: plain}
+		return headline{Figure: "No score", Of: "nothing has been answered", Tone: plain}
 	case !card.Complete:
-		return answer{Figure: "Incomplete", Of: "no score on " + s.Task.Name, Tone: warn,
+		return headline{Figure: "Incomplete", Of: "no score on " + s.Task.Name, Tone: warn,
 			Basis: fmt.Sprintf("%d of %s are missing.", card.Missing, count(card.Items, "answer"))}
 	case card.Score == nil:
-		return answer{Figure: "No score", Of: "every request failed", Tone: bad, Event: view.State.Baseline.Ref.ID}
+		return headline{Figure: "No score", Of: "every request failed", Tone: bad, Event: view.State.Baseline.Ref.ID}
 	}
-	return answer{Figure: wording.Share(card.Score), Of: "score on " + s.Task.Name, Tone: good, Event: view.State.Baseline.Ref.ID,
+	return headline{Figure: wording.Share(card.Score), Of: "score on " + s.Task.Name, Tone: good, Event: view.State.Baseline.Ref.ID,
 		Basis: fmt.Sprintf("%d of %s are correct, which is %s of those answered (score_answered).", card.Correct, count(card.Items, "answer"), wording.Share(card.ScoreAnswered))}
 }

@@ -15,12 +15,12 @@ const maxMoments = 300
 
 // history is the state after each decision, for the time slider.
 type history struct {
-	Moments []stop
+	Moments []sliderStop
 	// Last is the index of the last of them.
 	Last int
 }
 
-type stop struct {
+type sliderStop struct {
 	dossier.Moment
 	What, Link, Elapsed, Gain, Recipe string
 }
@@ -34,14 +34,14 @@ func (b *builder) history() history {
 		})
 	}
 	var h history
-	// Counting from the end keeps the latest.
+	// If there are still too many, only every nth is kept, counting from the end so that the latest is one of them.
 	last := len(moments) - 1
 	every := last/maxMoments + 1
 	for i, m := range moments {
 		if (last-i)%every != 0 {
 			continue
 		}
-		s := stop{
+		s := sliderStop{
 			Moment: m, What: happened(m.Event), Link: b.cite(m.Event.ID), Gain: wording.Unmeasured,
 			Elapsed: wording.Duration(m.Event.Time.Sub(b.State.Started.Time)), Recipe: stackWords(m.Stack),
 		}

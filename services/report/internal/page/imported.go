@@ -14,21 +14,21 @@ import (
 func (b *builder) fillImported(source *summary.Imported) {
 	p, s, event := b.page, b.page.Session, b.State.Started.Ref.ID
 	link := b.cite(event)
-	p.Answer = importedAnswer(s, source, event)
+	p.Headline = importedHeadline(s, source, event)
 	p.Caveats = append(p.Caveats, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
 	p.Facts = slices.DeleteFunc([]fact{
 		{"Model", ptr.Value(source.Model).Name, link}, {"Engine", ptr.Value(source.Runtime), link}, {"Source", source.Kind + ", " + source.Path, link},
 	}, func(f fact) bool { return f.Value == "" })
 	p.Gains = gainsOf(&b.View, s, gainRules{caption: "The verdicts and gains are the source’s own."})
-	p.Remarks, p.Groups = withRemarks(p.Remarks, s.Validation.Notes...), b.groups()
+	p.Remarks, p.Decisions = withRemarks(p.Remarks, s.Validation.Notes...), b.decisions()
 	if card := s.Baseline.Accuracy; card != nil {
 		p.Sittings = []sittingRow{{Name: "Imported", Link: link, Card: *card}}
 	}
 }
 
-// importedAnswer repeats what another tool claimed. Its tone is plain, because nothing here has proven it.
-func importedAnswer(s *summary.Session, source *summary.Imported, event string) answer {
-	a := answer{Figure: "No figures", Tone: plain, Event: event, Basis: "As " + source.Kind + " reports it."}
+// importedHeadline repeats what another tool claimed. Its tone is plain, because nothing here has proven it.
+func importedHeadline(s *summary.Session, source *summary.Imported, event string) headline {
+	a := headline{Figure: "No figures", Tone: plain, Event: event, Basis: "As " + source.Kind + " reports it."}
 	throughput := metrics.Value(s.Baseline.Metrics, "output_throughput")
 	switch v, card := s.Validation, s.Baseline.Accuracy; {
 	case v.GainPct != nil:

@@ -25,7 +25,7 @@ func Sessions(w io.Writer, all []Listing) error {
 	}{frame{Title: "Sessions", Tab: "sessions", Served: true, Live: true}, all})
 }
 
-// Leaderboard writes the rankings, and the sessions that stand apart.
+// Leaderboard writes the rankings, and the sessions that cannot be ranked.
 func Leaderboard(w io.Writer, ranked leaderboard.Leaderboard) error {
 	return templates().ExecuteTemplate(w, "leaderboard", struct {
 		frame
@@ -51,7 +51,7 @@ func Fleet(w io.Writer, status *fleet.Status) error {
 	return templates().ExecuteTemplate(w, "fleet", p)
 }
 
-// Problem writes a page that says why there is no other.
+// Problem writes an error page.
 func Problem(w io.Writer, title, text string, hints []string) error {
 	return templates().ExecuteTemplate(w, "problem", struct {
 		frame

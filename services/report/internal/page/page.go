@@ -13,15 +13,15 @@ import (
 	"gainsay/services/report/internal/plot"
 )
 
-// frame is what surrounds any page.
+// frame holds what the header and footer of every page need.
 type frame struct {
 	Title string
 	// Served is false in a file, which can link to nothing outside itself.
 	Served bool
-	// Tab is the page's place in the masthead. Live makes the page follow the log, from Version on.
+	// Tab is the page's entry in the top bar. Live makes the page poll for a newer version than Version.
 	Tab, Version string
 	Live         bool
-	// Sections fills the masthead of a file.
+	// Sections are the links in the top bar of a report saved as a file.
 	Sections []fact
 }
 
@@ -45,24 +45,24 @@ type sessionPage struct {
 	Last         *events.Event
 
 	// Spent says how many launches the session took, and how long.
-	Spent               string
-	Answer              answer
-	Caveats             []caveat
-	Tiles               []tile
-	Recipe              *recipeLine
-	Gains, Stack        *gainPlot
-	Searched            *searched
-	Facts               []fact
-	Remarks             []string
-	Launched            *plot.Chart
-	Frontier            *plot.Chart
-	SweepLink           string
-	Latency             *latency
-	Sittings            []sittingRow
-	Misses              []flip
-	Groups, ProbeGroups []decisionRow
-	WhatIf              *whatIf
-	History             *history
+	Spent                     string
+	Headline                  headline
+	Caveats                   []caveat
+	Tiles                     []tile
+	Recipe                    *recipeLine
+	Gains, Stack              *gainPlot
+	SearchSection             *searchSection
+	Facts                     []fact
+	Remarks                   []string
+	Launched                  *plot.Chart
+	Frontier                  *plot.Chart
+	SweepLink                 string
+	Latency                   *latency
+	Sittings                  []sittingRow
+	Misses                    []flip
+	Decisions, ProbeDecisions []decisionRow
+	WhatIf                    *whatIf
+	History                   *history
 
 	// Links holds the link to each event that a figure cites, by id, and Embedded those events that are on the page.
 	Links    map[string]string
@@ -83,8 +83,8 @@ type builder struct {
 	quoted  *dossier.Excerpts
 	page    *sessionPage
 	omitted omissions
-	// The room that is left, in bytes of events and in requests.
-	eventRoom, requestRoom int
+	// How many more bytes of events, and how many more requests, the page may hold.
+	eventBytesLeft, requestsLeft int
 }
 
 // The bounds on a page.
@@ -105,9 +105,9 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 		query = serving.Query
 		p.Served, p.Version, p.Total, p.Live = true, serving.Version, serving.Total, serving.Total == d.Events
 	}
-	b := &builder{Dossier: d, quoted: quoted, page: p, eventRoom: maxEventBytes, requestRoom: maxRequests}
+	b := &builder{Dossier: d, quoted: quoted, page: p, eventBytesLeft: maxEventBytes, requestsLeft: maxRequests}
 
-	// What the answer rests on has the first claim on the room for events.
+	// The events behind the headline are cited first, so that they are embedded even if the page runs out of room.
 	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Sweep.Ref} {
 		b.cite(ref.ID)
 	}
@@ -123,7 +123,7 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 		b.fillMeasured(query)
 	}
 	if s.Status == events.StatusWithdrawn {
-		p.Answer.Tone = "void"
+		p.Headline.Tone = "void"
 	}
 	if !p.Served {
 		p.Sections = p.sections()
@@ -136,16 +136,16 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 func (b *builder) fillMeasured(query url.Values) {
 	p, view, s := b.page, &b.View, b.page.Session
 	p.Spent, p.Omitted = s.Effort(), &b.omitted
-	p.Answer, p.Tiles, p.Recipe = answerOf(view, s), tilesOf(view, s), recipeOf(view, s)
+	p.Headline, p.Tiles, p.Recipe = headlineOf(view, s), tilesOf(view, s), recipeOf(view, s)
 	p.Caveats = append(p.Caveats, measurementCaveats(view, s)...)
-	p.Gains, p.Searched = gainsOf(view, s, rulesOf(view)), searchOf(s)
+	p.Gains, p.SearchSection = gainsOf(view, s, rulesOf(view)), searchOf(s)
 	if b.State.Plan().Rerun == nil {
 		p.Stack = stackOf(s)
 	}
 	p.Facts, p.Launched, p.Latency = b.facts(), b.launches(), b.latency()
-	p.Groups = b.groups()
+	p.Decisions = b.decisions()
 	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses)
-	p.ProbeGroups = b.probeGroups()
+	p.ProbeDecisions = b.probeDecisions()
 	p.WhatIf, p.History = b.whatIf(query), new(b.history())
 }
 
@@ -157,36 +157,36 @@ func (p *sessionPage) sections() []fact {
 		}
 	}
 	add(p.Gains != nil, "Variants", "#variants")
-	add(p.Searched != nil, "Search", "#search")
+	add(p.SearchSection != nil, "Search", "#search")
 	add(p.Sweep != nil, "Load", "#sweep")
 	add(p.Latency != nil, "Latency", "#latency")
 	add(p.Sittings != nil, "Accuracy", "#answers")
-	add(p.Groups != nil, "Evidence", "#evidence")
+	add(p.Decisions != nil, "Evidence", "#evidence")
 	add(p.WhatIf != nil, "What if", "#whatif")
 	return all
 }
 
-// cite returns the link to an event, which it puts on the page if there is room.
-// The link is empty when a file has none.
+// cite returns the link to an event, and embeds the event in the page if there is room. If there is none, the link
+// leads to the server, or is empty in a file.
 func (b *builder) cite(id string) string {
 	if link, cited := b.page.Links[id]; cited || id == "" {
 		return link
 	}
 	link := ""
 	switch e := b.Event(id); {
-	case e != nil && len(e.Raw) <= min(b.eventRoom, maxEventBytes/4):
-		b.eventRoom -= len(e.Raw)
+	case e != nil && len(e.Raw) <= min(b.eventBytesLeft, maxEventBytes/4):
+		b.eventBytesLeft -= len(e.Raw)
 		b.page.Embedded, link = append(b.page.Embedded, e), "#event-"+id
 	case e != nil:
 		b.omitted.Events++
-		link = b.served("events", e.Chain.Name, id)
+		link = b.serverPath("events", e.Chain.Name, id)
 	}
 	b.page.Links[id] = link
 	return link
 }
 
-// served returns the path of something under this session on the server, or nothing in a file.
-func (b *builder) served(parts ...string) string {
+// serverPath returns the server's path to something in this session. It is empty when the page is a file.
+func (b *builder) serverPath(parts ...string) string {
 	if !b.page.Served {
 		return ""
 	}

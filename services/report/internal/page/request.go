@@ -52,7 +52,7 @@ func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) re
 	return row
 }
 
-// RequestList is a stretch of one load's requests, in the order in which they were recorded.
+// RequestList is one page of a load's requests, in the order in which they were recorded.
 type RequestList struct {
 	Session  string
 	Load     dossier.LoadKey

@@ -10,8 +10,8 @@ import (
 	"gainsay/services/report/internal/plot"
 )
 
-// searched is how the search went.
-type searched struct {
+// searchSection is the section about the search.
+type searchSection struct {
 	Lede   string
 	Chart  *plot.Chart
 	Probes []probeRow
@@ -31,11 +31,11 @@ const (
 	keptProofs
 )
 
-func searchOf(s *summary.Session) *searched {
+func searchOf(s *summary.Session) *searchSection {
 	if s.Search == nil {
 		return nil
 	}
-	out := &searched{Lede: s.Search.Describe("")}
+	out := &searchSection{Lede: s.Search.Describe("")}
 
 	series := []plot.Series{
 		bestSoFar:      {Name: "Best so far", Class: "baseline"},
@@ -89,7 +89,7 @@ func searchOf(s *summary.Session) *searched {
 	return out
 }
 
-// searchChart gives the probes that measured nothing a line of their own, below every gain.
+// searchChart puts the probes that measured nothing on a row of their own, below every gain.
 func searchChart(series []plot.Series, failed []plot.Point, probes int) *plot.Chart {
 	chart := &plot.Chart{Title: "Every probe, in order", XLabel: "Probe", YLabel: "Gain over the baseline", Series: series}
 	_, gains := chart.Values()
@@ -103,7 +103,7 @@ func searchChart(series []plot.Series, failed []plot.Point, probes int) *plot.Ch
 		p.Y, y.Ticks[0].Label = y.Ticks[0].Value, "failed"
 		series[unusableProbes].Points = append(series[unusableProbes].Points, p)
 	}
-	return chart.Lay(plot.Linear(0, 5, float64(probes)+0.5), y)
+	return chart.Layout(plot.Linear(0, 5, float64(probes)+0.5), y)
 }
 
 func compound(firstPct, secondPct float64) float64 { return (100+firstPct)*(1+secondPct/100) - 100 }

@@ -10,10 +10,10 @@ import (
 	"gainsay/projections/grading"
 )
 
-// tile is one figure beside the answer.
+// tile is one figure beside the headline.
 type tile struct{ Title, Figure, Unit, Text, Event string }
 
-// axisOf returns the axis that the baseline can be read on.
+// axisOf returns the session's objective, or the one that it falls back to when the baseline lacks that metric.
 func axisOf(view *summary.View) grading.Axis {
 	var anchor []*events.LoadMeasured
 	if baseline := view.State.Baseline.Data; baseline != nil && baseline.Metrics != nil {

@@ -14,7 +14,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// maxRunsOut bounds the lines that say where a scenario's evidence runs out.
+// maxRunsOut bounds the lines that say what a scenario would need more measurements to decide.
 const maxRunsOut = 6
 
 // whatIf is the session's evidence, judged under other rules.

@@ -59,7 +59,7 @@ func stackWords(stack []string) string {
 	return strings.Join(append([]string{"baseline"}, stack...), " + ")
 }
 
-// The tones, which are classes of the style sheet.
+// The tones are CSS classes that colour a result as good, doubtful, bad or neutral.
 const (
 	good  = "good"
 	warn  = "warn"

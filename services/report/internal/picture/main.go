@@ -1,4 +1,4 @@
-// Picture photographs the top of a session's report, for the README.
+// Picture takes a screenshot of the top of a session's report, for the README.
 //
 //	go run ./services/report/internal/picture -store .gainsay -o docs/images/report.png
 package main

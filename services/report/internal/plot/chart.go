@@ -9,7 +9,7 @@ import (
 type Chart struct {
 	Title, XLabel, YLabel string
 	Series                []Series
-	// XTicks count from the left and YTicks from the top. [Chart.Lay] sets them.
+	// XTicks count from the left and YTicks from the top. [Chart.Layout] sets them.
 	XTicks, YTicks []Tick
 }
 
@@ -26,7 +26,7 @@ type Point struct {
 	X, Y float64
 	// Label is written beside it, Title appears on hover, and Href is where it leads.
 	Label, Title, Href string
-	// Left and Top are set by [Chart.Lay].
+	// Left and Top are set by [Chart.Layout].
 	Left, Top Percent
 }
 
@@ -40,8 +40,8 @@ func (c *Chart) Values() (xs, ys []float64) {
 	return xs, ys
 }
 
-// Lay places the points and ticks. It returns c, or nil when there is nothing to draw.
-func (c *Chart) Lay(x, y Scale) *Chart {
+// Layout places the points and ticks. It returns c, or nil when there is nothing to draw.
+func (c *Chart) Layout(x, y Scale) *Chart {
 	c.Series = slices.DeleteFunc(c.Series, func(s Series) bool { return len(s.Points) == 0 })
 	if len(c.Series) == 0 {
 		return nil

@@ -14,7 +14,7 @@ func TestScalesHoldEveryValueUnderAFewRoundTicks(t *testing.T) {
 		cases = append(cases, []float64{size * random.NormFloat64(), size * random.NormFloat64()})
 	}
 	for _, values := range cases {
-		for _, s := range []Scale{Linear(values...), Spread(values...)} {
+		for _, s := range []Scale{Linear(values...), LinearOrLog(values...)} {
 			if n := len(s.Ticks); n < 2 || n > 8 {
 				t.Fatalf("%v has %d ticks", values, n)
 			}
@@ -41,10 +41,10 @@ func TestAnIntervalThatRunsOffTheScaleIsMarkedOpen(t *testing.T) {
 
 func TestLargerValuesLieHigherAndFurtherRight(t *testing.T) {
 	c := &Chart{Series: []Series{{}, {Points: []Point{{X: 1, Y: 0}, {X: 10, Y: 25}, {X: 100, Y: 100}}}}}
-	if got := c.Lay(Spread(1, 100), Linear(0, 100)).Series[0].Line(); got != "0,100 50,75 100,0" {
+	if got := c.Layout(LinearOrLog(1, 100), Linear(0, 100)).Series[0].Line(); got != "0,100 50,75 100,0" {
 		t.Errorf("the line is %s", got)
 	}
-	if (&Chart{Series: []Series{{}}}).Lay(Linear(), Linear()) != nil {
+	if (&Chart{Series: []Series{{}}}).Layout(Linear(), Linear()) != nil {
 		t.Error("a chart without points was laid out")
 	}
 }

@@ -51,8 +51,8 @@ func Linear(values ...float64) Scale {
 	return s
 }
 
-// Spread is [Linear], or a scale by decades when the values are positive and span more than a factor of 30.
-func Spread(values ...float64) Scale {
+// LinearOrLog is [Linear], or a logarithmic scale when the values are positive and span more than a factor of 30.
+func LinearOrLog(values ...float64) Scale {
 	low, high := extent(values)
 	if low <= 0 || high/low <= 30 {
 		return Linear(values...)
@@ -65,7 +65,7 @@ func Spread(values ...float64) Scale {
 	return s
 }
 
-// Logarithmic reports whether the scale goes by decades.
+// Logarithmic reports whether the scale is logarithmic.
 func (s Scale) Logarithmic() bool { return s.log }
 
 // At places v, at the nearest end if it is off the scale.

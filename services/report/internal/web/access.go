@@ -23,7 +23,8 @@ type Access struct {
 	Hosts []string
 }
 
-// guard sets the headers of every reply, and turns away requests that should get none.
+// guard sets the security headers of every reply, and refuses a request with a foreign Host header or without the
+// token.
 func (a Access) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -49,9 +50,9 @@ func (a Access) guard(next http.Handler) http.Handler {
 	})
 }
 
-// answersTo reports whether a Host header names this server. Any other name may
-// be one that a web page has pointed at this address in order to read it. The
-// port is not compared, because a tunnel changes it.
+// answersTo reports whether a Host header names this server. Any other name may be a DNS rebinding attack, in which a
+// web page points its own name at this address in order to read it. The port is not compared, because a tunnel changes
+// it.
 func (a Access) answersTo(header string) bool {
 	host, _, err := net.SplitHostPort(header)
 	if err != nil {
@@ -65,7 +66,8 @@ func (a Access) answersTo(header string) bool {
 	return err == nil && (ip.IsLoopback() || !a.Listen.Addr().IsLoopback())
 }
 
-// cookie names the port, because a browser shares cookies between all the ports of a host.
+// cookie returns the cookie's name. It includes the port, because a browser shares cookies between all the ports of a
+// host.
 func (a Access) cookie() string {
 	_, port, _ := net.SplitHostPort(a.Listen.String())
 	return "gainsay-token-" + port

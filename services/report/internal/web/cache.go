@@ -19,18 +19,18 @@ import (
 // maxOpen is how many sessions stay folded in memory.
 const maxOpen = 8
 
-// shelf keeps the sessions that were last looked at, and a row for every session.
-type shelf struct {
+// sessionCache keeps the most recently viewed sessions folded in memory, and a list row for every session.
+type sessionCache struct {
 	log *eventlog.Log
 
 	mu sync.Mutex
 	// open has the most recently used last.
-	open []*folder
+	open []*liveDossier
 	rows map[string]row
 }
 
-// folder is one session's dossier and the reader that keeps it current.
-type folder struct {
+// liveDossier is one session's dossier and the reader that keeps it current.
+type liveDossier struct {
 	session string
 
 	mu      sync.Mutex
@@ -38,16 +38,16 @@ type folder struct {
 	dossier dossier.Dossier
 }
 
-// row is a session's listing as of the heads of its control and decision chains.
+// row is a session's listing. It stays current until the heads of its control and decision chains change.
 type row struct {
 	heads   [2]events.Ref
 	listing page.Listing
-	// entry is nil for a session that has no place on a leaderboard.
+	// entry is nil for a session that measures no speed.
 	entry *leaderboard.Entry
 }
 
-// with calls fn on the session's dossier, which is current and which fn must not keep.
-func (s *shelf) with(ctx context.Context, session string, fn func(*dossier.Dossier) error) error {
+// with brings the session's dossier up to date and calls fn on it. fn must not keep the dossier.
+func (s *sessionCache) with(ctx context.Context, session string, fn func(*dossier.Dossier) error) error {
 	if !events.ValidName(session) {
 		return notFound("session")
 	}
@@ -63,11 +63,11 @@ func (s *shelf) with(ctx context.Context, session string, fn func(*dossier.Dossi
 	return fn(&f.dossier)
 }
 
-func (s *shelf) take(session string) *folder {
+func (s *sessionCache) take(session string) *liveDossier {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := &folder{session: session, reader: s.log.Reader(eventlog.Filter{Session: session})}
-	if at := slices.IndexFunc(s.open, func(f *folder) bool { return f.session == session }); at >= 0 {
+	f := &liveDossier{session: session, reader: s.log.Reader(eventlog.Filter{Session: session})}
+	if at := slices.IndexFunc(s.open, func(f *liveDossier) bool { return f.session == session }); at >= 0 {
 		f = s.open[at]
 		s.open = slices.Delete(s.open, at, at+1)
 	} else if len(s.open) == maxOpen {
@@ -78,7 +78,7 @@ func (s *shelf) take(session string) *folder {
 }
 
 // list returns the sessions, oldest first. It folds only those that have changed.
-func (s *shelf) list(ctx context.Context) ([]row, error) {
+func (s *sessionCache) list(ctx context.Context) ([]row, error) {
 	headers, err := sessions.List(ctx, s.log)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (s *shelf) list(ctx context.Context) ([]row, error) {
 	for _, h := range headers {
 		now, err := s.refresh(ctx, h.ID, known[h.ID])
 		if errors.Is(err, eventlog.ErrDamaged) {
-			// One damaged or forged session hides no other.
+			// A damaged or forged session gets a row that says so, and the others are still listed.
 			now = row{listing: page.Listing{Listing: summary.Listing{Session: h.ID, Name: h.Name}, Damage: err.Error()}}
 		} else if err != nil {
 			return nil, err
@@ -105,7 +105,7 @@ func (s *shelf) list(ctx context.Context) ([]row, error) {
 	return all, nil
 }
 
-func (s *shelf) refresh(ctx context.Context, session string, old row) (row, error) {
+func (s *sessionCache) refresh(ctx context.Context, session string, old row) (row, error) {
 	var now row
 	for i, chain := range []events.Chain{events.Control(session), events.Decisions(session)} {
 		if head, err := s.log.Head(ctx, chain); err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
-	rows, err := s.shelf.list(r.Context())
+	rows, err := s.cache.list(r.Context())
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) leaderboard(w http.ResponseWriter, r *http.Request) error {
-	rows, err := s.shelf.list(r.Context())
+	rows, err := s.cache.list(r.Context())
 	if err != nil {
 		return err
 	}
@@ -52,12 +52,12 @@ func (s *server) fleet(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 	ctx, id := r.Context(), r.PathValue("session")
-	at, err := whole(r, "at", 1)
+	at, err := queryInt(r, "at", 1)
 	if err != nil {
 		return err
 	}
 	return send(w, r, func(body io.Writer) error {
-		return s.shelf.with(ctx, id, func(d *dossier.Dossier) error {
+		return s.cache.with(ctx, id, func(d *dossier.Dossier) error {
 			serving := &page.Serving{Version: `"` + d.Last.Hash + `"`, Total: d.Events, Query: r.URL.Query()}
 			w.Header().Set("ETag", serving.Version)
 			if serving.Version == r.Header.Get("If-None-Match") {
@@ -81,7 +81,7 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 // file serves the bytes that `gainsay report` would write, and records nothing.
 func (s *server) file(w http.ResponseWriter, r *http.Request) error {
 	return send(w, r, func(w io.Writer) error {
-		return s.shelf.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error { return s.draw(r.Context(), w, d, nil) })
+		return s.cache.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error { return s.draw(r.Context(), w, d, nil) })
 	})
 }
 

@@ -11,8 +11,8 @@ import (
 	"gainsay/services/report/internal/page"
 )
 
-// requestsAPage is how many requests one page lists.
-const requestsAPage = 200
+// requestsPerPage is how many requests one page lists.
+const requestsPerPage = 200
 
 // event serves an event's stored bytes.
 func (s *server) event(w http.ResponseWriter, r *http.Request) error {
@@ -37,10 +37,10 @@ func (s *server) event(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// output serves a whole output stream. No other blob can be had through it.
+// output serves the whole of a launch's stdout or stderr. It refuses the hash of any other blob.
 func (s *server) output(w http.ResponseWriter, r *http.Request) error {
 	var blob events.Blob
-	err := s.shelf.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error {
+	err := s.cache.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error {
 		for _, a := range d.State.Attempts {
 			for _, t := range a.Trials {
 				for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
@@ -64,14 +64,14 @@ func (s *server) output(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
-	from, err := whole(r, "from", 0)
+	from, err := queryInt(r, "from", 0)
 	if err != nil {
 		return err
 	}
 	trial, trialErr := strconv.Atoi(r.PathValue("trial"))
 	load, loadErr := strconv.Atoi(r.PathValue("load"))
 	list := page.RequestList{Session: r.PathValue("session"), Load: dossier.LoadKey{Attempt: r.PathValue("attempt"), Trial: trial, Load: load}, From: from}
-	err = s.shelf.with(r.Context(), list.Session, func(d *dossier.Dossier) error {
+	err = s.cache.with(r.Context(), list.Session, func(d *dossier.Dossier) error {
 		kept := d.Load(list.Load)
 		list.Total, list.End = kept.Requests, kept.End
 		if trialErr != nil || loadErr != nil || from >= list.Total {
@@ -82,7 +82,7 @@ func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	seen, until := 0, min(from+requestsAPage, list.Total)
+	seen, until := 0, min(from+requestsPerPage, list.Total)
 	filter := eventlog.Filter{Session: list.Session, Writer: events.Launcher, Chain: list.Load.Attempt}
 	err = s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
 		if batch, ok := e.Data.(*events.RequestsRecorded); ok && batch.Trial == trial && batch.Load == load {

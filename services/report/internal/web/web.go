@@ -24,15 +24,15 @@ import (
 type server struct {
 	log    *eventlog.Log
 	logger *slog.Logger
-	shelf  shelf
+	cache  sessionCache
 }
 
-// New returns the handler of every page. Off loopback it insists on a token.
+// New returns the handler of every page. It requires a token unless the address is loopback.
 func New(log *eventlog.Log, access Access, logger *slog.Logger) (http.Handler, error) {
 	if !access.Listen.Addr().IsLoopback() && access.Token == "" {
 		return nil, errors.Newf("the web view needs a token to listen on %s, which is not loopback", access.Listen)
 	}
-	s := &server{log: log, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), shelf: shelf{log: log}}
+	s := &server{log: log, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), cache: sessionCache{log: log}}
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"/":                               func(http.ResponseWriter, *http.Request) error { return notFound("page") },
@@ -77,11 +77,11 @@ func (s *server) explain(w http.ResponseWriter, r *http.Request, err error) {
 
 const html = "text/html; charset=utf-8"
 
-// errUnchanged ends the drawing of a page that the client turns out to have.
+// errUnchanged stops the drawing of a page when the client already has that version.
 var errUnchanged = errors.New("unchanged")
 
-// send writes a page once it is whole, so that a slow client holds no lock and
-// a failure is not half a page. The page's version is its hash, unless draw has set one.
+// send draws the whole page before it writes any, so that a slow client holds no lock and a failure never sends half a
+// page. The page's ETag is its hash, unless draw has set one.
 func send(w http.ResponseWriter, r *http.Request, draw func(io.Writer) error) error {
 	var body bytes.Buffer
 	if err := draw(&body); err != nil && !errors.Is(err, errUnchanged) {
@@ -103,8 +103,9 @@ func write(w http.ResponseWriter, contentType string, body []byte) {
 	_, _ = w.Write(body) // an error means that the client has gone
 }
 
-// whole reads a number of at least least from a query. It is least when absent.
-func whole(r *http.Request, name string, least int) (int, error) {
+// queryInt reads a whole number from the query, which must be least or more. It returns least when the number is
+// absent.
+func queryInt(r *http.Request, name string, least int) (int, error) {
 	text := r.URL.Query().Get(name)
 	if text == "" {
 		return least, nil

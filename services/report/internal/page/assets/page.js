@@ -1,5 +1,5 @@
 // @ts-check
-// Everything here is an extra: the page reads, and its plots draw, without it.
+// This script only adds conveniences. The page can be read, and its plots are drawn, without it.
 
 /** The least time between a live page's requests, in milliseconds. */
 const pollEvery = 1500;
@@ -13,7 +13,7 @@ function showControls() {
 }
 
 /**
- * Opens whatever a fragment names, and everything round it.
+ * Scrolls to the element that a URL fragment names, and opens every <details> that contains it.
  * @param {string} fragment
  */
 function reveal(fragment) {
@@ -28,7 +28,7 @@ function reveal(fragment) {
  * Shows the state at one stop of the time slider.
  * @param {number} stop
  */
-function travel(stop) {
+function showMoment(stop) {
   const moments = all(".moments > li");
   moments.forEach((moment, i) => (moment.hidden = i !== stop));
   const decided = Number(moments[stop]?.dataset.verdicts);
@@ -54,7 +54,7 @@ async function copyRecipe(button) {
     await navigator.clipboard.writeText(recipe.textContent ?? "");
     button.textContent = "Copied";
   } catch {
-    // There is no clipboard over plain HTTP off loopback.
+    // Browsers offer no clipboard over plain HTTP except on loopback, so select the text instead.
     getSelection()?.selectAllChildren(recipe);
     button.textContent = "Selected";
   }
@@ -91,11 +91,14 @@ function replace(main, html) {
   const after = slider();
   if (before && after && before.value !== before.max) {
     after.value = before.value;
-    travel(after.valueAsNumber);
+    showMoment(after.valueAsNumber);
   }
 }
 
-/** @param {HTMLElement} main */
+/**
+ * Polls the server, and replaces the page whenever it has changed.
+ * @param {HTMLElement} main
+ */
 async function follow(main) {
   const [offline] = all("#offline");
   for (let began = performance.now(); ; ) {
@@ -126,7 +129,7 @@ document.addEventListener("click", ({ target }) => {
   if (href?.startsWith("#")) reveal(href);
 });
 document.addEventListener("input", ({ target }) => {
-  if (target instanceof HTMLInputElement && target.id === "slider") travel(target.valueAsNumber);
+  if (target instanceof HTMLInputElement && target.id === "slider") showMoment(target.valueAsNumber);
 });
 document.addEventListener("toggle", ({ target }) => {
   const json = target instanceof Element && target.matches(".event") && target.querySelector("pre");
@@ -136,5 +139,5 @@ document.addEventListener("toggle", ({ target }) => {
 showControls();
 if (location.hash) reveal(location.hash);
 for (const main of all("main[data-live]")) void follow(main);
-// Last, because a sandboxed preview of the file throws on touching storage.
+// This comes last, because reading storage throws in a sandboxed preview of the file.
 setTheme(sessionStorage.getItem("theme"));
