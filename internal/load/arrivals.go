@@ -12,7 +12,7 @@ import (
 // farFuture keeps an arrival at an absurdly low rate from overflowing.
 const farFuture = 100 * 365 * 24 * time.Hour
 
-// arrivalStream sets the gaps apart from all else that is drawn from the same seed.
+// arrivalStream keeps the random gaps independent of everything else that is drawn from the same seed.
 const arrivalStream = 0x61727269
 
 // arrivals returns a function that gives each job's time in turn, from 0, for an open loop at rate

@@ -18,15 +18,15 @@ import (
 // encoder writes request bodies. Everything that all requests share is encoded once.
 type encoder struct {
 	chat bool
-	// opening is "{" and the shared members, each with its comma.
+	// opening is "{" followed by the fields that all requests share, each with its comma.
 	opening []byte
-	// lengthKey names the limit on a reply, and is empty where the workload takes it out.
+	// lengthKey is the field that limits a reply's length. It is empty if extra_body sets that limit itself.
 	lengthKey  string
 	ignoreEOS  bool
 	naturalMax int
 }
 
-// newEncoder lays the workload's extra_body over the usual members. A null there removes the member.
+// newEncoder merges the workload's extra_body into the default fields. A null there removes the field.
 func newEncoder(w events.Workload, model string) (*encoder, error) {
 	name, err := json.Marshal(model)
 	if err != nil {

@@ -17,19 +17,19 @@ import (
 
 // failure is why one request failed.
 type failure struct {
-	message  string
-	took     time.Duration
-	status   int // when the server rejected the request
-	foreign  bool
-	timedOut bool
-	dial     error
+	message        string
+	took           time.Duration
+	status         int // when the server rejected the request
+	notEventStream bool
+	timedOut       bool
+	dial           error
 }
 
 func (s *sender) failureOf(out *transport.Outcome) *failure {
 	fault := out.Fault
 	f := &failure{
 		message: fault.What, took: out.End - out.Sent, dial: out.DialError,
-		foreign: fault.Kind == stream.Foreign, timedOut: strings.HasSuffix(fault.What, s.timedOut.Error()),
+		notEventStream: fault.Kind == stream.Foreign, timedOut: strings.HasSuffix(fault.What, s.timedOut.Error()),
 	}
 	words := s.target.ErrorMessage(fault.Body)
 	if fault.Kind == stream.Rejected {
@@ -43,17 +43,17 @@ func (s *sender) failureOf(out *transport.Outcome) *failure {
 
 func (f *failure) Error() string { return f.message }
 
-// lasting reports whether the same request would most likely fail again.
-func (f *failure) lasting() bool {
+// persistent reports whether the same request would most likely fail again.
+func (f *failure) persistent() bool {
 	rejected := f.status > 0 && f.status < 500 && f.status != http.StatusRequestTimeout && f.status != http.StatusTooManyRequests
-	return rejected || f.status == http.StatusNotImplemented || f.foreign || f.dial != nil || f.tooLong()
+	return rejected || f.status == http.StatusNotImplemented || f.notEventStream || f.dial != nil || f.tooLong()
 }
 
-// misdirected reports whether the fault lies with the URL or the key, so that no other prompt would do better.
-func (f *failure) misdirected() bool {
+// wrongTarget reports whether the URL or the API key is at fault, so that every other request would fail too.
+func (f *failure) wrongTarget() bool {
 	redirected := f.status/100 == 3
 	noRoute := f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed
-	return f.dial != nil || f.foreign || redirected || noRoute || f.keyRefused()
+	return f.dial != nil || f.notEventStream || redirected || noRoute || f.keyRefused()
 }
 
 func (f *failure) keyRefused() bool {
@@ -71,12 +71,12 @@ func (f *failure) tooLong() bool {
 	return f.status == http.StatusRequestEntityTooLarge
 }
 
-// alone is the record of a failure that stands for a measurement that never began.
-func (f *failure) alone() events.Request {
+// asRequest turns a failure before the measurement into a request record, so that the log shows why nothing was measured.
+func (f *failure) asRequest() events.Request {
 	return events.Request{Gaps: []time.Duration{}, End: f.took, Error: &f.message}
 }
 
-// explain adds what the user can do.
+// explain adds a hint on what the user can do.
 func (f *failure) explain(cfg Config) error {
 	var certificate *tls.CertificateVerificationError
 	var notTLS tls.RecordHeaderError
@@ -98,7 +98,7 @@ func (f *failure) explain(cfg Config) error {
 		hint = "the prompt and reply must fit the model's context: lower input_tokens or output_tokens, scale a trace down, or give the server a longer context"
 	case f.timedOut:
 		hint = "raise request_timeout, or lower the load"
-	case f.misdirected():
+	case f.wrongTarget():
 		hint = "check that the URL is the root of an OpenAI-compatible server, and that it has this model and API (chat or completions)"
 	}
 	return errors.WithHint(f, hint)

@@ -9,71 +9,73 @@ import (
 	"gainsay/internal/load/workload"
 )
 
-// turn is when a request was due, and when it first could have been sent. They differ when it waited for a slot.
-type turn struct{ due, ready time.Duration }
+// schedule holds when a request was due and the earliest time at which it could be sent. They differ if it had to wait for a
+// free slot.
+type schedule struct{ due, ready time.Duration }
 
-// perform runs a job's steps, and returns when the last was over. first is its first request, if that has been built.
-func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, t turn) time.Duration {
+// perform runs a job's steps and returns when the last one ended. first is its first request, or nil if that is not built
+// yet.
+func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, t schedule) time.Duration {
 	var background []func() time.Duration
-	over := t.ready
+	end := t.ready
 	for _, step := range job.Steps {
-		t = turn{t.due + step.Think, t.ready + step.Think}
+		t = schedule{t.due + step.Think, t.ready + step.Think}
 		request := first
 		first = nil
 		if request == nil && len(step.Subagents) == 0 && t.ready < p.duration {
-			request = p.prepare(step.Request()) // within the pause, if there is one
+			request = p.prepare(step.Request()) // built before the think time, so that it adds no delay
 		}
 		if !p.sleepUntil(t.ready) {
-			over = max(over, t.ready)
+			end = max(end, t.ready)
 			break
 		}
 		switch {
 		case request != nil:
-			over = p.request(ctx, request, t)
+			end = p.request(ctx, request, t)
 		case step.Background:
 			background = append(background, p.spawn(ctx, step.Subagents, t))
-			over = t.ready
+			end = t.ready
 		default:
-			over = p.spawn(ctx, step.Subagents, t)()
+			end = p.spawn(ctx, step.Subagents, t)()
 		}
-		t = turn{over, over}
+		t = schedule{end, end}
 	}
 	for _, wait := range background {
-		over = max(over, wait())
+		end = max(end, wait())
 	}
-	return over
+	return end
 }
 
-// spawn starts jobs together, and returns a function that waits for them and says when the last was over.
-func (p *phase) spawn(ctx context.Context, jobs []workload.Job, t turn) (wait func() time.Duration) {
+// spawn starts jobs together. The function that it returns waits for them and gives the time when the last one ended.
+func (p *phase) spawn(ctx context.Context, jobs []workload.Job, t schedule) (wait func() time.Duration) {
 	var running sync.WaitGroup
-	overs := make([]time.Duration, len(jobs))
+	ends := make([]time.Duration, len(jobs))
 	for i, job := range jobs {
-		running.Go(func() { overs[i] = p.perform(ctx, job, nil, t) })
+		running.Go(func() { ends[i] = p.perform(ctx, job, nil, t) })
 	}
 	return func() time.Duration {
 		running.Wait()
-		return slices.Max(overs)
+		return slices.Max(ends)
 	}
 }
 
 // request sends one request, keeps its record, and returns when the server was finished with it.
-func (p *phase) request(ctx context.Context, request *prepared, t turn) time.Duration {
-	index := p.patience.start()
+func (p *phase) request(ctx context.Context, request *prepared, t schedule) time.Duration {
+	index := p.failures.start()
 	out := p.send(ctx, request)
-	over := out.Over - p.origin
+	end := out.Over - p.origin
 	if ctx.Err() != nil {
-		return over // cut short by us, which says nothing about the server
+		return end // cut short by us, which says nothing about the server
 	}
 	r, f := p.record(request, &out, p.origin)
 	r.Index, r.Scheduled, r.SendLag = index, t.due, r.Sent-t.ready
 	if p.keep != nil {
 		p.keep(r)
 	}
-	if p.patience.end(f) {
+	if p.failures.end(f) {
 		p.abort(f)
 	}
-	return over
+	return end
 }
 
 // truncate keeps a job's first n requests, so that a count of requests means the same prompts on every run.

@@ -49,9 +49,9 @@ type Result struct {
 	GaveUp error
 }
 
-// Run warms the server up and then measures it. Requests that fail make the
-// metrics invalid and are no error. When it is clear that none will succeed, it
-// stops, and if that is before the measurement, it records the one failure that shows why.
+// Run warms the server up and then measures it. Failed requests make the metrics invalid but are not an error. Run stops
+// early once it is clear that no request will succeed. If that happens before the measurement, it records one failed request
+// to show why.
 func Run(ctx context.Context, cfg Config) (Result, error) {
 	if err := check(cfg.Load); err != nil {
 		return Result{}, err
@@ -70,9 +70,9 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	if recordErr := rec.close(); recordErr != nil {
 		return Result{}, errors.Wrap(recordErr, "recording requests")
 	}
-	var hopeless *failure
-	if errors.As(err, &hopeless) {
-		result.GaveUp = hopeless.explain(cfg)
+	var fatal *failure
+	if errors.As(err, &fatal) {
+		result.GaveUp = fatal.explain(cfg)
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -86,9 +86,9 @@ func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []str
 		notes = source.Notes()
 		err = warmUp(s, source, cfg.Load).run(ctx)
 	}
-	var hopeless *failure
-	if errors.As(err, &hopeless) {
-		rec.add(hopeless.alone())
+	var fatal *failure
+	if errors.As(err, &fatal) {
+		rec.add(fatal.asRequest())
 	}
 	if err != nil {
 		return notes, err

@@ -13,14 +13,14 @@ import (
 const (
 	// openLoopAhead is the most jobs that an open loop builds before they are due.
 	openLoopAhead = 128
-	// tellingWarmUp is the fewest requests of a warm-up that show that no prompt fits.
-	// Fewer may have met the only ones that do not.
-	tellingWarmUp = 4
-	// closeIdleEvery is how often the end of a phase lets go of connections.
+	// conclusiveWarmUp is how many warm-up requests must be refused as too long before concluding that no prompt fits. Fewer
+	// might have hit the only long ones.
+	conclusiveWarmUp = 4
+	// closeIdleEvery is how often idle connections are closed while the last requests finish.
 	closeIdleEvery = 100 * time.Millisecond
 )
 
-// phase is the warm-up or the measurement: jobs that share a number of slots.
+// phase is the warm-up or the measurement. It runs jobs with at most slots of them at once.
 type phase struct {
 	*sender
 	job func(index int) workload.Job
@@ -35,9 +35,9 @@ type phase struct {
 
 	origin time.Duration // on the client's clock; every other time counts from it
 	abort  context.CancelCauseFunc
-	// starting ends when no more requests may be started.
+	// starting is cancelled once no more requests may be started.
 	starting context.Context
-	patience patience
+	failures failureCounter
 }
 
 func warmUp(s *sender, source *workload.Source, l events.Load) *phase {
@@ -80,7 +80,7 @@ func (p *phase) run(ctx context.Context) error {
 	ctx, p.abort = context.WithCancelCause(ctx)
 	defer p.abort(nil)
 	p.slots = min(p.slots, p.requests)
-	// A closed loop starts with every slot filled. An open one's slots are only a cap, which may be far off.
+	// A closed loop fills every slot at once. In an open loop the slots are only a cap, which may never be reached.
 	ahead, connections := p.slots, p.slots
 	if p.due != nil {
 		ahead, connections = min(p.slots, openLoopAhead), 1
@@ -104,16 +104,16 @@ func (p *phase) run(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	f := p.patience.hopeless()
-	briefWarmUp := p.keep == nil && p.requests < tellingWarmUp
+	f := p.failures.fatal()
+	briefWarmUp := p.keep == nil && p.requests < conclusiveWarmUp
 	if f == nil || briefWarmUp && f.tooLong() {
 		return nil
 	}
 	return f
 }
 
-// build makes jobs ahead of their turn, so that no prompt is written while a slot stands empty.
-// It closes primed once jobs is full.
+// build prepares jobs in advance, so that a free slot never waits for a prompt to be generated. It closes primed once the
+// channel is full.
 func (p *phase) build(ctx context.Context, jobs chan<- queued, primed chan<- struct{}) {
 	prime := sync.OnceFunc(func() { close(primed) })
 	defer prime()
@@ -139,14 +139,14 @@ func (p *phase) build(ctx context.Context, jobs chan<- queued, primed chan<- str
 
 // dispatch starts jobs in order, each once it is due and a slot is free.
 func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.WaitGroup) {
-	// A free slot is the time at which it became so.
+	// Each value in the channel is a free slot, given as the time at which it became free.
 	free := make(chan time.Duration, p.slots)
 	for range p.slots {
 		free <- 0
 	}
 	retired := 0
 	for q := range jobs {
-		var t turn
+		var t schedule
 		if p.due != nil {
 			if t.due = p.due(q.job); !p.sleepUntil(t.due) {
 				return
@@ -161,7 +161,7 @@ func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.
 			if t.ready < p.duration {
 				break
 			}
-			// This slot's user is still thinking when the time is up.
+			// This slot's last job has a think time that runs past the end of the phase.
 			if retired++; retired == p.slots {
 				return
 			}
@@ -174,7 +174,7 @@ func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.
 	}
 }
 
-// drain waits for the last jobs, and meanwhile lets go of connections that nothing will use again.
+// drain waits for the last jobs, and meanwhile closes the connections that are no longer needed.
 func (p *phase) drain(running *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
@@ -193,7 +193,7 @@ func (p *phase) drain(running *sync.WaitGroup) {
 	}
 }
 
-// sleepUntil reports whether a request may start at the given time, once that has come.
+// sleepUntil waits until the given time, and reports whether a request may still start then.
 func (p *phase) sleepUntil(at time.Duration) bool {
 	if at >= p.duration {
 		return false

@@ -10,13 +10,13 @@ import (
 
 const (
 	recordEvery = time.Second
-	// batchBytes bounds a batch as JSON, by the estimate in weigh.
+	// batchBytes limits the size of a batch as JSON, as estimated by jsonSize.
 	batchBytes = 448 << 10
-	// backlogBytes bounds the records that wait. Beyond it requests wait too, which shows as the client's lag.
+	// backlogBytes limits the records that are waiting to be saved. Beyond it requests block, which shows as client lag.
 	backlogBytes = 64 << 20
 )
 
-// recorder tallies and hands on finished requests, on a goroutine of its own.
+// recorder tallies finished requests and passes them to record in batches, on its own goroutine.
 type recorder struct {
 	tally  *metrics.Tally
 	record func([]events.Request) error
@@ -28,7 +28,7 @@ type recorder struct {
 	mu      sync.Mutex
 	room    sync.Cond
 	pending []events.Request
-	weight  int
+	bytes   int
 }
 
 func startRecorder(goodput map[string]float64, record func([]events.Request) error, abort func(error)) *recorder {
@@ -41,8 +41,8 @@ func startRecorder(goodput map[string]float64, record func([]events.Request) err
 	return r
 }
 
-// weigh is a little more than a request's size as JSON.
-func weigh(r *events.Request) int {
+// jsonSize slightly overestimates a request's size as JSON.
+func jsonSize(r *events.Request) int {
 	const fixedBytes, gapBytes, escapeBytes = 420, 11, len(`\u0000`)
 	n := fixedBytes + gapBytes*len(r.Gaps)
 	if r.Error != nil {
@@ -54,11 +54,11 @@ func weigh(r *events.Request) int {
 func (r *recorder) add(request events.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.weight > backlogBytes {
+	for r.bytes > backlogBytes {
 		r.room.Wait()
 	}
 	r.pending = append(r.pending, request)
-	if r.weight += weigh(&request); r.weight > batchBytes {
+	if r.bytes += jsonSize(&request); r.bytes > batchBytes {
 		select {
 		case r.full <- struct{}{}:
 		default:
@@ -83,7 +83,7 @@ func (r *recorder) run() {
 	}
 }
 
-// flush hands on every full batch, and with all the remainder too.
+// flush records every full batch and, if all is set, the remainder too.
 func (r *recorder) flush(all bool) {
 	for batch := r.take(all); len(batch) > 0; batch = r.take(all) {
 		for i := range batch {
@@ -97,7 +97,7 @@ func (r *recorder) flush(all bool) {
 		select {
 		case <-r.closing:
 		default:
-			all = false // what has come since can wait for its turn
+			all = false // requests added since then wait for the next flush
 		}
 	}
 }
@@ -105,20 +105,20 @@ func (r *recorder) flush(all bool) {
 func (r *recorder) take(evenPartial bool) []events.Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.weight <= batchBytes && !evenPartial {
+	if r.bytes <= batchBytes && !evenPartial {
 		return nil
 	}
-	n, weight := 0, 0
-	for ; n < len(r.pending) && (n == 0 || weight+weigh(&r.pending[n]) <= batchBytes); n++ {
-		weight += weigh(&r.pending[n])
+	n, bytes := 0, 0
+	for ; n < len(r.pending) && (n == 0 || bytes+jsonSize(&r.pending[n]) <= batchBytes); n++ {
+		bytes += jsonSize(&r.pending[n])
 	}
 	batch := r.pending[:n:n]
-	r.pending, r.weight = r.pending[n:], r.weight-weight
+	r.pending, r.bytes = r.pending[n:], r.bytes-bytes
 	r.room.Broadcast()
 	return batch
 }
 
-// close waits until everything that was added has been handed on.
+// close waits until every request has been recorded.
 func (r *recorder) close() error {
 	close(r.closing)
 	<-r.closed

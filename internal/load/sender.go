@@ -52,9 +52,9 @@ func newSender(ctx context.Context, cfg Config) (*sender, error) {
 	return s, nil
 }
 
-// firstModel has no error, because a server need not list its models, and any real fault will show in the first request.
-func firstModel(ctx context.Context, target openai.Target, patience time.Duration) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// firstModel returns no error, because a server need not list its models, and a real fault will show in the first request.
+func firstModel(ctx context.Context, target openai.Target, timeout time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if models, _ := target.Models(ctx); len(models) > 0 && models[0].ID != "" {
 		return models[0].ID
@@ -65,7 +65,7 @@ func firstModel(ctx context.Context, target openai.Target, patience time.Duratio
 // prepared is a request that is ready to be written.
 type prepared struct {
 	bytes transport.Request
-	// limit is the most tokens asked for, and want the same unless the reply may end by itself.
+	// limit is the most tokens that the request asks for. want is the same, or 0 if the reply may end earlier.
 	limit, want int
 	inputTokens int
 }
@@ -127,9 +127,9 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 	return r, nil
 }
 
-// countTokens asks the server how long a prompt is. It fails only where the load itself could not succeed.
+// countTokens asks the server how long a prompt is. It returns an error only for a fault that would make the load fail too.
 func (s *sender) countTokens(ctx context.Context, r workload.Request) (int, error) {
-	// A passing fault must not leave one launch with other prompts than the next.
+	// Retry, because a transient fault would otherwise give this launch different prompts from the next one.
 	const tries = 3
 	for try := range tries {
 		out := s.send(ctx, s.prepare(r))
@@ -139,7 +139,7 @@ func (s *sender) countTokens(ctx context.Context, r workload.Request) (int, erro
 		case out.Fault == nil || out.Usage.Prompt > 0:
 			return out.Usage.Prompt, nil
 		}
-		if f := s.failureOf(&out); f.lasting() || f.timedOut && try > 0 {
+		if f := s.failureOf(&out); f.persistent() || f.timedOut && try > 0 {
 			return 0, f
 		}
 	}

@@ -19,13 +19,13 @@ func readAnswers(path string) (map[string]string, error) {
 	return known, nil
 }
 
-// answerTo gives the right answer to a prompt, if it is a known one or a look-up.
+// answerTo returns the right answer to a prompt, if it is in Known or is a question of the recall task.
 func (a *Answers) answerTo(prompt string) (string, bool) {
 	prompt = strings.TrimSpace(prompt)
 	if answer, ok := a.Known[prompt]; ok {
 		return answer, true
 	}
-	// A look-up ends in "\nA: Tina's number is", and says "Tina's number is 220." somewhere before.
+	// A recall question ends in "\nA: Tina's number is", and says "Tina's number is 220." somewhere before.
 	if !strings.HasSuffix(prompt, "'s number is") {
 		return "", false
 	}
@@ -48,27 +48,27 @@ func cutLast(s, sep string) (before, after string, found bool) {
 	return s[:at], s[at+len(sep):], true
 }
 
-// Each knob picks its prompts by a lottery of its own.
+// Each setting has its own salt, so that they pick their prompts independently.
 const (
-	lotWrong uint64 = iota + 1
-	lotEmpty
-	lotEmptyFirst
-	lotTruncated
-	lotLogprob
+	saltWrong uint64 = iota + 1
+	saltEmpty
+	saltEmptyFirst
+	saltTruncated
+	saltLogprob
 )
 
-// draw gives a number in [0, 1) that depends on the prompt and the lottery alone.
-// So a larger share takes the prompts of a smaller one, and more.
-func draw(hash, lottery uint64) float64 {
-	return float64(scramble(hash^scramble(lottery))>>11) / (1 << 53)
+// draw returns a number in [0, 1) that depends only on the prompt's hash and the salt. So a larger share picks all the
+// prompts that a smaller one does.
+func draw(hash, salt uint64) float64 {
+	return float64(scramble(hash^scramble(salt))>>11) / (1 << 53)
 }
 
-func (a *Answers) errs(hash uint64) bool {
-	return (draw(hash, lotWrong) < a.Wrong) != (draw(hash, ^a.FlipSeed) < a.Flip)
+func (a *Answers) answersWrongly(hash uint64) bool {
+	return (draw(hash, saltWrong) < a.Wrong) != (draw(hash, ^a.FlipSeed) < a.Flip)
 }
 
-// spoil gives a wrong answer of the right shape: other digits, or else other words.
-func spoil(answer string) string {
+// wrongAnswer gives a wrong answer of the right shape: other digits, or else other words.
+func wrongAnswer(answer string) string {
 	shifted := strings.Map(func(r rune) rune {
 		if r >= '0' && r <= '9' {
 			return '1' + (r-'0')%9
@@ -81,24 +81,24 @@ func spoil(answer string) string {
 	return "unknown-" + strconv.Itoa(len(answer))
 }
 
-// decideAnswer settles the reply to an evaluation request. Without a known answer it stays filler.
+// decideAnswer chooses the reply to an evaluation request. Without a known answer, the reply is filler text.
 func (x *exchange) decideAnswer(answer string, known bool, limit int) {
 	a := &x.cfg.Answers
 	emptyFirst := false
-	if draw(x.hash, lotEmptyFirst) < a.EmptyFirst {
+	if draw(x.hash, saltEmptyFirst) < a.EmptyFirst {
 		_, again := x.tried.LoadOrStore(x.hash, true)
 		emptyFirst = !again
 	}
 	switch n := x.evals.Add(1); {
 	case a.HangAfterAnswers > 0 && n > int64(a.HangAfterAnswers):
 		x.fault = stalled
-	case emptyFirst || draw(x.hash, lotEmpty) < a.Empty:
+	case emptyFirst || draw(x.hash, saltEmpty) < a.Empty:
 		x.tokens, x.reasoning = 0, 0
-	case draw(x.hash, lotTruncated) < a.Truncated:
+	case draw(x.hash, saltTruncated) < a.Truncated:
 		x.tokens, x.finish = max(x.tokens, limit), "length"
 	case known:
-		if a.errs(x.hash) {
-			answer = spoil(answer)
+		if a.answersWrongly(x.hash) {
+			answer = wrongAnswer(answer)
 		}
 		if x.chat {
 			answer = strings.TrimLeft(answer, " ")
@@ -125,7 +125,7 @@ func (a *Answers) score(prompt, reply string) *logprobs {
 		question := strings.TrimSpace(prompt[:end])
 		if answer, ok := a.Known[question]; ok && strings.TrimSpace(answer) == strings.TrimSpace(prompt[end:]) {
 			answerAt, answerValue = end, -0.001
-			if a.errs(extend(0, question)) {
+			if a.answersWrongly(extend(0, question)) {
 				answerValue = -1000
 			}
 		}
@@ -134,7 +134,7 @@ func (a *Answers) score(prompt, reply string) *logprobs {
 	at, characters := 0, 0
 	for _, token := range lp.Tokens {
 		hash = extend(hash, token)
-		value := new(-2 - 4*draw(hash, lotLogprob))
+		value := new(-2 - 4*draw(hash, saltLogprob))
 		if at == 0 && prompt != "" {
 			value = nil
 		} else if at >= answerAt && at < len(prompt) {

@@ -26,25 +26,26 @@ func isFlag(arg string) bool {
 	return len(arg) > 1 && arg[0] == '-' && err != nil
 }
 
-// parseArgs is by hand because flags that only a rule declares have no type, and may come before their rule.
+// parseArgs does not use package flag's parser, because a flag that only an --effect rule declares has no type and may come
+// before that rule.
 func parseArgs(args []string) (*arguments, error) {
 	a := &arguments{given: map[string]string{}}
 	a.flags = newFlags(&a.options)
-	var foreign [][]string
+	var unknown [][]string
 	for len(args) > 0 {
 		name, value, joined := strings.Cut(args[0], "=")
 		name = flagName(name)
 		own, n := a.flags.Lookup(name), 1
 		switch {
 		case !isFlag(args[0]):
-			foreign, args = append(foreign, args[:1]), args[1:]
+			unknown, args = append(unknown, args[:1]), args[1:]
 			continue
 		case own == nil:
 			for n < len(args) && !isFlag(args[n]) {
 				value = strings.TrimSpace(value + " " + args[n])
 				n++
 			}
-			foreign = append(foreign, args[:n])
+			unknown = append(unknown, args[:n])
 		case joined:
 		case isToggle(own):
 			value = "true"
@@ -60,8 +61,8 @@ func parseArgs(args []string) (*arguments, error) {
 		}
 		a.given[name], args = value, args[n:]
 	}
-	if foreign = slices.DeleteFunc(foreign, a.accepts); len(foreign) > 0 {
-		return nil, errors.Newf("unrecognized arguments: %s", strings.Join(slices.Concat(foreign...), " "))
+	if unknown = slices.DeleteFunc(unknown, a.accepts); len(unknown) > 0 {
+		return nil, errors.Newf("unrecognized arguments: %s", strings.Join(slices.Concat(unknown...), " "))
 	}
 	if a.drift != 0 && a.journal == "" {
 		return nil, errors.New("argument --drift: needs --journal, which numbers the launches")
@@ -69,7 +70,7 @@ func parseArgs(args []string) (*arguments, error) {
 	return a, nil
 }
 
-// accepts reports whether a flag that is not the simulator's own, with its values, may stand.
+// accepts reports whether a flag that is not the simulator's own is allowed. words holds the flag and its values.
 func (a *arguments) accepts(words []string) bool {
 	name, _, _ := strings.Cut(words[0], "=")
 	name = flagName(name)

@@ -23,14 +23,14 @@ func (o *options) forkChild(stdout, stderr io.Writer) error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return errors.Wrapf(err, "the child of an earlier launch still holds %s", o.childLock)
 	}
-	deaf, nowDeaf, err := os.Pipe()
+	readyReader, readyWriter, err := os.Pipe()
 	if err != nil {
 		return errors.Wrap(err, "forking the child")
 	}
-	defer deaf.Close()
+	defer readyReader.Close()
 
 	child := exec.Command("/bin/sh", "-c", `trap '' TERM INT HUP; PATH=$PATH:/bin:/usr/bin; exec sleep 600 4>&-`)
-	child.ExtraFiles = []*os.File{lock, nowDeaf}
+	child.ExtraFiles = []*os.File{lock, readyWriter}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: o.childSession}
 	// Like a real worker, it keeps the server's output open.
 	if f, ok := stdout.(*os.File); ok {
@@ -39,12 +39,12 @@ func (o *options) forkChild(stdout, stderr io.Writer) error {
 	if f, ok := stderr.(*os.File); ok {
 		child.Stderr = f
 	}
-	if err := errors.Join(child.Start(), nowDeaf.Close()); err != nil {
+	if err := errors.Join(child.Start(), readyWriter.Close()); err != nil {
 		return errors.Wrap(err, "forking the child")
 	}
 	go func() { _ = child.Wait() }()
 	// The pipe closes once the child ignores signals.
-	_, waitErr := io.Copy(io.Discard, deaf)
+	_, waitErr := io.Copy(io.Discard, readyReader)
 	truncateErr := lock.Truncate(0)
 	_, writeErr := fmt.Fprintln(lock, child.Process.Pid)
 	return errors.Wrap(errors.Join(waitErr, truncateErr, writeErr), "recording the child")

@@ -1,5 +1,5 @@
-// Package sim is an OpenAI-compatible server whose speed, answers and faults
-// are set, so that a measurement or a verdict can be held against the truth.
+// Package sim is an OpenAI-compatible server whose speed, answers and faults are configured, so that a measurement or a
+// verdict can be compared with the known truth.
 //
 // It runs no model: a token is a word, and a reply is filler unless the prompt
 // is a question whose answer it knows. Tokens are due at absolute times, so a
@@ -12,8 +12,8 @@ import "time"
 // Owner is the owned_by of the simulator's entry in /v1/models.
 const Owner = "gainsay-simulator"
 
-// Config is a server's truth. The zero value answers at once and without fault.
-// Each field has a flag of much the same name, which flags.go describes.
+// Config sets how the server behaves. The zero value answers at once and without faults. Each field has a flag with a
+// similar name, which flags.go describes.
 type Config struct {
 	Model  string
 	APIKey string
@@ -47,7 +47,7 @@ type Timing struct {
 	PrefixCache bool
 }
 
-// Wire sets how a reply is spelled.
+// Wire sets the format of replies.
 type Wire struct {
 	// Dialect is vllm, sglang, atom, llamacpp, mlx or ollama; empty is vllm.
 	Dialect string
@@ -88,7 +88,7 @@ type Faults struct {
 	// The first SlowFirst requests, and a share Slow of all, take SlowFactor times as long; 0 is 10.
 	SlowFirst        int
 	Slow, SlowFactor float64
-	// Fail is an HTTP 500. The others strike after two tokens.
+	// Fail gives an HTTP 500. The other faults occur after two tokens.
 	Fail, StreamError, Drop, Stall, Endless float64
 	// CutReplies ends every load reply after this many tokens, whatever was asked; 0 is never.
 	CutReplies int

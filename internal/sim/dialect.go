@@ -5,10 +5,10 @@ import (
 	"net/http"
 )
 
-// dialect is how one engine departs from the others on the wire.
+// dialect describes how one engine's replies differ from the others'.
 type dialect struct {
-	// roleContent is the content, as JSON, of a role chunk ahead of the first
-	// token. Without one the role rides on the first token, or on every one.
+	// roleContent is the content, as JSON, of a role chunk that is sent before the first token. If it is empty, the role is
+	// sent with the first token, or with every token under roleEverywhere.
 	roleContent    string
 	roleEverywhere bool
 	// reasoningContent names the field reasoning_content, not reasoning.
@@ -18,7 +18,7 @@ type dialect struct {
 	continuousUsage bool
 	// zeroUsage puts an all-zero usage on each chunk of a completion.
 	zeroUsage bool
-	// usageAsReply gives the usage chunk the object of a whole reply.
+	// usageAsReply labels the usage chunk chat.completion, not chat.completion.chunk.
 	usageAsReply bool
 	cachedTokens bool
 	timings      bool

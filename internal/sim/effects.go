@@ -1,11 +1,12 @@
 package sim
 
 import (
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/input"
 )
 
 // effect is one rule: flags of the simulator to set when some conditions all hold.
@@ -25,11 +26,11 @@ type condition struct {
 }
 
 func (o *options) readEffects(path string) error {
-	data, err := os.ReadFile(path)
+	data, err := input.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(data), "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
@@ -69,11 +70,11 @@ func parseEffect(rule string) (effect, error) {
 		e.conditions = append(e.conditions, c)
 	}
 	// Trying the settings here finds a mistake in a rule that does not hold yet.
-	trial := newFlags(&options{})
+	scratch := newFlags(&options{})
 	for text := range strings.SplitSeq(rule[colon+1:], ",") {
 		name, value, valued := strings.Cut(text, "=")
 		s := setting{flagName(name), strings.TrimSpace(value)}
-		own := trial.Lookup(s.name)
+		own := scratch.Lookup(s.name)
 		switch s.name {
 		case "effect", "effects", "allow", "allow-unknown", "journal":
 			own = nil

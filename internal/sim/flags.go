@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-// options is Config with what only a whole process can have.
+// options adds to Config the settings that only apply when the simulator runs as its own process.
 type options struct {
 	Config
 	host, journal, answers, childLock string

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// fault is what befalls one reply once it has begun.
+// fault is how a reply goes wrong after it has begun.
 type fault int
 
 const (
@@ -34,23 +34,23 @@ type exchange struct {
 	chat    bool
 	arrived time.Time
 
-	kind           Kind
-	hash           uint64
-	prompted, kept int // prompt tokens, and how many of them were cached
+	kind                 Kind
+	hash                 uint64
+	promptLen, cachedLen int // prompt tokens, and how many of them were cached
 
 	// The reply is tokens long: first reasoning, then words, or filler if there are none.
 	tokens, reasoning int
 	words             []string
 	finish            string
 	fault             fault
-	// scored is the prompt, kept only when it is to be echoed.
-	scored string
+	// echoed is the prompt, kept only when it is to be echoed.
+	echoed string
 
-	// stretch multiplies the configured delays.
-	stretch float64
-	// due is when the latest token is due, and made how many there have been.
-	due  time.Time
-	made int
+	// delayFactor multiplies the configured delays.
+	delayFactor float64
+	// due is when the latest token is due, and generated counts the tokens so far.
+	due       time.Time
+	generated int
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request, arrived time.Time, chat bool) {
@@ -59,12 +59,12 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, arrived time.T
 		s.dialect.refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	x := &exchange{Server: s, request: req, w: w, gone: r.Context().Done(), chat: chat, arrived: arrived, stretch: 1 / s.cfg.Speed}
+	x := &exchange{Server: s, request: req, w: w, gone: r.Context().Done(), chat: chat, arrived: arrived, delayFactor: 1 / s.cfg.Speed}
 	if status, message := x.decide(prompt); status != http.StatusOK {
 		s.dialect.refuse(w, status, message)
 		return
 	}
-	s.promptTokens.Add(int64(x.prompted))
+	s.promptTokens.Add(int64(x.promptLen))
 	if req.Stream {
 		x.stream()
 	} else {
@@ -72,25 +72,25 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, arrived time.T
 	}
 }
 
-// decide settles the reply, or why there is none.
+// decide chooses the reply, or returns the status and message of an error.
 func (x *exchange) decide(prompt string) (status int, message string) {
 	x.hash = extend(0, prompt)
-	eachToken(prompt, func(int) { x.prompted++ })
+	eachToken(prompt, func(int) { x.promptLen++ })
 	if x.chat {
-		x.prompted += x.cfg.TemplateTokens
+		x.promptLen += x.cfg.TemplateTokens
 	}
 	limit, limited := x.limit(x.dialect)
 	if limit < 0 || limit > maxReplyTokens {
 		return http.StatusBadRequest, fmt.Sprintf("max_tokens is out of range: %d", limit)
 	}
-	if x.cfg.Context > 0 && x.prompted+limit > x.cfg.Context {
+	if x.cfg.Context > 0 && x.promptLen+limit > x.cfg.Context {
 		return http.StatusBadRequest, fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d tokens (%d in the prompt, %d in the completion).",
-			x.cfg.Context, x.prompted+limit, x.prompted, limit)
+			x.cfg.Context, x.promptLen+limit, x.promptLen, limit)
 	}
 	if x.cfg.PrefixCache {
-		x.kept = x.cache.use(prompt)
-		x.cacheQueries.Add(int64(x.prompted))
-		x.cacheHits.Add(int64(x.kept))
+		x.cachedLen = x.cache.use(prompt)
+		x.cacheQueries.Add(int64(x.promptLen))
+		x.cacheHits.Add(int64(x.cachedLen))
 	}
 	answer, known := x.cfg.answerTo(prompt)
 	x.kind = x.classify(known, limited && limit <= 1)
@@ -98,7 +98,7 @@ func (x *exchange) decide(prompt string) (status int, message string) {
 		x.cfg.Journal(x.entry(x.kind))
 	}
 	if x.Echo && !x.chat && !x.cfg.IgnoreEcho {
-		x.scored = prompt
+		x.echoed = prompt
 	}
 
 	x.tokens, x.finish = x.cfg.ReplyTokens, "stop"
@@ -106,12 +106,12 @@ func (x *exchange) decide(prompt string) (status int, message string) {
 		x.reasoning = x.cfg.Reasoning
 	}
 	if x.kind != Probe {
-		n := x.worked.Add(1)
+		n := x.nonProbes.Add(1)
 		if x.cfg.CrashAfter > 0 && n > int64(x.cfg.CrashAfter) {
 			x.crash()
 		}
 		if n <= int64(x.cfg.SlowFirst) {
-			x.stretch *= x.cfg.SlowFactor
+			x.delayFactor *= x.cfg.SlowFactor
 		}
 	}
 	switch {
@@ -144,7 +144,7 @@ func (x *exchange) decideFault() bool {
 	// The margin keeps 10 × 0.3 from rounding down.
 	hit := func(share float64) bool { return math.Floor(n*share+1e-9) > math.Floor((n-1)*share+1e-9) }
 	if hit(x.cfg.Slow) {
-		x.stretch *= x.cfg.SlowFactor
+		x.delayFactor *= x.cfg.SlowFactor
 	}
 	switch {
 	case hit(x.cfg.StreamError):
@@ -189,7 +189,7 @@ func (x *exchange) text(from, to int) string {
 }
 
 func (x *exchange) entry(kind Kind) Entry {
-	return Entry{Kind: kind, Time: x.arrived.UnixNano(), Prompt: fmt.Sprintf("%016x", x.hash), PromptTokens: x.prompted, CachedTokens: x.kept}
+	return Entry{Kind: kind, Time: x.arrived.UnixNano(), Prompt: fmt.Sprintf("%016x", x.hash), PromptTokens: x.promptLen, CachedTokens: x.cachedLen}
 }
 
 // envelope wraps choices as a chunk, or as a whole reply.
@@ -205,17 +205,17 @@ func (x *exchange) envelope(chunk bool, choices ...choice) envelope {
 	return e
 }
 
-// account adds the token counts so far.
-func (x *exchange) account(e *envelope) {
+// addUsage adds the token counts so far.
+func (x *exchange) addUsage(e *envelope) {
 	if x.cfg.NoUsage {
 		return
 	}
-	e.Usage = &usage{PromptTokens: x.prompted, CompletionTokens: x.made, TotalTokens: x.prompted + x.made}
+	e.Usage = &usage{PromptTokens: x.promptLen, CompletionTokens: x.generated, TotalTokens: x.promptLen + x.generated}
 	if x.dialect.cachedTokens && x.cfg.PrefixCache {
-		e.Usage.Details = &usageDetails{x.kept}
+		e.Usage.Details = &usageDetails{x.cachedLen}
 	}
 	if x.dialect.timings {
-		e.Timings = &timings{Cached: x.kept, Prompt: x.prompted - x.kept, Predicted: x.made}
+		e.Timings = &timings{Cached: x.cachedLen, Prompt: x.promptLen - x.cachedLen, Predicted: x.generated}
 	}
 }
 
@@ -247,13 +247,13 @@ func (x *exchange) whole() {
 		c.Message = &delta{Role: "assistant", Content: quote(text)}
 		x.dialect.setReasoning(c.Message, filler(x.reasoning))
 	} else {
-		c.Text = new(x.scored + text)
+		c.Text = new(x.echoed + text)
 		if x.wantsLogprobs() {
-			c.Logprobs = x.cfg.score(x.scored, text)
+			c.Logprobs = x.cfg.score(x.echoed, text)
 		}
 	}
 	e := x.envelope(false, c)
-	x.account(&e)
+	x.addUsage(&e)
 	writeJSON(x.w, http.StatusOK, e)
 	p.sent()
 }

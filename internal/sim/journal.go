@@ -77,8 +77,8 @@ type journal struct {
 	launch, pid int
 }
 
-// openJournal numbers this launch, and journals what describe makes of that
-// number. With no path the launch is number 1, and the journal is nil.
+// openJournal gives this launch the next number, and appends the entry that describe returns for it. With no path the launch
+// is number 1, and the journal is nil.
 func openJournal(path string, describe func(launch int) (Entry, error)) (*journal, error) {
 	if path == "" {
 		_, err := describe(1)

@@ -27,12 +27,12 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Help(stdout)
 		return 0
 	}
-	a, book, err := configure(args)
+	a, jnl, err := configure(args)
 	if err != nil {
 		fmt.Fprintf(stderr, "gainsay simulate: error: %v\nhint: 'gainsay simulate --help' lists the flags\n", err)
 		return 2
 	}
-	defer book.close()
+	defer jnl.close()
 	if err := a.serve(ctx, stdout, stderr); err != nil {
 		fmt.Fprintf(stderr, "gainsay simulate: %v\n", err)
 		return 1
@@ -40,17 +40,17 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
-// configure settles this launch's truth, and journals it.
+// configure parses the arguments, applies the effects and the noise, and journals the launch.
 func configure(args []string) (*arguments, *journal, error) {
 	a, err := parseArgs(args)
 	if err != nil {
 		return nil, nil, err
 	}
-	book, err := openJournal(a.journal, func(launch int) (Entry, error) {
+	jnl, err := openJournal(a.journal, func(launch int) (Entry, error) {
 		if err := a.applyEffects(launch, os.LookupEnv); err != nil {
 			return Entry{}, err
 		}
-		a.drawLuck(launch)
+		a.randomise(launch)
 		if a.answers != "" {
 			if a.Known, err = readAnswers(a.answers); err != nil {
 				return Entry{}, errors.Wrap(err, "argument --answers: invalid value")
@@ -58,14 +58,14 @@ func configure(args []string) (*arguments, *journal, error) {
 		}
 		return Entry{Argv: withoutKey(args, a.APIKey), Speed: a.Speed}, nil
 	})
-	if book != nil {
-		a.Journal = book.write
+	if jnl != nil {
+		a.Journal = jnl.write
 	}
-	return a, book, err
+	return a, jnl, err
 }
 
-// drawLuck gives the launch its noise, its drift and its flips.
-func (o *options) drawLuck(launch int) {
+// randomise applies this launch's noise and drift to its speed, and picks the seed for the answers that flip.
+func (o *options) randomise(launch int) {
 	// With no journal every launch is the first, and a seed would make them all alike.
 	seed := rand.Uint64()
 	if o.seed != 0 && o.journal != "" {

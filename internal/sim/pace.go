@@ -2,7 +2,7 @@ package sim
 
 import "time"
 
-// pacer holds one reply to its schedule. Its methods return false once the client has gone.
+// pacer times the tokens of one reply. Its methods return false once the client has gone.
 type pacer struct {
 	*exchange
 	// keepAlive sends a comment. It is nil when there are to be none.
@@ -12,9 +12,9 @@ type pacer struct {
 	times         Entry
 }
 
-// nap is the longest wait that does not watch for the client's leaving. A plain
-// sleep is cheaper than a select on a timer, and there is one for every token.
-const nap = 25 * time.Millisecond
+// maxPlainSleep is the longest wait that does not watch for the client disconnecting. A plain sleep is cheaper than a select
+// on a timer, and there is one for every token.
+const maxPlainSleep = 25 * time.Millisecond
 
 func (x *exchange) newPacer(keepAlive func() bool) *pacer {
 	if x.cfg.KeepAlive == 0 {
@@ -44,24 +44,24 @@ func (p *pacer) start() bool {
 	}
 	p.started = true
 	p.running.Add(1)
-	p.due = p.due.Add(p.scaled(float64(p.cfg.TTFT) + float64(p.cfg.Prefill)*float64(p.prompted-p.kept)))
+	p.due = p.due.Add(p.scaled(float64(p.cfg.TTFT) + float64(p.cfg.Prefill)*float64(p.promptLen-p.cachedLen)))
 	if p.kind == Eval {
 		p.due = p.due.Add(p.cfg.AnswerDelay)
 	}
 	return true
 }
 
-func (p *pacer) scaled(delay float64) time.Duration { return time.Duration(delay * p.stretch) }
+func (p *pacer) scaled(delay float64) time.Duration { return time.Duration(delay * p.delayFactor) }
 
 // advance waits until n more tokens have been made.
 func (p *pacer) advance(n int) bool {
 	gaps := n
-	if p.made == 0 {
+	if p.generated == 0 {
 		gaps = max(n-1, 0)
 	}
-	crowd := 1 + p.cfg.Slowdown*float64(p.running.Load()-1)
-	p.due = p.due.Add(p.scaled(float64(p.cfg.Gap) * float64(gaps) * crowd))
-	if wait := time.Until(p.due); wait > nap || p.keepAlive != nil && wait > p.cfg.KeepAlive {
+	slowdown := 1 + p.cfg.Slowdown*float64(p.running.Load()-1)
+	p.due = p.due.Add(p.scaled(float64(p.cfg.Gap) * float64(gaps) * slowdown))
+	if wait := time.Until(p.due); wait > maxPlainSleep || p.keepAlive != nil && wait > p.cfg.KeepAlive {
 		timer := time.NewTimer(wait)
 		defer timer.Stop()
 		if _, ok := p.await(timer.C); !ok {
@@ -71,7 +71,7 @@ func (p *pacer) advance(n int) bool {
 		time.Sleep(wait)
 	}
 	p.abortIfCrashed()
-	p.made += n
+	p.generated += n
 	p.generatedTokens.Add(int64(n))
 	return true
 }
@@ -106,7 +106,7 @@ func (p *pacer) await(c <-chan time.Time) (time.Time, bool) {
 // sent notes that the tokens made so far have been written.
 func (p *pacer) sent() {
 	first := p.times.FirstSent == 0
-	if !p.cfg.JournalTimes || !first && p.made < p.tokens {
+	if !p.cfg.JournalTimes || !first && p.generated < p.tokens {
 		return
 	}
 	p.times.LastDue, p.times.LastSent = p.due.UnixNano(), time.Now().UnixNano()
@@ -115,8 +115,8 @@ func (p *pacer) sent() {
 	}
 }
 
-// release frees the request's place as of a time. It comes before the last
-// write, or a client that sent its next request at once would count as two.
+// release frees the request's slot as of the given time. It must come before the last write, or a client that sends its next
+// request at once would briefly have two open.
 func (p *pacer) release(at time.Time) {
 	if p.open {
 		p.openLoads.Add(-1)
@@ -132,9 +132,9 @@ func (p *pacer) release(at time.Time) {
 
 func (p *pacer) close() {
 	p.release(time.Now())
-	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.made == p.tokens && p.fault == noFault {
+	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.generated == p.tokens && p.fault == noFault {
 		e := p.entry(Reply)
-		e.OutputTokens = p.made
+		e.OutputTokens = p.generated
 		e.FirstDue = p.times.FirstDue
 		e.FirstSent = p.times.FirstSent
 		e.LastDue = p.times.LastDue

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// pages is what an engine serves about itself. An empty name is a page, or a metric, that it lacks.
+// pages describes an engine's version and metrics endpoints. An empty name means that the engine lacks that page or metric.
 type pages struct {
 	// infoPath serves an object with the version under versionKey.
 	infoPath, versionKey string

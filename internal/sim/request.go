@@ -11,7 +11,7 @@ import (
 
 const maxBody = 256 << 20
 
-// request is the part of a request's body that the simulator heeds.
+// request holds the fields of a request's body that the simulator uses.
 type request struct {
 	Messages []struct {
 		Content content `json:"content"`

@@ -32,8 +32,8 @@ type Server struct {
 	crashed   chan struct{}
 	crashOnce sync.Once
 
-	// worked counts requests other than probes, and loads and evals their two kinds.
-	worked, loads, evals          atomic.Int64
+	// nonProbes counts requests other than probes, and loads and evals their two kinds.
+	nonProbes, loads, evals       atomic.Int64
 	openLoads, running, waiting   atomic.Int64
 	promptTokens, generatedTokens atomic.Int64
 	cacheQueries, cacheHits       atomic.Int64

@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// piece is all that one token chunk depends on.
-type piece struct {
+// chunkContent is everything that can differ between two token chunks of a reply.
+type chunkContent struct {
 	text                  string
 	reasoning, role, last bool
-	// made is the running count, where the chunk reports it.
-	made int
+	// generated is the number of tokens so far if the chunk reports usage, and otherwise 0.
+	generated int
 }
 
 // eventStream writes server-sent events. Whatever is due together leaves in one write.
@@ -21,7 +21,7 @@ type eventStream struct {
 	out   io.Writer
 	flush func() error
 	// A chunk like the one before it is not rendered again, so most tokens cost no allocation.
-	previous piece
+	previous chunkContent
 	rendered []byte
 }
 
@@ -40,8 +40,8 @@ func (x *exchange) stream() {
 	if s.flush() != nil || !p.start() {
 		return
 	}
-	for chunks := 0; chunks == 0 || x.made < x.tokens; chunks++ {
-		from, end := x.made, x.tokens
+	for chunks := 0; chunks == 0 || x.generated < x.tokens; chunks++ {
+		from, end := x.generated, x.tokens
 		if from < x.reasoning {
 			end = x.reasoning
 		}
@@ -52,7 +52,7 @@ func (x *exchange) stream() {
 			s.role(x.dialect.roleContent)
 		}
 		s.token(from, chunks)
-		if x.made == x.tokens {
+		if x.generated == x.tokens {
 			s.end()
 			if x.fault != stalled {
 				p.release(x.due)
@@ -108,29 +108,29 @@ func (s *eventStream) role(content string) {
 // token writes the chunk of the tokens made since from.
 func (s *eventStream) token(from, chunk int) {
 	d := &s.dialect
-	p := piece{
+	p := chunkContent{
 		reasoning: from < s.reasoning,
 		role:      d.roleEverywhere || chunk == 0 && d.roleContent == "",
-		last:      d.finishOnToken && s.made == s.tokens && s.fault == noFault,
+		last:      d.finishOnToken && s.generated == s.tokens && s.fault == noFault,
 	}
 	switch {
 	case chunk == 1 && s.kind == Load && s.cfg.GiantEvent > 0:
 		p.text = strings.Repeat("x", s.cfg.GiantEvent)
 	case p.reasoning:
-		p.text = filler(s.made - from)
+		p.text = filler(s.generated - from)
 	default:
-		p.text = s.text(from, s.made)
+		p.text = s.text(from, s.generated)
 	}
 	if d.continuousUsage && s.StreamOptions.IncludeUsage && s.StreamOptions.Continuous {
-		p.made = s.made
+		p.generated = s.generated
 	}
 	if p != s.previous || s.rendered == nil {
-		s.previous, s.rendered = p, s.renderPiece(p)
+		s.previous, s.rendered = p, s.renderChunk(p)
 	}
 	s.write(s.rendered)
 }
 
-func (s *eventStream) renderPiece(p piece) []byte {
+func (s *eventStream) renderChunk(p chunkContent) []byte {
 	c := s.emptyChoice(p.role)
 	switch {
 	case !s.chat:
@@ -144,8 +144,8 @@ func (s *eventStream) renderPiece(p piece) []byte {
 		c.FinishReason = &s.finish
 	}
 	e := s.envelope(true, c)
-	if p.made > 0 {
-		s.account(&e)
+	if p.generated > 0 {
+		s.addUsage(&e)
 	} else if s.dialect.zeroUsage && !s.chat && s.StreamOptions.IncludeUsage && !s.cfg.NoUsage {
 		e.Usage = &usage{}
 	}
@@ -188,7 +188,7 @@ func (s *eventStream) end() {
 	}
 	if s.StreamOptions.IncludeUsage && !s.cfg.NoUsage {
 		e := s.envelope(!d.usageAsReply)
-		s.account(&e)
+		s.addUsage(&e)
 		s.write(render(e))
 	}
 	s.write([]byte(doneEvent))

@@ -1,9 +1,8 @@
-// Package ask puts a task's questions to an OpenAI-compatible server and hands
-// over each answer with every try that led to it. It grades nothing.
+// Package ask sends a task's questions to an OpenAI-compatible server, and reports each answer with all its tries. It grades
+// nothing.
 //
-// An answer describes the server's reply and never its absence: when the
-// server goes away or the context ends, the questions still open get no answer
-// at all, so that they stay missing and can be asked again.
+// When the server goes away or the context ends, the open questions get no answer at all, not an errored one. So they stay
+// missing and can be asked again.
 package ask
 
 import (
@@ -29,16 +28,15 @@ const (
 	// maxTries allows an empty or errored reply two retries.
 	maxTries       = 3
 	defaultTimeout = 10 * time.Minute
-	// pause is the wait after a question's first error. It doubles after the second.
-	pause = 100 * time.Millisecond
-	// patience is the number of errored answers in a row after which waiting is
-	// taken not to help, and retries no longer pause.
-	patience = 3
+	// retryDelay is the wait after a question's first error. It doubles after the second.
+	retryDelay = 100 * time.Millisecond
+	// After maxErrorsWithDelay errored answers in a row, waiting is evidently no help, so retries follow at once.
+	maxErrorsWithDelay = 3
 	// aliveTimeout is how long a server gets to show that it is still there.
 	aliveTimeout = 10 * time.Second
 )
 
-// Config describes part of one sitting.
+// Config says which questions of an evaluation to ask, and where.
 type Config struct {
 	Target openai.Target
 	Spec   events.Accuracy
@@ -69,12 +67,12 @@ func Run(ctx context.Context, c Config) error {
 		}
 	}
 	err := group.Wait()
-	return cmp.Or(a.unrecorded, err, ctx.Err())
+	return cmp.Or(a.recordErr, err, ctx.Err())
 }
 
 type asker struct {
 	Config
-	// erroredInARow counts the latest answers that all errored.
+	// erroredInARow counts the errored answers since the last good one.
 	erroredInARow atomic.Int64
 	// chatOnly is set once the server has shown that it lacks /v1/completions.
 	chatOnly atomic.Bool
@@ -83,8 +81,8 @@ type asker struct {
 	slots  slots
 
 	recording sync.Mutex
-	// unrecorded is Record's error. No answer may follow one that was lost.
-	unrecorded error
+	// recordErr is Record's error. Once an answer has been lost, no later one is recorded.
+	recordErr error
 }
 
 func (a *asker) answer(ctx context.Context, q int) error {
@@ -95,12 +93,12 @@ func (a *asker) answer(ctx context.Context, q int) error {
 	}
 	a.recording.Lock()
 	defer a.recording.Unlock()
-	if err := cmp.Or(a.unrecorded, ctx.Err()); err != nil {
+	if err := cmp.Or(a.recordErr, ctx.Err()); err != nil {
 		return err
 	}
 	err = a.Record(events.ItemAnswered{Question: q, ItemID: a.Task.ID(item), Tries: clip(tries)})
-	a.unrecorded = errors.Wrapf(err, "recording the answer to question %d", q)
-	return a.unrecorded
+	a.recordErr = errors.Wrapf(err, "recording the answer to question %d", q)
+	return a.recordErr
 }
 
 // tries asks until there is a reply to grade or no try is left.
@@ -122,9 +120,9 @@ func (a *asker) tries(ctx context.Context, q task.Question) ([]events.Reply, err
 		case len(tries) == maxTries:
 			a.erroredInARow.Add(1)
 			return tries, a.checkAlive(ctx, failure)
-		case a.erroredInARow.Load() < patience:
+		case a.erroredInARow.Load() < maxErrorsWithDelay:
 			select {
-			case <-time.After(pause << (len(tries) - 1)):
+			case <-time.After(retryDelay << (len(tries) - 1)):
 			case <-ctx.Done():
 			}
 		}
@@ -152,8 +150,8 @@ func (a *asker) try(ctx context.Context, q task.Question) (reply events.Reply, f
 	return reply, failure
 }
 
-// checkAlive tells a question that the server failed from a server that is no
-// longer there. Any HTTP status is a sign of life.
+// checkAlive distinguishes a failed question from a server that has gone away, for which it returns [ErrGone]. Any HTTP
+// status shows that the server is alive.
 func (a *asker) checkAlive(ctx context.Context, failure error) error {
 	if openai.Status(failure) != 0 {
 		return nil

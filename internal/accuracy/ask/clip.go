@@ -15,7 +15,7 @@ const (
 	labelBytes      = 4 << 10
 )
 
-const gap = "\n[…]\n"
+const cutMarker = "\n[…]\n"
 
 // clip bounds the size of an answer.
 func clip(tries []events.Reply) []events.Reply {
@@ -32,15 +32,15 @@ func clip(tries []events.Reply) []events.Reply {
 	return tries
 }
 
-// shorten drops the middle of a string until its JSON fits, and reports whether
-// it had to. The two ends are where a reply gives its answer.
+// shorten drops the middle of a string until its JSON fits, and reports whether it had to. The ends are kept because that is
+// where a reply gives its answer.
 func shorten(s *string, most int) bool {
 	if s == nil || encodedLen(*s) <= most {
 		return false
 	}
 	whole := *s
 	for keep := min(len(whole), most) * 7 / 16; encodedLen(*s) > most; keep /= 2 {
-		*s = strings.ToValidUTF8(whole[:keep]+gap+whole[len(whole)-keep:], "")
+		*s = strings.ToValidUTF8(whole[:keep]+cutMarker+whole[len(whole)-keep:], "")
 	}
 	return true
 }

@@ -79,10 +79,9 @@ func (a *asker) logProb(ctx context.Context, slot *int, before []int, token int)
 	return a.lookUp(ctx, slot, before, token)
 }
 
-// lookUp is for a token that is only part of a character. When llama-server
-// generates one it reports no probability, or fails with status 500. So this
-// forces a letter and finds the token among the alternatives, in lists that
-// grow to any vocabulary's size.
+// lookUp scores a token that is only part of a character. When llama-server generates one it reports no probability, or
+// fails with status 500. So lookUp forces a letter instead, and searches ever longer lists of the top alternatives for the
+// token.
 func (a *asker) lookUp(ctx context.Context, slot *int, before []int, token int) (float64, error) {
 	letter, err := a.tokenize(ctx, "a")
 	if err != nil {
@@ -124,8 +123,8 @@ func (a *asker) force(ctx context.Context, slot *int, before []int, token, top i
 	return scored.Content[0], nil
 }
 
-// slots lends out llama-server's slots. A question keeps one for all its
-// requests, so that each finds the tokens before it in that slot's cache.
+// slots is a pool of llama-server's slots. A question uses the same one for all its requests, so that their common prefix
+// stays cached.
 type slots struct {
 	count sync.Once
 	// free is nil when the server does not tell how many slots it has.

@@ -139,8 +139,7 @@ func (a *asker) post(ctx context.Context, path string, req request) (*response, 
 	return &resp, nil
 }
 
-// withExtras lays the user's keys over the request. A null removes a key, for
-// servers that refuse one of ours.
+// withExtras merges the user's extra_body into the request. A null removes a key, for servers that refuse one of ours.
 func withExtras(req request, extras map[string]json.RawMessage) (map[string]json.RawMessage, error) {
 	data, err := json.Marshal(req)
 	if err != nil {

@@ -13,8 +13,7 @@ import (
 // method returns the log-likelihood of each of a question's continuations.
 type method func(context.Context, task.Question) ([]float64, error)
 
-// likelihoods probes with real questions until one method has worked, and keeps
-// to that one from then on.
+// likelihoods tries each scoring method until one works, and uses that one for all later questions.
 func (a *asker) likelihoods(ctx context.Context, q task.Question) ([]float64, error) {
 	if known := a.method.Load(); known != nil {
 		return (*known)(ctx, q)

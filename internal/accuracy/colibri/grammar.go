@@ -1,5 +1,5 @@
-// Package colibri speaks the SCORE mode of the colibri engine, which gives the
-// log-likelihood of each token sequence in a file.
+// Package colibri uses the SCORE mode of the colibri engine, which gives the log-likelihood of each token sequence in a
+// file.
 //
 // A [Model] turns questions into requests, a [Batch] is the file of them, and a
 // [Stream] turns the engine's stdout into answers. The grammar of that output
@@ -82,8 +82,8 @@ const (
 
 var banners, loadRecords, scores = compile(bannerFormats...), compile(loadedFormats...), compile(scoreFormat)
 
-// compile makes a pattern of each format. Names and log-likelihoods match
-// loosely, so that a wrong one is refused for what it is.
+// compile turns each format into a regular expression. Names and log-likelihoods match any text, so that a wrong one gets a
+// specific error later.
 func compile(formats ...string) (patterns []*regexp.Regexp) {
 	const unsigned = `0|[1-9][0-9]*`
 	verbs := strings.NewReplacer(`%d`, `(`+unsigned+`)`, `%\.2f`, `((?:`+unsigned+`)\.[0-9]{2})`, `%s`, `(.+)`, `%\.6f`, `(\S+)`)

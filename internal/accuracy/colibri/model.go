@@ -19,7 +19,7 @@ const (
 	ModelVariable = "SNAP"
 	// RequestsVariable names the request file.
 	RequestsVariable = "SCORE"
-	// prefixVariable stands in for the text before each context, even when it is empty.
+	// prefixVariable, if set, replaces the text put before each context. It may be set to nothing.
 	prefixVariable = "EVAL_PREFIX"
 )
 
@@ -37,9 +37,9 @@ var ErrNoTokenizer = errors.New("there is no tokenizer.json")
 type Model struct {
 	// Prefix is joined to the front of each context.
 	Prefix string
-	// vocabulary is 0 when it is not known, and then unbounded says why.
+	// vocabulary is 0 when it is not known, and then configErr says why.
 	vocabulary int
-	unbounded  error
+	configErr  error
 	encode     func(string) []int32
 }
 
@@ -62,7 +62,7 @@ func Open(dir string, env map[string]string) (*Model, error) {
 		return nil, err
 	}
 	c, err := readConfig(filepath.Join(folder, "config.json"))
-	m := &Model{vocabulary: c.VocabSize, unbounded: err, encode: t.encode}
+	m := &Model{vocabulary: c.VocabSize, configErr: err, encode: t.encode}
 	if prefix, set := env[prefixVariable]; set {
 		m.Prefix = prefix
 	} else if strings.Contains(strings.ToLower(c.ModelType), "glm") {
@@ -72,7 +72,7 @@ func Open(dir string, env map[string]string) (*Model, error) {
 }
 
 // Vocabulary returns the number of ids that the engine knows, by config.json.
-func (m *Model) Vocabulary() (int, error) { return m.vocabulary, m.unbounded }
+func (m *Model) Vocabulary() (int, error) { return m.vocabulary, m.configErr }
 
 type config struct {
 	ModelType string `json:"model_type"`

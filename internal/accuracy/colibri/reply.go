@@ -7,9 +7,8 @@ import (
 	"gainsay/events"
 )
 
-// Reply is the record of a question's scores, one for each choice. Its text is
-// the engine's own lines. A score that is not finite makes it an error, since
-// picking among the other choices would pass for an answer.
+// Reply records a question's scores, one for each choice, with the engine's own lines as its text. A score that is not
+// finite makes it an error, since picking the best of the other choices would look like a real answer.
 func Reply(scores []Score) events.Reply {
 	var reply events.Reply
 	var text strings.Builder

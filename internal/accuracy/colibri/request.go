@@ -14,7 +14,7 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
-// Request asks for the log-likelihood of the tokens that follow the first Context.
+// Request asks for the log-likelihood of the Tokens after the first Context of them.
 type Request struct {
 	Context int
 	Tokens  []int32
@@ -76,8 +76,8 @@ type question struct {
 // Batch builds the requests for some of a task's questions. It checks every id
 // against the model's vocabulary, because older engines read beyond it.
 func (m *Model) Batch(ctx context.Context, t task.Task, ranges []events.Range) (*Batch, error) {
-	if m.unbounded != nil {
-		return nil, m.unbounded
+	if m.configErr != nil {
+		return nil, m.configErr
 	}
 	b := &Batch{}
 	for _, r := range ranges {
@@ -114,7 +114,7 @@ func (b *Batch) add(m *Model, q question, asked task.Question) error {
 	return nil
 }
 
-// WriteFile writes the request file into dir, for its owner alone. The caller removes it.
+// WriteFile writes the request file into dir, readable only by its owner. The caller removes it.
 func (b *Batch) WriteFile(dir string) (path string, err error) {
 	f, err := os.CreateTemp(dir, "score-*.txt")
 	if err != nil {

@@ -16,7 +16,7 @@ const (
 	maxLine = 4096
 )
 
-// Step is one line of stdout, or its refusal.
+// Step is one accepted line of stdout, or the error for a refused one.
 type Step struct {
 	Line Line
 	// Answer is set on the score of a question's last choice.
@@ -30,7 +30,7 @@ type Step struct {
 // so the engine is not held up while answers are synced.
 type Stream struct {
 	steps chan Step
-	// left starts with the question that is being scored, which has scores so far.
+	// left holds the unanswered questions, and scores holds the scores so far for the first of them.
 	left     []question
 	scores   []Score
 	since    time.Time
@@ -65,7 +65,7 @@ func (s *Stream) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Close follows the last write. A line without its end may have lost digits, so it is refused.
+// Close must be called after the last write. A last line without a line feed may have lost digits, so it is refused.
 func (s *Stream) Close() {
 	if !s.refused && len(s.partial) > 0 {
 		s.refuse(string(s.partial), errors.New("it ends without a line feed"))
@@ -73,7 +73,7 @@ func (s *Stream) Close() {
 	close(s.steps)
 }
 
-// Progress says how far a closed stream came.
+// Progress says how far the engine got. Call it after Close.
 func (s *Stream) Progress() (loaded bool, scored, requests int) {
 	return s.accepted >= startupLines, max(s.accepted-startupLines, 0), s.requests
 }
@@ -81,7 +81,7 @@ func (s *Stream) Progress() (loaded bool, scored, requests int) {
 func (s *Stream) take(text string) {
 	line, err := Classify(text)
 	if err == nil {
-		err = s.checkPlace(line)
+		err = s.checkOrder(line)
 	}
 	if err != nil {
 		s.refuse(text, err)
@@ -100,7 +100,7 @@ func (s *Stream) take(text string) {
 	s.steps <- step
 }
 
-func (s *Stream) checkPlace(line Line) error {
+func (s *Stream) checkOrder(line Line) error {
 	order := []Line{Banner{}, Loaded{}, Score{}}
 	if due := order[min(s.accepted, len(order)-1)]; line.name() != due.name() {
 		return errors.Newf("it is %s, where %s belongs", line.name(), due.name())

@@ -92,7 +92,7 @@ func (g *Grader) call(ctx context.Context, resultBytes int, command string, argu
 	return g.pool.Run(ctx, job)
 }
 
-// mustReturn is call for a command that runs none of the model's code.
+// mustReturn is like call, for commands that run none of the model's code. Any ending but a normal return is an error.
 func (g *Grader) mustReturn(ctx context.Context, resultBytes int, command string, arguments ...string) ([]byte, error) {
 	outcome, err := g.call(ctx, resultBytes, command, arguments...)
 	if err == nil && outcome.Ending != sandbox.Returned {
@@ -166,7 +166,7 @@ func (g *Grader) compare(ctx context.Context, p *Problem, solution, name string,
 	return status, detail, err
 }
 
-// verdict reads a job that ran a solution, and that returns "pass" or why not.
+// verdict interprets the outcome of a job that ran a solution. Such a job returns "pass" or the reason for the failure.
 func verdict(outcome sandbox.Outcome, err error) (Status, string, error) {
 	if err != nil {
 		return "", "", err

@@ -18,7 +18,7 @@ import (
 	"gainsay/internal/base/input"
 )
 
-// Suite is the tests that solutions are held to.
+// Suite is the set of tests that solutions must pass.
 type Suite string
 
 // The suites, by their tasks' names.
@@ -37,7 +37,7 @@ type Problem struct {
 	// Canonical is the body that completes Prompt.
 	Canonical string `json:"canonical_solution"`
 	Test      string `json:"test"`
-	// The inputs stay JSON, where 1 is not 1.0 and an integer has any length.
+	// The inputs stay raw JSON, because Python distinguishes 1 from 1.0 and has integers of any size.
 	BaseInput json.RawMessage `json:"base_input"`
 	PlusInput json.RawMessage `json:"plus_input"`
 	Tolerance float64         `json:"atol"`
@@ -52,7 +52,7 @@ func (p *Problem) Question() string {
 // Set is a list of problems.
 type Set struct {
 	Problems []Problem
-	// Stored is their lines, unedited. [Parse] reads it back.
+	// Stored holds the problems' lines as they were in the file. [Parse] reads it back.
 	Stored []byte
 }
 

@@ -1,4 +1,4 @@
-// Package sandbox runs Python code that nobody has read.
+// Package sandbox runs untrusted Python code.
 //
 // A [Pool] keeps a few interpreters alive, each inside bubblewrap with no network
 // and a read-only view of Python's and the system's libraries. An interpreter never
@@ -76,8 +76,8 @@ type Pool struct {
 	slots chan *worker
 }
 
-// Open finds Python and proves that a job can run. It fails with a hint where
-// there is no working sandbox, unless the configuration allows that.
+// Open finds Python and checks that a job can run. Without a working sandbox it fails with a hint, unless Config.Unsandboxed
+// is set.
 func Open(ctx context.Context, c Config) (*Pool, error) {
 	python, err := findPython(ctx)
 	if err != nil {

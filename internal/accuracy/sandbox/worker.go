@@ -29,7 +29,7 @@ type worker struct {
 	cmd     *exec.Cmd
 	in      *bufio.Writer
 	out     *bufio.Reader
-	stderr  head
+	stderr  prefixBuffer
 	stopped bool
 }
 
@@ -60,7 +60,7 @@ func (l launch) start(ctx context.Context) (*worker, error) {
 	w.cmd.Dir = "/"
 	w.cmd.Stderr = &w.stderr
 	w.cmd.WaitDelay = time.Second
-	// A group of its own keeps Ctrl-C from passing for a job's crash.
+	// With its own process group it does not get Ctrl-C, which would look like a job's crash.
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdin, errIn := w.cmd.StdinPipe()
 	stdout, errOut := w.cmd.StdoutPipe()
@@ -81,7 +81,7 @@ func (l launch) start(ctx context.Context) (*worker, error) {
 	return w, nil
 }
 
-// run stops the worker if the two lose contact.
+// run runs one job, and stops the worker if it hangs or the pipes fail.
 func (w *worker) run(parent context.Context, job Job) (Outcome, error) {
 	if w.stopped {
 		return Outcome{}, errors.New("the sandbox has stopped")
@@ -146,7 +146,7 @@ func (w *worker) receive(limit int) ([]byte, error) {
 	return frame, err
 }
 
-// kill ends the worker's group, and with bubblewrap goes everything inside it.
+// kill kills the worker's process group. When bubblewrap dies, so does everything inside it.
 func (w *worker) kill() { _ = syscall.Kill(-w.cmd.Process.Pid, syscall.SIGKILL) }
 
 func (w *worker) stop() {
@@ -157,10 +157,10 @@ func (w *worker) stop() {
 	}
 }
 
-// head keeps the start of what is written to it.
-type head []byte
+// prefixBuffer keeps the start of what is written to it.
+type prefixBuffer []byte
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *prefixBuffer) Write(p []byte) (int, error) {
 	*h = append(*h, p[:min(len(p), maxMessage-len(*h))]...)
 	return len(p), nil
 }

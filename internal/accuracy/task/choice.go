@@ -63,8 +63,8 @@ func (t choice) Question(item int) Question {
 	return q
 }
 
-// Choices returns an item's choices as its file has them, and the place of the
-// right one. There are none unless the task is choice.
+// Choices returns an item's choices as its file has them, and the index of the right one. It returns nil unless the task is
+// choice.
 func Choices(t Task, item int) (choices []string, gold int) {
 	if c, ok := t.(choice); ok {
 		return c.items[item].Choices, c.items[item].Gold
@@ -98,13 +98,13 @@ func (t choice) Grade(_ context.Context, item int, tries []events.Reply) (events
 	return status, excerpt(strings.TrimSpace(it.Choices[picked])), marks
 }
 
-// best returns the place of the highest score. The first wins a tie.
+// best returns the index of the highest score. The first wins a tie.
 func best(scores []float64) int { return slices.Index(scores, slices.Max(scores)) }
 
 // implausible says why the scores cannot be log-likelihoods of the choices, or
 // returns "". Picking among such scores would give chance accuracy and no error.
 func implausible(scores []float64, choices int) string {
-	// rounding is how far from 0 single precision can put a certain continuation.
+	// rounding is how far from 0 single precision can put the score of a continuation with probability 1.
 	const rounding = 1e-4
 	if len(scores) != choices {
 		return fmt.Sprintf("the reply scores %d choices of %d", len(scores), choices)

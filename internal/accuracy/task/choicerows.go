@@ -38,7 +38,7 @@ func parseChoice(row input.Row) (it item, err error) {
 }
 
 func parsePlainChoice(row input.Row) (it item, err error) {
-	if it.Prompt, err = filled(row, "ctx"); err != nil {
+	if it.Prompt, err = nonBlank(row, "ctx"); err != nil {
 		return it, err
 	}
 	if json.Unmarshal([]byte(row.Fields["choices"]), &it.Choices) != nil {
@@ -47,7 +47,7 @@ func parsePlainChoice(row input.Row) (it item, err error) {
 	// Data frames write whole numbers as 1.0.
 	gold := strings.TrimSuffix(strings.TrimSpace(row.Fields["gold"]), ".0")
 	if it.Gold, err = strconv.Atoi(gold); err != nil || it.Gold < 0 || it.Gold >= len(it.Choices) {
-		return it, badinput.Errorf("Count the choices from 0.", "gold is %q, which is not the place of one of the %d choices", excerpt(gold), len(it.Choices))
+		return it, badinput.Errorf("Count the choices from 0.", "gold is %q, which is not the index of one of the %d choices", excerpt(gold), len(it.Choices))
 	}
 	return it, nil
 }

@@ -71,8 +71,8 @@ type code struct {
 	mu sync.Mutex
 	// grader starts with the first grade, since a launcher only asks the questions.
 	grader *humaneval.Grader
-	// results saves running a solution again. The variants of a session mostly write
-	// the same code, and one near its time limit must not pass for one and fail for another.
+	// results caches each solution's result. The variants of a session mostly write the same code, and a solution near its
+	// time limit must not pass for one variant and fail for another.
 	results map[solutionKey]humaneval.Result
 }
 

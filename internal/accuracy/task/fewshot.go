@@ -19,7 +19,7 @@ const (
 	fewShotSeed = 1234
 )
 
-// builtInExamples stand in where there is no train file.
+// builtInExamples are the few-shot examples when there is no train file.
 var builtInExamples = items{
 	{
 		Prompt: "A baker makes 6 trays of 14 rolls and sells 59 rolls. How many rolls are left?",
@@ -84,7 +84,7 @@ func readExamples(train string, r request) (items, error) {
 	return examples, nil
 }
 
-// pythonRandom makes the draws of Python's random.Random.
+// pythonRandom gives the same numbers as Python's random.Random, which lm-eval picks examples with.
 type pythonRandom struct{ *prng.MT19937 }
 
 func newPythonRandom(seed uint32) pythonRandom {

@@ -70,7 +70,7 @@ var gsm8kColumns = input.Columns{Required: []string{"question", "answer"}}
 var plainNumber = regexp.MustCompile(`^-?[0-9.]*[0-9]$`)
 
 func parseGSM8K(row input.Row) (item, error) {
-	question, err := filled(row, "question")
+	question, err := nonBlank(row, "question")
 	if err != nil {
 		return item{}, err
 	}

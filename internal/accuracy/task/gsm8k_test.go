@@ -61,7 +61,7 @@ func TestEveryGSM8KReferenceIsCorrect(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "pinned hash", gsm8kTest.sha256, nameOf(data).SHA256)
+	expect(t, "pinned hash", gsm8kTest.sha256, blobOf(data).SHA256)
 }
 
 func TestExamplesAreDrawnAsPythonDrawsThem(t *testing.T) {
@@ -95,8 +95,8 @@ func TestGSM8KIsDownloadedOnceAgainstItsPins(t *testing.T) {
 	t.Setenv("GAINSAY_CACHE", t.TempDir())
 	defer func(test, train published) { gsm8kTest, gsm8kTrain = test, train }(gsm8kTest, gsm8kTrain)
 	gsm8kTrain.url = server.URL + "/train"
-	gsm8kTrain.sha256 = nameOf([]byte(files["/train"])).SHA256
-	gsm8kTest.url, gsm8kTest.sha256 = server.URL+"/tampered", nameOf([]byte(sum)).SHA256
+	gsm8kTrain.sha256 = blobOf([]byte(files["/train"])).SHA256
+	gsm8kTest.url, gsm8kTest.sha256 = server.URL+"/tampered", blobOf([]byte(sum)).SHA256
 	if _, err := Prepare(t.Context(), &events.Accuracy{Task: "gsm8k"}, "", 0, nil); err == nil || !strings.Contains(err.Error(), "SHA-256") {
 		t.Errorf("a file with another hash gave %v", err)
 	}

@@ -34,9 +34,8 @@ func (s items) ID(item int) string { return s[item].ID }
 // maxID keeps an id small, since every answer repeats it.
 const maxID = 1024
 
-// readItems makes an item of each row. A row without an id is named by its
-// place, from 0, as lm-eval's doc_id is. The whole file is checked, even when
-// only the first limit items are kept.
+// readItems makes an item of each row. A row without an id gets its index from 0, like lm-eval's doc_id. The whole file is
+// checked, even when only the first limit items are kept.
 func readItems(path string, limit int, parse func(input.Row) (item, error), columns input.Columns) (items, error) {
 	var all items
 	var kept input.Kept
@@ -77,8 +76,8 @@ func (it item) size() int {
 	return bytes
 }
 
-// filled returns the value of a field that may not be blank, untrimmed.
-func filled(row input.Row, name string) (string, error) {
+// nonBlank returns the value of a field that may not be blank, untrimmed.
+func nonBlank(row input.Row, name string) (string, error) {
 	value := row.Fields[name]
 	if strings.TrimSpace(value) == "" {
 		return "", badinput.Errorf("Fill it in, or remove the row.", "the %s is empty", name)
@@ -113,7 +112,7 @@ func decodeItems(spec events.Accuracy, blob []byte) (items, error) {
 	return all, nil
 }
 
-func nameOf(blob []byte) events.Blob {
+func blobOf(blob []byte) events.Blob {
 	sum := sha256.Sum256(blob)
 	return events.Blob{SHA256: hex.EncodeToString(sum[:]), Bytes: int64(len(blob))}
 }

@@ -42,11 +42,11 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 }
 
 func parseQA(row input.Row) (item, error) {
-	prompt, err := filled(row, "prompt")
+	prompt, err := nonBlank(row, "prompt")
 	if err != nil {
 		return item{}, err
 	}
-	answer, err := filled(row, "answer")
+	answer, err := nonBlank(row, "answer")
 	return item{Prompt: prompt, Answer: strings.TrimSpace(answer)}, err
 }
 
@@ -96,5 +96,6 @@ func (t qa) Grade(_ context.Context, item int, tries []events.Reply) (events.Sta
 	return outcome(r, fold(got) == fold(t.items[item].Answer)), excerpt(strings.TrimSpace(got)), nil
 }
 
-// fold also joins the accents that macOS and PDFs keep apart from their letters.
+// fold makes answers comparable: it trims them, ignores letter case, and joins the accents that macOS and PDFs store apart
+// from their letters.
 func fold(s string) string { return norm.NFC.String(cases.Fold().String(strings.TrimSpace(s))) }

@@ -53,7 +53,8 @@ func prepareRecall(_ context.Context, r request) ([]byte, error) {
 	spec.Keys, spec.ContextTokens = &keys, &length
 	spec.Items = cmp.Or(r.limit, recallItems)
 	spec.MaxTokens = cmp.Or(spec.MaxTokens, recallTokens)
-	// Guessing is to copy any number of the context. With one key, copying is the task.
+	// A guess copies a random number from the context. With one key there is nothing to guess, since copying is the whole
+	// task.
 	spec.Chance = 0
 	if keys > 1 {
 		spec.Chance = 1 / float64(keys)
@@ -81,7 +82,7 @@ func openRecall(spec events.Accuracy, _ []byte) (Task, error) {
 	if spec.ContextTokens != nil {
 		t.padding = max(*spec.ContextTokens-tokensFor(t.keys), 0) / fillerTokens
 	}
-	// Twice the room that is needed keeps drawing without repeats quick.
+	// Having twice as many values as needed keeps drawing without repeats quick.
 	for 9*t.lowest < 2*t.keys || 9*t.lowest*namePool(t.keys) < 2*spec.Items {
 		t.lowest *= 10
 	}
@@ -137,7 +138,7 @@ func (t *recall) Grade(_ context.Context, item int, tries []events.Reply) (event
 		return outcome(r, false), "no number in the reply", nil
 	}
 	got := strings.ReplaceAll(reply[at[0]:at[1]], ",", "")
-	// The token limit excuses a number only when it fell inside the right one.
+	// A number counts as truncated, and not as wrong, only if the reply ends partway through the right one.
 	if got != want && (at[1] < len(reply) || !strings.HasPrefix(want, got)) {
 		return events.Wrong, excerpt(got), nil
 	}

@@ -17,8 +17,8 @@ import (
 // extractBatch is how many replies share the cost of one process to extract their code.
 const extractBatch = 32
 
-// Regrader grades replies to humaneval+ that are all at hand. It gives the grades
-// that the task would, and sooner, because it may choose the order of the work.
+// Regrader grades a complete set of replies to humaneval+. It gives the same grades as the task, but faster, because it can
+// choose the order of the work.
 type Regrader struct {
 	Set  *humaneval.Set
 	task *code
@@ -75,14 +75,14 @@ func (r *Regrader) Grade(ctx context.Context, answers []events.GradedAnswer) err
 	grade := func(p pending) {
 		p.answer.Status, p.answer.Detail, p.answer.Marks = r.task.grade(ctx, p.item, p.reply, p.solution)
 	}
-	// A copy waits for its original, whose result it shares.
+	// Duplicate solutions go last, so that they find the first one's result in the cache.
 	originals, copies := splitCopies(work)
 	onEveryCore(ctx, originals, grade)
 	onEveryCore(ctx, copies, grade)
 	return ctx.Err()
 }
 
-// splitCopies sets apart the answers whose solution an earlier answer to the same problem has.
+// splitCopies separates the answers that repeat an earlier solution to the same problem.
 func splitCopies(work []pending) (originals, copies []pending) {
 	type key struct {
 		item     int
@@ -99,8 +99,8 @@ func splitCopies(work []pending) (originals, copies []pending) {
 	return originals, copies
 }
 
-// slowestFirst keeps a slow problem from starting late and running on alone. A
-// handful of them take most of the time.
+// slowestFirst sorts the work so that no slow problem starts last and leaves the other cores idle. A handful of problems
+// take most of the time.
 func (r *Regrader) slowestFirst(work []pending) {
 	times := make([]time.Duration, r.task.Len())
 	for item := range times {
@@ -109,8 +109,8 @@ func (r *Regrader) slowestFirst(work []pending) {
 	slices.SortStableFunc(work, func(a, b pending) int { return cmp.Compare(times[b.item], times[a.item]) })
 }
 
-// extract sets no solution if the batch fails. Each reply is then tried alone, so
-// that only the one at fault is errored.
+// extract extracts the solutions of a batch. If that fails it sets none, and each reply is later tried alone, so that only
+// the one at fault is errored.
 func (r *Regrader) extract(ctx context.Context, batch []pending) {
 	replies := make([]humaneval.Reply, len(batch))
 	for i, p := range batch {

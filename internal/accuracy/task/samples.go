@@ -36,29 +36,29 @@ func Samples(name string) ([]Sample, error) {
 	for _, k := range chosen {
 		for _, s := range k.samples {
 			s.Spec.Task = k.name
-			all = append(all, Sample{s.Spec, s.Data, func(q Question) []Case { return slices.Concat(s.Cases(q), silences) }})
+			all = append(all, Sample{s.Spec, s.Data, func(q Question) []Case { return slices.Concat(s.Cases(q), unansweredCases) }})
 		}
 	}
 	return all, nil
 }
 
-// silences are graded alike by every task.
-var silences = []Case{
-	{"an empty reply", events.Empty, says("", " ", "\n")},
+// unansweredCases get the same grade in every task.
+var unansweredCases = []Case{
+	{"an empty reply", events.Empty, replies("", " ", "\n")},
 	{"a server error", events.Errored, []events.Reply{{Error: new("HTTP 500")}}},
 }
 
 func fixed(cases ...Case) func(Question) []Case { return func(Question) []Case { return cases } }
 
-// says makes a try of each text.
-func says(texts ...string) (tries []events.Reply) {
+// replies makes one try of each text.
+func replies(texts ...string) (tries []events.Reply) {
 	for _, text := range texts {
 		tries = append(tries, events.Reply{Text: &text, FinishReason: new("stop")})
 	}
 	return tries
 }
 
-func breaksOff(text string) []events.Reply {
+func truncatedReply(text string) []events.Reply {
 	return []events.Reply{{Text: &text, FinishReason: new("length")}}
 }
 
@@ -67,28 +67,28 @@ func scoring(logProbs ...float64) []events.Reply { return []events.Reply{{LogPro
 var recallSamples = []Sample{{Spec: events.Accuracy{Seed: 1, Keys: new(1)}, Cases: func(q Question) []Case {
 	number := regexp.MustCompile(`\d+`).FindString(q.Prompt)
 	return []Case{
-		{"the number in the context", events.Correct, says(" " + number)},
-		{"another number", events.Wrong, says(" 7" + number)},
+		{"the number in the context", events.Correct, replies(" " + number)},
+		{"another number", events.Wrong, replies(" 7" + number)},
 	}
 }}}
 
 var qaSamples = []Sample{{Data: `{"prompt": "The capital of France?", "answer": "Paris"}`, Cases: fixed(
-	Case{"the answer in another case", events.Correct, says(" PARIS\n")},
-	Case{"another answer", events.Wrong, says("Lyon")},
-	Case{"empty, then right", events.Correct, says("", "Paris")},
-	Case{"a reply that was cut off", events.Truncated, breaksOff("The capital is")},
+	Case{"the answer in another case", events.Correct, replies(" PARIS\n")},
+	Case{"another answer", events.Wrong, replies("Lyon")},
+	Case{"empty, then right", events.Correct, replies("", "Paris")},
+	Case{"a reply that was cut off", events.Truncated, truncatedReply("The capital is")},
 )}}
 
 const gsm8kItem = `{"question": "What is 617 doubled?", "answer": "617*2 = 1234\n#### 1,234"}`
 
 var gsm8kSamples = []Sample{
 	{Data: gsm8kItem, Cases: fixed(
-		Case{"strict: a marked answer", events.Correct, says("#### 1234\nCheck: 2 steps")},
-		Case{"strict: an unmarked answer", events.Wrong, says("It is $1,234.")},
+		Case{"strict: a marked answer", events.Correct, replies("#### 1234\nCheck: 2 steps")},
+		Case{"strict: an unmarked answer", events.Wrong, replies("It is $1,234.")},
 	)},
 	{Spec: events.Accuracy{Extract: new("flexible")}, Data: gsm8kItem, Cases: fixed(
-		Case{"flexible: an unmarked answer", events.Correct, says("It is $1,234.")},
-		Case{"flexible: a later number", events.Wrong, says("#### 1234\nCheck: 2 steps")},
+		Case{"flexible: an unmarked answer", events.Correct, replies("It is $1,234.")},
+		Case{"flexible: a later number", events.Wrong, replies("#### 1234\nCheck: 2 steps")},
 	)},
 }
 
@@ -113,13 +113,13 @@ const codeItem = `{"task_id": "Known/0", "prompt": "def size(n):\n    'The dista
 // codeSamples takes the grade of a solution that passes only the base tests.
 func codeSamples(baseOnly events.Status) []Sample {
 	writes := func(body string) []events.Reply {
-		return says("Here it is:\n```python\ndef size(n):\n    " + body + "\n```\nDone.")
+		return replies("Here it is:\n```python\ndef size(n):\n    " + body + "\n```\nDone.")
 	}
 	return []Sample{{Data: codeItem, Cases: fixed(
 		Case{"a right solution", events.Correct, writes("return abs(n)")},
 		Case{"a wrong solution", events.Wrong, writes("return 0")},
 		Case{"a solution that passes only the base tests", baseOnly, writes("return n")},
 		Case{"a solution that exits early with status 0", events.Wrong, writes("return __import__('os')._exit(0)")},
-		Case{"a reply cut off inside its code", events.Truncated, breaksOff("```python\ndef size(n):\n    return (")},
+		Case{"a reply cut off inside its code", events.Truncated, truncatedReply("```python\ndef size(n):\n    return (")},
 	)}}
 }

@@ -57,10 +57,9 @@ type Question struct {
 	Continuations []string
 }
 
-// Prepare takes a spec with the user's settings, zero where they are silent. It
-// reads the data at path, or downloads it, and fills in Data, Items, Chance,
-// MaxTokens and the task's other defaults. A limit of 0 is the task's default.
-// The caller stores the blob, which is nil when the items are generated.
+// Prepare takes a spec with the user's settings, which are zero where none was given. It reads the data at path, or
+// downloads it, and fills in Data, Items, Chance, MaxTokens and the task's other defaults. A limit of 0 is the task's
+// default. The caller stores the blob, which is nil when the items are generated.
 func Prepare(ctx context.Context, spec *events.Accuracy, path string, limit int, progress io.Writer) (blob []byte, err error) {
 	k, err := kindOf(spec.Task)
 	if err != nil {
@@ -82,7 +81,7 @@ func Prepare(ctx context.Context, spec *events.Accuracy, path string, limit int,
 	}
 	spec.Data = nil
 	if blob != nil {
-		spec.Data = new(nameOf(blob))
+		spec.Data = new(blobOf(blob))
 	}
 	return blob, nil
 }
@@ -96,7 +95,7 @@ func Open(spec events.Accuracy, blob []byte) (Task, error) {
 	return k.open(spec, blob)
 }
 
-// maxQuestions bounds a sitting, which every reader of the log holds in memory.
+// maxQuestions limits items × repeats, because every reader of the log holds all answers of an evaluation in memory.
 const maxQuestions = 1_000_000
 
 // checkSettings refuses a setting that the task would ignore, since the user

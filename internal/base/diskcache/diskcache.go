@@ -52,8 +52,8 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// WriteAtomic gives path what write produces, whole or not at all. The caller
-// holds path's [Lock], so what a killed process left is simply overwritten.
+// WriteAtomic replaces path with what write produces, completely or not at all. The caller must hold path's [Lock], because
+// the temporary file has a fixed name.
 func WriteAtomic(path string, write func(io.Writer) error) error {
 	file, err := os.Create(path + ".partial")
 	if err != nil {

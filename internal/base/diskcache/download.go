@@ -32,9 +32,8 @@ var downloader = &http.Client{Transport: &http.Transport{
 	DisableCompression:  true, // the hash is of the file as published
 }}
 
-// Download makes dest the file at url, whose SHA-256 must be the one given in
-// hex. It does nothing when dest is already right, and never leaves a wrong or
-// partial dest. progress may be nil; its total is -1 when the server gives none.
+// Download saves the file at url as dest, and checks it against a SHA-256 hash in hex. It does nothing if dest already has
+// that hash, and never leaves a wrong or partial file. progress may be nil; its total is -1 when the server gives none.
 func Download(ctx context.Context, url, hash, dest string, progress func(done, total int64)) error {
 	hash = strings.ToLower(hash)
 	if hasHash(dest, hash) {

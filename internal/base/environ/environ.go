@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Map returns each variable's value. Of two pairs with one name the later counts, as it does for a child.
+// Map returns each variable's value. If a name is repeated the last value wins, as it does in a child process.
 func Map(pairs []string) map[string]string {
 	values := make(map[string]string, len(pairs))
 	for _, pair := range pairs {

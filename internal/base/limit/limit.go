@@ -1,5 +1,5 @@
-// Package limit holds the limits on what users' files may ask of the machine.
-// Each lies far above real use, and docs/files.md states them all.
+// Package limit holds the size limits for users' files, which keep a wrong or hostile file from exhausting memory. Each is
+// far above real use, and docs/files.md lists them all.
 package limit
 
 // Data files are read as a stream, so they may be far larger than what is kept of them.
@@ -8,7 +8,7 @@ const (
 	DataBytes = 4 << 30
 	// KeptBytes is the most memory that the prompts, items or requests taken from it may fill.
 	KeptBytes = 512 << 20
-	// Rows counts blank rows too, which leaves room for a whole spreadsheet.
+	// Rows is the most rows in a file, blank ones included. It is more than a spreadsheet can have.
 	Rows = 2_000_000
 	// Columns bounds a table's header and a JSON record's keys.
 	Columns = 16_384
@@ -27,7 +27,7 @@ const FileBytes = 512 << 20
 // Plans.
 const (
 	PlanBytes = 1 << 20
-	// PlanExpandedBytes and PlanDepth hold once aliases are written out.
+	// PlanExpandedBytes and PlanDepth apply to a plan with its YAML aliases expanded.
 	PlanExpandedBytes = 8 << 20
 	PlanDepth         = 64
 	// LaunchLineBytes also bounds how deep a line can nest, and so the shell parser's stack.
@@ -37,7 +37,7 @@ const (
 // SubagentDepth is how deep a trace's subagents may nest.
 const SubagentDepth = 8
 
-// Bundles. A blob's limit and an event's are the log's own.
+// Bundles. The limits for a blob and an event match those of the event log.
 const (
 	BundleEventsBytes     = 16 << 30
 	BundleEventBytes      = 8 << 20

@@ -17,17 +17,17 @@ import (
 	"gainsay/internal/base/badinput"
 )
 
-// bufferBytes is how much may be written before the old contents go.
+// bufferBytes is how much can be written before the old contents are overwritten.
 const bufferBytes = 64 << 10
 
-// File is a buffered output. Its user ends it with [File.Close], and defers [File.Discard].
+// File is a buffered output file. The caller defers [File.Discard], and calls [File.Close] on success.
 type File struct {
 	*bufio.Writer
 	target  *target
 	created bool
 }
 
-// target empties its file at the first write.
+// target truncates its file at the first write.
 type target struct {
 	file *os.File
 	used bool
@@ -36,12 +36,12 @@ type target struct {
 func (t *target) Write(data []byte) (int, error) {
 	if !t.used {
 		t.used = true
-		_ = t.file.Truncate(0) // a pipe or a terminal has nothing to cut
+		_ = t.file.Truncate(0) // fails harmlessly for a pipe or a terminal
 	}
 	return t.file.Write(data)
 }
 
-// Open opens the path that a flag gave. An empty path gives a file that drops what it is sent.
+// Open opens the path that a flag gave. With an empty path, the output is discarded.
 func Open(flag, path string) (*File, error) {
 	path = cmp.Or(path, os.DevNull)
 	_, statErr := os.Lstat(path)
@@ -53,7 +53,7 @@ func Open(flag, path string) (*File, error) {
 	return &File{Writer: bufio.NewWriterSize(t, bufferBytes), target: t, created: errors.Is(statErr, fs.ErrNotExist)}, nil
 }
 
-// Close leaves the file with what was written, even if that is nothing.
+// Close flushes and closes the file. If nothing was written, it leaves the file empty.
 func (f *File) Close() error {
 	err := f.Flush()
 	if err == nil && !f.target.used {
@@ -62,7 +62,8 @@ func (f *File) Close() error {
 	return errors.Wrap(errors.CombineErrors(err, f.target.file.Close()), "writing the result")
 }
 
-// Discard gives the file up, and removes it if it was made for nothing. After [File.Close] it does nothing.
+// Discard closes the file without flushing, and removes it if Open created it and nothing was written. After [File.Close] it
+// does nothing.
 func (f *File) Discard() {
 	_ = f.target.file.Close()
 	if f.created && !f.target.used {
@@ -70,7 +71,7 @@ func (f *File) Discard() {
 	}
 }
 
-// Write gives the file of an -o flag what write produces. A write that fails early leaves the old file alone.
+// Write saves what write produces to the path of an -o flag. If write fails early, the old file is left alone.
 func Write(path string, write func(io.Writer) error) error {
 	out, err := Open("-o", path)
 	if err != nil {

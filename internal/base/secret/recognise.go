@@ -7,10 +7,10 @@ import (
 )
 
 var (
-	// In an inference server "token" is mostly a piece of text. These words before it say so.
+	// In an inference server, "token" mostly means a piece of text. It is not a credential after one of these words.
 	textTokens = strings.Fields(`audio begin bos cls end eog eos eot first image last mask max min next num
 		pad padding per prefill reasoning sep single special start stop think thinking unk video`)
-	// "key" is mostly a map's or an attention head's. These words before it make it a credential.
+	// "key" mostly means a map key or an attention key. It is a credential only after one of these words.
 	secretKeys = strings.Fields(`access account admin anthropic api app auth client encryption hf licence license
 		master openai private secret service signing subscription wandb`)
 	secretWords = strings.Fields(`apikey apikeys apitoken authorization authtoken passphrase passwd password secret`)
@@ -37,24 +37,24 @@ func IsCredential(name string) bool {
 }
 
 var (
-	// shaped matches what is a credential under any name: the tokens of well-known
-	// services, a password in a URL, and a bearer header.
-	shaped = regexp.MustCompile(`\bhf_[A-Za-z0-9]{30,}|\bsk-(?:[a-z0-9]+-)?[A-Za-z0-9_]{20,}|\bgh[pousr]_[A-Za-z0-9]{30,}|` +
+	// knownFormat matches credentials that can be recognised without a name: the tokens of well-known services, a password
+	// in a URL, and an Authorization header.
+	knownFormat = regexp.MustCompile(`\bhf_[A-Za-z0-9]{30,}|\bsk-(?:[a-z0-9]+-)?[A-Za-z0-9_]{20,}|\bgh[pousr]_[A-Za-z0-9]{30,}|` +
 		`://[^/\s:@]*:[^/\s@\x00]+@|(?i:authorization\W{1,4}(?:bearer|basic) +[^\s\x00"'])`)
-	// inner matches NAME=value and "name": "value" inside a longer value.
-	inner = regexp.MustCompile(`([\w.-]+)(?:=|"\s*:\s*")([^\s"'&,;]*)`)
+	// namedValue matches NAME=value and "name": "value" inside a longer value.
+	namedValue = regexp.MustCompile(`([\w.-]+)(?:=|"\s*:\s*")([^\s"'&,;]*)`)
 )
 
-// IsLiteral reports whether value, given under name, spells out a credential
-// instead of referring to one. The name may be empty.
+// IsLiteral reports whether value holds a credential itself, and not a reference to one. name is its flag or variable, and
+// may be empty.
 func IsLiteral(name, value string) bool {
 	// NUL cannot occur in an argument or a variable, so it can stand for a reference.
 	value = reference.ReplaceAllString(value, "\x00")
-	if spellsOut(name, value) || shaped.MatchString(value) {
+	if isNamedCredential(name, value) || knownFormat.MatchString(value) {
 		return true
 	}
-	return slices.ContainsFunc(inner.FindAllStringSubmatch(value, -1), func(m []string) bool {
-		return !strings.EqualFold(m[1], "authorization") && spellsOut(m[1], m[2])
+	return slices.ContainsFunc(namedValue.FindAllStringSubmatch(value, -1), func(m []string) bool {
+		return !strings.EqualFold(m[1], "authorization") && isNamedCredential(m[1], m[2])
 	})
 }
 
@@ -66,7 +66,7 @@ func Recorded(name, value string) string {
 	return value
 }
 
-func spellsOut(name, value string) bool {
+func isNamedCredential(name, value string) bool {
 	if !IsCredential(name) {
 		return false
 	}

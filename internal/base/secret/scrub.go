@@ -30,7 +30,7 @@ func NewScrubber(w io.Writer, values []string) io.WriteCloser {
 			s.starts[v[0]] = true
 		}
 	}
-	// The longest goes first, so that a value that extends another goes whole.
+	// Longer values are matched first, so that one which starts with another is masked whole.
 	slices.SortFunc(s.values, func(a, b []byte) int { return len(b) - len(a) })
 	return s
 }

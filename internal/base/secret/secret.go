@@ -1,8 +1,7 @@
 // Package secret keeps credentials out of everything that is stored or shown.
 //
-// A plan refers to a credential as ${secret:NAME}. That reference is what gets
-// recorded; only the process that needs the value fills it in, and it scrubs
-// the value from whatever it captures. No error from this package holds one.
+// A plan refers to a credential as ${secret:NAME}, and only that reference is recorded. The process that needs the value
+// fills it in, and masks it in any output that it captures. No error from this package holds a credential.
 package secret
 
 import (

@@ -14,7 +14,7 @@ const (
 	// 1 ns to 2^octaves ns. A bin's middle is within 0.025 % of its values.
 	binBits = 11
 	octaves = 52
-	// sumScale makes the sum a fixed-point number, which no order of addition can change.
+	// sumScale makes the sum a fixed-point number, so that it does not depend on the order of addition.
 	sumScale = 1 << 10
 )
 
@@ -111,7 +111,7 @@ func (s *Sample) PercentileMS(p float64) *float64 {
 	return new((low + float64((high-low)*fraction)) / float64(time.Millisecond))
 }
 
-// ranked returns the value that has rank smaller ones before it.
+// ranked returns the value at this index in sorted order.
 func (s *Sample) ranked(rank int) float64 {
 	below := uint64(0)
 	for bin, n := range s.bins {

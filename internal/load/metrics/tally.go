@@ -35,8 +35,8 @@ func (c *count) add(n *int) {
 	}
 }
 
-// over returns the total if each of n requests contributed.
-func (c count) over(n int) *int {
+// ifComplete returns the total if all n requests contributed to it, and otherwise nil.
+func (c count) ifComplete(n int) *int {
 	if n == 0 || c.of < n {
 		return nil
 	}
@@ -113,8 +113,8 @@ func (t *Tally) Metrics() events.Metrics {
 	m := events.Metrics{
 		Completed:    new(completed),
 		Failed:       new(t.failures.count),
-		InputTokens:  t.input.over(completed),
-		OutputTokens: t.output.over(completed),
+		InputTokens:  t.input.ifComplete(completed),
+		OutputTokens: t.output.ifComplete(completed),
 	}
 	if t.cached.of > 0 {
 		// Engines leave the count out when nothing was cached.
@@ -139,7 +139,7 @@ func (t *Tally) Metrics() events.Metrics {
 		*f.p90 = s.PercentileMS(90)
 		*f.p99 = s.PercentileMS(99)
 	}
-	t.judge(&m)
+	t.validate(&m)
 	return m
 }
 

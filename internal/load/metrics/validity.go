@@ -17,12 +17,12 @@ const (
 )
 
 const (
-	// hiccup is how much time each stream may lose to the client over a whole
-	// run, whatever the size of the figures. Any machine pauses now and then.
-	hiccup = 250 * time.Millisecond
-	// grain is the mean lag below which timers and the scheduler alone explain it.
-	grain = 2 * time.Millisecond
-	// maxLagShare is how much of a figure the client's lag may be.
+	// toleratedStall is how much client lag each stream may have in a whole run, however short the requests are. Any machine
+	// pauses now and then.
+	toleratedStall = 250 * time.Millisecond
+	// timerNoise is the mean lag that timers and the scheduler cause even when the client keeps up.
+	timerNoise = 2 * time.Millisecond
+	// maxLagShare is the largest share of a latency that may be client lag.
 	maxLagShare = 0.10
 	// maxLaterLagShare is wider, since a late read in mid-reply moves time from one gap to the next and adds none.
 	maxLaterLagShare = 0.30
@@ -64,8 +64,8 @@ func (l *lag) add(r *events.Request) {
 	l.later += r.LaterLag
 }
 
-// judge fills in whether m is valid, why not, and its notes.
-func (t *Tally) judge(m *events.Metrics) {
+// validate fills in whether m is valid, why not, and its notes.
+func (t *Tally) validate(m *events.Metrics) {
 	m.InvalidReasons, m.Problems, m.Notes = []string{}, []string{}, []string{}
 	invalid := func(code, problem string) {
 		m.InvalidReasons = append(m.InvalidReasons, code)
@@ -98,23 +98,23 @@ func (t *Tally) judge(m *events.Metrics) {
 	m.Valid = len(m.InvalidReasons) == 0
 }
 
-// clientFaults weighs each kind of lag against the figure that it distorts.
+// clientFaults compares each kind of client lag with the latency that it distorts, and describes those that are too large.
 func (t *Tally) clientFaults(requests, streams int) []string {
 	var faults []string
 	check := func(lag time.Duration, figureNS, share float64, floor time.Duration, format string) {
 		mean := lag / time.Duration(requests)
-		if float64(lag) > share*figureNS && lag > hiccup*time.Duration(streams) && mean > floor {
+		if float64(lag) > share*figureNS && lag > toleratedStall*time.Duration(streams) && mean > floor {
 			faults = append(faults, fmt.Sprintf(format, mean.Seconds()*1000, figureNS/float64(requests)/1e6))
 		}
 	}
-	// When sending takes longer than serving, the pace is the client's however small both are.
-	sendFloor := grain
+	// If sending takes longer than serving, the client is the bottleneck however small both times are.
+	sendFloor := timerNoise
 	if float64(t.lag.send) > t.E2EL.sum() {
 		sendFloor = 0
 	}
 	check(t.lag.send, t.E2EL.sum(), maxLagShare, sendFloor, "it took %.1f ms to send a request that the server answered in %.1f ms")
-	check(t.lag.first, t.TTFT.sum(), maxLagShare, grain, "it was not reading for %.1f ms of a mean TTFT of %.1f ms")
+	check(t.lag.first, t.TTFT.sum(), maxLagShare, timerNoise, "it was not reading for %.1f ms of a mean TTFT of %.1f ms")
 	// A reply that comes all at once has no gaps to distort, so this lag is weighed against the whole request.
-	check(t.lag.later, t.E2EL.sum(), maxLaterLagShare, grain, "it was not reading for %.1f ms of a mean reply of %.1f ms")
+	check(t.lag.later, t.E2EL.sum(), maxLaterLagShare, timerNoise, "it was not reading for %.1f ms of a mean reply of %.1f ms")
 	return faults
 }

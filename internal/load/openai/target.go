@@ -53,8 +53,8 @@ var client = &http.Client{
 	},
 }
 
-// CloseIdle closes the connections kept for reuse. Some servers hold a worker
-// thread for each, which a measurement would then go without.
+// CloseIdle closes the connections kept for reuse. Some servers tie up a worker thread for each, which would slow a
+// measurement.
 func CloseIdle() { client.CloseIdleConnections() }
 
 // Endpoint returns the URL of a path that starts at the server's root, such as

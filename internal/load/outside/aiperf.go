@@ -53,10 +53,10 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 	f.RequestThroughput, f.Goodput = scalar("request_throughput"), scalar("goodput")
 	f.OutputThroughput = scalar("output_token_throughput")
 	f.TotalThroughput = scalar("total_token_throughput")
-	for name, places := range f.latencies() {
+	for name, fields := range f.latencies() {
 		for i, statistic := range []string{"avg", "p50", "p90", "p99"} {
 			for _, key := range aiperfNames[name] {
-				*places[i] = cmp.Or(*places[i], f.duration(blocks, key, statistic))
+				*fields[i] = cmp.Or(*fields[i], f.duration(blocks, key, statistic))
 			}
 		}
 	}
@@ -67,7 +67,7 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 		f.get(blocks.child("e2e_output_token_throughput"), "p10"),
 	), 1)
 	if as[bool](doc["was_cancelled"]) {
-		f.disowned = append(f.disowned, fault{Cancelled, "the benchmark was cancelled before its end"})
+		f.reportedFaults = append(f.reportedFaults, fault{Cancelled, "the benchmark was cancelled before its end"})
 	}
 	f.noteSubmission(doc)
 	f.noteSubmission(doc.child("metadata"))
@@ -78,7 +78,7 @@ func (f *figures) duration(blocks object, key, statistic string) *float64 {
 	block := blocks.child(key)
 	value, unit := f.get(block, statistic), as[string](block["unit"])
 	if value != nil && milliseconds[unit] == 0 {
-		f.complain("%s has the unknown unit %.20q", key, unit)
+		f.noteMalformed("%s has the unknown unit %.20q", key, unit)
 	}
 	return positive(value, milliseconds[unit])
 }
@@ -122,8 +122,8 @@ func recordsBeside(summary string) string {
 	return ""
 }
 
-// recordedInteractivity works from the per-request records, but only when they
-// are of the whole run that the summary describes.
+// recordedInteractivity computes interactivity from the per-request records, but only if they cover the whole run that the
+// summary describes.
 func recordedInteractivity(summary string, completed *int) *float64 {
 	path := recordsBeside(summary)
 	if path == "" || completed == nil {

@@ -16,15 +16,15 @@ const maxFailedPct = 1
 // maxFigure keeps counts exact, and sums and products finite.
 const maxFigure = 1 << 53
 
-// figures gathers what a file says, before it is judged.
+// figures collects the numbers in a result file, before they are validated.
 type figures struct {
 	events.Metrics
-	// failedPct stands in where a file gives a rate of failures and no count.
+	// failedPct is used when a file gives a failure rate but no count.
 	failedPct *float64
 	// malformed names the first value that cannot be a measurement.
 	malformed string
-	// disowned holds the benchmark's own objections to its run.
-	disowned []fault
+	// reportedFaults holds the reasons for which the benchmark itself called its run invalid.
+	reportedFaults []fault
 }
 
 // get returns the first of keys that o has.
@@ -36,18 +36,18 @@ func (f *figures) get(o object, keys ...string) *float64 {
 		if v, ok := number(o[key]); ok && v >= 0 && v < maxFigure {
 			return &v
 		}
-		f.complain("%s is %.40s, which is not a number from 0 up", key, o[key])
+		f.noteMalformed("%s is %.40s, which is not a number from 0 up", key, o[key])
 	}
 	return nil
 }
 
-func (f *figures) complain(format string, args ...any) {
+func (f *figures) noteMalformed(format string, args ...any) {
 	if f.malformed == "" {
 		f.malformed = fmt.Sprintf(format, args...)
 	}
 }
 
-// latencies gives the places of each latency's mean, p50, p90 and p99.
+// latencies points at the fields for each latency's mean, p50, p90 and p99.
 func (f *figures) latencies() map[string][4]**float64 {
 	return map[string][4]**float64{
 		"ttft": {&f.TTFTMeanMS, &f.TTFTP50MS, &f.TTFTP90MS, &f.TTFTP99MS},
@@ -57,11 +57,11 @@ func (f *figures) latencies() map[string][4]**float64 {
 	}
 }
 
-// noteSubmission takes AgentX's word for it when a run breaks the scenario's rules.
+// noteSubmission records a fault if AgentX reports that the run broke its scenario's rules.
 func (f *figures) noteSubmission(o object) {
 	if valid := o["submission_valid"]; !absent(valid) && !as[bool](valid) {
 		why := strings.Join(as[[]string](o["submission_invalid_reasons"]), "; ")
-		f.disowned = append(f.disowned, *faultf(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
+		f.reportedFaults = append(f.reportedFaults, *faultf(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
 	}
 }
 
@@ -72,7 +72,7 @@ func (f *figures) judge(script bool) events.Metrics {
 		return m
 	}
 	f.derive()
-	faults := f.disowned
+	faults := f.reportedFaults
 	if f.Failed != nil && f.Completed != nil && (*f.Failed)*100 > maxFailedPct*(*f.Failed+*f.Completed) {
 		faults = append(faults, *faultf(metrics.FailedRequests, "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed))
 	} else if f.failedPct != nil && *f.failedPct > maxFailedPct {
@@ -119,7 +119,7 @@ func count(v *float64) *int {
 	return new(int(math.Round(*v)))
 }
 
-// positive scales v. These tools write 0 for a latency that had no samples.
+// positive scales v, and turns 0 into nil, because these tools write 0 for a latency that had no samples.
 func positive(v *float64, scale float64) *float64 {
 	if v == nil || *v == 0 {
 		return nil

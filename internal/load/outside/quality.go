@@ -16,7 +16,7 @@ func qualityGate(raw json.RawMessage) *events.Quality {
 		return &events.Quality{Detail: "the result has no quality_gate object"}
 	}
 	if skipped := gate["skipped"]; !absent(skipped) {
-		if yes, known := truth(skipped); yes || !known {
+		if yes, known := parseBool(skipped); yes || !known {
 			reason := as[string](gate["reason"])
 			if reason == "reference_established" {
 				return &events.Quality{Passed: new(true), Detail: "this run made the reference"}
@@ -25,7 +25,7 @@ func qualityGate(raw json.RawMessage) *events.Quality {
 		}
 	}
 	if passed, present := gate["passed"]; present {
-		yes, known := truth(passed)
+		yes, known := parseBool(passed)
 		if !known {
 			return &events.Quality{Detail: fmt.Sprintf("quality_gate.passed is %.40s, which is neither true nor false", passed)}
 		}
@@ -55,8 +55,8 @@ func thresholds(gate object) *events.Quality {
 	return &events.Quality{Passed: &passed, Detail: strings.Join(checks, ", ")}
 }
 
-// truth goes by what a value says, so that the string "false" is not a pass.
-func truth(raw json.RawMessage) (yes, known bool) {
+// parseBool also reads quoted and numeric booleans, so that the string "false" is not a pass.
+func parseBool(raw json.RawMessage) (yes, known bool) {
 	switch strings.ToLower(strings.Trim(string(raw), `"`)) {
 	case "true", "1", "1.0":
 		return true, true

@@ -65,8 +65,8 @@ func Read(run Run) Result {
 	return judge(text, doc, filepath.Join(run.Dir, name), run.Script)
 }
 
-// Parse judges the stored text of a result as [Read] judged the file. It lacks
-// only what AIPerf keeps beside its summary, which interactivity may come from.
+// Parse is like [Read] for the stored text of a result. It cannot see the per-request records that AIPerf keeps beside its
+// summary, so interactivity may differ.
 func Parse(text []byte, script bool) Result {
 	doc, err := decode(text)
 	if err != nil {
@@ -75,7 +75,7 @@ func Parse(text []byte, script bool) Result {
 	return judge(text, doc, "", script)
 }
 
-// unusable is the result of a run whose file has no document.
+// unusable is the result of a run whose file is missing, stale or not a JSON object.
 func unusable(text []byte, script bool, bad *fault) Result {
 	r := Result{Text: text, Metrics: Invalid(bad.reason, bad.problem)}
 	if script {
@@ -84,7 +84,7 @@ func unusable(text []byte, script bool, bad *fault) Result {
 	return r
 }
 
-// judge reads doc, which is what text says. The path is empty where there is no file.
+// judge builds the result from doc, which is the decoded text. path is empty if the text did not come from a file.
 func judge(text []byte, doc object, path string, script bool) Result {
 	r := Result{Text: text}
 	if script {
@@ -105,7 +105,7 @@ func Invalid(reason, problem string) events.Metrics {
 	return events.Metrics{InvalidReasons: []string{reason}, Problems: []string{problem}}
 }
 
-// fault is a code for Metrics.InvalidReasons, and the words that go with it.
+// fault is a code for Metrics.InvalidReasons with its explanation.
 type fault struct{ reason, problem string }
 
 func faultf(reason, format string, args ...any) *fault {

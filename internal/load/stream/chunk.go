@@ -7,7 +7,7 @@ const maxDepth = 64
 type chunk struct {
 	// texts counts the fields with output in them.
 	texts int
-	// textStart and textEnd enclose the contents of the last of those that is a string.
+	// textStart and textEnd are the offsets of the last such field that is a string.
 	textStart, textEnd int
 	finish             []byte
 	usage              Usage
@@ -15,11 +15,12 @@ type chunk struct {
 	failed             bool
 }
 
-// place is where in an event a value stands, as far as that matters.
-type place uint8
+// jsonPath identifies the position of a value in an event's JSON. All positions that the measurement does not need are
+// ignored.
+type jsonPath uint8
 
 const (
-	elsewhere place = iota
+	ignored jsonPath = iota
 	inRoot
 	inChoices
 	inChoice
@@ -37,8 +38,8 @@ const (
 	atCached
 )
 
-// member is the place of an object's member.
-func (p place) member(key []byte) place {
+// member returns the position of a member of the object at p.
+func (p jsonPath) member(key []byte) jsonPath {
 	switch p {
 	case inRoot:
 		switch string(key) {
@@ -88,7 +89,7 @@ func (p place) member(key []byte) place {
 		}
 	default:
 	}
-	return elsewhere
+	return ignored
 }
 
 // scan reads an event's JSON, and reports whether it is one whole value.
@@ -99,7 +100,7 @@ func (c *chunk) scan(b []byte) bool {
 }
 
 // value reads the value at or after b[i] and returns the index after it, or -1.
-func (c *chunk) value(b []byte, i int, at place, depth int) int {
+func (c *chunk) value(b []byte, i int, at jsonPath, depth int) int {
 	if i = skipSpace(b, i); i == len(b) || depth > maxDepth {
 		return -1
 	}
@@ -121,7 +122,7 @@ func (c *chunk) value(b []byte, i int, at place, depth int) int {
 	return c.literal(b, i, at)
 }
 
-func (c *chunk) object(b []byte, i int, at place, depth int) int {
+func (c *chunk) object(b []byte, i int, at jsonPath, depth int) int {
 	if i = skipSpace(b, i); i < len(b) && b[i] == '}' {
 		return i + 1
 	}
@@ -148,11 +149,11 @@ func (c *chunk) object(b []byte, i int, at place, depth int) int {
 	return -1
 }
 
-func (c *chunk) array(b []byte, i int, at place, depth int) int {
+func (c *chunk) array(b []byte, i int, at jsonPath, depth int) int {
 	if i = skipSpace(b, i); i < len(b) && b[i] == ']' {
 		return i + 1
 	}
-	element := elsewhere
+	element := ignored
 	switch at {
 	case inChoices:
 		element = inChoice
@@ -174,7 +175,7 @@ func (c *chunk) array(b []byte, i int, at place, depth int) int {
 }
 
 // string takes the non-empty string b[start:end].
-func (c *chunk) string(b []byte, start, end int, at place) {
+func (c *chunk) string(b []byte, start, end int, at jsonPath) {
 	switch at {
 	case atText:
 		c.texts++
@@ -193,7 +194,7 @@ func (c *chunk) string(b []byte, start, end int, at place) {
 const maxCount = 1 << 30
 
 // literal reads a number, true, false or null, or the NaN and Infinity that Python writes.
-func (c *chunk) literal(b []byte, i int, at place) int {
+func (c *chunk) literal(b []byte, i int, at jsonPath) int {
 	start, n, digits := i, 0, true
 	for ; i < len(b) && inLiteral(b[i]); i++ {
 		if digits = digits && '0' <= b[i] && b[i] <= '9'; digits {

@@ -22,7 +22,7 @@ const (
 
 type framing struct {
 	state     frameState
-	line      []byte // the start of a line that a read cut
+	line      []byte // a partial line from the previous read
 	headBytes int
 	status    int
 	remaining int64

@@ -24,7 +24,7 @@ const (
 	MaxGaps = 40_000
 )
 
-// Reply is what has been learnt of one response.
+// Reply is what has been parsed of one response so far.
 type Reply struct {
 	// Status is the HTTP status, or 0 until the head has come.
 	Status int
@@ -35,7 +35,7 @@ type Reply struct {
 	Gaps  []time.Duration
 	// End is when the last text or the finish reason arrived.
 	End time.Duration
-	// FirstLag and LaterLag total the lag of the read that brought the first text, and of later reads.
+	// FirstLag is the [Read.Lag] of the read that brought the first text, and LaterLag is the total for later reads.
 	FirstLag, LaterLag time.Duration
 	// Usage is the server's last count. A field is 0 where it gave none, except that Cached is then -1.
 	Usage Usage
@@ -53,7 +53,7 @@ type Fault struct {
 	Kind FaultKind
 	// What describes it, unless the kind is Rejected.
 	What string
-	// Body holds the server's own words, raw. They may repeat a secret.
+	// Body is the server's raw error text, which may repeat a secret.
 	Body []byte
 }
 
@@ -75,9 +75,9 @@ type Read struct {
 	Data []byte
 	// At is when it arrived.
 	At time.Duration
-	// Lag is how much earlier it may have arrived while the client was not reading.
+	// Lag is how much earlier than At the data may have arrived, because the client was not reading.
 	Lag time.Duration
-	// Stamped says that At is the kernel's time for the last of Data, so Lag applies only to earlier events.
+	// Stamped says that At is the kernel's timestamp for the last packet in Data, so Lag applies only to earlier events.
 	Stamped bool
 }
 
@@ -93,7 +93,7 @@ type Parser struct {
 	started  bool          // a byte has arrived
 	sawDone  bool          // the [DONE] event has arrived
 	ended    bool          // nothing more is wanted
-	at       time.Duration // of the read in hand
+	at       time.Duration // the time of the current read
 	lastText time.Duration
 	textLast bool // the latest line that is not blank carried text
 }
@@ -110,7 +110,7 @@ func (p *Parser) Reset(limit int, gaps []time.Duration) {
 	}
 }
 
-// recycle empties a buffer, and lets go of one that an unusually large event grew.
+// recycle empties a buffer for reuse, or drops it if an unusually large event made it grow.
 func recycle(buffer []byte) []byte {
 	if cap(buffer) > maxRecycled {
 		return nil
@@ -125,7 +125,7 @@ func (p *Parser) Feed(r Read) {
 	p.at = r.At
 	p.frame(r.Data)
 	texts := p.Chunks - before
-	// The stamp is the text's own only if nothing came after it, not even the start of an event.
+	// The kernel's timestamp is exact for the text only if nothing came after it, not even the start of an event.
 	ownStamp := r.Stamped && texts == 1 && p.textLast && len(p.events.line) == 0
 	if texts == 0 || ownStamp {
 		return
@@ -176,7 +176,7 @@ func (p *Parser) fail(kind FaultKind, body []byte, format string, args ...any) {
 	p.Fault = &Fault{Kind: kind, What: fmt.Sprintf(format, args...), Body: append([]byte(nil), body[:min(len(body), maxHead)]...)}
 }
 
-// endBody settles the reply once its body is over.
+// endBody decides whether the reply succeeded, once its body has ended.
 func (p *Parser) endBody() {
 	if p.Status != http.StatusOK {
 		p.fail(Rejected, p.events.data, "")
@@ -186,7 +186,7 @@ func (p *Parser) endBody() {
 	whole := p.Usage.Completion > 0 || p.limit > 0 && p.Chunks >= p.limit
 	switch {
 	case !p.events.seen && !p.sawDone:
-		p.fail(Foreign, p.events.stray, "the reply is not an event stream")
+		p.fail(Foreign, p.events.nonEventText, "the reply is not an event stream")
 	case p.Finish == "" && (!p.sawDone || !whole):
 		p.fail(Broken, nil, "the stream ended after %d chunks of text, with no finish reason", p.Chunks)
 	case p.Chunks == 0:

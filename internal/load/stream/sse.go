@@ -3,12 +3,12 @@ package stream
 import "bytes"
 
 type eventState struct {
-	line    []byte // the start of a line that a read cut
-	data    []byte // data lines that are not yet a whole JSON value
-	stray   []byte // the start of a body that has had no event yet, to show if it never does
-	afterCR bool   // the last line ended in CR, so an LF that follows ends no other
-	isError bool   // the event in hand is named "error"
-	seen    bool   // there has been a data line
+	line         []byte // a partial line from the previous read
+	data         []byte // data lines that are not yet a whole JSON value
+	nonEventText []byte // the start of the body, to quote if it turns out to have no events
+	afterCR      bool   // the last line ended in CR, so an LF that follows is part of that ending
+	isError      bool   // the current event is named "error"
+	seen         bool   // there has been a data line
 }
 
 // scanEvents splits the body into lines, which may end in LF, CRLF or CR.
@@ -49,7 +49,7 @@ func (p *Parser) scanEvents(data []byte) {
 	}
 }
 
-// flushEvents takes the end of the body for the end of a line and of an event.
+// flushEvents ends the last line and the last event when the body ends.
 func (p *Parser) flushEvents() {
 	if line := p.events.line; len(line) > 0 && !p.ended && !p.sawDone {
 		p.eventLine(line)
@@ -84,8 +84,8 @@ func (p *Parser) eventLine(line []byte) {
 		p.fail(Broken, value, streamError)
 	case "", "id", "retry":
 	default:
-		if !e.seen && len(e.stray) < maxHead {
-			e.stray = append(append(e.stray, line[:min(len(line), maxHead)]...), '\n')
+		if !e.seen && len(e.nonEventText) < maxHead {
+			e.nonEventText = append(append(e.nonEventText, line[:min(len(line), maxHead)]...), '\n')
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (p *Parser) dataLine(line, value []byte) {
 		return
 	}
 	var c chunk
-	// Each further line has the whole scanned again, which must not go on for ever.
+	// Each further line rescans the whole event, which is quadratic, so its size is limited.
 	if joined && len(value) > maxHead {
 		p.fail(Broken, nil, "the stream has an event of many lines and over %d KiB", maxHead>>10)
 		return
@@ -152,7 +152,7 @@ func (p *Parser) apply(c *chunk, event []byte) {
 	}
 }
 
-// finishReason spares the usual reasons an allocation.
+// finishReason converts to a string, without allocating for the usual reasons.
 func finishReason(reason []byte) string {
 	switch string(reason) {
 	case "length":

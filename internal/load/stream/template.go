@@ -5,14 +5,13 @@ import "bytes"
 // maxTemplate bounds the event that a stream remembers.
 const maxTemplate = 1 << 10
 
-// template is the fast path. Nearly every event of a stream is the one before
-// it with other text, and comparing with that one is several times as fast as
-// scanning the JSON.
+// template is the fast path. Nearly every event of a stream differs from the previous one only in its text, and comparing
+// the two is several times as fast as scanning the JSON.
 type template struct {
 	// event is a data line with its text left out, and the blank line after it.
 	event []byte
-	// gap is where the text goes.
-	gap int
+	// textAt is where the text goes.
+	textAt int
 }
 
 // learn remembers line, whose JSON starts at offset, if all that it does is carry text.
@@ -22,20 +21,20 @@ func (t *template) learn(line []byte, offset int, c *chunk) {
 	if !oneString || saysMore || len(line) > maxTemplate {
 		return
 	}
-	t.gap = offset + c.textStart
-	t.event = append(t.event[:0], line[:t.gap]...)
+	t.textAt = offset + c.textStart
+	t.event = append(t.event[:0], line[:t.textAt]...)
 	t.event = append(t.event, line[offset+c.textEnd:]...)
 	t.event = append(t.event, "\n\n"...)
 }
 
 // match returns the length of the event that data starts with, if it fits the template, and otherwise 0.
 func (t *template) match(data []byte) int {
-	if len(t.event) == 0 || !bytes.HasPrefix(data, t.event[:t.gap]) {
+	if len(t.event) == 0 || !bytes.HasPrefix(data, t.event[:t.textAt]) {
 		return 0
 	}
-	end := stringEnd(data, t.gap)
-	if end <= t.gap || !bytes.HasPrefix(data[end:], t.event[t.gap:]) {
+	end := stringEnd(data, t.textAt)
+	if end <= t.textAt || !bytes.HasPrefix(data[end:], t.event[t.textAt:]) {
 		return 0
 	}
-	return end + len(t.event) - t.gap
+	return end + len(t.event) - t.textAt
 }

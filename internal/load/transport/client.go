@@ -27,13 +27,14 @@ import (
 
 const (
 	dialTimeout = 30 * time.Second
-	// bodyGrace is how long to wait after [DONE] for the end of the HTTP body, which allows reuse.
+	// bodyGrace is how long to wait after [DONE] for the end of the HTTP body, without which the connection cannot be
+	// reused.
 	bodyGrace = 5 * time.Millisecond
 	// staleAfter is the idle time beyond which a server may be closing a connection just as it is reused.
 	staleAfter = time.Second
 	// rejectionGrace is how long to wait for an answer once the request could not be written.
 	rejectionGrace = time.Second
-	// usualGaps is the most gaps that room is made for before a reply begins.
+	// usualGaps is the most inter-token gaps that are allocated before a reply begins.
 	usualGaps = 1024
 )
 
@@ -51,7 +52,7 @@ type Options struct {
 // Client posts to one endpoint. It is safe for concurrent use.
 type Client struct {
 	clock
-	head    string // of every request, up to the value of Content-Length
+	head    string // the request's headers, up to the value of Content-Length
 	dial    func(ctx context.Context) (net.Conn, error)
 	readers readers
 
@@ -62,13 +63,13 @@ type Client struct {
 	idle []*conn
 }
 
-// clock counts from the making of a Client.
+// clock measures time since the Client was created.
 type clock struct{ epoch time.Time }
 
-// Now is the time on the scale of every other that the Client reports.
+// Now returns the current time, on the same scale as all times that the Client reports.
 func (c clock) Now() time.Duration { return time.Since(c.epoch) }
 
-// readers delivers what arrives on connections.
+// readers reads from connections, with either epoll or one goroutine each.
 type readers interface {
 	// attach takes over nc, and calls c.receive and c.hangUp until the socket is closed.
 	attach(nc net.Conn, c *conn) (socket, error)
@@ -126,7 +127,7 @@ type Request []byte
 
 // NewRequest makes a request of the body that appendBody adds, which is about size bytes.
 func (c *Client) NewRequest(size int, appendBody func([]byte) []byte) Request {
-	// The head is written afterwards, flush against the body, so that one write sends both.
+	// The headers are filled in afterwards, directly in front of the body, so that one write sends both.
 	var scratch [24]byte
 	room := len(c.head) + len(scratch)
 	buffer := appendBody(make([]byte, room, room+size))
@@ -157,8 +158,8 @@ func (c *Client) Do(ctx context.Context, request Request, limit int) Outcome {
 		if answered && reused && !c.reuseWorks.Load() {
 			c.reuseWorks.Store(true)
 		}
-		// A connection that the server had already given up on is no failure of
-		// this request. llama-server closes after every stream, though it offers keep-alive.
+		// If the server had already closed this idle connection, the request is sent again on a new one and does not count
+		// as failed. llama-server closes after every stream, though it offers keep-alive.
 		abandoned := stale || reused && !c.reuseWorks.Load()
 		if answered || !abandoned || ctx.Err() != nil || out.Over-out.Sent > staleAfter {
 			return out

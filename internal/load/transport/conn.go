@@ -50,10 +50,10 @@ func (c *conn) receive(r stream.Read) (woke bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.busy || c.parser.Ended() {
-		c.dead = true // nothing was asked
+		c.dead = true // data arrived with no request outstanding
 		return false
 	}
-	// A kernel's stamp is wall time, which can be stepped.
+	// The kernel's timestamp is wall-clock time, which can jump backwards.
 	r.At = max(r.At, c.latest)
 	r.Lag = min(r.Lag, r.At-c.latest)
 	c.latest = r.At
@@ -65,7 +65,7 @@ func (c *conn) receive(r stream.Read) (woke bool) {
 	return false
 }
 
-// hangUp ends the connection's use. cause is empty when the server closed it in good order.
+// hangUp marks the connection as dead and ends any reply in progress. cause is empty when the server closed it cleanly.
 func (c *conn) hangUp(at time.Duration, cause string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -90,11 +90,11 @@ func (c *conn) alive() bool {
 	return !c.dead
 }
 
-// await reports whether the reply ended before ctx did, and within patience unless that is 0.
-func (c *conn) await(ctx context.Context, patience time.Duration) bool {
+// await waits for the reply to end, and returns false if ctx or the timeout ends first. A timeout of 0 means none.
+func (c *conn) await(ctx context.Context, timeout time.Duration) bool {
 	var expired <-chan time.Time
-	if patience > 0 {
-		expired = time.After(patience)
+	if timeout > 0 {
+		expired = time.After(timeout)
 	}
 	for inGrace := false; ; {
 		c.mu.Lock()
@@ -119,7 +119,7 @@ func (c *conn) await(ctx context.Context, patience time.Duration) bool {
 	}
 }
 
-// finish hands over an ended reply.
+// finish returns the reply once it has ended.
 func (c *conn) finish() (out Outcome, answered, reusable bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -13,28 +13,28 @@ import (
 	"gainsay/internal/load/stream"
 )
 
-// pulse is how often the watchdog checks that the process still gets to run.
-const pulse = 5 * time.Millisecond
+// watchdogPeriod is how often the watchdog checks that the process still gets to run.
+const watchdogPeriod = 5 * time.Millisecond
 
-// goroutines reads each connection on a goroutine of its own. A read's time is
-// when that goroutine ran, so a watchdog's lateness stands in for its lag.
+// goroutines reads each connection on its own goroutine. A read is timed when that goroutine runs, which may be late, so the
+// lag is estimated from how late a watchdog timer fires.
 type goroutines struct {
 	clock
 	running sync.WaitGroup
 	quit    chan struct{}
-	// due is when the watchdog should next wake. It last woke at woke, late by late.
+	// due is when the watchdog should next wake, woke is when it last did, and late is how late that was.
 	due, woke, late atomic.Int64
 }
 
 func newGoroutines(c clock) *goroutines {
 	g := &goroutines{clock: c, quit: make(chan struct{})}
-	g.due.Store(int64(c.Now() + pulse))
+	g.due.Store(int64(c.Now() + watchdogPeriod))
 	g.running.Go(g.watch)
 	return g
 }
 
 func (g *goroutines) watch() {
-	timer := time.NewTimer(pulse)
+	timer := time.NewTimer(watchdogPeriod)
 	defer timer.Stop()
 	for {
 		select {
@@ -45,8 +45,8 @@ func (g *goroutines) watch() {
 		now := int64(g.Now())
 		g.late.Store(now - g.due.Load())
 		g.woke.Store(now)
-		g.due.Store(now + int64(pulse))
-		timer.Reset(pulse)
+		g.due.Store(now + int64(watchdogPeriod))
+		timer.Reset(watchdogPeriod)
 	}
 }
 
@@ -98,7 +98,7 @@ func (s netSocket) write(ctx context.Context, data []byte) error {
 }
 
 func (s netSocket) close() {
-	// Closing TLS would write a farewell, which a stalled server could hold up.
+	// Closing a TLS connection writes a close_notify alert, which could block on a stalled server.
 	if secure, ok := s.Conn.(interface{ NetConn() net.Conn }); ok {
 		_ = secure.NetConn().Close()
 		return

@@ -69,7 +69,7 @@ type rawSocket struct {
 	conn     *conn
 	poller   *poller
 	writable chan struct{}
-	// lastPacket belongs to the poller.
+	// lastPacket is only used by the poller's goroutine.
 	lastPacket time.Duration
 }
 

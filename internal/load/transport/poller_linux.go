@@ -29,8 +29,8 @@ type poller struct {
 	sockets []*rawSocket // by descriptor
 
 	pace
-	// missed is the alarm that was in force when the loop last waited.
-	missed time.Duration
+	// lastAlarm is the alarm that was set when the loop last waited. Any time beyond it was spent not running.
+	lastAlarm time.Duration
 
 	events  [256]unix.EpollEvent
 	buffer  [64 << 10]byte
@@ -115,16 +115,16 @@ func (p *poller) drain(uintptr) bool {
 		woke := p.readBatch(p.events[:n])
 		if int(n) == len(p.events) {
 			if woke {
-				runtime.Gosched() // a finished request's successor should not wait for the rest
+				runtime.Gosched() // let the next request start before the remaining sockets are read
 			}
 			continue
 		}
-		if nap := p.nap(); nap > 0 && n > 0 && !woke {
+		if delay := p.batchDelay(); delay > 0 && n > 0 && !woke {
 			// The runtime's own sleep cannot be shorter than a millisecond.
-			span := unix.NsecToTimespec(int64(nap))
+			span := unix.NsecToTimespec(int64(delay))
 			_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
 		}
-		p.missed = p.alarm
+		p.lastAlarm = p.alarm
 		return p.alarmTooFar()
 	}
 }
@@ -155,7 +155,7 @@ func (p *poller) readBatch(events []unix.EpollEvent) (woke bool) {
 	return woke
 }
 
-// read reads once from s, which spares the call that would only say EAGAIN.
+// read reads from s only once, which saves the second call that would just return EAGAIN.
 func (p *poller) read(s *rawSocket, closing bool) (woke bool) {
 	p.control.Cmsghdr = unix.Cmsghdr{}
 	p.message.SetControllen(int(unsafe.Sizeof(p.control)))
@@ -177,11 +177,12 @@ func (p *poller) read(s *rawSocket, closing bool) (woke bool) {
 		r.At -= max(time.Duration(now.UnixNano()-p.control.stamp.Nano()), 0)
 		r.Stamped = true
 	}
-	r.Data, r.Lag = p.buffer[:n], max(r.At-p.missed, readAt-r.At)
-	p.saw(r.At, max(r.At-s.lastPacket, 0), readAt, r.Stamped)
+	r.Data, r.Lag = p.buffer[:n], max(r.At-p.lastAlarm, readAt-r.At)
+	p.observe(r.At, max(r.At-s.lastPacket, 0), readAt, r.Stamped)
 	s.lastPacket = r.At
 	if closing || int(n) == len(p.buffer) {
-		// There is more, and no new edge will say so. Going to the back of the queue is fair to the other sockets.
+		// More data is waiting, but edge-triggered epoll will not report it again. Re-arming the socket does, and puts it
+		// behind the others, which is fair to them.
 		_ = p.watch(unix.EPOLL_CTL_MOD, s)
 	}
 	return s.conn.receive(r)

@@ -39,7 +39,7 @@ func TestThePollerNapsOnlyWhereNoTimeCanChange(t *testing.T) {
 	for name, c := range map[string]struct {
 		spacing, gap time.Duration
 		stamped      bool
-		naps         bool
+		sleeps       bool
 	}{
 		"many slow streams": {20 * µs, 10_000 * µs, true, true},
 		"one stream":        {10_000 * µs, 10_000 * µs, true, false},
@@ -48,10 +48,10 @@ func TestThePollerNapsOnlyWhereNoTimeCanChange(t *testing.T) {
 	} {
 		var p pace
 		for i := range time.Duration(1000) {
-			p.saw(i*c.spacing, c.gap, i*c.spacing, c.stamped)
+			p.observe(i*c.spacing, c.gap, i*c.spacing, c.stamped)
 		}
-		if nap := p.nap(); (nap > 0) != c.naps || nap > c.gap/napShare {
-			t.Errorf("%s: naps for %v", name, nap)
+		if delay := p.batchDelay(); (delay > 0) != c.sleeps || delay > c.gap/delayDivisor {
+			t.Errorf("%s: sleeps for %v, want sleeping to be %t and at most %v", name, delay, c.sleeps, c.gap/delayDivisor)
 		}
 	}
 }
@@ -60,11 +60,11 @@ func TestALateReadBringsTheAlarmForwardForAWhile(t *testing.T) {
 	const ms = time.Millisecond
 	var p pace
 	p.setAlarm(0)
-	p.saw(10*ms, 0, 10*ms, true)
+	p.observe(10*ms, 0, 10*ms, true)
 	if p.alarmTooFar() {
 		t.Error("a prompt read raised suspicion")
 	}
-	p.saw(20*ms, 0, 30*ms, true)
+	p.observe(20*ms, 0, 30*ms, true)
 	if !p.alarmTooFar() {
 		t.Error("a late read raised none")
 	}
@@ -73,7 +73,7 @@ func TestALateReadBringsTheAlarmForwardForAWhile(t *testing.T) {
 		t.Errorf("the alarm is at %v", p.alarm)
 	}
 	p.setAlarm(time.Minute)
-	if p.tick != calmTick || p.alarmTooFar() {
+	if p.tick != idleTick || p.alarmTooFar() {
 		t.Errorf("a minute later the period is %v", p.tick)
 	}
 }

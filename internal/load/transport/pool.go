@@ -11,7 +11,7 @@ import (
 // not timed through a handshake. It gives up quietly on a server that will not
 // take them ahead of use: a request then dials for itself, and reports the cause.
 func (c *Client) Connect(ctx context.Context, n int) {
-	const atOnce, patience = 16, 900 * time.Millisecond // a dropped SYN is sent again after a second
+	const atOnce, timeout = 16, 900 * time.Millisecond // a dropped SYN is sent again after a second
 	c.mu.Lock()
 	n -= len(c.idle)
 	c.mu.Unlock()
@@ -19,7 +19,7 @@ func (c *Client) Connect(ctx context.Context, n int) {
 	group.SetLimit(atOnce)
 	for ; n > 0 && ctx.Err() == nil; n-- {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
 			cn, err := c.connect(ctx)
 			if err == nil {

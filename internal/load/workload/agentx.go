@@ -1,7 +1,6 @@
 package workload
 
-// agentX replays conversations in turn. Every replay has text of its own, which
-// only its subagents share.
+// agentX replays recorded conversations in turn. Each replay gets new text, which only its own subagents share.
 type agentX struct {
 	replay
 	traces []trace

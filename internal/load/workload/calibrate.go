@@ -9,8 +9,8 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-// ruler converts between words and one server's tokens.
-type ruler struct {
+// tokenModel converts between words and one server's tokens.
+type tokenModel struct {
 	// perWord is 1 for nearly every real tokenizer.
 	perWord float64
 	// overhead is what the chat template and special tokens add to a prompt.
@@ -18,17 +18,19 @@ type ruler struct {
 }
 
 // words is how many words make a whole prompt of this many tokens.
-func (r ruler) words(tokens int) int {
+func (r tokenModel) words(tokens int) int {
 	return max(int(math.Round((float64(tokens)-r.overhead)/r.perWord)), minWords)
 }
 
 // tokens is the length of a whole prompt of this many words.
-func (r ruler) tokens(words int) int { return int(math.Round(r.overhead + r.perWord*float64(words))) }
+func (r tokenModel) tokens(words int) int {
+	return int(math.Round(r.overhead + r.perWord*float64(words)))
+}
 
 // span is how many words make a stretch of this many tokens inside a prompt.
-func (r ruler) span(tokens int) int { return int(math.Round(float64(tokens) / r.perWord)) }
+func (r tokenModel) span(tokens int) int { return int(math.Round(float64(tokens) / r.perWord)) }
 
-// A probe is a word from outside the vocabulary, so that it warms no cache for a job, and then some of these.
+// A calibration prompt starts with a word from outside the vocabulary, so that it shares no cached prefix with any job.
 const (
 	probeOpening = "word"
 	commonWords  = " time more like just over only most make back good know"
@@ -40,14 +42,14 @@ const (
 // calibrate fits tokens = overhead + perWord × words to the server's counts. Two
 // short probes settle it when a word is a token. Otherwise it takes two long
 // ones, which go once and twice through the vocabulary and so give its true mean.
-func calibrate(ctx context.Context, count Counter) (ruler, []string, error) {
-	guess := ruler{perWord: 1}
+func calibrate(ctx context.Context, count Counter) (tokenModel, []string, error) {
+	guess := tokenModel{perWord: 1}
 	if count == nil {
 		return guess, nil, nil
 	}
 	r, err := fit(ctx, count, commonWords, commonWords+rareWords)
 	if err == nil && r.plausible() && r.perWord != 1 {
-		// A context too small for the long probes leaves the rougher fit.
+		// If the long prompts do not fit in the context, the rougher fit is kept.
 		if exact, longErr := fit(ctx, count, vocabulary, vocabulary+vocabulary); longErr == nil && exact.plausible() {
 			r = exact
 		}
@@ -62,13 +64,13 @@ func calibrate(ctx context.Context, count Counter) (ruler, []string, error) {
 	return r, nil, nil
 }
 
-// plausible holds that a word is at most its bytes, and that no token holds more than four words.
-func (r ruler) plausible() bool {
+// plausible rejects a fit in which a word has more tokens than bytes, or a token has more than four words.
+func (r tokenModel) plausible() bool {
 	return r.perWord >= 0.25 && r.perWord <= wordBytes+1 && r.overhead >= -16 && r.overhead <= 1<<16
 }
 
-// fit draws a line through two probes. It gives the zero ruler where the server has no count.
-func fit(ctx context.Context, count Counter, short, long string) (ruler, error) {
+// fit fits a line to the server's counts for two prompts. It returns the zero model if the server gives no count.
+func fit(ctx context.Context, count Counter, short, long string) (tokenModel, error) {
 	var words, tokens [2]float64
 	for i, text := range []string{short, long} {
 		// The words are fixed, so every launch gives the same count. Their order is not, so no probe is sent twice.
@@ -76,10 +78,10 @@ func fit(ctx context.Context, count Counter, short, long string) (ruler, error) 
 		rand.Shuffle(len(list), func(a, b int) { list[a], list[b] = list[b], list[a] })
 		n, err := count(ctx, Request{Messages: []Message{{"user", probeOpening + " " + strings.Join(list, " ")}}, OutputTokens: 1})
 		if err != nil || n <= 0 {
-			return ruler{}, err
+			return tokenModel{}, err
 		}
 		words[i], tokens[i] = float64(len(list)+1), float64(n)
 	}
 	perWord := (tokens[1] - tokens[0]) / (words[1] - words[0])
-	return ruler{perWord, tokens[0] - perWord*words[0]}, nil
+	return tokenModel{perWord, tokens[0] - perWord*words[0]}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/base/input"
 )
 
-// rowError places an error in a user's file.
+// rowError adds the file and line to an error, and marks it as bad input.
 func rowError(path string, line int, err error, hint string) error {
 	return badinput.Mark(errors.Wrapf(err, "%s:%d", path, line), hint)
 }
@@ -44,7 +44,7 @@ func tokenCount(name, text string, least int) (int, error) {
 		return 0, errors.Newf("%s is missing", name)
 	}
 	x, err := number(name, text, maxTokens)
-	// 1.000 is a thousand in some places.
+	// Three decimals are refused, since 1.000 means a thousand in some countries.
 	_, decimals, _ := strings.Cut(strings.TrimSpace(text), ".")
 	if err != nil || x != math.Trunc(x) || int(x) < least || len(decimals) == 3 {
 		return 0, errors.Newf("%s must be a whole number from %d to %d, not %.40q", name, least, maxTokens, text)

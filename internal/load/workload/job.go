@@ -8,7 +8,7 @@
 // for it, so a server's prefix cache gains nothing that real traffic would not
 // give it. Text is built only when a request is about to be sent.
 //
-// The caller owes the timing: when a job starts, and its pauses.
+// The caller is responsible for timing: when a job starts, and its pauses.
 package workload
 
 import (
@@ -27,7 +27,7 @@ type Request struct {
 	Messages []Message
 	// OutputTokens is 0 for a reply that ends by itself.
 	OutputTokens int
-	// InputTokens is the length aimed at, template included, or 0 if there is no aim.
+	// InputTokens is the intended prompt length, chat template included, or 0 for a user's own prompt.
 	InputTokens int
 }
 

@@ -83,9 +83,9 @@ func parseArrival(row input.Row, ids blockIDs) (a arrival, err error) {
 	return a, err
 }
 
-// blockSize finds the block size, which the file does not state: Mooncake's own
-// if every row fits it, or else another power of two. Failing that, it returns
-// the size that fits the longest, and the row where it stops fitting.
+// blockSize infers the block size, which the file does not state. It is Mooncake's 512 if every row fits that, or else
+// another power of two. If none fits all rows, it returns the size that fits the most leading rows, and the first row that
+// does not.
 func blockSize(arrivals []arrival) (size int, misfit *arrival) {
 	furthest := -1
 	for _, candidate := range []int{mooncakeBlock, 256, 128, 64, 32, 16, 8, 4, 2, 1, 1024, 2048} {

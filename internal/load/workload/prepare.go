@@ -22,9 +22,8 @@ type stored struct {
 	Traces  []trace `json:"traces,omitempty"`
 }
 
-// Prepare checks a workload and the user's file or folder. It returns the data
-// in its stored form and cites that in w.Data, or returns nil for a kind without
-// data. Every error is bad input.
+// Prepare checks a workload and the user's file or folder. It returns the data in its stored form and sets w.Data to its
+// hash, or returns nil for a kind without data. Every error is bad input.
 func Prepare(w *events.Workload, path string) (blob []byte, err error) {
 	if w.Kind != events.KindCommand {
 		if err := check(*w); err != nil {
@@ -67,16 +66,16 @@ func decodeStored(kind string, blob []byte) (stored, error) {
 	if err := json.Unmarshal(blob, &data); err != nil {
 		return data, errors.Wrap(err, "reading the stored workload")
 	}
-	if data.Kind != kind || !data.sound() {
+	if data.Kind != kind || !data.valid() {
 		return data, errors.Newf("the stored data is not a workload of kind %s", kind)
 	}
 	return data, nil
 }
 
-// sound checks the sizes again, since a bundle may come from anyone.
-func (s stored) sound() bool {
+// valid checks the sizes again, since a bundle may come from anyone.
+func (s stored) valid() bool {
 	if s.Kind == events.KindPrompts {
 		return len(s.Prompts) > 0 && !slices.ContainsFunc(s.Prompts, func(p prompt) bool { return len(p.Messages) == 0 })
 	}
-	return len(s.Traces) > 0 && !slices.ContainsFunc(s.Traces, func(t trace) bool { return t.BlockTokens < 1 || !soundCalls(t.Calls) })
+	return len(s.Traces) > 0 && !slices.ContainsFunc(s.Traces, func(t trace) bool { return t.BlockTokens < 1 || !validCalls(t.Calls) })
 }

@@ -30,7 +30,7 @@ func readPrompts(path string) (prompts []prompt, skipped int, err error) {
 			skipped++
 			return nil
 		}
-		// A copy lets go of the turns that were cut off.
+		// Copying frees the memory of the turns that were cut off.
 		p.Messages = slices.Clone(p.Messages)
 		prompts = append(prompts, p)
 		return kept.Add(path, row, p.size())
@@ -44,8 +44,8 @@ func readPrompts(path string) (prompts []prompt, skipped int, err error) {
 	return prompts, skipped, nil
 }
 
-// parsePrompt gives no messages for a ShareGPT conversation that cannot be used.
-// Those files hold many, as parts of longer conversations.
+// parsePrompt returns no messages, and no error, for a ShareGPT conversation that does not start with the user. ShareGPT
+// files have many of those, because long conversations were split.
 func parsePrompt(row input.Row) (p prompt, err error) {
 	if name, text := field(row, "output_tokens", "output tokens", "output_length", "max_tokens"); text != "" {
 		if p.OutputTokens, err = tokenCount(name, text, 1); err != nil {

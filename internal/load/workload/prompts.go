@@ -27,8 +27,8 @@ func (p prompt) size() (bytes int) {
 type promptFile struct {
 	events.Workload
 	prompts []prompt
-	// stride visits every row once a pass, and spreads any run of jobs over the
-	// whole file, which may be sorted by length or by topic.
+	// stride is the step from one job's row to the next. It visits every row once per pass, and spreads even a few jobs over
+	// the whole file, which may be sorted by length or by topic.
 	stride int
 }
 
@@ -47,7 +47,8 @@ func gcd(a, b int) int {
 	return a
 }
 
-// One pass has one marker, so that prompts which begin alike still do.
+// Prompts start with a marker that changes with each pass over the file. So a later pass gets no cache hits from an earlier
+// one, while prompts that share a prefix within a pass still do.
 func (f promptFile) job(seed int64, index int) Job {
 	return f.marked(seed, index/len(f.prompts), index)
 }

@@ -49,16 +49,16 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 		}
 		return s, nil
 	}
-	rule, notes, err := calibrate(ctx, count)
+	model, notes, err := calibrate(ctx, count)
 	if err != nil {
 		return nil, err
 	}
 	s := &Source{notes: notes}
-	scaled := replay{ruler: rule, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
+	scaled := replay{tokenModel: model, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
 	switch w.Kind {
 	case events.KindSynthetic:
-		s.generator = synthetic{w, rule}
-		if least := rule.tokens(rule.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
+		s.generator = synthetic{w, model}
+		if least := model.tokens(model.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
 			s.notes = append(s.notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
 		}
 	case events.KindMooncake:

@@ -13,7 +13,7 @@ const maxTokens = 1 << 24
 
 type synthetic struct {
 	events.Workload
-	ruler ruler
+	tokenModel tokenModel
 }
 
 func checkSynthetic(w events.Workload) error {
@@ -48,8 +48,8 @@ func (s synthetic) warmup(seed int64, index int) Job { return s.job(seed, -1-ind
 func (s synthetic) job(seed int64, index int) Job {
 	return single(func() Request {
 		tokens := spread(s.InputTokens, index, goldenStep)
-		shared := s.ruler.span(s.SharedPrefixTokens)
-		total := max(s.ruler.words(tokens), shared+minWords)
+		shared := s.tokenModel.span(s.SharedPrefixTokens)
+		total := max(s.tokenModel.words(tokens), shared+minWords)
 		salt := mix(uint64(seed), 0)
 
 		text := newText(total)
@@ -64,14 +64,14 @@ func outputTokens(w events.Workload, index int) int {
 	if w.OutputTokens == nil {
 		return 0
 	}
-	return spread(*w.OutputTokens, index, silverStep)
+	return spread(*w.OutputTokens, index, sqrt2Step)
 }
 
 // The fractional parts of the golden ratio and of √2, in units of 2^-64. They
 // are rationally independent, so input and output lengths do not correlate.
 const (
 	goldenStep = 0x9e3779b97f4a7c15
-	silverStep = 0x6a09e667f3bcc909
+	sqrt2Step  = 0x6a09e667f3bcc909
 )
 
 // spread picks from a range by a low-discrepancy sequence: any run of indexes

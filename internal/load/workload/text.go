@@ -26,7 +26,8 @@ const vocabulary = "" +
 // wordBytes is the size of a word with its space.
 const wordBytes = 5
 
-// minWords of a prompt are its own however short it is meant to be. Fewer could not keep prompts apart.
+// minWords is how many words of a prompt are unique to it, however short it is meant to be. With fewer, prompts would
+// repeat.
 const minWords = 4
 
 // text builds a prompt from the vocabulary, in one allocation.
@@ -40,8 +41,8 @@ func newText(words int) *text {
 
 func (t *text) words() int { return t.b.Len() / wordBytes }
 
-// spell adds the word for each of the n lowest bytes of x, where n is at most 8.
-func (t *text) spell(x uint64, n int) {
+// appendWords adds the word for each of the n lowest bytes of x, where n is at most 8.
+func (t *text) appendWords(x uint64, n int) {
 	var group [8 * wordBytes]byte
 	for i := range 8 {
 		at := int(byte(x>>(8*i))) * wordBytes
@@ -50,18 +51,18 @@ func (t *text) spell(x uint64, n int) {
 	t.b.Write(group[:n*wordBytes])
 }
 
-// random adds the first n words of the endless text that key stands for.
+// random adds n pseudo-random words. The same key always gives the same sequence.
 func (t *text) random(key uint64, n int) {
 	for i := uint64(0); n > 0; i, n = i+1, n-8 {
-		t.spell(mix(key, i), min(n, 8))
+		t.appendWords(mix(key, i), min(n, 8))
 	}
 }
 
-// serial adds n words that tell index from its neighbours as early as can be:
-// among any 256^k consecutive indexes, no two have the same first k words.
+// serial adds n words that encode index, so that prompts differ as early as possible: among any 256^k consecutive indexes,
+// no two have the same first k words.
 func (t *text) serial(salt uint64, index, n int) {
 	// Adding, and multiplying by an odd number, permute every run of low bits.
-	t.spell((uint64(index)+salt)*goldenStep+mix(salt, 3), n)
+	t.appendWords((uint64(index)+salt)*goldenStep+mix(salt, 3), n)
 }
 
 // String drops the first space, which some chat templates would trim and others count.

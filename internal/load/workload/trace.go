@@ -30,16 +30,16 @@ type call struct {
 	In    int           `json:"in,omitempty"`
 	Out   int           `json:"out,omitempty"`
 	// Blocks are the ids of the prompt's blocks.
-	Blocks []run `json:"blocks,omitempty"`
-	// Serial tells apart the text of a trace's requests where that has no block.
+	Blocks []idRun `json:"blocks,omitempty"`
+	// Serial makes the part of a prompt that no block covers differ between requests.
 	Serial     int      `json:"serial,omitempty"`
 	Subagents  [][]call `json:"subagents,omitempty"`
 	Background bool     `json:"background,omitempty"`
 }
 
-// run is a first id and a count of consecutive ids. Each turn of a conversation
+// idRun is a first id and a count of consecutive ids. Each turn of a conversation
 // repeats the ids of its whole history, which comes to a few runs.
-type run [2]int
+type idRun [2]int
 
 // idBytes is about the memory that one entry of blockIDs fills.
 const idBytes = 48
@@ -56,24 +56,24 @@ func (c call) size() int {
 	return bytes
 }
 
-func soundCalls(calls []call) bool {
+func validCalls(calls []call) bool {
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool {
 		if min(c.At, c.Think) < 0 || max(c.At, c.Think) > maxTraceTime {
 			return true
 		}
 		if len(c.Subagents) > 0 {
-			return slices.ContainsFunc(c.Subagents, func(sub []call) bool { return !soundCalls(sub) })
+			return slices.ContainsFunc(c.Subagents, func(sub []call) bool { return !validCalls(sub) })
 		}
-		return c.In < 1 || c.In > maxTokens || slices.ContainsFunc(c.Blocks, func(r run) bool { return r[1] < 1 || r[1] > maxTokens })
+		return c.In < 1 || c.In > maxTokens || slices.ContainsFunc(c.Blocks, func(r idRun) bool { return r[1] < 1 || r[1] > maxTokens })
 	})
 }
 
-// blockIDs numbers the hash ids of one scope in order of appearance. They stay
-// text, because some traces use hashes of 64 bits or more.
+// blockIDs numbers a trace's hash ids in order of appearance. The keys stay text, because some traces use hashes of 64 bits
+// or more.
 type blockIDs map[string]int
 
 // parse reads a JSON list of hash ids, and counts them.
-func (ids blockIDs) parse(list string) (runs []run, count int, err error) {
+func (ids blockIDs) parse(list string) (runs []idRun, count int, err error) {
 	if list = strings.TrimSpace(list); list == "" || list == "null" {
 		return nil, 0, nil
 	}
@@ -91,12 +91,12 @@ func (ids blockIDs) parse(list string) (runs []run, count int, err error) {
 				return nil, 0, errors.Newf("hash_ids must hold whole numbers, not %.40q", text)
 			}
 			id = len(ids)
-			ids[strings.Clone(text)] = id // or the key would keep its whole list
+			ids[strings.Clone(text)] = id // without a copy, the key would keep its whole list in memory
 		}
 		if last := len(runs) - 1; last >= 0 && runs[last][0]+runs[last][1] == id {
 			runs[last][1]++
 		} else {
-			runs = append(runs, run{id, 1})
+			runs = append(runs, idRun{id, 1})
 		}
 		count++
 	}
@@ -105,7 +105,7 @@ func (ids blockIDs) parse(list string) (runs []run, count int, err error) {
 
 // replay turns recorded calls into requests for one server.
 type replay struct {
-	ruler            ruler
+	tokenModel       tokenModel
 	scale, timeScale float64
 }
 
@@ -115,14 +115,13 @@ func (r replay) tokens(n int) int {
 	return min(max(int(math.Round(float64(n)*r.scale)), 1), maxTokens)
 }
 
-// request gives calls with the same salt the same text for as long as their
-// blocks are the same. Block k ends at the same word in every prompt, and its
-// text follows from all the ids up to it. So sharing survives a scale at which
-// a block is less than a word.
+// request generates a call's prompt. Calls with the same salt share text for as long as they share block ids: block k ends
+// at the same word in every prompt, and its text depends on all the ids up to it. This preserves prefix sharing even at a
+// scale where a block is less than a word.
 func (r replay) request(salt uint64, blockTokens int, c *call) Request {
 	tokens := r.tokens(c.In)
-	words := r.ruler.words(tokens)
-	blockWords := float64(blockTokens) * r.scale / r.ruler.perWord
+	words := r.tokenModel.words(tokens)
+	blockWords := float64(blockTokens) * r.scale / r.tokenModel.perWord
 	text, key, block := newText(words), salt, 0
 	for _, ids := range c.Blocks {
 		for i := 0; i < ids[1] && text.words() < words; i++ {
@@ -132,7 +131,7 @@ func (r replay) request(salt uint64, blockTokens int, c *call) Request {
 		}
 	}
 	text.random(mix(key, ^uint64(c.Serial)), words-text.words())
-	// Scaling leaves a reply two tokens, which a time per token needs.
+	// A scaled reply keeps at least two tokens, which TPOT needs.
 	return Request{Messages: text.messages(), InputTokens: tokens, OutputTokens: max(r.tokens(c.Out), min(c.Out, 2))}
 }
 

@@ -139,7 +139,7 @@ func (r *wekaReader) conversation(where string, items []wekaItem, start time.Dur
 	// Some converters count a subagent's times from its start, and some from the trace's.
 	var origin time.Duration
 	end = start
-	// spawned is when the subagents since the last request were free to start.
+	// spawned is the earliest time at which the subagents since the last request could start.
 	spawned, waited := start, false
 	// Nothing waits for the subagents that follow the last request.
 	closing := len(items)

@@ -1,5 +1,5 @@
-// Package catalogue reads what an engine's description says is worth tuning,
-// and narrows it to one plan on one machine. It does no I/O.
+// Package catalogue reads an engine's list of levers, which are the flags and variables worth tuning, and selects those that
+// suit one plan on one machine. It does no I/O.
 //
 // No lever fakes speed, changes the model file or the number of GPUs, or turns
 // off a cache that real traffic would use.
@@ -20,12 +20,12 @@ type Situation struct {
 	Server   events.Server
 	Workload events.Workload
 	Grading  events.Grading
-	// Accuracy is nil when answers are not checked. A context is sized for its questions too.
+	// Accuracy is nil when answers are not checked. Any context length that is tried must fit its questions too.
 	Accuracy *events.Accuracy
 	// Host is nil when the hardware is unknown, and Flags when the engine could not list them.
 	Host  *events.Host
 	Flags *flaglist.List
-	// PhysicalCores is 0 when unknown, and Host.Cores then stands in for it.
+	// PhysicalCores is 0 when unknown, and Host.Cores is used instead.
 	PhysicalCores int
 }
 
@@ -35,18 +35,18 @@ func Levers(s Situation) (levers []events.Lever, notes []string) {
 	if err != nil || e.Catalogue == "" {
 		return nil, []string{"the engine " + s.Server.Baseline.Engine + " has no catalogue"}
 	}
-	w := newWorld(s, e)
+	nw := newNarrower(s, e)
 	var reasons []string
 	leftOut := map[string][]string{}
 	for _, entry := range catalogues()[e.Name] {
-		lever, reason := w.narrow(entry)
+		lever, reason := nw.narrow(entry)
 		switch last := len(levers) - 1; {
 		case len(lever.Settings) == 0 && reason == "":
 		case len(lever.Settings) == 0:
 			if leftOut[reason] == nil {
 				reasons = append(reasons, reason)
 			}
-			leftOut[reason] = append(leftOut[reason], entry.knob())
+			leftOut[reason] = append(leftOut[reason], entry.flagOrVariable())
 		case last >= 0 && levers[last].Name == lever.Name:
 			levers[last].Settings = append(levers[last].Settings, lever.Settings...)
 			levers[last].Below, levers[last].AltersAnswers = nil, levers[last].AltersAnswers || lever.AltersAnswers
@@ -57,18 +57,18 @@ func Levers(s Situation) (levers []events.Lever, notes []string) {
 	for _, reason := range reasons {
 		notes = append(notes, fmt.Sprintf("left out %s: %s", strings.Join(slices.Compact(leftOut[reason]), ", "), reason))
 	}
-	return levers, append(notes, w.caveats()...)
+	return levers, append(notes, nw.caveats()...)
 }
 
-// caveats tell what the narrowing had to assume.
-func (w *world) caveats() (notes []string) {
-	if w.sizedContext {
-		notes = append(notes, fmt.Sprintf("some settings size the context for this workload, at %g tokens a request", w.numbers["context"]))
+// caveats returns notes on what had to be assumed in choosing the levers.
+func (nw *narrower) caveats() (notes []string) {
+	if nw.sizedContext {
+		notes = append(notes, fmt.Sprintf("some settings size the context for this workload, at %g tokens a request", nw.numbers["context"]))
 	}
-	if w.Flags == nil {
+	if nw.Flags == nil {
 		notes = append(notes, "the engine's flags could not be listed, so one that its version lacks costs a launch")
 	}
-	if w.Server.ArgsEnv != nil || w.has("--config") {
+	if nw.Server.ArgsEnv != nil || nw.has("--config") {
 		notes = append(notes, "flags inside a script or a --config file are not seen, so a setting may repeat one")
 	}
 	return notes

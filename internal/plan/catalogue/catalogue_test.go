@@ -135,20 +135,20 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w := newWorld(situation(name, "", h100), e)
+		nw := newNarrower(situation(name, "", h100), e)
 		for _, entry := range entries {
 			conditions := slices.Concat(entry.When, entry.Needs)
 			for _, o := range slices.Concat(entry.Values, entry.Defaults) {
 				conditions = append(conditions, o.When...)
-				if w.fill(o.With, "1"); entry.Ordered {
-					w.number(o.Value)
+				if nw.fill(o.With, "1"); entry.Ordered {
+					nw.number(o.Value)
 				}
 			}
 			for _, c := range conditions {
-				w.holds(c) // it panics on a word that it does not know
+				nw.holds(c) // it panics on a word that it does not know
 			}
-			unworded := slices.ContainsFunc(entry.Needs, func(c string) bool { return unmet[c] == "" })
-			if unworded || entry.knob() == "" || len(entry.Values) == 0 || !slices.Contains([]string{"", "lower", "higher"}, entry.Only) {
+			unworded := slices.ContainsFunc(entry.Needs, func(c string) bool { return unmetNotes[c] == "" })
+			if unworded || entry.flagOrVariable() == "" || len(entry.Values) == 0 || !slices.Contains([]string{"", "lower", "higher"}, entry.Only) {
 				t.Errorf("%s: %+v", name, entry)
 			}
 		}

@@ -12,29 +12,29 @@ import (
 	"gainsay/internal/launch/argv"
 )
 
-func (w *world) all(conditions []string) bool {
-	return !slices.ContainsFunc(conditions, func(c string) bool { return !w.holds(c) })
+func (nw *narrower) all(conditions []string) bool {
+	return !slices.ContainsFunc(conditions, func(c string) bool { return !nw.holds(c) })
 }
 
 // holds evaluates a condition. A comparison with an unknown number is false, so its negation is true.
-func (w *world) holds(condition string) bool {
+func (nw *narrower) holds(condition string) bool {
 	if rest, negated := strings.CutPrefix(condition, "!"); negated {
-		return !w.holds(rest)
+		return !nw.holds(rest)
 	}
 	switch words := strings.Fields(condition); {
 	case len(words) == 1:
-		if fact, known := w.facts[condition]; known {
+		if fact, known := nw.facts[condition]; known {
 			return fact
 		}
-		return w.number(condition) > 0
+		return nw.number(condition) > 0
 	case len(words) == 2 && words[0] == "has" && argv.IsFlag(words[1]):
-		return w.has(words[1])
+		return nw.has(words[1])
 	case len(words) == 2 && words[0] == "has":
-		return w.Server.Baseline.Env[words[1]] != ""
+		return nw.Server.Baseline.Env[words[1]] != ""
 	case len(words) == 2 && words[0] == "lists":
-		return w.Flags == nil || w.Flags.Find(words[1]) != nil
+		return nw.Flags == nil || nw.Flags.Find(words[1]) != nil
 	case len(words) == 3 && (words[1] == ">" || words[1] == "<"):
-		a, b := w.number(words[0]), w.number(words[2])
+		a, b := nw.number(words[0]), nw.number(words[2])
 		if words[1] == ">" {
 			a, b = b, a
 		}
@@ -44,18 +44,18 @@ func (w *world) holds(condition string) bool {
 }
 
 // number evaluates a product or a quotient of numbers, named numbers and the baseline's flags. It is 0 when one is unknown.
-func (w *world) number(term string) float64 {
+func (nw *narrower) number(term string) float64 {
 	if i := strings.LastIndexAny(term, "*/"); i > 0 {
 		if term[i] == '/' {
-			return math.Floor(w.number(term[:i]) / w.number(term[i+1:]))
+			return math.Floor(nw.number(term[:i]) / nw.number(term[i+1:]))
 		}
-		return w.number(term[:i]) * w.number(term[i+1:])
+		return nw.number(term[:i]) * nw.number(term[i+1:])
 	}
 	if argv.IsFlag(term) {
-		value, _ := argv.Value(w.baseline, w.name(term))
+		value, _ := argv.Value(nw.baseline, nw.name(term))
 		return size(value)
 	}
-	if n, known := w.numbers[term]; known {
+	if n, known := nw.numbers[term]; known {
 		return n
 	}
 	n, err := strconv.ParseFloat(term, 64)
@@ -79,12 +79,12 @@ func format(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 var placeholder = regexp.MustCompile(`^\((.+)\)$`)
 
-// fill works out each word that is a term in brackets, with value standing for the setting's own.
-func (w *world) fill(words []string, value string) []string {
+// fill evaluates each word that is an expression in parentheses, in which "value" stands for the setting's value.
+func (nw *narrower) fill(words []string, value string) []string {
 	filled := slices.Clone(words)
 	for i, word := range filled {
 		if match := placeholder.FindStringSubmatch(word); match != nil {
-			filled[i] = format(w.number(strings.ReplaceAll(match[1], "value", value)))
+			filled[i] = format(nw.number(strings.ReplaceAll(match[1], "value", value)))
 		}
 	}
 	return filled

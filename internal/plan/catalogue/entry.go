@@ -11,31 +11,32 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// entry is one lever as its engine's file has it. docs/catalogue.md describes the keys.
+// entry is one lever as written in its engine's catalogue. docs/catalogue.md describes the keys.
 type entry struct {
-	// Name is the flag's or the variable's by default. Neighbours of one name make one lever.
+	// Name defaults to the name of the flag or variable. Consecutive entries with the same name form one lever.
 	Name string `yaml:"name"`
-	// Flag takes the value, or else Variable does. With both, the variable is another way for the baseline to set the flag.
+	// The value is passed in Flag or, if there is none, in Variable. If both are set, the baseline may use either.
 	Flag     string `yaml:"flag"`
 	Variable string `yaml:"variable"`
-	// Switch says that Flag takes no value, and is on or off. Negation turns it off, and without one it is removed.
+	// Switch says that Flag takes no value. It is turned off by passing Negation or, if there is none, by removing it.
 	Switch   bool   `yaml:"switch"`
 	Negation string `yaml:"negation"`
-	// Ordered says that the values are numbers. Only is higher or lower, to keep those on one side of the baseline's.
+	// Ordered says that the values are numbers. Only may be "higher" or "lower", to try only values on that side of the
+	// baseline's.
 	Ordered bool   `yaml:"ordered"`
 	Only    string `yaml:"only"`
-	// The first of Defaults that applies is what the engine uses unasked. With none, that is unknown.
+	// The first of Defaults whose conditions hold is the engine's default. If none does, the default is unknown.
 	Defaults []option `yaml:"defaults"`
 	// Same maps other ways of writing a value to the one used here.
 	Same   map[string]string `yaml:"same"`
 	Values []option          `yaml:"values"`
-	// When holds conditions for the whole lever. Needs holds those whose failure is worth a note.
+	// When and Needs hold conditions for the whole lever. If one of Needs fails, the user gets a note.
 	When          []string `yaml:"when"`
 	Needs         []string `yaml:"needs"`
 	AltersAnswers bool     `yaml:"alters_answers"`
 }
 
-// option is a value, with its conditions and what must go with it.
+// option is one value of a lever, with its conditions and the other flags and variables that it requires.
 type option struct {
 	Value   string            `yaml:"value"`
 	Label   string            `yaml:"label"`
@@ -53,9 +54,9 @@ func (o *option) UnmarshalYAML(unmarshal func(any) error) error {
 	return unmarshal((*plain)(o))
 }
 
-func (e entry) knob() string { return cmp.Or(e.Flag, e.Variable) }
+func (e entry) flagOrVariable() string { return cmp.Or(e.Flag, e.Variable) }
 
-func (e entry) name() string { return cmp.Or(e.Name, strings.TrimLeft(e.knob(), "-")) }
+func (e entry) name() string { return cmp.Or(e.Name, strings.TrimLeft(e.flagOrVariable(), "-")) }
 
 // catalogues maps an engine's name to its levers. The text is part of the program, so a fault in it is a bug.
 var catalogues = sync.OnceValue(func() map[string][]entry {

@@ -32,15 +32,15 @@ func launches(t *testing.T, all []Situation, command ...string) map[string]event
 	}
 	found := map[string]events.Launch{}
 	for _, s := range all {
-		w := newWorld(s, testenv.Must(engine.Get(s.Server.Baseline.Engine)))
-		w.Flags = list
+		nw := newNarrower(s, testenv.Must(engine.Get(s.Server.Baseline.Engine)))
+		nw.Flags = list
 		levers, _ := Levers(s)
 		for _, l := range levers {
 			for _, setting := range l.Settings {
 				if _, seen := found[words(setting)]; seen {
 					continue
 				}
-				if found[words(setting)] = apply(t, s, setting); !w.listed(setting) {
+				if found[words(setting)] = apply(t, s, setting); !nw.listed(setting) {
 					t.Errorf("the help does not allow %s", words(setting))
 				}
 			}

@@ -17,24 +17,25 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// patience bounds all the asking of one engine. A Python one first imports PyTorch, perhaps from a cold network disk.
-const patience = 3 * time.Minute
+// helpTimeout limits all attempts to get one engine's help. A Python engine first imports PyTorch, perhaps from a cold
+// network disk.
+const helpTimeout = 3 * time.Minute
 
-// OfBaseline asks the engine that a plan's baseline starts, with environ as a launcher's own variables. It gives
-// nil, and no error, when the engine cannot be asked here. An error says that it was asked and gave no list.
-// It tells progress, if that is not nil, of a long wait.
+// OfBaseline lists the flags of the engine that a plan's baseline starts. environ is the launcher's environment. It returns
+// nil and no error when the engine cannot be run on this machine, and an error when it ran but gave no list. Before a long
+// wait it writes a line to progress, which may be nil.
 func OfBaseline(ctx context.Context, plan *events.Plan, environ []string, progress io.Writer) (list *List, err error) {
-	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && elsewhere(plan.Server) == "" {
+	if p, _ := recognise(plan.Server.Baseline, plan.Dir, environ); p != nil && whyNotLocal(plan.Server) == "" {
 		list, err = p.list(ctx, progress)
 	}
 	return list, err
 }
 
 func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.Newf("it took more than %s", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, helpTimeout, errors.Newf("it took more than %s", helpTimeout))
 	defer cancel()
-	kept := p.cacheFile(ctx)
-	if help, err := os.ReadFile(kept); err == nil {
+	cached := p.cacheFile(ctx)
+	if help, err := os.ReadFile(cached); err == nil {
 		if l, err := Parse(p.engine.Name, string(help)); err == nil {
 			return l, nil
 		}
@@ -54,7 +55,7 @@ func (p *program) list(ctx context.Context, progress io.Writer) (*List, error) {
 			l, err = Parse(p.engine.Name, help)
 		}
 		if err == nil {
-			remember(ctx, kept, help)
+			writeCache(ctx, cached, help)
 			return l, nil
 		}
 		if first == nil {
@@ -93,7 +94,7 @@ func output(ctx context.Context, words []string, dir string, env []string) (stri
 		return "", err
 	}
 	if state := tree.State(); !state.Success() {
-		// Its own words could hold a credential from the environment, so the user is left to run it.
+		// Its output could hold a credential from the environment, so it is not quoted.
 		return "", errors.Newf("it ended with %s", state)
 	}
 	return string(stdout.Bytes()), nil

@@ -21,8 +21,8 @@ print(importlib.util.find_spec(sys.argv[1]).submodule_search_locations[0])`
 
 // cacheFile returns where a Python engine's help is kept, or "". A compiled engine answers at once, and is always asked.
 //
-// The name covers each of the package's source files and the distributions beside it, so it changes with an
-// upgrade, an edit of an editable install, or a new plugin.
+// The file's name is a hash of the package's source files and of the distributions installed beside it, so it changes with
+// an upgrade, an edit of an editable install, or a new plugin.
 func (p *program) cacheFile(ctx context.Context) string {
 	if p.python == "" {
 		return ""
@@ -69,8 +69,8 @@ func (p *program) cacheFile(ctx context.Context) string {
 	return filepath.Join(cache, "flags", fmt.Sprintf("%s-%x.txt", p.engine.Name, sum.Sum(nil)[:16]))
 }
 
-// remember keeps a help text. A cache that cannot be written costs only time.
-func remember(ctx context.Context, file, help string) {
+// writeCache saves a help text. Errors are ignored, since the engine can be asked again.
+func writeCache(ctx context.Context, file, help string) {
 	if file == "" {
 		return
 	}

@@ -1,5 +1,4 @@
-// Package flaglist asks an installed engine which flags it takes, and holds a
-// plan's launches against the answer.
+// Package flaglist asks an installed engine which flags it takes, and checks a plan's launches against that list.
 //
 // It runs only a known engine's own program, with its help flag and none of the
 // launch's arguments, so no server starts. A wrapper script, a container or a
@@ -64,7 +63,7 @@ func (l *List) Find(word string) *Flag {
 	return f
 }
 
-// Reads reports whether the help names a variable. It is true of any, where the help has no list of them.
+// Reads reports whether the help lists a variable. If the help lists no variables of that kind, the answer is true.
 func (l *List) Reads(variable string) bool {
 	prefix := l.help.VariablePrefix
 	return prefix == "" || !strings.HasPrefix(variable, prefix) || slices.Contains(l.variables, variable)

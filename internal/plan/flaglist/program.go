@@ -22,7 +22,7 @@ import (
 // program is an installed engine, ready to be asked.
 type program struct {
 	engine engine.Engine
-	// words start it, and need only the help flag after them.
+	// words is the command to which the help flag is appended.
 	words []string
 	// python is the interpreter that it runs in, if it is Python and that is known.
 	python string
@@ -31,14 +31,14 @@ type program struct {
 }
 
 var (
-	// A scheduling wrapper changes where a program runs and not which, so it is left out, with its flags and their operands.
+	// A wrapper such as taskset only changes where a program runs, so it is skipped along with its flags and their operands.
 	schedulingWord = regexp.MustCompile(`^(?:(?:.*/)?(?:taskset|numactl|nice|chrt|nohup|stdbuf)|-.*|[0-9][0-9a-fx,:-]*|all)$`)
 	// Installers write the interpreter on the first line, or on the second when its path is long.
 	interpreter = regexp.MustCompile(`^#!(?:/usr/bin/env +)?(\S*python[0-9.]*t?)\s|^#!/bin/sh\n'''exec' ["']?([^"'\n]*python[0-9.]*t?)["' ]`)
 )
 
-// elsewhere says why a plan's launches cannot be listed on this machine, whatever their commands. It is "" when they can.
-func elsewhere(s events.Server) string {
+// whyNotLocal says why a plan's engines cannot be asked on this machine, whatever their commands. It is "" when they can.
+func whyNotLocal(s events.Server) string {
 	switch {
 	case s.ArgsEnv != nil:
 		return "they travel in " + *s.ArgsEnv + " to a launch script"
@@ -122,7 +122,8 @@ func isEntryPoint(script []byte, pkg string) bool {
 		bytes.Contains(script, []byte("\nfrom "+pkg+".")) && bytes.Contains(script, []byte("sys.exit("))
 }
 
-// environment keeps what finds the engine. It drops secrets, and the engine's own settings, since a bad one could stop its help.
+// environment returns the variables to ask the engine with. It drops secrets, and the engine's own settings, since an
+// invalid one could stop it from printing its help.
 func environment(launch events.Launch, inherited []string) []string {
 	setting := func(name string) bool { return engine.IsEngineVariable(name) && !choosesPlugins(name) }
 	env := environ.Without(inherited, func(name string) bool {

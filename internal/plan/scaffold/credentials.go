@@ -12,17 +12,17 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// vault replaces the credentials that a line spells out by references.
-type vault struct {
+// redactor replaces the literal credentials in a launch line with ${secret:NAME} references.
+type redactor struct {
 	environ map[string]string
-	// held maps each variable that has been named to its credential.
+	// held maps each variable that a reference names to the credential that it stands for.
 	held  map[string]string
 	notes []string
 }
 
-// hideCredentials makes the plan refer to each credential, with advice on what to export.
+// hideCredentials replaces each credential with a reference, and notes what the user has to export.
 func (d *Draft) hideCredentials(e engine.Engine, environ map[string]string) {
-	v := vault{environ: environ, held: map[string]string{}}
+	v := redactor{environ: environ, held: map[string]string{}}
 	var runArgs []string
 	if d.Container != nil {
 		runArgs = d.Container.RunArgs
@@ -40,25 +40,25 @@ func (d *Draft) hideCredentials(e engine.Engine, environ map[string]string) {
 	d.Secrets, d.Notes = slices.Compact(d.Secrets), append(d.Notes, v.notes...)
 }
 
-func (v *vault) hide(flag, value string) string { return secret.Replace(flag, value, v.variable) }
+func (v *redactor) hide(flag, value string) string { return secret.Replace(flag, value, v.variable) }
 
-// distinctive is the length from which a credential is not ordinary text by chance.
-const distinctive = 8
+// minDistinctiveLength is the length from which a credential is unlikely to occur in other text by chance.
+const minDistinctiveLength = 8
 
-// hideCopies hides a known credential where it stands under a name that does not give it away.
-func (v *vault) hideCopies(name, value string) string {
+// hideCopies also replaces a known credential where it appears under a name that does not look secret.
+func (v *redactor) hideCopies(name, value string) string {
 	for _, variable := range slices.Sorted(maps.Keys(v.held)) {
 		switch credential := v.held[variable]; {
 		case value == credential && argv.IsVariableName(name):
 			return secret.Ref(variable)
-		case len(credential) >= distinctive && !strings.Contains(secret.Ref(variable), credential):
+		case len(credential) >= minDistinctiveLength && !strings.Contains(secret.Ref(variable), credential):
 			value = strings.ReplaceAll(value, credential, secret.Ref(variable))
 		}
 	}
 	return value
 }
 
-// editValues rewrites in place each word but the flags' names, given the main name of the flag that it follows.
+// editValues rewrites in place every word that is not a flag's name. edit also gets the main name of the preceding flag.
 func editValues(s argv.Spelling, words []string, edit func(flag, value string) string) {
 	flag := ""
 	for i, word := range words {
@@ -76,8 +76,9 @@ func editValues(s argv.Spelling, words []string, edit func(flag, value string) s
 
 var notInName = regexp.MustCompile(`[^A-Z0-9]+`)
 
-// variable prefers a variable that holds the credential already, as one does when the user's shell has expanded it.
-func (v *vault) variable(given, credential string) string {
+// variable chooses the variable for a credential. It prefers one that already has that value, as when the user's shell
+// expanded it on the command line.
+func (v *redactor) variable(given, credential string) string {
 	for name, held := range v.held {
 		if held == credential {
 			return name

@@ -37,7 +37,7 @@ var (
 	explicitPath = regexp.MustCompile(`^\.\.?(?:/|$)`)
 )
 
-// isPath reports whether relative text, under the name of a flag or variable, is meant as a path.
+// isPath reports whether text is a relative path, given the name of the flag or variable that has it as its value.
 func (f folder) isPath(name, text string) bool {
 	switch {
 	case takesPath.MatchString(name) && name != "--hf-file": // That one is a file in a repository.
@@ -52,13 +52,13 @@ func (f folder) isPath(name, text string) bool {
 	return likePath && strings.Trim(text, ".") != "" && f.has(text)
 }
 
-// anchor makes the relative paths in the value of a flag or variable absolute.
-func (f folder) anchor(name, value string) string {
+// absolutePaths makes the relative paths in the value of a flag or variable absolute.
+func (f folder) absolutePaths(name, value string) string {
 	isJSON := json.Valid([]byte(value)) && strings.ContainsAny(value, "{[")
 	if strings.Contains(value, "://") && !isJSON {
 		return value
 	}
-	anchor := func(path string) string {
+	absolutePaths := func(path string) string {
 		if path == "" || strings.ContainsAny(path[:1], "/~${") || !f.isPath(name, path) {
 			return path
 		}
@@ -67,16 +67,16 @@ func (f folder) anchor(name, value string) string {
 			quoted, _ := json.Marshal(dir) // text always encodes
 			dir = string(quoted[1 : len(quoted)-1])
 		}
-		// Not cleaned, since .. after a link and a closing / both mean something.
+		// The path is not cleaned, since that would change the meaning of .. after a link, and of a trailing /.
 		return strings.TrimSuffix(strings.TrimSuffix(dir, "/")+"/"+strings.TrimPrefix(path, "./"), "/.")
 	}
 	if f.has(value) {
-		return anchor(value)
+		return absolutePaths(value)
 	}
-	return part.ReplaceAllStringFunc(value, anchor)
+	return part.ReplaceAllStringFunc(value, absolutePaths)
 }
 
-// anchorPaths makes the launch mean from any folder what it means from dir.
+// anchorPaths makes the paths that are relative to dir absolute, so that the launch works from any folder.
 func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]string) {
 	f := folder(dir)
 	if !f.has(".") {
@@ -87,7 +87,7 @@ func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]stri
 		return
 	}
 	for name, value := range d.Env {
-		d.Env[name] = f.anchor(name, value)
+		d.Env[name] = f.absolutePaths(name, value)
 	}
 	program := d.Argv[:len(e.Spelling.Parse(d.Argv).Program)]
 	model := e.ModelPath(d.Argv, d.Env)
@@ -98,7 +98,7 @@ func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]stri
 		case flag == "" && value == model:
 			flag = "--model"
 		}
-		return f.anchor(flag, value)
+		return f.absolutePaths(flag, value)
 	})
 	for i, word := range program {
 		before := program[max(i-1, 0)]
@@ -115,7 +115,7 @@ func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]stri
 		case argv.EndsInShellText(program[:i+1]):
 			program[i] = "cd " + argv.Quote(dir) + " || exit; " + word
 		case i > 0 || strings.Contains(word, "/"):
-			program[i] = f.anchor("", word)
+			program[i] = f.absolutePaths("", word)
 			if i == 0 && !filepath.IsAbs(program[i]) {
 				program[i] = filepath.Join(dir, word)
 			}
@@ -126,7 +126,7 @@ func (d *Draft) anchorPaths(e engine.Engine, dir string, environ map[string]stri
 	}
 }
 
-// anchorMounts edits the only paths of the host that a container's launch has.
+// anchorMounts makes the host paths in a container's run flags absolute. Its other paths are inside the container.
 func (f folder) anchorMounts(runArgs []string) []string {
 	options, _ := container.Options(runArgs) // ParseRun has checked them
 	anchored := []string{}

@@ -1,9 +1,8 @@
 // Package scaffold drafts a plan from a launch line.
 //
-// The plan's baseline is the line itself: the same words and variables, with
-// credentials turned into references, and with paths that mean from the plan's
-// folder what they meant from the user's. No credential that the line spells
-// out is in a draft or an error. Drafting writes nothing; [Write] saves a draft.
+// The plan's baseline has the same words and variables as the line. Credentials become references, so that none appears in a
+// draft or an error. Relative paths are made absolute if the plan is saved in another folder. Drafting writes nothing;
+// [Write] saves a draft.
 package scaffold
 
 import (
@@ -27,7 +26,7 @@ import (
 	"gainsay/internal/plan"
 )
 
-// Choices are what a user may settle besides the line, each as a plan writes it. Empty leaves one to the draft.
+// Choices holds the user's settings besides the line, each as written in a plan. An empty one gets a default.
 type Choices struct {
 	Name, Budget, Engine, Model, Objective string
 	Concurrency, InputTokens, OutputTokens string
@@ -116,7 +115,7 @@ func (d *Draft) notef(format string, args ...any) {
 	}
 }
 
-// enterContainer replaces a `run` line and its variables by what they are inside the container.
+// enterContainer replaces a `docker run` line and its variables with the command and variables inside the container.
 func (d *Draft) enterContainer(inherited map[string]string) error {
 	run, err := container.ParseRun(d.Argv)
 	if err != nil {
@@ -150,7 +149,7 @@ func (d *Draft) enterContainer(inherited map[string]string) error {
 	return nil
 }
 
-// check refuses bad choices. What is wrong with the line is only recorded, since the plan is where the user will mend it.
+// check refuses invalid choices. A problem with the line itself is only recorded, since the user can fix it in the plan.
 func (d *Draft) check(ctx context.Context, t template, o Options) error {
 	// A search would start the engine to list its flags.
 	t.Search = false
@@ -158,7 +157,7 @@ func (d *Draft) check(ctx context.Context, t template, o Options) error {
 	choices := t
 	choices.Engine, choices.Command, choices.Env, choices.Container = "", "server --port {port}", nil, nil
 	if _, err := plan.Parse(ctx, []byte(choices.text()), defaultName, o.PlanDir, options); err != nil {
-		// The line number is that of a text that nobody will see.
+		// The line number is dropped, since the user never sees this text.
 		_, cause, _ := strings.Cut(err.Error(), ": ")
 		return badinput.Errorf(cmp.Or(errors.FlattenHints(err), "See 'gainsay init --help'."), "the plan would be refused: %s", cause)
 	}

@@ -15,7 +15,7 @@ import (
 	"gainsay/internal/plan"
 )
 
-// template is everything that the text of a plan says.
+// template holds the values that go into a plan's text.
 type template struct {
 	Choices
 	Schema string
@@ -65,7 +65,7 @@ const (
 func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
 	number := func(names ...string) int {
 		value, _ := argv.Value(flags, names...)
-		n, _ := strconv.Atoi(value) // one that is missing or has a suffix sets no bound
+		n, _ := strconv.Atoi(value) // a value that is missing or has a suffix gives 0
 		return max(n, 0)
 	}
 	budget, concurrency, input, output, keys := "8h", 16, 1024, 256, recallKeys
@@ -91,7 +91,7 @@ func (t *template) fitLoad(e engine.Engine, flags []argv.Flag) {
 }
 
 func (t template) text() string {
-	var p page
+	var p yamlWriter
 	if t.Schema != "" {
 		p.line("# yaml-language-server: $schema="+t.Schema, "")
 	}

@@ -11,12 +11,12 @@ import (
 	"gainsay/internal/launch/argv"
 )
 
-// page is YAML with its comments in one column.
-type page struct{ strings.Builder }
+// yamlWriter writes YAML with its comments aligned in one column.
+type yamlWriter struct{ strings.Builder }
 
 const commentColumn = 32
 
-func (p *page) line(text, comment string) {
+func (p *yamlWriter) line(text, comment string) {
 	if comment != "" {
 		text += strings.Repeat(" ", max(commentColumn-len(strings.TrimPrefix(text, "\n")), 2)) + "# " + comment
 	}
@@ -24,7 +24,7 @@ func (p *page) line(text, comment string) {
 }
 
 // key leaves out a key that has no value.
-func (p *page) key(name, value, comment string) {
+func (p *yamlWriter) key(name, value, comment string) {
 	if value != "" {
 		p.line(name+": "+value, comment)
 	}
@@ -55,17 +55,17 @@ func printable(text string) bool {
 	return !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) })
 }
 
-// tokens writes a number or a range as one, and anything else as text.
-func tokens(said string) string {
-	if counts.MatchString(said) {
-		return said
+// tokens writes a number or a range without quotes, and anything else as text.
+func tokens(given string) string {
+	if counts.MatchString(given) {
+		return given
 	}
-	return scalar(said)
+	return scalar(given)
 }
 
 // commandValue writes a command as a line for a shell if that splits into the same words, and otherwise as a list.
 func commandValue(words []string, program int, indent string) string {
-	line := fold(words, program, indent)
+	line := shellLine(words, program, indent)
 	want := argv.CommandOf(words)
 	if got, err := argv.SplitCommand(line, nil); err != nil || !slices.Equal(got.Words, want.Words) || !printable(strings.Join(words, "")) {
 		return list(words, indent)
@@ -77,15 +77,15 @@ func argumentsValue(words []string, indent string) string {
 	if !printable(strings.Join(words, "")) {
 		return list(words, indent)
 	}
-	return "|\n" + indent + fold(words, 1, indent)
+	return "|\n" + indent + shellLine(words, 1, indent)
 }
 
 const lineWidth = 100
 
-var marks = regexp.MustCompile(`\{port\}|\{entrypoint\}|\$\{secret:\w+\}`)
+var placeholders = regexp.MustCompile(`\{port\}|\{entrypoint\}|\$\{secret:\w+\}`)
 
-// fold quotes words for a shell. When they are too many for one line, each flag after the first few words starts its own.
-func fold(words []string, first int, indent string) string {
+// shellLine quotes words for a shell. If the line is too long, each flag from index first onwards starts a new line.
+func shellLine(words []string, first int, indent string) string {
 	long := len(strings.Join(words, " ")) > lineWidth
 	var line strings.Builder
 	for i, word := range words {
@@ -95,7 +95,7 @@ func fold(words []string, first int, indent string) string {
 		case i > 0:
 			line.WriteString(" ")
 		}
-		if bare := marks.ReplaceAllString(word, "x"); argv.Quote(bare) != bare {
+		if bare := placeholders.ReplaceAllString(word, "x"); argv.Quote(bare) != bare {
 			word = argv.Quote(word)
 		}
 		line.WriteString(word)

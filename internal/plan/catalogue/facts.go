@@ -15,21 +15,21 @@ import (
 	"gainsay/internal/machine/host"
 )
 
-// world is a situation in the terms that the catalogue's conditions use.
-type world struct {
+// narrower selects the levers for a situation. It holds the facts and numbers that the catalogue's conditions refer to.
+type narrower struct {
 	Situation
 	engine   engine.Engine
 	baseline []argv.Flag
-	// facts are true only when known to be.
+	// A fact that is unknown is false.
 	facts map[string]bool
-	// numbers are 0 when unknown.
+	// A number that is unknown is 0.
 	numbers map[string]float64
 	// sizedContext says that a chosen setting depends on the workload's lengths.
 	sizedContext bool
 }
 
-// unmet words the note for each condition that an entry may list under needs.
-var unmet = map[string]string{
+// unmetNotes gives the note for each condition that an entry may list under needs.
+var unmetNotes = map[string]string{
 	"text":       "the workload has no real text, so a gain from speculation would say nothing about service",
 	"lengths":    "the lengths of the workload's requests are not known",
 	"throughput": "it trades latency for throughput, and the plan grades or limits latency",
@@ -48,27 +48,27 @@ var (
 	quantisedName = regexp.MustCompile(`(?i)fp[48]|int[48]|awq|gptq|w[48]a\d|[48]-?bit|gguf|gpt-oss`)
 )
 
-func newWorld(s Situation, e engine.Engine) *world {
+func newNarrower(s Situation, e engine.Engine) *narrower {
 	launch := s.Server.Baseline
-	w := &world{Situation: s, engine: e, baseline: recipe.Flags(launch)}
-	w.facts = map[string]bool{
+	nw := &narrower{Situation: s, engine: e, baseline: recipe.Flags(launch)}
+	nw.facts = map[string]bool{
 		"speculates": recipe.Speculates(launch),
 		"quantised":  quantisedName.MatchString(e.ModelPath(launch.Argv, launch.Env)),
 	}
-	w.numbers = map[string]float64{}
-	w.readHardware()
-	w.readWorkload()
-	return w
+	nw.numbers = map[string]float64{}
+	nw.readHardware()
+	nw.readWorkload()
+	return nw
 }
 
-func (w *world) readHardware() {
-	labels := w.Server.Requires.Labels
+func (nw *narrower) readHardware() {
+	labels := nw.Server.Requires.Labels
 	name := labels["gpu"]
 	var gpus, cores, threads int
 	var memory float64
 	var cpu bool
-	if h := w.Host; h != nil {
-		gpus, cores, threads = len(h.GPUs), min(cmp.Or(w.PhysicalCores, h.Cores), h.Cores), h.Cores
+	if h := nw.Host; h != nil {
+		gpus, cores, threads = len(h.GPUs), min(cmp.Or(nw.PhysicalCores, h.Cores), h.Cores), h.Cores
 		// Apple's GPU is part of the processor, and is not among the devices.
 		cpu = gpus == 0 && (h.OS != "darwin" || h.Arch != "arm64")
 		if gpus > 0 {
@@ -78,21 +78,21 @@ func (w *world) readHardware() {
 			}
 		}
 	}
-	if taken := w.Server.Baseline.GPUs; taken != nil {
+	if taken := nw.Server.Baseline.GPUs; taken != nil {
 		gpus = *taken
 	}
-	w.facts["cpu"] = cpu
-	w.facts["amd"] = amdName.MatchString(name) || strings.EqualFold(labels["vendor"], host.AMD)
-	w.facts["nvidia"] = !w.facts["amd"] && (nvidiaName.MatchString(name) || strings.EqualFold(labels["vendor"], host.NVIDIA))
-	w.facts["vendor"] = w.facts["amd"] || w.facts["nvidia"]
-	w.facts["hopper"], w.facts["blackwell"] = hopperName.MatchString(name), blackwellName.MatchString(name)
-	w.facts["no_fp8"] = withoutFP8.MatchString(name)
-	w.numbers["gpus"], w.numbers["gpu_gib"] = float64(gpus), memory
-	w.numbers["cores"], w.numbers["threads"] = float64(cores), float64(threads)
+	nw.facts["cpu"] = cpu
+	nw.facts["amd"] = amdName.MatchString(name) || strings.EqualFold(labels["vendor"], host.AMD)
+	nw.facts["nvidia"] = !nw.facts["amd"] && (nvidiaName.MatchString(name) || strings.EqualFold(labels["vendor"], host.NVIDIA))
+	nw.facts["vendor"] = nw.facts["amd"] || nw.facts["nvidia"]
+	nw.facts["hopper"], nw.facts["blackwell"] = hopperName.MatchString(name), blackwellName.MatchString(name)
+	nw.facts["no_fp8"] = withoutFP8.MatchString(name)
+	nw.numbers["gpus"], nw.numbers["gpu_gib"] = float64(gpus), memory
+	nw.numbers["cores"], nw.numbers["threads"] = float64(cores), float64(threads)
 }
 
-func (w *world) readWorkload() {
-	load, g := w.Workload, w.Grading
+func (nw *narrower) readWorkload() {
+	load, g := nw.Workload, nw.Grading
 	concurrency := slices.Max(append([]int{load.Concurrency}, g.Ladder...))
 	prompt, context := 0, 0
 	if load.Kind == events.KindSynthetic {
@@ -101,21 +101,21 @@ func (w *world) readWorkload() {
 		if load.OutputTokens != nil {
 			reply = load.OutputTokens.Max
 		}
-		context = contextFor(max(prompt+reply, w.questionTokens()))
+		context = contextFor(max(prompt+reply, nw.questionTokens()))
 	}
-	w.numbers["concurrency"], w.numbers["context"] = float64(concurrency), float64(context)
-	w.numbers["prompt"], w.numbers["prefill"] = float64(prompt), float64(prompt*concurrency)
-	w.facts["lengths"] = context > 0
-	w.facts["text"] = !workload.Textless(load)
-	w.facts["shared_prefix"] = load.SharedPrefixTokens > 0 || load.Kind != events.KindSynthetic
-	w.facts["throughput"] = strings.HasSuffix(g.Objective, "_throughput") && len(g.Limits) == 0 && len(load.Goodput) == 0
+	nw.numbers["concurrency"], nw.numbers["context"] = float64(concurrency), float64(context)
+	nw.numbers["prompt"], nw.numbers["prefill"] = float64(prompt), float64(prompt*concurrency)
+	nw.facts["lengths"] = context > 0
+	nw.facts["text"] = !workload.Textless(load)
+	nw.facts["shared_prefix"] = load.SharedPrefixTokens > 0 || load.Kind != events.KindSynthetic
+	nw.facts["throughput"] = strings.HasSuffix(g.Objective, "_throughput") && len(g.Limits) == 0 && len(load.Goodput) == 0
 }
 
-// questionTokens is about the most that a question and its answer take.
-func (w *world) questionTokens() int {
+// questionTokens estimates the most tokens that an accuracy question and its answer take.
+func (nw *narrower) questionTokens() int {
 	// The length of a task's prompts is known only where the plan sets it.
 	const recallTokens, otherTokens = 1536, 4096
-	switch a := w.Accuracy; {
+	switch a := nw.Accuracy; {
 	case a == nil:
 		return recallTokens
 	case a.Task != "recall":
@@ -130,18 +130,19 @@ func (w *world) questionTokens() int {
 	}
 }
 
-// contextFor leaves room for a chat template, and for a tokeniser that counts more than was aimed at.
+// contextFor returns a context length for this many tokens, with room for a chat template and for prompts that come out
+// longer than intended.
 func contextFor(tokens int) int {
 	const step, template, overcount = 1024, 256, 1.125
 	return step * int(math.Ceil((float64(tokens)*overcount+template)/step))
 }
 
 // name returns the main name of a flag.
-func (w *world) name(flag string) string {
-	_, flags := w.engine.Spelling.Flags([]string{flag})
+func (nw *narrower) name(flag string) string {
+	_, flags := nw.engine.Spelling.Flags([]string{flag})
 	return flags[0].Name
 }
 
-func (w *world) has(flag string) bool {
-	return slices.ContainsFunc(w.baseline, func(f argv.Flag) bool { return f.Name == w.name(flag) })
+func (nw *narrower) has(flag string) bool {
+	return slices.ContainsFunc(nw.baseline, func(f argv.Flag) bool { return f.Name == nw.name(flag) })
 }
