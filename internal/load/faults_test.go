@@ -35,8 +35,13 @@ func TestAHopelessLoadStopsEarlyWithOneCause(t *testing.T) {
 			cfg.Workload.RequestTimeout = time.Second
 			cfg.Load.WarmupRequests = c.warmup
 			r, records := measure(t, inMemory(t, cfg, sim.New(c.server)))
-			if m := r.Metrics; m.Valid || len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.message) || len(records) > 200 {
-				t.Errorf("%d requests, problems %q", len(records), m.Problems)
+			switch m := r.Metrics; {
+			case m.Valid:
+				t.Error("the load is valid")
+			case len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.message):
+				t.Errorf("the problems are %q, want one with %q", m.Problems, c.message)
+			case len(records) > 200:
+				t.Errorf("%d requests were sent, want at most 200", len(records))
 			}
 			if hint := errors.FlattenHints(r.GaveUp); !strings.Contains(hint, c.hint) {
 				t.Errorf("gave up with %v, hint %q", r.GaveUp, hint)
@@ -56,8 +61,13 @@ func TestALoadThatIsCutShortIsNeverValid(t *testing.T) {
 			s.delta(ms, `"content":"a"`)
 			s.finish(2)
 		})))
-		if r.GaveUp == nil || r.Metrics.Valid || len(records) > 2600 {
-			t.Errorf("valid %t after %d requests; gave up with %v", r.Metrics.Valid, len(records), r.GaveUp)
+		switch {
+		case r.GaveUp == nil:
+			t.Error("the load did not give up")
+		case r.Metrics.Valid:
+			t.Error("a load that gave up is valid")
+		case len(records) > 2600:
+			t.Errorf("%d requests were sent, want at most 2600", len(records))
 		}
 	})
 }
@@ -76,8 +86,13 @@ func TestAFaultyReplyMakesTheLoadInvalid(t *testing.T) {
 			cfg := synthetic(2, 8, 6)
 			cfg.Workload.RequestTimeout = time.Second
 			r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{Gap: 10 * ms}, Faults: c.faults})))
-			if m := r.Metrics; m.Valid || len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.problem) || r.GaveUp != nil {
-				t.Errorf("problems %q, gave up with %v", m.Problems, r.GaveUp)
+			switch m := r.Metrics; {
+			case m.Valid:
+				t.Error("the load is valid")
+			case len(m.Problems) != 1 || !strings.Contains(m.Problems[0], c.problem):
+				t.Errorf("the problems are %q, want one with %q", m.Problems, c.problem)
+			case r.GaveUp != nil:
+				t.Errorf("the load gave up with %v, want it to finish", r.GaveUp)
 			}
 		})
 	}
@@ -98,15 +113,21 @@ func TestRunEndsWithTheCallersError(t *testing.T) {
 		defer cancel()
 		cfg, recorded := inMemory(t, synthetic(2, 1e6, 2), server()), 0
 		cfg.Record = func(batch []events.Request) error { recorded += len(batch); return nil }
-		if _, err := Run(ctx, cfg); !errors.Is(err, context.DeadlineExceeded) || recorded != 6 {
-			t.Errorf("%v after %d records", err, recorded)
+		switch _, err := Run(ctx, cfg); {
+		case !errors.Is(err, context.DeadlineExceeded):
+			t.Errorf("got %v, want the context's deadline", err)
+		case recorded != 6:
+			t.Errorf("%d requests were recorded, want 6", recorded)
 		}
 	})
 	exactly(t, "slow storage delays no request", func(t *testing.T) {
 		cfg := inMemory(t, synthetic(2, 40, 2), server())
 		cfg.Record = func([]events.Request) error { time.Sleep(2 * time.Second); return nil }
-		if r, err := Run(t.Context(), cfg); err != nil || *r.Metrics.DurationS != 6 {
-			t.Errorf("%v, %+v", err, r.Metrics)
+		switch r, err := Run(t.Context(), cfg); {
+		case err != nil:
+			t.Errorf("unexpected error: %v", err)
+		case *r.Metrics.DurationS != 6:
+			t.Errorf("slow recording changed the duration to %v s, want 6", *r.Metrics.DurationS)
 		}
 	})
 	exactly(t, "long replies come in small batches", func(t *testing.T) {
@@ -142,8 +163,11 @@ func TestTheBodyFollowsTheWorkload(t *testing.T) {
 				s.delta(ms, `"content":"a"`)
 				s.finish(3)
 			})))
-			if last.Load() != c.want || r.Metrics.Valid != c.natural {
-				t.Errorf("sent %s; problems %q", last.Load(), r.Metrics.Problems)
+			switch {
+			case last.Load() != c.want:
+				t.Errorf("sent %s, want %s", last.Load(), c.want)
+			case r.Metrics.Valid != c.natural:
+				t.Errorf("valid is %t, want %t; the problems are %q", r.Metrics.Valid, c.natural, r.Metrics.Problems)
 			}
 		})
 	}

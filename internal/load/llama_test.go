@@ -27,8 +27,15 @@ func TestRealLoadOnLlamaServer(t *testing.T) {
 			cfg := on(synthetic(2, 4, 6))
 			cfg.Workload.API, cfg.Workload.InputTokens = api, events.Range{Min: 48, Max: 48}
 			r, _ := measure(t, cfg)
-			if m := r.Metrics; !m.Valid || len(m.Notes) > 0 || *m.InputTokens != 4*48 || *m.OutputTokens != 4*6 {
-				t.Errorf("problems %q, notes %q, %+v", m.Problems, m.Notes, m)
+			switch m := r.Metrics; {
+			case !m.Valid:
+				t.Errorf("invalid: %q", m.Problems)
+			case len(m.Notes) > 0:
+				t.Errorf("unexpected notes: %q", m.Notes)
+			case *m.InputTokens != 4*48:
+				t.Errorf("%d input tokens, want %d", *m.InputTokens, 4*48)
+			case *m.OutputTokens != 4*6:
+				t.Errorf("%d output tokens, want %d", *m.OutputTokens, 4*6)
 			}
 		})
 	}
@@ -40,8 +47,11 @@ func TestRealLoadOnLlamaServer(t *testing.T) {
 		cfg := on(synthetic(1, 6, 0))
 		cfg.Workload.Scale, cfg.Workload.TimeScale = 0.002, 0
 		r, _ := measure(t, withTrace(t, cfg, "agentx", string(trace)))
-		if m := r.Metrics; !m.Valid || *m.CachedTokens < *m.InputTokens/2 {
-			t.Errorf("problems %q, %+v", m.Problems, m)
+		switch m := r.Metrics; {
+		case !m.Valid:
+			t.Errorf("invalid: %q", m.Problems)
+		case *m.CachedTokens < *m.InputTokens/2:
+			t.Errorf("%d of %d input tokens were cached, want at least half", *m.CachedTokens, *m.InputTokens)
 		}
 	})
 	t.Run("a long prompt and a wrong key are explained", func(t *testing.T) {
@@ -49,8 +59,11 @@ func TestRealLoadOnLlamaServer(t *testing.T) {
 		long.Workload.InputTokens = events.Range{Min: 5000, Max: 5000}
 		locked.Target.APIKey = "wrong"
 		for hint, cfg := range map[string]Config{"input_tokens": long, "API key": locked} {
-			if r, records := measure(t, cfg); len(records) > 20 || !strings.Contains(errors.FlattenHints(r.GaveUp), hint) {
-				t.Errorf("%d requests, gave up with %v", len(records), r.GaveUp)
+			switch r, records := measure(t, cfg); {
+			case len(records) > 20:
+				t.Errorf("%d requests were sent, want at most 20", len(records))
+			case !strings.Contains(errors.FlattenHints(r.GaveUp), hint):
+				t.Errorf("the hint is %q, want %q", errors.FlattenHints(r.GaveUp), hint)
 			}
 		}
 	})

@@ -61,8 +61,15 @@ func TestLargePromptsAndEventsGiveTheServersOwnTiming(t *testing.T) {
 			t.Fatalf("%d requests", len(records))
 		}
 		for _, r := range records {
-			if r.Error != nil || len(r.Gaps) != 2 || *r.First-r.Sent < gap/2 || r.End-r.Sent < 5*gap/2 {
-				t.Errorf("got %+v", r)
+			switch {
+			case r.Error != nil:
+				t.Errorf("the request failed: %s", *r.Error)
+			case len(r.Gaps) != 2:
+				t.Errorf("%d gaps, want 2", len(r.Gaps))
+			case *r.First-r.Sent < gap/2:
+				t.Errorf("TTFT is %v, want at least %v", *r.First-r.Sent, gap/2)
+			case r.End-r.Sent < 5*gap/2:
+				t.Errorf("the request took %v, want at least %v", r.End-r.Sent, 5*gap/2)
 			}
 		}
 	})
@@ -126,8 +133,11 @@ func TestConnectionFaultsAreNamed(t *testing.T) {
 	for url, want := range map[string]string{gone.URL: "that the server is running", secure.URL: "SSL_CERT_FILE"} {
 		cfg := synthetic(4, 1000, 2)
 		cfg.Target.URL = url
-		if r, records := measure(t, cfg); len(records) != 1 || !strings.Contains(errors.FlattenHints(r.GaveUp), want) {
-			t.Errorf("%d requests, gave up with %v", len(records), r.GaveUp)
+		switch r, records := measure(t, cfg); {
+		case len(records) != 1:
+			t.Errorf("%d requests were recorded, want 1", len(records))
+		case !strings.Contains(errors.FlattenHints(r.GaveUp), want):
+			t.Errorf("the hint is %q, want %q", errors.FlattenHints(r.GaveUp), want)
 		}
 	}
 }
@@ -148,8 +158,8 @@ func TestAnEarlyRejectionOfAHugePromptIsReported(t *testing.T) {
 	}
 }
 
-// TestAStarvedClientBlamesItself stops a client, in a process of its own, for nine tenths of the time.
-func TestAStarvedClientBlamesItself(t *testing.T) {
+// TestAClientShortOfCPUReportsClientBound stops a client, in a process of its own, for nine tenths of the time.
+func TestAClientShortOfCPUReportsClientBound(t *testing.T) {
 	cfg := synthetic(8, 24, 40)
 	if cfg.Target.URL = os.Getenv("STARVED_URL"); cfg.Target.URL != "" {
 		if os.Getenv("STARVED_READER") == "goroutines" {
@@ -170,7 +180,7 @@ func TestAStarvedClientBlamesItself(t *testing.T) {
 					loaded.Store(true)
 				}
 			}})
-			cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestAStarvedClientBlamesItself$")
+			cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestAClientShortOfCPUReportsClientBound$")
 			cmd.Env = append(os.Environ(), "STARVED_URL="+serve(t, cfg, server).Target.URL, "STARVED_READER="+reader, "GORACE=atexit_sleep_ms=0")
 			var out strings.Builder
 			cmd.Stdout = &out

@@ -23,7 +23,7 @@ func exactly(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 
-func TestTimesAreTheServers(t *testing.T) {
+func TestMeasuredTimesEqualTheServersOwn(t *testing.T) {
 	exactly(t, "a role is no token", func(t *testing.T) {
 		r, _ := measure(t, inMemory(t, synthetic(2, 4, 2), scripted(func(s script) {
 			s.delta(0, `"role":"assistant","content":""`)
@@ -58,8 +58,13 @@ func TestTimesAreTheServers(t *testing.T) {
 		})))
 		expect(t, r.Metrics, map[string]float64{"ttft_mean_ms": 100})
 		want := []string{"1 of 4 requests failed, the first with: the stream carried an error: engine died"}
-		if m := r.Metrics; m.Valid || *m.OutputTokens != 6 || !slices.Equal(m.Problems, want) {
-			t.Errorf("valid %t, %d tokens, problems %q", m.Valid, *m.OutputTokens, m.Problems)
+		switch m := r.Metrics; {
+		case m.Valid:
+			t.Error("the load is valid")
+		case *m.OutputTokens != 6:
+			t.Errorf("%d output tokens, want 6", *m.OutputTokens)
+		case !slices.Equal(m.Problems, want):
+			t.Errorf("the problems are %q, want %q", m.Problems, want)
 		}
 	})
 	exactly(t, "interactivity is the slow tail", func(t *testing.T) {
@@ -79,8 +84,11 @@ func TestTimesAreTheServers(t *testing.T) {
 		cfg.Workload.Arrival, cfg.Load.Rate = "constant", new(10.0)
 		r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{TTFT: 400 * ms, Gap: 100 * ms}})))
 		expect(t, r.Metrics, map[string]float64{"e2el_mean_ms": 500, "queue_mean_ms": 1400})
-		if m := r.Metrics; !m.Valid || *m.ClientLagMeanMS != 0 {
-			t.Errorf("the wait was blamed on the client: %q", m.Problems)
+		switch m := r.Metrics; {
+		case !m.Valid:
+			t.Errorf("invalid: %q", m.Problems)
+		case *m.ClientLagMeanMS != 0:
+			t.Errorf("the wait counted as %v ms of client lag, want 0", *m.ClientLagMeanMS)
 		}
 	})
 	exactly(t, "a duration stops new requests and lets the rest finish", func(t *testing.T) {

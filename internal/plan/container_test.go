@@ -79,8 +79,11 @@ func TestTheHintForADockerRunCommandIsAnEquivalentPlan(t *testing.T) {
     docker run --gpus all -v '/my models:/m' --env "HF_TOKEN=$HF_TOKEN" -e 'A=b: #c' -p 8000:8000 \
       vllm/vllm-openai:v1 --model m --port 8000 -cc '{"a": 1}'`)
 	_, section, _ := strings.Cut(errors.FlattenHints(err), "\n")
-	if !badinput.Is(err) || strings.Contains(section, "a-long-secret") {
-		t.Fatalf("%v\n%s", err, section)
+	switch {
+	case !badinput.Is(err):
+		t.Fatalf("want bad input, got %v", err)
+	case strings.Contains(section, "a-long-secret"):
+		t.Fatalf("the hint shows the credential:\n%s", section)
 	}
 	p := f.must(t, "server:\n"+section)
 	equal(t, "the line", lineOf(t, p.Server, p.Server.Baseline), `HF_TOKEN="$HF_TOKEN" docker run --rm --gpus all -v '/my models:/m' `+
@@ -107,8 +110,13 @@ func TestMistakesWithContainers(t *testing.T) {
 		"server: {engine: script, command: bench, container: {image: x}}":                  "has no server",
 		minimal + "variants: [{name: v, container: {image: x, run_args: --entrypoint y}}]": "would never run",
 	} {
-		if _, err := f.parse(t, text); !badinput.Is(err) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "a-long-secret") {
+		switch _, err := f.parse(t, text); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("%s\ngot %v, want %q", text, err, want)
+		case strings.Contains(err.Error(), "a-long-secret"):
+			t.Errorf("the error repeats the credential: %v", err)
 		}
 	}
 }

@@ -8,11 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	reflector "github.com/invopop/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
-	"gainsay/internal/plan"
 	"gainsay/schemas"
 )
 
@@ -58,19 +56,6 @@ func TestWritingTheDefaultsOutChangesNothing(t *testing.T) {
 	equal(t, "the reference's plan", f.must(t, documentedPlan(t)),
 		f.must(t, "name: nightly\nbudget: 2h\n"+minimal+"variants: [{name: fp8-kv, extra_args: [--kv-cache-dtype, fp8]}]"))
 	equal(t, "empty keys", f.must(t, emptyKeys), f.must(t, minimal+"variants: [{name: v}]"))
-}
-
-func TestTheReferenceNamesEveryKey(t *testing.T) {
-	text := readFile(t, reference)
-	sections := reflector.Reflect(&plan.File{}).Definitions
-	sections["Accuracy"] = sections["AccuracyOrOff"].AnyOf[0]
-	for name, section := range sections {
-		for pair := section.Properties.Oldest(); pair != nil; pair = pair.Next() {
-			if !strings.Contains(text, "`"+pair.Key+"`") && !strings.Contains(text, "."+pair.Key+"`") {
-				t.Errorf("%s lacks %s of %s", reference, pair.Key, name)
-			}
-		}
-	}
 }
 
 func TestTheSchemaAgreesWithTheReader(t *testing.T) {

@@ -117,8 +117,11 @@ func TestAnAliasBombIsRefused(t *testing.T) {
 	for i := 1; i < 40; i++ {
 		text += fmt.Sprintf("    a%d: &a%d [*a%d, *a%d, *a%d]\n", i, i, i-1, i-1, i-1)
 	}
-	if _, err := newFolder(t).parse(t, text); !badinput.Is(err) || !strings.Contains(err.Error(), "aliases expand") {
-		t.Errorf("got %v", err)
+	switch _, err := newFolder(t).parse(t, text); {
+	case !badinput.Is(err):
+		t.Errorf("want bad input, got %v", err)
+	case !strings.Contains(err.Error(), "aliases expand"):
+		t.Errorf("got %v, want it to blame the aliases", err)
 	}
 }
 

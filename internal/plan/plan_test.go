@@ -305,8 +305,11 @@ func TestAScriptIsGradedOnOutputAndKeepsItsQualityGate(t *testing.T) {
 	f.options.NoEval = true
 	for _, p := range []events.Plan{off, f.must(t, text)} {
 		equal(t, "script", []any{p.Grading.Objective, p.Workload.Kind, len(p.Workload.Command), p.Accuracy.Task}, []any{"output_throughput", "command", 0, "quality_gate"})
-		if !noted(p, "always graded on output") || !noted(p, "stays on") {
-			t.Errorf("notes: %q", p.Notes)
+		switch {
+		case !noted(p, "always graded on output"):
+			t.Errorf("no note says that a script is graded on output: %q", p.Notes)
+		case !noted(p, "stays on"):
+			t.Errorf("no note says that the quality_gate stays on: %q", p.Notes)
 		}
 	}
 }
@@ -335,8 +338,11 @@ func TestOptionsAndModesShapeTheAccuracyCheck(t *testing.T) {
 func TestSpeculationIsUnrepresentativeOnlyOnRandomText(t *testing.T) {
 	const text = "server: {command: llama-server}\nvariants: [{name: spec, extra_args: --spec-type ngram-mod}, {name: threads, extra_args: -t 2}]\n"
 	f := newFolder(t)
-	if p := f.must(t, text); !noted(p, "variant spec changes speculative") || noted(p, "variant threads") {
-		t.Errorf("notes: %q", p.Notes)
+	switch p := f.must(t, text); {
+	case !noted(p, "variant spec changes speculative"):
+		t.Errorf("no note warns of the speculative variant: %q", p.Notes)
+	case noted(p, "variant threads"):
+		t.Errorf("a note warns of the threads variant: %q", p.Notes)
 	}
 	f.add(t, "prompts.jsonl", `{"prompt":"Why is the sky blue?"}`)
 	if p := f.must(t, text+"workload: {kind: prompts, data: prompts.jsonl}"); noted(p, "unrepresentative") {

@@ -49,8 +49,11 @@ search:
 --enforce-eager [--enforce-eager]
 --cudagraph-capture-sizes [--cudagraph-capture-sizes 1 2] [--cudagraph-capture-sizes 1 2 4]
 MODE map[MODE:007]`
-	if text := strings.Join(got, "\n"); text != want || p.Search.Levers[2].Settings[0].Remove == nil {
+	switch text := strings.Join(got, "\n"); {
+	case text != want:
 		t.Errorf("levers:\n%s\nwant:\n%s", text, want)
+	case p.Search.Levers[2].Settings[0].Remove == nil:
+		t.Error("the third lever's first setting has a nil Remove")
 	}
 	if notes := strings.Join(p.Notes, "\n"); !strings.Contains(notes, "--speculative-config is left out") {
 		t.Errorf("notes: %s", notes)
@@ -98,7 +101,10 @@ func TestBadSpacesAreRefusedByName(t *testing.T) {
 		"{flags: {--seed: [1]}}":                 "nothing to search",
 	} {
 		_, err := resolveText(t, "server: {command: vllm serve m --seed 1}\nsearch: "+search)
-		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "plan.yaml:2") {
+		switch {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "plan.yaml:2"):
 			t.Errorf("search: %s gives %v, want %q on line 2", search, err, want)
 		}
 	}
@@ -114,8 +120,15 @@ func TestAProposalHoldsVariantsAndNothingElse(t *testing.T) {
 	}
 	const one = `{"name": "v", "extra_server_args": "--x 1", "accuracy_baseline": 0.1}`
 	for _, text := range []string{one, "[" + one + "]", `{"variants": [` + one + `], "accuracy_baseline": 0}`} {
-		if p, err := propose(text); err != nil || len(p.Variants) != 1 || len(p.Variants[0].ExtraArgs) != 2 || len(p.Notes) != 1 {
-			t.Errorf("%s gives %+v, %v", text, p, err)
+		switch p, err := propose(text); {
+		case err != nil:
+			t.Errorf("unexpected error: %v", err)
+		case len(p.Variants) != 1:
+			t.Errorf("%s gives %d variants, want 1", text, len(p.Variants))
+		case len(p.Variants[0].ExtraArgs) != 2:
+			t.Errorf("%s gives the arguments %q, want 2", text, p.Variants[0].ExtraArgs)
+		case len(p.Notes) != 1:
+			t.Errorf("%s gives the notes %q, want 1", text, p.Notes)
 		}
 	}
 	for text, want := range map[string]string{
@@ -128,7 +141,10 @@ func TestAProposalHoldsVariantsAndNothingElse(t *testing.T) {
 		`[]`:                                           "from 1 to 200",
 		`"words"`:                                      "expected a list",
 	} {
-		if _, err := propose(text); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		switch _, err := propose(text); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("%s gives %v, want %q", text, err, want)
 		}
 	}

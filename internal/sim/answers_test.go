@@ -50,12 +50,18 @@ func TestSharesOfWrongAnswersHoldAndOnlyFlipsVaryBetweenLaunches(t *testing.T) {
 		t.Errorf("shares 0 and 1 gave %d and %d wrong answers", len(none), len(all))
 	}
 	fifth := wrong(sim.Answers{Wrong: 0.2, FlipSeed: 1})
-	if again := wrong(sim.Answers{Wrong: 0.2, FlipSeed: 2}); len(fifth) < 42 || len(fifth) > 78 || !slices.Equal(fifth, again) {
-		t.Errorf("a fifth of 300 was %v, then %v", fifth, again)
+	switch again := wrong(sim.Answers{Wrong: 0.2, FlipSeed: 2}); {
+	case len(fifth) < 42 || len(fifth) > 78:
+		t.Errorf("%d of 300 answers are wrong, want about 60", len(fifth))
+	case !slices.Equal(fifth, again):
+		t.Errorf("the wrong answers differ between launches: %v, then %v", fifth, again)
 	}
 	flips := wrong(sim.Answers{Flip: 0.2, FlipSeed: 1})
-	if again := wrong(sim.Answers{Flip: 0.2, FlipSeed: 2}); len(flips) < 42 || len(flips) > 78 || slices.Equal(flips, again) {
-		t.Errorf("a fifth of 300 flipped %v, then %v", flips, again)
+	switch again := wrong(sim.Answers{Flip: 0.2, FlipSeed: 2}); {
+	case len(flips) < 42 || len(flips) > 78:
+		t.Errorf("%d of 300 answers flipped, want about 60", len(flips))
+	case slices.Equal(flips, again):
+		t.Errorf("the same answers flipped in both launches: %v", flips)
 	}
 }
 

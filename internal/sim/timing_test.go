@@ -100,7 +100,7 @@ func TestOnlyAGenerationProvesReadiness(t *testing.T) {
 	testenv.Eventually(t, "the boot", func() bool { return send(t.Context(), s.url+"/health", "").status == http.StatusOK })
 }
 
-func TestAFaultStrikesItsExactShareOfLoadRequests(t *testing.T) {
+func TestAFaultAffectsItsExactShareOfLoadRequests(t *testing.T) {
 	for name, c := range map[string]struct {
 		faults sim.Faults
 		struck func(response) bool
@@ -113,8 +113,11 @@ func TestAFaultStrikesItsExactShareOfLoadRequests(t *testing.T) {
 			if c.struck(send(t.Context(), s.url+chat, body("hi", streamFour))) {
 				struck++
 			}
-			if r := send(t.Context(), s.url+chat, body("hi", `"max_tokens":1`)); r.status != http.StatusOK || r.err != nil {
-				t.Errorf("%s struck a probe", name)
+			switch r := send(t.Context(), s.url+chat, body("hi", `"max_tokens":1`)); {
+			case r.status != http.StatusOK:
+				t.Errorf("%s: a probe got status %d, want 200", name, r.status)
+			case r.err != nil:
+				t.Errorf("%s: a probe failed: %v", name, r.err)
 			}
 		}
 		if struck != 3 {

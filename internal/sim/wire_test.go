@@ -53,7 +53,7 @@ func outline(t *testing.T, stream string) string {
 	return strings.Join(events, " | ")
 }
 
-func TestEachDialectSpellsAStreamAndItsFailureAsItsEngineDoes(t *testing.T) {
+func TestEachDialectFormatsAStreamAndItsFailureAsItsEngineDoes(t *testing.T) {
 	for dialect, want := range map[string]struct{ good, failed, refusal string }{
 		"vllm": {
 			"{role=assistant,content=''} | {reasoning= word} | {content= word word} | {content= word}length | (2+4) | [DONE]",

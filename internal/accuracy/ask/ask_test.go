@@ -281,8 +281,13 @@ func TestAHugeReplyIsClippedToFitAnEvent(t *testing.T) {
 	data, err := json.Marshal(e.answers[0])
 	testenv.Check(t, err)
 	text := *e.answers[0].Tries[0].Text
-	if len(data) > lastTryBytes+1000 || !strings.HasPrefix(text, "starté") || !strings.HasSuffix(text, "end") {
-		t.Errorf("the answer takes %d bytes, and its text starts %.10q", len(data), text)
+	switch {
+	case len(data) > lastTryBytes+1000:
+		t.Errorf("the answer takes %d bytes, want at most %d", len(data), lastTryBytes+1000)
+	case !strings.HasPrefix(text, "starté"):
+		t.Errorf("the text starts %.10q, want starté", text)
+	case !strings.HasSuffix(text, "end"):
+		t.Errorf("the text ends %q, want end", text[max(len(text)-10, 0):])
 	}
 	same(t, e.statuses(t), []events.Status{events.Truncated})
 }

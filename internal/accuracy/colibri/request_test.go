@@ -101,8 +101,11 @@ func TestOnlyAGLMModelGetsItsPrefix(t *testing.T) {
 func TestTheFileHoldsTheQuestionsThatWereAskedFor(t *testing.T) {
 	path := testenv.Must(batchOf(t, events.Range{Min: 1, Max: 1}, events.Range{Min: 4, Max: 4}).WriteFile(t.TempDir()))
 	const want = "4 2 298 299 296 25 220 32\n4 1 298 299 296 25 284\n4 1 298 299 296 25 284\n4 1 298 299 296 25 294\n"
-	if got, mode := string(testenv.Must(os.ReadFile(path))), testenv.Must(os.Stat(path)).Mode(); got != want || mode != 0o600 {
-		t.Errorf("the file has mode %v and holds\n%s", mode, got)
+	switch got, mode := string(testenv.Must(os.ReadFile(path))), testenv.Must(os.Stat(path)).Mode(); {
+	case got != want:
+		t.Errorf("the file holds\n%s\nwant\n%s", got, want)
+	case mode != 0o600:
+		t.Errorf("the file has mode %v, want 0600", mode)
 	}
 }
 
@@ -110,7 +113,10 @@ func TestOnlyABatchNeedsTheVocabulary(t *testing.T) {
 	for size, want := range map[string]string{"299": "gives the id 299", "null": "vocab_size is missing", "[": "config.json"} {
 		m := testenv.Must(editedModel(t, "config.json", "320", size))
 		testenv.Must(m.Requests(likelihood("Answer:", " red")))
-		if _, err := m.Batch(t.Context(), colours(t), []events.Range{{}}); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		switch _, err := m.Batch(t.Context(), colours(t), []events.Range{{}}); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("vocab_size %s: got %v, want %q", size, err, want)
 		}
 	}
@@ -129,7 +135,10 @@ func TestATokenizerThatWouldBeMisreadIsRefused(t *testing.T) {
 		{`"vocab"`, `"words"`, "no vocabulary"},
 		{`{`, `version https://git-lfs`, "invalid character"},
 	} {
-		if _, err := editedModel(t, "tokenizer.json", c[0], c[1]); !badinput.Is(err) || !strings.Contains(err.Error(), c[2]) {
+		switch _, err := editedModel(t, "tokenizer.json", c[0], c[1]); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), c[2]):
 			t.Errorf("%s: got %v, want %q", c[1], err, c[2])
 		}
 	}

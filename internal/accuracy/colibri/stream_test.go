@@ -51,7 +51,7 @@ func TestScoresBecomeAnswersHoweverTheyArrive(t *testing.T) {
 	}
 }
 
-func TestAScoreThatIsNotFiniteErrsItsItemAlone(t *testing.T) {
+func TestAScoreThatIsNotFiniteMarksOnlyItsItemErrored(t *testing.T) {
 	for _, text := range []string{"nan", "-nan", "inf", "-inf"} {
 		answers, err := read(t, startup+edit(itemA, "-2.5", text)+itemB, 64)
 		if err != nil || len(answers) != 2 {
@@ -59,13 +59,18 @@ func TestAScoreThatIsNotFiniteErrsItsItemAlone(t *testing.T) {
 		}
 		first, detail, _ := colours(t).Grade(t.Context(), 0, answers[0].Tries)
 		second, _, _ := colours(t).Grade(t.Context(), 1, answers[1].Tries)
-		if first != events.Errored || detail != "colibri scored choice 1 as "+text || second != events.Correct {
-			t.Errorf("%s: the items are %s (%s) and %s", text, first, detail, second)
+		switch {
+		case first != events.Errored:
+			t.Errorf("%s: the first item is %s, want errored", text, first)
+		case detail != "colibri scored choice 1 as "+text:
+			t.Errorf("the detail is %q, want it to name choice 1 and %s", detail, text)
+		case second != events.Correct:
+			t.Errorf("%s: the second item is %s, want correct", text, second)
 		}
 	}
 }
 
-func TestALineOutOfPlaceEndsTheStreamAndKeepsEarlierAnswers(t *testing.T) {
+func TestAnUnexpectedLineEndsTheStreamAndKeepsEarlierAnswers(t *testing.T) {
 	for _, c := range []struct {
 		stdout  string
 		answers int
@@ -83,8 +88,11 @@ func TestALineOutOfPlaceEndsTheStreamAndKeepsEarlierAnswers(t *testing.T) {
 		{startup + strings.Repeat("\x1b", 1<<16), 0, "over 4096 bytes"},
 	} {
 		answers, err := read(t, c.stdout, 100)
-		if len(answers) != c.answers || err == nil || !strings.Contains(err.Error(), c.want) || len(err.Error()) > 800 {
+		switch {
+		case len(answers) != c.answers || err == nil || !strings.Contains(err.Error(), c.want):
 			t.Errorf("%d answers and %v; want %d and %q", len(answers), err, c.answers, c.want)
+		case len(err.Error()) > 800:
+			t.Errorf("the error is %d bytes long, want at most 800", len(err.Error()))
 		}
 	}
 }

@@ -191,8 +191,13 @@ func TestBadDataIsRefusedWithItsLine(t *testing.T) {
 		strings.Replace(good, `"a"`, `"Mbpp/2"`, 1):     "this is MBPP",
 	} {
 		_, err := Parse("f", []byte(data), Plus, 1)
-		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || errors.FlattenHints(err) == "" {
+		switch {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("got %v, want %q", err, want)
+		case errors.FlattenHints(err) == "":
+			t.Errorf("the error has no hint: %v", err)
 		}
 	}
 }

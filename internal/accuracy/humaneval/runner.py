@@ -42,7 +42,7 @@ warnings.simplefilter("ignore")
 
 def handle(parts: list[bytes], step: Step) -> bytes:
     command, *arguments = (part.decode(errors="replace") for part in parts)
-    # Some tests and solutions draw random numbers, and a verdict should repeat.
+    # Some tests and solutions draw random numbers, and the result should be the same every time.
     random.seed(0)
     if command == "expect":
         return expect(*arguments)
@@ -243,7 +243,7 @@ def compare(
     expected_path: str,
     atol: str,
 ) -> str:
-    """Hold a solution to the outputs that `expect` returned."""
+    """Compare a solution's outputs with those that `expect` returned."""
     with open(expected_path, "rb") as file:
         file.seek(TOTAL_TIME.size)
         index: list[tuple[float, int]] = pickle.load(file)

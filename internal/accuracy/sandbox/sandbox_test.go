@@ -143,7 +143,7 @@ func TestAJobSeesNothingOfTheHost(t *testing.T) {
 	}
 }
 
-func TestAFailureOfTheSandboxIsAnErrorAndPasses(t *testing.T) {
+func TestAFailureOfTheSandboxIsAnErrorAndTheNextJobRuns(t *testing.T) {
 	t.Parallel()
 	pool := open(t, Config{})
 	for code, want := range map[string]string{"bug": "KeyError", "out = 'x' * 1001": "over 1000 bytes"} {
@@ -179,8 +179,11 @@ func TestWithoutASandboxJobsRunOnlyWhenAllowed(t *testing.T) {
 	refused := func() {
 		t.Helper()
 		_, err := Open(t.Context(), Config{Program: script, MemoryBytes: 1 << 30})
-		if !badinput.Is(err) || !strings.Contains(errors.FlattenHints(err), "--no-sandbox") {
-			t.Errorf("got %v", err)
+		switch {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(errors.FlattenHints(err), "--no-sandbox"):
+			t.Errorf("the hint %q lacks --no-sandbox", errors.FlattenHints(err))
 		}
 	}
 	refused()

@@ -62,7 +62,7 @@ def seccomp_installer(program: bytes) -> Callable[[], None]:
 
 
 def limit(kind: int, soft: int, hard: int) -> None:
-    """Lower a resource limit. One that the host has set lower still stays."""
+    """Lower a resource limit. A limit that the host has already set lower is kept."""
     ceiling = resource.getrlimit(kind)[1]
     if ceiling != resource.RLIM_INFINITY:
         soft, hard = min(soft, ceiling), min(hard, ceiling)
@@ -147,7 +147,7 @@ class Server:
         )
 
         def step(number: int, seconds: float) -> None:
-            # Neither signal has a handler, so no `except` and no long call into C outlasts it.
+            # Neither signal has a handler, so neither an `except` nor a long call into C can delay it.
             mark(shared, 0, number)
             timer(by_cpu, seconds)
             timer(by_clock, CLOCK_FACTOR * seconds)

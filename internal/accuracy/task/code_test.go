@@ -59,9 +59,15 @@ func TestCodeIsDownloadedAskedAndGraded(t *testing.T) {
 	codeData[humaneval.Plus] = published{server.URL, fmt.Sprintf("%x", sha256.Sum256([]byte(codeProblems))), "made.jsonl"}
 
 	task := openCodeTask(t, humaneval.Plus, "", 1)
-	if q := task.Question(0); task.Len() != 1 || task.ID(0) != "Made/0" || q.Form != Chat ||
-		!strings.HasSuffix(q.Prompt, ":\n```python\ndef twice(x):\n    'Double x.'\n```") {
-		t.Fatalf("%d items, the first %+v", task.Len(), q)
+	switch q := task.Question(0); {
+	case task.Len() != 1:
+		t.Fatalf("got %d items, want 1", task.Len())
+	case task.ID(0) != "Made/0":
+		t.Fatalf("the id is %q, want Made/0", task.ID(0))
+	case q.Form != Chat:
+		t.Fatalf("the form is %v, want Chat", q.Form)
+	case !strings.HasSuffix(q.Prompt, ":\n```python\ndef twice(x):\n    'Double x.'\n```"):
+		t.Fatalf("the prompt %q does not end with the problem in a code block", q.Prompt)
 	}
 	const right, nearly, cut = "```python\ndef twice(x):\n    return x + x\n", "```python\ndef twice(x):\n    return x * x\n```", "```python\ndef twice(x):\n    return (x +"
 	for _, c := range []struct {
@@ -80,8 +86,13 @@ func TestCodeIsDownloadedAskedAndGraded(t *testing.T) {
 		{" \n", new("stop"), events.Empty, false, false},
 	} {
 		got, detail, marks := task.Grade(t.Context(), 0, []events.Reply{{Text: &c.reply, FinishReason: c.finish}})
-		if got != c.want || marks["base"] != c.base || marks["plus"] != c.plus {
+		switch {
+		case got != c.want:
 			t.Errorf("%q: got %s (%s) %v, want %s", c.reply, got, detail, marks, c.want)
+		case marks["base"] != c.base:
+			t.Errorf("%q: base is %t, want %t", c.reply, marks["base"], c.base)
+		case marks["plus"] != c.plus:
+			t.Errorf("%q: plus is %t, want %t", c.reply, marks["plus"], c.plus)
 		}
 	}
 
@@ -114,8 +125,11 @@ func TestCodeIsRefusedWithoutASandbox(t *testing.T) {
 		t.Fatal(err)
 	}
 	spec := events.Accuracy{Task: "humaneval+"}
-	if _, err := Prepare(t.Context(), &spec, path, 0, nil); !badinput.Is(err) || !strings.Contains(errors.FlattenHints(err), "--no-sandbox") {
-		t.Errorf("got %v", err)
+	switch _, err := Prepare(t.Context(), &spec, path, 0, nil); {
+	case !badinput.Is(err):
+		t.Errorf("want bad input, got %v", err)
+	case !strings.Contains(errors.FlattenHints(err), "--no-sandbox"):
+		t.Errorf("the hint %q lacks --no-sandbox", errors.FlattenHints(err))
 	}
 	spec.Unsandboxed = true
 	if _, err := Prepare(t.Context(), &spec, path, 0, nil); err != nil || spec.Items != 2 || spec.MaxTokens != 768 {

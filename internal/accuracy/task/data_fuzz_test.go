@@ -28,8 +28,11 @@ func FuzzAFileCanBeAskedOrIsBadInput(f *testing.F) {
 		}
 		seen := map[string]bool{}
 		for i, it := range all {
-			if seen[task.ID(i)] || task.Question(i).Prompt == "" {
-				t.Fatalf("item %d is %+v", i, it)
+			switch {
+			case seen[task.ID(i)]:
+				t.Fatalf("item %d repeats the id %q", i, task.ID(i))
+			case task.Question(i).Prompt == "":
+				t.Fatalf("item %d has no prompt: %+v", i, it)
 			}
 			seen[task.ID(i)] = true
 			right := saying(it.Answer, "stop")

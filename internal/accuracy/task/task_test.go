@@ -89,14 +89,19 @@ func TestBadInputIsRefusedWithItsCauseAndAHint(t *testing.T) {
 				path = dataFile(t, c.data)
 			}
 			_, err := Prepare(t.Context(), &c.spec, path, 1, nil)
-			if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) || errors.FlattenHints(err) == "" {
-				t.Errorf("got %v with the hint %q", err, errors.FlattenHints(err))
+			switch {
+			case !badinput.Is(err):
+				t.Errorf("want bad input, got %v", err)
+			case !strings.Contains(err.Error(), c.want):
+				t.Errorf("got %v, want %q", err, c.want)
+			case errors.FlattenHints(err) == "":
+				t.Errorf("the error has no hint: %v", err)
 			}
 		})
 	}
 }
 
-func TestSilenceIsNeverWrong(t *testing.T) {
+func TestAnEmptyOrFailedReplyIsNeverGradedWrong(t *testing.T) {
 	data := dataFile(t, `{"prompt":"p","question":"q","answer":"#### 7","ctx":"c","choices":[" a"," b"],"gold":0}`)
 	for name, path := range map[string]string{"recall": "", "qa": data, "gsm8k": data, "choice": data} {
 		task, _ := opened(t, events.Accuracy{Task: name}, path, 1)

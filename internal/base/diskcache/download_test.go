@@ -48,7 +48,12 @@ func TestDownloadKeepsOnlyTheRightFile(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got, _ := os.ReadFile(dest); string(got) != "/right" || requests.Load() != 1 || seen != 6 {
-		t.Errorf("got %q after %d requests, with progress at %d", got, requests.Load(), seen)
+	switch got, _ := os.ReadFile(dest); {
+	case string(got) != "/right":
+		t.Errorf("the file holds %q, want /right", got)
+	case requests.Load() != 1:
+		t.Errorf("%d requests, want 1", requests.Load())
+	case seen != 6:
+		t.Errorf("progress ended at %d bytes, want 6", seen)
 	}
 }

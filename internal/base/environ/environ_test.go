@@ -14,10 +14,13 @@ func TestALaterPairWinsAndAValueKeepsItsEqualsSigns(t *testing.T) {
 	}
 }
 
-func TestWithoutGoesByTheNameAndLeavesItsArgumentAlone(t *testing.T) {
+func TestWithoutMatchesOnlyNamesAndCopiesItsArgument(t *testing.T) {
 	pairs := []string{"LD_PRELOAD=x", "OLD_ONE=LD_PRELOAD"}
 	got := environ.Without(pairs, func(name string) bool { return environ.Matches([]string{"LD_*"}, name) })
-	if !slices.Equal(got, []string{"OLD_ONE=LD_PRELOAD"}) || pairs[0] != "LD_PRELOAD=x" {
-		t.Errorf("got %q from %q", got, pairs)
+	switch {
+	case !slices.Equal(got, []string{"OLD_ONE=LD_PRELOAD"}):
+		t.Errorf("got %q, want only OLD_ONE", got)
+	case pairs[0] != "LD_PRELOAD=x":
+		t.Errorf("the argument was changed to %q", pairs)
 	}
 }

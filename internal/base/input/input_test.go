@@ -80,8 +80,11 @@ func TestRowsKnowTheirLines(t *testing.T) {
 		"[\n\n{\"a\":1}\n,\n{\"a\":2}]",
 	} {
 		rows, err := Rows(save(t, content))
-		if err != nil || len(rows) != 2 || rows[0].Line != 3 || rows[1].Line != 5 {
-			t.Errorf("%q gave %v, %v", content, rows, err)
+		switch {
+		case err != nil:
+			t.Errorf("unexpected error: %v", err)
+		case len(rows) != 2 || rows[0].Line != 3 || rows[1].Line != 5:
+			t.Errorf("%q gave %v, want rows on lines 3 and 5", content, rows)
 		}
 	}
 }
@@ -126,8 +129,13 @@ func TestABrokenFileIsRefusedWithCauseLineAndHint(t *testing.T) {
 		`{"a":` + strings.Repeat("[", 20_000): "exceeded max depth",
 	} {
 		_, err := Rows(save(t, content), "a", "b")
-		if !badinput.Is(err) || !strings.Contains(err.Error(), want) || errors.FlattenHints(err) == "" {
-			t.Errorf("%.40q: got %v, want bad input with a hint and %q", content, err, want)
+		switch {
+		case !badinput.Is(err):
+			t.Errorf("%.40q: want bad input, got %v", content, err)
+		case !strings.Contains(err.Error(), want):
+			t.Errorf("%.40q: got %v, want %q", content, err, want)
+		case errors.FlattenHints(err) == "":
+			t.Errorf("the error has no hint: %v", err)
 		}
 	}
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent")} {
@@ -143,8 +151,11 @@ func TestAGzipBombIsRefusedWithoutBeingKept(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	_, err := ReadAtMost(path, 32<<20)
 	runtime.ReadMemStats(&after)
-	if !badinput.Is(err) || !strings.Contains(err.Error(), "limit of 32 MiB") {
-		t.Fatalf("got %v", err)
+	switch {
+	case !badinput.Is(err):
+		t.Fatalf("want bad input, got %v", err)
+	case !strings.Contains(err.Error(), "limit of 32 MiB"):
+		t.Fatalf("got %v, want the limit of 32 MiB", err)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 8<<20 {
 		t.Errorf("refusing it took %d bytes", used)

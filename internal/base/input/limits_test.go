@@ -22,17 +22,25 @@ func TestAFileBeyondALimitIsRefusedAtItsLine(t *testing.T) {
 		":1: the header has more than the limit":                             "a" + strings.Repeat(",", limit.Columns),
 		":1: the record has more than the limit":                             "{" + keys.String() + `"a":1}`,
 	} {
-		if _, err := Rows(save(t, content), "a"); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		switch _, err := Rows(save(t, content), "a"); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
-func TestWhatIsKeptAddsUpToALimit(t *testing.T) {
+func TestKeptRowsAreRefusedBeyondTheMemoryLimit(t *testing.T) {
 	var kept Kept
 	within, beyond := kept.Add("f", Row{Line: 1}, limit.KeptBytes), kept.Add("f", Row{Line: 2}, 1)
-	if within != nil || !badinput.Is(beyond) || !strings.HasPrefix(beyond.Error(), "f:2: ") {
-		t.Errorf("%v, then %v", within, beyond)
+	switch {
+	case within != nil:
+		t.Errorf("exactly the limit was refused: %v", within)
+	case !badinput.Is(beyond):
+		t.Errorf("one byte more gave %v, want bad input", beyond)
+	case !strings.HasPrefix(beyond.Error(), "f:2: "):
+		t.Errorf("%q does not start with the file and line 2", beyond)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"gainsay/internal/dev/testenv"
 )
 
-func TestOldContentsGoOnlyForNewOnes(t *testing.T) {
+func TestOldContentsAreKeptUntilNewOnesAreWritten(t *testing.T) {
 	const absent = "(no file)"
 	failure := errors.New("no luck")
 	for name, c := range map[string]struct {
@@ -46,8 +46,11 @@ func TestOldContentsGoOnlyForNewOnes(t *testing.T) {
 	}
 }
 
-func TestAPathInNoFolderIsBadInput(t *testing.T) {
-	if _, err := Open("--records", filepath.Join(t.TempDir(), "gone", "out")); !badinput.Is(err) || !strings.HasPrefix(err.Error(), "--records") {
-		t.Errorf("got %v", err)
+func TestAPathInAMissingFolderIsBadInput(t *testing.T) {
+	switch _, err := Open("--records", filepath.Join(t.TempDir(), "gone", "out")); {
+	case !badinput.Is(err):
+		t.Errorf("want bad input, got %v", err)
+	case !strings.HasPrefix(err.Error(), "--records"):
+		t.Errorf("%q does not start with the flag", err)
 	}
 }

@@ -19,8 +19,11 @@ func TestFillReplacesReferencesOnce(t *testing.T) {
 		t.Errorf("got %q, %q, %v", filled, values, err)
 	}
 	for _, name := range []string{"UNSET", "EMPTY"} {
-		if _, _, err := secret.Fill(secret.Ref(name), lookup); !badinput.Is(err) || !strings.Contains(err.Error(), name) {
-			t.Errorf("%s: got %v", name, err)
+		switch _, _, err := secret.Fill(secret.Ref(name), lookup); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), name):
+			t.Errorf("%q does not name %s", err, name)
 		}
 	}
 }
@@ -65,7 +68,7 @@ func TestCredentialsAreKnownByName(t *testing.T) {
 	}
 }
 
-func TestOnlyASpelledOutCredentialIsLiteral(t *testing.T) {
+func TestACredentialIsLiteralAndAReferenceIsNot(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"HF_TOKEN", "abc"}:                               true,
 		{"--api-key", "${secret:A},abc"}:                  true,

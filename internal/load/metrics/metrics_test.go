@@ -76,8 +76,15 @@ func TestValueFindsEveryFigureByItsJSONKey(t *testing.T) {
 	for key, want := range figures {
 		near(t, key, Value(&m, key), want, 0)
 	}
-	if Value(&m, "speed") != nil || Value(nil, "goodput") != nil || LowerIsBetter("e2e_norm_intvty_p90") || !LowerIsBetter("tpot_p50_ms") {
-		t.Error("an unknown key has a value, or a direction is wrong")
+	switch {
+	case Value(&m, "speed") != nil:
+		t.Error("an unknown key has a value")
+	case Value(nil, "goodput") != nil:
+		t.Error("nil metrics have a value")
+	case LowerIsBetter("e2e_norm_intvty_p90"):
+		t.Error("lower interactivity counts as better")
+	case !LowerIsBetter("tpot_p50_ms"):
+		t.Error("higher TPOT counts as better")
 	}
 }
 
@@ -85,8 +92,11 @@ func TestARunWithNoSuccessHasNoFigures(t *testing.T) {
 	for _, requests := range [][]events.Request{nil, series(3, ms, ms, func(_ int, r *events.Request) { r.Error = new("no") })} {
 		m := Compute(requests, map[string]float64{"ttft_ms": 1})
 		for _, key := range Keys() {
-			if Value(&m, key) != nil || m.Valid {
-				t.Errorf("%s has a value, or the run is valid", key)
+			switch {
+			case Value(&m, key) != nil:
+				t.Errorf("%s is %v, want nil", key, *Value(&m, key))
+			case m.Valid:
+				t.Error("a run with no success is valid")
 			}
 		}
 	}

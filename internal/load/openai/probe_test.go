@@ -11,7 +11,7 @@ import (
 	"gainsay/internal/load/openai"
 )
 
-func TestAProbeTriesBothRoutesAndReportsTheTellingRefusal(t *testing.T) {
+func TestAProbeTriesBothRoutesAndReportsTheMoreUsefulError(t *testing.T) {
 	const token = `{"system_fingerprint": "fp", "choices": [{"text": "a"}]}`
 	type answer struct {
 		status int
@@ -41,8 +41,11 @@ func TestAProbeTriesBothRoutesAndReportsTheTellingRefusal(t *testing.T) {
 			fmt.Fprint(w, a.body)
 		}))
 		fingerprint, err := openai.Target{URL: s.URL}.Probe(t.Context(), false)
-		if fingerprint != c.fingerprint || openai.Status(err) != c.status || (err == nil) != (c.status == 0) {
-			t.Errorf("%s: got %q, %v", name, fingerprint, err)
+		switch {
+		case fingerprint != c.fingerprint:
+			t.Errorf("%s: the fingerprint is %q, want %q", name, fingerprint, c.fingerprint)
+		case openai.Status(err) != c.status || (err == nil) != (c.status == 0):
+			t.Errorf("%s: got %v, want status %d", name, err, c.status)
 		}
 		s.Close()
 	}

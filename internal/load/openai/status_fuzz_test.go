@@ -13,8 +13,15 @@ func FuzzAnErrorBodyGivesOneLineWithoutTheKey(f *testing.F) {
 	f.Add([]byte("<html>sk\xff-1"))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		got := Target{APIKey: key}.ErrorMessage(body)
-		if strings.Contains(got, key) || !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) || len(got) > maxMessage+len("…") {
-			t.Errorf("got %q", got)
+		switch {
+		case strings.Contains(got, key):
+			t.Errorf("%q holds the key", got)
+		case !utf8.ValidString(got):
+			t.Errorf("%q is not UTF-8", got)
+		case strings.ContainsFunc(got, unicode.IsControl):
+			t.Errorf("%q holds a control character", got)
+		case len(got) > maxMessage+len("…"):
+			t.Errorf("the message is %d bytes long", len(got))
 		}
 	})
 }

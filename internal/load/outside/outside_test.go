@@ -43,7 +43,10 @@ func expect(t *testing.T, m events.Metrics, reasons string, want map[string]floa
 		if p := metrics.Value(&m, key); p != nil {
 			got = *p
 		}
-		if !slices.Contains(metrics.Keys(), key) || math.IsNaN(got) != math.IsNaN(v) || math.Abs(got-v) > 1e-6 {
+		switch {
+		case !slices.Contains(metrics.Keys(), key):
+			t.Errorf("%s is not a metric", key)
+		case math.IsNaN(got) != math.IsNaN(v) || math.Abs(got-v) > 1e-6:
 			t.Errorf("%s = %v, want %v", key, got, v)
 		}
 	}
@@ -128,7 +131,7 @@ func TestABadResultIsNeverAFastOne(t *testing.T) {
 	}
 }
 
-func TestARunThatFailsRequestsOrIsDisownedIsInvalid(t *testing.T) {
+func TestARunThatFailsRequestsOrCallsItselfInvalidIsInvalid(t *testing.T) {
 	const flat, aiperf = `{"completed":99,"output_throughput":"5",`, `{"request_count":{"avg":5},"output_token_throughput":{"avg":5},`
 	for text, reason := range map[string]string{
 		flat + `"failed":1,"mean_tpot_ms":0.0}`:           "",
@@ -196,8 +199,13 @@ func TestTheQualityGateFailsClosed(t *testing.T) {
 		run.Script = true
 		r := Read(run)
 		expect(t, r.Metrics, "", map[string]float64{"output_throughput": 3})
-		if got := r.Quality.Passed; (got == nil) != (want == nil) || got != nil && *got != *want || r.Quality.Detail == "" {
-			t.Errorf("%s gave %+v", gate, r.Quality)
+		switch got := r.Quality.Passed; {
+		case (got == nil) != (want == nil):
+			t.Errorf("%s gave %+v, want a verdict to be %t", gate, r.Quality, want != nil)
+		case got != nil && *got != *want:
+			t.Errorf("%s: passed is %t, want %t", gate, *got, *want)
+		case r.Quality.Detail == "":
+			t.Errorf("%s gave no detail", gate)
 		}
 	}
 	if q := Read(Run{Dir: t.TempDir(), Script: true}).Quality; q == nil || q.Passed != nil {

@@ -95,8 +95,15 @@ func TestEachResponseReadsTheSameWhereverItIsCut(t *testing.T) {
 				if p.Fault != nil {
 					fault = p.Fault.What + " " + string(p.Fault.Body)
 				}
-				if p.Chunks != c.chunks || p.Usage != c.usage || p.Reusable() != c.reusable || (fault == "") != (c.fault == "") || !strings.Contains(fault, c.fault) {
-					t.Fatalf("in pieces of %d: %d chunks, usage %v, reusable %t, fault %q", size, p.Chunks, p.Usage, p.Reusable(), fault)
+				switch {
+				case p.Chunks != c.chunks:
+					t.Fatalf("in pieces of %d: %d chunks, want %d", size, p.Chunks, c.chunks)
+				case p.Usage != c.usage:
+					t.Fatalf("in pieces of %d: usage %v, want %v", size, p.Usage, c.usage)
+				case p.Reusable() != c.reusable:
+					t.Fatalf("in pieces of %d: reusable is %t, want %t", size, p.Reusable(), c.reusable)
+				case (fault == "") != (c.fault == "") || !strings.Contains(fault, c.fault):
+					t.Fatalf("in pieces of %d: fault %q, want %q", size, fault, c.fault)
 				}
 			}
 		})
@@ -124,7 +131,7 @@ func TestOnlyTextIsTimedAndOnlyUncertainTimesCarryLag(t *testing.T) {
 	}
 }
 
-func TestTextThatSharesAStampWithLaterBytesCarriesLag(t *testing.T) {
+func TestTextThatSharesATimestampWithLaterBytesCarriesLag(t *testing.T) {
 	for later, want := range map[string]time.Duration{"": 0, token("b")[:20]: 300, ": ping\n\n": 300, finish: 300} {
 		var p Parser
 		p.Reset(0, nil)

@@ -55,8 +55,15 @@ func TestARequestArrivesWholeOverHTTPAndHTTPS(t *testing.T) {
 		o.Endpoint, o.APIKey = o.Endpoint+"/v1/x?a=b", "key"
 		c := newClient(t, o)
 		for range 2 {
-			if out := post(t, c, body); out.Fault != nil || out.Chunks != 1 || out.First < out.Sent || out.Over > c.Now() {
-				t.Fatalf("%s: %+v, %+v", o.Endpoint, out, out.Fault)
+			switch out := post(t, c, body); {
+			case out.Fault != nil:
+				t.Fatalf("%s: %+v", o.Endpoint, out.Fault)
+			case out.Chunks != 1:
+				t.Fatalf("%s: %d chunks, want 1", o.Endpoint, out.Chunks)
+			case out.First < out.Sent:
+				t.Fatalf("%s: the first token at %v is before the send at %v", o.Endpoint, out.First, out.Sent)
+			case out.Over > c.Now():
+				t.Fatalf("%s: the end at %v is in the future", o.Endpoint, out.Over)
 			}
 			for _, cn := range c.idle {
 				cn.signal() // as when a reply's end was seen before its signal
@@ -84,8 +91,11 @@ func TestADroppedRequestIsNotHiddenByARetry(t *testing.T) {
 
 func TestAnUnusableURLOrKeyIsBadInputAndNotEchoed(t *testing.T) {
 	for _, o := range []Options{{Endpoint: "localhost:8000"}, {Endpoint: "ftp://h"}, {Endpoint: "http://me:hunter2@h"}, {Endpoint: "http://h", APIKey: "hunter2\r\nX: y"}} {
-		if _, err := New(o); !badinput.Is(err) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%+v: %v", o, err)
+		switch _, err := New(o); {
+		case !badinput.Is(err):
+			t.Errorf("%+v: want bad input, got %v", o, err)
+		case strings.Contains(err.Error(), "hunter2"):
+			t.Errorf("the error repeats the credential: %v", err)
 		}
 	}
 }

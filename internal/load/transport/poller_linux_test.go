@@ -34,7 +34,7 @@ func TestATokensTimeIsWhenItArrivedNotWhenItWasRead(t *testing.T) {
 	t.Error("every token was timed by its read")
 }
 
-func TestThePollerNapsOnlyWhereNoTimeCanChange(t *testing.T) {
+func TestThePollerSleepsOnlyWhenPacketsAreFrequentAndTimestamped(t *testing.T) {
 	const µs = time.Microsecond
 	for name, c := range map[string]struct {
 		spacing, gap time.Duration
@@ -69,11 +69,17 @@ func TestALateReadBringsTheAlarmForwardForAWhile(t *testing.T) {
 		t.Error("a late read raised none")
 	}
 	p.setAlarm(30 * ms)
-	if p.alarm > 30*ms+maxTick || p.alarmTooFar() {
-		t.Errorf("the alarm is at %v", p.alarm)
+	switch {
+	case p.alarm > 30*ms+maxTick:
+		t.Errorf("the alarm is at %v, want %v at the latest", p.alarm, 30*ms+maxTick)
+	case p.alarmTooFar():
+		t.Error("the new alarm still counts as too far off")
 	}
 	p.setAlarm(time.Minute)
-	if p.tick != idleTick || p.alarmTooFar() {
-		t.Errorf("a minute later the period is %v", p.tick)
+	switch {
+	case p.tick != idleTick:
+		t.Errorf("a minute later the period is %v, want %v", p.tick, idleTick)
+	case p.alarmTooFar():
+		t.Error("a minute later a frequent alarm is still wanted")
 	}
 }

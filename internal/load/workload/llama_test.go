@@ -71,8 +71,11 @@ func TestRealOnLlamaServer(t *testing.T) {
 		next := first(source.Job(1, 1))
 		_, carried := send(t, openai.ChatPath, next)
 		t.Logf("%d of %d prompt tokens were cached, and %d of the next replay's first %d", reused, total, carried, next.InputTokens)
-		if template := next.InputTokens - words(next.Text()); reused < total*8/10 || carried > template {
-			t.Errorf("want at least 80 %%, and no more than the template's %d", template)
+		switch template := next.InputTokens - words(next.Text()); {
+		case reused < total*8/10:
+			t.Errorf("%d of %d tokens were reused, want at least 80 %%", reused, total)
+		case carried > template:
+			t.Errorf("%d tokens carried over, want no more than the template's %d", carried, template)
 		}
 	})
 }

@@ -63,8 +63,11 @@ func TestAPassSendsEachPromptOnceAndKeepsWhatTheyShare(t *testing.T) {
 		seen, base := map[string]bool{}, first(source.Job(1, 0)).Text()
 		for i := range rows {
 			prompt := first(source.Job(1, i)).Text()
-			if seen[prompt] || common(base, prompt) < 7 {
-				t.Fatalf("of %d rows, job %d is %q after %q", rows, i, prompt, base)
+			switch {
+			case seen[prompt]:
+				t.Fatalf("of %d rows, job %d repeats %q", rows, i, prompt)
+			case common(base, prompt) < 7:
+				t.Fatalf("of %d rows, job %d is %q, which has lost its shared prefix with %q", rows, i, prompt, base)
 			}
 			seen[prompt] = true
 		}
@@ -106,8 +109,15 @@ func TestAMalformedFileGivesItsCauseAndLine(t *testing.T) {
 	} {
 		w := fromFile(c.kind)
 		_, err := workload.Prepare(&w, write(t, c.data))
-		if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) || len(errors.GetAllHints(err)) != 1 || w.Data != nil {
-			t.Errorf("%s: got %v, want %q and a hint", c.data, err, c.want)
+		switch {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), c.want):
+			t.Errorf("%s: got %v, want %q", c.data, err, c.want)
+		case len(errors.GetAllHints(err)) != 1:
+			t.Errorf("%s: the hints are %q, want one", c.data, errors.GetAllHints(err))
+		case w.Data != nil:
+			t.Errorf("%s: the refused file is recorded as the workload's data", c.data)
 		}
 	}
 }

@@ -34,14 +34,19 @@ func TestPromptsComeWithinTwoPercentByTheServersCount(t *testing.T) {
 			for i := range n {
 				total += c.tokens(first(source.Job(1, i)).Text())
 			}
-			if mean := float64(total) / float64(n); math.Abs(mean/float64(target)-1) > 0.02 || paid > c.budget || len(source.Notes()) > 0 {
-				t.Errorf("%s: %v tokens for %d, after probes of %d words, with notes %q", name, mean, target, paid, source.Notes())
+			switch mean := float64(total) / float64(n); {
+			case math.Abs(mean/float64(target)-1) > 0.02:
+				t.Errorf("%s: prompts have %v tokens, want within 2 %% of %d", name, mean, target)
+			case paid > c.budget:
+				t.Errorf("%s: calibration sent %d words, want at most %d", name, paid, c.budget)
+			case len(source.Notes()) > 0:
+				t.Errorf("%s: unexpected notes %q", name, source.Notes())
 			}
 		}
 	}
 }
 
-func TestUselessCountsLeaveAWordAToken(t *testing.T) {
+func TestWithoutUsableCountsAWordIsOneToken(t *testing.T) {
 	for name, tokens := range map[string]func(string) int{
 		"none":     func(string) int { return 0 },
 		"negative": func(string) int { return -1 },
@@ -56,7 +61,7 @@ func TestUselessCountsLeaveAWordAToken(t *testing.T) {
 	}
 }
 
-func TestAFailedProbeFailsOpen(t *testing.T) {
+func TestOpenReturnsTheErrorOfAFailedCalibration(t *testing.T) {
 	refused := errors.New("401")
 	_, err := workload.Open(t.Context(), synthetic(100), nil, func(context.Context, workload.Request) (int, error) { return 0, refused })
 	if !errors.Is(err, refused) {
@@ -142,8 +147,13 @@ func TestRangedLengthsCoverTheirRangeEvenlyWhateverTheSeed(t *testing.T) {
 	total, outputs := 0, map[int]int{}
 	for i := range 40 {
 		r, other := first(source.Job(1, i)), first(source.Job(2, i))
-		if r.InputTokens < 100 || r.InputTokens > 200 || words(r.Text()) != r.InputTokens || other.InputTokens != r.InputTokens || other.OutputTokens != r.OutputTokens {
-			t.Fatalf("job %d is %+v and %+v", i, r, other)
+		switch {
+		case r.InputTokens < 100 || r.InputTokens > 200:
+			t.Fatalf("job %d has %d input tokens, want 100 to 200", i, r.InputTokens)
+		case words(r.Text()) != r.InputTokens:
+			t.Fatalf("job %d has %d words, want %d", i, words(r.Text()), r.InputTokens)
+		case other.InputTokens != r.InputTokens || other.OutputTokens != r.OutputTokens:
+			t.Fatalf("job %d has other lengths under another seed: %+v and %+v", i, r, other)
 		}
 		total += r.InputTokens
 		outputs[r.OutputTokens]++
@@ -170,7 +180,10 @@ func TestImpossibleSettingsAreBadInput(t *testing.T) {
 		"would be ignored":       {synthetic(8), "prompts.csv"},
 		`kind "replay"`:          {w: fromFile("replay")},
 	} {
-		if _, err := workload.Prepare(&c.w, c.path); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		switch _, err := workload.Prepare(&c.w, c.path); {
+		case !badinput.Is(err):
+			t.Errorf("want bad input, got %v", err)
+		case !strings.Contains(err.Error(), want):
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -91,8 +91,11 @@ func TestMooncakeArrivalsAreSortedScaledAndRepeated(t *testing.T) {
 		job := source.Job(1, i)
 		got += fmt.Sprintf("%v:%d+%d ", job.At, first(job).InputTokens, first(job).OutputTokens)
 	}
-	if want := "0s:10+1 500ms:20+1 2s:30+1 3s:10+1 3.5s:20+1 "; got != want || !source.Timed() {
+	switch want := "0s:10+1 500ms:20+1 2s:30+1 3s:10+1 3.5s:20+1 "; {
+	case got != want:
 		t.Errorf("got %s, want %s", got, want)
+	case !source.Timed():
+		t.Error("a trace with timestamps is not timed")
 	}
 	if w.TimeScale = 0; open(t, w, path, nil).Timed() {
 		t.Error("a trace without time is timed")
@@ -131,8 +134,11 @@ func TestPausesLeaveOutTheRecordedServersTime(t *testing.T) {
 		},
 	} {
 		source := open(t, fromFile("agentx"), write(t, `{"requests": [`+c.requests+`]}`), nil)
-		if got := shape(source.Job(1, 0)); got != c.want || shape(source.Warmup(1, 0)) != "0s:10" {
+		switch got := shape(source.Job(1, 0)); {
+		case got != c.want:
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		case shape(source.Warmup(1, 0)) != "0s:10":
+			t.Errorf("%s: the warm-up is %s, want 0s:10", name, shape(source.Warmup(1, 0)))
 		}
 	}
 }
@@ -179,8 +185,11 @@ func TestAFolderOfTracesIsReplayedInTurnAndTheyShareNothing(t *testing.T) {
 	}
 	source := open(t, w, dir, nil)
 	for i, want := range []int{65, 66, 64} {
-		if r := first(source.Job(1, i+1)); r.InputTokens != want || common(r.Text(), first(source.Job(1, 0)).Text()) > 0 {
-			t.Errorf("job %d is %+v", i+1, r)
+		switch r := first(source.Job(1, i+1)); {
+		case r.InputTokens != want:
+			t.Errorf("job %d has %d input tokens, want %d", i+1, r.InputTokens, want)
+		case common(r.Text(), first(source.Job(1, 0)).Text()) > 0:
+			t.Errorf("job %d shares a prefix with job 0", i+1)
 		}
 	}
 }

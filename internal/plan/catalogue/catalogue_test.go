@@ -148,8 +148,15 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 				nw.holds(c) // it panics on a word that it does not know
 			}
 			unworded := slices.ContainsFunc(entry.Needs, func(c string) bool { return unmetNotes[c] == "" })
-			if unworded || entry.flagOrVariable() == "" || len(entry.Values) == 0 || !slices.Contains([]string{"", "lower", "higher"}, entry.Only) {
-				t.Errorf("%s: %+v", name, entry)
+			switch {
+			case unworded:
+				t.Errorf("%s: one of the needs %q has no note", name, entry.Needs)
+			case entry.flagOrVariable() == "":
+				t.Errorf("%s: %+v has neither flag nor variable", name, entry)
+			case len(entry.Values) == 0:
+				t.Errorf("%s: %s has no values", name, entry.name())
+			case !slices.Contains([]string{"", "lower", "higher"}, entry.Only):
+				t.Errorf("%s: only is %q, want lower or higher", name, entry.Only)
 			}
 		}
 	}
@@ -202,8 +209,11 @@ func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 						}
 						numbers = append(numbers, size(setting.Label))
 					}
-					if n := len(l.Settings); n == 0 || n > 4 || l.Below != nil && (*l.Below > n || !slices.IsSorted(numbers) || numbers[0] <= 0) {
-						t.Fatalf("on %q: %+v", s.Server.Baseline.Argv, l)
+					switch n := len(l.Settings); {
+					case n == 0 || n > 4:
+						t.Fatalf("on %q: %s has %d settings, want 1 to 4", s.Server.Baseline.Argv, l.Name, n)
+					case l.Below != nil && (*l.Below > n || !slices.IsSorted(numbers) || numbers[0] <= 0):
+						t.Fatalf("on %q: %s has the values %v with %d below the baseline, want positive ones in order", s.Server.Baseline.Argv, l.Name, numbers, *l.Below)
 					}
 				}
 			}

@@ -82,8 +82,13 @@ func TestOnlyTheHelpFlagReachesTheEngine(t *testing.T) {
 	l := launch("taskset -c 0-3 ./llama-server -m model.gguf --port {port}")
 	l.Env = map[string]string{"LLAMA_ARG_THREADS": "bad", "TOKEN": "${secret:TOKEN}"}
 	list, err := listOf(t.Context(), l, f.dir, variables)
-	if err != nil || list == nil || list.Find("-fa") == nil || f.asked() != "--help\n" {
-		t.Fatalf("%+v, %v, asked %q", list, err, f.asked())
+	switch {
+	case err != nil:
+		t.Fatalf("unexpected error: %v", err)
+	case list == nil || list.Find("-fa") == nil:
+		t.Fatalf("the list lacks -fa: %+v", list)
+	case f.asked() != "--help\n":
+		t.Fatalf("the engine was run with %q, want only --help", f.asked())
 	}
 }
 
@@ -104,8 +109,13 @@ func TestWhatMightStartAServerIsNeverRun(t *testing.T) {
 		launches = append(launches, launch(line))
 	}
 	for _, l := range launches {
-		if list, err := listOf(t.Context(), l, f.dir, variables); list != nil || err != nil || f.asked() != "" {
-			t.Fatalf("%q: %+v, %v, asked %q", l.Argv, list, err, f.asked())
+		switch list, err := listOf(t.Context(), l, f.dir, variables); {
+		case list != nil:
+			t.Fatalf("%q gave a list", l.Argv)
+		case err != nil:
+			t.Fatalf("%q: %v", l.Argv, err)
+		case f.asked() != "":
+			t.Fatalf("%q was run with %q", l.Argv, f.asked())
 		}
 	}
 }
@@ -152,8 +162,13 @@ def main():
 	l.Env = map[string]string{"PYTHONPATH": filepath.Join(f.dir, "site")}
 	want := func(flag, asked string) {
 		t.Helper()
-		if list, err := listOf(t.Context(), l, f.dir, variables); err != nil || list == nil || list.Find(flag) == nil || f.asked() != asked {
-			t.Fatalf("%+v, %v, asked %q", list, err, f.asked())
+		switch list, err := listOf(t.Context(), l, f.dir, variables); {
+		case err != nil:
+			t.Fatalf("unexpected error: %v", err)
+		case list == nil || list.Find(flag) == nil:
+			t.Fatalf("the list lacks %s: %+v", flag, list)
+		case f.asked() != asked:
+			t.Fatalf("the engine was run with %q, want %q", f.asked(), asked)
 		}
 	}
 	install("--old")
@@ -163,7 +178,7 @@ def main():
 	want("--newer", "....")
 }
 
-func TestReviewBlamesEachFlagOnceOnWhoeverBroughtIt(t *testing.T) {
+func TestReviewReportsEachFlagOnceUnderTheLaunchThatAddedIt(t *testing.T) {
 	f := newFolder(t)
 	plan := &events.Plan{
 		Dir:    f.dir,
@@ -192,13 +207,23 @@ func TestReviewBlamesEachFlagOnceOnWhoeverBroughtIt(t *testing.T) {
 			"variant script: the flags were not checked: the command starts the engine through another program or a script.",
 		},
 	}
-	if err != nil || fmt.Sprintf("%q", found) != fmt.Sprintf("%q", want) || strings.Count(f.asked(), "\n") != 3 {
-		t.Errorf("%v, asked %q\n got %q\nwant %q", err, f.asked(), found, want)
+	switch {
+	case err != nil:
+		t.Errorf("unexpected error: %v", err)
+	case fmt.Sprintf("%q", found) != fmt.Sprintf("%q", want):
+		t.Errorf("got %q\nwant %q", found, want)
+	case strings.Count(f.asked(), "\n") != 3:
+		t.Errorf("the engines were run with %q, want 3 runs", f.asked())
 	}
 
 	found, err = Review(t.Context(), plan, append([]string{"FAULT=fail"}, variables...), io.Discard)
-	if err != nil || len(found.Lacking) > 0 || len(found.Unchecked) != 2 || strings.Count(f.asked(), "\n") != 4 {
-		t.Errorf("with a failing engine: %q, %v, asked %q", found, err, f.asked())
+	switch {
+	case err != nil:
+		t.Errorf("unexpected error: %v", err)
+	case len(found.Lacking) > 0 || len(found.Unchecked) != 2:
+		t.Errorf("with a failing engine: got %q, want only 2 unchecked launches", found)
+	case strings.Count(f.asked(), "\n") != 4:
+		t.Errorf("the engines were run with %q, want 4 runs in all", f.asked())
 	}
 
 	plan.Server.Requires.Labels = map[string]string{"gpu": "H100"}

@@ -109,16 +109,29 @@ func TestValuesAndDefaultsAreRead(t *testing.T) {
 		{vllm.Find("--tool-call-parser"), "mine", ""},
 	} {
 		for value := range strings.FieldsSeq(c.allows + " " + c.refuses) {
-			if want := slices.Contains(strings.Fields(c.allows), value); c.flag.Allows(value) != want || !c.flag.TakesValue {
+			switch want := slices.Contains(strings.Fields(c.allows), value); {
+			case c.flag.Allows(value) != want:
 				t.Errorf("%+v allows %s: want %v", c.flag, value, want)
+			case !c.flag.TakesValue:
+				t.Errorf("%+v takes no value", c.flag)
 			}
 		}
 	}
-	if f := llama.Find("-ub"); f.Default != "512" || llama.Find("-kvu").TakesValue || llama.Find("-h").TakesValue {
-		t.Errorf("%+v, %+v", f, llama.Find("-kvu"))
+	switch f := llama.Find("-ub"); {
+	case f.Default != "512":
+		t.Errorf("the default of -ub is %q, want 512", f.Default)
+	case llama.Find("-kvu").TakesValue:
+		t.Error("the switch -kvu takes a value")
+	case llama.Find("-h").TakesValue:
+		t.Error("the switch -h takes a value")
 	}
-	if l := parse(t, engine.Ollama, ollamaHelp); !l.Reads("OLLAMA_NUM_PARALLEL") || l.Reads("OLLAMA_PARALLEL") || !l.Reads("GGML_X") {
-		t.Errorf("variables %q", l.variables)
+	switch l := parse(t, engine.Ollama, ollamaHelp); {
+	case !l.Reads("OLLAMA_NUM_PARALLEL"):
+		t.Errorf("OLLAMA_NUM_PARALLEL is not among %q", l.variables)
+	case l.Reads("OLLAMA_PARALLEL"):
+		t.Error("OLLAMA_PARALLEL is accepted, though the help lacks it")
+	case !l.Reads("GGML_X"):
+		t.Error("GGML_X is refused, though the help lists only OLLAMA_ variables")
 	}
 }
 
@@ -139,7 +152,7 @@ func TestAdviceNamesARealFlag(t *testing.T) {
 	}
 }
 
-func TestAPartOfTheHelpIsNoList(t *testing.T) {
+func TestIncompleteHelpIsRefused(t *testing.T) {
 	for _, help := range []string{"", "Found 1 match:\n  --allow-all\n"} {
 		if l, err := Parse(engine.VLLM, help); err == nil {
 			t.Errorf("%q gave %+v", help, l)

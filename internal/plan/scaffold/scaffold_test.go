@@ -163,8 +163,11 @@ func TestACredentialBecomesAReference(t *testing.T) {
 	} {
 		d, p := draft(t, line, scaffold.Options{Environ: []string{"MINE=hunter2-known"}})
 		everything, _ := json.Marshal(d)
-		if got := strings.Join(p.Server.Baseline.Argv, " "); !strings.Contains(got, want) || strings.Contains(string(everything), "hunter2") {
-			t.Errorf("%s\n got %s\nwant %s\n%s", line, got, want, everything)
+		switch got := strings.Join(p.Server.Baseline.Argv, " "); {
+		case !strings.Contains(got, want):
+			t.Errorf("%s\n got %s\nwant %s", line, got, want)
+		case strings.Contains(string(everything), "hunter2"):
+			t.Errorf("%s\nthe credential is still in %s", line, everything)
 		}
 		for _, name := range d.Secrets {
 			if !strings.Contains(strings.Join(d.Notes, "\n"), "${secret:"+name+"}") {
