@@ -184,5 +184,5 @@ func withBundle(ctx context.Context, out Output, path string, fn func(*bundle.Bu
 var fileLike = regexp.MustCompile(`^\.?/|\.(tar|tar\.gz|tgz|bundle|json|jsonl)$`)
 
 // isBundlePath reports whether ref is meant as a file and not as a session. A script or a model often has the same
-// name as its session, so it is not enough that a file exists: it must be a bundle, or be named like one.
+// name as its session, so it is not enough that a file exists: it must be a bundle, or have a name like a path or an archive.
 func isBundlePath(ref string) bool { return fileLike.MatchString(ref) || bundle.Is(ref) }

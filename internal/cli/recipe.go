@@ -26,7 +26,8 @@ var manifestFormats = map[string]func(manifest.Source) (string, error){"compose"
 
 // Recipe prints a session's best launch.
 func Recipe(ctx context.Context, out Output, at Location, o RecipeOptions) error {
-	if out.JSON = out.JSON || o.Format == "json"; o.Image != "" {
+	out.JSON = out.JSON || o.Format == "json"
+	if o.Image != "" {
 		if err := container.Check(events.Container{Image: o.Image}); err != nil {
 			return errors.Wrap(err, "--image")
 		}

@@ -27,7 +27,7 @@ type RerunOptions struct {
 
 // Rerun measures a session's baseline against its best again, and prints the result beside the original.
 func Rerun(ctx context.Context, out Output, at Location, o RerunOptions) error {
-	// Only the dry run of a bundle leaves the log alone.
+	// A dry run of a bundle never opens the log, so credentials do not matter to it.
 	if err := at.refuseCredentials("rerun"); err != nil && (!o.Dry || !isBundlePath(o.Source)) {
 		return err
 	}

@@ -73,7 +73,7 @@ func checkEngineFlags(ctx context.Context, out Output, p *events.Plan) (notes []
 	return nil, badinput.Errorf("If the engine takes a flag that its help leaves out, add --no-flag-check.", "%s", console.Text(what))
 }
 
-// Run runs a plan to its end, and prints the session. A baselineScore only earns a note that it is ignored.
+// Run runs a plan to its end, and prints the session. If baselineScore is given, the session notes that it is ignored.
 func Run(ctx context.Context, out Output, at Location, o PlanOptions, baselineScore *float64) error {
 	resolved, err := o.load(ctx, out)
 	if err != nil {
