@@ -6,12 +6,12 @@ import (
 	"gainsay/events"
 )
 
-// evidence is the fold of an attempt's chain and of its scoring.
+// evidence is what has been read of an attempt's chain and of its scoring chain.
 type evidence struct {
 	answers []*events.Event
-	// place gives the index of each of the attempt's events.
-	place map[events.Ref]int
-	// trial is the latest to have started.
+	// position gives each of the attempt's events its index in the chain.
+	position map[events.Ref]int
+	// trial is the index of the last trial that has started.
 	trial int
 	// ended is the attempt.ended event, or nil.
 	ended *events.Event
@@ -26,7 +26,7 @@ func (v *evidence) apply(e *events.Event) error {
 	if e.Chain.Writer == events.Scorer {
 		v.head = e
 	} else {
-		v.place[e.Ref()] = e.Index
+		v.position[e.Ref()] = e.Index
 	}
 	switch d := e.Data.(type) {
 	case *events.TrialStarted:
@@ -50,6 +50,6 @@ func (v *evidence) upTo(last *events.Ref) []*events.Event {
 	if last == nil {
 		return v.answers
 	}
-	end := v.place[*last]
+	end := v.position[*last]
 	return v.answers[:sort.Search(len(v.answers), func(i int) bool { return v.answers[i].Index > end })]
 }

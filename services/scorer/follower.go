@@ -13,149 +13,149 @@ import (
 	"gainsay/internal/accuracy/task"
 )
 
-// session follows one session's decisions, and runs a job for each attempt that has questions.
-type session struct {
-	*service
-	id string
+// follower reads one session's decisions, and runs a job for each attempt that has questions.
+type follower struct {
+	service *service
+	id      string
 
 	mu        sync.Mutex
 	decisions *eventlog.Reader
-	// grants holds the attempts whose scoring is not known to be closed.
-	grants map[string]*grant
-	ended  bool
+	// pending holds the attempts whose scoring is not known to be closed.
+	pending map[string]*pendingAttempt
+	ended   bool
 
 	// The task has a lock of its own, because opening it can take long.
 	opening sync.Mutex
 	task    task.Task
 }
 
-// grant is what the decisions say about an attempt.
-type grant struct {
-	// trial is the one that has the questions.
+// pendingAttempt is what the gate's decisions say about an attempt that needs grading.
+type pendingAttempt struct {
+	// trial is the index of the trial that has the questions.
 	trial int
 	// revocation is the attempt.revoked event, or nil.
 	revocation *events.Event
-	// poke wakes the attempt's job, and is nil until that has started.
-	poke chan struct{}
-	// failure is why its last job gave up, in a scorer of every session. The next wakes
-	// return it, so that the session is parked until a job has succeeded.
+	// notify wakes the attempt's job, and is nil until that has started.
+	notify chan struct{}
+	// failure is why its last job gave up. A scorer that serves every session returns it
+	// from each wake, which keeps the session parked until a job succeeds.
 	failure error
-	// retry lets a job start in spite of that.
+	// retry allows a new job to start despite that failure.
 	retry bool
 }
 
-func newSession(s *service, id string) *session {
-	return &session{service: s, id: id, decisions: s.reader(events.Decisions(id)), grants: map[string]*grant{}}
+func newFollower(s *service, id string) *follower {
+	return &follower{service: s, id: id, decisions: s.reader(events.Decisions(id)), pending: map[string]*pendingAttempt{}}
 }
 
-// wake starts the jobs that are missing, and has the others look at the log.
-func (s *session) wake(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.readDecisions(ctx); err != nil {
+// wake starts a job for each attempt that has none, and tells the running ones to read the log again.
+func (f *follower) wake(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.readDecisions(ctx); err != nil {
 		return err
 	}
 	var failure error
-	for attempt, g := range s.grants {
-		if g.failure != nil {
-			failure = g.failure
+	for attempt, p := range f.pending {
+		if p.failure != nil {
+			failure = p.failure
 		}
 		switch {
-		case g.poke != nil:
+		case p.notify != nil:
 			select {
-			case g.poke <- struct{}{}:
+			case p.notify <- struct{}{}:
 			default:
 			}
-		case g.failure == nil || g.retry:
-			s.startJob(attempt, g)
+		case p.failure == nil || p.retry:
+			f.startJob(attempt, p)
 		}
 	}
 	return failure
 }
 
-// startJob needs s.mu.
-func (s *session) startJob(attempt string, g *grant) {
-	g.poke, g.retry = make(chan struct{}, 1), false
-	j := newJob(s, attempt, *g)
-	s.start(func(ctx context.Context) error {
-		err := errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, s.id)
-		if err == nil || !s.shared || ctx.Err() != nil {
-			s.forget(attempt)
+// startJob must be called with f.mu held.
+func (f *follower) startJob(attempt string, p *pendingAttempt) {
+	p.notify, p.retry = make(chan struct{}, 1), false
+	j := newJob(f, attempt, p)
+	f.service.start(func(ctx context.Context) error {
+		err := errors.Wrapf(j.run(ctx), "grading the answers of attempt %s in session %s", attempt, f.id)
+		if err == nil || !f.service.shared || ctx.Err() != nil {
+			f.forget(attempt)
 			return err
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		g.poke, g.failure = nil, err
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		p.notify, p.failure = nil, err
 		return nil
 	})
 }
 
-// retryFailed has the next wake start afresh the jobs that gave up.
-func (s *session) retryFailed() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, g := range s.grants {
-		g.retry = true
+// retryFailed makes the next wake restart the jobs that gave up.
+func (f *follower) retryFailed() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, p := range f.pending {
+		p.retry = true
 	}
 }
 
-// readDecisions needs s.mu.
-func (s *session) readDecisions(ctx context.Context) error {
-	return s.decisions.Read(ctx, func(e *events.Event) error {
+// readDecisions must be called with f.mu held.
+func (f *follower) readDecisions(ctx context.Context) error {
+	return f.decisions.Read(ctx, func(e *events.Event) error {
 		switch d := e.Data.(type) {
 		case *events.TrialRequested:
 			if i := slices.IndexFunc(d.Trials, func(t events.Trial) bool { return t.Questions != nil }); i >= 0 {
-				s.grants[d.Attempt] = &grant{trial: i}
+				f.pending[d.Attempt] = &pendingAttempt{trial: i}
 			}
 		case *events.AttemptRevoked:
-			if g := s.grants[d.Attempt]; g != nil {
-				g.revocation = e
+			if p := f.pending[d.Attempt]; p != nil {
+				p.revocation = e
 			}
 		case *events.SessionEnded:
-			s.ended = true
+			f.ended = true
 		}
 		return nil
 	})
 }
 
-// standing returns an attempt's revocation, and whether the session has ended, as of now.
-func (s *session) standing(ctx context.Context, attempt string) (revocation *events.Event, ended bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err = s.readDecisions(ctx)
-	return s.grants[attempt].revocation, s.ended, err
+// status reads the latest decisions, and returns the attempt's revocation, if any, and whether the session has ended.
+func (f *follower) status(ctx context.Context, attempt string) (revocation *events.Event, ended bool, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err = f.readDecisions(ctx)
+	return f.pending[attempt].revocation, f.ended, err
 }
 
-// forget drops a finished job. The last one lets go of the task, so that a
-// scorer that serves for months holds no old session's data.
-func (s *session) forget(attempt string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.grants, attempt)
-	for _, g := range s.grants {
-		if g.poke != nil {
+// forget drops a finished job. After the last one it closes the task, so that a
+// long-running scorer does not keep the data of old sessions.
+func (f *follower) forget(attempt string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.pending, attempt)
+	for _, p := range f.pending {
+		if p.notify != nil {
 			return
 		}
 	}
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	if closer, ok := s.task.(io.Closer); ok {
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	if closer, ok := f.task.(io.Closer); ok {
 		if err := closer.Close(); err != nil {
-			s.logger.Warn("closing the task", "session", s.id, "error", err)
+			f.service.logger.Warn("closing the task", "session", f.id, "error", err)
 		}
 	}
-	s.task = nil
+	f.task = nil
 }
 
 // openTask returns the session's task, which its jobs share.
-func (s *session) openTask(ctx context.Context) (task.Task, error) {
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	if s.task != nil {
-		return s.task, nil
+func (f *follower) openTask(ctx context.Context) (task.Task, error) {
+	f.opening.Lock()
+	defer f.opening.Unlock()
+	if f.task != nil {
+		return f.task, nil
 	}
 	var spec *events.Accuracy
-	err := s.reader(events.Control(s.id)).Read(ctx, func(e *events.Event) error {
+	err := f.service.reader(events.Control(f.id)).Read(ctx, func(e *events.Event) error {
 		if started, ok := e.Data.(*events.SessionStarted); ok {
 			spec = started.Plan.Accuracy
 		}
@@ -169,13 +169,13 @@ func (s *session) openTask(ctx context.Context) (task.Task, error) {
 	}
 	var blob []byte
 	if spec.Data != nil {
-		if blob, err = s.log.GetBlob(ctx, *spec.Data); err != nil {
+		if blob, err = f.service.log.GetBlob(ctx, *spec.Data); err != nil {
 			return nil, errors.Wrap(err, "reading the task's data")
 		}
 	}
-	t, err := s.open(*spec, blob)
+	t, err := f.service.open(*spec, blob)
 	if err == nil {
-		s.task = t
+		f.task = t
 	}
 	return t, err
 }

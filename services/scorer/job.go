@@ -15,24 +15,29 @@ import (
 )
 
 const (
-	// linger is how long a grade waits for others to share its synced append.
-	linger = 250 * time.Millisecond
+	// batchDelay is how long a grade waits for others, so that they share one synced append.
+	batchDelay = 250 * time.Millisecond
 	// maxBatch is the most grades in one event.
 	maxBatch = 200
-	// A job gives up after maxFailures errors with no append between them. Its
-	// pauses double from firstPause, and come to about 25 seconds.
+	// A job gives up after maxFailures errors with no successful append between them.
+	// Its pauses double from firstPause, and add up to about 25 seconds.
 	maxFailures = 9
 	firstPause  = 100 * time.Millisecond
 )
 
 // job grades one attempt. Only its own goroutine touches it.
 type job struct {
-	session *session
+	service *service
+	session *follower
 	attempt string
-	grant
-	readers []*eventlog.Reader
+	// questionTrial is the index of the trial that has the questions.
+	questionTrial int
+	notify        <-chan struct{}
+	readers       []*eventlog.Reader
 	evidence
 
+	// revocation is the attempt.revoked event, or nil.
+	revocation *events.Event
 	// through is the attempt's last event that counts, once that is known.
 	through *events.Ref
 	// abandoned says that the scoring will never be closed.
@@ -47,11 +52,12 @@ type job struct {
 	failures int
 }
 
-func newJob(s *session, attempt string, g grant) *job {
+func newJob(f *follower, attempt string, p *pendingAttempt) *job {
+	s := f.service
 	return &job{
-		session: s, attempt: attempt, grant: g,
-		readers:  []*eventlog.Reader{s.reader(events.Attempt(s.id, attempt)), s.reader(events.Scoring(s.id, attempt))},
-		evidence: evidence{place: map[events.Ref]int{}, graded: map[events.Ref]bool{}},
+		service: s, session: f, attempt: attempt, questionTrial: p.trial, notify: p.notify,
+		readers:  []*eventlog.Reader{s.reader(events.Attempt(f.id, attempt)), s.reader(events.Scoring(f.id, attempt))},
+		evidence: evidence{position: map[events.Ref]int{}, graded: map[events.Ref]bool{}},
 		results:  make(chan events.Grade, cap(s.cores)),
 	}
 }
@@ -69,7 +75,7 @@ func (j *job) run(ctx context.Context) error {
 		if j.failures == maxFailures || errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
 			return err
 		}
-		j.session.logger.Warn("grading will be retried", "session", j.session.id, "attempt", j.attempt, "error", err)
+		j.service.logger.Warn("grading will be retried", "session", j.session.id, "attempt", j.attempt, "error", err)
 		select {
 		case <-time.After(firstPause << (j.failures - 1)):
 		case <-ctx.Done():
@@ -80,8 +86,8 @@ func (j *job) run(ctx context.Context) error {
 // work runs until the scoring is closed or abandoned. After an error it can be
 // called again, and no grade that was computed is lost.
 func (j *job) work(ctx context.Context) error {
-	// A scorer that starts on a long history should not read all its answers.
-	head, err := j.session.log.Head(ctx, events.Scoring(j.session.id, j.attempt))
+	// Checking the last event first saves a restarted scorer from reading every old attempt's answers.
+	head, err := j.service.log.Head(ctx, events.Scoring(j.session.id, j.attempt))
 	if err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ func (j *job) work(ctx context.Context) error {
 			continue
 		}
 		if due == nil && len(j.ready) > 0 {
-			due = time.After(linger)
+			due = time.After(batchDelay)
 		}
 		select {
 		case grade := <-j.results:
@@ -118,7 +124,7 @@ func (j *job) work(ctx context.Context) error {
 			j.ready = append(j.ready, grade)
 		case <-due:
 			flush = true
-		case <-j.poke:
+		case <-j.notify:
 			stale = true
 		case <-ctx.Done():
 			return ctx.Err()
@@ -126,19 +132,19 @@ func (j *job) work(ctx context.Context) error {
 	}
 }
 
-// catchUp reads the decisions after the evidence, so that a revocation that
-// came before the attempt's end is never overlooked.
+// catchUp reads the decisions after the evidence, so that it cannot see the attempt's
+// end and miss a revocation that came before it.
 func (j *job) catchUp(ctx context.Context) error {
 	if err := j.readEvidence(ctx); err != nil {
 		return err
 	}
-	revocation, sessionEnded, err := j.session.standing(ctx, j.attempt)
+	revocation, sessionEnded, err := j.session.status(ctx, j.attempt)
 	if err != nil {
 		return err
 	}
 	j.revocation = revocation
 	if revocation != nil || sessionEnded {
-		// What the gate had seen by then is in the log now.
+		// Read again, to be sure of having every event that the gate had seen when it decided.
 		if err := j.readEvidence(ctx); err != nil {
 			return err
 		}
@@ -150,7 +156,7 @@ func (j *job) catchUp(ctx context.Context) error {
 			j.abandoned = true
 			return nil
 		}
-		if _, found := j.place[*head]; !found {
+		if _, found := j.position[*head]; !found {
 			return errors.Mark(errors.Newf("the attempt was revoked at the event %s, which its chain lacks", head.ID), eventlog.ErrDamaged)
 		}
 		j.through = head
@@ -173,8 +179,8 @@ func (j *job) readEvidence(ctx context.Context) error {
 
 // dispatch hands out ungraded answers until the graders are busy.
 func (j *job) dispatch(ctx context.Context) error {
-	// Running model-written code beside a later trial would slow that trial, and tilt its pair.
-	if j.through == nil && j.evidence.trial > j.grant.trial {
+	// Grading can run model-written code, which would slow a later trial on this machine and bias its pair.
+	if j.through == nil && j.evidence.trial > j.questionTrial {
 		return nil
 	}
 	for answers := j.upTo(j.through); j.next < len(answers) && j.inFlight < cap(j.results); j.next++ {
@@ -195,28 +201,28 @@ func (j *job) dispatch(ctx context.Context) error {
 // grade runs on a goroutine of its own.
 func (j *job) grade(ctx context.Context, t task.Task, answer *events.Event) {
 	select {
-	case j.session.cores <- struct{}{}:
-		defer func() { <-j.session.cores }()
+	case j.service.cores <- struct{}{}:
+		defer func() { <-j.service.cores }()
 	case <-ctx.Done():
 		return
 	}
-	// It fails only when ctx has ended, and then the job waits for no result.
+	// GradeAnswer fails only when ctx has ended, and then the job is not waiting for a result.
 	if grade, err := task.GradeAnswer(ctx, t, answer.Ref(), answer.Data.(*events.ItemAnswered)); err == nil {
 		j.results <- grade
 	}
 }
 
-// append writes the ready grades, and closes the scoring when it is finished.
-// If another scorer got there first it writes nothing, and the next call leaves
-// out whatever that one graded.
+// append writes the ready grades, and closes the scoring if it is finished.
+// If another scorer appended first it writes nothing, and the next call leaves
+// out whatever that scorer graded.
 func (j *job) append(ctx context.Context, finished bool) error {
 	j.ready = slices.DeleteFunc(j.ready, func(g events.Grade) bool {
-		return j.graded[g.Answer] || j.through != nil && j.place[g.Answer] > j.place[*j.through]
+		return j.graded[g.Answer] || j.through != nil && j.position[g.Answer] > j.position[*j.through]
 	})
-	slices.SortFunc(j.ready, func(a, b events.Grade) int { return j.place[a.Answer] - j.place[b.Answer] })
+	slices.SortFunc(j.ready, func(a, b events.Grade) int { return j.position[a.Answer] - j.position[b.Answer] })
 	var drafts []events.Draft
 	for grades := range slices.Chunk(j.ready, maxBatch) {
-		// The latest answer's hash covers those before it.
+		// Citing the last answer is enough, since its hash covers the earlier events of its chain.
 		drafts = append(drafts, events.Draft{
 			Data: &events.AnswersGraded{Grades: slices.Clone(grades)}, Causes: []events.Ref{grades[len(grades)-1].Answer},
 		})
@@ -231,7 +237,7 @@ func (j *job) append(ctx context.Context, finished bool) error {
 	if len(drafts) == 0 {
 		return nil
 	}
-	_, err := j.session.log.Append(ctx, events.Scoring(j.session.id, j.attempt), j.head, drafts...)
+	_, err := j.service.log.Append(ctx, events.Scoring(j.session.id, j.attempt), j.head, drafts...)
 	switch {
 	case err == nil:
 		j.ready, j.failures = nil, 0

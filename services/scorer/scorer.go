@@ -6,8 +6,8 @@
 // derives from the log, so it can be killed at any moment. Any number of
 // scorers may run at once: compare-and-append gives each answer one grade.
 //
-// An answer can be graded before a revocation cuts it off. Its grade then stays
-// in the log, and readers must leave it out along with the answer.
+// An answer can be graded and then be left out by a revocation. Its grade
+// stays in the log, and readers must ignore it along with the answer.
 package scorer
 
 import (
@@ -46,22 +46,22 @@ type service struct {
 	log    *eventlog.Log
 	logger *slog.Logger
 	open   opener
-	// shared says that it serves every session, so that one's failure must not end it.
+	// shared says that it serves every session, so one session's failure must not end it.
 	shared bool
-	// cores holds a token for each answer that is being graded, in any session.
+	// cores is a semaphore that limits how many answers are graded at once, across all sessions.
 	cores chan struct{}
-	// start runs a job beyond the Reconcile that found it.
+	// start runs a job in the background, so that it outlives the wake that found it.
 	start func(func(context.Context) error)
 
 	mu       sync.Mutex
-	sessions map[string]*session
+	sessions map[string]*follower
 }
 
 func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores int) error {
 	jobs, running := errgroup.WithContext(ctx)
 	s := &service{
 		log: log, logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), open: open, shared: c.Session == "",
-		cores: make(chan struct{}, cores), sessions: map[string]*session{},
+		cores: make(chan struct{}, cores), sessions: map[string]*follower{},
 		start: func(job func(context.Context) error) { jobs.Go(func() error { return job(running) }) },
 	}
 	jobs.Go(func() error {
@@ -83,11 +83,11 @@ func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores in
 
 func (s *service) reconcile(ctx context.Context, id string) error { return s.session(id).wake(ctx) }
 
-func (s *service) session(id string) *session {
+func (s *service) session(id string) *follower {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sessions[id] == nil {
-		s.sessions[id] = newSession(s, id)
+		s.sessions[id] = newFollower(s, id)
 	}
 	return s.sessions[id]
 }

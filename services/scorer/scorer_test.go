@@ -148,13 +148,13 @@ func correct(questions int) map[int]events.Status {
 	return statuses
 }
 
-// hooked is the real task, with something to do before each grade.
-type hooked struct {
+// hookedTask is the real task, with something to do before each grade.
+type hookedTask struct {
 	task.Task
 	before func(context.Context, int)
 }
 
-func (h hooked) Grade(ctx context.Context, item int, tries []events.Reply) (events.Status, string, map[string]bool) {
+func (h hookedTask) Grade(ctx context.Context, item int, tries []events.Reply) (events.Status, string, map[string]bool) {
 	if h.before(ctx, item); ctx.Err() != nil {
 		return events.Wrong, "killed", nil
 	}
@@ -164,7 +164,7 @@ func (h hooked) Grade(ctx context.Context, item int, tries []events.Reply) (even
 func with(before func(context.Context, int)) opener {
 	return func(spec events.Accuracy, blob []byte) (task.Task, error) {
 		t, err := task.Open(spec, blob)
-		return hooked{t, before}, err
+		return hookedTask{t, before}, err
 	}
 }
 
