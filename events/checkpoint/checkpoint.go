@@ -8,11 +8,11 @@
 //	signer VERIFIER KEY
 //
 // The root is that of the RFC 6962 Merkle tree whose leaves are the stored bytes
-// of the session's first events, in log order. It therefore fixes what no chain
-// can: where each chain ends, and how the chains interleave.
+// of the session's first events, in log order. It therefore covers two things that the
+// chains' own hashes do not: where each chain ends, and how the chains interleave.
 //
 // A note names its own signer, so [Open] shows only that the holder of that key
-// signed it. Whether the key deserves trust is the caller's to decide.
+// signed it. The caller has to decide whether to trust the key.
 package checkpoint
 
 import (
@@ -88,7 +88,7 @@ func (s stored) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 
 // Add takes the stored bytes of the next event.
 func (t *Tree) Add(raw []byte) {
-	hashes, _ := tlog.StoredHashes(int64(t.size), raw, t.hashes) // only its reader can fail
+	hashes, _ := tlog.StoredHashes(int64(t.size), raw, t.hashes) // It fails only if ReadHashes does.
 	t.hashes, t.size = append(t.hashes, hashes...), t.size+1
 }
 
@@ -96,7 +96,7 @@ func (t *Tree) Add(raw []byte) {
 func (t *Tree) Len() int { return t.size }
 
 func (t *Tree) root(events int) tlog.Hash {
-	root, _ := tlog.TreeHash(int64(events), t.hashes) // only its reader can fail
+	root, _ := tlog.TreeHash(int64(events), t.hashes) // It fails only if ReadHashes does.
 	return root
 }
 

@@ -46,7 +46,7 @@ func FolderKey(dir string) (Signer, error) {
 	return key{signer, public}, nil
 }
 
-// makeKey links a whole file into place, which fails if another is there.
+// makeKey writes a temporary file and links it to path, so it fails if another process has made the key first.
 func makeKey(path string) error {
 	private, public, err := note.GenerateKey(rand.Reader, keyName)
 	if err != nil {

@@ -33,7 +33,7 @@ func (r Role) account() string { return storeAccount + "_" + strings.ToUpper(str
 func accounts(users map[Role]string, system string) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	guests := slices.DeleteFunc(Roles(), func(r Role) bool { return r == Operator })
+	others := slices.DeleteFunc(Roles(), func(r Role) bool { return r == Operator })
 
 	line("# Made by `gainsay credentials`. docs/security.md explains it.")
 	line("system_account: %s", systemAccount)
@@ -53,7 +53,7 @@ func accounts(users map[Role]string, system string) string {
 	}
 	var subjects []string
 	importers := map[string][]string{}
-	for _, role := range guests {
+	for _, role := range others {
 		for _, subject := range role.stores() {
 			if importers[subject] == nil {
 				subjects = append(subjects, subject)
@@ -67,8 +67,8 @@ func accounts(users map[Role]string, system string) string {
 	line("    ]")
 	line("  }")
 
-	for _, role := range guests {
-		// The imports are what confines a role. The permissions make a refusal loud, at the client and in the server's log.
+	for _, role := range others {
+		// The imports are what confines a role. The permissions only make a refusal visible, to the client and in the server's log.
 		publish := role.stores()
 		line("  %s {", role.account())
 		line("    imports: [")

@@ -20,14 +20,14 @@ const validYears = 5
 
 var hostName = regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_]([A-Za-z0-9_-]*\.)*[A-Za-z0-9_-]*$`)
 
-// certificates are PEM. The authority's own key is not among them: it signs one
-// certificate and is forgotten, so nobody can make another that joins the cluster.
+// certificates are in PEM form. The CA's private key signs the server's certificate and is
+// then discarded, so nobody can issue another certificate that would join the cluster.
 type certificates struct {
 	authority, server, serverKey []byte
 }
 
 func newCertificates(hosts []string, now time.Time) (*certificates, error) {
-	// A day's grace is for hosts whose clocks are behind.
+	// They are valid from a day ago, for hosts whose clocks are behind.
 	from, to := now.Add(-24*time.Hour), now.AddDate(validYears, 0, 0)
 	authority := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Gainsay authority"}, NotBefore: from, NotAfter: to,
@@ -35,7 +35,7 @@ func newCertificates(hosts []string, now time.Time) (*certificates, error) {
 	}
 	server := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "Gainsay NATS server"}, NotBefore: from, NotAfter: to, KeyUsage: x509.KeyUsageDigitalSignature,
-		// On a route, a server is also a client.
+		// When the servers of a cluster connect to each other, each also acts as a TLS client.
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	if len(hosts) == 0 {

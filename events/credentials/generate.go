@@ -120,7 +120,7 @@ func generate(hosts []string, earlier *Trust) ([]output, error) {
 	), nil
 }
 
-// newUser makes a NATS user's key pair. The server gets the public half, so it holds nothing that opens it.
+// newUser makes a NATS user's key pair. The server gets only the public key, so its configuration cannot be used to log in.
 func newUser() (seed, publicKey string, err error) {
 	pair, err := nkeys.CreateUser()
 	if err != nil {

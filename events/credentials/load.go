@@ -41,7 +41,7 @@ type Credentials struct {
 
 // Load reads a role's file. No error quotes any of it.
 func Load(path string) (*Credentials, error) {
-	// A message would otherwise repeat the secret as the name of a missing file.
+	// If the file's contents were given as its path, "no such file" would print the secret.
 	if strings.Contains(path, "nats_seed") {
 		return nil, badinput.Errorf("put them in a file, and give its path", "--creds or GAINSAY_CREDS holds credentials, not a path")
 	}
@@ -83,7 +83,7 @@ func parse(data []byte) (*Credentials, error) {
 	if c.Trust, err = ParseTrust(strings.Join(f.Trusted, "\n")); err != nil {
 		return nil, errors.Wrap(err, "trusted_keys")
 	}
-	// Events that are signed with such a key would stop their sessions.
+	// Readers would take events signed with such a key for forgeries, and stop their sessions.
 	if c.Key.Role() != string(c.Role) || !c.Trust.Has(c.Key.Public()) {
 		return nil, errors.Newf("its signing_key is not a trusted key of the %s", c.Role)
 	}
@@ -97,7 +97,7 @@ func (c *Credentials) ConnectOptions() []nats.Option {
 
 // MayWrite returns bad input unless the role appends to the chains of w.
 func (c *Credentials) MayWrite(w events.Writer) error {
-	if Speaks(string(c.Role), w) {
+	if MaySign(string(c.Role), w) {
 		return nil
 	}
 	hint := "give --creds " + Role(w).File()

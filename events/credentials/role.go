@@ -32,8 +32,8 @@ func Roles() []Role { return []Role{Operator, Submitter, Gate, Launcher, Scorer,
 // File is the name of the role's file in a folder of credentials.
 func (r Role) File() string { return string(r) + ".creds" }
 
-// importedAPI is where an account without JetStream finds the operator's. The
-// server itself answers under the usual prefix there.
+// importedAPI is the prefix under which the other accounts import the operator's JetStream API.
+// The usual prefix cannot be used, because the server itself answers there.
 const importedAPI = "gainsay-api."
 
 // API returns the prefix of JetStream's API for the role, or "" for the usual one.

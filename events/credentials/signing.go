@@ -16,8 +16,8 @@ import (
 
 const (
 	namePrefix = "gainsay-"
-	// domain starts what is signed. A note cannot hold its NUL, so the signature
-	// of a note never passes for that of an event, nor the other way round.
+	// domain is prefixed to an event before it is signed. A checkpoint note cannot contain its NUL
+	// byte, so a note's signature is never valid for an event, nor the other way round.
 	domain    = "gainsay event\x00"
 	hashBytes = 4
 )
@@ -28,8 +28,8 @@ func GenerateKey(role string) (private, public string, err error) {
 	return private, public, errors.Wrap(err, "generating a signing key")
 }
 
-// Speaks reports whether a role's signature is good for the chains of a writer.
-func Speaks(role string, w events.Writer) bool {
+// MaySign reports whether a role's signature is valid on the chains of a writer.
+func MaySign(role string, w events.Writer) bool {
 	return role == string(w) || Role(role) == Submitter && w == events.Operator
 }
 
@@ -104,7 +104,7 @@ func (t *Trust) Has(public string) bool { return slices.Contains(t.lines, public
 
 // Covers reports whether some trusted key may sign the chains of a writer.
 func (t *Trust) Covers(w events.Writer) bool {
-	return slices.ContainsFunc(t.keys, func(key note.Verifier) bool { return Speaks(roleOf(key.Name()), w) })
+	return slices.ContainsFunc(t.keys, func(key note.Verifier) bool { return MaySign(roleOf(key.Name()), w) })
 }
 
 // Check returns nil if e was signed, as it is stored, by a trusted key of its
@@ -121,7 +121,7 @@ func (t *Trust) problem(e *events.Event) string {
 	if text == "" {
 		return "is not signed"
 	}
-	// Only one spelling is accepted, or anyone could change an event's hash and keep its signature.
+	// Only canonical base64 is accepted, or anyone could change an event's hash and keep its signature valid.
 	signature, err := base64.StdEncoding.DecodeString(text)
 	if err != nil || len(signature) != hashBytes+ed25519.SignatureSize || base64.StdEncoding.EncodeToString(signature) != text {
 		return "has a malformed signature"
@@ -134,7 +134,7 @@ func (t *Trust) problem(e *events.Event) string {
 		switch role := roleOf(key.Name()); {
 		case !key.Verify(append([]byte(domain), covered...), signature[hashBytes:]):
 			problem = "does not match its signature"
-		case !Speaks(role, e.Chain.Writer):
+		case !MaySign(role, e.Chain.Writer):
 			problem = "is signed by the " + role + ", who does not write that chain"
 		default:
 			return ""

@@ -1,11 +1,11 @@
 // Package delivery wakes a service when the log has something new for it.
 //
-// A delivery carries no event. It names a session, and the service derives its
-// work from the log, so one that is repeated, late or merged with others does no
-// harm. A wake never comes before its event can be read. Wakes that are lost to a
-// reconnect are made good at once, and any others by a timer.
+// A wake carries no event. It only names a session, and the service reads its work
+// from the log, so a wake that is repeated, late or merged with others does no harm.
+// A wake never comes before its event can be read. After a reconnect every session
+// is woken, and a timer makes up for any other wake that is lost.
 //
-// Watermill's router runs the handler, and holds the policy for failures.
+// Watermill's router runs the handler, and its middleware retries failures.
 package delivery
 
 import (
@@ -36,24 +36,25 @@ type Service struct {
 	WakeOn []events.Payload
 	// Every is how often it also wakes with no event. Zero means five seconds.
 	Every time.Duration
-	// Logger hears of retries. It may be nil.
+	// Logger reports retries and parked sessions. It may be nil.
 	Logger *slog.Logger
 	// Reconcile derives work from the log. It is called at the start and after
 	// each wake, and wakes that arrive meanwhile become one. Calls for different
 	// sessions may overlap; calls for one session never do. It must not block for long.
 	Reconcile func(ctx context.Context, session string) error
-	// Forget drops what the service holds of a session, before a parked one is tried
-	// again. Without it, one that was parked by a panic stays so until a restart.
+	// Forget drops the service's state for a session, before a parked one is retried.
+	// Without it, a session that was parked by a panic stays parked until a restart.
 	Forget func(session string)
 }
 
 // Run serves s until ctx ends, and returns nil once no Reconcile is running.
-// Conflicts and other errors are retried for a few seconds. One that persists
-// ends the service and is returned; so, at once, is damage, a full disk, bad input,
-// a failed assertion or a panic.
+// Conflicts and other errors are retried for a few seconds, and one that persists
+// ends the service and is returned. Damage, a full disk, bad input, a failed
+// assertion and a panic are not retried.
 //
-// A service for every session parks the failing one instead, where an operator
-// sees it, and tries it again later. It ends only when the whole log is lost to it.
+// A service for every session does not end when one session fails. It parks that
+// session, which shows it to operators, and retries it later. It ends only when the
+// log as a whole cannot be used.
 func Run(ctx context.Context, log *eventlog.Log, s Service) error {
 	return errors.Wrapf(run(ctx, log, s), "running the %s", s.Name)
 }
@@ -71,7 +72,7 @@ func run(ctx context.Context, log *eventlog.Log, s Service) error {
 	}
 	logger := cmp.Or(s.Logger, slog.New(slog.DiscardHandler))
 	if s.Session != "" {
-		logger = logger.With("service", s.Name) // It shares its process with the others.
+		logger = logger.With("service", s.Name) // In `gainsay run`, all of the services share one logger.
 	}
 	router.AddMiddleware(stopOnError(stop))
 	if s.Session == "" {
@@ -117,7 +118,7 @@ func measure(service string) message.HandlerMiddleware {
 	}
 }
 
-// retryConflicts is quick and quiet: a conflict means that the session has moved on, and is routine.
+// retryConflicts retries quickly and logs nothing, because a conflict only means that another writer was first.
 func retryConflicts(next message.HandlerFunc) message.HandlerFunc {
 	return retry(next, middleware.Retry{
 		MaxRetries: 50, InitialInterval: time.Millisecond, MaxInterval: 50 * time.Millisecond,

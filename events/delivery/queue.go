@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// queue holds the sessions that are due, each once and in order of arrival, so
-// a busy session cannot starve another and a burst of events is one wake.
+// queue holds the sessions that are due to be woken, each once and in order of arrival.
+// So a busy session cannot starve another, and a burst of events causes one wake.
 type queue struct {
 	// changed is signalled when take may have something new to give.
 	changed chan struct{}

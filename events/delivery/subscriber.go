@@ -24,7 +24,7 @@ const maxInFlight = 16
 type subscriber struct {
 	log   *eventlog.Log
 	types map[string]bool
-	// writer is the one role that writes all of types, if there is one. The server then keeps the rest away.
+	// writer is set if one role writes all of types. The NATS server then filters out the other roles' events.
 	writer events.Writer
 	every  time.Duration
 	fail   context.CancelCauseFunc
@@ -53,7 +53,7 @@ func newSubscriber(log *eventlog.Log, s Service, fail context.CancelCauseFunc) (
 	return &subscriber{log: log, types: types, writer: writer, every: cmp.Or(s.Every, defaultEvery), fail: fail, queue: newQueue()}, nil
 }
 
-// Subscribe delivers until ctx ends, and closes the channel once every message has been answered.
+// Subscribe delivers until ctx ends, and closes the channel once every message has been acked or nacked.
 func (s *subscriber) Subscribe(ctx context.Context, session string) (<-chan *message.Message, error) {
 	missed := make(chan struct{}, 1)
 	s.tasks.Go(func() {
@@ -96,7 +96,7 @@ func (s *subscriber) sweep(ctx context.Context, session string, missed <-chan st
 			continue
 		}
 		sessions, err := s.log.Sessions(ctx)
-		// After an outage, however long, the next sweep makes up for this one.
+		// Any other error is an outage, and the next sweep makes up for this one.
 		if errors.Is(err, eventlog.ErrDamaged) || badinput.Is(err) {
 			s.fail(err)
 			return

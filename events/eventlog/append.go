@@ -21,27 +21,27 @@ import (
 const (
 	// maxBatch is JetStream's default limit on an atomic batch.
 	maxBatch = 1000
-	// headerRoom is the part of the server's payload limit that is left for headers.
-	headerRoom = 1024
-	// maxTips bounds the cache of chain ends. A miss costs one request.
-	maxTips = 4096
+	// headerBytes is the part of the server's payload limit that is left for headers.
+	headerBytes = 1024
+	// maxCachedHeads bounds the cache of chain heads. A miss costs one request.
+	maxCachedHeads = 4096
 
 	typeHeader = "Gainsay-Type"
 )
 
-// tip is where a chain was last seen to end.
-type tip struct {
+// cachedHead is a chain's last known event, by its hash and its sequence number in the stream.
+type cachedHead struct {
 	hash string
 	seq  uint64
 }
 
 // Append adds events to a chain whose last event is after, or nil for a new
 // chain. It stores all of them or none, returns once they are synced, and gives
-// [ErrConflict] if the chain ends elsewhere.
+// [ErrConflict] if the chain's last event is another.
 //
-// Once the events are on their way, Append waits for the answer even if ctx is
-// cancelled. An error leaves it open whether they were stored only when no
-// answer came at all; [Log.Head] then tells.
+// Once the events have been sent, Append waits for the answer even if ctx is cancelled.
+// So after an error they were not stored, unless the server never answered at all;
+// [Log.Head] then shows whether they were.
 func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Event, drafts ...events.Draft) ([]*events.Event, error) {
 	batch, err := l.append(ctx, chain, after, drafts)
 	return batch, errors.Wrapf(l.remember(chain.Session, err), "appending to %s", chain.Subject())
@@ -59,11 +59,11 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 	for _, e := range batch {
 		size += len(e.Raw)
 	}
-	if err := l.checkRoom(size); err != nil {
+	if err := l.checkSpace(size); err != nil {
 		return nil, err
 	}
 	var base, end uint64
-	err = untilSure(ctx, func() (err error) {
+	err = untilConclusive(ctx, func() (err error) {
 		base, err = l.sequenceOf(ctx, after)
 		return err
 	})
@@ -78,7 +78,7 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 		ctx, cancel := now.bound(context.WithoutCancel(ctx), deadline)
 		defer cancel()
 		if end, err = l.publish(ctx, base, batch); isStale(err) {
-			end, err = l.whoWon(ctx, base, batch)
+			end, err = l.resolveConflict(ctx, base, batch)
 		}
 		return err
 	})
@@ -86,7 +86,7 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 		return nil, err
 	}
 	last := batch[len(batch)-1]
-	l.setTip(last, end)
+	l.cacheHead(last, end)
 	return batch, l.advance(mark.Events, (&stored{Seq: end, Data: last.Raw}).position())
 }
 
@@ -121,13 +121,13 @@ func (l *Log) seal(chain events.Chain, after *events.Event, drafts []events.Draf
 	return batch, nil
 }
 
-// sequenceOf finds the stream's number for e, which JetStream compares in place of its hash.
+// sequenceOf returns e's sequence number in the stream. JetStream's conditional append compares that, not the hash.
 func (l *Log) sequenceOf(ctx context.Context, e *events.Event) (uint64, error) {
 	if e == nil {
 		return 0, nil
 	}
 	l.mu.Lock()
-	known := l.tips[e.Chain.Subject()]
+	known := l.heads[e.Chain.Subject()]
 	l.mu.Unlock()
 	if known.hash == e.Hash {
 		return known.seq, nil
@@ -144,18 +144,18 @@ func (l *Log) sequenceOf(ctx context.Context, e *events.Event) (uint64, error) {
 	return seq, nil
 }
 
-func (l *Log) setTip(e *events.Event, seq uint64) {
+func (l *Log) cacheHead(e *events.Event, seq uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.tips) >= maxTips {
-		clear(l.tips)
+	if len(l.heads) >= maxCachedHeads {
+		clear(l.heads)
 	}
-	l.tips[e.Chain.Subject()] = tip{e.Hash, seq}
+	l.heads[e.Chain.Subject()] = cachedHead{e.Hash, seq}
 }
 
 // publish stores the batch if its subject still ends at base, and returns where it ends now.
 func (l *Log) publish(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
-	limit := l.nc.MaxPayload() - headerRoom
+	limit := l.nc.MaxPayload() - headerBytes
 	msgs := make([]*nats.Msg, len(batch))
 	for i, e := range batch {
 		if limit > 0 && int64(len(e.Raw)) > limit {
@@ -168,8 +168,8 @@ func (l *Log) publish(ctx context.Context, base uint64, batch []*events.Event) (
 	if len(msgs) == 1 {
 		return l.send(ctx, msgs[0])
 	}
-	// Only the last message is answered: the wait for an earlier one could not be cancelled.
-	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, msgs, jetstreamext.BatchFlowControl{AckTimeout: patience})
+	// Only the last message asks for an ack, because the library's wait for an earlier one cannot be cancelled.
+	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, msgs, jetstreamext.BatchFlowControl{AckTimeout: outageTimeout})
 	if err != nil {
 		return 0, err
 	}
@@ -189,9 +189,9 @@ func (l *Log) send(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	return ack.Sequence, nil
 }
 
-// whoWon tells a rival's append from an earlier try of this one whose answer was
-// lost. It looks at the event after base, since the chain may have grown since.
-func (l *Log) whoWon(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
+// resolveConflict tells another writer's append from an earlier try of this one whose ack
+// was lost. It reads the event after base and not the head, as the chain may have grown since.
+func (l *Log) resolveConflict(ctx context.Context, base uint64, batch []*events.Event) (uint64, error) {
 	first, err := l.get(ctx, mark.Events, query{Seq: base + 1, Next: batch[0].Chain.Subject()})
 	switch {
 	case err != nil:
@@ -236,6 +236,6 @@ func (l *Log) head(ctx context.Context, chain events.Chain) (*events.Event, uint
 	if err != nil {
 		return nil, 0, err
 	}
-	l.setTip(e, m.Seq)
+	l.cacheHead(e, m.Seq)
 	return e, m.Seq, nil
 }

@@ -54,8 +54,8 @@ func (l *Log) putBlob(ctx context.Context, blob events.Blob, data []byte) error 
 	if found, err := l.object(ctx, blob); err != nil || found != nil {
 		return err
 	}
-	// Chunks cannot be taken back, so a blob that does not fit is not begun.
-	if err := l.checkRoom(len(data)); err != nil {
+	// Chunks cannot be deleted, so space is checked before the first is written.
+	if err := l.checkSpace(len(data)); err != nil {
 		return err
 	}
 	sum, _ := hex.DecodeString(blob.SHA256)
@@ -79,9 +79,9 @@ func (l *Log) putBlob(ctx context.Context, blob events.Blob, data []byte) error 
 	return err
 }
 
-// sendOnce makes sure that subject has a message after base, and returns its
-// number. One that is there already is as good as data: it is an earlier try, or
-// another writer's description of the same bytes.
+// sendOnce makes sure that subject has a message after base, and returns its sequence number.
+// A message that is already there is accepted in place of data: it comes from an earlier
+// try, or from another writer that stored the same blob.
 func (l *Log) sendOnce(ctx context.Context, subject string, base uint64, data []byte) (uint64, error) {
 	m := &stored{Data: data}
 	err := l.do(ctx, func(ctx context.Context) (err error) {
@@ -109,7 +109,7 @@ func (l *Log) GetBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 		return nil, errors.Newf("reading a blob: %.80q is not a SHA-256", blob.SHA256)
 	}
 	var data []byte
-	err := untilSure(ctx, func() (err error) {
+	err := untilConclusive(ctx, func() (err error) {
 		data, err = l.getBlob(ctx, blob)
 		return err
 	})

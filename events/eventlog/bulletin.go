@@ -10,16 +10,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Bulletins are a key-value table beside the log, for what is true of a fleet
-// just now. They are no evidence: they are overwritten, expire and are unsigned.
+// Bulletins are a key-value table beside the log, for the current state of a fleet.
+// They never count as evidence, because they are unsigned, are overwritten and expire.
 const (
 	bulletinStream = "GAINSAY_FLEET"
 	bulletinPrefix = "gainsay-fleet."
 )
 
-// Post replaces the bulletin under a key, whose parts are names as a session's
-// are, and whose first is the writer's role. It expires after life, unless that
-// is zero. An empty value removes it.
+// Post replaces the bulletin under a key, or removes it if value is empty. It expires after
+// life, unless that is zero. Each part of the key must be a valid name, and the first is the writer's role.
 func (l *Log) Post(ctx context.Context, value []byte, life time.Duration, key ...string) error {
 	for _, part := range key {
 		if err := checkName("bulletin", part); err != nil {
@@ -44,7 +43,7 @@ func (l *Log) Post(ctx context.Context, value []byte, life time.Duration, key ..
 	}), "posting %s", msg.Subject)
 }
 
-// Bulletins returns those whose keys start with prefix, by the rest of the key with dots between its parts.
+// Bulletins returns those whose keys start with prefix. Each is under the rest of its key, joined with dots.
 func (l *Log) Bulletins(ctx context.Context, prefix ...string) (found map[string][]byte, err error) {
 	start := bulletinPrefix
 	for _, part := range prefix {

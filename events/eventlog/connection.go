@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// patience is how long a call goes on trying while the server is away.
-	patience = 30 * time.Second
-	// firstTimeout bounds a first try, and doubles with each that runs out. It is short
-	// because a cluster that is electing a leader is silent. A lost connection ends a try at once.
+	// outageTimeout is how long a call keeps retrying while the server is unavailable.
+	outageTimeout = 30 * time.Second
+	// firstTimeout bounds the first try, and doubles after each try that times out. It is short because
+	// a cluster does not answer while it elects a leader. A lost connection ends a try at once.
 	firstTimeout = 2 * time.Second
 	// longestPause is the most that passes between two tries.
 	longestPause = 250 * time.Millisecond
@@ -23,7 +23,7 @@ const (
 type epoch struct {
 	ctx context.Context
 	end context.CancelFunc
-	// leaving lets one of the calls that are stuck together change the server.
+	// leaving makes sure that only one of several stuck calls switches to another server.
 	leaving sync.Once
 }
 
@@ -42,9 +42,9 @@ func (e *epoch) bound(ctx context.Context, deadline time.Time) (context.Context,
 	}
 }
 
-// link follows the state of the connection. The client library lets a request
-// whose server has gone wait out its timeout; with epochs it is sent again at once.
-type link struct {
+// connState follows the state of the connection. The client library lets a request wait out its
+// timeout even when its server has gone. Tying each request to an epoch lets it be resent at once.
+type connState struct {
 	stop, stopped chan struct{}
 
 	mu     sync.Mutex
@@ -52,55 +52,55 @@ type link struct {
 	closed bool
 }
 
-func newLink(nc *nats.Conn) *link {
-	k := &link{stop: make(chan struct{}), stopped: make(chan struct{}), now: newEpoch()}
+func watchConnection(nc *nats.Conn) *connState {
+	c := &connState{stop: make(chan struct{}), stopped: make(chan struct{}), now: newEpoch()}
 	changes := nc.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.CLOSED)
 	go func() {
-		defer close(k.stopped)
+		defer close(c.stopped)
 		defer nc.RemoveStatusListener(changes)
 		for {
 			select {
 			case <-changes:
-				k.turn()
-			case <-k.stop:
-				k.turn()
+				c.nextEpoch()
+			case <-c.stop:
+				c.nextEpoch()
 				return
 			}
 		}
 	}()
-	return k
+	return c
 }
 
-func (k *link) turn() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.now.end()
-	k.now = newEpoch()
+func (c *connState) nextEpoch() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now.end()
+	c.now = newEpoch()
 }
 
-func (k *link) current() (*epoch, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.closed {
+func (c *connState) current() (*epoch, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
 		return nil, errClosed
 	}
-	return k.now, nil
+	return c.now, nil
 }
 
-// close reports whether the link was open.
-func (k *link) close() bool {
-	k.mu.Lock()
-	wasOpen := !k.closed
-	k.closed = true
-	k.mu.Unlock()
+// close stops following the connection, and returns false if it had already stopped.
+func (c *connState) close() bool {
+	c.mu.Lock()
+	wasOpen := !c.closed
+	c.closed = true
+	c.mu.Unlock()
 	if wasOpen {
-		close(k.stop)
-		<-k.stopped
+		close(c.stop)
+		<-c.stopped
 	}
 	return wasOpen
 }
 
-// do is retry, on a server whose streams have been checked since the last reconnect.
+// do is retry, but first checks the streams for damage if that has not been done since the last reconnect.
 func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
 	return l.retry(ctx, func(ctx context.Context, now *epoch) error {
 		if err := l.verifyOnce(ctx, now); err != nil {
@@ -112,9 +112,9 @@ func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
 
 // retry runs op, which must be safe to repeat, until it succeeds or fails for good.
 func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error) error {
-	deadline, timeout := time.Now().Add(patience), firstTimeout
+	deadline, timeout := time.Now().Add(outageTimeout), firstTimeout
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
-		now, err := l.link.current()
+		now, err := l.connState.current()
 		if err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 			return explainLimit(err)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			timeout = min(2*timeout, patience)
+			timeout = min(2*timeout, outageTimeout)
 			if timeout > 2*firstTimeout {
 				l.tryAnotherServer(now)
 			}
@@ -139,8 +139,8 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 			}
 		}
 		if !l.config.Wait && time.Now().After(deadline) {
-			// The cause is flattened, or a try's timeout would pass for the caller's own.
-			return errors.WithHint(errors.Newf("the store has not answered for %s: %s", patience, err.Error()),
+			// The cause is not wrapped, or callers would mistake a try's timeout for that of their own context.
+			return errors.WithHint(errors.Newf("the store has not answered for %s: %s", outageTimeout, err.Error()),
 				"Check that its server is running, that its disk has room, and that no gainsay process that uses it is suspended.")
 		}
 		select {
@@ -151,8 +151,8 @@ func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error)
 	}
 }
 
-// tryAnotherServer leaves a server that keeps the connection but does not
-// answer, as one does that is cut off from the rest of its cluster.
+// tryAnotherServer leaves a server that keeps the connection open but does not
+// answer, as happens when it is cut off from the rest of its cluster.
 func (l *Log) tryAnotherServer(now *epoch) {
 	if now.ctx.Err() == nil && l.nc.IsConnected() && len(l.nc.Servers()) > 1 {
 		now.leaving.Do(func() { _ = l.nc.ForceReconnect() }) // it fails only on a closed connection

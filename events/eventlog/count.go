@@ -27,7 +27,7 @@ func (l *Log) Sessions(ctx context.Context) ([]string, error) {
 	counts, err := l.counts(ctx, events.Control("*").Subject())
 	sessions := make([]string, 0, len(counts))
 	for subject := range counts {
-		// Only a client other than ours can have stored a name that is not valid.
+		// Gainsay never stores an invalid name, but another NATS client could have.
 		if session := sessionOf(subject); events.ValidName(session) {
 			sessions = append(sessions, session)
 		}

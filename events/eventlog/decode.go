@@ -17,7 +17,7 @@ type decoded struct {
 	err   error
 }
 
-// decodeAll spreads a long page over the processors, as decoding is most of a replay's work.
+// decodeAll decodes a long page in parallel, as decoding is most of the work of a replay.
 func (l *Log) decodeAll(page []stored, read decoder) []decoded {
 	const worthSharing = 64
 	out := make([]decoded, len(page))
@@ -36,7 +36,7 @@ func (l *Log) decodeAll(page []stored, read decoder) []decoded {
 	return out
 }
 
-// decode makes an event of a message, with read as [events.Decode] or [events.Skim].
+// decode turns a message into an event, and checks its subject and signature. read is [events.Decode] or [events.Skim].
 func (l *Log) decode(m *stored, read decoder) (*events.Event, error) {
 	e, err := read(m.Data)
 	var problem string

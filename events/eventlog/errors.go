@@ -17,7 +17,8 @@ var (
 	ErrConflict = errors.New("another writer appended to the chain first")
 	// ErrDamaged means that stored data has been lost or changed. Retrying does not help.
 	ErrDamaged = errors.New("the store is damaged")
-	// ErrForged means that an event lacks its writer's signature, or is out of its place. It is [ErrDamaged] too, for that session alone.
+	// ErrForged means that an event lacks its writer's signature, or was copied to the wrong position.
+	// It also matches [ErrDamaged], but affects only that session.
 	ErrForged = errors.New("an event is forged")
 	// ErrFull means that the store has no room for a write. All that was acknowledged is kept, and can be read.
 	ErrFull = errors.New("the store's disk is full")
@@ -58,7 +59,7 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return errors.As(err, &api) && slices.Contains(codes, api.ErrorCode)
 }
 
-// explainLimit makes [ErrFull] of a server's refusal to store more than it is allowed to.
+// explainLimit turns a server's storage limit error into [ErrFull].
 func explainLimit(err error) error {
 	if hasCode(err, codeAccountLimit, codeServerLimit) || hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum") {
 		return errors.WithHint(errors.Newf("%w: NATS has reached its storage limit: %s", ErrFull, err.Error()),

@@ -14,7 +14,7 @@ import (
 	"gainsay/events/mark"
 )
 
-// One page of a bulk read. It stays well inside what a connection may have pending.
+// The limits of one page of a bulk read. They are well below what a NATS connection may have pending.
 const (
 	pageMessages = 2048
 	pageBytes    = 2 << 20
@@ -108,9 +108,9 @@ func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint
 	if page, more, err = l.directPage(ctx, s, filter, after); more || err != nil && !errors.Is(err, errTryAgain) {
 		return page, more, err
 	}
-	// A replica that is behind, or a server that is closing its files, also says
-	// that there is no more. The leader's word is needed, and it is silent when closing.
-	// It also gets past a message whose own headers make it look like the server's complaint.
+	// A replica that is behind, or a server that is shutting down, also says that there is
+	// no more. So the leader is asked, which does not answer while it shuts down. This also
+	// gets past a stored message whose own headers look like a status from the server.
 	if len(page) > 0 {
 		after = page[len(page)-1].Seq
 	}
@@ -121,7 +121,7 @@ func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint
 	return append(page, *next), true, nil
 }
 
-// directPage asks any replica. With errTryAgain, it returns the messages that came before the trouble.
+// directPage asks any replica. With errTryAgain, it also returns the messages that it had received.
 func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
 	request, err := json.Marshal(query{Seq: after + 1, Next: filter, Batch: pageMessages, MaxBytes: pageBytes})
 	if err != nil {

@@ -9,14 +9,14 @@ import (
 
 // Imported returns the latest bundle.imported event of a session, or nil for one that ran on this log.
 //
-// An imported session's events stay in blobs. A [Reader] of the whole session gets
-// them in that event's place. Narrower readers, [Log.Head] and [Log.Sessions] see
-// none of them, so no service finds work there.
+// An imported session's events are kept in blobs. A [Reader] of the whole session gets
+// them instead of the bundle.imported event. Narrower readers, [Log.Head] and
+// [Log.Sessions] see none of them, so no service tries to work on the session.
 func (l *Log) Imported(ctx context.Context, session string) (*events.Event, error) {
 	return l.Head(ctx, events.Imports(session))
 }
 
-// unpacking returns fn for a reader that sees imported events where it should.
+// unpacking wraps fn so that a reader of one whole session gets the events inside an import.
 func (r *Reader) unpacking(ctx context.Context, fn func(*events.Event) error) func(*events.Event) error {
 	if r.filter.Session == "" || r.filter != (Filter{Session: r.filter.Session}) {
 		return fn
@@ -39,8 +39,8 @@ func (r *Reader) unpacking(ctx context.Context, fn func(*events.Event) error) fu
 	}
 }
 
-// unpack passes over the events that it has handed out before, in an earlier
-// import of the session or in a Read that failed.
+// unpack skips the events that it has already delivered, from an earlier
+// import of the session or during a Read that failed.
 func (r *Reader) unpack(lines []byte, fn func(*events.Event) error) error {
 	for line := range bytes.Lines(lines) {
 		// A copy, so that an event that is kept does not hold on to the whole part.

@@ -27,11 +27,11 @@ import (
 	"gainsay/events/mark"
 )
 
-// Identity is who a client is, on a log whose events are signed.
+// Identity is a client's role and keys, on a log whose events are signed.
 type Identity interface {
 	// MayWrite returns nil if the client may append as w, and otherwise says why not.
 	MayWrite(w events.Writer) error
-	// MayStore is the same for any subject. A server refuses by not answering, which would pass for an outage.
+	// MayStore is the same for any subject. A server refuses by not answering, which would look like an outage.
 	MayStore(subject string) error
 	// Sign signs a sealed event.
 	Sign(*events.Event) error
@@ -43,15 +43,15 @@ type Identity interface {
 type Config struct {
 	// Create allows making the streams where the server has none.
 	Create bool
-	// MarkFile returns the path of the local file that holds the last acknowledged
-	// position of the log with this identity. The identity is empty when the server
-	// has no log; a path returned for that says that one is expected.
+	// MarkFile returns the path of the local file that holds the last acknowledged position
+	// of the log with this identity. The identity is empty when the server has no log. A path
+	// returned in that case means that the log may have been lost, and the file is checked.
 	MarkFile func(identity string) (string, error)
-	// Fault, if set, is asked when the server does not answer. An error from it
-	// says why waiting will not help, and is returned in place of waiting.
+	// Fault, if set, is called when the server does not answer. If it returns an error,
+	// waiting will not help, and the call fails with that error.
 	Fault func() error
-	// Room, if set, is asked before that many bytes are stored. An error from it refuses the write.
-	Room func(bytes int) error
+	// CheckSpace, if set, is called before that many bytes are stored. An error from it refuses the write.
+	CheckSpace func(bytes int) error
 	// Wait makes calls go on trying for as long as the server is away, until their context ends.
 	Wait bool
 	// API is the prefix, with its last dot, under which the client's account has
@@ -59,27 +59,27 @@ type Config struct {
 	API string
 	// Identity signs what is appended and checks what is read. If it is nil, neither is done.
 	Identity Identity
-	// Logger hears of outages, and of sessions that a reader leaves out. It may be nil.
+	// Logger reports outages, and sessions that a reader leaves out. It may be nil.
 	Logger *slog.Logger
 }
 
 // Log is a store's events and blobs. It is safe for concurrent use.
 type Log struct {
-	doubt    doubt
-	nc       *nats.Conn
-	js       jetstream.JetStream
-	api      string // the prefix of JetStream's API
-	config   Config
-	link     *link
-	marks    *mark.File
-	identity string
+	shrunk    shrunkTimer
+	nc        *nats.Conn
+	js        jetstream.JetStream
+	api       string // the prefix of JetStream's API
+	config    Config
+	connState *connState
+	marks     *mark.File
+	identity  string
 
 	verifying sync.Mutex
 	verified  *epoch // the connection on which the streams were last compared with the marks
 
 	mu     sync.Mutex
-	damage map[string]error // by session; under "" when it is the whole log's
-	tips   map[string]tip   // by subject
+	damage map[string]error      // by session; under "" when it is the whole log's
+	heads  map[string]cachedHead // by subject
 }
 
 // Open checks the log that nc's server holds, and returns it. The connection
@@ -92,7 +92,7 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "opening the log")
 	}
-	l := &Log{nc: nc, js: js, api: api, config: config, link: newLink(nc), damage: map[string]error{}, tips: map[string]tip{}}
+	l := &Log{nc: nc, js: js, api: api, config: config, connState: watchConnection(nc), damage: map[string]error{}, heads: map[string]cachedHead{}}
 	err = l.retry(ctx, func(ctx context.Context, _ *epoch) error { return l.findStreams(ctx) })
 	if err == nil {
 		l.marks, err = l.openMarks()
@@ -108,7 +108,7 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 
 // Close ends the calls in progress and syncs the last acknowledged position.
 func (l *Log) Close() error {
-	if !l.link.close() || l.marks == nil {
+	if !l.connState.close() || l.marks == nil {
 		return nil
 	}
 	return errors.Wrap(l.marks.Close(), "saving the log's position")
@@ -124,14 +124,14 @@ func (l *Log) checkWriter(w events.Writer) error {
 	return l.config.Identity.MayWrite(w)
 }
 
-func (l *Log) checkRoom(bytes int) error {
-	if l.config.Room == nil {
+func (l *Log) checkSpace(bytes int) error {
+	if l.config.CheckSpace == nil {
 		return nil
 	}
-	return l.config.Room(bytes)
+	return l.config.CheckSpace(bytes)
 }
 
-// remember makes damage stick, so that nothing is appended on top of it.
+// remember keeps err if it is damage, so that later appends are refused. It returns err.
 func (l *Log) remember(session string, err error) error {
 	if errors.Is(err, ErrDamaged) {
 		l.mu.Lock()

@@ -23,7 +23,7 @@ func (l *Log) openMarks() (*mark.File, error) {
 	return marks, err
 }
 
-// checkNeverUsed keeps a new, empty stream from taking the place of one that the server has lost.
+// checkNeverUsed fails if this machine has seen events in the log, so that a lost stream is not silently replaced by an empty one.
 func (l *Log) checkNeverUsed() error {
 	marks, err := l.openMarks()
 	if marks == nil {
@@ -87,7 +87,7 @@ func (l *Log) verify(ctx context.Context, s mark.Stream) error {
 	if last == at.Seq {
 		return nil
 	}
-	// Advancing here protects a machine that only reads.
+	// Advancing the mark here lets a machine that never writes notice lost events too.
 	if at, err = l.position(ctx, s, last); err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (r *Reader) Skimming() *Reader {
 // When nothing is new, it costs two small requests.
 func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 	fn = r.unpacking(ctx, fn)
-	return untilSure(ctx, func() error { return r.read(ctx, fn) })
+	return untilConclusive(ctx, func() error { return r.read(ctx, fn) })
 }
 
 func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
@@ -58,8 +58,8 @@ func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 		return err
 	}
 	subjects := eventPrefix + tokens
-	// A server skips what it cannot read, and no hash shows that a chain's last
-	// events are missing. So a replay is checked against the server's own counts.
+	// The server skips messages that it cannot read, and hashes cannot show that a chain's last
+	// events are missing. So the first read is checked against the server's own count for each chain.
 	var counts map[string]uint64
 	if !r.counted {
 		if counts, err = r.log.counts(ctx, subjects); err != nil {
@@ -71,11 +71,11 @@ func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 		if err != nil {
 			return errors.Wrap(err, "reading the log")
 		}
-		if err := r.hand(page, fn); err != nil {
+		if err := r.deliver(page, fn); err != nil {
 			return err
 		}
 		if r.counted && pages > 0 && len(page) == 0 {
-			r.counted = false // more was promised, so the counts are due again
+			r.counted = false // The server said that there was more and then sent nothing, so check the counts again.
 			return r.read(ctx, fn)
 		}
 		pages++
@@ -89,12 +89,12 @@ func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 	return nil
 }
 
-func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
+func (r *Reader) deliver(page []stored, fn func(*events.Event) error) error {
 	for i, d := range r.log.decodeAll(page, r.decode) {
 		m, e, err := &page[i], d.event, d.err
 		session := sessionOf(m.Subject)
 		if err == nil {
-			err = r.checkPlace(m, e)
+			err = r.checkPosition(m, e)
 		}
 		if r.filter.Session == "" && !r.forged[session] && errors.Is(err, ErrForged) {
 			r.forged[session] = true
@@ -115,19 +115,20 @@ func (r *Reader) hand(page []stored, fn func(*events.Event) error) error {
 	return nil
 }
 
-func (r *Reader) checkPlace(m *stored, e *events.Event) error {
+func (r *Reader) checkPosition(m *stored, e *events.Event) error {
 	err := r.ends[m.Subject].check(e)
 	if r.log.config.Identity == nil {
 		return err
 	}
-	// A signature does not say where an event may be stored, and anyone who reads one can copy it.
+	// Anyone who can read a signed event can store a copy of it, so one at the wrong position is a forgery.
 	if err != nil {
 		return forged(m, errors.Newf("event %.64q (%.64q) does not follow the event before it", e.ID, e.Type))
 	}
 	return r.checkOrigin(m, e)
 }
 
-// checkOrigin keeps imported events, which no key of this log vouches for, out of a session that runs here.
+// checkOrigin refuses a session that has both an import and events of its own. Imported events
+// are not signed with this log's keys, so they must not be mixed into a session that runs here.
 func (r *Reader) checkOrigin(m *stored, e *events.Event) error {
 	_, imported := e.Data.(*events.BundleImported)
 	_, started := e.Data.(*events.SessionStarted)

@@ -76,7 +76,7 @@ func (l *Log) createStreams(ctx context.Context) error {
 	if err := l.checkNeverUsed(); err != nil {
 		return err
 	}
-	// Blobs are stored only when both streams exist, so they too show that a log was here.
+	// Blobs are stored only once both streams exist, so any blob means that the event stream has been lost.
 	if blobs, err := l.js.Stream(ctx, string(mark.Blobs)); err == nil && blobs.CachedInfo().State.LastSeq > 0 {
 		_, err := l.info(ctx, mark.Events, "") // it succeeds if another process has just made both
 		return err
@@ -85,13 +85,13 @@ func (l *Log) createStreams(ctx context.Context) error {
 		return badinput.Mark(errors.WithStack(ErrNoLog), "Check the address. An operator makes the log with `gainsay create-log`, or by starting a session.")
 	}
 	const hint = "Gainsay needs NATS 2.12 or later, three servers if they are clustered, and no other stream on its subjects."
-	// Without roles, whoever first posts a bulletin makes their stream.
+	// With credentials, only the operator may create streams. Without them, the first bulletin creates its own.
 	if l.config.Identity != nil {
 		if err := l.createBulletins(ctx); err != nil {
 			return errors.WithHint(err, hint)
 		}
 	}
-	// The events come last, so that whoever finds them finds the rest too.
+	// The event stream is created last, so that a client that finds it finds the others too.
 	for _, s := range []mark.Stream{mark.Blobs, mark.Events} {
 		if err := l.createStream(ctx, streamConfig(s)); err != nil {
 			return errors.WithHint(err, hint)
@@ -146,7 +146,7 @@ func checkConfig(s mark.Stream, c jetstream.StreamConfig) error {
 	return nil
 }
 
-// info describes a stream that has no gap, with the size of each subject that matches filter.
+// info returns a stream's state, with the number of messages on each subject that matches filter. A gap is damage.
 func (l *Log) info(ctx context.Context, s mark.Stream, filter string) (*jetstream.StreamInfo, error) {
 	stream, err := l.js.Stream(ctx, string(s))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Notice says that an event of this type has become readable. The zero Notice
-// says that any might have.
+// Notice says that an event of this type can now be read. The zero Notice
+// says that events of any type and session may have been missed.
 type Notice struct {
 	Session string
 	Type    string
@@ -36,11 +36,11 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
 	for dropped := 0; ; {
-		now, err := l.link.current()
+		now, err := l.connState.current()
 		if err != nil {
 			return errors.Wrap(err, "watching the log")
 		}
-		// The subscription precedes whatever fn now asks on this connection, so nothing falls between them.
+		// The server handles the subscription before any read that fn makes on this connection, so no event falls between the two.
 		fn(Notice{})
 		for listening := true; listening; {
 			select {

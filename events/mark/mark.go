@@ -1,9 +1,9 @@
-// Package mark keeps the last acknowledged position of a store's streams in a
-// file of its own, so that a stream that has lost its tail cannot pass for a
-// whole one.
+// Package mark keeps a high-water mark for each of a store's streams: the position
+// of the last acknowledged message. It is in a file of its own, so that a stream that
+// has lost its last messages is noticed.
 //
-// Several processes may advance one file. A mark moves only after the server
-// has synced what it points at, so it may lag after a power cut but never leads.
+// Several processes may advance one file. A mark moves only after the server has
+// synced its message, so after a power cut it may be behind the stream, but never ahead.
 package mark
 
 import (
@@ -49,7 +49,7 @@ func (r *record) of(s Stream) *Position {
 
 // File is an open file of marks. It is safe for concurrent use.
 type File struct {
-	mu    sync.Mutex // the file lock does not keep this process's goroutines apart
+	mu    sync.Mutex // The file lock excludes other processes, but not other goroutines.
 	file  *os.File
 	moved bool
 }

@@ -19,9 +19,9 @@ import (
 	"gainsay/events/mark"
 )
 
-// A NATS server that meets a bad record cuts its block file off there, which
-// turns one flipped bit into megabytes of lost events. So the blocks are checked
-// before a server sees them. This is the only code that knows their layout:
+// A NATS server that finds a bad record truncates its block file there, which turns one
+// flipped bit into megabytes of lost events. So the blocks are checked before a server
+// is started on them. This is the only code that knows their layout:
 //
 //	length(4) sequence(8) time(8) subject length(2) subject [header length(4) header] body checksum(8)
 const (

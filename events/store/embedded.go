@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// attachTimeout is how long Open waits for a holder that is starting or stopping.
+	// attachTimeout is how long Open waits for the process that holds the folder's lock to start or stop its server.
 	attachTimeout = 30 * time.Second
 	announceEvery = 200 * time.Millisecond
 	redialEvery   = 5 * time.Millisecond
@@ -34,21 +34,21 @@ func (s *Store) openFolder(ctx context.Context, o Options) error {
 	}
 	s.stateDir = dir.path(stateDir)
 	// Go opens files close-on-exec, so no child process keeps the lock alive.
-	s.host = &host{dir: dir, lock: flock.New(dir.path(lockFile), flock.SetPermissions(0o600))}
-	if s.conn, err = s.host.connect(ctx); err == nil {
+	s.embedded = &embedded{dir: dir, lock: flock.New(dir.path(lockFile), flock.SetPermissions(0o600))}
+	if s.conn, err = s.embedded.connect(ctx); err == nil {
 		s.log, err = eventlog.Open(ctx, s.conn, eventlog.Config{
-			// The folder is a store by now, even if its maker was killed before the streams existed.
-			Create:   true,
-			MarkFile: func(string) (string, error) { return dir.path(markFile), nil },
-			Fault:    s.host.fault,
-			Room:     dir.checkRoom,
+			// The folder is known to be a store, but the process that made it may have been killed before it created the streams.
+			Create:     true,
+			MarkFile:   func(string) (string, error) { return dir.path(markFile), nil },
+			Fault:      s.embedded.fault,
+			CheckSpace: dir.checkSpace,
 		})
 	}
 	return errors.Wrapf(explainFull(err), "opening the store %s", o.Dir)
 }
 
-// endpoint is how to reach the holder's server. Each holder makes a new token,
-// so a process that has since been given a dead holder's port learns nothing.
+// endpoint says how to reach the server of the process that holds the lock. Each holder makes a
+// new token, so if another program gets a dead holder's port, the token that it is sent is useless.
 type endpoint struct {
 	Port    int    `json:"port"`
 	Token   string `json:"token"`
@@ -56,13 +56,13 @@ type endpoint struct {
 	PID     int    `json:"pid"`
 }
 
-// host is the NATS client's dialer. It tries the folder's lock on every dial, so
-// the first connection and a takeover are one and the same path.
-type host struct {
+// embedded runs the folder's NATS server, or finds the process that does. It is the NATS client's
+// dialer and tries the folder's lock on every dial, so taking over from a dead holder is just a reconnect.
+type embedded struct {
 	dir  folder
 	lock *flock.Flock
 
-	// These are read while a dial, which may be starting a server, holds mu.
+	// These are atomic because they are read while a dial, which may be starting a server, holds mu.
 	endpoint atomic.Pointer[endpoint]
 	failure  atomic.Pointer[error]
 	log      serverLog
@@ -72,34 +72,34 @@ type host struct {
 	closed bool
 }
 
-// errHolderAway marks the failures that waiting can cure.
+// errHolderAway marks the failures that are worth retrying.
 var errHolderAway = errors.New("the lock's holder does not answer")
 
-func (h *host) connect(ctx context.Context) (*nats.Conn, error) {
-	options := connectOptions(nats.SetCustomDialer(h), nats.SkipHostLookup(), nats.IgnoreAuthErrorAbort(),
-		nats.TokenHandler(func() string { return h.endpoint.Load().Token }),
+func (e *embedded) connect(ctx context.Context) (*nats.Conn, error) {
+	options := connectOptions(nats.SetCustomDialer(e), nats.SkipHostLookup(), nats.IgnoreAuthErrorAbort(),
+		nats.TokenHandler(func() string { return e.endpoint.Load().Token }),
 		nats.CustomReconnectDelay(func(tries int) time.Duration { return min(time.Duration(tries)*redialEvery, 200*time.Millisecond) }))
 	for deadline := time.Now().Add(attachTimeout); ; {
 		conn, err := nats.Connect("nats://127.0.0.1", options...) // Dial ignores the address
 		if err == nil {
 			return conn, nil
 		}
-		if fault := h.fault(); fault != nil {
+		if fault := e.fault(); fault != nil {
 			return nil, fault
 		}
 		if time.Now().After(deadline) {
-			return nil, h.explainSilence(err)
+			return nil, e.explainSilence(err)
 		}
 		select {
 		case <-time.After(redialEvery):
 		case <-ctx.Done():
-			return nil, errors.CombineErrors(ctx.Err(), h.explainSilence(err))
+			return nil, errors.CombineErrors(ctx.Err(), e.explainSilence(err))
 		}
 	}
 }
 
-func (h *host) explainSilence(err error) error {
-	at := h.endpoint.Load()
+func (e *embedded) explainSilence(err error) error {
+	at := e.endpoint.Load()
 	if at == nil {
 		return errors.WithHint(errors.New("another process holds its lock and has started no server"),
 			"Wait for that process, or end it.")
@@ -109,23 +109,23 @@ func (h *host) explainSilence(err error) error {
 }
 
 // Dial implements nats.CustomDialer.
-func (h *host) Dial(string, string) (net.Conn, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if err := h.fault(); errors.Is(err, eventlog.ErrDamaged) {
+func (e *embedded) Dial(string, string) (net.Conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.fault(); errors.Is(err, eventlog.ErrDamaged) {
 		return nil, err
 	}
-	conn, err := h.dial()
-	h.failure.Store(&err)
+	conn, err := e.dial()
+	e.failure.Store(&err)
 	return conn, err
 }
 
-// fault returns what keeps the store from working, unless waiting may cure it.
-func (h *host) fault() error {
-	if err := h.failure.Load(); err != nil && *err != nil && !errors.Is(*err, errHolderAway) {
+// fault returns the error that keeps the store from working, or nil if there is none or it is worth retrying.
+func (e *embedded) fault() error {
+	if err := e.failure.Load(); err != nil && *err != nil && !errors.Is(*err, errHolderAway) {
 		return *err
 	}
-	if text := h.log.writeFailure.Load(); text != nil {
+	if text := e.log.writeFailure.Load(); text != nil {
 		if saysFull(*text) {
 			return full(*text)
 		}
@@ -135,101 +135,101 @@ func (h *host) fault() error {
 	return nil
 }
 
-func (h *host) dial() (net.Conn, error) {
-	if h.closed {
+func (e *embedded) dial() (net.Conn, error) {
+	if e.closed {
 		return nil, net.ErrClosed
 	}
-	if h.server == nil {
-		if err := h.holdOrFindHolder(); err != nil {
+	if e.server == nil {
+		if err := e.holdOrFindHolder(); err != nil {
 			return nil, err
 		}
 	}
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(loopback, strconv.Itoa(h.endpoint.Load().Port)), time.Second)
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(loopback, strconv.Itoa(e.endpoint.Load().Port)), time.Second)
 	return conn, errors.Mark(err, errHolderAway)
 }
 
-func (h *host) holdOrFindHolder() error {
-	held, err := h.lock.TryLock()
+func (e *embedded) holdOrFindHolder() error {
+	held, err := e.lock.TryLock()
 	if err != nil {
 		return badinput.Mark(errors.Wrap(err, "locking it"), "A store needs a folder that you can write to, on a file system with locks.")
 	}
 	if held {
-		if err := h.serve(); err != nil {
-			return errors.CombineErrors(err, h.release())
+		if err := e.serve(); err != nil {
+			return errors.CombineErrors(err, e.release())
 		}
 		return nil
 	}
 	var at endpoint
-	text, err := os.ReadFile(h.dir.path(endpointFile))
+	text, err := os.ReadFile(e.dir.path(endpointFile))
 	if errors.Is(err, os.ErrPermission) {
 		return badinput.Mark(err, "A store can be used only by the user who made it.")
 	}
 	if err != nil || json.Unmarshal(text, &at) != nil {
 		return errors.WithStack(errHolderAway)
 	}
-	h.endpoint.Store(&at)
+	e.endpoint.Store(&at)
 	return nil
 }
 
-func (h *host) serve() (err error) {
-	if err := os.Remove(h.dir.path(endpointFile)); err != nil && !errors.Is(err, os.ErrNotExist) {
+func (e *embedded) serve() (err error) {
+	if err := os.Remove(e.dir.path(endpointFile)); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return badinput.Mark(err, "A store needs a folder that you can write to.")
 	}
-	if err := h.dir.checkFormat(); err != nil {
+	if err := e.dir.checkFormat(); err != nil {
 		return err
 	}
-	if err := h.dir.furnish(); err != nil {
+	if err := e.dir.initialise(); err != nil {
 		return err
 	}
-	if err := h.dir.checkBlocks(); err != nil {
+	if err := e.dir.checkBlocks(); err != nil {
 		return err
 	}
-	if err := h.dir.checkRoomToRecover(); err != nil {
+	if err := e.dir.checkSpaceToRecover(); err != nil {
 		return explainFull(err)
 	}
 	at := endpoint{Token: rand.Text(), PID: os.Getpid()}
 	at.Machine, _ = os.Hostname() // it serves only an error message
-	if h.server, at.Port, err = startServer(string(h.dir), at.Token, &h.log); err != nil {
+	if e.server, at.Port, err = startServer(string(e.dir), at.Token, &e.log); err != nil {
 		return err
 	}
-	h.endpoint.Store(&at)
-	return h.announce()
+	e.endpoint.Store(&at)
+	return e.announce()
 }
 
-// announce tells other processes where the server is. On a full disk they have
-// to wait for that, and this one can read the store meanwhile.
-func (h *host) announce() error {
-	text, err := json.Marshal(h.endpoint.Load())
+// announce writes the endpoint file for other processes. On a full disk it keeps retrying
+// in the background, so that this process can still read the store.
+func (e *embedded) announce() error {
+	text, err := json.Marshal(e.endpoint.Load())
 	if err == nil {
-		err = h.dir.write(endpointFile, text, false)
+		err = e.dir.write(endpointFile, text, false)
 	}
 	if err == nil || !saysFull(err.Error()) {
 		return errors.WithStack(err)
 	}
 	time.AfterFunc(announceEvery, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if h.server != nil {
-			_ = h.announce() // those who wait say that the holder does not answer
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.server != nil {
+			_ = e.announce() // If it fails, the other processes time out and report that.
 		}
 	})
 	return nil
 }
 
 // release stops the server before it gives up the lock: two servers on one folder lose events.
-func (h *host) release() error {
-	if h.server != nil {
-		_ = os.Remove(h.dir.path(endpointFile)) // the next holder does this too
-		h.server.Shutdown()
-		h.server.WaitForShutdown()
-		h.server = nil
+func (e *embedded) release() error {
+	if e.server != nil {
+		_ = os.Remove(e.dir.path(endpointFile)) // the next holder does this too
+		e.server.Shutdown()
+		e.server.WaitForShutdown()
+		e.server = nil
 	}
-	return errors.Wrap(h.lock.Unlock(), "unlocking the store")
+	return errors.Wrap(e.lock.Unlock(), "unlocking the store")
 }
 
-func (h *host) close() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.closed = true
-	return h.release()
+func (e *embedded) close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = true
+	return e.release()
 }

@@ -2,5 +2,5 @@ package store
 
 import "math"
 
-// IgnoreRoom lets this process's writes run into the end of the disk, as they do under a quota.
-func IgnoreRoom() { reserve = math.MinInt32 }
+// IgnoreFreeSpace lets this process's writes run into the end of the disk, as they do under a quota.
+func IgnoreFreeSpace() { reserve = math.MinInt32 }

@@ -32,7 +32,7 @@ func (s *Store) openOutside(ctx context.Context, o Options) error {
 	logger := cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	config := eventlog.Config{Create: o.Create, Wait: o.Wait, Logger: logger}
 	config.MarkFile = func(identity string) (string, error) { return s.outsideMarkFile(o.StateHome, identity) }
-	// Pings find a server that the network has cut off in under ten seconds.
+	// With these pings, a server that the network has cut off is noticed in under ten seconds.
 	options := connectOptions(nats.ReconnectWait(100*time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 500*time.Millisecond),
 		nats.Timeout(5*time.Second), nats.PingInterval(3*time.Second), nats.MaxPingsOutstanding(2))
 	if o.Wait {
@@ -49,7 +49,7 @@ func (s *Store) openOutside(ctx context.Context, o Options) error {
 		config.Identity, config.API, config.Create = creds, creds.Role.API(), o.Create && creds.Role == credentials.Operator
 	}
 
-	err = patiently(ctx, o.Wait, logger, func(err error) bool { return !badinput.Is(err) }, func() (err error) {
+	err = retryWhile(ctx, o.Wait, logger, func(err error) bool { return !badinput.Is(err) }, func() (err error) {
 		s.conn, err = nats.Connect(o.URL, options...)
 		return explainConnect(errors.Wrapf(err, "connecting to %s", name))
 	})
@@ -62,18 +62,18 @@ func (s *Store) openOutside(ctx context.Context, o Options) error {
 	case o.Credentials == "":
 		logger.Warn("without credentials from `gainsay credentials`, events are neither signed nor checked", "server", name)
 	}
-	err = patiently(ctx, o.Wait, logger, func(err error) bool { return errors.Is(err, eventlog.ErrNoLog) }, func() (err error) {
+	err = retryWhile(ctx, o.Wait, logger, func(err error) bool { return errors.Is(err, eventlog.ErrNoLog) }, func() (err error) {
 		s.log, err = eventlog.Open(ctx, s.conn, config)
 		return err
 	})
 	return errors.Wrapf(err, "opening the store at %s", name)
 }
 
-// patiently runs try once or, if wait is set, for as long as its error may pass. It logs each new reason.
-func patiently(ctx context.Context, wait bool, logger *slog.Logger, mayPass func(error) bool, try func() error) error {
+// retryWhile runs try once or, if wait is set, for as long as its error is temporary. It logs each new error.
+func retryWhile(ctx context.Context, wait bool, logger *slog.Logger, temporary func(error) bool, try func() error) error {
 	for said := ""; ; {
 		err := try()
-		if err == nil || !wait || !mayPass(err) {
+		if err == nil || !wait || !temporary(err) {
 			return err
 		}
 		if err.Error() != said {
@@ -88,7 +88,7 @@ func patiently(ctx context.Context, wait bool, logger *slog.Logger, mayPass func
 	}
 }
 
-// explainConnect makes bad input of the failures that waiting will not mend.
+// explainConnect marks the failures that retrying cannot fix as bad input, and adds a hint.
 func explainConnect(err error) error {
 	var certificate *tls.CertificateVerificationError
 	switch {
@@ -139,7 +139,7 @@ func withoutCredentials(urls string) (string, error) {
 	for _, part := range parts {
 		part = strings.TrimSpace(part)
 		if !strings.Contains(part, "://") {
-			// Beside credentials, this may be a piece of a password that has a comma.
+			// If the URL has credentials, this part may be the rest of a password that contains a comma.
 			if len(parts) > 1 && strings.Contains(urls, "@") {
 				return "", errBadURL()
 			}

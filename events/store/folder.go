@@ -45,7 +45,7 @@ func (f folder) has(name string) bool {
 	return err == nil
 }
 
-// findFolder returns a folder that is a store or may become one. It writes into no other.
+// findFolder returns dir if it is a store, or is new or empty and may become one. It never writes to any other folder.
 func findFolder(dir string, create bool) (folder, error) {
 	const elsewhere = "Name another folder with --store DIR."
 	if dir == "" {
@@ -60,8 +60,8 @@ func findFolder(dir string, create bool) (folder, error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return "", badinput.Mark(errors.Wrapf(err, "opening the store %s", dir), elsewhere)
 	}
-	// The lock is the first thing that a new store gets, and is looked for after
-	// the listing, so a store that another process is making is seen as one.
+	// A new store gets its lock file first, and that is checked after the listing. So the
+	// files of a store that another process is creating are not mistaken for a user's own.
 	if f.has(formatFile) || f.has(lockFile) {
 		return f, f.checkFormat()
 	}
@@ -100,11 +100,11 @@ func (f folder) checkFormat() error {
 	return nil
 }
 
-// furnish makes whatever a new store lacks. The caller holds the lock.
-func (f folder) furnish() error {
+// initialise creates whatever files a new store lacks. The caller holds the lock.
+func (f folder) initialise() error {
 	if !f.has(serverDir) {
-		// A server that runs out of room while it makes the streams leaves half of one.
-		if err := f.checkRoom(0); err != nil {
+		// A server that runs out of space while it creates the streams leaves one half made.
+		if err := f.checkSpace(0); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,7 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 			return found, err
 		}
 	}
-	// The room is that of the nearest folder that exists.
+	// Free space is measured at the nearest parent folder that exists.
 	for dir = folder(found.Where); !dir.has("."); {
 		dir = folder(filepath.Dir(string(dir)))
 	}
@@ -53,7 +53,7 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 	if err := unix.Access(string(dir), unix.W_OK); err != nil {
 		return found, errors.WithHint(errors.Wrapf(err, "%s cannot be written", dir), "Name another folder with --store DIR.")
 	}
-	return found, dir.checkRoom(0)
+	return found, dir.checkSpace(0)
 }
 
 func inspectOutside(ctx context.Context, o Options) (found Inspection, err error) {

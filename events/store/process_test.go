@@ -73,7 +73,7 @@ func useStore(role, dir, session string) {
 			}
 		}
 	case "overrun":
-		store.IgnoreRoom()
+		store.IgnoreFreeSpace()
 		acknowledged, err := writeUntilRefused(ctx, s.Log(), testenv.Must(strconv.Atoi(session)))
 		fmt.Println(acknowledged, errors.Is(err, eventlog.ErrFull), err)
 		return

@@ -20,7 +20,7 @@ func startServer(dir, token string, log *serverLog) (*server.Server, int, error)
 	s, err := server.NewServer(&server.Options{
 		ServerName: "gainsay", Host: loopback, Port: server.RANDOM_PORT, Authorization: token,
 		JetStream: true, StoreDir: dir, SyncAlways: true, MaxPayload: maxPayload,
-		// The default is a share of the room at the start, which room made later would not raise.
+		// The default is a share of the space that is free at startup, and would not grow if more were freed.
 		JetStreamMaxStore: 1 << 60,
 		NoSigs:            true, DisableJetStreamBanner: true,
 		// A machine that is being benchmarked may be slow to schedule a client.
@@ -42,8 +42,8 @@ func startServer(dir, token string, log *serverLog) (*server.Server, int, error)
 	return s, addr.Port, nil
 }
 
-// serverLog keeps the failures that the server tells only to its log. Unlike
-// the usual logger, it does not exit on a fatal one.
+// serverLog captures the failures that the server reports only to its logger. Unlike
+// the default logger, it does not exit on a fatal one.
 type serverLog struct{ fatal, writeFailure atomic.Pointer[string] }
 
 func (l *serverLog) Fatalf(format string, args ...any) {

@@ -28,8 +28,8 @@ func (f folder) freeBytes() (free int64, known bool) {
 	return int64(min(float64(disk.Bavail)*float64(disk.Bsize), 1<<62)), true
 }
 
-// checkRoom refuses a write of that many bytes that would eat into the reserve.
-func (f folder) checkRoom(bytes int) error {
+// checkSpace refuses a write of that many bytes that would eat into the reserve.
+func (f folder) checkSpace(bytes int) error {
 	free, known := f.freeBytes()
 	if needed := int64(bytes) + reserve; known && free < needed {
 		return full(fmt.Sprintf("%s has %d KiB free, and the next write needs %d", f, free>>10, needed>>10+1))
@@ -37,19 +37,19 @@ func (f folder) checkRoom(bytes int) error {
 	return nil
 }
 
-// checkRoomToRecover keeps a server from starting where it could not finish a batch
-// that was cut short: it would leave half of the batch in the stream, and delete
-// the rest. A trial write finds a quota too.
-func (f folder) checkRoomToRecover() error {
+// checkSpaceToRecover keeps a server from starting without the space to finish an interrupted
+// batch, as it would then store half of the batch and delete the rest. It writes a test
+// file, because a quota does not show in the free space.
+func (f folder) checkSpaceToRecover() error {
 	staged := folder(f.streamPath(mark.Events, "batches")).size()
 	if staged == 0 {
 		return nil
 	}
-	trial, err := os.CreateTemp(string(f), "room.*")
+	probe, err := os.CreateTemp(string(f), "room.*")
 	if err == nil {
-		defer os.Remove(trial.Name())
-		_, err = io.CopyN(trial, rand.Reader, staged+64<<10)
-		err = errors.Join(err, trial.Sync(), trial.Close())
+		defer os.Remove(probe.Name())
+		_, err = io.CopyN(probe, rand.Reader, staged+64<<10)
+		err = errors.Join(err, probe.Sync(), probe.Close())
 	}
 	return errors.Wrap(err, "making sure of room to finish an interrupted write")
 }
@@ -59,13 +59,13 @@ func full(detail string) error {
 		"Make room on that disk, or move the store's folder to another. No acknowledged event has been lost.")
 }
 
-// saysFull goes by the words, because the server reports its failures only as text.
+// saysFull matches the error's text, because the server reports its failures only as text.
 func saysFull(text string) bool {
 	text = strings.ToLower(text)
 	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
 }
 
-// explainFull makes [eventlog.ErrFull] of a failure for want of room, and leaves any other as it is.
+// explainFull turns an out-of-space error into [eventlog.ErrFull], and returns any other unchanged.
 func explainFull(err error) error {
 	if err == nil || errors.Is(err, eventlog.ErrFull) || !saysFull(err.Error()) {
 		return err

@@ -36,12 +36,12 @@ type Options struct {
 	// Credentials is one role's file from `gainsay credentials`, for an outside
 	// server. With it, events are signed and checked.
 	Credentials string
-	// Wait is for a service on an outside server. Open waits for the server and for
-	// its log, and no later call gives up during an outage before its context ends.
+	// Wait is for a service on an outside server. Open then waits for the server and its
+	// log to exist, and later calls wait out any outage until their context ends.
 	Wait bool
-	// StateHome is where this machine keeps its notes on outside servers. Empty means $XDG_STATE_HOME.
+	// StateHome is where this machine keeps its marks and state for outside servers. Empty means $XDG_STATE_HOME.
 	StateHome string
-	// Logger hears warnings. It may be nil.
+	// Logger receives warnings. It may be nil.
 	Logger *slog.Logger
 }
 
@@ -49,9 +49,9 @@ type Options struct {
 type Store struct {
 	log      *eventlog.Log
 	conn     *nats.Conn
-	host     *host // nil for an outside server
+	embedded *embedded // nil for an outside server
 	stateDir string
-	// scratch, during an inspection, is a folder that takes what would be written to this machine's notes.
+	// scratch is a temporary folder that [Inspect] uses instead of the state folder, so that it changes nothing.
 	scratch string
 
 	closing  sync.Once
@@ -88,14 +88,14 @@ func (s *Store) Close() error {
 		if s.conn != nil {
 			s.conn.Close()
 		}
-		if s.host != nil {
-			s.closeErr = errors.CombineErrors(s.closeErr, s.host.close())
+		if s.embedded != nil {
+			s.closeErr = errors.CombineErrors(s.closeErr, s.embedded.close())
 		}
 	})
 	return s.closeErr
 }
 
-// connectOptions are those that eventlog asks for.
+// connectOptions adds the options that [eventlog.Open] requires.
 func connectOptions(more ...nats.Option) []nats.Option {
 	return append(more, nats.Name("gainsay"), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		// The log notices dropped messages by itself, and the default handler prints to stderr.

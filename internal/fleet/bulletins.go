@@ -66,12 +66,12 @@ func post(ctx context.Context, log *eventlog.Log, v any, life time.Duration, key
 	return log.Post(ctx, text, life, key...)
 }
 
-// Announce shows a launcher for that long.
+// Announce posts a launcher's bulletin, which expires after life.
 func Announce(ctx context.Context, log *eventlog.Log, l Launcher, life time.Duration) error {
 	return post(ctx, log, l, life, launcherRole, presenceKind, l.ID)
 }
 
-// Leave removes a launcher at once.
+// Leave removes a launcher's bulletin without waiting for it to expire.
 func Leave(ctx context.Context, log *eventlog.Log, id string) error {
 	return log.Post(ctx, nil, 0, launcherRole, presenceKind, id)
 }

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// A status is kept for keepPerRead times as long as it took to read, within
-	// these bounds, so that reading takes little of the time however large the fleet.
-	keepPerRead  = 20
-	shortestKeep = 500 * time.Millisecond
-	longestKeep  = 10 * time.Second
-	// readLimit is short because sessions wait for the read, even when only the bulletins are away.
-	readLimit = 2 * time.Second
+	// A status is cached for cacheFactor times as long as it took to read, within these
+	// bounds, so that even a large fleet is being read only a small part of the time.
+	cacheFactor  = 20
+	minCacheTime = 500 * time.Millisecond
+	maxCacheTime = 10 * time.Second
+	// readTimeout is short because sessions wait for this read, and should go on if only the bulletins are unavailable.
+	readTimeout = 2 * time.Second
 )
 
-// Census keeps a recent [Status] for callers that ask often.
+// Census caches the fleet's [Status] for callers that ask often.
 type Census struct {
 	log *eventlog.Log
 
@@ -28,10 +28,10 @@ type Census struct {
 	stale  time.Time
 }
 
-// NewCensus reads nothing yet.
+// NewCensus returns a census that reads the bulletins on first use.
 func NewCensus(log *eventlog.Log) *Census { return &Census{log: log} }
 
-// Slots is [Status.Capacity] in the form that the gate takes.
+// Slots returns [Status.Capacity] for the cached status.
 func (c *Census) Slots(ctx context.Context, plan *events.Plan, hardware *string) (int, error) {
 	status, err := c.recent(ctx)
 	if err != nil {
@@ -40,7 +40,7 @@ func (c *Census) Slots(ctx context.Context, plan *events.Plan, hardware *string)
 	return status.Capacity(plan, hardware), nil
 }
 
-// recent keeps the last status while no newer one can be read.
+// recent returns the cached status, and refreshes it if it is stale. If that fails, the old one is kept.
 func (c *Census) recent(ctx context.Context) (*Status, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -48,7 +48,7 @@ func (c *Census) recent(ctx context.Context) (*Status, error) {
 	if !began.After(c.stale) {
 		return c.status, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	switch status, err := Read(ctx, c.log); {
 	case err == nil:
@@ -56,6 +56,6 @@ func (c *Census) recent(ctx context.Context) (*Status, error) {
 	case c.status == nil:
 		return nil, err
 	}
-	c.stale = time.Now().Add(min(max(shortestKeep, keepPerRead*time.Since(began)), longestKeep))
+	c.stale = time.Now().Add(min(max(minCacheTime, cacheFactor*time.Since(began)), maxCacheTime))
 	return c.status, nil
 }

@@ -14,10 +14,10 @@ import (
 // Need is what an attempt asks of a host.
 type Need struct {
 	events.Requires
-	// Hardware is nil until the session is pinned.
+	// Hardware is the kind that the session began on, and nil before its first claim.
 	Hardware *string
-	// GPUs is how many devices it takes; 0 is one slot's. Widest is the most
-	// that any launch of its session takes, since all run on one kind of hardware.
+	// GPUs is how many devices the attempt takes, where 0 means one slot's. Widest is the most
+	// that any launch of its session takes; a host must fit that too, as all of them run on one kind of hardware.
 	GPUs, Widest int
 }
 
@@ -25,7 +25,7 @@ type Need struct {
 func NeedOf(plan *events.Plan, hardware *string, launches ...events.Launch) Need {
 	n := Need{Requires: plan.Server.Requires, Hardware: hardware}
 	if plan.Server.URL != nil {
-		return n // Its devices are elsewhere.
+		return n // A server at a URL uses none of this host's GPUs.
 	}
 	if len(launches) == 0 {
 		launches = []events.Launch{plan.Server.Baseline}
@@ -40,32 +40,32 @@ func NeedOf(plan *events.Plan, hardware *string, launches ...events.Launch) Need
 	return n
 }
 
-// Places returns the ways in which one launcher's slots can meet the need, each
-// as the indexes of like slots. They do not overlap, so neighbouring devices stay
-// together and narrow attempts leave room for wide ones.
+// Places returns the sets of one launcher's slots that could run the attempt, each as
+// indexes of slots with the same hardware. The sets do not overlap, so neighbouring GPUs
+// stay together and small attempts leave room for large ones.
 func (n Need) Places(slots []Slot) (places [][]int) {
 	kinds := map[string][]int{}
 	for i, s := range slots {
-		if n.admits(s) {
+		if n.accepts(s) {
 			kinds[s.Hardware] = append(kinds[s.Hardware], i)
 		}
 	}
 	for _, hardware := range slices.Sorted(maps.Keys(kinds)) {
-		like := kinds[hardware]
-		each := len(slots[like[0]].GPUs)
-		if n.Widest > each*len(like) {
+		same := kinds[hardware]
+		each := len(slots[same[0]].GPUs)
+		if n.Widest > each*len(same) {
 			continue
 		}
 		width := 1
 		if n.GPUs > each {
 			width = (n.GPUs + each - 1) / each
 		}
-		places = slices.AppendSeq(places, slices.Chunk(like[:len(like)-len(like)%width], width))
+		places = slices.AppendSeq(places, slices.Chunk(same[:len(same)-len(same)%width], width))
 	}
 	return places
 }
 
-func (n Need) admits(s Slot) bool {
+func (n Need) accepts(s Slot) bool {
 	for key, want := range n.Labels {
 		if !matches(s, key, want) {
 			return false
@@ -74,8 +74,8 @@ func (n Need) admits(s Slot) bool {
 	return n.Hardware == nil || *n.Hardware == s.Hardware
 }
 
-// matches ignores case. A model's name is long, so gpu and cpu match on whole
-// words of it: H100 finds "NVIDIA H100 80GB HBM3", and A10 does not find an A100.
+// matches compares a label, ignoring case. The labels gpu and cpu hold long model names, so they match
+// on whole words: H100 matches "NVIDIA H100 80GB HBM3", and A10 does not match an A100.
 func matches(s Slot, key, want string) bool {
 	have, ok := s.Labels[key]
 	if key != "gpu" && key != "cpu" {
@@ -89,7 +89,7 @@ func words(text string) string {
 	return " " + strings.Join(parts, " ") + " "
 }
 
-// Misfit says which part of the need the hosts cannot meet, given that none has a place for it.
+// Misfit explains which part of the need is not met, given that none of the hosts can run it.
 func (n Need) Misfit(hosts ...[]Slot) string {
 	slots := slices.Concat(hosts...)
 	var asked []string
@@ -111,16 +111,16 @@ func (n Need) Misfit(hosts ...[]Slot) string {
 		return text
 	}
 	switch anywhere := (Need{Requires: n.Requires}); {
-	case !slices.ContainsFunc(slots, anywhere.admits):
+	case !slices.ContainsFunc(slots, anywhere.accepts):
 		return "no slot has all of the labels " + strings.Join(asked, ", ")
-	case !slices.ContainsFunc(slots, n.admits):
+	case !slices.ContainsFunc(slots, n.accepts):
 		return fmt.Sprintf("no slot has the hardware that the session began on, %q", *n.Hardware)
 	}
 	most := 0
 	for _, host := range hosts {
 		gpus := map[string]int{}
 		for _, s := range host {
-			if n.admits(s) {
+			if n.accepts(s) {
 				gpus[s.Hardware] += len(s.GPUs)
 				most = max(most, gpus[s.Hardware])
 			}

@@ -1,9 +1,8 @@
-// Package fleet says what a fleet consists of just now, and which of its slots fit a plan.
+// Package fleet reports which launchers are running, and which of their slots fit a plan.
 //
-// Each launcher posts a bulletin that expires unless it is renewed, and nothing
-// coordinates them. Bulletins decide how many attempts a session keeps open and
-// what an operator sees. No verdict depends on one: an attempt is still claimed,
-// and fenced, in the log.
+// Each launcher posts a bulletin, a key-value entry that expires unless it is renewed.
+// Bulletins decide only how many attempts a session keeps open and what an operator
+// sees. No verdict depends on one, because attempts are claimed and revoked in the log.
 package fleet
 
 import (
@@ -24,7 +23,7 @@ type Status struct {
 	Parked    []delivery.Parked `json:"parked"`
 }
 
-// Launcher is what one launcher says of itself.
+// Launcher is one launcher's bulletin.
 type Launcher struct {
 	// ID stays the same across restarts.
 	ID      string   `json:"id"`
@@ -48,7 +47,7 @@ type Slot struct {
 	Aside *Aside   `json:"set_aside"`
 }
 
-// Trial is the attempt that a slot is taken by.
+// Trial describes the attempt that a slot is running.
 type Trial struct {
 	Session string         `json:"session"`
 	Name    string         `json:"name"`
@@ -59,11 +58,11 @@ type Trial struct {
 	Since   time.Time      `json:"since"`
 }
 
-// Aside says that a launcher or a slot rests after failing again and again.
+// Aside says that a launcher or a slot is out of use for a while, after repeated failures.
 type Aside struct {
 	Reason string    `json:"reason"`
 	Until  time.Time `json:"until"`
-	// Session is the only one that it is kept from, if no other has failed on it.
+	// Session is set if all of the failures were in one session. Only that session is then excluded.
 	Session *string `json:"session"`
 }
 
@@ -75,7 +74,7 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
-// Drain is an operator's order that a host claim nothing. It outlasts the host's launchers.
+// Drain is an operator's order that a host claim no attempts. It stays in force when the host's launchers restart.
 type Drain struct {
 	Host  string    `json:"host"`
 	By    string    `json:"by"`
@@ -87,9 +86,9 @@ func (s *Status) Drained(host string) bool {
 	return slices.ContainsFunc(s.Drains, func(d Drain) bool { return d.Host == host })
 }
 
-// Digest is equal for equal plans, which a launcher refuses alike.
+// Digest returns a hash of the plan. It lets a launcher's refusal be matched to any session with the same plan.
 func Digest(plan *events.Plan) string {
-	text, _ := json.Marshal(plan) // It came from JSON.
+	text, _ := json.Marshal(plan) // A plan is decoded from JSON, so it can be encoded.
 	return digest(text)
 }
 

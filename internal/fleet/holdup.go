@@ -8,7 +8,7 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// HoldUp says what in the fleet keeps a session from going on, if anything is known to.
+// HoldUp explains why the fleet is not making progress on a session, or returns "" if no reason is known.
 func HoldUp(ctx context.Context, log *eventlog.Log, s *sharedstate.State) string {
 	status, err := Read(ctx, log)
 	if err != nil || !s.Started.Known() {

@@ -25,7 +25,7 @@ const restartAfter = 2 * time.Second
 type Config struct {
 	// Listen is the address of its health and metrics, or empty for none.
 	Listen string
-	// Drain is nil for a service that holds no work.
+	// Drain is nil for a service that can be stopped at once.
 	Drain  *Drain
 	Logger *slog.Logger
 }
@@ -33,12 +33,13 @@ type Config struct {
 // Service works until ctx ends. It calls opened with its log once that is open.
 type Service func(ctx context.Context, opened func(*eventlog.Log)) error
 
-// Run returns nil once ctx has ended. Only bad input or a damaged log ends it sooner.
+// Run runs the service, and restarts it when it fails. It returns nil once ctx has ended,
+// and returns sooner only for bad input or a damaged log.
 func Run(ctx context.Context, cfg Config, service Service) error {
 	var open atomic.Pointer[eventlog.Log]
 	if cfg.Drain != nil {
 		var stop func()
-		ctx, stop = cfg.Drain.heed(ctx, cfg.Logger, func() bool { return open.Load() != nil })
+		ctx, stop = cfg.Drain.watchSignals(ctx, cfg.Logger, func() bool { return open.Load() != nil })
 		defer stop()
 	}
 	if cfg.Listen != "" {
@@ -71,7 +72,7 @@ func Run(ctx context.Context, cfg Config, service Service) error {
 	}
 }
 
-// Reach returns nil if the log answers. It asks the stream's leader about a chain that nobody writes.
+// Reach returns nil if the log answers. To keep the reply small, it asks for a chain that nobody writes.
 func Reach(ctx context.Context, log *eventlog.Log) error {
 	if log == nil {
 		return errors.New("the log is not open")

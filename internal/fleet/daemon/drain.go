@@ -16,7 +16,7 @@ var Signals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 // supervisors signal both a process and its group.
 const Echo = time.Second
 
-// Drain is how a service that holds work is told to finish it.
+// Drain lets a service finish its running work before it exits.
 type Drain struct {
 	// Begin is closed at SIGTERM.
 	Begin chan struct{}
@@ -24,8 +24,9 @@ type Drain struct {
 	Grace time.Duration
 }
 
-// heed returns a context that SIGTERM ends only once the grace is over, or at a second signal.
-func (d *Drain) heed(parent context.Context, logger *slog.Logger, serving func() bool) (context.Context, func()) {
+// watchSignals returns a context that ends at a signal. The first SIGTERM to a running service
+// starts the drain instead, and the context ends when the grace period is over or a second signal comes.
+func (d *Drain) watchSignals(parent context.Context, logger *slog.Logger, serving func() bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, Signals...)

@@ -25,7 +25,7 @@ func (o Option) givesGPUs() bool {
 	return o.Name == "--gpus" || o.Name == "--device" && gpuDevice.MatchString(o.Value)
 }
 
-// forward returns the options that stay, and the words that give the container its GPUs.
+// forward returns the options to keep, and the arguments that give the container its GPUs.
 func (p Placement) forward(runtime string, options []Option) (kept []Option, words []string) {
 	has := func(name, prefix string) bool {
 		return slices.ContainsFunc(options, func(o Option) bool {
@@ -34,7 +34,7 @@ func (p Placement) forward(runtime string, options []Option) (kept []Option, wor
 	}
 	switch {
 	case p.Only && len(p.Devices) == 0:
-		// A vendor's runtime would give it whatever the image's variables ask for.
+		// A vendor's runtime is dropped too, since it would add whatever GPUs the image's variables ask for.
 		return slices.DeleteFunc(options, func(o Option) bool {
 			return o.givesGPUs() || o.Name == "--runtime" && (o.Value == nvidia || o.Value == amd)
 		}), nil

@@ -26,7 +26,7 @@ func Repository(image string) string {
 	return name
 }
 
-// AtDigest names one build of an image. The tag stays, for the reader and for the kind of image that it tells.
+// AtDigest pins an image to one build. The tag is kept, because it helps readers and tells Gainsay which engine the image holds.
 func AtDigest(image string, digest *string) string {
 	if digest == nil || strings.Contains(image, "@") {
 		return image
@@ -34,7 +34,7 @@ func AtDigest(image string, digest *string) string {
 	return image + "@" + *digest
 }
 
-// entrypoint returns the words that are known to come before a container's arguments, and the arguments that it has by default.
+// entrypoint returns the container's ENTRYPOINT and default arguments, from --entrypoint or from the list of known images.
 func entrypoint(c events.Container) (words, args []string) {
 	if value, given := Value(c.RunArgs, "--entrypoint"); given {
 		// Podman takes several words as JSON.
@@ -51,8 +51,8 @@ func entrypoint(c events.Container) (words, args []string) {
 	return known.Entrypoint, known.Args
 }
 
-// follow returns the whole command that runs when args follow the image.
-func follow(c events.Container, args []string) []string {
+// withEntrypoint returns the whole command that runs when args follow the image on a `run` line.
+func withEntrypoint(c events.Container, args []string) []string {
 	first, usual := entrypoint(c)
 	if len(args) == 0 {
 		args = usual
@@ -76,11 +76,11 @@ func Complete(c events.Container, words []string) []string {
 			return slices.Clone(words)
 		}
 	}
-	return follow(c, words)
+	return withEntrypoint(c, words)
 }
 
-// Arguments returns the words that follow the image for a whole command. When
-// whole is true they are all of it, and the container's entrypoint must be cleared.
+// Arguments returns what to put after the image to run a whole command. If whole is
+// true, that is the entire command, and the image's entrypoint must be cleared.
 func Arguments(c events.Container, command []string) (args []string, whole bool) {
 	first, _ := entrypoint(c)
 	switch {

@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/base/secret"
 )
 
-// Label marks a trial's container. Its value is that trial's alone.
+// Label is the label that marks a trial's container. Its value is unique to the trial.
 const Label = "gainsay.trial"
 
 // Name returns the name of the container whose label has that value.
@@ -26,33 +26,33 @@ type Job struct {
 	Port    string
 }
 
-// Placement is what a launcher settles about a container. The zero value gives a line for a person to run.
+// Placement is what a launcher decides about a container. The zero value gives a line for a person to run.
 type Placement struct {
 	// Runtime is used when the container names none.
 	Runtime string
-	// Image stands in for the container's, and names one build of it.
+	// Image, if set, replaces the container's image with one exact build of it.
 	Image string
-	// Vendor is that of the GPUs to forward. With Only, the container gets Devices
-	// and no others. Without, it gets all, unless its run_args choose for themselves.
+	// Vendor says whose GPUs to pass in. If Only is set, the container gets Devices and
+	// no others. Otherwise it gets all of them, unless its run_args choose some.
 	Vendor  string
 	Only    bool
 	Devices []Device
-	// Token is the value of [Label]. Such a container stays until it is removed, so that it can say why it ended.
+	// Token is the value of [Label]. A container with one is run without --rm, so that it can be inspected after it exits.
 	Token string
 }
 
-// SharesNetwork reports whether the container has the host's own addresses.
+// SharesNetwork reports whether the container runs with --network host.
 func SharesNetwork(c events.Container) bool {
 	network, _ := Value(c.RunArgs, "--network")
 	return network == "host"
 }
 
-// clientVariables steer the runtime's client, so its environment cannot carry them for the container.
+// clientVariables affect the docker or podman client itself, so they cannot be passed to the container through the client's environment.
 var clientVariables = strings.Fields(`PATH HOME TMPDIR LD_* DYLD_* DOCKER_* CONTAINER_* CONTAINERS_* PODMAN_* STORAGE_* REGISTRY_* XDG_* DBUS_*`)
 
-// Line returns the `run` line of a job, and the variables to run it with. Those
-// are the ones that hold a secret, which the line forwards by name alone. The
-// job's Unset must be missing from its environment too.
+// Line returns the `run` line of a job, and the variables to run it with. Those are the
+// ones that hold a secret: the line passes them by name, to keep their values out of it.
+// The caller must also leave the job's Unset variables out of the client's environment.
 func Line(c events.Container, job Job, p Placement) (words []string, env map[string]string, err error) {
 	if err := Check(c); err != nil {
 		return nil, nil, err
@@ -96,7 +96,7 @@ func forwardVariables(runtime string, job Job) (words []string, env map[string]s
 			return nil, nil, badinput.Errorf("Give it a plain value, which may be empty.", "%s steers %s itself, so for a container it cannot be unset or hold a secret", name, runtime)
 		}
 	}
-	// Given a name that its own environment lacks, Docker takes it out of the image's.
+	// With -e NAME for a variable that the client does not have, Docker removes the image's value.
 	unset := "-e"
 	if runtime == Podman {
 		unset = "--unsetenv"

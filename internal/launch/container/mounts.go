@@ -55,7 +55,7 @@ func parseMount(text string) (m Mount) {
 	return m
 }
 
-// HostPath returns where the host has a path of the container's, or "" when no folder of the host is known to hold it.
+// HostPath translates a path inside the container to one on the host. It returns "" if no bind mount holds it.
 func HostPath(c events.Container, inside string) (outside string) {
 	if inside == "" {
 		return ""

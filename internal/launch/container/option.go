@@ -49,7 +49,7 @@ var otherNames = map[string]string{
 	"-u": "--user", "-v": "--volume", "-w": "--workdir", "--net": "--network",
 }
 
-// managed are the flags that say how a container is attached, named, reached and ended, which is the launcher's business.
+// managed are the flags that attach, name, publish and remove a container. The launcher sets those itself.
 var managed = strings.Fields(`--attach --cidfile --detach --detach-keys --interactive --name --publish --publish-all
 	--replace --restart --rm --rmi --sig-proxy --tty`)
 
@@ -114,7 +114,7 @@ func wordsOf(options []Option) []string {
 	return words
 }
 
-// Meaning is equal for run_args that differ only in how flags are spelled, or in the order of different ones.
+// Meaning returns run_args in a canonical form, which ignores how flags are spelled and the order of different flags.
 func Meaning(runArgs []string) (meaning []string) {
 	options := optionsOf(runArgs)
 	slices.SortStableFunc(options, func(a, b Option) int { return strings.Compare(a.Name, b.Name) })
@@ -124,7 +124,7 @@ func Meaning(runArgs []string) (meaning []string) {
 	return meaning
 }
 
-// Value returns what the last flag of that long name says.
+// Value returns the value of the last flag with that long name.
 func Value(runArgs []string, name string) (value string, found bool) {
 	for _, o := range optionsOf(runArgs) {
 		if o.Name == name {

@@ -16,12 +16,12 @@ type Run struct {
 	Sudo  bool
 	Image string
 	Settings
-	// Command is what runs inside, with its program first. That is [EntrypointMark]
-	// where the line leaves the program to an image that is not a known one.
+	// Command is what runs inside, with its program first. The program is [EntrypointMark]
+	// if the line relies on the entrypoint of an image that Gainsay does not know.
 	Command []string
 }
 
-// Settings are the flags of `run`, sorted by who looks after them.
+// Settings are the flags of `run`, grouped by what Gainsay does with them.
 type Settings struct {
 	// RunArgs are those that Gainsay passes on, as they were written.
 	RunArgs []string
@@ -45,7 +45,7 @@ func IsRun(words []string) bool {
 	return verb > 0
 }
 
-// findRun returns where the runtime and its verb are, behind any wrapper. The verb is 0 when there is none.
+// findRun returns the indexes of the runtime and of the word "run", after any wrapper such as sudo. verb is 0 if there is none.
 func findRun(words []string) (runtime, verb int) {
 	runtime = slices.IndexFunc(words, func(word string) bool { return slices.Contains(Runtimes, path.Base(word)) })
 	for i := runtime + 1; runtime >= 0 && i < len(words); i++ {
@@ -60,7 +60,7 @@ func findRun(words []string) (runtime, verb int) {
 	return runtime, 0
 }
 
-// ParseRun splits a line for which [IsRun] holds. Variables that lead the line must be gone from it.
+// ParseRun splits a line for which [IsRun] holds. The caller must first remove any leading NAME=value words.
 func ParseRun(words []string) (Run, error) {
 	runtime, verb := findRun(words)
 	if verb == 0 {
@@ -81,11 +81,11 @@ func ParseRun(words []string) (Run, error) {
 		return Run{}, badinput.Errorf("Put the image after the flags of `run`.", "the line names no image")
 	}
 	r.Image, r.Settings = rest[0], Sort(options)
-	r.Command = follow(r.Container(), rest[1:])
+	r.Command = withEntrypoint(r.Container(), rest[1:])
 	return r, Check(r.Container())
 }
 
-// Sort parts the flags that Gainsay passes on from the variables and from those that it manages.
+// Sort separates the options into flags that are passed on, variables, and flags that Gainsay manages.
 func Sort(options []Option) Settings {
 	s := Settings{RunArgs: []string{}, Env: map[string]string{}}
 	for _, o := range options {

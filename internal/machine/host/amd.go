@@ -47,9 +47,9 @@ func (q *quantity) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func amdQuery(ask asker, args ...string) map[int]amdRow {
-	out := ask("amd-smi", append(args, "--json")...)
-	// A section that is "N/A" is an error of type, after which the rest is still decoded.
+func amdQuery(run toolRunner, args ...string) map[int]amdRow {
+	out := run("amd-smi", append(args, "--json")...)
+	// A section that is "N/A" gives a type error, but the rest is still decoded.
 	var wrapped struct {
 		Rows []amdRow `json:"gpu_data"`
 	}
@@ -65,20 +65,20 @@ func amdQuery(ask asker, args ...string) map[int]amdRow {
 	return rows
 }
 
-func amdDevices(ask asker) (devices []Device) {
-	static := amdQuery(ask, "static", "--asic", "--driver", "--vram")
+func amdDevices(run toolRunner) (devices []Device) {
+	static := amdQuery(run, "static", "--asic", "--driver", "--vram")
 	if len(static) == 0 {
 		return nil
 	}
-	// The tool numbers devices by bus and the runtime does not. Older releases cannot say how the two relate.
-	names := amdQuery(ask, "list", "-e")
+	// amd-smi numbers devices by PCI bus, and HIP does not. `list -e` maps one to the other, but older releases lack it.
+	names := amdQuery(run, "list", "-e")
 	if len(names) == 0 {
-		names = amdQuery(ask, "list")
+		names = amdQuery(run, "list")
 	}
-	for listed, row := range static {
-		name := names[listed]
-		d := Device{Vendor: AMD, Ordinal: listed, listed: listed, GPU: events.GPU{
-			ID:   cmp.Or(known(name.HIPUUID), known(name.UUID), "amd-"+strconv.Itoa(listed)),
+	for toolIndex, row := range static {
+		name := names[toolIndex]
+		d := Device{Vendor: AMD, Ordinal: toolIndex, toolIndex: toolIndex, GPU: events.GPU{
+			ID:   cmp.Or(known(name.HIPUUID), known(name.UUID), "amd-"+strconv.Itoa(toolIndex)),
 			Name: row.ASIC.Name, Driver: row.Driver.Version, MemoryBytes: fromMiB(row.VRAM.Size.value),
 		}}
 		if id := name.HIPID.value; id != nil {
@@ -92,9 +92,9 @@ func amdDevices(ask asker) (devices []Device) {
 
 func known(text string) string { return strings.TrimPrefix(text, "N/A") }
 
-func amdReadings(ask asker) map[int]Reading {
+func amdReadings(run toolRunner) map[int]Reading {
 	readings := map[int]Reading{}
-	for listed, row := range amdQuery(ask, "metric", "--mem-usage", "--power") {
+	for toolIndex, row := range amdQuery(run, "metric", "--mem-usage", "--power") {
 		r := Reading{UsedBytes: fromMiB(row.Memory.Used.value), PowerW: row.Power.Socket.value}
 		switch row.Power.Throttle {
 		case "THROTTLED":
@@ -102,7 +102,7 @@ func amdReadings(ask asker) map[int]Reading {
 		case "UNTHROTTLED":
 			r.Throttles = []string{}
 		}
-		readings[listed] = r
+		readings[toolIndex] = r
 	}
 	return readings
 }

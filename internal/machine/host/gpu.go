@@ -18,14 +18,14 @@ const (
 	AMD    = "amd"
 )
 
-// Device is a GPU, with what it takes to pin a program to it.
+// Device is a GPU, with the numbers needed to pin a program to it.
 type Device struct {
 	events.GPU
 	Vendor string
 	// Ordinal is its number in the vendor's runtime.
 	Ordinal int
-	// listed is its number in the vendor's tool, which for AMD can differ.
-	listed int
+	// toolIndex is its number in the vendor's tool, which for AMD can differ.
+	toolIndex int
 }
 
 // Devices lists the machine's NVIDIA GPUs, or else its AMD ones.
@@ -36,7 +36,7 @@ func Devices(ctx context.Context) []Device {
 	return amdDevices(tools(ctx))
 }
 
-// Visible keeps the devices that this process's own variables leave it, as when a scheduler has granted some.
+// Visible returns the devices that CUDA_VISIBLE_DEVICES or its AMD equivalents let this process use, as set by a scheduler such as Slurm.
 func Visible(devices []Device) []Device {
 	if len(devices) == 0 {
 		return nil
@@ -45,7 +45,7 @@ func Visible(devices []Device) []Device {
 		return listedIn(devices, "CUDA_VISIBLE_DEVICES")
 	}
 	devices = listedIn(devices, "ROCR_VISIBLE_DEVICES")
-	// HIP counts within what ROCr leaves.
+	// HIP_VISIBLE_DEVICES indexes the devices that ROCR_VISIBLE_DEVICES leaves.
 	within := slices.Clone(devices)
 	for i := range within {
 		within[i].Ordinal = i
@@ -81,8 +81,8 @@ func IsDeviceVariable(name string) bool {
 	return strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "CUDA_DEVICE_ORDER"
 }
 
-// Pin returns the variables that leave a program these devices, once every other device variable is gone.
-// It gives numbers, because some engines cannot parse an id.
+// Pin returns the variables that confine a program to these devices. The caller must remove every
+// other device variable. They hold numbers, because some engines cannot parse a UUID.
 func Pin(devices []Device) []string {
 	if len(devices) == 0 {
 		return nil
@@ -98,11 +98,11 @@ func Pin(devices []Device) []string {
 	return []string{"CUDA_VISIBLE_DEVICES=" + list, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
 }
 
-// asker returns what a vendor's tool prints.
-type asker func(tool string, args ...string) []byte
+// toolRunner runs nvidia-smi or amd-smi, and returns its output.
+type toolRunner func(tool string, args ...string) []byte
 
-// tools ignores a tool's status: with one GPU broken it fails, and still tells of the others.
-func tools(ctx context.Context) asker {
+// tools ignores the exit status, because a tool fails when one GPU is broken but still lists the others.
+func tools(ctx context.Context) toolRunner {
 	return func(tool string, args ...string) []byte {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
@@ -113,7 +113,7 @@ func tools(ctx context.Context) asker {
 	}
 }
 
-// number is nil for such words as [N/A].
+// number returns nil for text that is not a plausible number, such as [N/A].
 func number(text string) *float64 {
 	v, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(v >= 0 && v < 1e12) {

@@ -27,7 +27,7 @@ type Meter struct {
 	readings map[int]Reading
 }
 
-// Read returns a reading of each device that was begun no earlier than since.
+// Read returns a reading of each device, taken no earlier than since.
 func (m *Meter) Read(ctx context.Context, devices []Device, since time.Time) []Reading {
 	if len(devices) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (m *Meter) Read(ctx context.Context, devices []Device, since time.Time) []R
 	}
 	out := make([]Reading, len(devices))
 	for i, d := range devices {
-		out[i] = m.readings[d.listed]
+		out[i] = m.readings[d.toolIndex]
 	}
 	return out
 }
@@ -84,7 +84,7 @@ func (m *Meter) Watch(devices []Device) (stop func() []events.GPUUsage) {
 
 func summarise(id string, readings []Reading) events.GPUUsage {
 	u := events.GPUUsage{ID: id, Samples: len(readings), ThrottleReasons: []string{}}
-	var watts, powered, throttled, told float64
+	var watts, powered, throttled, known float64
 	for _, r := range readings {
 		if r.UsedBytes != nil && (u.PeakMemoryBytes == nil || *r.UsedBytes > *u.PeakMemoryBytes) {
 			u.PeakMemoryBytes = r.UsedBytes
@@ -97,8 +97,8 @@ func summarise(id string, readings []Reading) events.GPUUsage {
 			}
 		}
 		if r.Throttles != nil {
-			told, throttled = told+1, throttled+float64(min(1, len(r.Throttles)))
-			u.ThrottledPct = new(100 * throttled / told)
+			known, throttled = known+1, throttled+float64(min(1, len(r.Throttles)))
+			u.ThrottledPct = new(100 * throttled / known)
 			u.ThrottleReasons = append(u.ThrottleReasons, r.Throttles...)
 		}
 	}

@@ -21,9 +21,9 @@ import (
 var firstShard = regexp.MustCompile(`^(.*)-00001-of-(\d{5})\.gguf$`)
 
 // ModelHash returns the SHA-256 of a model file. For a folder or a split GGUF it
-// is the SHA-256 of what sha256sum prints for the files, by name in byte order;
-// hidden files and subfolders are left out. Each file's hash is remembered in
-// the folder cache by its path, size and time of change.
+// is the SHA-256 of what sha256sum prints for the files, sorted by name;
+// hidden files and subfolders are left out. Each file's hash is kept in the
+// folder cache, keyed by its path, size and modification time.
 func ModelHash(ctx context.Context, path, cache string) (string, error) {
 	sum, err := modelHash(ctx, path, cache)
 	return sum, errors.Wrapf(err, "hashing the model %s", path)
@@ -53,7 +53,7 @@ func modelHash(ctx context.Context, path, cache string) (string, error) {
 	return textHash(strings.Join(lines, "")), nil
 }
 
-// parts lists the files of a model that has several, and gives no dir for a lone file.
+// parts lists the files of a model that has several. dir is empty for a single file.
 func parts(path string) (dir string, names []string, err error) {
 	if m := firstShard.FindStringSubmatch(filepath.Base(path)); m != nil {
 		shards, _ := strconv.Atoi(m[2])
@@ -87,8 +87,8 @@ func fileHash(ctx context.Context, path, cache string) (string, error) {
 	if !info.Mode().IsRegular() {
 		return "", errors.New("it is not a regular file")
 	}
-	note := filepath.Join(cache, textHash(fmt.Sprintf("%q %d %d", path, info.Size(), info.ModTime().UnixNano())))
-	if sum, err := os.ReadFile(note); err == nil && len(sum) == 2*sha256.Size && sum[0] != 0 {
+	cached := filepath.Join(cache, textHash(fmt.Sprintf("%q %d %d", path, info.Size(), info.ModTime().UnixNano())))
+	if sum, err := os.ReadFile(cached); err == nil && len(sum) == 2*sha256.Size && sum[0] != 0 {
 		return string(sum), nil
 	}
 	f, err := os.Open(path)
@@ -103,7 +103,7 @@ func fileHash(ctx context.Context, path, cache string) (string, error) {
 	}
 	sum := hex.EncodeToString(h.Sum(nil))
 	if os.MkdirAll(cache, 0o700) == nil {
-		_ = os.WriteFile(note, []byte(sum), 0o600) // Without the note, the next launch hashes again.
+		_ = os.WriteFile(cached, []byte(sum), 0o600) // If this fails, the next launch just hashes again.
 	}
 	return sum, nil
 }

@@ -8,14 +8,14 @@ import (
 	"gainsay/events"
 )
 
-// throttleBits names the reasons in NVML's mask that slow a busy device. The others are idleness and settings.
+// throttleBits names the bits of NVML's throttle mask that slow a busy device. The other bits report idleness or clock settings.
 var throttleBits = []struct {
 	bit    uint64
 	reason string
 }{{0x4, "power_cap"}, {0x8, "hardware_slowdown"}, {0x20, "thermal"}, {0x40, "hardware_thermal"}, {0x80, "power_brake"}}
 
-func nvidiaQuery(ask asker, fields ...string) (rows [][]string) {
-	out := ask("nvidia-smi", "--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits")
+func nvidiaQuery(run toolRunner, fields ...string) (rows [][]string) {
+	out := run("nvidia-smi", "--query-gpu="+strings.Join(fields, ","), "--format=csv,noheader,nounits")
 	for line := range strings.Lines(string(out)) {
 		r := csv.NewReader(strings.NewReader(line))
 		r.TrimLeadingSpace = true
@@ -26,21 +26,21 @@ func nvidiaQuery(ask asker, fields ...string) (rows [][]string) {
 	return rows
 }
 
-func nvidiaDevices(ask asker) (devices []Device) {
-	for _, row := range nvidiaQuery(ask, "index", "uuid", "name", "driver_version", "memory.total") {
+func nvidiaDevices(run toolRunner) (devices []Device) {
+	for _, row := range nvidiaQuery(run, "index", "uuid", "name", "driver_version", "memory.total") {
 		if index, err := strconv.Atoi(row[0]); err == nil {
 			gpu := events.GPU{ID: row[1], Name: row[2], Driver: row[3], MemoryBytes: fromMiB(number(row[4]))}
-			devices = append(devices, Device{GPU: gpu, Vendor: NVIDIA, Ordinal: index, listed: index})
+			devices = append(devices, Device{GPU: gpu, Vendor: NVIDIA, Ordinal: index, toolIndex: index})
 		}
 	}
 	return devices
 }
 
-func nvidiaReadings(ask asker) map[int]Reading {
+func nvidiaReadings(run toolRunner) map[int]Reading {
 	readings := map[int]Reading{}
-	// Drivers have renamed the mask, and one that does not know a field prints nothing.
+	// The field was renamed between driver versions, and a driver prints no rows for a field that it does not know.
 	for _, mask := range []string{"clocks_event_reasons.active", "clocks_throttle_reasons.active"} {
-		for _, row := range nvidiaQuery(ask, "index", "memory.used", "power.draw", mask) {
+		for _, row := range nvidiaQuery(run, "index", "memory.used", "power.draw", mask) {
 			index, err := strconv.Atoi(row[0])
 			if err != nil {
 				continue

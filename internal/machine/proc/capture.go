@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// The start of a server's log has its settings, and the end has its last words.
+// The start of a server's log shows its settings, and the end shows why it stopped.
 const (
 	headBytes = 1 << 20
 	tailBytes = 1 << 20

@@ -15,11 +15,11 @@ import (
 
 const markerSuffix = ".tree"
 
-// marker is what it takes to find a tree again. Its file is named after the
-// token, and holds one line of JSON from before the spawn and one from after.
+// marker is a file from which a tree can be found after a crash. Its name is a random
+// token. It holds one line of JSON written before the spawn, and one written after.
 type marker struct {
 	path string
-	// Boot tells the machine's boots apart, as ids and start times repeat across them.
+	// Boot identifies the machine's current boot, because process ids and start times repeat after a reboot.
 	Boot   string   `json:"boot"`
 	Owner  identity `json:"owner"`
 	Pipes  []string `json:"pipes"`
@@ -44,12 +44,12 @@ func newMarker(dir string, pipes []*os.File) (*marker, error) {
 	return m, errors.Wrap(err, "writing a marker")
 }
 
-// variable has the token in its name, so that a tree within a tree carries both.
+// variable returns the environment variable that tags the tree. The token is in its name, so nested trees carry both tags.
 func (m *marker) variable() string {
 	return "GAINSAY_TREE_" + strings.TrimSuffix(filepath.Base(m.path), markerSuffix) + "=1"
 }
 
-// noteLeader needs no sync: whatever loses the page cache ends the tree too.
+// noteLeader does not sync, because a crash that loses the page cache also ends the tree.
 func (m *marker) noteLeader(pid int) {
 	m.Leader = identity{PID: pid}
 	if p, ok := inspect(pid); ok {
@@ -88,7 +88,7 @@ func readMarker(path string) (*marker, error) {
 	}
 	m := &marker{path: path}
 	for line := range bytes.Lines(text) {
-		_ = json.Unmarshal(line, m) // A torn line changes nothing, and the token is in the name.
+		_ = json.Unmarshal(line, m) // A half-written line is ignored; the token in the file's name still finds the tree.
 	}
 	if m.Boot != bootID() {
 		return &marker{path: path}, nil
@@ -115,7 +115,7 @@ func Reap(dir string, grace time.Duration) (int, error) {
 		if m.Owner.PID != os.Getpid() && m.Owner.running() {
 			continue // The folder is a copy, and the tree is still in use.
 		}
-		r := newRoster(m, false)
+		r := newMembership(m, false)
 		err = r.end(grace)
 		found += len(r.known)
 		if err != nil {

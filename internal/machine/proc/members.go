@@ -46,35 +46,35 @@ func (id identity) signal(signals ...syscall.Signal) {
 	}
 	if id.running() {
 		for _, s := range signals {
-			_ = handle.Signal(s) // Whoever survives is reported by end.
+			_ = handle.Signal(s) // A process that survives is reported by membership.end.
 		}
 	}
 	_ = handle.Release()
 }
 
-// roster works out which processes belong to a tree.
-type roster struct {
+// membership works out which processes belong to a tree.
+type membership struct {
 	marker *marker
-	// watched says that the tree has been ours since its start, so that the
-	// leader's session cannot have ended and been replaced unseen.
+	// watched says that this process started the tree, so the leader's session id
+	// cannot have been reused without our noticing.
 	watched bool
 	mu      sync.Mutex
-	// known outlasts the signs of membership, which a process loses as it exits.
+	// known remembers the members found so far, because an exiting process loses its environment and pipes.
 	known map[identity]bool
 }
 
-func newRoster(m *marker, watched bool) *roster {
-	return &roster{marker: m, watched: watched, known: map[identity]bool{}}
+func newMembership(m *marker, watched bool) *membership {
+	return &membership{marker: m, watched: watched, known: map[identity]bool{}}
 }
 
 // members lists the tree's live processes.
-func (r *roster) members() ([]process, error) {
+func (r *membership) members() ([]process, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// A process that forks and exits during one look can hide its child from that look.
-	members, err := r.look()
+	// A process that forks and exits during one scan can hide its child from that scan.
+	members, err := r.scan()
 	if err == nil && len(members) == 0 {
-		return r.look()
+		return r.scan()
 	}
 	return members, err
 }
@@ -87,8 +87,8 @@ var table struct {
 	err   error
 }
 
-// snapshot returns a reading that began after the call did. Trees that ask
-// together share one, or many slots would each read every other's processes.
+// snapshot returns a reading of the process table that began after the call. Concurrent callers
+// share one, or the cost would grow with the square of the number of slots.
 func snapshot() ([]process, error) {
 	asked := time.Now()
 	table.Lock()
@@ -100,7 +100,7 @@ func snapshot() ([]process, error) {
 	return table.rows, table.err
 }
 
-func (r *roster) look() ([]process, error) {
+func (r *membership) scan() ([]process, error) {
 	all, err := snapshot()
 	if err != nil {
 		return nil, errors.Wrap(err, "listing processes")
@@ -108,7 +108,7 @@ func (r *roster) look() ([]process, error) {
 	m := r.marker
 	parents, sessions := map[int]bool{}, map[int]bool{m.Leader.PID: r.watched}
 	var members, others []process
-	// A session that is older than the tree's owner was not begun by the tree.
+	// A Unix session that has a process older than the tree's owner was not started by the tree.
 	foreign := map[int]bool{}
 	for _, p := range all {
 		if p.PID == m.Leader.PID && p.identity != m.Leader {
@@ -143,7 +143,7 @@ func (r *roster) look() ([]process, error) {
 }
 
 // end asks the tree to stop, then kills it, and removes its marker once it is gone.
-func (r *roster) end(grace time.Duration) error {
+func (r *membership) end(grace time.Duration) error {
 	killAt := time.Now().Add(grace)
 	asked := map[identity]bool{}
 	for pause := time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {

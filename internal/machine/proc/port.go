@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
-// delegates are programs whose servers listen from outside the tree.
+// delegates are programs that have their servers started outside the tree, so the port's owner proves nothing.
 var delegates = []string{"docker", "docker-compose", "podman", "nerdctl", "sudo", "srun", "systemd-run"}
 
 // Address is where a server on port listens.
@@ -41,7 +41,7 @@ func PortFree(port int) bool {
 func Listening(port int) bool {
 	conn, err := net.DialTimeout("tcp", Address(port), time.Second)
 	if err != nil {
-		// A full backlog drops the attempt, where a closed port refuses it.
+		// A timeout means a listener with a full backlog, since a closed port refuses at once.
 		var netErr net.Error
 		return errors.As(err, &netErr) && netErr.Timeout()
 	}
@@ -53,28 +53,28 @@ func Listening(port int) bool {
 // Intruder reports whether a process outside the tree is known to listen on
 // the loopback port. It is false where that cannot be told.
 func (t *Tree) Intruder(port int) bool {
-	// A socket can close, or pass to a new child, between our reading of two
-	// tables. So only one that nobody in the tree holds on several looks counts.
-	suspects := t.unheld(port)
+	// A socket can close, or pass to a new child, between reading the list of sockets and the list
+	// of processes. So a socket counts only if it is outside the tree in three checks in a row.
+	suspects := t.foreignListeners(port)
 	for look := 1; look < 3 && len(suspects) > 0; look++ {
 		time.Sleep(20 * time.Millisecond)
-		again := t.unheld(port)
+		again := t.foreignListeners(port)
 		suspects = slices.DeleteFunc(suspects, func(s string) bool { return !slices.Contains(again, s) })
 	}
 	return len(suspects) > 0
 }
 
-func (t *Tree) unheld(port int) []string {
+func (t *Tree) foreignListeners(port int) []string {
 	sockets, err := listeners(port)
 	if err != nil || len(sockets) == 0 {
 		return nil
 	}
-	members, err := t.roster.members()
+	members, err := t.membership.members()
 	if err != nil {
 		return nil
 	}
 	for _, p := range members {
-		own, err := held(p.PID)
+		own, err := openSockets(p.PID)
 		if err != nil || slices.Contains(delegates, p.name) {
 			return nil
 		}

@@ -15,7 +15,7 @@ import (
 
 func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// bootID has nothing to tell apart: start times here are wall-clock times, which do not repeat.
+// bootID is not needed on macOS, where start times are wall-clock times and do not repeat after a reboot.
 func bootID() string { return "" }
 
 func processes() ([]process, error) {
@@ -66,5 +66,5 @@ func listeners(port int) ([]string, error) {
 	return strings.Fields(string(out)), err
 }
 
-// held returns what a process holds, in the terms of listeners.
-func held(pid int) ([]string, error) { return []string{strconv.Itoa(pid)}, nil }
+// openSockets returns the process's id, which is how listeners names sockets on macOS.
+func openSockets(pid int) ([]string, error) { return []string{strconv.Itoa(pid)}, nil }

@@ -19,7 +19,7 @@ func attributes() *syscall.SysProcAttr {
 
 func bootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	// Ids mean something else in another container on the same kernel.
+	// Process ids also differ between PID namespaces on the same kernel.
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
 	return string(bytes.TrimSpace(id)) + " " + namespace
 }
@@ -85,8 +85,8 @@ func writesTo(pid int, pipes []string) bool {
 	return false
 }
 
-// held returns what a process holds, in the terms of listeners.
-func held(pid int) ([]string, error) {
+// openSockets returns a process's open files, with sockets named as listeners names them.
+func openSockets(pid int) ([]string, error) {
 	dir := fmt.Sprintf("/proc/%d/fd/", pid)
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrPermission) {

@@ -35,7 +35,7 @@ type Spec struct {
 	// Env is the whole environment, as NAME=value.
 	Env []string
 	Dir string
-	// Markers is the folder that [Reap] is later given.
+	// Markers is the folder for the marker file. After a crash, [Reap] reads it.
 	Markers string
 	// Stdout and Stderr are each written from one goroutine, and not after Stop returns.
 	Stdout, Stderr io.Writer
@@ -43,13 +43,13 @@ type Spec struct {
 
 // Tree is a started program and everything that it starts.
 type Tree struct {
-	roster  *roster
-	pipes   []*os.File
-	copying sync.WaitGroup
-	exited  chan struct{}
-	state   *os.ProcessState
-	stop    sync.Once
-	stopErr error
+	membership *membership
+	pipes      []*os.File
+	copying    sync.WaitGroup
+	exited     chan struct{}
+	state      *os.ProcessState
+	stop       sync.Once
+	stopErr    error
 }
 
 // Start runs the program as the leader of a new session, with no standard input.
@@ -93,7 +93,7 @@ func (t *Tree) spawn(path string, spec Spec) error {
 	}
 	started := make(chan error)
 	go func() {
-		// The parent-death signal fires when the spawning thread ends, so keep it.
+		// Linux sends the parent-death signal when the spawning thread exits, so that thread is kept alive.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		if err := cmd.Start(); err != nil {
@@ -109,7 +109,7 @@ func (t *Tree) spawn(path string, spec Spec) error {
 	if err := <-started; err != nil {
 		return err
 	}
-	t.roster = newRoster(m, true)
+	t.membership = newMembership(m, true)
 	return nil
 }
 
@@ -128,16 +128,16 @@ func (t *Tree) State() *os.ProcessState {
 
 // Alive reports whether any process of the tree still runs.
 func (t *Tree) Alive() bool {
-	members, err := t.roster.members()
+	members, err := t.membership.members()
 	return err != nil || len(members) > 0
 }
 
-// Stop ends the tree and waits until it is gone and its output is delivered.
-// The leader has grace to act on SIGTERM. After an error the marker stays, so
-// that [Reap] tries again. Later calls return what the first did.
+// Stop ends the tree and waits until it is gone and its output is delivered. The leader
+// has the grace period to exit after SIGTERM. After an error the marker stays, so that
+// [Reap] tries again. Later calls return what the first did.
 func (t *Tree) Stop(grace time.Duration) error {
 	t.stop.Do(func() {
-		if t.stopErr = t.roster.end(grace); t.stopErr == nil {
+		if t.stopErr = t.membership.end(grace); t.stopErr == nil {
 			<-t.exited
 		}
 		t.drain()
