@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -34,8 +35,10 @@ func TestACheckpointFixesTheFirstEventsAndTheirOrder(t *testing.T) {
 	if err != nil || c != want {
 		t.Fatalf("%+v, %v; want %+v", c, err, want)
 	}
-	if !treeOf("a", "b", "c").Matches(c) || treeOf("a").Matches(c) || treeOf("b", "a").Matches(c) {
-		t.Error("it should match only a tree that starts with a and b")
+	for leaves, want := range map[string]bool{"a b c": true, "a": false, "b a": false} {
+		if got := treeOf(strings.Fields(leaves)...).Matches(c); got != want {
+			t.Errorf("the tree of %s matches a checkpoint of a b: got %t, want %t", leaves, got, want)
+		}
 	}
 	for i := range bytes.Index(note, []byte("\n\n")) {
 		changed := bytes.Clone(note)
@@ -46,7 +49,7 @@ func TestACheckpointFixesTheFirstEventsAndTheirOrder(t *testing.T) {
 	}
 }
 
-func TestAFolderHasOnePrivateKeyHoweverManyMakeIt(t *testing.T) {
+func TestConcurrentCallersGetTheSamePrivateFolderKey(t *testing.T) {
 	dir, keys := t.TempDir(), make([]string, 8)
 	var makers sync.WaitGroup
 	for i := range keys {

@@ -47,8 +47,8 @@ func TestEachSecretIsInOnePrivateFile(t *testing.T) {
 			t.Errorf("%s has mode %o", home, mode)
 		}
 		for _, path := range paths {
-			if strings.Contains(string(testenv.Must(os.ReadFile(path))), secret) != (path == home) {
-				t.Errorf("a secret of %s, and %s", home, path)
+			if got := strings.Contains(string(testenv.Must(os.ReadFile(path))), secret); got != (path == home) {
+				t.Errorf("%s holds the secret of %s: got %t, want %t", path, home, got, !got)
 			}
 		}
 	}
@@ -126,8 +126,12 @@ func TestABadFileIsRefusedAndNeverQuoted(t *testing.T) {
 		"signing key is malformed":      load(strings.Replace(text, key, key+"A", 1)),
 		"no certificate":                load(strings.Replace(text, "BEGIN", "", 1)),
 	} {
-		if said := fmt.Sprintf("%+v", err); !badinput.Is(err) || !strings.Contains(said, want) || strings.Contains(said, seed) || strings.Contains(said, key) {
-			t.Errorf("got %v, want %q", err, want)
+		said := fmt.Sprintf("%+v", err)
+		if !badinput.Is(err) || !strings.Contains(said, want) {
+			t.Errorf("got %v, want bad input with %q", err, want)
+		}
+		if strings.Contains(said, seed) || strings.Contains(said, key) {
+			t.Errorf("the error %q quotes a secret", want)
 		}
 	}
 	if err := load("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")); err != nil {

@@ -210,7 +210,7 @@ func TestErrorsAreRetriedUnlessRetryingCannotHelp(t *testing.T) {
 	}
 }
 
-func TestRunReturnsNilOnlyOnceReconcileHas(t *testing.T) {
+func TestRunWaitsForReconcileBeforeItReturns(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	log := storetest.Open(t).Log()

@@ -31,8 +31,11 @@ func TestAppendedEventsAreChainedAndReadBackTheSame(t *testing.T) {
 
 	prev := ""
 	for i, e := range all {
-		if e.Index != i || e.Prev != prev || uuid.MustParse(e.ID).Version() != 7 {
-			t.Errorf("event %d is %s", i, e.Raw)
+		if e.Index != i || e.Prev != prev {
+			t.Errorf("got index %d after %q, want %d after %q", e.Index, e.Prev, i, prev)
+		}
+		if version := uuid.MustParse(e.ID).Version(); version != 7 {
+			t.Errorf("event %d has a UUID of version %d, want 7", i, version)
 		}
 		if err := schematest.Event(e.Raw); err != nil {
 			t.Error(err)
@@ -52,7 +55,7 @@ func TestAStaleWriterConflictsAndStoresNothing(t *testing.T) {
 	first := testenv.Must(r.Append(ctx, chain, nil, notes(0, 1)...))[0]
 	rival := testenv.Must(r.open(t))
 	testenv.Must(rival.Append(ctx, chain, first, notes(1, 1)...))
-	// The first log still takes the first event for the end, and the rival knows better.
+	// The first log still has the first event cached as the head, and the rival's cache is current.
 	for _, log := range []*eventlog.Log{r.Log, rival} {
 		for _, after := range []*events.Event{nil, first} {
 			for _, n := range []int{1, 3} {
@@ -67,7 +70,7 @@ func TestAStaleWriterConflictsAndStoresNothing(t *testing.T) {
 	}
 }
 
-func TestRacingWritersEachWinTheirOwnPlacesAndReadersSeeWholeBatches(t *testing.T) {
+func TestRacingWritersNeverDuplicateAnIndexAndReadersSeeWholeBatches(t *testing.T) {
 	const writers, wins, size = 4, 10, 3
 	r, ctx := newRig(t), t.Context()
 	var wg sync.WaitGroup

@@ -35,8 +35,11 @@ func TestBlobsComeBackWholeAndAnyNATSClientCanReadThem(t *testing.T) {
 		if want := (events.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256(data)), Bytes: int64(n)}); blob != want {
 			t.Errorf("got %v, want %v", blob, want)
 		}
-		if !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) || !bytes.Equal(testenv.Must(objects.GetBytes(ctx, blob.SHA256)), data) {
-			t.Errorf("%d bytes came back changed", n)
+		if !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) {
+			t.Errorf("%d bytes came back changed from GetBlob", n)
+		}
+		if !bytes.Equal(testenv.Must(objects.GetBytes(ctx, blob.SHA256)), data) {
+			t.Errorf("%d bytes came back changed from the NATS object store", n)
 		}
 	}
 }
@@ -73,8 +76,11 @@ func TestABlobSurvivesLostAnswers(t *testing.T) {
 		data := noise(600<<10 + i)
 		r.cutAfter.Store(&cutAfter)
 		blob := testenv.Must(r.PutBlob(ctx, bytes.NewReader(data)))
-		if r.cutAfter.Swap(new("DIRECT.GET")) != nil || !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) {
-			t.Errorf("no cut after %s, or the blob came back changed", cutAfter)
+		if r.cutAfter.Swap(new("DIRECT.GET")) != nil {
+			t.Errorf("the connection was never cut after %s", cutAfter)
+		}
+		if !bytes.Equal(testenv.Must(r.GetBlob(ctx, blob)), data) {
+			t.Errorf("after a cut at %s, the blob came back changed", cutAfter)
 		}
 	}
 }
@@ -90,7 +96,7 @@ func TestAMissingOrWrongBlobIsDamage(t *testing.T) {
 
 	for _, blob := range []events.Blob{wrong, {SHA256: strings.Repeat("0", 64)}, {SHA256: good.SHA256, Bytes: 5}} {
 		if data, err := r.GetBlob(ctx, blob); data != nil || !errors.Is(err, eventlog.ErrDamaged) || !strings.Contains(err.Error(), blob.SHA256) {
-			t.Errorf("%v: got %q, %v", blob, data, err)
+			t.Errorf("%v: got %q and %v, want no data and damage that names the blob", blob, data, err)
 		}
 	}
 	errSource := errors.New("unreadable")

@@ -12,7 +12,7 @@ import (
 	"gainsay/internal/dev/testenv"
 )
 
-func TestAServerThatKeepsTheConnectionButNeverAnswersIsLeft(t *testing.T) {
+func TestTheClientSwitchesFromAServerThatNeverAnswers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	silent := testenv.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true}))

@@ -117,9 +117,14 @@ func TestABrokenChainIsNamedAndStopsOnlyItsSession(t *testing.T) {
 		reader := r.Reader(eventlog.Filter{Session: session})
 		for range 2 {
 			_, err := readAll(t, reader)
-			if !errors.Is(err, eventlog.ErrDamaged) || !strings.Contains(err.Error(), c.want) ||
-				!strings.Contains(err.Error(), chain.Subject()) || errors.FlattenHints(err) == "" {
-				t.Errorf("%s: got %v", session, err)
+			if !errors.Is(err, eventlog.ErrDamaged) {
+				t.Fatalf("%s: got %v, want damage", session, err)
+			}
+			if !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), chain.Subject()) {
+				t.Errorf("%s: got %q, want %q and %q in it", session, err, c.want, chain.Subject())
+			}
+			if errors.FlattenHints(err) == "" {
+				t.Errorf("%s: %q has no hint", session, err)
 			}
 		}
 		if _, err := r.Append(ctx, events.Control(session), nil, events.Draft{Data: &events.StopRequested{}}); !errors.Is(err, eventlog.ErrDamaged) {
@@ -139,8 +144,10 @@ func TestAnEventOfALaterVersionIsReadWithoutItsData(t *testing.T) {
 	}
 	testenv.Must(r.js.Publish(ctx, chain.Subject(), bytes.Replace(e.Raw, []byte(".v1"), []byte(".v2"), 1)))
 	testenv.Must(r.Append(ctx, chain, testenv.Must(r.Head(ctx, chain)), notes(1, 1)...))
-	if read := testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 2 || read[0].Data != nil {
-		t.Errorf("got %v", read)
+	if read := testenv.Must(readAll(t, r.Reader(eventlog.Filter{}))); len(read) != 2 {
+		t.Errorf("read %d events, want 2", len(read))
+	} else if read[0].Data != nil {
+		t.Errorf("the later version's data is %v, want none", read[0].Data)
 	}
 }
 
@@ -149,8 +156,12 @@ func TestTheStreamsRefuseDeletesAndPurges(t *testing.T) {
 	testenv.Must(r.Append(ctx, chain, nil, notes(0, 1)...))
 	testenv.Must(r.PutBlob(ctx, strings.NewReader("x")))
 	for _, name := range []string{"GAINSAY", "OBJ_GAINSAY"} {
-		if stream := testenv.Must(r.js.Stream(ctx, name)); stream.Purge(ctx) == nil || stream.DeleteMsg(ctx, 1) == nil {
-			t.Errorf("%s gave up a message", name)
+		stream := testenv.Must(r.js.Stream(ctx, name))
+		if stream.Purge(ctx) == nil {
+			t.Errorf("%s allowed a purge", name)
+		}
+		if stream.DeleteMsg(ctx, 1) == nil {
+			t.Errorf("%s allowed a delete", name)
 		}
 	}
 }
@@ -177,7 +188,7 @@ func TestOpenRefusesAStreamThatCouldLoseEvents(t *testing.T) {
 	}
 }
 
-func TestWatchNamesEachEventAndOwnsUpToAReconnect(t *testing.T) {
+func TestWatchReportsEachEventAndEachReconnect(t *testing.T) {
 	r := newRig(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	notices, done := make(chan eventlog.Notice, 16), make(chan error)

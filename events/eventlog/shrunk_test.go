@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestAShortLogIsBelievedOnlyWhenItStaysShort(t *testing.T) {
+func TestALogCountsAsShrunkOnlyAfterItHasLookedShortForAWhile(t *testing.T) {
 	var d shrunkTimer
 	now := time.Unix(1000, 0)
 	for range 2 {

@@ -38,8 +38,11 @@ func TestAnOutsideServerHoldsTheLogAcrossItsRestart(t *testing.T) {
 	state, dir, ctx := t.TempDir(), t.TempDir(), t.Context()
 	t.Setenv("XDG_STATE_HOME", state)
 	server, url := startNATS(t, anyPort, jetStream(dir))
-	if err := openErr(t, store.Options{URL: url}); !badinput.Is(err) || len(testenv.Must(os.ReadDir(state))) > 0 {
-		t.Fatalf("without Create: got %v", err)
+	if err := openErr(t, store.Options{URL: url}); !badinput.Is(err) {
+		t.Fatalf("without Create: got %v, want bad input", err)
+	}
+	if made := testenv.Must(os.ReadDir(state)); len(made) > 0 {
+		t.Fatalf("without Create, the state folder got %v", made)
 	}
 	s := testenv.Must(store.Open(ctx, store.Options{URL: url, Create: true}))
 	defer s.Close()
@@ -64,7 +67,7 @@ func TestAnOutsideServerHoldsTheLogAcrossItsRestart(t *testing.T) {
 	wantDamage(t, "appending after a restart from damaged files", err)
 }
 
-func TestAnOutsideServersDamageIsNeverAShorterHistory(t *testing.T) {
+func TestDamageOnAnOutsideServerIsReportedAndNotReadAsFewerEvents(t *testing.T) {
 	state := t.TempDir()
 	t.Setenv("XDG_STATE_HOME", state)
 	for ending, end := range endings {
@@ -121,8 +124,15 @@ func TestErrorsNeverShowAURLsCredentials(t *testing.T) {
 	check := func(url, want string) {
 		t.Helper()
 		err := openErr(t, store.Options{URL: url, Create: true})
-		if text := fmt.Sprintf("%+v", err); !strings.Contains(text, want) || strings.Contains(text, password) || errors.FlattenHints(err) == "" {
+		text := fmt.Sprintf("%+v", err)
+		if !strings.Contains(text, want) {
 			t.Errorf("%s: got %v, want %q", url, err, want)
+		}
+		if strings.Contains(text, password) {
+			t.Errorf("%s: the error shows the password: %s", url, text)
+		}
+		if errors.FlattenHints(err) == "" {
+			t.Errorf("%s: %v has no hint", url, err)
 		}
 	}
 	check(url, "has no JetStream")

@@ -81,8 +81,11 @@ func TestOpenLeavesAloneWhatIsNotItsStore(t *testing.T) {
 		}
 		before := len(testenv.Must(os.ReadDir(root)))
 		_, err := store.Open(t.Context(), store.Options{Dir: filepath.Join(root, c.dir), Create: c.create})
-		if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) || errors.FlattenHints(err) == "" {
-			t.Errorf("%s: got %v", name, err)
+		if !badinput.Is(err) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want bad input with %q", name, err, c.want)
+		}
+		if errors.FlattenHints(err) == "" {
+			t.Errorf("%s: %v has no hint", name, err)
 		}
 		if after := testenv.Must(os.ReadDir(root)); len(after) != before {
 			t.Errorf("%s now holds %v", name, after)
@@ -106,7 +109,7 @@ func TestTheServerNeedsTheTokenAndListensOnLoopback(t *testing.T) {
 	}
 }
 
-func TestManyOpenANewStoreAtOnceAndLeaveAsTheyPlease(t *testing.T) {
+func TestManyClientsCanOpenAndCloseANewStoreAtOnce(t *testing.T) {
 	t.Parallel()
 	const users, visits = 4, 4
 	dir, ctx := filepath.Join(t.TempDir(), "new"), t.Context()

@@ -28,19 +28,19 @@ func TestCapacityCountsWhatFitsOrSaysWhatIsMissing(t *testing.T) {
 		want     int
 		why      string
 	}{
-		"anything":        {want: 14},
-		"a model's word":  {change: label("gpu", "h100"), want: 8},
-		"part of a word":  {change: label("gpu", "A10"), why: "no slot has the label gpu=A10 (there is " + a100},
-		"unknown label":   {change: label("rack", "b"), why: "no slot has the label rack=b"},
-		"pinned":          {hardware: new(a100), want: 6},
-		"pinned and gone": {hardware: new("B200"), why: `began on, "B200"`},
-		"four devices":    {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Baseline.GPUs = new(4) }, want: 3},
-		"a wide variant":  {change: func(p *events.Plan, _ *fleet.Status) { p.Variants = []events.Variant{{GPUs: new(8)}} }, want: 8},
-		"too wide":        {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Baseline.GPUs = new(9) }, why: "gpus: 9 on one host, and the most that fit is 8"},
-		"exclusive":       {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Requires.Exclusive = true }, want: 2},
-		"one URL":         {change: func(p *events.Plan, _ *fleet.Status) { p.Server.URL, p.Server.Baseline.GPUs = new("u"), new(16) }, want: 1},
-		"a resting slot":  {change: func(_ *events.Plan, s *fleet.Status) { s.Launchers[0].Slots[3].Aside = &fleet.Aside{} }, want: 13},
-		"drained":         {change: func(_ *events.Plan, s *fleet.Status) { s.Launchers[0].Draining = true }, hardware: new(h100), why: "a is drained"},
+		"anything":         {want: 14},
+		"a model's word":   {change: label("gpu", "h100"), want: 8},
+		"part of a word":   {change: label("gpu", "A10"), why: "no slot has the label gpu=A10 (there is " + a100},
+		"unknown label":    {change: label("rack", "b"), why: "no slot has the label rack=b"},
+		"pinned":           {hardware: new(a100), want: 6},
+		"pinned and gone":  {hardware: new("B200"), why: `began on, "B200"`},
+		"four devices":     {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Baseline.GPUs = new(4) }, want: 3},
+		"a wide variant":   {change: func(p *events.Plan, _ *fleet.Status) { p.Variants = []events.Variant{{GPUs: new(8)}} }, want: 8},
+		"too wide":         {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Baseline.GPUs = new(9) }, why: "gpus: 9 on one host, and the most that fit is 8"},
+		"exclusive":        {change: func(p *events.Plan, _ *fleet.Status) { p.Server.Requires.Exclusive = true }, want: 2},
+		"one URL":          {change: func(p *events.Plan, _ *fleet.Status) { p.Server.URL, p.Server.Baseline.GPUs = new("u"), new(16) }, want: 1},
+		"a slot set aside": {change: func(_ *events.Plan, s *fleet.Status) { s.Launchers[0].Slots[3].Aside = &fleet.Aside{} }, want: 13},
+		"drained":          {change: func(_ *events.Plan, s *fleet.Status) { s.Launchers[0].Draining = true }, hardware: new(h100), why: "a is drained"},
 		"refused": {change: func(p *events.Plan, s *fleet.Status) {
 			s.Launchers[0].Refusals = []fleet.Refusal{{Plan: fleet.Digest(p)}}
 			s.Launchers[1].Refusals = []fleet.Refusal{{Plan: fleet.Digest(&events.Plan{Name: "another"})}}
@@ -59,7 +59,7 @@ func TestCapacityCountsWhatFitsOrSaysWhatIsMissing(t *testing.T) {
 	}
 }
 
-func TestASilentLauncherExpiresAndADrainStays(t *testing.T) {
+func TestALaunchersBulletinExpiresButADrainDoesNot(t *testing.T) {
 	ctx, log := t.Context(), storetest.Open(t).Log()
 	for _, err := range []error{
 		fleet.OrderDrain(ctx, log, fleet.Drain{Host: "b.example.org"}),

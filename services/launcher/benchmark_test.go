@@ -2,8 +2,6 @@ package launcher_test
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,22 +25,22 @@ func TestAScriptRunsOncePerLoadInAFreshFolder(t *testing.T) {
 	r.expect(c, "", "")
 	loads := all[events.LoadMeasured](c)
 	for i, speed := range []float64{2, 4} {
-		if m := loads[i]; !m.Metrics.Valid || *m.Metrics.OutputThroughput != speed || !*m.Quality.Passed || !strings.Contains(r.text(m.Result), fmt.Sprint(speed)) {
-			t.Errorf("load %d: %+v", i, m)
-		}
+		m, what := loads[i], fmt.Sprintf("load %d: ", i)
+		equal(t, what+"valid", m.Metrics.Valid, true)
+		equal(t, what+"throughput", m.Metrics.OutputThroughput, &speed)
+		equal(t, what+"quality gate", m.Quality.Passed, new(true))
+		contains(t, what+"the stored result", r.text(m.Result), fmt.Sprint(speed))
 	}
-	if launch := all[events.TrialStarted](c)[0].Env; launch["SEED"] != "" || loads[1].Client.Env["SEED"] != "8" {
-		t.Errorf("the launch has %v, and its second load %v", launch, loads[1].Client.Env)
-	}
-	if m := loads[2]; !slices.Equal(m.Metrics.InvalidReasons, []string{"result_missing"}) || m.Metrics.Valid || m.Quality.Passed != nil || m.Result != nil {
-		t.Errorf("the run without a result: %+v", m)
-	}
-	if out := r.text(all[events.TrialEnded](c)[0].Stdout); !strings.Contains(out, `<|{"a":1}|999|4|6|8>`) {
-		t.Errorf("the script saw %q", out)
-	}
+	equal(t, "SEED in trial.started", all[events.TrialStarted](c)[0].Env["SEED"], "")
+	equal(t, "SEED of the second load", loads[1].Client.Env["SEED"], "8")
+	equal(t, "without a result: reasons", loads[2].Metrics.InvalidReasons, []string{"result_missing"})
+	equal(t, "without a result: valid", loads[2].Metrics.Valid, false)
+	equal(t, "without a result: quality gate", loads[2].Quality.Passed, nil)
+	equal(t, "without a result: stored result", loads[2].Result, nil)
+	contains(t, "what the script saw", r.text(all[events.TrialEnded](c)[0].Stdout), `<|{"a":1}|999|4|6|8>`)
 }
 
-func TestAScriptThatFailsIsNoMeasurement(t *testing.T) {
+func TestAScriptThatFailsRecordsNoMeasurement(t *testing.T) {
 	t.Parallel()
 	const fast = `echo '{"output_throughput": 1e6, "quality_gate": {"passed": true}}'` + writeResult
 	for name, c := range map[string]struct {
@@ -60,14 +58,12 @@ func TestAScriptThatFailsIsNoMeasurement(t *testing.T) {
 			r.plan.Server.ReadyTimeout, r.plan.Workload.RequestTimeout = c.limit, time.Millisecond
 			got := r.run(loaded(script(c.script), 1))
 			r.expect(got, c.cause, c.detail)
-			if len(all[events.LoadMeasured](got)) > 0 {
-				t.Error(got.story())
-			}
+			wantCount[events.LoadMeasured](t, got, 0)
 		})
 	}
 }
 
-func TestAFailedQualityGateMayAlsoSetTheStatus(t *testing.T) {
+func TestAScriptThatFailsItsQualityGateMayExitNonZero(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	c := r.run(loaded(script(`echo '{"output_throughput": 9, "quality_gate": {"passed": false}}'`+writeResult+`; exit 1`), 1))
@@ -95,13 +91,12 @@ func TestAnOutsideClientMeasuresOurServer(t *testing.T) {
 	if got := r.text(loads[0].Client.Stdout); got != told+"|"+told+"||[secret]\n" {
 		t.Errorf("the client saw %q, want %q twice", got, told)
 	}
-	if m := loads[0]; !m.Metrics.Valid || *m.Metrics.OutputThroughput != 3 || m.Quality != nil || !strings.Contains(r.text(m.Result), `"key": "[secret]"`) {
-		t.Errorf("first load: %+v", m)
-	}
-	if m := loads[1].Metrics; m.Valid || m.OutputThroughput != nil || !strings.Contains(m.Problems[0], "status 4: gave up") {
-		t.Errorf("the failed client's load: %+v", m)
-	}
-	if len(all[events.ItemAnswered](c)) != 1 {
-		t.Error(c.story())
-	}
+	equal(t, "first load: valid", loads[0].Metrics.Valid, true)
+	equal(t, "first load: throughput", loads[0].Metrics.OutputThroughput, new(3.0))
+	equal(t, "first load: quality gate", loads[0].Quality, nil)
+	contains(t, "first load: the stored result", r.text(loads[0].Result), `"key": "[secret]"`)
+	equal(t, "failed client: valid", loads[1].Metrics.Valid, false)
+	equal(t, "failed client: throughput", loads[1].Metrics.OutputThroughput, nil)
+	contains(t, "failed client: the problem", loads[1].Metrics.Problems[0], "status 4: gave up")
+	wantCount[events.ItemAnswered](t, c, 1)
 }

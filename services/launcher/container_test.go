@@ -65,18 +65,15 @@ func TestAContainerGetsTheLaunchAndNothingElse(t *testing.T) {
 	wantNoContainer(t, docker)
 
 	started, ran := all[events.TrialStarted](c), docker.History()
-	if got, port := ran[0], *started[0].Port; !slices.Equal(got.Env[1:], []string{"KEY=a-long-secret", "PLAIN=a b"}) || got.Publish != fmt.Sprintf("127.0.0.1:%d:%[1]d", port) {
-		t.Errorf("the container was %+v", got)
-	}
-	if got := ran[1]; got.Publish != "" || !slices.Contains(got.Argv, "127.0.0.1") {
-		t.Errorf("on the host's network it was %+v", got)
-	}
-	if s := started[0]; *s.Container.Digest != build(1, "").Digest || !slices.Contains(s.Argv, "org/sim:v1@"+build(1, "").Digest) || !slices.Contains(s.Container.Argv, "KEY") || r.stored("a-long-secret") {
-		t.Errorf("recorded %+v with %+v", s, s.Container)
-	}
-	if model := all[events.TrialReady](c)[0].Model; model.SHA256 == nil || *model.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte("weights"))) {
-		t.Errorf("the model is %+v", model)
-	}
+	equal(t, "the container's variables", ran[0].Env[1:], []string{"KEY=a-long-secret", "PLAIN=a b"})
+	equal(t, "the published port", ran[0].Publish, fmt.Sprintf("127.0.0.1:%d:%[1]d", *started[0].Port))
+	equal(t, "on the host's network, the published port", ran[1].Publish, "")
+	contains(t, "on the host's network, the command", strings.Join(ran[1].Argv, " "), " 127.0.0.1")
+	equal(t, "the recorded digest", started[0].Container.Digest, new(build(1, "").Digest))
+	contains(t, "the recorded command", strings.Join(started[0].Argv, " "), " org/sim:v1@"+build(1, "").Digest)
+	contains(t, "the recorded run line", strings.Join(started[0].Container.Argv, " "), " -e KEY ")
+	equal(t, "the secret is stored", r.stored("a-long-secret"), false)
+	equal(t, "the model's hash", all[events.TrialReady](c)[0].Model.SHA256, new(fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))))
 }
 
 func TestASessionStaysOnItsBuildWhenTheTagMoves(t *testing.T) {
@@ -246,9 +243,12 @@ func TestAMemberPinsAContainerAndHoldsItToItsPolicy(t *testing.T) {
 	c := r.ended(r.request(loaded(l)))
 	r.expect(c, "", "")
 	ran, pinned := docker.History(), all[events.TrialStarted](c)[0].GPUs
-	if len(ran) != 1 || len(pinned) != 2 || !slices.Equal(ran[0].GPUs, []string{`"device=` + strings.Join(pinned, ",") + `"`}) || slices.Contains(ran[0].Env, "CUDA_VISIBLE_DEVICES=3") {
-		t.Errorf("pinned to %v, and ran %+v", pinned, ran)
+	if len(ran) != 1 {
+		t.Fatalf("%d containers ran, want 1: %+v", len(ran), ran)
 	}
+	equal(t, "the number of pinned GPUs", len(pinned), 2)
+	equal(t, "the container's GPUs", ran[0].GPUs, []string{`"device=` + strings.Join(pinned, ",") + `"`})
+	equal(t, "the plan's CUDA_VISIBLE_DEVICES reached the container", slices.Contains(ran[0].Env, "CUDA_VISIBLE_DEVICES=3"), false)
 	if line := all[events.TrialStarted](c)[0].Container.Argv; slices.Contains(line, "CUDA_DEVICE_ORDER") {
 		t.Errorf("a plan can unset what pins it: %q", line)
 	}

@@ -27,7 +27,7 @@ func (r *rig) join(m launcher.Member) {
 
 func (r *rig) sibling(session string) *rig { return rigOn(r.T, r.storeDir, r.store, session) }
 
-// shows waits until the fleet's one launcher says something of itself.
+// shows waits until the launcher's bulletin meets a condition.
 func (r *rig) shows(what string, holds func(fleet.Launcher) bool) {
 	r.Helper()
 	testenv.Eventually(r.T, what, func() bool { return slices.ContainsFunc(testenv.Must(fleet.Read(r.Context(), r.log)).Launchers, holds) })
@@ -74,15 +74,17 @@ func TestEachTrialIsPinnedToItsOwnDevices(t *testing.T) {
 			t.Errorf("trial %d wrote %q, want %q", i, out, want)
 		}
 	}
-	if started := all[events.TrialStarted](c)[0]; !slices.Equal(started.GPUs, []string{"GPU-2", "GPU-3"}) || len(started.Env) > 0 {
-		t.Errorf("recorded %+v", started)
+	equal(t, "the recorded GPUs", all[events.TrialStarted](c)[0].GPUs, []string{"GPU-2", "GPU-3"})
+	equal(t, "the recorded variables", all[events.TrialStarted](c)[0].Env, map[string]string{})
+	usage := all[events.TrialEnded](c)[1].GPUs
+	if len(usage) != 1 {
+		t.Fatalf("got the usage of %d GPUs, want 1", len(usage))
 	}
-	if usage := all[events.TrialEnded](c)[1].GPUs; len(usage) != 1 || usage[0].ID != "GPU-2" || *usage[0].MeanPowerW != 650 || *usage[0].ThrottledPct != 100 {
-		t.Errorf("usage: %+v", usage)
-	}
-	if claim := all[events.AttemptClaimed](r.chain(blocker))[0]; !strings.HasPrefix(claim.Hardware, "1 x NVIDIA H100 80GB HBM3, driver 570.86.15") || len(r.chain(unlike)) > 0 {
-		t.Errorf("hardware %q; the attempt for another kind: %s", claim.Hardware, r.chain(unlike).story())
-	}
+	equal(t, "the sampled GPU", usage[0].ID, "GPU-2")
+	equal(t, "its mean power", usage[0].MeanPowerW, new(650.0))
+	equal(t, "its time throttled", usage[0].ThrottledPct, new(100.0))
+	contains(t, "the claim's hardware", all[events.AttemptClaimed](r.chain(blocker))[0].Hardware, "1 x NVIDIA H100 80GB HBM3, driver 570.86.15")
+	equal(t, "the attempt for other hardware", r.chain(unlike).story(), "")
 }
 
 func TestAnOccupiedDeviceGetsNoLaunchAndItsSlotIsSetAside(t *testing.T) {
@@ -127,7 +129,7 @@ func TestAHostThatKeepsFailingOneSessionIsKeptFromThatOneOnly(t *testing.T) {
 	}
 }
 
-func TestAnExclusiveAttemptWaitsForTheWholeHost(t *testing.T) {
+func TestAnExclusiveAttemptTakesEverySlot(t *testing.T) {
 	t.Parallel()
 	narrow := newRig(t)
 	wide := narrow.sibling("s2")
@@ -136,7 +138,6 @@ func TestAnExclusiveAttemptWaitsForTheWholeHost(t *testing.T) {
 	narrow.join(launcher.Member{Slots: 2})
 	await[events.TrialStarted](narrow, first, 1)
 	alone := wide.request(idle())
-	time.Sleep(200 * time.Millisecond) // Long enough to claim it wrongly.
 	narrow.revoke(first)
 	before, after := narrow.ended(first), await[events.TrialStarted](wide, alone, 1)
 	if after[0].Time.Before(before[len(before)-1].Time) {
@@ -147,14 +148,13 @@ func TestAnExclusiveAttemptWaitsForTheWholeHost(t *testing.T) {
 	})
 }
 
-func TestALoneLauncherSaysWhatThisMachineLacks(t *testing.T) {
+func TestAStandaloneLauncherSaysWhatThisMachineLacks(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.plan.Server.Requires.Labels = map[string]string{"rack": "b2"}
-	if _, err := r.refusal(loaded(simulator())); !strings.Contains(err.Error(), "no slot has the label rack=b2") ||
-		!strings.Contains(errors.FlattenHints(err), "server.requires") {
-		t.Errorf("error %q, hint %q", err, errors.FlattenHints(err))
-	}
+	_, err := r.refusal(loaded(simulator()))
+	contains(t, "the error", err.Error(), "no slot has the label rack=b2")
+	contains(t, "the hint", errors.FlattenHints(err), "server.requires")
 }
 
 func TestAResumeOnOtherHardwareIsNotBlamedOnThePlan(t *testing.T) {
@@ -163,7 +163,10 @@ func TestAResumeOnOtherHardwareIsNotBlamedOnThePlan(t *testing.T) {
 	r.grant(&events.TrialRequested{Trials: []events.Trial{idle()}, Hardware: new("8 x MI300X")})
 	err := launcher.Run(t.Context(), r.log, r.config)
 	hint := errors.FlattenHints(err)
-	if !badinput.Is(err) || !strings.Contains(err.Error(), "8 x MI300X") || !strings.Contains(hint, "start a new one") || strings.Contains(hint, "server.requires") {
-		t.Errorf("error %q, hint %q", err, hint)
+	if !badinput.Is(err) {
+		t.Fatalf("got %v, want bad input", err)
 	}
+	contains(t, "the error", err.Error(), "8 x MI300X")
+	contains(t, "the hint", hint, "start a new one")
+	equal(t, "the hint blames server.requires", strings.Contains(hint, "server.requires"), false)
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
@@ -53,8 +54,8 @@ func TestMain(m *testing.M) {
 	fmt.Fprintln(os.Stderr, err)
 }
 
-// ranApart runs the test again in a process of its own, where it can set variables while the other tests go on.
-// It is false in that process.
+// ranApart reruns the test in a process of its own, where it can set variables while other tests run in
+// parallel. It returns true in the parent, which should then return, and false in that process.
 func ranApart(t *testing.T) bool {
 	t.Helper()
 	const variable = "LAUNCHER_TEST_APART"
@@ -291,4 +292,26 @@ func (r *rig) stored(text string) (found bool) {
 		return nil
 	})
 	return found
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func contains(t testing.TB, what, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("%s is %q, want it to contain %q", what, got, want)
+	}
+}
+
+// wantCount checks how many events of one type an attempt has.
+func wantCount[P any](t testing.TB, c chain, want int) {
+	t.Helper()
+	if got := len(all[P](c)); got != want {
+		t.Errorf("got %d of %T, want %d, in: %s", got, *new(P), want, c.story())
+	}
 }

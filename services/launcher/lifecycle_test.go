@@ -16,7 +16,7 @@ import (
 	"gainsay/services/launcher"
 )
 
-func TestAStubbornChildIsGoneBeforeTheNextLaunch(t *testing.T) {
+func TestAChildThatEscapesItsSessionIsEndedBeforeTheNextLaunch(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	// The simulator does not start while an earlier child holds the lock.
@@ -57,9 +57,8 @@ func TestAResumeEndsOrphansAndClosesTheLostAttempt(t *testing.T) {
 	r.start()
 	c := r.ended(attempt)
 	r.expect(c, events.LauncherLost, "")
-	if story := c.story(); locked(r.file("lock")) || story != "attempt.claimed trial.started trial.ready item.answered attempt.ended" {
-		t.Errorf("orphan alive: %t; %s", locked(r.file("lock")), story)
-	}
+	equal(t, "the orphan is alive", locked(r.file("lock")), false)
+	equal(t, "the events", c.story(), "attempt.claimed trial.started trial.ready item.answered attempt.ended")
 }
 
 func TestOrphansAreEndedEvenWithNothingToDo(t *testing.T) {
@@ -91,9 +90,9 @@ func TestAStoppedTrialIsTornDownAndRecorded(t *testing.T) {
 			c.stop(r, attempt, interrupt)
 			got := r.ended(attempt)
 			r.expect(got, events.Interrupted, c.detail)
-			if locked(r.file("lock")) || len(all[events.ItemAnswered](got)) != 1 || len(all[events.TrialStarted](got)) != 1 {
-				t.Errorf("child alive: %t; %s", locked(r.file("lock")), got.story())
-			}
+			equal(t, "the server's child is alive", locked(r.file("lock")), false)
+			wantCount[events.ItemAnswered](t, got, 1)
+			wantCount[events.TrialStarted](t, got, 1)
 		})
 	}
 }
@@ -116,21 +115,19 @@ func TestASilentTrialRenewsItsLease(t *testing.T) {
 	await[events.LeaseRenewed](r, attempt, 3)
 	stop()
 	c := r.chain(attempt)
-	if _, closed := c[len(c)-1].Data.(*events.AttemptEnded); !closed || all[events.AttemptClaimed](c)[0].Lease != r.config.Lease {
-		t.Errorf("the chain ends with %s", c[len(c)-1].Type)
-	}
+	equal(t, "the last event", c[len(c)-1:].story(), "attempt.ended")
+	equal(t, "the claim's lease", all[events.AttemptClaimed](c)[0].Lease, r.config.Lease)
 }
 
-func TestSettledAndForeignAttemptsAreLeftAlone(t *testing.T) {
+func TestRevokedAttemptsAndOtherLaunchersAttemptsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	revoked, foreign := r.request(loaded(simulator(), 1)), r.request(loaded(simulator(), 1))
 	r.decide(&events.AttemptRevoked{Attempt: revoked})
 	r.append(events.Attempt(r.config.Session, foreign), &events.AttemptClaimed{Slot: "another"})
 	r.expect(r.run(loaded(simulator(), 1)), "", "")
-	if len(r.chain(revoked)) != 0 || len(r.chain(foreign)) != 1 {
-		t.Errorf("revoked: %s; foreign: %s", r.chain(revoked).story(), r.chain(foreign).story())
-	}
+	equal(t, "the revoked attempt's events", r.chain(revoked).story(), "")
+	equal(t, "the other launcher's attempt's events", r.chain(foreign).story(), "attempt.claimed")
 }
 
 func TestTwoSlotsRunEachAttemptOnce(t *testing.T) {
@@ -204,9 +201,8 @@ func TestWhatTheMachineLacksLeavesTheSessionResumable(t *testing.T) {
 			provide()
 			c.takeAway(r)
 			attempt, err := r.refusal(loaded(launch))
-			if !strings.Contains(err.Error(), c.named) || !strings.Contains(errors.FlattenHints(err), "gainsay resume") {
-				t.Errorf("error %q, hint %q", err, errors.FlattenHints(err))
-			}
+			contains(t, "the error", err.Error(), c.named)
+			contains(t, "the hint", errors.FlattenHints(err), "gainsay resume")
 			provide()
 			r.start()
 			r.expect(r.ended(attempt), "", "")

@@ -71,11 +71,14 @@ func TestAMemberRefusesWhatItsOperatorDidNotAllowAndServesTheRest(t *testing.T) 
 	}
 	r.expect(r.ended(r.request(loaded(simulator(), 1))), "", "")
 
-	// An innocent plan does not cover for what its attempts then ask.
+	// A plan that passed its check does not exempt its later requests from the policy.
 	r.request(loaded(events.Launch{Engine: "openai", Argv: []string{own, "{port}"}}))
 	r.shows("the attempt to be refused", func(l fleet.Launcher) bool { return len(l.Refusals) == len(cases)+1 })
-	if _, err := os.Stat(r.file("ran")); err == nil || slices.ContainsFunc(refused, func(s *rig) bool { return len(s.chain("a1")) > 0 }) {
-		t.Error("something that was refused has run, or been claimed")
+	if _, err := os.Stat(r.file("ran")); err == nil {
+		t.Error("a program that is not allowed has run")
+	}
+	for i, s := range refused {
+		equal(t, fmt.Sprintf("the events of refused case %d", i), s.chain("a1").story(), "")
 	}
 }
 

@@ -76,16 +76,33 @@ func TestAWideAttemptHoldsBackOnlyTheSlotsThatItNeeds(t *testing.T) {
 	l.picks(t, "wide/1 on 0")
 }
 
-func TestARestEndsAndWidensWhenAnotherSessionFailsToo(t *testing.T) {
+func TestAnExclusiveAttemptWaitsUntilEverySlotIsFree(t *testing.T) {
+	l := emptyHost(2)
+	l.want("a", "shared", 1, 1)
+	l.picks(t, "shared/1 on 0")
+	l.want("b", "exclusive", 1, 1)
+	l.queue.session("exclusive").started.Plan.Server.Requires.Exclusive = true
+	l.picks(t)
+	l.slots[0].running = nil
+	l.picks(t, "exclusive/1 on 0")
+}
+
+func TestAHostIsSetAsideForOneSessionUntilAnotherFailsToo(t *testing.T) {
 	var s failureStreak
 	now, failure, one := time.Now(), &events.Failure{Cause: events.HostError}, new("one")
 	for range maxFailures {
 		s.add(one, failure, now)
 	}
-	if !s.excludes("one", now) || s.excludes("two", now) || s.excludes("one", now.Add(firstSetAside+time.Second)) {
-		t.Errorf("after one session's failures: %+v", s.aside)
+	if !s.excludes("one", now) {
+		t.Error("the failing session is not excluded")
+	}
+	if s.excludes("two", now) {
+		t.Error("a session that has not failed is excluded")
+	}
+	if s.excludes("one", now.Add(firstSetAside+time.Second)) {
+		t.Errorf("the failing session is still excluded after %s", firstSetAside)
 	}
 	if s.add(new("two"), failure, now); !s.excludes("three", now.Add(firstSetAside+time.Second)) {
-		t.Errorf("after another's: %+v", s.aside)
+		t.Errorf("after a second session failed: got %+v, want every session excluded, and for longer", s.aside)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"gainsay/internal/machine/proc"
 )
 
-// elsewhere has the plan's server start as a queued job does, with a command that leaves at once.
-func (r *rig) elsewhere(stop string, flags ...string) events.Launch {
+// detached gives the plan a server that starts as a queued job does, from a command that exits at once.
+func (r *rig) detached(stop string, flags ...string) events.Launch {
 	r.plan.Server.URL = new("http://" + proc.Address(sparePort()))
 	r.plan.Server.StopCommand = []string{"/bin/sh", "-c", "echo stop >>stops; " + stop}
 	return wrapped(`"$@" >/dev/null 2>&1 & echo $! >job`, simulator(flags...))
@@ -25,18 +25,18 @@ func (r *rig) stops() int {
 func TestAServerAtAURLIsStartedAndStoppedForEachTrial(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	l := r.elsewhere("kill $(cat job)")
+	l := r.detached("kill $(cat job)")
 	c := r.run(loaded(l, 1), loaded(l, 1))
-	if r.expect(c, "", ""); r.stops() != 2 || len(all[events.LoadMeasured](c)) != 2 {
-		t.Errorf("%d stops: %s", r.stops(), c.story())
-	}
+	r.expect(c, "", "")
+	equal(t, "runs of the stop command", r.stops(), 2)
+	wantCount[events.LoadMeasured](t, c, 2)
 	r.expect(r.run(loaded(wrapped("echo CUDA out of memory >&2; exit 1", l), 1)), events.OutOfMemory, "")
 }
 
 func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	l := r.elsewhere("true")
+	l := r.detached("true")
 	port, _ := stranger(t, 0)
 	r.plan.Server.URL = new("http://" + proc.Address(port))
 	r.config.Lease = 200 * time.Millisecond
@@ -45,12 +45,11 @@ func TestAServerThatAlreadyAnswersAtTheURLIsNeitherMeasuredNorStopped(t *testing
 	}
 }
 
-func TestALauncherThatReturnsRunsTheStopCommandThatItOwes(t *testing.T) {
+func TestARestartedLauncherRunsThePendingStopCommand(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	attempt := r.crashIn(asked(loaded(r.elsewhere("true", "--hang-after-answers", "1")), 5))
+	attempt := r.crashIn(asked(loaded(r.detached("true", "--hang-after-answers", "1")), 5))
 	r.start()
-	if r.expect(r.ended(attempt), events.LauncherLost, ""); r.stops() != 1 {
-		t.Errorf("%d stops", r.stops())
-	}
+	r.expect(r.ended(attempt), events.LauncherLost, "")
+	equal(t, "runs of the stop command", r.stops(), 1)
 }

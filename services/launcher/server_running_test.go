@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -31,9 +30,9 @@ func TestARunningServerNeedsOnlyOneRoute(t *testing.T) {
 	c := r.run(asked(events.Trial{}, 4))
 	r.expect(c, "", "")
 	answers := all[events.ItemAnswered](c)
-	if len(answers) != 4 || answers[0].Tries[0].Error != nil || all[events.TrialStarted](c)[0].Port != nil {
-		t.Errorf("%d answers in %s", len(answers), c.story())
-	}
+	wantCount[events.ItemAnswered](t, c, 4)
+	equal(t, "the first answer's error", answers[0].Tries[0].Error, nil)
+	equal(t, "the recorded port", all[events.TrialStarted](c)[0].Port, nil)
 }
 
 func TestAWrongURLOrKeyFailsAtOnce(t *testing.T) {
@@ -51,9 +50,9 @@ func TestAWrongURLOrKeyFailsAtOnce(t *testing.T) {
 			r := newRig(t)
 			s := r.serve(c.handler)
 			_, err := r.refusal(asked(events.Trial{}, 1))
-			if !strings.Contains(err.Error(), c.problem) || !strings.Contains(err.Error(), s.URL) || !strings.Contains(errors.FlattenHints(err), c.fix) {
-				t.Errorf("error %q, hint %q", err, errors.FlattenHints(err))
-			}
+			contains(t, "the error", err.Error(), c.problem)
+			contains(t, "the error", err.Error(), s.URL)
+			contains(t, "the hint", errors.FlattenHints(err), c.fix)
 		})
 	}
 }
@@ -75,9 +74,10 @@ func TestAnEngineThatNamesItselfGivesItsVersionAndAcceptanceLength(t *testing.T)
 	r.serve(mux)
 	c := r.run(loaded(events.Launch{}, 1))
 	r.expect(c, "", "")
-	if ready, m := all[events.TrialReady](c)[0], all[events.LoadMeasured](c)[0]; *ready.EngineVersion != "1.2.3" || ready.Simulated || *m.AcceptanceLength != 2.5 {
-		t.Errorf("ready %+v, counters %v", ready, m.Counters)
-	}
+	ready := all[events.TrialReady](c)[0]
+	equal(t, "the engine's version", ready.EngineVersion, new("1.2.3"))
+	equal(t, "simulated", ready.Simulated, false)
+	equal(t, "the acceptance length", all[events.LoadMeasured](c)[0].AcceptanceLength, new(2.5))
 }
 
 func TestASecretThatAServerRepeatsIsScrubbed(t *testing.T) {
@@ -93,7 +93,7 @@ func TestASecretThatAServerRepeatsIsScrubbed(t *testing.T) {
 		fmt.Fprintf(w, `{"choices":[{"text":"I know %s","finish_reason":"stop"}]}`, token)
 	}))
 	r.expect(r.run(asked(loaded(events.Launch{}, 1), 2)), "", "")
-	if !r.stored("I know [secret]") || !r.stored("no luck with [secret]") || r.stored(token) {
-		t.Error("a secret was stored, or the replies were not")
+	for text, want := range map[string]bool{"I know [secret]": true, "no luck with [secret]": true, token: false} {
+		equal(t, "the store holds "+text, r.stored(text), want)
 	}
 }

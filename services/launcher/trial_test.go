@@ -38,28 +38,30 @@ func TestAPairIsRecordedInOrderWithItsProvenance(t *testing.T) {
 	}
 	started, ready, ended := all[events.TrialStarted](c)[0], all[events.TrialReady](c)[0], all[events.TrialEnded](c)[0]
 	port := strconv.Itoa(*started.Port)
-	if !slices.Contains(started.Argv, port) || started.Env["WHERE"] != "at "+port || !strings.Contains(r.text(ended.Stdout)+r.text(ended.Stderr), ":"+port) {
-		t.Errorf("started %+v, which wrote %q", started, r.text(ended.Stdout))
+	contains(t, "the recorded command", strings.Join(started.Argv, " "), "--port "+port)
+	equal(t, "the recorded variable", started.Env["WHERE"], "at "+port)
+	contains(t, "the server's output", r.text(ended.Stdout)+r.text(ended.Stderr), ":"+port)
+	equal(t, "simulated", ready.Simulated, true)
+	equal(t, "the model's path", ready.Model.Path, new(r.file("weights")))
+	equal(t, "the model's hash", ready.Model.SHA256, new(fmt.Sprintf("%x", sha256.Sum256([]byte("w")))))
+	if ready.Boot < 30*time.Millisecond || ready.Boot > ended.Duration {
+		t.Errorf("the boot took %s, want between 30ms and the trial's %s", ready.Boot, ended.Duration)
 	}
-	if m := ready.Model; !ready.Simulated || ready.Boot < 30*time.Millisecond || *m.Path != r.file("weights") || *m.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte("w"))) {
-		t.Errorf("ready %+v", ready)
-	}
-	if ended.Duration < ready.Boot || all[events.AttemptClaimed](c)[0].Host.Cores < 1 {
-		t.Errorf("ended %+v", ended)
+	if cores := all[events.AttemptClaimed](c)[0].Host.Cores; cores < 1 {
+		t.Errorf("the host has %d cores, want at least 1", cores)
 	}
 	loads := all[events.LoadMeasured](c)
 	for i, at := range [][2]int{{0, 0}, {0, 1}, {1, 0}} {
-		if m := loads[i]; m.Trial != at[0] || m.Load != at[1] || *m.Metrics.Completed != 6 || *m.Metrics.OutputTokens != 24 {
-			t.Errorf("load %d: %+v", i, m)
-		}
+		m, what := loads[i], fmt.Sprintf("load %d: ", i)
+		equal(t, what+"trial and load index", [2]int{m.Trial, m.Load}, at)
+		equal(t, what+"completed requests", *m.Metrics.Completed, 6)
+		equal(t, what+"output tokens", *m.Metrics.OutputTokens, 24)
 	}
 	const queries = "vllm:prefix_cache_queries_total"
 	if first, second := loads[0].Counters[queries], loads[1].Counters[queries]; first < 6*16 || second > 1.5*first {
 		t.Errorf("%s rose by %v, then by %v", queries, first, second)
 	}
-	if n := len(all[events.ItemAnswered](c)); n != 3 {
-		t.Errorf("%d answers", n)
-	}
+	wantCount[events.ItemAnswered](t, c, 3)
 }
 
 func TestAFailedLaunchNamesItsCauseAndEndsTheAttempt(t *testing.T) {
@@ -87,9 +89,7 @@ func TestAFailedLaunchNamesItsCauseAndEndsTheAttempt(t *testing.T) {
 			r.plan.Server.ReadyTimeout = c.timeout
 			got := r.run(loaded(c.launch, 1), loaded(simulator(), 1))
 			r.expect(got, c.cause, c.detail)
-			if story := got.story(); story != "attempt.claimed trial.started trial.ended attempt.ended" {
-				t.Error(story)
-			}
+			equal(t, "the events", got.story(), "attempt.claimed trial.started trial.ended attempt.ended")
 		})
 	}
 }
@@ -109,8 +109,10 @@ func TestAServerThatDiesLeavesNoMeasurementAndNoErroredAnswer(t *testing.T) {
 			c := r.run(trial)
 			r.expect(c, events.Crashed, "")
 			answers := all[events.ItemAnswered](c)
-			if len(all[events.TrialReady](c)) != 1 || len(all[events.LoadMeasured](c)) > 0 || (trial.Questions != nil) != (len(answers) > 0) || len(answers) > 4 {
-				t.Errorf("%d answers in %s", len(answers), c.story())
+			wantCount[events.TrialReady](t, c, 1)
+			wantCount[events.LoadMeasured](t, c, 0)
+			if trial.Questions != nil && (len(answers) < 1 || len(answers) > 4) {
+				t.Errorf("got %d answers, want 1 to 4 from before the crash", len(answers))
 			}
 			for _, a := range answers {
 				if a.Tries[len(a.Tries)-1].Error != nil {
@@ -139,25 +141,23 @@ func linger(port string) {
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+port, nil))
 }
 
-func TestErrorsBetweenAnEnginesDeathAndItsServersAreNoAnswers(t *testing.T) {
+func TestErrorsFromAServerWhoseEngineHasDiedAreNotRecordedAsAnswers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	c := r.run(asked(loaded(events.Launch{Engine: "vllm", Argv: []string{testenv.Must(os.Executable()), "linger"}}), 3))
 	r.expect(c, events.OutOfMemory, "CUDA out of memory")
-	if story := c.story(); story != "attempt.claimed trial.started trial.ready trial.ended attempt.ended" {
-		t.Error(story)
-	}
+	equal(t, "the events", c.story(), "attempt.claimed trial.started trial.ready trial.ended attempt.ended")
 }
 
-func TestALiveServersErrorsAreEvidenceAndNoCrash(t *testing.T) {
+func TestErrorsFromALiveServerAreRecordedAndAreNotACrash(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	c := r.run(asked(loaded(simulator("--fail", "0.5", "--refuse-eval"), 1), 2))
 	r.expect(c, "", "")
 	answers, m := all[events.ItemAnswered](c), all[events.LoadMeasured](c)[0].Metrics
-	if len(answers) != 2 || answers[0].Tries[0].Error == nil || !slices.Contains(m.InvalidReasons, "failed_requests") {
-		t.Errorf("%d answers, metrics %+v", len(answers), m)
-	}
+	wantCount[events.ItemAnswered](t, c, 2)
+	equal(t, "the first answer has an error", answers[0].Tries[0].Error != nil, true)
+	contains(t, "why the load is invalid", strings.Join(m.InvalidReasons, " "), "failed_requests")
 }
 
 func TestAScriptMayLeaveItsServerInTheBackground(t *testing.T) {
@@ -230,7 +230,8 @@ func TestTheEnvironmentComesFromTheLogAndSecretsStayOutOfIt(t *testing.T) {
 	if out := r.text(all[events.TrialEnded](c)[0].Stdout); !strings.Contains(out, "<||3|4|[secret]>") {
 		t.Errorf("the server saw %q", out)
 	}
-	if !r.stored("--api-key [secret]") || r.stored(key) || r.stored(inherited) || strings.Contains(string(r.logged.Bytes()), key) {
-		t.Error("a secret was stored, or the store was not searched")
+	for text, want := range map[string]bool{"--api-key [secret]": true, key: false, inherited: false} {
+		equal(t, "the store holds "+text, r.stored(text), want)
 	}
+	equal(t, "the launcher logged the key", strings.Contains(string(r.logged.Bytes()), key), false)
 }

@@ -294,7 +294,7 @@ func TestGradingWaitsWhileALaterTrialIsMeasured(t *testing.T) {
 	s.await("pair", scoring{correct(1), closedAt(s.record("pair", &events.AttemptEnded{}), 1)})
 }
 
-func TestAPassingFailureIsRetried(t *testing.T) {
+func TestATemporaryFailureIsRetried(t *testing.T) {
 	s := open(t)
 	s.request("a")
 	end := s.record("a", answer(0, "0"), &events.AttemptEnded{})

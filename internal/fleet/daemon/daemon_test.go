@@ -26,8 +26,11 @@ func TestAServiceStartsOverAfterAFailureButNotAfterBadInput(t *testing.T) {
 			runs++
 			return outcomes[runs-1]
 		})
-		if runs != 2 || !badinput.Is(err) || !strings.Contains(logged.String(), `msg="starting over" cause="the bus went away"`) {
-			t.Errorf("after %d runs it ended with %v, and logged:\n%s", runs, err, &logged)
+		if runs != 2 || !badinput.Is(err) {
+			t.Errorf("got %v after %d runs, want bad input after 2", err, runs)
+		}
+		if want := `msg="starting over" cause="the bus went away"`; !strings.Contains(logged.String(), want) {
+			t.Errorf("it logged %q, want %q", &logged, want)
 		}
 	})
 }

@@ -23,7 +23,7 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func TestAnOldNVIDIADriverIsReadAndAGrantIsKeptTo(t *testing.T) {
+func TestAnOldNVIDIADriverIsReadAndVisibleDevicesAreRespected(t *testing.T) {
 	standIn(t, "nvidia-smi", `case $1 in
 *uuid*) for i in 0 1 2; do echo "$i, GPU-${i}abc, NVIDIA A100-SXM4-80GB, 525.85.12, 81920"; done ;;
 *clocks_throttle_reasons*) echo '0, 4, [N/A], [N/A]'; echo '1, 70000, 399.50, 0x0000000000000024'; echo '2, 4, 61.00, 0x0000000000000001' ;;
@@ -45,7 +45,7 @@ esac`)
 	}
 }
 
-func TestAMDDevicesArePinnedByTheRuntimesNumbersAndReadByTheTools(t *testing.T) {
+func TestAMDDevicesArePinnedByHIPNumberAndReadByToolNumber(t *testing.T) {
 	standIn(t, "amd-smi", `case $1 in
 static) echo '{"gpu_data": [
   {"gpu": 0, "asic": {"market_name": "AMD Instinct MI300X"}, "driver": {"name": "amdgpu", "version": "6.10.5"}, "vram": {"size": {"value": 196592, "unit": "MB"}}},

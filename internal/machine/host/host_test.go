@@ -61,8 +61,11 @@ func TestAModelIsHashedOnceUntilItChanges(t *testing.T) {
 	if hashAt("xyz", then) != abc {
 		t.Error("a file with the same size and time was read again")
 	}
-	if hashAt("xyz", then.Add(time.Second)) == abc || hashAt("abcd", then) == abc {
-		t.Error("a changed file kept its hash")
+	if hashAt("xyz", then.Add(time.Second)) == abc {
+		t.Error("a file with a new modification time kept its hash")
+	}
+	if hashAt("abcd", then) == abc {
+		t.Error("a file with a new size kept its hash")
 	}
 }
 

@@ -70,8 +70,11 @@ func TestStopEndsAChildThatEscapes(t *testing.T) {
 			child := processIn(t, file)
 			// The test would time out if the child got the leader's grace.
 			tree.mustStop(t, time.Hour)
-			if child.running() || tree.Alive() {
+			if child.running() {
 				t.Error("the child outlived Stop")
+			}
+			if tree.Alive() {
+				t.Error("the tree is reported alive after Stop")
 			}
 		})
 	}
@@ -187,8 +190,8 @@ func TestOnlyAStrangersListenerIsAnIntruder(t *testing.T) {
 	if tree.Intruder(own) || !tree.Intruder(strangers) {
 		t.Errorf("Intruder: %t on its own port, %t on a stranger's", tree.Intruder(own), tree.Intruder(strangers))
 	}
-	if PortFree(own) || !Listening(own) {
-		t.Error("the tree's port looks free")
+	if free, listening := PortFree(own), Listening(own); free || !listening {
+		t.Errorf("on the tree's port, PortFree = %t and Listening = %t, want false and true", free, listening)
 	}
 	tree.mustStop(t, time.Second)
 	if !PortFree(own) {
