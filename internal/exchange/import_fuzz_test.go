@@ -37,9 +37,15 @@ func wantStorable(t *testing.T, read reader, files map[string]string, name strin
 		return
 	}
 	c := im.Evaluation.Scorecard
-	if c.Correct+c.Wrong+c.Empty+c.Truncated+c.Errored+c.Missing != c.Items || min(c.Correct, c.Wrong, c.Missing) < 0 ||
-		c.Score != nil && (*c.Score < 0 || *c.Score > 1 || c.Missing > 0) {
-		t.Fatalf("the scorecard is %+v", c)
+	switch {
+	case c.Correct+c.Wrong+c.Empty+c.Truncated+c.Errored+c.Missing != c.Items:
+		t.Fatalf("the counts do not add up to the items: %+v", c)
+	case min(c.Correct, c.Wrong, c.Missing) < 0:
+		t.Fatalf("a count is negative: %+v", c)
+	case c.Score != nil && (*c.Score < 0 || *c.Score > 1):
+		t.Fatalf("the score is %g, want 0 to 1", *c.Score)
+	case c.Score != nil && c.Missing > 0:
+		t.Fatalf("there is a score although %d answers are missing", c.Missing)
 	}
 }
 

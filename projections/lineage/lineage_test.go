@@ -65,21 +65,14 @@ func count(attempts []*lineage.AttemptNode) (n counts) {
 	return n
 }
 
-func same[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
 func TestAVerdictLeadsToItsOwnEvidenceAndTheBaselines(t *testing.T) {
 	s := start("trap", "good")
 	testenv.Check(t, s.Finish(world))
 	for i, wantFlipped := range []int{50, 0} {
 		verdict := s.State.Verdicts[i]
 		trace := s.trace(t, verdict.Ref)
-		same(t, verdict.Data.Variant+"'s own evidence", count(trace.Attempts), counts{Loads: 1 + 2*verdict.Data.Pairs, Answers: 200, Flipped: wantFlipped})
-		same(t, verdict.Data.Variant+"'s baseline", count(trace.Baseline), counts{Loads: s.State.Baseline.Data.Launches, Answers: 400})
+		testenv.Equal(t, verdict.Data.Variant+"'s own evidence", count(trace.Attempts), counts{Loads: 1 + 2*verdict.Data.Pairs, Answers: 200, Flipped: wantFlipped})
+		testenv.Equal(t, verdict.Data.Variant+"'s baseline", count(trace.Baseline), counts{Loads: s.State.Baseline.Data.Launches, Answers: 400})
 	}
 }
 
@@ -87,12 +80,12 @@ func TestAValidationLeadsOnlyToItsFreshPairs(t *testing.T) {
 	s := start("good")
 	testenv.Check(t, s.Finish(world))
 	trace := s.trace(t, s.State.Validation.Ref)
-	same(t, "attempts", len(trace.Attempts), trace.Validation.Pairs)
+	testenv.Equal(t, "attempts", len(trace.Attempts), trace.Validation.Pairs)
 	for _, a := range trace.Attempts {
-		same(t, "the purpose of "+a.Attempt, a.Purpose, events.ForValidation)
+		testenv.Equal(t, "the purpose of "+a.Attempt, a.Purpose, events.ForValidation)
 	}
-	same(t, "attempts of the baseline", len(trace.Baseline), 0)
-	same(t, "the verdict", trace.Verdict, nil)
+	testenv.Equal(t, "attempts of the baseline", len(trace.Baseline), 0)
+	testenv.Equal(t, "the verdict", trace.Verdict, nil)
 }
 
 func TestWhatCameAfterARevocationIsLeftOut(t *testing.T) {
@@ -109,8 +102,8 @@ func TestWhatCameAfterARevocationIsLeftOut(t *testing.T) {
 	testenv.Check(t, s.Finish(world))
 
 	revoked := s.trace(t, s.State.Verdicts[0].Ref).Attempts[0]
-	same(t, "the first attempt", revoked.Attempt, chain.Name)
-	same(t, "its measurements count", revoked.Measured, false)
-	same(t, "its trials", len(revoked.Trials), 1)
-	same(t, "its loads", len(revoked.Trials[0].Loads), 0)
+	testenv.Equal(t, "the first attempt", revoked.Attempt, chain.Name)
+	testenv.Equal(t, "its measurements count", revoked.Measured, false)
+	testenv.Equal(t, "its trials", len(revoked.Trials), 1)
+	testenv.Equal(t, "its loads", len(revoked.Trials[0].Loads), 0)
 }

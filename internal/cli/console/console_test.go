@@ -8,9 +8,9 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/sessionstest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
-	"gainsay/internal/session/summary"
 )
 
 func wantText(t *testing.T, text string, want ...string) {
@@ -42,19 +42,16 @@ func TestTheAccuracyLineClaimsAProofOnlyWhereADropCouldShow(t *testing.T) {
 		events.Correct: "a KEEP is proven to lose at most 2 points",
 		events.Wrong:   "too low for a drop to show, so accuracy is not checked",
 	} {
-		var view summary.View
-		session := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
 		plan := decidetest.Plan()
 		plan.Accuracy = decidetest.Task(200)
-		session.Start(plan)
-		testenv.Check(t, session.Finish(func(*events.TrialRequested, events.Trial) decidetest.Server {
+		view := sessionstest.Play(t, plan, func(*events.TrialRequested, events.Trial) decidetest.Server {
 			return decidetest.Server{
 				Measure: func(events.Load) events.Metrics { return decidetest.Throughput(100) },
 				Answer:  func(int) events.Status { return answers },
 			}
-		}))
+		})
 		var screen strings.Builder
-		testenv.Check(t, Session(&screen, &view))
+		testenv.Check(t, Session(&screen, view))
 		wantText(t, screen.String(), want, "Speed 100.0 tokens/s")
 	}
 }

@@ -32,11 +32,7 @@ func play(t *testing.T, mode, objective string) *summary.View {
 	plan.Sweep = &events.Sweep{Concurrency: []int{1, 4}}
 	plan.Server.Baseline.Env = map[string]string{"HF_TOKEN": "${secret:HF_TOKEN}"}
 	plan.Variants[0].ExtraArgs = []string{"--chunk", "8"}
-	view := &summary.View{}
-	s := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
-	s.Start(plan)
-	testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25})))
-	return view
+	return sessionstest.Play(t, plan, sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25}))
 }
 
 func export(t *testing.T, view *summary.View) (text []byte, d document) {
@@ -63,7 +59,7 @@ func saved(t *testing.T, text []byte) string {
 	return path
 }
 
-func TestTheLedgerAddsUpOnEveryKindOfAxis(t *testing.T) {
+func TestTheStacksGainsAddUpForEveryKindOfObjective(t *testing.T) {
 	for _, objective := range []string{"output_throughput", interactivity, "ttft_mean_ms"} {
 		view := play(t, "synthetic", objective)
 		_, d := export(t, view)
@@ -81,23 +77,28 @@ func TestTheLedgerAddsUpOnEveryKindOfAxis(t *testing.T) {
 				t.Errorf("%s: the %s is %v, want %v", objective, name, pair[0], pair[1])
 			}
 		}
-		if *v.GradedOn != objective || v.Perf != (perf{}) || d.Outcome.Final.ExtraServerArgs != "--chunk 8" {
-			t.Errorf("%s: got %+v", objective, d.Outcome)
-		}
+		testenv.Equal(t, "graded_on", *v.GradedOn, objective)
+		testenv.Equal(t, objective+": perf, which only an agent replay has", v.Perf, perf{})
+		testenv.Equal(t, objective+": extra_server_args", d.Outcome.Final.ExtraServerArgs, "--chunk 8")
 	}
 }
 
-func TestAReplaysAxesAreThoseOfItsValidation(t *testing.T) {
+func TestAnAgentReplayExportsTheMetricsOfItsValidation(t *testing.T) {
 	view := play(t, agentx, interactivity)
 	_, d := export(t, view)
 	m := view.State.Validation.Data.Metrics
 	want := perf{m.E2ENormIntvtyP90, m.TotalThroughput, m.InputThroughput, m.TPOTP90MS}
-	if diff := cmp.Diff([]perf{want, want}, []perf{d.Outcome.Validation.Perf, d.Outcome.Final.Perf}); diff != "" || !*d.Metadata.Grading.TputGuard.Enabled {
-		t.Error(diff, d.Metadata.Grading)
+	if diff := cmp.Diff([]perf{want, want}, []perf{d.Outcome.Validation.Perf, d.Outcome.Final.Perf}); diff != "" {
+		t.Errorf("the perf of the validation and of final (-want +got):\n%s", diff)
 	}
+	testenv.Equal(t, "the throughput guard is enabled", *d.Metadata.Grading.TputGuard.Enabled, true)
+
 	view.State.Validation.Data = nil
-	if _, d = export(t, view); d.Outcome.Final.GainPct != nil || d.Outcome.Final.Perf != (perf{}) || !strings.Contains(fmt.Sprint(d.Outcome.Validation.Notes), "never validated") {
-		t.Errorf("without a validation: %+v", d.Outcome)
+	_, d = export(t, view)
+	testenv.Equal(t, "the gain without a validation", d.Outcome.Final.GainPct, nil)
+	testenv.Equal(t, "perf without a validation", d.Outcome.Final.Perf, perf{})
+	if notes := fmt.Sprint(d.Outcome.Validation.Notes); !strings.Contains(notes, "never validated") {
+		t.Errorf("got the notes %s, want one that the stack was never validated", notes)
 	}
 }
 
@@ -116,12 +117,14 @@ func TestOurOwnExportReadsBack(t *testing.T) {
 	if diff := cmp.Diff(facts(view.Session()), facts(back.Session())); diff != "" {
 		t.Error(diff)
 	}
-	if _, again := export(t, back); !cmp.Equal(again.Outcome.Final.Perf, first.Outcome.Final.Perf) || *again.Outcome.Final.GainPct != *first.Outcome.Final.GainPct {
-		t.Errorf("a second export has %+v", again.Outcome.Final)
+	_, again := export(t, back)
+	if diff := cmp.Diff(first.Outcome.Final.Perf, again.Outcome.Final.Perf); diff != "" {
+		t.Errorf("the perf of a second export (-first +second):\n%s", diff)
 	}
+	testenv.Equal(t, "the gain of a second export", *again.Outcome.Final.GainPct, *first.Outcome.Final.GainPct)
 }
 
-func TestEveryGenerationIsReadAndNothingIsAssumed(t *testing.T) {
+func TestEveryVersionIsReadAndNothingIsAssumed(t *testing.T) {
 	for name, want := range map[string]string{
 		"v6.0.json":          `["completed","agentx","e2e_norm_intvty_p90",null,180,20,"e2e_norm_intvty_p90",10,["chunk"],["KEEP","SKIPPED"],25,null]`,
 		"v6.0-ungraded.json": `["completed","","",null,100,null,null,10,["a"],null,60,"unknown_axis"]`,
@@ -142,7 +145,8 @@ func TestEveryGenerationIsReadAndNothingIsAssumed(t *testing.T) {
 			s.Status, s.Grading.BenchmarkMode, s.Grading.Objective, s.Grading.TputGuard.NoisePct, s.Baseline.Metrics.OutputThroughput, s.Baseline.Metrics.E2ENormIntvtyP90,
 			s.Validation.GradedOn, s.Validation.GainPct, s.Best.Stack, outcomes, append(ptr.Value(s.Sweep).Pairs, events.Rung{})[0].OptimizedValue, entry.Reason,
 		}))
-		if string(got) != want || !Claims(testenv.Must(exchange.Open(path))) {
+		testenv.Equal(t, name+" is recognised", Claims(testenv.Must(exchange.Open(path))), true)
+		if string(got) != want {
 			t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
 		}
 		if stored := testenv.Must(json.Marshal(view.State.Imported.Data)); bytes.Contains(stored, []byte("made-up")) {
@@ -151,12 +155,12 @@ func TestEveryGenerationIsReadAndNothingIsAssumed(t *testing.T) {
 	}
 }
 
-func TestStateTellsAnUngradedBreakdownsKindOfBenchmark(t *testing.T) {
+func TestStateJSONSuppliesTheKindOfBenchmarkButNotTheObjective(t *testing.T) {
 	dir := filepath.Dir(saved(t, testenv.Must(os.ReadFile("testdata/v6.0-ungraded.json"))))
 	testenv.Check(t, os.WriteFile(filepath.Join(dir, "state.json"), testenv.Must(os.ReadFile("testdata/state.json")), 0o600))
-	if g := testenv.Must(read(dir)).Session().Grading; g.BenchmarkMode != agentx || g.Objective != "" {
-		t.Errorf("got %+v", g)
-	}
+	g := testenv.Must(read(dir)).Session().Grading
+	testenv.Equal(t, "benchmark_mode", g.BenchmarkMode, agentx)
+	testenv.Equal(t, "the objective", g.Objective, "")
 }
 
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {

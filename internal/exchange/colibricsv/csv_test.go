@@ -10,6 +10,7 @@ import (
 
 	"gainsay/internal/accuracy/colibri"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
 )
 
@@ -123,7 +124,7 @@ func TestADamagedFileIsRefusedAtItsLine(t *testing.T) {
 	}
 }
 
-func TestWhatIsWrittenSaysWhetherItIsWhole(t *testing.T) {
+func TestAWrittenFileSaysWhetherTheRunIsComplete(t *testing.T) {
 	scored := Question{[]string{" é", " blue"}, 1, []colibri.Score{{Text: "-2.5", Tokens: 2}, {Text: "-0.500000", Tokens: 1, Greedy: true}}}
 	results := Results{"a,=b\nc", "choice", 7, time.Date(2026, 8, 1, 10, 0, 0, 0, time.UTC), 3 * time.Second, []Question{scored}}
 	written := func() string {
@@ -135,13 +136,12 @@ func TestWhatIsWrittenSaysWhetherItIsWhole(t *testing.T) {
 	}
 	want := "# eval_glm snap=a =b c tasks=choice limit=1 seed=7 started=2026-08-01T10:00:00\n" + columns +
 		"\n0,choice,0,0,2,2,1,-2.5,0\n1,choice,0,1,1,5,1,-0.500000,1\n# finished: 2/2 in 3s, tokens=3, exit=0\n"
-	if got := written(); got != want || statuses(t, got, exchange.Options{}) != "c 1" {
-		t.Errorf("got\n%swant\n%s", got, want)
-	}
+	testenv.Equal(t, "the file", written(), want)
+	testenv.Equal(t, "the file read back", statuses(t, written(), exchange.Options{}), "c 1")
 	unscored := Question{Choices: scored.Choices}
 	results.Questions = []Question{unscored, scored, unscored, scored, unscored}
 	got := written()
-	if strings.Contains(got, finishedMark) || !strings.Contains(got, "# INCOMPLETE: 4/10 in 3s, tokens=6") || statuses(t, got, exchange.Options{}) != "mcmmm" {
-		t.Errorf("%s from\n%s", statuses(t, got, exchange.Options{}), got)
-	}
+	testenv.Equal(t, "the trailer with unscored questions", got[strings.Index(got, "\n#")+1:],
+		"# INCOMPLETE: 4/10 in 3s, tokens=6, exit=1; error=3 of 5 questions are missing or errored\n")
+	testenv.Equal(t, "that file read back", statuses(t, got, exchange.Options{}), "mcmmm")
 }

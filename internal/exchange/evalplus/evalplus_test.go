@@ -72,9 +72,9 @@ func TestARunIsFoundWhateverItsLayout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			im, err := Read(t.Context(), source, exchange.Options{})
 			exchangetest.WantStatuses(t, im, err, statuses)
-			if marks := im.Evaluation.Marks; !Claims(source) || marks["base"] != 0.6 || marks["plus"] != 0.4 {
-				t.Errorf("claimed %v, marks %v", Claims(source), marks)
-			}
+			testenv.Equal(t, "the source is recognised", Claims(source), true)
+			testenv.Equal(t, "the base tests' pass rate", im.Evaluation.Marks["base"], 0.6)
+			testenv.Equal(t, "the plus tests' pass rate", im.Evaluation.Marks["plus"], 0.4)
 		})
 	}
 }
@@ -95,12 +95,12 @@ func TestAFolderThatIsNotOneWholeRunIsRefused(t *testing.T) {
 	}
 }
 
-func TestAManifestPlacesTheRunAndLosesItsCredentials(t *testing.T) {
+func TestAManifestDescribesTheRunAndItsCredentialsAreMasked(t *testing.T) {
 	im, err := Read(t.Context(), exchangetest.Source(t, folder(map[string]string{"manifest.json": manifestText}), "."), exchange.Options{})
 	exchangetest.WantStatuses(t, im, err, statuses)
 	got := fmt.Sprintln(im.Name, im.Model.Name, *im.Runtime, *im.Evaluation.MaxTokens, im.Argv, im.Notes)
 	if want := "tiny-mlx tiny mlx 4096 [serve --api-key [secret] --hf-token=[secret] -c 4096] [The manifest counts 4 empty replies, and the files hold 1.]\n"; got != want {
-		t.Errorf("got %s", got)
+		t.Errorf("got %swant %s", got, want)
 	}
 }
 
@@ -121,7 +121,8 @@ func TestRescoringIgnoresTheOldVerdictsAndExportsTheCode(t *testing.T) {
 
 	problems := func() (*humaneval.Set, error) { return humaneval.Parse("data", im.Data, humaneval.Plus, 0) }
 	code, raw, err := Export(t.Context(), evaluation.FromImport(&im.SessionImported, im.Answers), problems, false)
-	if err != nil || strings.TrimSpace(code[0].Solution) != right || code[2].Solution != "" || raw[0].Solution != rawReplies[0] {
-		t.Errorf("code %q, raw %q, %v", code, raw, err)
-	}
+	testenv.Check(t, err)
+	testenv.Equal(t, "the code taken from a reply", strings.TrimSpace(code[0].Solution), right)
+	testenv.Equal(t, "the code of an empty reply", code[2].Solution, "")
+	testenv.Equal(t, "the raw reply", raw[0].Solution, rawReplies[0])
 }

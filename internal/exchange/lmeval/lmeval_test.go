@@ -34,9 +34,8 @@ func TestEachFilterIsAMeasureOfTheSameDocuments(t *testing.T) {
 		for measure, want := range map[string]string{"": "correct wrong empty", "flexible-extract": "correct correct empty"} {
 			im, err := Read(t.Context(), exchangetest.Source(t, files, name), exchange.Options{Measure: measure})
 			exchangetest.WantStatuses(t, im, err, want)
-			if im.Name != "tiny" || len(im.Evaluation.Reported) != 2 {
-				t.Errorf("name %q, reported %v", im.Name, im.Evaluation.Reported)
-			}
+			testenv.Equal(t, "the name", im.Name, "tiny")
+			testenv.Equal(t, "the reported scores", len(im.Evaluation.Reported), 2)
 		}
 	}
 }
@@ -51,9 +50,7 @@ func TestAGroupJoinsItsTasksAndUnscoredChoicesAreErrors(t *testing.T) {
 		"samples_b.jsonl": choice(0, `-1`, `-2`) + choice(1, `-Infinity`, `"-2"`),
 	}, "."), exchange.Options{})
 	exchangetest.WantStatuses(t, im, err, "correct errored correct errored")
-	if im.Answers[2].ItemID != "b/0" {
-		t.Errorf("item %q", im.Answers[2].ItemID)
-	}
+	testenv.Equal(t, "the id of the second task's first item", im.Answers[2].ItemID, "b/0")
 }
 
 func TestWhatCannotBeCountedIsRefused(t *testing.T) {

@@ -24,7 +24,8 @@ func read(t *testing.T, path string) (*exchange.Import, error) {
 
 func TestRecordedResultsAreRead(t *testing.T) {
 	for name, want := range map[string]struct {
-		model      string
+		model string
+		// throughput is 0 for none, and -1 for any.
 		throughput float64
 	}{
 		"hyperloom/inferencex_result_seconds_dialect.json": {"zai-org/GLM-5-FP8", 403.58},
@@ -37,9 +38,12 @@ func TestRecordedResultsAreRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := im.Metrics.OutputThroughput
-		if im.Model.Name != want.model || im.Workload.Concurrency == nil || im.Grading.Objective != nil ||
-			(got == nil) != (want.throughput == 0) || want.throughput > 0 && math.Abs(*got-want.throughput) > 0.01 {
-			t.Errorf("%s: got %+v and %+v", name, im.Model, im.Metrics)
+		testenv.Equal(t, name+": the model", im.Model.Name, want.model)
+		testenv.Equal(t, name+" has a concurrency", im.Workload.Concurrency != nil, true)
+		testenv.Equal(t, name+": the objective", im.Grading.Objective, nil)
+		testenv.Equal(t, name+" has a throughput", got != nil, want.throughput != 0)
+		if got != nil && want.throughput > 0 && math.Abs(*got-want.throughput) > 0.01 {
+			t.Errorf("%s: got %g tokens/s, want %g", name, *got, want.throughput)
 		}
 	}
 }
@@ -52,11 +56,12 @@ func TestAFolderGivesItsOneResultAndARunThatCompletedNothingHasNoSpeed(t *testin
 		}
 	}
 	write("a.json")
-	if im, err := read(t, dir); err != nil || im.Status != events.StatusFailed || im.Metrics.OutputThroughput != nil || im.Metrics.TTFTMeanMS != nil {
-		t.Errorf("got %+v, %v", im, err)
-	}
+	im := testenv.Must(read(t, dir))
+	testenv.Equal(t, "the status", im.Status, events.StatusFailed)
+	testenv.Equal(t, "the throughput", im.Metrics.OutputThroughput, nil)
+	testenv.Equal(t, "the mean TTFT", im.Metrics.TTFTMeanMS, nil)
 	write("b.json")
 	if _, err := read(t, dir); err == nil || !strings.Contains(err.Error(), "a.json, b.json") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal that names both files", err)
 	}
 }

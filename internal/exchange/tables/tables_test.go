@@ -3,6 +3,7 @@ package tables
 import (
 	"bytes"
 	"encoding/csv"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -49,17 +50,25 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	sheet("trials", launches, launches, map[string]string{"variant": "'@crash", "origin": "plan", "failure": "crashed", "output_throughput": "", "load": ""})
 
 	f := file(Parquet, "requests")
-	if rows := testenv.Must(parquet.Read[requestRow](f, f.Size())); len(rows) != records || rows[0].Side != "anchor" || *rows[0].CachedTokens != 0 || rows[0].InputTokens != nil || rows[0].GapsMS[1] != 5 || *rows[1].Error != "-refused" {
-		t.Errorf("got %+v", rows)
-	}
+	requests := testenv.Must(parquet.Read[requestRow](f, f.Size()))
+	testenv.Equal(t, "the rows of requests", len(requests), records)
+	testenv.Equal(t, "side", requests[0].Side, "anchor")
+	testenv.Equal(t, "a measured zero", *requests[0].CachedTokens, 0)
+	testenv.Equal(t, "an unmeasured count", requests[0].InputTokens, nil)
+	testenv.Equal(t, "the second gap", requests[0].GapsMS[1], 5)
+	testenv.Equal(t, "an error, with no apostrophe", *requests[1].Error, "-refused")
+
 	f = file(Parquet, "answers")
-	if rows := testenv.Must(parquet.Read[answerRow](f, f.Size())); len(rows) != 10 || *rows[0].Text != formula || rows[0].Reasoning != nil {
-		t.Errorf("got %+v", rows)
-	}
+	answers := testenv.Must(parquet.Read[answerRow](f, f.Size()))
+	testenv.Equal(t, "the rows of answers", len(answers), 10)
+	testenv.Equal(t, "a reply, with no apostrophe", *answers[0].Text, formula)
+	testenv.Equal(t, "reasoning", answers[0].Reasoning, nil)
+
 	f = file(Parquet, "trials")
-	if rows := testenv.Must(parquet.Read[trialRow](f, f.Size())); len(rows) != launches || *rows[0].OutputThroughput < 99 || rows[launches-1].OutputThroughput != nil {
-		t.Errorf("got %+v", rows)
-	}
+	trials := testenv.Must(parquet.Read[trialRow](f, f.Size()))
+	testenv.Equal(t, "the rows of trials", len(trials), launches)
+	testenv.Equal(t, "the baseline's throughput, rounded", math.Round(*trials[0].OutputThroughput), 100)
+	testenv.Equal(t, "the throughput of a crash", trials[launches-1].OutputThroughput, nil)
 }
 
 func TestCSVKeepsTextAsTextAndNullAsNull(t *testing.T) {
@@ -74,6 +83,6 @@ func TestCSVKeepsTextAsTextAndNullAsNull(t *testing.T) {
 	}
 	testenv.Must(testenv.Must(newCSVWriter[row](&out)).Write(rows))
 	if want := "text,number\n,-1\n\"\",0\n\"a=b\",0\n\"'+1\",0\n\"' =A1\",0\n\"'\tx\",0\n\"''x\",0\n"; out.String() != want {
-		t.Errorf("got\n%s", out.String())
+		t.Errorf("got\n%swant\n%s", out.String(), want)
 	}
 }

@@ -8,11 +8,17 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
 )
 
-// run makes an import with an item for each status, given by its first letter, and x for errored.
 func run(name, letters string) *Run {
+	im := importOf(name, letters)
+	return FromImport(&im.SessionImported, im.Answers)
+}
+
+// importOf makes an import with an item for each status, given by its first letter, and x for errored.
+func importOf(name, letters string) *exchange.Import {
 	statuses := map[rune]events.Status{'c': events.Correct, 'w': events.Wrong, 'e': events.Empty, 't': events.Truncated, 'x': events.Errored, 'm': events.Missing}
 	var answers []events.GradedAnswer
 	for i, letter := range letters {
@@ -21,10 +27,10 @@ func run(name, letters string) *Run {
 	var im exchange.Import
 	im.Name = name
 	im.SetAnswers(events.ImportedEvaluation{Task: "qa", Items: len(answers), DataHash: new("md5:0")}, answers)
-	return FromImport(&im.SessionImported, answers)
+	return &im
 }
 
-func TestItemsArePairedByIDAndSilenceIsTreatedBothWays(t *testing.T) {
+func TestItemsArePairedByIDAndUnansweredOnesAreCountedBothWays(t *testing.T) {
 	a, b := run("a", "ccwwcccemc"), run("b", "cwcwetxecm")
 	slices.Reverse(b.Answers)
 	c, err := Pair(a, b, nil)
@@ -33,12 +39,13 @@ func TestItemsArePairedByIDAndSilenceIsTreatedBothWays(t *testing.T) {
 	}
 	all, answered := c.Table, c.Answered
 	all.McNemarP, answered.McNemarP = nil, nil
-	if all != (Table{8, 1, 4, 1, 2, nil}) || answered != (Table{4, 1, 1, 1, 1, nil}) {
-		t.Errorf("all %+v, answered %+v", all, answered)
-	}
-	if c.Complete || c.Unpaired != 2 || c.EmptyA != 1 || c.EmptyB != 2 || !slices.Equal(c.EmptyBothItems, []string{"7"}) || c.Flipped[2] != (Flip{"4", events.Correct, events.Empty}) {
-		t.Errorf("%+v", c)
-	}
+	testenv.Equal(t, "all items", all, Table{Items: 8, Both: 1, OnlyA: 4, OnlyB: 1, Neither: 2})
+	testenv.Equal(t, "the items that both answered", answered, Table{Items: 4, Both: 1, OnlyA: 1, OnlyB: 1, Neither: 1})
+	testenv.Equal(t, "complete", c.Complete, false)
+	testenv.Equal(t, "unpaired", c.Unpaired, 2)
+	testenv.Equal(t, "empty in A and in B", [2]int{c.EmptyA, c.EmptyB}, [2]int{1, 2})
+	testenv.Equal(t, "the items empty in both", strings.Join(c.EmptyBothItems, " "), "7")
+	testenv.Equal(t, "the third flip", c.Flipped[2], Flip{"4", events.Correct, events.Empty})
 }
 
 func TestFalseComparisonsAreRefused(t *testing.T) {
