@@ -36,7 +36,7 @@ type Event struct {
 	Type  string
 	Time  time.Time
 	Chain Chain
-	// Index is the event's place in its chain, from 0.
+	// Index is the event's position in its chain, from 0.
 	Index int
 	// Prev is the hash of the event before, or empty at index 0.
 	Prev   string
@@ -126,28 +126,29 @@ func splitAtSignature(raw []byte) (before, value, after []byte) {
 }
 
 // Decode reads a stored event, and keeps raw.
-func Decode(raw []byte) (*Event, error) { return decode(raw, false) }
+func Decode(raw []byte) (*Event, error) { return decode(raw, raw) }
 
-// Skim is [Decode] for a reader that needs no request records, which are most of a
-// log's bytes. It hashes and counts them, and may leave them unparsed and
-// unchecked: see [RequestsRecorded.Len].
-func Skim(raw []byte) (*Event, error) { return decode(raw, true) }
-
-func decode(raw []byte, skim bool) (*Event, error) {
-	if w, ok := quickEnvelope(raw); ok {
-		// Only parsing the data shows that it was split off rightly, and an unknown type's is not parsed.
-		if e, err := w.open(raw, skim); err == nil && e.Data != nil {
-			return e, nil
+// Skim is [Decode] for a reader that needs no request records, which are most of a log's
+// bytes. It hashes and counts them, and may leave them unparsed and unchecked: see [RequestsRecorded.Len].
+func Skim(raw []byte) (*Event, error) {
+	const record = `{"index":` // No string can hold this, because its quotes would be escaped.
+	if before, _, found := bytes.Cut(raw, []byte(`,"requests":[`+record)); found {
+		if e, err := decode(raw, slices.Concat(before, []byte("}}"))); err == nil {
+			if requests, ok := e.Data.(*RequestsRecorded); ok {
+				requests.Skimmed = bytes.Count(raw, []byte(record))
+				return e, nil
+			}
 		}
 	}
-	var w envelope
-	if err := json.Unmarshal(raw, &w); err != nil {
-		return nil, errors.Wrap(err, "decoding an event")
-	}
-	return w.open(raw, false)
+	return Decode(raw)
 }
 
-func (w *envelope) open(raw []byte, skim bool) (*Event, error) {
+// decode reads the event that is stored as raw from text, which may leave out a part of its data.
+func decode(raw, text []byte) (*Event, error) {
+	var w envelope
+	if err := json.Unmarshal(text, &w); err != nil {
+		return nil, errors.Wrap(err, "decoding an event")
+	}
 	if w.SpecVersion != "1.0" || w.ID == "" || w.Type == "" {
 		return nil, errors.New("decoding an event: it is not CloudEvents 1.0")
 	}
@@ -162,10 +163,8 @@ func (w *envelope) open(raw []byte, skim bool) (*Event, error) {
 	if e.Data == nil {
 		return e, nil
 	}
-	if !quickPayload(w.Data, e.Data, skim) {
-		if err := json.Unmarshal(w.Data, e.Data); err != nil {
-			return nil, errors.Wrapf(err, "decoding event %s (%s)", w.ID, w.Type)
-		}
+	if err := json.Unmarshal(w.Data, e.Data); err != nil {
+		return nil, errors.Wrapf(err, "decoding event %s (%s)", w.ID, w.Type)
 	}
 	return e, e.checkWriter()
 }
