@@ -2,6 +2,11 @@ package events
 
 import "time"
 
+// RulesAdopted says that a session which started under older rules goes on under this version.
+type RulesAdopted struct {
+	Rules int `json:"rules"`
+}
+
 // Purpose is why an attempt was requested.
 type Purpose string
 
@@ -24,17 +29,17 @@ const (
 	Candidate Side = "candidate"
 )
 
-// TrialRequested grants one attempt: its trials run in order, back to back, under one lease on one slot.
+// TrialRequested asks for one attempt: its trials run in order, back to back, under one lease on one slot.
 type TrialRequested struct {
 	// Attempt is unique in the session, and names the chain that holds the evidence.
 	Attempt string  `json:"attempt"`
 	Purpose Purpose `json:"purpose"`
 	// Variant is null unless the attempt is about one variant.
 	Variant *string `json:"variant"`
-	// Rank is the variant's place in the plan, from 1, and otherwise 0. Within a session, lower ranks run first.
+	// Rank is the variant's position in the session, from 1, and otherwise 0. Within a session, lower ranks run first.
 	Rank int `json:"rank"`
-	// Stack names the variants in the anchor, or in the best. Ahead of their verdicts it is
-	// the gate's guess, and the evidence is used only if the guess comes true.
+	// Stack names the kept variants that the launches build on. While earlier variants are undecided it is
+	// the gate's guess at which of them will be kept, and the evidence is used only if the guess comes true.
 	Stack []string `json:"stack"`
 	// Hardware is the kind of slot that may claim the attempt; null is any that the plan allows.
 	Hardware *string `json:"hardware"`
@@ -74,8 +79,8 @@ type AttemptRevoked struct {
 const (
 	RevokedByLease = "lease_expired"
 	RevokedByStop  = "stopped"
-	// RevokedAsSurplus is for an attempt that other evidence has made pointless.
-	RevokedAsSurplus = "superseded"
+	// RevokedAsSuperseded is for an attempt that other evidence has made pointless.
+	RevokedAsSuperseded = "superseded"
 )
 
 // CapacityObserved tells the gate how many attempts could run at once. Until there is one, it assumes a single slot.
@@ -91,8 +96,9 @@ type HardwarePinned struct {
 
 // MeasurementSized fixes the number of requests, where the plan left it open.
 type MeasurementSized struct {
-	Requests int    `json:"requests"`
-	Basis    string `json:"basis"`
+	Requests int `json:"requests"`
+	// Basis says how the scheduler arrived at that number.
+	Basis string `json:"basis"`
 }
 
 // BaselineEstablished fixes the reference of the session.
@@ -103,7 +109,7 @@ type BaselineEstablished struct {
 	// NoisePct is the standard deviation of the objective between launches.
 	NoisePct *float64   `json:"noise_pct"`
 	Accuracy *Scorecard `json:"accuracy"`
-	// FlipPct is the share of answers that differ between the baseline's two sittings.
+	// FlipPct is the share of answers that differ when the baseline is asked the questions a second time.
 	FlipPct *float64 `json:"flip_pct"`
 }
 
@@ -121,6 +127,7 @@ type WindDownStarted struct {
 // NoteRecorded is something that a reader of the session should know.
 type NoteRecorded struct {
 	Code string `json:"code"`
+	// Text is empty in the log. Readers render it from the code.
 	Text string `json:"text"`
 }
 
@@ -144,9 +151,24 @@ const (
 	StatusWithdrawn SessionStatus = "withdrawn"
 )
 
+// The reasons that a session stops for.
+const (
+	StopConverged        = "global_converged"
+	StopEvaluated        = "evaluated"
+	StopRegressionTested = "regression_tested"
+	StopTimeExhausted    = "time_exhausted"
+	StopByUser           = "user_stop_requested"
+	StopBaselineFailed   = "baseline_failed"
+	StopBaselineAccuracy = "baseline_accuracy_failed"
+	StopAnchorFailed     = "anchor_failed"
+	StopHostFailed       = "host_failed"
+	StopSweepFailed      = "conc_sweep_failed"
+)
+
 // SessionEnded is the last decision.
 type SessionEnded struct {
 	Status     SessionStatus `json:"status"`
 	StopReason string        `json:"stop_reason"`
-	Detail     string        `json:"detail"`
+	// Detail is empty in the log. Readers render it from the other fields and the evidence.
+	Detail string `json:"detail"`
 }

@@ -36,6 +36,15 @@ func (p *Plan) TriesVariants() bool {
 	return len(p.Variants) > 0 || p.Search != nil || p.AwaitProposals
 }
 
+// TestsRegression reports whether the session asks if each variant is no slower, rather than faster.
+func (p *Plan) TestsRegression() bool { return p.Grading.Mode == ModeRegression }
+
+// HasQualityGate reports whether accuracy comes from a script's own check of its output.
+func (p *Plan) HasQualityGate() bool { return p.Accuracy != nil && p.Accuracy.Task == QualityGate }
+
+// AsksQuestions reports whether accuracy comes from the server's answers to questions.
+func (p *Plan) AsksQuestions() bool { return p.Accuracy != nil && !p.HasQualityGate() }
+
 // Server says how the baseline starts.
 type Server struct {
 	Baseline Launch `json:"baseline"`
@@ -53,6 +62,8 @@ type Server struct {
 	Model *string `json:"model"`
 	// APIKey is the bearer token for requests, always in the form ${secret:NAME}.
 	APIKey *string `json:"api_key"`
+	// Syntax is how the session reads command lines. It is null only in a session that started under version 1 of the rules.
+	Syntax *Syntax `json:"syntax"`
 }
 
 // Requires selects the slots that may run a session. The number of devices is each Launch's own.

@@ -10,7 +10,7 @@ type Search struct {
 type Lever struct {
 	Name     string    `json:"name"`
 	Settings []Setting `json:"settings"`
-	// Below is null when the settings have no order. Otherwise they ascend, and this many lie below the baseline's.
+	// Below is null when the settings have no order. Otherwise they are in ascending order, and this many are below the baseline's value.
 	Below *int `json:"below"`
 	// AltersAnswers makes the search look at accuracy sooner. The gate checks every KEEP, whatever this says.
 	AltersAnswers bool `json:"alters_answers"`
@@ -18,7 +18,7 @@ type Lever struct {
 
 // Setting is one value of a lever, as a change to the baseline.
 type Setting struct {
-	// Label tells it from the lever's other settings, as in 256 or off.
+	// Label names it among the lever's settings, such as 256 or off.
 	Label string            `json:"label"`
 	Args  []string          `json:"args"`
 	Env   map[string]string `json:"env"`
@@ -43,19 +43,19 @@ const (
 	FromPlan     Origin = "plan"
 	FromProposal Origin = "proposal"
 	FromImport   Origin = "import"
-	// FromProbe is the search's question, which gets a screen and no more.
+	// FromProbe is a configuration that the search wants to learn about. It gets a screen and no more.
 	FromProbe Origin = "probe"
-	// FromSearch is the search's answer, which is put to the proof like any variant.
+	// FromSearch is the best configuration that the search has found. It is tested like any other variant.
 	FromSearch Origin = "search"
 )
 
-// VariantQueued adds a variant after those of the plan. It is recorded, and never worked out again.
+// VariantQueued adds a variant after those of the plan. verify checks it against the search's levers, and does not recompute the choice.
 type VariantQueued struct {
 	Variant Variant `json:"variant"`
 	Origin  Origin  `json:"origin"`
 	// Settings maps levers to labels, for the whole launch and not only the change. It is null for a proposal.
 	Settings map[string]string `json:"settings"`
-	// AnswersFirst has the screen answer the questions too, because the search suspects a loss of accuracy.
+	// AnswersFirst makes the screen's launch answer the questions too, because the search suspects a loss of accuracy.
 	AnswersFirst bool `json:"answers_first"`
 }
 

@@ -139,6 +139,14 @@ type Failure struct {
 	Detail string `json:"detail"`
 }
 
+// String gives the cause, and the detail if there is one.
+func (f *Failure) String() string {
+	if f.Detail == "" {
+		return string(f.Cause)
+	}
+	return string(f.Cause) + ": " + f.Detail
+}
+
 // Cause is a kind of failure.
 type Cause string
 

@@ -28,6 +28,7 @@ var types = []Type{
 	{"gainsay.bundle.imported.v1", Operator, (*BundleImported)(nil)},
 	{"gainsay.evaluation.described.v1", Operator, (*EvaluationDescribed)(nil)},
 
+	{"gainsay.rules.adopted.v1", Gate, (*RulesAdopted)(nil)},
 	{"gainsay.trial.requested.v1", Gate, (*TrialRequested)(nil)},
 	{"gainsay.evidence.admitted.v1", Gate, (*EvidenceAdmitted)(nil)},
 	{"gainsay.attempt.revoked.v1", Gate, (*AttemptRevoked)(nil)},

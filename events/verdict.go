@@ -55,9 +55,11 @@ type VerdictReached struct {
 	Variant string  `json:"variant"`
 	Outcome Outcome `json:"outcome"`
 	Reason  Reason  `json:"reason"`
-	// Detail explains the verdict in a sentence or two.
+	// Rules is the version of the rules that reached it. It is null for another tool's verdict, and absent from what version 1 stored.
+	Rules *int `json:"rules"`
+	// Detail explains the verdict in a sentence or two. It is empty in the log: readers render it from the other fields.
 	Detail string `json:"detail"`
-	// Notes tell what composing the launch changed, such as a denied flag that was stripped.
+	// Notes tell what building the launch changed, such as a denied flag that was stripped. Readers render these too.
 	Notes []string `json:"notes"`
 	// Launch is the variant on top of the stack that it was measured against.
 	Launch *Launch `json:"launch"`
@@ -84,7 +86,7 @@ type SpeedTest struct {
 	// Statistic had to reach Boundary.
 	Statistic *float64 `json:"statistic"`
 	Boundary  *float64 `json:"boundary"`
-	// SetAside numbers, from 1, a wild pair that the figures leave out.
+	// SetAside numbers, from 1, an outlying pair that the figures leave out.
 	SetAside *int `json:"set_aside"`
 	// MorePairs is about how many more would settle an unproven result.
 	MorePairs *int `json:"more_pairs"`
@@ -117,9 +119,17 @@ type ValidationFinished struct {
 	BaselineMetrics *Metrics `json:"baseline_metrics"`
 	// Confirmed is true when the whole interval is above zero.
 	Confirmed bool `json:"confirmed"`
-	// Problem says why the validation has no gain, or fewer pairs than planned.
+	// Problem says why the validation has no gain, or fewer pairs than planned. The log holds a code, and readers render a sentence.
 	Problem *string `json:"problem"`
 }
+
+// The codes of a validation's problems.
+const (
+	ValidationOutOfBudget      = "out_of_budget"
+	ValidationPairsFailed      = "pairs_failed"
+	ValidationObjectiveMissing = "objective_missing"
+	ValidationQualityFailed    = "quality_gate_failed"
+)
 
 // SweepStatus is how a sweep ended.
 type SweepStatus string
@@ -134,8 +144,9 @@ const (
 // SweepFinished compares the baseline with the best over a ladder of concurrencies.
 type SweepFinished struct {
 	Status SweepStatus `json:"status"`
-	Detail string      `json:"detail"`
-	Metric string      `json:"metric"`
+	// Detail is empty in the log. Readers render it from the other fields and the evidence.
+	Detail string `json:"detail"`
+	Metric string `json:"metric"`
 	// BestConc is the rung with the largest speedup.
 	BestConc           *int   `json:"best_conc"`
 	BestConcGuardHolds *bool  `json:"best_conc_guard_holds"`

@@ -15,16 +15,12 @@ import (
 	"gainsay/internal/dev/storetest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan"
-	"gainsay/internal/verdict/stats"
 )
 
-// releasedDir has a folder for each release, with a store and a bundle that it wrote.
+// releasedDir has a folder for each release, with a store and bundles that it wrote, and what it showed of each session.
 const releasedDir = "testdata/released"
 
-// frozenNames are the sessions in each of those stores.
-var frozenNames = []string{"finished", "imported", "interrupted", "waiting"}
-
-func releases() []string { return testenv.Must(filepath.Glob(releasedDir + "/v*")) }
+func releases() []string { return testenv.Must(filepath.Glob(releasedDir + "/*")) }
 
 // findings is the part of a session that no later version may read otherwise. How it is printed is free to change.
 type findings struct {
@@ -64,9 +60,11 @@ func (u *user) findings(args ...string) findings {
 	return printedAs[findings](u, "session", 0, args...)
 }
 
+var sameFigures = cmpopts.EquateApprox(1e-9, 0)
+
 func (u *user) wantFindings(want findings, args ...string) {
 	u.Helper()
-	if diff := cmp.Diff(want, u.findings(args...), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+	if diff := cmp.Diff(want, u.findings(args...), sameFigures); diff != "" {
 		u.Errorf("%q reads otherwise than in the release:\n%s", args, diff)
 	}
 }
@@ -80,39 +78,85 @@ func TestCompatibility(t *testing.T) {
 		t.Fatal("no release has a record")
 	}
 	for _, dir := range releases() {
-		t.Run(filepath.Base(dir), func(t *testing.T) { opensVerifiesAndResumes(newUser(t), testenv.Must(filepath.Abs(dir))) })
+		r := release{dir: testenv.Must(filepath.Abs(dir))}
+		testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(dir, "findings.json"))), &r.known))
+		for name, check := range map[string]func(*user){"store": r.opens, "bundles": r.imports, "resume": r.resumes} {
+			t.Run(filepath.Base(dir)+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				check(newUser(t))
+			})
+		}
 	}
 }
 
-func opensVerifiesAndResumes(u *user, dir string) {
-	var known map[string]findings
-	testenv.Check(u.T, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(dir, "findings.json"))), &known))
-	u.wait(u.spawn("tar", "-xzof", filepath.Join(dir, "store.tar.gz")), 0)
-	for _, name := range frozenNames {
-		u.wantFindings(known[name], "show", name)
-		u.verified(0, name)
-	}
-	u.wantFindings(known["finished"], "resume", "finished")
+// release is what one release wrote, with the findings of each session by name.
+type release struct {
+	dir   string
+	known map[string]findings
+}
 
-	// A session is tied to the hardware of its first launch, so only one that had none goes on everywhere.
-	if s := u.session(0, "resume", "waiting"); s.Launches == 0 || s.Baseline.Accuracy.Score == nil {
-		u.Errorf("the resume measured nothing: %+v", s)
+func (r release) unpackStore(u *user) {
+	u.wait(u.spawn("tar", "-xzof", filepath.Join(r.dir, "store.tar.gz")), 0)
+}
+
+// verifies checks that a session or a bundle verifies, with every measured verdict computed again.
+func (r release) verifies(u *user, name, source string) {
+	u.Helper()
+	if got, want := u.verified(0, source).Verdicts, len(r.known[name].Verdicts); got != want && name != "imported" {
+		u.Errorf("verify %s computed %d verdicts again, want %d", source, got, want)
 	}
-	here := u.hardware("waiting")
-	if there := u.hardware("interrupted"); here != there {
+}
+
+func (r release) opens(u *user) {
+	r.unpackStore(u)
+	for name, want := range r.known {
+		u.wantFindings(want, "show", name)
+		r.verifies(u, name, name)
+		if diff := cmp.Diff(want, printedAs[findings](u, "replay", 0, "replay", name), sameFigures); diff != "" {
+			u.Errorf("the replay of %s differs from the release's:\n%s", name, diff)
+		}
+		u.run(0, "report", name, "-o", name+".html")
+		u.run(0, "export", name, "--format", "bundle", "-o", name+".tar")
+		r.verifies(u, name, name+".tar")
+	}
+	u.wantFindings(r.known["finished"], "resume", "finished")
+	u.run(0, "export", "finished", "--format", "breakdown", "-o", "breakdown.json")
+	u.wantText("a verdict's sentence", u.run(0, "trace", "greedy").stdout.String(), "out of memory")
+	u.wantVerdicts(u.session(0, "replay", "finished", "--set", "min_gain_pct=900"), "fast REVERT gain_below_threshold", "greedy FAILED")
+}
+
+func (r release) imports(u *user) {
+	for name, want := range r.known {
+		bundle := filepath.Join(r.dir, name+".tar.gz")
+		if _, err := os.Stat(bundle); err == nil || name == "finished" {
+			r.verifies(u, name, bundle)
+			u.wantFindings(want, "import", bundle)
+		}
+	}
+}
+
+func (r release) resumes(u *user) {
+	r.unpackStore(u)
+	resumed := u.session(0, "resume", "waiting")
+	if resumed.Launches == 0 || resumed.Baseline.Accuracy.Score == nil {
+		u.Errorf("the resume made %d launches and scored %v, want a measured baseline", resumed.Launches, resumed.Baseline.Accuracy.Score)
+	}
+	for _, v := range resumed.Verdicts {
+		if *v.Rules != events.RulesVersion {
+			u.Errorf("%s was judged by version %d of the rules, want today's", v.Variant, *v.Rules)
+		}
+	}
+	// A session is tied to the hardware of its first launch, so one that had begun to measure goes on only on a like machine.
+	before := r.known["interrupted"]
+	if there := u.hardware("interrupted"); there != u.hardware("waiting") {
 		u.wantText("a resume on other hardware", u.run(2, "resume", "interrupted").stderr.String(), there)
-	} else if f := u.findings("resume", "interrupted"); f.Launches <= known["interrupted"].Launches || f.Validation.Gain == nil ||
-		!cmp.Equal(f.Verdicts, known["interrupted"].Verdicts) {
-		u.Errorf("the resume did not validate the release's verdict: %+v", f)
+	} else if after := u.findings("resume", "interrupted"); after.Validation.Gain == nil {
+		u.Error("the resume did not validate the release's KEEP")
+	} else if diff := cmp.Diff(before.Verdicts, after.Verdicts); diff != "" {
+		u.Errorf("the resume changed the release's verdicts:\n%s", diff)
 	}
 	u.verified(0, "waiting")
 	u.verified(0, "interrupted")
-
-	bundle := filepath.Join(dir, "bundle.tar.gz")
-	if report := u.verified(0, bundle); report.Verdicts != len(known["finished"].Verdicts) || report.Grades == 0 {
-		u.Errorf("%+v", report)
-	}
-	u.wantFindings(known["finished"], "import", bundle, "--store", "another")
 }
 
 func (u *user) hardware(session string) string {
@@ -131,7 +175,7 @@ func TestWhatALaterVersionWroteIsRefusedWithAdvice(t *testing.T) {
 	u := newUser(t)
 	s := storetest.OpenDir(t, u.path(".gainsay"))
 	resolved := testenv.Must(plan.Parse(t.Context(), []byte(frozenPlan), "plan.yaml", u.dir, plan.Options{}))
-	started := &events.SessionStarted{Plan: resolved.Plan, Rules: stats.Version + 1}
+	started := &events.SessionStarted{Plan: resolved.Plan, Rules: events.RulesVersion + 1}
 	testenv.Must(s.Log().Append(t.Context(), events.Control("later"), nil, events.Draft{Data: started}))
 	testenv.Check(t, s.Close())
 	u.wantText("later rules", u.run(2, "resume").stderr.String(), "decision rules", "Upgrade gainsay")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/events"
 	"gainsay/internal/dev/containertest"
 	"gainsay/internal/dev/testenv"
 )
@@ -58,7 +59,14 @@ variants: [{name: fast, extra_envs: {FAST: 1}}]
 	s := u.session(0, "resume")
 	u.wantVerdicts(s, "fast KEEP gain_proven")
 	u.wantText("the recipe", *s.Best.Recipe, "docker run --rm -p 127.0.0.1:", "-e FAST=1 sim:v1@"+first.Digest+" --host 0.0.0.0")
-	u.wantText("verify", u.run(0, "verify").stdout.String(), "Container lines as they ran")
+	u.run(0, "export", "--format", "bundle", "-o", "containers.tar")
+	u.verified(0, "containers.tar")
+	u.wantForgeriesFound("containers.tar", map[string]func(*events.Event) bool{
+		"container.argv[": forging(func(s *events.TrialStarted) {
+			s.Container.Argv[slices.Index(s.Container.Argv, s.Container.ImageID)] = "another-server"
+		}),
+		`is "--speed", and should be absent`: forging(func(s *events.TrialStarted) { s.Container.Argv = append(s.Container.Argv, "--speed", "9") }),
+	})
 	u.wantText("the rerun", u.run(0, "rerun", "--dry").stderr.String(), "{port}' sim:v1@"+first.Digest, "FAST=1 sim:v1@"+first.Digest)
 	testenv.Equal(t, "containers left", len(docker.Containers()), 0)
 	for _, c := range docker.History() {

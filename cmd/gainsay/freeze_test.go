@@ -3,8 +3,8 @@ package main
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	freeze   = flag.String("freeze", "", "record the store and bundle of this `release`, such as v1.0.0")
-	refreeze = flag.Bool("refreeze", false, "let -freeze replace the record of a release that has no tag yet")
+	freeze     = flag.String("freeze", "", "record the store and bundles of this `release`: a version such as v1.0.0, or a commit")
+	freezeWith = flag.String("freeze-with", "", "the `folder` of the gainsay program that writes them, if not this build")
 )
 
 // The simulator's delays and the variant's gain are large, so that a busy machine changes no verdict of the resume.
@@ -35,63 +35,109 @@ const frozenImport = `{"schema_version": "hyperloom.session_breakdown.v6.0",
 const anonymously = `hostname example && mount --bind . /var/tmp && cd /var/tmp &&
 exec unshare --map-user=65534 --map-group=65534 env -i PATH="$PATH" sh -ec "$1"`
 
+// frozenVLLM is a plan whose verdicts depend on how vLLM spells its flags.
+// The last variant uses a flag that vLLM does not have, so that a later alias by that name would turn it into a duplicate.
+const frozenVLLM = `server: {command: "vllm serve model --max-num-seqs 8 -tp 1 --no-enable-prefix-caching --port 8123"}
+workload: {input_tokens: 32, output_tokens: 8, concurrency: 2, requests: 2, warmup_requests: 0}
+grading: {min_gain_pct: 30, max_pairs: 12}
+accuracy: {task: recall, keys: 3, limit: 16, max_drop_pct: 16}
+variants:
+  - {name: more-seqs, extra_args: --max_num_seqs 64, remove_args: --enforce-eager}
+  - {name: same-again, extra_args: --max-num-seq=64 --tensor-parallel-size 1}
+  - {name: fp8, extra_args: --kv-cache-dtype fp8}
+  - {name: unknown-flag, extra_args: -mns 64}
+`
+
+// frozenVLLMProgram serves as the simulator does. It prints no help, so that Gainsay goes by its own table of flags.
+const frozenVLLMProgram = `#!/bin/sh
+case "$*" in *--help*) exit 1 ;; esac
+shift 2
+exec gainsay simulate --ttft 40ms --gap 20ms --allow tp,tensor-parallel-size,no-enable-prefix-caching \
+  --effect 'max-num-seqs>32:speed=3;kv-cache-dtype=fp8:speed=2,wrong=0.6' "$@"
+`
+
+const frozenSearch = `server: {engine: openai, command: "gainsay simulate --port {port} --ttft 40ms --gap 20ms --allow chunk --effect 'batch>8:speed=4;batch>32:oom'"}
+workload: {input_tokens: 32, output_tokens: 8, concurrency: 2, requests: 2, warmup_requests: 0}
+grading: {min_gain_pct: 30, max_pairs: 12}
+accuracy: off
+search: {flags: {--batch: [4, 16, 64], --chunk: [1, 2]}}
+`
+
 // One session is interrupted with its validation left, and one while it waits for the machine.
-const frozenSessions = `interrupt() {
+const frozenSessions = `PATH="$PWD/bin:$PATH"
+interrupt() {
   gainsay run "$1.yaml" 2>"$1.progress" &
   until grep -qs "$2" "$1.progress"; do kill -0 $!; sleep 0.01; done
   kill -TERM $!
   wait $! || test $? = 130
 }
 gainsay run finished.yaml
-gainsay export finished --format bundle -o bundle.tar
+gainsay run vllm.yaml
+gainsay run search.yaml
+gainsay eval evaluation.yaml
 gainsay import imported.json
 interrupt interrupted ^KEEP
 exec 9<.gainsay/state/slot.lock
 flock 9
 interrupt waiting 'take turns'
+for name in $NAMES; do
+  gainsay show $name --json >$name.json
+  gainsay export $name --format bundle -o $name.tar
+done
 tar --create --file store.tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=.gainsay/state .gainsay
-gzip -9 --no-name --keep store.tar bundle.tar`
+gzip -9 --no-name --keep *.tar`
 
 // freezeRelease writes what every later version is tested against.
-func freezeRelease(t *testing.T, version string) {
-	dir := filepath.Join(releasedDir, version)
-	_, absent := os.Stat(dir)
-	switch {
-	case !regexp.MustCompile(`^v\d+\.\d+\.\d+$`).MatchString(version):
-		t.Fatalf("%q is not a version such as v1.0.0", version)
-	case absent != nil:
-	case len(testenv.Must(exec.Command(testenv.Program(t, "git"), "tag", "--list", version).Output())) > 0:
-		t.Fatalf("%s has been released, so its record must stay as it is", version)
-	case !*refreeze:
-		t.Fatalf("%s has a record. If it has not been released, -refreeze replaces that", version)
+func freezeRelease(t *testing.T, release string) {
+	dir := filepath.Join(releasedDir, release)
+	if !regexp.MustCompile(`^(v\d+\.\d+\.\d+|[0-9a-f]{7,40})$`).MatchString(release) {
+		t.Fatalf("%q is neither a version such as v1.0.0 nor a commit", release)
+	}
+	if _, err := os.Stat(dir); err == nil {
+		t.Fatalf("%s has a record, which must stay as it is", release)
 	}
 
-	u := newUser(t)
-	u.write("finished.yaml", frozenPlan+"sweep: {concurrency: [1, 2]}\nvariants: [{name: fast, extra_args: --speed 4}, {name: greedy, extra_args: --oom}]\n")
-	u.write("interrupted.yaml", frozenPlan+"variants: [{name: fast, extra_args: --speed 4}]\n")
-	u.write("waiting.yaml", frozenPlan)
+	u, oneVariant := newUser(t), "variants: [{name: fast, extra_args: --speed 4}]\n"
+	names := []string{"finished", "vllm", "search", "evaluation", "imported", "interrupted", "waiting"}
+	u.write("finished.yaml", frozenPlan+"budget: 1h\nsweep: {concurrency: [1, 2]}\nvariants: [{name: fast, extra_args: --speed 4}, {name: greedy, extra_args: --oom}]\n")
+	u.write("vllm.yaml", frozenVLLM)
+	u.write("search.yaml", frozenSearch)
+	u.write("evaluation.yaml", "server: {engine: openai, command: 'gainsay simulate --port {port} --wrong 0.25'}\naccuracy: {task: recall, keys: 3, limit: 16}\n")
 	u.write("imported.json", frozenImport)
-	u.wait(u.spawn(testenv.Program(t, "unshare"), "--map-root-user", "--mount", "--uts", "sh", "-c", anonymously, "sh", frozenSessions), 0)
+	u.write("interrupted.yaml", frozenPlan+oneVariant)
+	u.write("waiting.yaml", frozenPlan+oneVariant)
+	testenv.Check(t, os.Mkdir(u.path("bin"), 0o755))
+	testenv.Check(t, os.WriteFile(u.path("bin/vllm"), []byte(frozenVLLMProgram), 0o755))
+	if *freezeWith != "" {
+		u.env = append(u.env, "PATH="+*freezeWith+":"+os.Getenv("PATH"))
+	}
+	script := fmt.Sprintf("NAMES='%s'\n%s", strings.Join(names, " "), frozenSessions)
+	u.wait(u.spawn(testenv.Program(t, "unshare"), "--map-root-user", "--mount", "--uts", "sh", "-c", anonymously, "sh", script), 0)
 
-	written := u.read("store.tar") + u.read("bundle.tar")
+	record, known := map[string]string{"store.tar.gz": u.read("store.tar.gz")}, map[string]findings{}
+	written := u.read("store.tar")
+	for _, name := range names {
+		var f findings
+		testenv.Check(t, json.Unmarshal([]byte(u.read(name+".json")), &f))
+		known[name], record[name+".tar.gz"], written = f, u.read(name+".tar.gz"), written+u.read(name+".tar")
+	}
+	record["findings.json"] = string(testenv.Must(json.MarshalIndent(known, "", "  "))) + "\n"
 	for _, private := range []string{`"` + testenv.Must(os.Hostname()) + `"`, testenv.Must(os.UserHomeDir()) + "/", testenv.Root(t), `"` + os.TempDir() + "/", u.dir, "PRIVATE"} {
 		if strings.Contains(written, private) {
 			t.Fatalf("the record would hold %s", private)
 		}
 	}
-	known := map[string]findings{}
-	for _, name := range frozenNames {
-		known[name] = u.findings("show", name)
+	for _, name := range []string{"finished", "vllm", "search", "interrupted"} {
+		if len(known[name].Best.Stack) != 1 {
+			t.Fatalf("the session %s should keep one variant: %+v", name, known[name])
+		}
 	}
-	if f := known["finished"]; len(f.Best.Stack) != 1 || f.Sweep.BestConc == nil || f.Baseline.Accuracy.Score == nil || known["interrupted"].Status != "running" {
-		t.Fatalf("the sessions did not go as planned: %+v", known)
+	if status := known["interrupted"].Status; status != "running" {
+		t.Fatalf("the session to interrupt is %s", status)
 	}
 
 	testenv.Check(t, os.MkdirAll(dir, 0o755))
-	for name, content := range map[string][]byte{
-		"store.tar.gz": []byte(u.read("store.tar.gz")), "bundle.tar.gz": []byte(u.read("bundle.tar.gz")),
-		"findings.json": append(testenv.Must(json.MarshalIndent(known, "", "  ")), '\n'),
-	} {
-		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+	for name, content := range record {
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 }

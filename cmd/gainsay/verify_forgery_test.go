@@ -241,6 +241,8 @@ func (u *user) wantForgeriesFound(name string, forgeries map[string]func(*events
 }
 
 func (a *audited) resistsForgery() {
+	requests := payloads[events.TrialRequested](a.record("whole.tar").events)
+	firstPair := requests[slices.IndexFunc(requests, func(r *events.TrialRequested) bool { return r.Purpose == events.ForPair })].Attempt
 	a.wantForgeriesFound("whole.tar", map[string]func(*events.Event) bool{
 		`outcome is "KEEP", and should be "REVERT"`: func(e *events.Event) bool {
 			v, ok := e.Data.(*events.VerdictReached)
@@ -256,6 +258,20 @@ func (a *audited) resistsForgery() {
 		"no open attempt was claimed":  forging(func(p *events.HardwarePinned) { p.Hardware = "a faster machine" }),
 		"does not cite the evidence": func(e *events.Event) bool {
 			return edit(e, func(*events.VerdictReached) { e.Causes = e.Causes[:1] })
+		},
+		"whose evidence was still needed": func(e *events.Event) bool {
+			admitted, ok := e.Data.(*events.EvidenceAdmitted)
+			if ok = ok && admitted.Attempt == firstPair; ok {
+				e.Data = &events.AttemptRevoked{Attempt: firstPair, Reason: events.RevokedAsSuperseded, Head: &admitted.Head}
+			}
+			return ok
+		},
+		"later: some of its measurements are missing": func(e *events.Event) bool {
+			load, ok := e.Data.(*events.LoadMeasured)
+			if ok = ok && load.Trial == 1; ok {
+				e.Data = &events.LeaseRenewed{}
+			}
+			return ok
 		},
 		"later: from its request records": forging(func(r *events.RequestsRecorded) { r.Requests[0].End *= 2 }),
 		"later: were requested":           forging(func(r *events.RequestsRecorded) { r.Requests = r.Requests[1:] }),

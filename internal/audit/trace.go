@@ -10,6 +10,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/verdict/explain"
 	"gainsay/projections/lineage"
 	"gainsay/projections/sharedstate"
 )
@@ -25,7 +26,13 @@ func Trace(ctx context.Context, sessions []Source, name string) (*lineage.Trace,
 		return nil, err
 	}
 	var state sharedstate.State
-	if err := found.in.Events(ctx, state.Apply); err != nil {
+	err = found.in.Events(ctx, func(e *events.Event) error {
+		if e.ID == found.event.ID {
+			found.event = explain.Event(&state, e)
+		}
+		return state.Apply(e)
+	})
+	if err != nil {
 		return nil, err
 	}
 	tracer := lineage.New(&state, found.event)

@@ -15,7 +15,6 @@ import (
 	"gainsay/internal/plan"
 	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
-	"gainsay/internal/verdict/stats"
 )
 
 // Resume runs an interrupted session to its end, and prints it.
@@ -29,9 +28,9 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 		if view.State.Imported.Known() {
 			return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
 		}
-		if version := view.State.Started.Data.Rules; version > stats.Version {
+		if version := view.State.Rules; version > events.RulesVersion {
 			return badinput.Errorf("Upgrade gainsay to go on with it.",
-				"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, stats.Version)
+				"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, events.RulesVersion)
 		}
 		err := runSession(ctx, out, at, s, id)
 		if view.State.Ended.Known() && session == "" {
@@ -102,7 +101,7 @@ func Propose(ctx context.Context, out Output, at Location, o ProposeOptions) err
 		case state.Plan().Workload == nil || state.Plan().Rerun != nil:
 			return badinput.Errorf("Name a session that tunes a server.", "session %s tries no variants", state.Session)
 		}
-		proposal, err := plan.ParseProposal(text, o.Path, state.Plan(), state.Takes, plan.Options{Environ: os.Environ(), Elsewhere: at.URL != ""})
+		proposal, err := plan.ParseProposal(text, o.Path, state.Plan(), state.HasVariant, plan.Options{Environ: os.Environ(), Elsewhere: at.URL != ""})
 		if err != nil {
 			return err
 		}

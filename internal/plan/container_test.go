@@ -42,7 +42,7 @@ variants:
 	stack := p.Server.Baseline
 	for i, v := range p.Variants {
 		alone, _, _ := recipe.Apply(p.Server, p.Server.Baseline, v)
-		equal(t, v.Name+" is the baseline", recipe.Fingerprint(alone) == recipe.Fingerprint(p.Server.Baseline), i == 2)
+		equal(t, v.Name+" is the baseline", recipe.Fingerprint(p.Server, alone) == recipe.Fingerprint(p.Server, p.Server.Baseline), i == 2)
 		if i < 2 {
 			stack, _, _ = recipe.Apply(p.Server, stack, v)
 		}

@@ -33,7 +33,7 @@ func TestEveryEngineAndKindOfWorkloadHasAnExampleThatLoads(t *testing.T) {
 			t.Errorf("%s: %s", path, strings.Join(p.Notes, "\n"))
 		}
 		for _, v := range p.Variants {
-			if l, _, _ := recipe.Apply(p.Server, p.Server.Baseline, v); recipe.Fingerprint(l) == recipe.Fingerprint(p.Server.Baseline) {
+			if l, _, _ := recipe.Apply(p.Server, p.Server.Baseline, v); recipe.Fingerprint(p.Server, l) == recipe.Fingerprint(p.Server, p.Server.Baseline) {
 				t.Errorf("%s: %s changes nothing", path, v.Name)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gainsay/events"
+	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
 )
@@ -78,6 +79,7 @@ func noted(p events.Plan, text string) bool {
 func TestOneCommandGetsEveryDefault(t *testing.T) {
 	p := newFolder(t).must(t, minimal)
 	equal(t, "server", p.Server, events.Server{
+		Syntax: engine.Syntax(),
 		Baseline: events.Launch{
 			Engine: "openai", Argv: []string{"my-server", "--port", "{port}"},
 			EnvArgs: []string{}, Env: map[string]string{}, Unset: []string{},

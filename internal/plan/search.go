@@ -107,7 +107,7 @@ func (r *resolver) lever(given Values, variable bool) (events.Lever, error) {
 	} else if !argv.IsFlag(given.Name) || strings.Contains(given.Name, "=") {
 		return events.Lever{}, atKey(key, "Write the flag with its dashes and without a value. A variable belongs under search.env.", "this is not a flag's name")
 	}
-	lever, seen := events.Lever{Name: given.Name}, map[string]bool{recipe.Fingerprint(base): true}
+	lever, seen := events.Lever{Name: given.Name}, map[string]bool{recipe.Fingerprint(r.Plan.Server, base): true}
 	for _, value := range given.Values {
 		setting, err := r.leverSetting(key, given.Name, value, variable)
 		if err != nil {
@@ -117,9 +117,9 @@ func (r *resolver) lever(given Values, variable bool) (events.Lever, error) {
 		if err != nil {
 			return lever, blameKey(key, err)
 		}
-		if recipe.Speculates(launch) && !recipe.Speculates(base) && workload.Textless(*r.Plan.Workload) {
+		if recipe.Speculates(r.Plan.Server, launch) && !recipe.Speculates(r.Plan.Server, base) && workload.Textless(*r.Plan.Workload) {
 			r.notef("search: %s is left out, because speculative decoding is unrepresentative on the random text of a %s workload", given.Name, r.Plan.Workload.Kind)
-		} else if fingerprint := recipe.Fingerprint(launch); !seen[fingerprint] {
+		} else if fingerprint := recipe.Fingerprint(r.Plan.Server, launch); !seen[fingerprint] {
 			seen[fingerprint], lever.Settings = true, append(lever.Settings, setting)
 		}
 	}
@@ -151,7 +151,7 @@ func (r *resolver) baselineValue(name string) (string, bool) {
 		value, ok := base.Env[name]
 		return value, ok
 	}
-	return argv.Value(recipe.Flags(base), named[0].Name)
+	return argv.Value(recipe.Flags(r.Plan.Server, base), named[0].Name)
 }
 
 func (r *resolver) leverSetting(key, name string, value Value, variable bool) (s events.Setting, err error) {

@@ -40,6 +40,7 @@ func (r *resolver) server(s Server) error {
 		ReadyTimeout: time.Duration(or(s.ReadyTimeout, defaultReadyTimeout)),
 		Model:        optional(s.Model),
 		APIKey:       optional(s.APIKey),
+		Syntax:       engine.Syntax(),
 	}
 	if err := r.checkAPIKey(s.APIKey); err != nil {
 		return err

@@ -174,7 +174,7 @@ func (r *resolver) tryOnBaseline(e engine.Engine, v events.Variant) error {
 		}
 	}
 	_, added := e.Spelling.Flags(v.ExtraArgs)
-	changesSpeculation := e.Speculates(added, v.ExtraEnvs) || recipe.Speculates(l) != recipe.Speculates(base)
+	changesSpeculation := e.Speculates(added, v.ExtraEnvs) || recipe.Speculates(r.Plan.Server, l) != recipe.Speculates(r.Plan.Server, base)
 	if changesSpeculation && workload.Textless(*r.Plan.Workload) {
 		r.notef("%s changes speculative decoding, whose result is unrepresentative on the random text of a %s workload; use kind: prompts with real text",
 			who, r.Plan.Workload.Kind)

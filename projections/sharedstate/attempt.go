@@ -11,9 +11,9 @@ import (
 // Attempt is one lease on one slot, and the evidence that came of it.
 type Attempt struct {
 	Request Fact[events.TrialRequested]
-	// Index is its place in State.Attempts, and Cycle the session's when it was requested.
+	// Index is its position in State.Attempts, and Cycle the session's when it was requested.
 	Index, Cycle int
-	// RequestedAt and ClosedAt are places in the decision chain.
+	// RequestedAt and ClosedAt are indexes in the decision chain.
 	RequestedAt, ClosedAt int
 
 	Claim  Fact[events.AttemptClaimed]
@@ -30,11 +30,12 @@ type Attempt struct {
 
 	gradesAdmitted bool
 	pending        []events.Grade
-	// places finds the chain's events by hash until the attempt is settled.
-	places map[string]place
+	// positions finds the chain's events by hash until the attempt is settled.
+	positions map[string]position
 }
 
-type place struct {
+// position is where an event stands in its attempt's chain.
+type position struct {
 	index int
 	// alive is the last moment at which the launcher is known to have been at work.
 	alive time.Time
@@ -91,6 +92,30 @@ func (a *Attempt) Failure() *events.Failure {
 	return a.Ended.Data.Failure
 }
 
+// LaunchFailure returns the failure of an admitted attempt's trial on that side, if its configuration is to blame.
+func (a *Attempt) LaunchFailure(side events.Side) *events.Failure {
+	t := a.Side(side)
+	if !a.Admitted || t == nil || !t.Ended.Known() {
+		return nil
+	}
+	if f := t.Ended.Data.Failure; f != nil && f.Cause.BlamesLaunch() {
+		return f
+	}
+	return nil
+}
+
+// OutOfTime reports whether an admitted attempt was cut short by its time limit.
+func (a *Attempt) OutOfTime() bool {
+	f := a.Failure()
+	return f != nil && f.Cause == events.OutOfTime
+}
+
+// Ungraded reports whether an attempt ran to its end and yet has questions without a grade.
+func (a *Attempt) Ungraded() bool {
+	t := a.Asking()
+	return t != nil && a.Admitted && a.Failure() == nil && len(a.Grades) < t.Questions.Count()
+}
+
 // HostFault says how the host failed a closed attempt, or is empty. An
 // interruption is no fault: someone chose to resume after it.
 func (a *Attempt) HostFault() string {
@@ -98,7 +123,7 @@ func (a *Attempt) HostFault() string {
 		return "its launcher fell silent for longer than its lease"
 	}
 	if f := a.Failure(); f != nil && (f.Cause == events.PortTaken || f.Cause == events.GPUOccupied || f.Cause == events.HostError) {
-		return string(f.Cause) + ": " + f.Detail
+		return f.String()
 	}
 	return ""
 }
@@ -125,23 +150,23 @@ func (s *State) applyEvidence(a *Attempt, e *events.Event) error {
 	if a.Closed() || a.Ended.Known() {
 		return nil
 	}
-	here := place{e.Index, e.Time}
+	here := position{e.Index, e.Time}
 	switch data := e.Data.(type) {
 	case *events.AttemptClaimed:
 		a.Claim = fact(e, data)
 	case *events.AttemptEnded:
 		a.Ended = fact(e, data)
 		if data.Failure != nil && data.Failure.Cause == events.LauncherLost {
-			// Whoever found the launcher gone wrote this, and the downtime is free.
-			here.alive = a.places[a.Head.Hash].alive
+			// A restarted launcher wrote this, so the time in between is not charged to the budget.
+			here.alive = a.positions[a.Head.Hash].alive
 		}
 	case *events.TrialReady:
 		s.Simulated = s.Simulated || data.Simulated
 	}
-	if a.places == nil {
-		a.places = map[string]place{}
+	if a.positions == nil {
+		a.positions = map[string]position{}
 	}
-	a.Head, a.places[e.Hash] = e.Ref(), here
+	a.Head, a.positions[e.Hash] = e.Ref(), here
 
 	i, ok := trialOf(e.Data)
 	if !ok {
@@ -207,9 +232,9 @@ func (a *Attempt) admitGrades() {
 	if a.Revoked != nil && a.Revoked.Head != nil {
 		head = *a.Revoked.Head
 	}
-	last := a.places[head.Hash].index
+	last := a.positions[head.Hash].index
 	for _, g := range a.pending {
-		if at, ok := a.places[g.Answer.Hash]; ok && at.index <= last {
+		if at, ok := a.positions[g.Answer.Hash]; ok && at.index <= last {
 			a.Grades = append(a.Grades, g)
 		}
 	}

@@ -11,8 +11,10 @@ import (
 
 func (s *State) applyDecision(e *events.Event) error {
 	switch data := e.Data.(type) {
+	case *events.RulesAdopted:
+		s.Rules = data.Rules
 	case *events.TrialRequested:
-		s.grant(fact(e, data), e.Index)
+		s.addAttempt(fact(e, data), e.Index)
 	case *events.EvidenceAdmitted:
 		return s.admit(data, e.Index)
 	case *events.AttemptRevoked:
@@ -26,7 +28,7 @@ func (s *State) applyDecision(e *events.Event) error {
 	case *events.BaselineEstablished:
 		s.Baseline = fact(e, data)
 	case *events.VariantQueued:
-		if s.Takes(data.Variant.Name) {
+		if s.HasVariant(data.Variant.Name) {
 			return errors.Newf("it queues a second variant named %q", data.Variant.Name)
 		}
 		v := Variant{Variant: data.Variant, Queued: fact(e, data), Cycle: s.Cycle}
@@ -34,7 +36,7 @@ func (s *State) applyDecision(e *events.Event) error {
 			v.Proposal = e.Causes[0]
 			s.Proposals = slices.DeleteFunc(s.Proposals, func(p Fact[events.VariantsProposed]) bool { return p.Ref == v.Proposal })
 		}
-		s.takeOn(v)
+		s.addVariant(v)
 	case *events.SearchPaused:
 		s.SearchPause = fact(e, data)
 	case *events.VerdictReached:
@@ -68,7 +70,7 @@ func (s *State) applyDecision(e *events.Event) error {
 	return nil
 }
 
-func (s *State) grant(request Fact[events.TrialRequested], at int) {
+func (s *State) addAttempt(request Fact[events.TrialRequested], at int) {
 	a := &Attempt{
 		Request: request, Index: len(s.Attempts), Cycle: s.Cycle, RequestedAt: at,
 		Trials: make([]Trial, len(request.Data.Trials)),
@@ -91,7 +93,7 @@ func (s *State) admit(data *events.EvidenceAdmitted, at int) error {
 	case a == nil:
 	case data.Writer == events.Launcher && a.Ended.Ref == data.Head && !a.Closed():
 		a.Admitted = true
-		s.close(a, a.places[data.Head.Hash], at)
+		s.close(a, a.positions[data.Head.Hash], at)
 		return nil
 	case data.Writer == events.Scorer && a.Scored.Ref == data.Head && a.Closed():
 		a.admitGrades()
@@ -107,10 +109,10 @@ func (s *State) revoke(data *events.AttemptRevoked, at int) error {
 		return errors.Newf("it revokes attempt %s, which is not open", data.Attempt)
 	}
 	a.Revoked = data
-	var head place
+	var head position
 	if data.Head != nil {
 		var ok bool
-		if head, ok = a.places[data.Head.Hash]; !ok {
+		if head, ok = a.positions[data.Head.Hash]; !ok {
 			return errors.Newf("it cites evidence %s of attempt %s, which the log does not hold", data.Head.ID, data.Attempt)
 		}
 	}
@@ -119,7 +121,7 @@ func (s *State) revoke(data *events.AttemptRevoked, at int) error {
 }
 
 // close accounts for an attempt that has been admitted or revoked up to head.
-func (s *State) close(a *Attempt, head place, at int) {
+func (s *State) close(a *Attempt, head position, at int) {
 	a.ClosedAt = at
 	if a.Claim.Known() && head.alive.After(a.Claim.Time) {
 		s.charge(span{a.Claim.Time, head.alive})
@@ -136,7 +138,7 @@ func (s *State) close(a *Attempt, head place, at int) {
 
 func (s *State) release(a *Attempt) {
 	if a.Settled() {
-		a.places, a.pending = nil, nil
+		a.positions, a.pending = nil, nil
 		s.Unsettled = slices.DeleteFunc(s.Unsettled, func(other *Attempt) bool { return other == a })
 	}
 }
@@ -144,9 +146,9 @@ func (s *State) release(a *Attempt) {
 func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	s.Verdicts = append(s.Verdicts, verdict)
 	v := verdict.Data
-	// A probe was never put to the proof, so the same launch may still be.
+	// A probe gets only a screen, so a later variant with the same launch is no duplicate of it.
 	if about, _ := s.Variant(v.Variant); v.Launch != nil && v.Outcome != events.Skipped && about.Origin() != events.FromProbe {
-		s.tried[recipe.Fingerprint(*v.Launch)] = v.Variant
+		s.tried[recipe.Fingerprint(s.Plan().Server, *v.Launch)] = v.Variant
 	}
 	if v.Outcome != events.Keep {
 		return nil
@@ -154,12 +156,12 @@ func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	if v.Launch == nil {
 		return errors.New("it keeps a variant that has no launch")
 	}
-	if s.Plan().Grading.Mode == events.ModeRegression {
+	if s.Plan().TestsRegression() {
 		s.Stack = nil // each variant stands alone on the baseline
 	}
 	s.Stack, s.Best = append(slices.Clip(s.Stack), v.Variant), *v.Launch
 	if s.SweepFailures == 0 {
-		s.Sweep = Fact[events.SweepFinished]{} // its curve is not this stack's
+		s.Sweep = Fact[events.SweepFinished]{} // it measured the previous stack
 	}
 	// Only a rerun validates a stack before it is kept. Any other validation was about one that is no longer the best.
 	s.Swept = false

@@ -7,6 +7,7 @@
 package sharedstate
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -31,7 +32,9 @@ func fact[T any](e *events.Event, data *T) Fact[T] { return Fact[T]{data, e.Ref(
 type State struct {
 	Session string
 	Started Fact[events.SessionStarted]
-	Stop    Fact[events.StopRequested]
+	// Rules is the version of the rules that the session is now under.
+	Rules int
+	Stop  Fact[events.StopRequested]
 	// Stops counts the requests to stop.
 	Stops     int
 	Withdrawn Fact[events.SessionWithdrawn]
@@ -44,15 +47,15 @@ type State struct {
 	LastDecision *events.Event
 	// Attempts are in the order of their requests.
 	Attempts []*Attempt
-	// Unsettled holds those that the gate is still waiting for.
+	// Unsettled holds those that the gate is still waiting for: they are running, or their answers are being graded.
 	Unsettled []*Attempt
-	// HostFaults holds the latest attempts that their hosts failed, with no good one between.
+	// HostFaults holds the latest unbroken run of attempts that failed because of their hosts.
 	HostFaults []*Attempt
 	// Charged is the time during which at least one admitted or revoked attempt was running.
 	Charged  time.Duration
 	Capacity Fact[events.CapacityObserved]
 	Hardware Fact[events.HardwarePinned]
-	// Launches counts every trial that was started, and Simulated is set once one met the simulator.
+	// Launches counts every trial that was started, and Simulated says that one of them was the simulator.
 	Launches  int
 	Simulated bool
 
@@ -125,6 +128,27 @@ func (s *State) Open() *Attempt {
 	return s.Unsettled[0]
 }
 
+// Stopped reports whether the gate has acted on a user's request to stop.
+func (s *State) Stopped() bool {
+	return s.WindDown.Known() && s.WindDown.Data.StopReason == events.StopByUser
+}
+
+// Searching reports whether the search may still queue variants in this cycle.
+func (s *State) Searching() bool {
+	return s.Plan().Search != nil && s.Baseline.Known() && !s.SearchPause.Known() && !s.WindDown.Known()
+}
+
+// Pinned reports whether new attempts are tied to one kind of hardware. The first
+// claim pins it. If that host fails before it has given any evidence, the pin
+// lapses, so that one broken machine of a rare kind cannot strand the session.
+func (s *State) Pinned() bool {
+	gaveEvidence := func(a *Attempt) bool { return a.Measured() || len(a.Grades) > 0 }
+	return s.Hardware.Known() && (len(s.HostFaults) == 0 || slices.ContainsFunc(s.OfPurpose(events.ForBaseline), gaveEvidence))
+}
+
+// Attempt returns the attempt with that id, or nil.
+func (s *State) Attempt(id string) *Attempt { return s.byID[id] }
+
 // Tried names the variant whose verdict was about the launch with that fingerprint, or is empty.
 func (s *State) Tried(fingerprint string) string { return s.tried[fingerprint] }
 
@@ -158,9 +182,10 @@ func (s *State) applyControl(e *events.Event) {
 	case *events.SessionStarted:
 		if !s.Started.Known() {
 			s.Session, s.Started, s.Best = e.Chain.Session, fact(e, data), data.Plan.Server.Baseline
+			s.Rules = data.Rules
 			s.tried, s.byName = map[string]string{}, map[string]int{}
 			for _, v := range data.Plan.Variants {
-				s.takeOn(Variant{Variant: v})
+				s.addVariant(Variant{Variant: v})
 			}
 			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
 		}

@@ -2,14 +2,14 @@ package sharedstate
 
 import "gainsay/events"
 
-// Variant is a change that the session has taken on.
+// Variant is a change that the session tries.
 type Variant struct {
 	events.Variant
 	// Queued is unknown for a variant of the plan.
 	Queued Fact[events.VariantQueued]
 	// Proposal is the event that offered it, if one did.
 	Proposal events.Ref
-	// Cycle is the session's when it was taken on.
+	// Cycle is the session's when it was added.
 	Cycle int
 }
 
@@ -38,12 +38,12 @@ func (s *State) Variant(name string) (Variant, bool) {
 	return s.Variants[i], true
 }
 
-// Takes reports whether a variant of the session has that name.
-func (s *State) Takes(name string) bool {
+// HasVariant reports whether a variant of the session has that name.
+func (s *State) HasVariant(name string) bool {
 	_, ok := s.byName[name]
 	return ok
 }
 
-func (s *State) takeOn(v Variant) {
+func (s *State) addVariant(v Variant) {
 	s.byName[v.Name], s.Variants = len(s.Variants), append(s.Variants, v)
 }

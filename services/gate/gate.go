@@ -19,7 +19,6 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/verdict/decide"
-	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -106,9 +105,9 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 			g.retire(id)
 			return nil
 		}
-		if started := s.state.Started.Data; started != nil && started.Rules > stats.Version {
+		if s.state.Rules > events.RulesVersion {
 			return badinput.Errorf("Upgrade gainsay to go on with this session.",
-				"it uses version %d of the decision rules, and this build knows only %d", started.Rules, stats.Version)
+				"it uses version %d of the decision rules, and this build knows only %d", s.state.Rules, events.RulesVersion)
 		}
 		drafts := decide.Decide(&s.state)
 		if len(drafts) == 0 {

@@ -15,12 +15,11 @@ import (
 	"gainsay/internal/dev/decidetest"
 	"gainsay/internal/dev/storetest"
 	"gainsay/internal/dev/testenv"
-	"gainsay/internal/verdict/stats"
 )
 
 func TestLaterRulesAreRefusedAtOnceAndNothingIsDecided(t *testing.T) {
 	log := storetest.Open(t).Log()
-	started := &events.SessionStarted{Plan: decidetest.Plan(), Rules: stats.Version + 1}
+	started := &events.SessionStarted{Plan: decidetest.Plan(), Rules: events.RulesVersion + 1}
 	testenv.Must(log.Append(t.Context(), events.Control("s"), nil, events.Draft{Data: started}))
 	var tries atomic.Int32
 	counting := tap.With(t.Context(), func(next message.HandlerFunc) message.HandlerFunc {

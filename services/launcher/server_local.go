@@ -57,7 +57,7 @@ func (s *localServer) start(ctx context.Context) (_ context.Context, err error) 
 	}
 	modelPath := l.engine.ModelPath(l.args(), l.spec.Env)
 	s.model = l.identifyModel(ctx, modelPath)
-	wanted := recipe.WantedPort(l.spec)
+	wanted := recipe.WantedPort(l.plan.Server, l.spec)
 	if !s.preferPlannedPort || wanted == l.runner.slot.lostPort {
 		wanted = 0
 	}

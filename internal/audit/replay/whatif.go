@@ -9,7 +9,8 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
-	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/explain"
+	"gainsay/internal/verdict/rules"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -49,7 +50,7 @@ type Variant struct {
 	OffPath bool     `json:"off_path"`
 }
 
-// Ruling is the gist of a verdict.
+// Ruling is a verdict's outcome, reason and gain.
 type Ruling struct {
 	Outcome events.Outcome `json:"outcome"`
 	Reason  events.Reason  `json:"reason"`
@@ -101,21 +102,18 @@ func (m *Moment) Judge(settings []string) (*Result, error) {
 func (r *Result) rejudge(recorded *sharedstate.State) {
 	s := &r.View.State
 	s.Verdicts, s.Stack, s.Best = nil, nil, s.Plan().Server.Baseline
-	for i, judged := range decide.Rejudge(recorded, *s.Plan()) {
+	for i, judged := range rules.Rejudge(recorded, *s.Plan()) {
 		fact := recorded.Verdicts[i]
-		if about, _ := recorded.Variant(judged.Variant); about.Origin() == events.FromProbe {
-			// No rules keep a probe, so none changes the result.
-			if judged.Verdict.Outcome != "" {
-				fact.Data = judged.Verdict
-			}
+		if judged.Verdict.Outcome != "" {
+			fact.Data = explain.Verdict(s, judged.Candidate, judged.Verdict)
+		}
+		if judged.Variant.Origin() == events.FromProbe {
+			// A probe is never kept, so it cannot change the result.
 			s.Verdicts = append(s.Verdicts, fact)
 			r.View.Grading.Apply(&events.Event{Data: fact.Data})
 			continue
 		}
-		row := Variant{Variant: judged.Variant, Was: rulingOf(fact.Data), Stack: append([]string{}, judged.Stack...), OffPath: judged.OffPath}
-		if judged.Verdict.Outcome != "" {
-			fact.Data = judged.Verdict
-		}
+		row := Variant{Variant: judged.Variant.Name, Was: rulingOf(recorded.Verdicts[i].Data), Stack: append([]string{}, judged.Stack.Names...), OffPath: judged.OffPath}
 		if judged.Verdict.Outcome != "" || fact.Data.Reason == events.OutOfBudget {
 			row.Now, s.Verdicts = new(rulingOf(fact.Data)), append(s.Verdicts, fact)
 			r.View.Grading.Apply(&events.Event{Data: fact.Data})
@@ -126,7 +124,7 @@ func (r *Result) rejudge(recorded *sharedstate.State) {
 		if row.OffPath {
 			r.runsOut("%s was measured on %s, and never on what these rules would have kept before it.", row.Variant, stackName(row.Stack))
 		} else if judged.Verdict.Outcome == events.Keep {
-			s.Stack, s.Best = append(slices.Clip(judged.Stack), row.Variant), *judged.Verdict.Launch
+			s.Stack, s.Best = append(slices.Clip(judged.Stack.Names), row.Variant), *judged.Verdict.Launch
 		}
 		r.Replay.Variants = append(r.Replay.Variants, row)
 		if row.Changed() {
@@ -163,7 +161,10 @@ func (r *Result) carryOver(recorded *sharedstate.State) {
 			r.runsOut("The stack %s was never validated, so there is no headline gain.", stackName(s.Stack))
 		}
 	case was.Objective != now.Objective || !maps.Equal(was.Limits, now.Limits):
-		s.Validation.Data = decide.Revalidate(s, *s.Plan())
+		again := rules.For(s).Revalidate()
+		if s.Validation.Data = again; again.GainPct == nil {
+			again.Problem = new("too few of its pairs have " + grading.Resolve(now, nil, nil).Metric())
+		}
 	}
 }
 

@@ -5,20 +5,25 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/audit"
-	"gainsay/internal/verdict/stats"
 )
 
-// link is the end of a chain, and the number of that event in the session.
+// link is the last event of a chain so far, with the chain's length and the event's number in the session.
 type link struct {
 	events.Ref
 	length, number int
 }
 
-// checkPlace checks an event against its chain and its causes, and reports whether it is worth going on.
-func (v *verifier) checkPlace(e *events.Event) bool {
+// checkChain checks an event against its chain and its causes, and reports whether it is worth going on.
+func (v *verifier) checkChain(e *events.Event) bool {
 	started, opens := e.Data.(*events.SessionStarted)
 	_, foreign := e.Data.(*events.SessionImported)
 	_, imports := e.Data.(*events.BundleImported)
+	var rules *int
+	if adopted, ok := e.Data.(*events.RulesAdopted); ok {
+		rules = &adopted.Rules
+	} else if opens {
+		rules = &started.Rules
+	}
 	end, before := v.ends[e.Chain], len(v.report.Problems)
 	switch first := v.report.Events == 1; {
 	case e.Data == nil:
@@ -27,14 +32,14 @@ func (v *verifier) checkPlace(e *events.Event) bool {
 		v.disagree(e, "a session has one session.started or session.imported, which comes first")
 	case imports || !validChain(e.Chain) || !first && e.Chain.Session != v.state.Session:
 		v.disagree(e, "it does not belong to any chain of this session")
-	case opens && (started.Rules < 1 || started.Rules > stats.Version):
-		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", started.Rules, stats.Version)
+	case rules != nil && (*rules < 1 || *rules > events.RulesVersion):
+		v.disagree(e, "it uses version %d of the decision rules, and this build knows 1 to %d: upgrade gainsay", *rules, events.RulesVersion)
 	case opens && asksTooMuch(started.Plan.Accuracy):
 		v.disagree(e, "its task has more questions than a plan allows")
 	case v.hashes[e.ID] != "":
 		v.disagree(e, "an earlier event has the same id")
 	case e.Index != end.length:
-		v.disagree(e, "it has place %d in the chain %s, where %d is next: an event is missing or out of order", e.Index, e.Chain.Subject(), end.length)
+		v.disagree(e, "it has index %d in the chain %s, where %d is next: an event is missing or out of order", e.Index, e.Chain.Subject(), end.length)
 	case e.Prev != end.Hash && e.Index > 0:
 		v.problemf("event %d, %s: it does not have the hash that the next in its chain, event %d, carries", end.number, end.ID, v.report.Events)
 	case e.Prev != end.Hash:

@@ -2,19 +2,19 @@ package verify
 
 import (
 	"context"
-	"slices"
 
 	"gainsay/events"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/load/outside"
-	"gainsay/projections/sharedstate"
 )
 
-// attempt is what the checks have to remember of one attempt's chain.
-type attempt struct {
+// attemptChecks is what the checks have to remember of one attempt's chain.
+type attemptChecks struct {
 	request *events.TrialRequested
 	ended   bool
+	// measured counts the loads of all its trials.
+	measured int
 	// The trial in progress: how it started, whether it is ready, and how many of its loads are measured.
 	started *events.TrialStarted
 	ready   bool
@@ -26,30 +26,25 @@ type attempt struct {
 	asked map[int]bool
 	// ungraded holds the answers that wait for a grade, by hash.
 	ungraded map[string]*events.Event
-	// places gives the index of each event, and answers those of the answers, until the scoring is closed.
-	places  map[events.Ref]int
-	answers []int
+	// positions gives the index of each event, and answers those of the answers, until the scoring is closed.
+	positions map[events.Ref]int
+	answers   []int
 }
 
-func (v *verifier) attempt(e *events.Event) *attempt {
+func (v *verifier) attempt(e *events.Event) *attemptChecks {
 	if a := v.attempts[e.Chain.Name]; a != nil {
 		return a
 	}
-	for _, granted := range slices.Backward(v.state.Attempts) {
-		if granted.Request.Data.Attempt == e.Chain.Name {
-			v.attempts[e.Chain.Name] = newAttempt(granted)
-			return v.attempts[e.Chain.Name]
-		}
+	requested := v.state.Attempt(e.Chain.Name)
+	if requested == nil {
+		v.trust("Events of attempts that the gate never requested, which count for nothing")
+		return nil
 	}
-	v.trust("Events of attempts that the gate never requested, which count for nothing")
-	return nil
-}
-
-func newAttempt(granted *sharedstate.Attempt) *attempt {
-	a := &attempt{request: granted.Request.Data}
-	if granted.Asking() != nil {
-		a.asked, a.ungraded, a.places = map[int]bool{}, map[string]*events.Event{}, map[events.Ref]int{}
+	a := &attemptChecks{request: requested.Request.Data}
+	if requested.Asking() != nil {
+		a.asked, a.ungraded, a.positions = map[int]bool{}, map[string]*events.Event{}, map[events.Ref]int{}
 	}
+	v.attempts[e.Chain.Name] = a
 	return a
 }
 
@@ -59,8 +54,8 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 	if a == nil || a.ended {
 		return nil // the fold ignores it too
 	}
-	if a.places != nil {
-		a.places[e.Ref()] = e.Index
+	if a.positions != nil {
+		a.positions[e.Ref()] = e.Index
 	}
 	if _, claims := e.Data.(*events.AttemptClaimed); claims != (e.Index == 0) {
 		v.disagree(e, "an attempt has one claim, which comes first")
@@ -89,7 +84,7 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 	case *events.LoadMeasured:
 		if v.loading(e, a, data.Trial, data.Load) {
 			err := v.checkLoad(ctx, e, a, data)
-			a.loads, a.tally, a.indexes = a.loads+1, nil, nil
+			a.loads, a.measured, a.tally, a.indexes = a.loads+1, a.measured+1, nil, nil
 			return err
 		}
 	case *events.ItemAnswered:
@@ -98,31 +93,37 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		}
 	case *events.AttemptEnded:
 		a.ended, a.tally, a.indexes, a.asked = true, nil, nil, nil
-		if data.Failure != nil && !data.Failure.Cause.BlamesLaunch() {
+		if data.Failure == nil && !a.measuredEverything() {
+			v.disagree(e, "it says that the attempt ran to its end, and some of its measurements are missing")
+		} else if data.Failure != nil && !data.Failure.Cause.BlamesLaunch() {
 			v.trust("Attempts cut short by their host or an interruption, on their launcher's word")
 		}
 	}
 	return nil
 }
 
-func (v *verifier) checkLaunch(e *events.Event, a *attempt) {
+func (v *verifier) checkLaunch(e *events.Event, a *attemptChecks) {
 	if diff := launchDifference(v.state.Plan().Server, a.request.Trials[a.started.Trial].Launch, a.started, a.ready); diff != "" {
 		v.disagree(e, "the trial did not run the launch that was requested: %s", diff)
 	}
-	if a.started.Container != nil {
-		// That line numbers the devices as their host does, which the log does not record.
-		v.trust("Container lines as they ran, with their labels and devices, on their launcher's word")
-	}
 }
 
-func (a *attempt) nextTrial() int {
+func (a *attemptChecks) measuredEverything() bool {
+	requested := 0
+	for _, t := range a.request.Trials {
+		requested += len(t.Loads)
+	}
+	return a.measured == requested
+}
+
+func (a *attemptChecks) nextTrial() int {
 	if a.started == nil {
 		return 0
 	}
 	return a.started.Trial + 1
 }
 
-func (v *verifier) running(e *events.Event, a *attempt, trial int) bool {
+func (v *verifier) running(e *events.Event, a *attemptChecks, trial int) bool {
 	if a.started == nil || a.started.Trial != trial || !a.ready {
 		v.disagree(e, "trial %d is not running", trial)
 		return false
@@ -130,7 +131,7 @@ func (v *verifier) running(e *events.Event, a *attempt, trial int) bool {
 	return true
 }
 
-func (v *verifier) loading(e *events.Event, a *attempt, trial, load int) bool {
+func (v *verifier) loading(e *events.Event, a *attemptChecks, trial, load int) bool {
 	if !v.running(e, a, trial) {
 		return false
 	}
@@ -144,7 +145,7 @@ func (v *verifier) loading(e *events.Event, a *attempt, trial, load int) bool {
 	return true
 }
 
-func (v *verifier) addRequests(e *events.Event, a *attempt, requests []events.Request) {
+func (v *verifier) addRequests(e *events.Event, a *attemptChecks, requests []events.Request) {
 	for i := range requests {
 		if a.indexes[requests[i].Index] {
 			v.disagree(e, "request %d is recorded twice", requests[i].Index)
@@ -155,12 +156,12 @@ func (v *verifier) addRequests(e *events.Event, a *attempt, requests []events.Re
 	v.report.Requests += len(requests)
 }
 
-func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, load *events.LoadMeasured) error {
+func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChecks, load *events.LoadMeasured) error {
 	plan, trial := v.state.Plan(), a.request.Trials[load.Trial]
 	want := events.LoadMeasured{Metrics: a.tally.Metrics()}
 	basis, script := "its request records", trial.Launch.Engine == engine.Script
 	switch {
-	case figureless(load.Metrics) && load.Quality == nil:
+	case withoutFigures(load.Metrics) && load.Quality == nil:
 		v.trust("Loads that gave no figures, on their launcher's word")
 		return nil
 	case script || plan.Workload.Kind == events.KindCommand:
@@ -178,7 +179,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 			want.Metrics.E2ENormIntvtyP90 = load.Metrics.E2ENormIntvtyP90
 			v.trust("Interactivity figures read from AIPerf's own records, which are not stored")
 		}
-		if figureless(load.Metrics) {
+		if withoutFigures(load.Metrics) {
 			want.Metrics = load.Metrics
 		}
 		if want.Quality != nil && load.Quality != nil {
@@ -189,7 +190,11 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 			v.disagree(e, "it has %d request records, and %d were requested", len(a.indexes), *n)
 		}
 	}
-	want.Metrics.Problems = load.Metrics.Problems // these quote errors, with secrets scrubbed
+	// These are the launcher's sentences. They quote errors with secrets masked, and another version may word them otherwise.
+	want.Metrics.Problems = load.Metrics.Problems
+	if len(want.Metrics.Notes) == len(load.Metrics.Notes) {
+		want.Metrics.Notes = load.Metrics.Notes
+	}
 	if diff := difference(events.LoadMeasured{Metrics: load.Metrics, Quality: load.Quality}, want); diff != "" {
 		v.disagree(e, "it does not follow from %s: %s", basis, diff)
 	} else {
@@ -198,7 +203,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attempt, l
 	return nil
 }
 
-// figureless reports whether the metrics say only that there was no measurement.
-func figureless(m events.Metrics) bool {
+// withoutFigures reports whether the metrics say only that there was no measurement.
+func withoutFigures(m events.Metrics) bool {
 	return difference(m, events.Metrics{InvalidReasons: m.InvalidReasons, Problems: m.Problems, Notes: m.Notes}) == ""
 }

@@ -25,21 +25,21 @@ func (g *grader) close() {
 	}
 }
 
-func (v *verifier) checkAnswer(e *events.Event, a *attempt, answer *events.ItemAnswered) {
+func (v *verifier) checkAnswer(e *events.Event, a *attemptChecks, answer *events.ItemAnswered) {
 	questions, q := a.request.Trials[answer.Trial].Questions, answer.Question
 	if questions == nil || a.asked[q] || !slices.ContainsFunc(questions.Ranges, func(r events.Range) bool { return r.Min <= q && q <= r.Max }) {
 		v.disagree(e, "question %d was not requested, or has been answered before", q)
 		return
 	}
 	a.asked[q] = true
-	if a.places != nil {
+	if a.positions != nil {
 		a.ungraded[e.Hash], a.answers = e, append(a.answers, e.Index)
 	}
 }
 
 func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 	a := v.attempt(e)
-	if a == nil || a.places == nil {
+	if a == nil || a.positions == nil {
 		return nil // the fold ignores it too
 	}
 	switch data := e.Data.(type) {
@@ -56,7 +56,7 @@ func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 			}
 		}
 	case *events.EvalScored:
-		through, found := a.places[data.Through]
+		through, found := a.positions[data.Through]
 		counted, _ := slices.BinarySearch(a.answers, through+1)
 		left := 0
 		for _, answer := range a.ungraded {
@@ -67,7 +67,7 @@ func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 		if !found || left > 0 || counted != data.Graded {
 			v.disagree(e, "it says that %d answers are graded, and %d of the attempt's %d are", data.Graded, counted-left, counted)
 		}
-		a.places, a.ungraded, a.answers = nil, nil, nil
+		a.positions, a.ungraded, a.answers = nil, nil, nil
 	}
 	return nil
 }

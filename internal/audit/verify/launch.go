@@ -2,9 +2,11 @@ package verify
 
 import (
 	"maps"
+	"slices"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/machine/host"
 )
@@ -21,8 +23,7 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 	differs := func(want command) string {
 		if len(started.GPUs) > 0 {
 			// The launcher chose the devices, and recorded them in place of the variables that name them.
-			want.Env = maps.Clone(want.Env)
-			maps.DeleteFunc(want.Env, func(name, _ string) bool { return host.IsDeviceVariable(name) })
+			want.Env = withoutDevices(want.Env)
 		}
 		return difference(command{started.Argv, started.Env}, want)
 	}
@@ -39,5 +40,34 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 	if err != nil {
 		return err.Error()
 	}
-	return differs(command{argv, env})
+	if diff := differs(command{argv, env}); diff != "" || started.Container == nil {
+		return diff
+	}
+	return containerDifference(server, launch, started)
+}
+
+// containerDifference checks the `run` line as it ran. The container's name and the numbers of
+// its devices are the launcher's own choice, so those are read from the line, and the rest is built again.
+func containerDifference(server events.Server, launch events.Launch, started *events.TrialStarted) (diff string) {
+	// A trial that is not pinned to devices gets either all of the host's, or those that its launcher may use.
+	for _, p := range container.PlacementsOf(started.Container, started.GPUs) {
+		pinned := launch
+		if p.Only {
+			pinned.Env, pinned.Unset = withoutDevices(launch.Env), slices.DeleteFunc(slices.Clone(launch.Unset), host.IsDeviceVariable)
+		}
+		argv, _, err := recipe.Place(server, pinned, ptr.Value(started.Port), p)
+		if err != nil {
+			return err.Error()
+		}
+		if diff = difference(command{Argv: started.Container.Argv}, command{Argv: argv}); diff == "" {
+			return ""
+		}
+	}
+	return "container." + diff
+}
+
+func withoutDevices(env map[string]string) map[string]string {
+	env = maps.Clone(env)
+	maps.DeleteFunc(env, func(name, _ string) bool { return host.IsDeviceVariable(name) })
+	return env
 }

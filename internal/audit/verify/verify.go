@@ -2,9 +2,10 @@
 // which was worked out from it follows from it.
 //
 // It reads the events once. Metrics are computed again from request records,
-// grades from answers, and each decision by the gate's own rules from the log
-// before it. What a launcher measured, and when the gate's clock ran out a
-// lease, cannot be worked out again: only signatures vouch for those.
+// grades from answers, and each conclusion from the admitted evidence, by the
+// version of the rules that reached it. The gate's scheduling is held to invariants.
+// What a launcher measured, and whether a lease had run out by the gate's clock,
+// cannot be computed again: only signatures vouch for those.
 package verify
 
 import (
@@ -79,11 +80,10 @@ type verifier struct {
 	// lastDecision is the number of the gate's latest event.
 	lastDecision int
 
-	state sharedstate.State
-	// due holds the rest of the batch that the gate's rules gave.
-	due      []events.Draft
-	attempts map[string]*attempt
-	grader   grader
+	state     sharedstate.State
+	decisions Decisions
+	attempts  map[string]*attemptChecks
+	grader    grader
 	// unchecked counts, by note, what had to be taken on trust.
 	unchecked []tally
 }
@@ -101,7 +101,7 @@ var errGiveUp = errors.New("no use reading on")
 func Run(ctx context.Context, source audit.Source, options Options) (*Report, error) {
 	v := &verifier{
 		Options: options, source: source, report: Report{Problems: []string{}, Notes: []string{}},
-		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{}, attempts: map[string]*attempt{},
+		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{}, attempts: map[string]*attemptChecks{},
 	}
 	defer v.grader.close()
 	var trouble error
@@ -126,6 +126,7 @@ func Run(ctx context.Context, source audit.Source, options Options) (*Report, er
 	for _, t := range v.unchecked {
 		v.notef("%s: %d.", t.what, t.count)
 	}
+	v.report.Decisions, v.report.Verdicts = v.decisions.Recomputed, v.decisions.Verdicts
 	v.report.OK = len(v.report.Problems) == 0
 	return &v.report, nil
 }
@@ -142,7 +143,7 @@ func (v *verifier) event(ctx context.Context, e *events.Event) (err error) {
 		}
 	}()
 	v.report.Events++
-	if !v.checkPlace(e) {
+	if !v.checkChain(e) {
 		return errGiveUp
 	}
 	v.checkSigned(e)
@@ -150,9 +151,12 @@ func (v *verifier) event(ctx context.Context, e *events.Event) (err error) {
 	if err := v.checkBlobs(ctx, e); err != nil {
 		return err
 	}
+	if problem := v.decisions.Check(&v.state, e); problem != "" {
+		v.disagree(e, "%s", problem)
+	}
 	switch e.Chain.Writer {
 	case events.Gate:
-		v.checkDecision(e)
+		v.noteDecision(e)
 	case events.Launcher:
 		err = v.checkEvidence(ctx, e)
 	case events.Scorer:
@@ -168,12 +172,31 @@ func (v *verifier) event(ctx context.Context, e *events.Event) (err error) {
 	return nil
 }
 
+// noteDecision counts what has to be taken on trust in a decision.
+func (v *verifier) noteDecision(e *events.Event) {
+	v.lastDecision = v.report.Events
+	switch data := e.Data.(type) {
+	case *events.AttemptRevoked:
+		if data.Reason == events.RevokedByLease {
+			v.trust("Attempts revoked for silence, on the word of the gate's clock")
+		}
+	case *events.VariantQueued:
+		if data.Origin != events.FromProposal {
+			v.trust("Variants that the search chose, checked against its levers and otherwise taken as recorded")
+		}
+	case *events.VerdictReached:
+		if v.state.Rules == 1 {
+			v.trust("Verdicts by version 1 of the rules, whose stored sentences are neither checked nor shown")
+		}
+	}
+}
+
 func (v *verifier) finish() {
 	switch {
 	case v.report.Events == 0:
 		v.problemf("there are no events")
-	case len(v.due) > 0:
-		v.problemf("the decisions break off before a %s that belongs with the last of them", events.TypeOf(v.due[0].Data).Name)
+	case v.decisions.Unfinished() != "":
+		v.problemf("%s", v.decisions.Unfinished())
 	case !v.state.Ended.Known():
 		v.notef("The session has not ended.")
 	}

@@ -61,11 +61,11 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	case *events.ValidationFinished:
 		p.say(fmt.Sprintf("validation: %s (%s)", wording.Gain(data.GainPct), wording.Interval(data.GainIntervalPct)))
 	case *events.NoteRecorded:
-		p.say(yellow.Render("note: ") + wording.Printable(data.Text))
+		p.say(yellow.Render("note: ") + wording.Printable(s.Notes[len(s.Notes)-1].Text))
 	case *events.WindDownStarted:
 		p.say("winding down: " + data.StopReason)
 	case *events.SweepFinished:
-		p.say(Word(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, data.Detail))))
+		p.say(Word(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, s.Sweep.Data.Detail))))
 	case *events.CapacityObserved:
 		if data.Slots == 0 {
 			p.say(yellow.Render("note: ") + summary.NoSlotFits)

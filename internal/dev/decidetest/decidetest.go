@@ -11,8 +11,8 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/launch/engine"
 	"gainsay/internal/verdict/decide"
-	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -25,7 +25,7 @@ const maxSteps = 1_000_000
 func Plan(variants ...string) events.Plan {
 	plan := events.Plan{
 		Name: "test", Seed: 1,
-		Server: events.Server{Baseline: events.Launch{Engine: "openai", Argv: []string{"server", "--port", "{port}"}}},
+		Server: events.Server{Syntax: engine.Syntax(), Baseline: events.Launch{Engine: "openai", Argv: []string{"server", "--port", "{port}"}}},
 		Workload: &events.Workload{
 			Kind: events.KindSynthetic, OutputTokens: &events.Range{Min: 100, Max: 100}, Concurrency: 4, Requests: new(16), WarmupRequests: 4,
 		},
@@ -80,8 +80,7 @@ type Session struct {
 
 // Start records the plan.
 func (s *Session) Start(plan events.Plan) {
-	s.next = map[events.Chain]int{}
-	s.Append(events.Control("s"), &events.SessionStarted{Plan: plan, Rules: stats.Version})
+	s.Append(events.Control("s"), &events.SessionStarted{Plan: plan, Rules: events.RulesVersion})
 }
 
 // Append folds in one event, whose id and hash are a serial number.
@@ -95,10 +94,13 @@ func (s *Session) Append(chain events.Chain, data events.Payload, causes ...even
 func (s *Session) event(chain events.Chain, data events.Payload, at time.Time) *events.Event {
 	s.count++
 	id := strconv.Itoa(s.count)
-	return &events.Event{ID: id, Hash: id, Time: at, Chain: chain, Data: data}
+	return &events.Event{ID: id, Hash: id, Type: events.TypeOf(data).Name, Time: at, Chain: chain, Data: data}
 }
 
 func (s *Session) fold(e *events.Event) {
+	if s.next == nil {
+		s.next = map[events.Chain]int{}
+	}
 	e.Index, s.now = s.next[e.Chain], e.Time
 	s.next[e.Chain]++
 	if err := s.State.Apply(e); err != nil && s.err == nil {

@@ -94,7 +94,7 @@ func (x *exporter) addAttempts() {
 			a.Accuracy.Passed = new(v.Outcome == events.Keep)
 		}
 		if v.Launch != nil {
-			a.Fingerprint = recipe.Fingerprint(*v.Launch)
+			a.Fingerprint = recipe.Fingerprint(x.state.Plan().Server, *v.Launch)
 			if a.Adopted {
 				anchor = *v.Launch
 			}
@@ -163,7 +163,7 @@ func (x *exporter) adoption(v *events.VerdictReached, index int, at time.Time) a
 		BaselineTput: x.rate(v.GradedOn, &x.plan.Server.Baseline, x.doc.Baseline.Metrics),
 	}
 	if v.Launch != nil {
-		a.Fingerprint = recipe.Fingerprint(*v.Launch)
+		a.Fingerprint = recipe.Fingerprint(x.state.Plan().Server, *v.Launch)
 	}
 	a.Before, a.After = x.rates(v.Comparison, v.Launch)
 	a.ContributionPct = share(a.Before, a.After, a.BaselineTput)

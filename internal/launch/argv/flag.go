@@ -2,31 +2,17 @@ package argv
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
+
+	"gainsay/events"
 )
 
-// Spelling says which ways of writing a flag mean the same to one program. The
-// zero value suits a program that nothing is known about. In every spelling, _
-// and - are the same within the name of a long flag.
-type Spelling struct {
-	// Programs are the words that name the program, as a file or a Python module.
-	Programs []string
-	// MainName gives the main name of a flag that it knows under any name. It may be nil.
-	MainName func(name string) (main string, known bool)
-	// Attached maps a short flag that takes its value with no space, as -O3 does, to its main name.
-	Attached map[string]string
-	// Accumulate lists the main names of flags whose repeats add up.
-	Accumulate []string
-	// LastWins says that of any other flag's repeats only the last counts.
-	LastWins bool
-	// Dotted says that --config.key sets one key of the JSON flag --config.
-	Dotted bool
-	// NoEquals says that the program rejects --flag=value.
-	NoEquals bool
-}
+// Spelling reads and edits one program's flags, knowing which ways of writing a flag mean the same to it.
+type Spelling events.Spelling
 
 // Flag is a flag with all of its operands.
 type Flag struct {
@@ -92,11 +78,23 @@ func (s Spelling) flag(words []string) Flag {
 	return f
 }
 
-func (s Spelling) mainName(name string) (string, bool) {
-	if s.MainName == nil {
-		return "", false
+// mainName returns the main name of the flag that a name stands for, as an alias, in full or as an unambiguous prefix.
+func (s Spelling) mainName(name string) (main string, known bool) {
+	first, listed := slices.BinarySearch(s.Names, name)
+	if main = s.Aliases[name]; main != "" || listed || !strings.HasPrefix(name, "--") {
+		return cmp.Or(main, name), main != "" || listed
 	}
-	return s.MainName(name)
+	for _, full := range s.Names[first:] {
+		if !strings.HasPrefix(full, name) {
+			break
+		}
+		next := cmp.Or(s.Aliases[full], full)
+		if known && next != main {
+			return "", false
+		}
+		main, known = next, true
+	}
+	return main, known
 }
 
 // setting names what a flag sets. The switches --x and --no-x set the same

@@ -19,17 +19,20 @@ var atom = Engine{
 	Name: ATOM,
 	Spelling: argv.Spelling{
 		Programs: []string{"atom.entrypoints.openai_server", "atom.entrypoints.openai.api_server"},
-		MainName: argparseNames(atomFlags),
+		Aliases:  aliases(atomFlags),
+		Names:    names(atomFlags),
 		LastWins: true,
 	},
-	AddsAddress: true,
-	HostFlag:    "--host",
-	// Its --port is where its own workers meet.
-	PortFlags:    []string{"--server-port"},
-	HealthPath:   "/health",
-	MetricsPath:  "/metrics",
-	ModelFlags:   []string{"--model"},
-	ServingFlags: []string{"--port", "--served-model-name"},
+	FlagRoles: events.FlagRoles{
+		AddsAddress: true,
+		HostFlag:    "--host",
+		// Its --port is where its own workers meet.
+		PortFlags:    []string{"--server-port"},
+		ModelFlags:   []string{"--model"},
+		ServingFlags: []string{"--port", "--served-model-name"},
+	},
+	HealthPath:  "/health",
+	MetricsPath: "/metrics",
 
 	Catalogue: atomCatalogue,
 	// Its help shows both spellings of the flags that have both.

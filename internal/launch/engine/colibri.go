@@ -6,9 +6,11 @@ import (
 )
 
 var colibri = Engine{
-	Name:       Colibri,
-	Spelling:   argv.Spelling{Programs: []string{"colibri"}},
-	Serverless: true,
+	Name:     Colibri,
+	Spelling: argv.Spelling{Programs: []string{"colibri"}},
+	FlagRoles: events.FlagRoles{
+		Serverless: true,
+	},
 	// Most of these change the scores, and none of those shows in the engine's stdout.
 	Variables: []string{
 		"ABLATE_SCORE", "CACHE_ROUTE", "CAP", "DSA", "DSA_TOPK", "EVAL_PREFIX", "EXPERT_BUDGET",

@@ -43,15 +43,15 @@ func launchOf(line string) events.Launch {
 func (c conformance) checkAddress(t *testing.T, e engine.Engine) {
 	for _, line := range append([]string{c.line}, c.others...) {
 		l := launchOf(line)
-		if model := e.ModelPath(l.Argv, l.Env); l.Engine != e.Name || model != c.model || recipe.WantedPort(l) != 0 {
-			t.Errorf("%s: engine %s, model %q, port %d", line, l.Engine, model, recipe.WantedPort(l))
+		if model := e.ModelPath(l.Argv, l.Env); l.Engine != e.Name || model != c.model || recipe.WantedPort(today, l) != 0 {
+			t.Errorf("%s: engine %s, model %q, port %d", line, l.Engine, model, recipe.WantedPort(today, l))
 		}
 	}
-	if port := recipe.WantedPort(launchOf(c.addressed)); port != 9000 {
+	if port := recipe.WantedPort(today, launchOf(c.addressed)); port != 9000 {
 		t.Errorf("%s wants port %d", c.addressed, port)
 	}
 	for line, want := range map[string]string{c.line: c.bound, c.addressed: c.rebound} {
-		words, env, err := recipe.Bind(events.Server{}, launchOf(line), 4321)
+		words, env, err := recipe.Bind(today, launchOf(line), 4321)
 		for _, name := range slices.Sorted(maps.Keys(env)) {
 			words = slices.Insert(words, 0, name+"="+env[name])
 		}
@@ -64,17 +64,17 @@ func (c conformance) checkAddress(t *testing.T, e engine.Engine) {
 func (c conformance) checkFlags(t *testing.T, e engine.Engine) {
 	with := func(flags string) events.Launch { return launchOf(c.line + " " + flags) }
 	for _, pair := range c.same {
-		if a := recipe.Fingerprint(with(pair[0])); a != recipe.Fingerprint(with(pair[1])) || a == recipe.Fingerprint(with("")) {
+		if a := recipe.Fingerprint(today, with(pair[0])); a != recipe.Fingerprint(today, with(pair[1])) || a == recipe.Fingerprint(today, with("")) {
 			t.Errorf("%s is not the same as %s", pair[0], pair[1])
 		}
 	}
 	for _, m := range c.merges {
-		l, _, err := recipe.Apply(events.Server{}, with(m.inherited), events.Variant{ExtraArgs: strings.Fields(m.added)})
+		l, _, err := recipe.Apply(today, with(m.inherited), events.Variant{ExtraArgs: strings.Fields(m.added)})
 		if err != nil || !slices.Equal(l.Argv, with(m.want).Argv) {
 			t.Errorf("%s plus %s is %q (%v)", m.inherited, m.added, l.Argv, err)
 		}
 	}
-	if recipe.Speculates(with("")) || recipe.Speculates(with(c.speculative)) != (c.speculative != "") {
+	if recipe.Speculates(today, with("")) || recipe.Speculates(today, with(c.speculative)) != (c.speculative != "") {
 		t.Errorf("%q is not what makes %s speculate", c.speculative, e.Name)
 	}
 }
@@ -110,3 +110,6 @@ func (c conformance) checkCounters(t *testing.T, e engine.Engine) {
 		t.Errorf("%v gives %q", counters, got)
 	}
 }
+
+// today reads command lines as a new session does.
+var today = events.Server{Syntax: engine.Syntax()}

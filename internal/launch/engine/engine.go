@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/launch/argv"
 )
@@ -33,15 +34,7 @@ const (
 type Engine struct {
 	Name     string
 	Spelling argv.Spelling
-	// Serverless says that the command runs to its end and listens on no port.
-	Serverless bool
-	// AddsAddress says that the server is known to take HostFlag and the first
-	// of PortFlags, so that they can be added to a line that lacks them.
-	AddsAddress bool
-	HostFlag    string
-	PortFlags   []string
-	// AddressVariable takes host:port, for a server that has no flag for either.
-	AddressVariable string
+	events.FlagRoles
 	// HealthPath answers 200 once the model has loaded. It is empty where there
 	// is none. Only a generation proves readiness; this says when to try one.
 	HealthPath string
@@ -54,10 +47,6 @@ type Engine struct {
 	// MetricsPath the one for ReadCounters. A server may lack them, or have them turned off.
 	InfoPaths   []string
 	MetricsPath string
-	// ModelFlags are the ways of choosing the weights; one stands in for another.
-	ModelFlags []string
-	// ServingFlags are needed to reach the model, so replace mode keeps them.
-	ServingFlags []string
 	// Variables are engine variables for this engine alone, whose names are too
 	// plain for [IsEngineVariable] to claim everywhere.
 	Variables []string
@@ -77,8 +66,6 @@ type Engine struct {
 
 	// modelVariable names the weights when no flag does.
 	modelVariable string
-	// oneModel says that it refuses a model flag beside `serve MODEL`.
-	oneModel bool
 	// chooseModel replaces the choice of the first model that the server lists.
 	chooseModel func(flags []argv.Flag, listed []string) (string, error)
 	// keyVariables set the API key when --api-key does not.
@@ -97,14 +84,16 @@ var (
 
 	// openai is any OpenAI-compatible command. Its flags are the customary ones.
 	openai = Engine{
-		Name:         OpenAI,
-		HostFlag:     "--host",
-		PortFlags:    []string{"--port", "--server-port"},
-		ModelFlags:   []string{"--model", "--model-path"},
-		ServingFlags: []string{"--api-key", "--served-model-name"},
-		speculation:  []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
+		Name: OpenAI,
+		FlagRoles: events.FlagRoles{
+			HostFlag:     "--host",
+			PortFlags:    []string{"--port", "--server-port"},
+			ModelFlags:   []string{"--model", "--model-path"},
+			ServingFlags: []string{"--api-key", "--served-model-name"},
+		},
+		speculation: []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
 	}
-	script = Engine{Name: Script, Serverless: true}
+	script = Engine{Name: Script, FlagRoles: events.FlagRoles{Serverless: true}}
 )
 
 // All lists the engines.

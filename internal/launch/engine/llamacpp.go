@@ -20,7 +20,7 @@ var llamacpp = Engine{
 	Name: LlamaCPP,
 	Spelling: argv.Spelling{
 		Programs: []string{"llama-server"},
-		MainName: exactNames(llamacppAliases),
+		Aliases:  aliases(llamacppAliases),
 		// The server warns that only the last of these counts, and then uses them all.
 		Accumulate: []string{
 			"--alias", "--api-key", "--control-vector", "--control-vector-scaled", "--dry-sequence-breaker", "--logit-bias",
@@ -29,14 +29,16 @@ var llamacpp = Engine{
 		LastWins: true,
 		NoEquals: true,
 	},
-	AddsAddress:  true,
-	HostFlag:     "--host",
-	PortFlags:    []string{"--port"},
-	HealthPath:   "/health",
-	InfoPaths:    []string{"/props"},
-	MetricsPath:  "/metrics", // served only with --metrics
-	ModelFlags:   []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
-	ServingFlags: []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
+	FlagRoles: events.FlagRoles{
+		AddsAddress:  true,
+		HostFlag:     "--host",
+		PortFlags:    []string{"--port"},
+		ModelFlags:   []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
+		ServingFlags: []string{"--alias", "--api-key", "--api-key-file", "--hf-file", "--hf-token"},
+	},
+	HealthPath:  "/health",
+	InfoPaths:   []string{"/props"},
+	MetricsPath: "/metrics", // served only with --metrics
 
 	Catalogue: llamacppCatalogue,
 	Help:      Help{Flags: []string{"--help"}, Underscores: true},

@@ -33,7 +33,7 @@ func servesModel(line argv.Line) bool {
 // `serve MODEL`, for an engine that refuses a line with both.
 func (e Engine) WithOneModel(line argv.Line) argv.Line {
 	model, flagged := argv.Value(line.Flags, e.ModelFlags...)
-	if !e.oneModel || !flagged || !servesModel(line) {
+	if !e.OneModel || !flagged || !servesModel(line) {
 		return line
 	}
 	line.Positional = slices.Concat(line.Positional[:1], []string{model}, line.Positional[2:])

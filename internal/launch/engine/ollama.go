@@ -14,12 +14,14 @@ var ollamaCatalogue string
 
 // ollama has no flags, and no HealthPath: / answers 200 before any model has loaded.
 var ollama = Engine{
-	Name:            Ollama,
-	Spelling:        argv.Spelling{Programs: []string{"ollama"}},
-	AddressVariable: "OLLAMA_HOST",
-	LoadsOnRequest:  true,
-	EndsEarly:       true,
-	InfoPaths:       []string{"/api/version"},
+	Name:     Ollama,
+	Spelling: argv.Spelling{Programs: []string{"ollama"}},
+	FlagRoles: events.FlagRoles{
+		AddressVariable: "OLLAMA_HOST",
+	},
+	LoadsOnRequest: true,
+	EndsEarly:      true,
+	InfoPaths:      []string{"/api/version"},
 
 	Catalogue: ollamaCatalogue,
 	Help:      Help{Flags: []string{"--help"}, Verbs: []string{"serve", "start"}, VariablePrefix: "OLLAMA_"},

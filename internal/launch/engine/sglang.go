@@ -19,17 +19,20 @@ var sglang = Engine{
 	Name: SGLang,
 	Spelling: argv.Spelling{
 		Programs: []string{"sglang", "sglang.launch_server"},
-		MainName: argparseNames(sglangFlags),
+		Aliases:  aliases(sglangFlags),
+		Names:    names(sglangFlags),
 		LastWins: true,
 	},
-	AddsAddress:  true,
-	HostFlag:     "--host",
-	PortFlags:    []string{"--port"},
-	HealthPath:   "/health",
-	InfoPaths:    []string{"/server_info", "/get_server_info"},
-	MetricsPath:  "/metrics", // served only with --enable-metrics
-	ModelFlags:   []string{"--model-path"},
-	ServingFlags: []string{"--api-key", "--served-model-name"},
+	FlagRoles: events.FlagRoles{
+		AddsAddress:  true,
+		HostFlag:     "--host",
+		PortFlags:    []string{"--port"},
+		ModelFlags:   []string{"--model-path"},
+		ServingFlags: []string{"--api-key", "--served-model-name"},
+	},
+	HealthPath:  "/health",
+	InfoPaths:   []string{"/server_info", "/get_server_info"},
+	MetricsPath: "/metrics", // served only with --enable-metrics
 
 	Catalogue: sglangCatalogue,
 	Help: Help{

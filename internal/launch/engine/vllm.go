@@ -20,19 +20,23 @@ var vllm = Engine{
 	Name: VLLM,
 	Spelling: argv.Spelling{
 		Programs: []string{"vllm", "vllm.entrypoints.openai.api_server"},
-		MainName: argparseNames(vllmFlags),
+		Aliases:  aliases(vllmFlags),
+		Names:    names(vllmFlags),
 		Attached: map[string]string{"-O": "--optimization-level"},
 		LastWins: true,
 		Dotted:   true,
 	},
-	AddsAddress:  true,
-	HostFlag:     "--host",
-	PortFlags:    []string{"--port"},
-	HealthPath:   "/health",
-	InfoPaths:    []string{"/version"},
-	MetricsPath:  "/metrics",
-	ModelFlags:   []string{"--model"},
-	ServingFlags: []string{"--api-key", "--hf-token", "--served-model-name"},
+	FlagRoles: events.FlagRoles{
+		AddsAddress:  true,
+		HostFlag:     "--host",
+		PortFlags:    []string{"--port"},
+		ModelFlags:   []string{"--model"},
+		ServingFlags: []string{"--api-key", "--hf-token", "--served-model-name"},
+		OneModel:     true,
+	},
+	HealthPath:  "/health",
+	InfoPaths:   []string{"/version"},
+	MetricsPath: "/metrics",
 
 	Catalogue: vllmCatalogue,
 	Help: Help{
@@ -50,7 +54,6 @@ var vllm = Engine{
 	DefaultPort: 8000,
 
 	keyVariables: []string{"VLLM_API_KEY"},
-	oneModel:     true,
 	counters: counterNames{
 		prefix:       "vllm:",
 		cacheHits:    "prefix_cache_hits_total",

@@ -33,8 +33,8 @@ type draft struct {
 	notes   []string
 }
 
-func open(l events.Launch) (*draft, error) {
-	e, err := engine.Get(l.Engine)
+func open(server events.Server, l events.Launch) (*draft, error) {
+	e, err := engine.Recorded(server, l.Engine)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (d *draft) notef(format string, args ...any) {
 // deny list applied. The notes tell what happened that its author may not expect.
 // The empty variant gives the stack with only the deny list applied.
 func Apply(server events.Server, stack events.Launch, v events.Variant) (events.Launch, []string, error) {
-	d, err := open(stack)
+	d, err := open(server, stack)
 	if err != nil {
 		return events.Launch{}, nil, err
 	}
@@ -132,7 +132,7 @@ func (d *draft) target(server events.Server) *argv.Line {
 func (d *draft) switchCommand(server events.Server, v events.Variant) error {
 	sameEngine := v.Engine == nil || *v.Engine == d.engine.Name
 	if !sameEngine {
-		e, err := engine.Get(*v.Engine)
+		e, err := engine.Recorded(server, *v.Engine)
 		if err != nil {
 			return err
 		}
@@ -227,8 +227,8 @@ func changeEnv(stack events.Launch, v events.Variant) (env map[string]string, un
 }
 
 // Flags returns a launch's flags, with those in the args_env variable last. It is nil for an unknown engine.
-func Flags(l events.Launch) []argv.Flag {
-	d, err := open(l)
+func Flags(server events.Server, l events.Launch) []argv.Flag {
+	d, err := open(server, l)
 	if err != nil {
 		return nil
 	}
@@ -237,7 +237,7 @@ func Flags(l events.Launch) []argv.Flag {
 
 // Speculates reports whether a launch uses speculative decoding. Its gain on a
 // workload without real text says little about its gain in service.
-func Speculates(l events.Launch) bool {
-	d, err := open(l)
+func Speculates(server events.Server, l events.Launch) bool {
+	d, err := open(server, l)
 	return err == nil && d.engine.Speculates(d.flags(), l.Env)
 }

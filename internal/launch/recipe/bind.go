@@ -27,8 +27,8 @@ func MarksPort(l events.Launch) bool {
 }
 
 // WantedPort returns the port that the user's line spells out, or 0.
-func WantedPort(l events.Launch) int {
-	d, err := open(l)
+func WantedPort(server events.Server, l events.Launch) int {
+	d, err := open(server, l)
 	if err != nil || !d.engine.KnowsAddress() && MarksPort(l) {
 		return 0
 	}
@@ -73,14 +73,14 @@ func BindAt(server events.Server, l events.Launch, host string, port int) (words
 
 // Preview is Bind before a port is chosen: {port} stands for it, unless the line wants one.
 func Preview(server events.Server, l events.Launch) (words []string, env map[string]string, err error) {
-	if port := WantedPort(l); port != 0 {
+	if port := WantedPort(server, l); port != 0 {
 		return Bind(server, l, port)
 	}
 	return place(server, l, PortMark, container.Placement{})
 }
 
 func bind(server events.Server, l events.Launch, host, port string) (words []string, env map[string]string, err error) {
-	d, err := open(l)
+	d, err := open(server, l)
 	if err != nil {
 		return nil, nil, err
 	}

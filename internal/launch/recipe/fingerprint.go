@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/launch/container"
@@ -15,7 +16,7 @@ import (
 
 // Fingerprint is equal for launches that differ only in how flags are spelled
 // or ordered, in the layout of JSON, or in unsetting what is never inherited.
-func Fingerprint(l events.Launch) string {
+func Fingerprint(server events.Server, l events.Launch) string {
 	h := sha256.New()
 	section := func(words ...string) { fmt.Fprintf(h, "%q\n", words) }
 	section(l.Engine)
@@ -26,7 +27,7 @@ func Fingerprint(l events.Launch) string {
 		section(*cmp.Or(c.Runtime, new("")), c.Image)
 		section(container.Meaning(c.RunArgs)...)
 	}
-	if d, err := open(l); err == nil {
+	if d, err := open(server, l); err == nil {
 		s := d.engine.Spelling
 		section(slices.Concat(d.line.Program, d.line.Positional, d.line.Tail)...)
 		section(s.Meaning(d.line.Flags)...)
@@ -41,7 +42,9 @@ func Fingerprint(l events.Launch) string {
 	}
 	unset := slices.DeleteFunc(slices.Clone(l.Unset), func(name string) bool {
 		_, set := l.Env[name]
-		return set || engine.IsEngineVariable(name) && l.Container == nil // An image may set one.
+		// The launcher never passes engine variables on, but a container's image may set one.
+		ofEngine := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		return set || l.Container == nil && slices.ContainsFunc(engine.SyntaxOf(server).VariablePrefixes, ofEngine)
 	})
 	slices.Sort(unset)
 	section(slices.Compact(unset)...)

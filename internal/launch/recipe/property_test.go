@@ -54,7 +54,7 @@ func without(groups [][]string, name string) [][]string {
 func TestRemovalOrphansNoOperandAndNeighboursKeepTheirBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base, name := groups.Draw(t, "base"), rapid.SampledFrom(names).Draw(t, "removed")
-		got, _ := apply(t, events.Server{}, lineOf(base), events.Variant{RemoveArgs: [][]string{{name}}})
+		got, _ := apply(t, today, lineOf(base), events.Variant{RemoveArgs: [][]string{{name}}})
 		sameWords(t, got.Argv, lineOf(without(base, name)).Argv)
 	})
 }
@@ -62,8 +62,8 @@ func TestRemovalOrphansNoOperandAndNeighboursKeepTheirBytes(t *testing.T) {
 func TestRemovalIsIdempotent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		v := events.Variant{RemoveArgs: groups.Draw(t, "removed")}
-		once, _ := apply(t, events.Server{}, lineOf(groups.Draw(t, "base")), v)
-		twice, _ := apply(t, events.Server{}, once, v)
+		once, _ := apply(t, today, lineOf(groups.Draw(t, "base")), v)
+		twice, _ := apply(t, today, once, v)
 		sameWords(t, twice.Argv, once.Argv)
 	})
 }
@@ -71,7 +71,7 @@ func TestRemovalIsIdempotent(t *testing.T) {
 func TestAnAddedFlagArrivesOnceAndNeighboursKeepTheirBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base, added := groups.Draw(t, "base"), group.Draw(t, "added")
-		got, _ := apply(t, events.Server{}, lineOf(base), events.Variant{ExtraArgs: added})
+		got, _ := apply(t, today, lineOf(base), events.Variant{ExtraArgs: added})
 		sameWords(t, got.Argv, lineOf(append(without(base, nameOf(added)), added)).Argv)
 	})
 }

@@ -112,7 +112,7 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 		{"the interpreter's flag", "taskset -c 0 python -m srv --port {port} ", "-m a -c 1", "-m", "-c 2", "-c 2", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			server := events.Server{DenyArgs: []string{"--no-enable-prefix-caching"}}
+			server := events.Server{Syntax: engine.Syntax(), DenyArgs: []string{"--no-enable-prefix-caching"}}
 			v := events.Variant{RemoveArgs: [][]string{split(t, c.remove)}, ExtraArgs: split(t, c.add)}
 			got, notes := apply(t, server, launch(t, c.program+c.base), v)
 			sameWords(t, got.Argv, split(t, c.program+c.want))
@@ -124,7 +124,7 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 }
 
 func TestJSONSurvivesAnUnquotedExpansion(t *testing.T) {
-	server := events.Server{ArgsEnv: new("EXTRA")}
+	server := events.Server{Syntax: engine.Syntax(), ArgsEnv: new("EXTRA")}
 	base := events.Launch{
 		Engine: "vllm", Argv: []string{script(t, `printf '%s\0' $EXTRA`)},
 		EnvArgs: split(t, "--online_quant_config "+quantConfig+" --seed 1"),
@@ -144,7 +144,7 @@ func TestJSONSurvivesAnUnquotedExpansion(t *testing.T) {
 
 func TestAValueThatWordSplittingWouldBreakIsRefusedByItsFlag(t *testing.T) {
 	for args, flag := range map[string]string{`--t {"sep":"x   y"}`: "--t ", `--a 1 --name 'two words'`: "--name ", `--name='two words'`: "--name ", `--e ''`: "--e "} {
-		_, _, err := recipe.Apply(events.Server{ArgsEnv: new("EXTRA")}, launch(t, "sh run.sh {port}"), events.Variant{ExtraArgs: split(t, args)})
+		_, _, err := recipe.Apply(events.Server{Syntax: engine.Syntax(), ArgsEnv: new("EXTRA")}, launch(t, "sh run.sh {port}"), events.Variant{ExtraArgs: split(t, args)})
 		if !badinput.Is(err) || !strings.Contains(err.Error(), flag) || strings.Contains(err.Error(), "two") || strings.Contains(err.Error(), "sep") {
 			t.Errorf("%s: got %v", args, err)
 		}
@@ -153,10 +153,10 @@ func TestAValueThatWordSplittingWouldBreakIsRefusedByItsFlag(t *testing.T) {
 
 func TestThePrintedRecipeRunsTheMeasuredArgv(t *testing.T) {
 	base := events.Launch{Engine: "vllm", Argv: []string{script(t, `printf '%s\0' "$@" "$A" "${GONE-unset}"`), "--api-key", "k-${secret:KEY}x"}}
-	l, _ := apply(t, events.Server{}, base, events.Variant{
+	l, _ := apply(t, today, base, events.Variant{
 		ExtraArgs: split(t, `--speculative-config '{"method": "mtp"}'`), ExtraEnvs: map[string]string{"A": "it's $1 ~"}, UnsetEnvs: []string{"GONE"},
 	})
-	words, env, err := recipe.Bind(events.Server{}, l, 81)
+	words, env, err := recipe.Bind(today, l, 81)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -179,14 +179,14 @@ func TestLaunchesThatMeanTheSameShareAFingerprint(t *testing.T) {
 		{"llama-server -t 1 -t 2 --mmap --no-mmap", "llama-server --no-mmap --threads 2", true},
 		{"llama-server -ot a -ot b", "llama-server -ot b -ot a", false},
 	} {
-		if same := recipe.Fingerprint(launch(t, c.a)) == recipe.Fingerprint(launch(t, c.b)); same != c.same {
+		if same := recipe.Fingerprint(today, launch(t, c.a)) == recipe.Fingerprint(today, launch(t, c.b)); same != c.same {
 			t.Errorf("%s and %s: same is %t", c.a, c.b, same)
 		}
 	}
 	base := launch(t, "vllm serve m")
 	changes := func(v events.Variant) bool {
-		l, _ := apply(t, events.Server{}, base, v)
-		return recipe.Fingerprint(l) != recipe.Fingerprint(base)
+		l, _ := apply(t, today, base, v)
+		return recipe.Fingerprint(today, l) != recipe.Fingerprint(today, base)
 	}
 	if changes(events.Variant{UnsetEnvs: []string{"VLLM_X"}}) || !changes(events.Variant{UnsetEnvs: []string{"LANG"}}) ||
 		!changes(events.Variant{ExtraEnvs: map[string]string{"A": ""}}) {
@@ -202,7 +202,7 @@ func TestReplaceModeKeepsWhatIsNeededToReachTheServer(t *testing.T) {
 		{"llama-server -m a.gguf -t 2", "-fa on", "llama-server -m a.gguf -fa on"},
 		{"llama-server -m a.gguf -t 2", "-hf org/b", "llama-server -hf org/b"},
 	} {
-		got, _ := apply(t, events.Server{}, launch(t, c[0]), events.Variant{ArgsMode: recipe.Replace, ExtraArgs: split(t, c[1])})
+		got, _ := apply(t, today, launch(t, c[0]), events.Variant{ArgsMode: recipe.Replace, ExtraArgs: split(t, c[1])})
 		sameWords(t, got.Argv, split(t, c[2]))
 	}
 }
@@ -217,7 +217,7 @@ func TestAVariantsCommandKeepsTheStack(t *testing.T) {
 		{"llama-server -m a -t 1 -c 8", "-t 2 -c 16 -fa on", "new/llama-server -m b -t 1 -c 4", "new/llama-server -m b -c 4 -t 2 -fa on"},
 		{"llama-server -m a", "-t 2", "vllm serve m", "vllm serve m"},
 	} {
-		server := events.Server{Baseline: launch(t, c.base)}
+		server := events.Server{Syntax: engine.Syntax(), Baseline: launch(t, c.base)}
 		stack, _ := apply(t, server, server.Baseline, events.Variant{ExtraArgs: split(t, c.kept)})
 		other := launch(t, c.command)
 		got, _ := apply(t, server, stack, events.Variant{Command: other.Argv, Engine: &other.Engine})
@@ -236,14 +236,14 @@ func TestBindPutsTheServerOnLoopback(t *testing.T) {
 		{"srv --host :: --server-port=9", "srv --host 127.0.0.1 --server-port=81", 9},
 	} {
 		l := launch(t, c.line)
-		words, _, err := recipe.Bind(events.Server{}, l, 81)
+		words, _, err := recipe.Bind(today, l, 81)
 		sameWords(t, words, split(t, c.want))
 		sameWords(t, l.Argv, split(t, c.line))
-		if got := recipe.WantedPort(l); err != nil || got != c.wanted {
+		if got := recipe.WantedPort(today, l); err != nil || got != c.wanted {
 			t.Errorf("%s: wanted port %d, %v", c.line, got, err)
 		}
 	}
-	_, env, err := recipe.Bind(events.Server{}, events.Launch{Engine: "openai", Argv: []string{"srv"}, Env: map[string]string{"ADDR": "h:{port}"}}, 81)
+	_, env, err := recipe.Bind(today, events.Launch{Engine: "openai", Argv: []string{"srv"}, Env: map[string]string{"ADDR": "h:{port}"}}, 81)
 	if err != nil || env["ADDR"] != "h:81" {
 		t.Errorf("got %v, %v", env, err)
 	}
@@ -254,7 +254,7 @@ func TestAPreviewLeavesAnUnchosenPortOpen(t *testing.T) {
 		"llama-server":          "llama-server --host 127.0.0.1 --port {port}",
 		"llama-server --port 9": "llama-server --port 9 --host 127.0.0.1",
 	} {
-		words, _, _ := recipe.Preview(events.Server{}, launch(t, line))
+		words, _, _ := recipe.Preview(today, launch(t, line))
 		sameWords(t, words, split(t, want))
 	}
 }
@@ -267,8 +267,11 @@ func TestSpeculationIsRecognisedInEachEngine(t *testing.T) {
 		"srv --draft-model small":                      true,
 		"llama-server --spec-type none --special -t 2": false,
 	} {
-		if recipe.Speculates(launch(t, line)) != want {
+		if recipe.Speculates(today, launch(t, line)) != want {
 			t.Errorf("%s: want %t", line, want)
 		}
 	}
 }
+
+// today reads command lines as a new session does.
+var today = events.Server{Syntax: engine.Syntax()}

@@ -195,13 +195,13 @@ func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 			offered := map[string]bool{}
 			for _, s := range situations(name) {
 				levers, _ := Levers(s)
-				seen := map[string]string{recipe.Fingerprint(s.Server.Baseline): "the baseline"}
+				seen := map[string]string{recipe.Fingerprint(s.Server, s.Server.Baseline): "the baseline"}
 				for _, l := range levers {
 					offered[l.Name] = true
 					var numbers []float64
 					for _, setting := range l.Settings {
 						what := l.Name + " " + setting.Label
-						for _, key := range []string{what, recipe.Fingerprint(apply(t, s, setting))} {
+						for _, key := range []string{what, recipe.Fingerprint(s.Server, apply(t, s, setting))} {
 							if earlier, taken := seen[key]; taken {
 								t.Fatalf("on %q, %s repeats %s", s.Server.Baseline.Argv, what, earlier)
 							}

@@ -50,9 +50,9 @@ var (
 
 func newNarrower(s Situation, e engine.Engine) *narrower {
 	launch := s.Server.Baseline
-	nw := &narrower{Situation: s, engine: e, baseline: recipe.Flags(launch)}
+	nw := &narrower{Situation: s, engine: e, baseline: recipe.Flags(s.Server, launch)}
 	nw.facts = map[string]bool{
-		"speculates": recipe.Speculates(launch),
+		"speculates": recipe.Speculates(s.Server, launch),
 		"quantised":  quantisedName.MatchString(e.ModelPath(launch.Argv, launch.Env)),
 	}
 	nw.numbers = map[string]float64{}

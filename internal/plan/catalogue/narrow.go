@@ -164,7 +164,7 @@ func (nw *narrower) whyUnusable(s events.Setting) string {
 	if err != nil {
 		return "it would not reach the server through this command"
 	}
-	if allowed, _, err := recipe.Apply(nw.Server, nw.Server.Baseline, v); err != nil || recipe.Fingerprint(allowed) != recipe.Fingerprint(intended) {
+	if allowed, _, err := recipe.Apply(nw.Server, nw.Server.Baseline, v); err != nil || recipe.Fingerprint(nw.Server, allowed) != recipe.Fingerprint(nw.Server, intended) {
 		return "server.deny_args lists it"
 	}
 	return ""

@@ -75,7 +75,7 @@ func NewPreview(plan *events.Plan, launchTime time.Duration) (*Preview, error) {
 		if err != nil {
 			return nil, err
 		}
-		fingerprint := recipe.Fingerprint(launch)
+		fingerprint := recipe.Fingerprint(plan.Server, launch)
 		if c.DuplicateOf = seen[fingerprint]; c.DuplicateOf == nil {
 			seen[fingerprint] = &v.Name
 		}

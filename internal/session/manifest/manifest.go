@@ -65,7 +65,7 @@ func (s Source) address() (e engine.Engine, host string, port int, err error) {
 			"this session's command is no server whose address Gainsay sets, so it cannot be given another")
 	}
 	host, _ = argv.Value(e.Spelling.Parse(slices.Concat(s.Launch.Argv, s.Launch.EnvArgs)).Flags, e.HostFlag)
-	port = recipe.WantedPort(s.Launch)
+	port = recipe.WantedPort(s.Plan.Server, s.Launch)
 	if own, set := s.Launch.Env[e.AddressVariable]; set {
 		host = own[strings.LastIndex(own, "/")+1:]
 		if name, number, err := net.SplitHostPort(host); err == nil {

@@ -18,8 +18,8 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/launch/engine"
 	"gainsay/internal/session/summary"
-	"gainsay/internal/verdict/stats"
 )
 
 // Start stores the blobs that a plan cites, then the plan, and returns the new session's id.
@@ -33,7 +33,8 @@ func Start(ctx context.Context, log *eventlog.Log, plan events.Plan, blobs [][]b
 	if err != nil {
 		return "", errors.Wrap(err, "naming the session")
 	}
-	started := &events.SessionStarted{Plan: plan, Rules: stats.Version, Owner: User()}
+	plan.Server.Syntax = cmp.Or(plan.Server.Syntax, engine.Syntax())
+	started := &events.SessionStarted{Plan: plan, Rules: events.RulesVersion, Owner: User()}
 	started.Version, started.Commit = buildinfo.Read()
 	_, err = log.Append(ctx, events.Control(id.String()), nil, events.Draft{Data: started})
 	return id.String(), errors.Wrap(err, "starting the session")

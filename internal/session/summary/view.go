@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
+	"gainsay/internal/verdict/explain"
 	"gainsay/projections/grading"
 	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
@@ -24,8 +25,9 @@ type View struct {
 	Provisional map[events.Ref]events.Grade
 }
 
-// Apply folds in the session's next event.
+// Apply folds in the session's next event. The state gets each conclusion with its sentences filled in.
 func (v *View) Apply(e *events.Event) error {
+	e = explain.Event(&v.State, e)
 	if err := v.State.Apply(e); err != nil {
 		return err
 	}

@@ -8,16 +8,16 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// observe brings into the decision chain what the other chains have said.
-func observe(s *sharedstate.State) []events.Draft {
+// observe brings into the decision chain what the other chains have said: a stop, a proposal, a first claim, or finished evidence.
+func (d scheduler) observe() []events.Draft {
 	var drafts []events.Draft
-	if s.Stop.Known() && !stopped(s) && !newDecider(s, s.Plan()).finishingSearch() {
-		drafts = draft(&events.WindDownStarted{StopReason: stopRequested}, s.Stop.Ref)
+	if d.s.Stop.Known() && !d.s.Stopped() && !d.finishingSearch() {
+		drafts = draft(&events.WindDownStarted{StopReason: events.StopByUser}, d.s.Stop.Ref)
 	}
-	drafts = append(drafts, queueProposal(s)...)
-	for _, a := range s.Unsettled {
+	drafts = append(drafts, d.QueueProposal()...)
+	for _, a := range d.s.Unsettled {
 		id := a.Request.Data.Attempt
-		if movesPin(s, a) {
+		if d.changesHardware(a) {
 			drafts = append(drafts, draft(&events.HardwarePinned{Hardware: a.Claim.Data.Hardware}, a.Claim.Ref)...)
 		}
 		switch {
@@ -30,12 +30,12 @@ func observe(s *sharedstate.State) []events.Draft {
 	return drafts
 }
 
-// movesPin reports whether an attempt that any host could take is running on other hardware than the session is pinned to.
-func movesPin(s *sharedstate.State, a *sharedstate.Attempt) bool {
+// changesHardware reports whether an attempt that any host could take is running on hardware that the session is not yet pinned to.
+func (d scheduler) changesHardware(a *sharedstate.Attempt) bool {
 	if a.Request.Data.Hardware != nil || !a.Claim.Known() || a.Closed() {
 		return false
 	}
-	return !s.Hardware.Known() || s.Hardware.Data.Hardware != a.Claim.Data.Hardware
+	return !d.s.Hardware.Known() || d.s.Hardware.Data.Hardware != a.Claim.Data.Hardware
 }
 
 // Revoke returns the event that takes an open attempt back.
@@ -48,9 +48,9 @@ func Revoke(a *sharedstate.Attempt, reason string) events.Draft {
 }
 
 // revoke takes back those of the attempts that are open.
-func (d decider) revoke(attempts []*sharedstate.Attempt) []events.Draft {
-	reason := events.RevokedAsSurplus
-	if d.stopped() {
+func (d scheduler) revoke(attempts []*sharedstate.Attempt) []events.Draft {
+	reason := events.RevokedAsSuperseded
+	if d.s.Stopped() {
 		reason = events.RevokedByStop
 	}
 	var drafts []events.Draft
@@ -62,43 +62,35 @@ func (d decider) revoke(attempts []*sharedstate.Attempt) []events.Draft {
 	return drafts
 }
 
-// maxWidth keeps one decision within one atomic batch of the log.
-const maxWidth = 256
+// maxSlots keeps one decision within one atomic batch of the log.
+const maxSlots = 256
 
-// pinned reports whether new attempts are tied to one kind of hardware. The first
-// claim pins it. If that host fails before it has given any evidence, the pin
-// lapses, so that one broken machine of a rare kind cannot strand the session.
-func (d decider) pinned() bool {
-	evident := func(a *sharedstate.Attempt) bool { return a.Measured() || len(a.Grades) > 0 }
-	return d.s.Hardware.Known() && (len(d.s.HostFaults) == 0 || slices.ContainsFunc(d.s.OfPurpose(events.ForBaseline), evident))
-}
-
-// width is how many attempts the session may have open. It is one until the hardware is pinned.
-func (d decider) width() int {
-	if !d.s.Capacity.Known() || !d.pinned() {
+// slots is how many attempts the session may have open. It is one until the hardware is pinned.
+func (d scheduler) slots() int {
+	if !d.s.Capacity.Known() || !d.s.Pinned() {
 		return 1
 	}
-	return min(max(d.s.Capacity.Data.Slots, 1), maxWidth)
+	return min(max(d.s.Capacity.Data.Slots, 1), maxSlots)
 }
 
-// free is how many more attempts may be opened now.
-func (d decider) free() int {
-	free := d.width()
+// freeSlots is how many more attempts may be opened now.
+func (d scheduler) freeSlots() int {
+	free, pinned := d.slots(), d.s.Pinned()
 	for _, a := range d.s.Unsettled {
-		// A revoked attempt's answers may yet count, and settle which hardware the session is on.
-		if a.Revoked == nil || !d.pinned() {
+		// A revoked attempt's answers may still count, and would then settle which hardware the session is on.
+		if a.Revoked == nil || !pinned {
 			free--
 		}
 	}
 	return max(free, 0)
 }
 
-// grant turns as many wants into requests as there is room for.
-func (d decider) grant(wants []*events.TrialRequested) []events.Draft {
+// request records as many of the wanted attempts as there are free slots, from the first.
+func (d scheduler) request(wanted []*events.TrialRequested) []events.Draft {
 	var drafts []events.Draft
-	for i, request := range wants[:min(len(wants), d.free())] {
+	for i, request := range wanted[:min(len(wanted), d.freeSlots())] {
 		request.Attempt = fmt.Sprintf("a%04d", len(d.s.Attempts)+i+1)
-		if d.pinned() {
+		if d.s.Pinned() {
 			request.Hardware = &d.s.Hardware.Data.Hardware
 		}
 		drafts = append(drafts, draft(request, d.s.Started.Ref)...)
@@ -106,24 +98,10 @@ func (d decider) grant(wants []*events.TrialRequested) []events.Draft {
 	return drafts
 }
 
-// split parts attempts into those that are settled and those that are not.
-func split(attempts []*sharedstate.Attempt) (settled, open []*sharedstate.Attempt) {
-	for _, a := range attempts {
-		if a.Settled() {
-			settled = append(settled, a)
-		} else {
-			open = append(open, a)
-		}
-	}
-	return settled, open
-}
-
 // beingAnswered reports whether one of the attempts asks questions of that sitting.
 func beingAnswered(open []*sharedstate.Attempt, sitting int) bool {
-	for _, a := range open {
-		if t := a.Asking(); t != nil && t.Questions.Sitting == sitting {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(open, func(a *sharedstate.Attempt) bool {
+		t := a.Asking()
+		return t != nil && t.Questions.Sitting == sitting
+	})
 }

@@ -12,14 +12,10 @@ const (
 	reservedPairs = 4
 	// costMargin allows for launches that take longer than the baseline's did.
 	costMargin = 1.15
-	// closingShare of the budget is left for the work between attempts, which nobody is charged for.
-	closingShare = 0.03
-	// leastTime is what a spent budget holds, so that a time limit is always positive.
-	leastTime = time.Millisecond
 )
 
-// costs returns how long a measuring launch takes, and how long a sitting's answers add to it.
-func (d decider) costs() (launch, answers time.Duration) {
+// costs returns how long a measuring launch takes, and how much longer it takes when it also answers the questions.
+func (d scheduler) costs() (launch, answers time.Duration) {
 	baseline := d.s.OfPurpose(events.ForBaseline)
 	for _, a := range baseline {
 		if t := &a.Trials[0]; a.Closed() && t.Questions != nil && t.Questions.Sitting == 0 {
@@ -30,32 +26,18 @@ func (d decider) costs() (launch, answers time.Duration) {
 	if n := len(d.s.Stack); n > 0 {
 		launch = max(launch, d.launchCost(d.s.OfVariant(d.s.Stack[n-1]), events.Candidate))
 	}
-	return time.Duration(float64(max(launch, d.slowest)) * costMargin), time.Duration(float64(answers) * costMargin)
+	return time.Duration(float64(max(launch, d.candidateLaunch)) * costMargin), time.Duration(float64(answers) * costMargin)
 }
 
 // launchCost is the mean time of one side's measuring launches, without their answers.
-func (d decider) launchCost(attempts []*sharedstate.Attempt, side events.Side) time.Duration {
+func (d scheduler) launchCost(attempts []*sharedstate.Attempt, side events.Side) time.Duration {
 	var total, n time.Duration
 	for _, a := range attempts {
-		if t := a.Side(side); d.fullSize(a) && t.Ended.Known() {
+		if t := a.Side(side); d.FullSize(a) && t.Ended.Known() {
 			total, n = total+t.Ended.Data.Duration-t.Answering, n+1
 		}
 	}
 	return total / max(n, 1)
-}
-
-// timeLeft returns what the budget still holds, or nil when there is no budget.
-func (d decider) timeLeft() *time.Duration {
-	if d.plan.Budget == nil {
-		return nil
-	}
-	return new(max(time.Duration(float64(*d.plan.Budget)*(1-closingShare))-d.s.Charged, leastTime))
-}
-
-// spent reports whether the budget holds nothing more.
-func (d decider) spent() bool {
-	left := d.timeLeft()
-	return left != nil && *left == leastTime
 }
 
 // allowance is some of the budget, with the costs of what it can buy. The zero allowance has no limit.
@@ -65,17 +47,17 @@ type allowance struct {
 }
 
 // left returns all that the budget still holds.
-func (d decider) left() allowance {
+func (d scheduler) left() allowance {
 	if d.plan.Budget == nil {
 		return allowance{}
 	}
 	launch, answers := d.costs()
-	return allowance{d.timeLeft(), launch, answers}
+	return allowance{d.TimeLeft(), launch, answers}
 }
 
-// spare returns what variants may use, which is what the validation does not need.
-func (d decider) spare() allowance {
-	if d.regression() {
+// spare returns what variants may use: what is left, less the reserve for the validation.
+func (d scheduler) spare() allowance {
+	if d.plan.TestsRegression() {
 		return d.left()
 	}
 	return d.left().plus(-2 * reservedPairs)
@@ -89,21 +71,15 @@ func (a allowance) plus(launches int) allowance {
 	return a
 }
 
-// fits reports whether it pays for that many launches, and perhaps a sitting.
-func (a allowance) fits(launches int, sitting bool) bool {
+// fits reports whether it pays for that many launches and, with answers set, for one pass through the questions.
+func (a allowance) fits(launches int, answers bool) bool {
 	need := time.Duration(launches) * a.launch
-	if sitting {
+	if answers {
 		need += a.answers
 	}
 	return a.time == nil || need <= *a.time
 }
 
-func windDown() step { return record(&events.WindDownStarted{StopReason: stopTimeExhausted}) }
-
-// outOfBudget makes sure that a step which the budget has cut short shows in the stop reason.
-func (d decider) outOfBudget(cut step) step {
-	if d.s.WindDown.Known() {
-		return cut
-	}
-	return windDown()
+func windDown() []events.Draft {
+	return draft(&events.WindDownStarted{StopReason: events.StopTimeExhausted})
 }

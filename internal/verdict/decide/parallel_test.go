@@ -53,7 +53,6 @@ func TestMoreSlotsChangeNoVerdict(t *testing.T) {
 			"SAME REVERT gain_below_threshold", "OOM FAILED out_of_memory", "B KEEP gain_proven")
 		wantNear(t, "the headline", doc.Validation.GainPct, 58.4, 1)
 		wantProvenOnTheStackJoined(t, s)
-		wantDecisionsRederived(t, s.events)
 		if env := doc.Best.Env; len(env) != 3 || env["NEEDS-A"] == "" {
 			t.Errorf("seed %d: the recipe sets %v", seed, env)
 		}

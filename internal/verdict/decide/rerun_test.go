@@ -31,7 +31,6 @@ func TestARerunTakesAllItsPairsAndAnswersWhateverTheyShow(t *testing.T) {
 			if v := doc.Verdicts[0]; v.Pairs != 6 || doc.Validation.Pairs != 6 || *v.GainPct != *doc.Validation.GainPct || v.AccuracyTest == nil {
 				t.Errorf("%s on %d slots: %+v, %+v", want, slots, v, doc.Validation)
 			}
-			wantDecisionsRederived(t, s.events)
 		}
 	}
 }

@@ -8,47 +8,35 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// maxProbing bounds the probes that run at once, since each is chosen blind to the others.
+// maxProbing bounds the probes that run at once, since each is chosen without the results of the others.
 const maxProbing = 16
 
-// lastFew is how many verdicts back a failure makes the search wary.
-const lastFew = 8
+// recentVerdicts is how far back the search counts failed launches, which make it prefer safer probes.
+const recentVerdicts = 8
 
-// awaitSearch leaves the next word to the search, until it has paused.
-func (d decider) awaitSearch() step {
-	if d.searching() {
-		return step{}
-	}
-	return done
+// finishingSearch reports whether a first request to stop has to wait, so that what the probes have found can still be tested.
+func (d scheduler) finishingSearch() bool {
+	return d.s.Searching() && d.s.Stops == 1 && !slices.ContainsFunc(d.s.Pending(), func(v sharedstate.Variant) bool { return !v.Searched() })
 }
 
-func (d decider) searching() bool {
-	return d.plan.Search != nil && d.s.Baseline.Known() && !d.s.SearchPause.Known() && !d.s.WindDown.Known()
-}
-
-// finishingSearch holds a first request to stop back, so that what the probes have found can still be proven.
-func (d decider) finishingSearch() bool {
-	return d.searching() && d.s.Stops == 1 && !slices.ContainsFunc(d.s.Pending(), func(v sharedstate.Variant) bool { return !v.Searched() })
-}
-
-// search queues a probe or a proof, or pauses. It waits for every variant that could change the stack.
-func (d decider) search() []events.Draft {
+// search queues a probe or its best configuration, or pauses. It first waits for every variant that could change the stack.
+func (d scheduler) search() []events.Draft {
 	pending := d.s.Pending()
 	mayKeep := func(v sharedstate.Variant) bool { return v.Origin() != events.FromProbe }
-	if !d.searching() || slices.ContainsFunc(pending, mayKeep) || len(pending) > 0 && (d.free() == 0 || len(pending) >= min(d.width(), maxProbing)) {
+	if !d.s.Searching() || slices.ContainsFunc(pending, mayKeep) || len(pending) > 0 && (d.freeSlots() == 0 || len(pending) >= min(d.slots(), maxProbing)) {
 		return nil
 	}
 	if engine := d.s.Best.Engine; engine != d.plan.Server.Baseline.Engine {
-		return draft(pause(stopConverged, "A kept variant runs on %s, which the levers are not for.", engine).pause)
+		return draft(pause(events.StopConverged, "A kept variant runs on %s, which the levers are not for.", engine).pause)
 	}
 	v := d.survey()
-	for _, verdict := range d.s.Verdicts[max(0, len(d.s.Verdicts)-lastFew):] {
+	for _, verdict := range d.s.Verdicts[max(0, len(d.s.Verdicts)-recentVerdicts):] {
 		if verdict.Data.Outcome == events.Failed {
-			v.Setbacks++
+			v.RecentFailures++
 		}
 	}
 	advice := search.Advise(v.Evidence)
-	next := v.schedule(advice)
+	next := v.nextMove(advice)
 	switch {
 	case next.probe != nil:
 		return v.queue(events.FromProbe, next.probe, next.answers)

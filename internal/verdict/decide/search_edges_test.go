@@ -7,7 +7,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
-	"gainsay/internal/verdict/decide"
 )
 
 func TestASearchFindsAGainUnderEveryWayOfGrading(t *testing.T) {
@@ -67,7 +66,6 @@ func TestASearchFindsAGainUnderEveryWayOfGrading(t *testing.T) {
 			if doc.Best.Env["A"] == "" || doc.Best.Env["SLOW"] != "" {
 				t.Errorf("the best sets %v", doc.Best.Env)
 			}
-			wantDecisionsRederived(t, s.events)
 		})
 	}
 }
@@ -80,14 +78,13 @@ func TestASearchThatUndoesRespeltFlagsStaysWithinItsSpace(t *testing.T) {
 	plan.Variants[0].ExtraArgs = []string{"--ctx-size=64"}
 	s := start(t, plan)
 	wantBest(t, s.finish(t, effects{"A": faster(1.2), "B": faster(1.2)}.world()), "A", "B")
-	wantDecisionsRederived(t, s.events)
 }
 
 func TestAnAuditorRefusesWhatTheSearchCouldNotHaveQueued(t *testing.T) {
 	s, world := start(t, searching("A")), effects{"A": faster(1.3)}.world()
 	want := func(why string, origin events.Origin, v events.Variant) {
 		t.Helper()
-		if got := decide.Oversteps(&s.State, &events.VariantQueued{Variant: v, Origin: origin}); !strings.Contains(got, why) || (got == "") != (why == "") {
+		if got := s.decisions.Check(&s.State, &events.Event{Chain: events.Decisions("s"), Data: &events.VariantQueued{Variant: v, Origin: origin}}); !strings.Contains(got, why) || (got == "") != (why == "") {
 			t.Errorf("%s %+v: %q, want %q", origin, v, got, why)
 		}
 	}
@@ -112,8 +109,14 @@ func TestAKeepTakesTheEarlierStacksSweepAway(t *testing.T) {
 	plan.Sweep = &events.Sweep{Concurrency: []int{4}}
 	s, world := start(t, plan), effects{"A": faster(1.2), "B": faster(1.5)}.world()
 	s.playUntil(t, world, purpose(events.ForSweep))
-	s.Append(events.Decisions("s"), &events.SweepFinished{Status: events.SweepSucceeded})
-	s.Append(events.Control("s"), &events.VariantsProposed{Variants: decidetest.Plan("B").Variants})
+	// The proposal arrives just as the first stack's sweep is recorded, before the session can end.
+	follow := s.OnEvent
+	s.OnEvent = func(e *events.Event) {
+		follow(e)
+		if _, swept := e.Data.(*events.SweepFinished); swept {
+			s.Append(events.Control("s"), &events.VariantsProposed{Variants: decidetest.Plan("B").Variants})
+		}
+	}
 	s.playUntil(t, world, purpose(events.ForValidation))
 	if doc := s.view.Session(); len(doc.Best.Stack) != 2 || doc.Sweep != nil {
 		t.Errorf("the stack %v has the sweep %+v", doc.Best.Stack, doc.Sweep)

@@ -4,87 +4,98 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/verdict/rules"
 	"gainsay/projections/sharedstate"
 )
 
-// lookAhead is how many variants beyond the first undecided one each extra slot may work on.
-const lookAhead = 4
+const (
+	// lookAhead is how many variants beyond the first undecided one each extra slot may work on.
+	lookAhead = 4
+	// extraPairs is how many pairs idle slots may run beyond those that a sequential test is sure to need.
+	extraPairs = 2
+)
 
-// stack is a configuration that variants are tried on top of.
-type stack struct {
-	names  []string
-	launch events.Launch
-}
-
-// with returns the stack after a KEEP.
-func (s stack) with(c *candidate) stack {
-	if c.regression() {
-		return s // each variant stands alone on the baseline
-	}
-	return stack{append(slices.Clip(s.names), c.name), c.launch}
-}
-
-func (d decider) currentStack() stack {
-	if d.regression() {
-		return stack{launch: d.plan.Server.Baseline}
-	}
-	return stack{d.s.Stack, d.s.Best}
-}
-
-// variants reaches verdicts strictly in the plan's order, so the stack that a
-// variant joins depends on the variants before it and never on its own luck,
-// and it has exactly one test that can end in a KEEP.
-//
-// Spare slots work ahead on later variants, against the stack that the earlier
-// ones look likely to leave. When that guess is wrong, their evidence goes
-// unused and they are measured again. More slots therefore change how soon the
-// verdicts come, and not what they mean.
-func (d decider) variants() step {
-	first := len(d.s.Verdicts)
-	if first >= len(d.s.Variants) {
-		return done
-	}
-	var next step
-	guess, free := d.currentStack(), d.free()
-	end := min(len(d.s.Variants), first+1+lookAhead*(d.width()-1))
-	busiest := 0
-	for _, a := range d.s.Unsettled {
-		busiest = max(busiest, a.Request.Data.Rank)
-	}
-	ahead := map[string]string{}
+// variants asks for what the first undecided variant needs, and gives any other free slots the later variants.
+func (d scheduler) variants() []events.Draft {
+	first, free := len(d.s.Verdicts), d.freeSlots()
+	var needed, extra []*events.TrialRequested
 	for i := first; i < len(d.s.Variants); i++ {
-		// Past the last variant with open attempts there is nothing to take back, so look only as far as the free slots reach.
-		if i > first && i >= busiest && (i >= end || len(next.wants) >= free) {
+		if i > first && (i > first+lookAhead*(d.slots()-1) || len(needed) >= free) {
+			return d.request(needed)
+		}
+		c := d.Candidate(i)
+		if c.Needs == "" {
+			continue
+		}
+		switch spare := d.spareFor(c); {
+		case spare.fits(launchesToKeep(c), c.Unanswered != nil) && !slices.ContainsFunc(c.Settled, (*sharedstate.Attempt).OutOfTime):
+			sure, unsure := d.attemptsFor(c, spare)
+			needed, extra = append(needed, sure...), append(extra, unsure...)
+		case len(c.Open) > 0 && spare.fits(2, false):
+			// Nothing starts that the budget cannot see through to a KEEP. What is open may finish while a pair still
+			// fits, because it may have been queueing, and each attempt's time limit runs only from its claim.
+		case i == first:
+			return windDown()
+		}
+	}
+	// Pairs that may not be needed run only when there is no later variant to work on.
+	return d.request(append(needed, extra...))
+}
+
+// spareFor returns the part of the budget that a candidate may use.
+func (d scheduler) spareFor(c *rules.Candidate) allowance {
+	d.candidateLaunch = d.launchCost(c.Settled, events.Candidate)
+	if c.Needs == events.ForPair && c.Variant.Origin() == events.FromSearch {
+		return d.spare().plus(borrowedLaunches)
+	}
+	return d.spare()
+}
+
+// launchesToKeep is the fewest launches that could still lead the candidate to a KEEP.
+func launchesToKeep(c *rules.Candidate) int {
+	counted, _ := c.Pairs()
+	paired := 2 * max(1, rules.FewestPairs-counted)
+	switch c.Needs {
+	case events.ForScreen:
+		return 1 + paired
+	case events.ForPair:
+		return paired
+	}
+	return 1
+}
+
+// attemptsFor returns the attempts that the candidate is sure to need and does not have running, and the pairs that it may need after those.
+// Its questions join an attempt whose last trial is its own, so that they never come between the two launches of a pair.
+func (d scheduler) attemptsFor(c *rules.Candidate, spare allowance) (sure, unsure []*events.TrialRequested) {
+	answer := c.AnswerNow && c.Unanswered != nil && !beingAnswered(c.Open, 0)
+	attempt := func(trials ...events.Trial) *events.TrialRequested {
+		return &events.TrialRequested{Purpose: c.Needs, Variant: &c.Variant.Name, Rank: c.Index + 1, Stack: c.Stack.Names, Trials: trials, TimeLimit: spare.time}
+	}
+	switch {
+	case c.Needs == events.ForScreen && len(c.Open) == 0:
+		sure = append(sure, attempt(d.trial(c.Needs, events.Candidate, c.Launch)))
+	case c.Needs == events.ForAccuracy && answer:
+		sure = append(sure, attempt(events.Trial{Side: events.Candidate, Launch: c.Launch}))
+	case c.Needs == events.ForPair:
+		counted, started := c.Pairs()
+		name, certain := c.Variant.Name, max(rules.FewestPairs, counted+1)
+		most := max(certain, min(certain+extraPairs, d.plan.Grading.MaxPairs))
+		if rerun := d.plan.Rerun; rerun != nil {
+			name, certain, most = "rerun", rerun.Pairs, rerun.Pairs
+		}
+		for n := started; n < most; n++ {
+			if pair := attempt(d.pair(c.Needs, name, n, c.Stack.Launch, c.Launch)...); n < certain {
+				sure = append(sure, pair)
+			} else {
+				unsure = append(unsure, pair)
+			}
+		}
+	}
+	for _, a := range sure {
+		if last := &a.Trials[len(a.Trials)-1]; answer && last.Side == events.Candidate {
+			last.Questions = &events.Questions{Ranges: c.Unanswered}
 			break
 		}
-		c := d.candidate(i, guess, ahead)
-		move := c.step()
-		switch {
-		case i == first && len(move.drafts) > 0:
-			return move.after(d.revoke(c.surplus())...)
-		case len(move.drafts) == 0:
-			next.wants, next.extras = append(next.wants, move.wants...), append(next.extras, move.extras...)
-		}
-		next.drafts = append(next.drafts, d.revoke(c.surplus())...)
-		if i == len(d.s.Variants)-1 {
-			return next
-		}
-		if c.likelyKeep {
-			guess = guess.with(c)
-		}
 	}
-	next.extras = nil // there are later variants for idle slots to work on
-	return next
-}
-
-// surplus returns the candidate's attempts that are of no more use: those on
-// another stack, and all of them once its verdict is known.
-func (c *candidate) surplus() []*sharedstate.Attempt {
-	var surplus []*sharedstate.Attempt
-	for _, a := range c.s.OfVariant(c.name) {
-		if !a.Settled() && (c.verdict.Outcome != "" || !slices.Equal(a.Request.Data.Stack, c.stack.names)) {
-			surplus = append(surplus, a)
-		}
-	}
-	return surplus
+	return sure, unsure
 }

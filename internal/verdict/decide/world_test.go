@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gainsay/events"
+	"gainsay/internal/audit/verify"
 	"gainsay/internal/dev/decidetest"
 	"gainsay/internal/session/summary"
 )
@@ -25,7 +26,7 @@ type truth struct {
 type effects map[string]func(*truth)
 
 // baseline names the effect that every launch gets.
-const baseline = ""
+const baseline = "baseline"
 
 func faster(by float64) func(*truth) { return func(t *truth) { t.speed *= by } }
 
@@ -49,9 +50,9 @@ func (e effects) world() decidetest.World {
 		wobble := 1 + 0.002*float64(launch*7%3-1)
 		t := truth{speed: 100 * wobble, intvty: 20 * wobble, ttft: 100 / wobble, replyTokens: 100}
 		t.Answer = func(int) events.Status { return events.Correct }
-		for _, name := range slices.Sorted(maps.Keys(e)) {
-			if name == baseline || trial.Launch.Env[name] != "" {
-				e[name](&t)
+		for _, name := range append([]string{baseline}, slices.Sorted(maps.Keys(trial.Launch.Env))...) {
+			if effect := e[name]; effect != nil {
+				effect(&t)
 			}
 		}
 		t.Measure = func(load events.Load) events.Metrics {
@@ -67,18 +68,27 @@ func (e effects) world() decidetest.World {
 	}
 }
 
-// session is a session in memory with its document.
+// session is a session in memory with its document. Each of its decisions is verified as it is made.
 type session struct {
 	*decidetest.Session
-	view   summary.View
-	events []*events.Event
+	view      summary.View
+	events    []*events.Event
+	decisions verify.Decisions
 }
 
 func start(t *testing.T, plan events.Plan) *session {
 	t.Helper()
+	return startUnder(t, plan, events.RulesVersion)
+}
+
+func startUnder(t *testing.T, plan events.Plan, rules int) *session {
+	t.Helper()
 	s := &session{Session: &decidetest.Session{}}
 	s.OnEvent = func(e *events.Event) {
 		s.events = append(s.events, e)
+		if problem := s.decisions.Check(&s.view.State, e); problem != "" {
+			t.Fatalf("verify refuses event %s, %T %+v: %s", e.ID, e.Data, e.Data, problem)
+		}
 		if err := s.view.Apply(e); err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +97,7 @@ func start(t *testing.T, plan events.Plan) *session {
 			t.Fatalf("%T cannot be stored: %v", e.Data, sealed.Seal())
 		}
 	}
-	s.Start(plan)
+	s.Append(events.Control("s"), &events.SessionStarted{Plan: plan, Rules: rules})
 	return s
 }
 

@@ -13,9 +13,9 @@ import (
 // Evidence is what a session knows of a space.
 type Evidence struct {
 	Space *Space
-	// Stack and Ground are where the session stands.
-	Stack  Point
-	Ground string
+	// Stack and RestKey describe the best configuration so far.
+	Stack   Point
+	RestKey string
 	// Launches are in the order in which they ran. There must be one.
 	Launches []Launch
 	Noise    stats.Noise
@@ -23,12 +23,12 @@ type Evidence struct {
 	MinGain float64
 	// Serving tells which points failed or broke a limit, and Answers which lost accuracy.
 	Serving, Answers Outcomes
-	// Barred lists points that ran out of memory or that the engine refused. Nothing that goes as far is tried again.
-	Barred []Point
-	// Setbacks counts the failures among the last few launches.
-	Setbacks int
-	// Pending points are being probed, and Refuted ones have failed their proof on this stack.
-	Pending, Refuted []Point
+	// RuledOut lists points that ran out of memory or that the engine refused. No point whose settings go as far on every lever is tried again.
+	RuledOut []Point
+	// RecentFailures counts the failures among the last few launches.
+	RecentFailures int
+	// Pending points are being probed, and Rejected ones have failed their test on this stack.
+	Pending, Rejected []Point
 	// AnswerCost is what the questions add to a launch, in launches.
 	AnswerCost float64
 	// ChecksAnswers says that a loss of accuracy would stop a KEEP.
@@ -39,18 +39,18 @@ type Evidence struct {
 // Launch is one valid measurement.
 type Launch struct {
 	Point Point
-	// Ground stands for whatever else sets the launch apart. See [Ground].
-	Ground string
+	// RestKey identifies everything about the launch but the levers. See [Space.RestKey].
+	RestKey string
 	// Score is the logarithm of the objective.
 	Score float64
 }
 
 // Advice is what to do next. Gains are log ratios over the stack.
 type Advice struct {
-	// Best is the point most worth proving, with its expected gain, and Doubt is that gain's standard deviation.
-	Best        Point
-	Gain, Doubt float64
-	// Spread is the standard deviation between launches, as all of them show it.
+	// Best is the point most worth proving, with its expected gain, and GainSD is that gain's standard deviation.
+	Best         Point
+	Gain, GainSD float64
+	// Spread is the standard deviation between launches, estimated from all of them.
 	Spread float64
 	// Safe is the chance that Best serves and answers as well as the baseline.
 	Safe float64
@@ -59,64 +59,64 @@ type Advice struct {
 	// Probe is the point most worth a screen, or nil. Answers says that it should answer the questions too.
 	Probe   Point
 	Answers bool
-	// Untried is a point with a setting that has not had a fair launch and might run, or nil.
+	// Untried is a point with a setting whose effect no launch has shown yet, and which is likely to start. It may be nil.
 	Untried Point
 }
 
 const (
-	// contenders is how many draws from the posterior each name their best point.
-	contenders = 32
-	// restarts is how many more climbs each gets, from other points than the stack.
+	// posteriorDraws is how many sets of weights are drawn. The best point under each becomes an option.
+	posteriorDraws = 32
+	// restarts is how many more hill climbs each draw gets, from other points than the stack.
 	restarts = 2
-	// slump is a loss, as a log ratio, that could hide another setting's gain.
-	slump = 0.1
+	// largeLoss is a loss, as a log ratio, that could hide another setting's gain.
+	largeLoss = 0.1
 )
 
-// option is a point, with what the models make of it.
+// option is a point, with what the models predict for it.
 type option struct {
 	point    Point
 	contrast []float64
 	gain     float64
-	// serves holds the worlds in which it launches, and keeps those in which it could be kept.
-	serves, keeps worlds
+	// serves holds the samples in which it launches, and keeps those in which it could also be kept.
+	serves, keeps samples
 }
 
 type adviser struct {
 	Evidence
 	speed            *speed
-	serving, answers hazard
+	serving, answers failureModel
 	options          []*option
 	known            map[string]*option
 }
 
-// Advise weighs the evidence.
+// Advise fits the models to the evidence, and picks the best point and the next probe.
 func Advise(e Evidence) Advice {
 	rng := rand.New(rand.NewPCG(e.Seed[0], e.Seed[1]))
 	a := &adviser{Evidence: e, speed: fitSpeed(e), known: map[string]*option{}}
-	a.serving = fitHazard(e.Space.levers, e.Serving, servingOdds, rng)
-	for _, p := range e.Barred {
+	a.serving = fitFailures(e.Space.levers, e.Serving, servingOdds, rng)
+	for _, p := range e.RuledOut {
 		if beyond := atLeast(e.Space.levers, p); !slices.ContainsFunc(e.Serving.Passed, beyond) {
-			a.serving = append(a.serving, &cause{of: beyond, holds: everyWorld})
+			a.serving = append(a.serving, &cause{of: beyond, holds: everySample})
 		}
 	}
 	if e.ChecksAnswers {
-		a.answers = fitHazard(e.Space.levers, e.Answers, accuracyOdds, rng)
+		a.answers = fitFailures(e.Space.levers, e.Answers, accuracyOdds, rng)
 	}
 	stack := a.option(e.Stack)
-	stack.serves, stack.keeps = everyWorld, everyWorld
+	stack.serves, stack.keeps = everySample, everySample
 
-	hoped, draws := 0.0, a.speed.draws(contenders, rng)
-	for world, weights := range draws {
-		causes := append(a.serving.in(world), a.answers.in(world)...)
-		usable := func(p Point) bool { return causes.spares(p) == everyWorld }
-		hoped += floats.Dot(a.option(a.summit(weights, usable, rng)).contrast, weights) / float64(len(draws))
-		if world%4 == 0 {
-			a.option(a.summit(a.speed.mean, usable, rng))
+	expectedBest, draws := 0.0, a.speed.draws(posteriorDraws, rng)
+	for sample, weights := range draws {
+		causes := append(a.serving.in(sample), a.answers.in(sample)...)
+		usable := func(p Point) bool { return causes.unaffected(p) == everySample }
+		expectedBest += floats.Dot(a.option(a.bestUnder(weights, usable, rng)).contrast, weights) / float64(len(draws))
+		if sample%4 == 0 {
+			a.option(a.bestUnder(a.speed.mean, usable, rng))
 		}
 	}
 	best := a.best()
-	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Regret: hoped - best.gain*best.keeps.share()}
-	advice.Doubt, advice.Spread = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
+	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Regret: expectedBest - best.gain*best.keeps.share()}
+	advice.GainSD, advice.Spread = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
 	for _, p := range e.Pending {
 		a.speed.expect(p)
 	}
@@ -128,7 +128,7 @@ func Advise(e Evidence) Advice {
 // untried guards against effects far larger than the prior allows for. A setting has had its
 // chance once it has run alone, or in a launch that no other setting dragged down.
 func (a *adviser) untried() Point {
-	fair := a.Launches[0].Score - max(slump, 3*a.speed.noise)
+	fair := a.Launches[0].Score - max(largeLoss, 3*a.speed.noise)
 	for lever, options := range a.neighbours(a.Stack) {
 		for _, o := range options {
 			has := func(p Point) bool { return p[lever] == o.point[lever] }
@@ -142,21 +142,21 @@ func (a *adviser) untried() Point {
 	return nil
 }
 
-// clutter is what a setting has to gain to be worth its place on the launch line.
-func (a *adviser) clutter() float64 { return max(a.MinGain/2, a.speed.noise/5) }
+// settingCost is what a setting has to gain to be worth adding to the launch line.
+func (a *adviser) settingCost() float64 { return max(a.MinGain/2, a.speed.noise/5) }
 
 func (a *adviser) option(p Point) *option {
 	key := p.key()
 	if o := a.known[key]; o != nil {
 		return o
 	}
-	o := &option{point: p, contrast: a.speed.contrast(p, a.Stack), serves: a.serving.spares(p)}
+	o := &option{point: p, contrast: a.speed.contrast(p, a.Stack), serves: a.serving.unaffected(p)}
 	o.gain = floats.Dot(o.contrast, a.speed.mean)
 	if !a.Space.allows(p) {
-		o.serves = worlds{}
+		o.serves = samples{}
 	}
-	if !holds(a.Refuted, p) {
-		o.keeps = o.serves.and(a.answers.spares(p))
+	if !holds(a.Rejected, p) {
+		o.keeps = o.serves.and(a.answers.unaffected(p))
 	}
 	a.known[key], a.options = o, append(a.options, o)
 	return o
@@ -166,9 +166,9 @@ func holds(points []Point, p Point) bool {
 	return slices.ContainsFunc(points, func(q Point) bool { return slices.Equal(p, q) })
 }
 
-// summit returns the best usable point that it finds. Levers that share memory make
+// bestUnder returns the best usable point that it finds under those weights. Levers that share memory make
 // several peaks, so it climbs from the stack and from some points that are known to serve.
-func (a *adviser) summit(weights []float64, usable func(Point) bool, rng *rand.Rand) Point {
+func (a *adviser) bestUnder(weights []float64, usable func(Point) bool, rng *rand.Rand) Point {
 	best := a.climb(a.Stack, weights, usable)
 	for range restarts {
 		from := slices.Clone(a.Serving.Passed[rng.IntN(len(a.Serving.Passed))])
@@ -193,10 +193,10 @@ func (a *adviser) climb(from Point, weights []float64, usable func(Point) bool) 
 		steepest := 0.0
 		for lever, l := range a.Space.levers {
 			was := p[lever]
-			here := a.speed.part(weights, p, lever) - a.clutter()*indicator(was > 0)
+			here := a.speed.part(weights, p, lever) - a.settingCost()*indicator(was > 0)
 			for level := range len(l.Settings) + 1 {
 				p[lever] = level
-				if rise := a.speed.part(weights, p, lever) - a.clutter()*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
+				if rise := a.speed.part(weights, p, lever) - a.settingCost()*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
 					step, steepest = choice{lever, level}, rise
 				}
 			}
@@ -222,20 +222,20 @@ func (a *adviser) neighbours(p Point) [][]*option {
 	return all
 }
 
-// best returns the option with the most expected gain, risk counted. Settings that earn nothing drop out here, those of the stack too.
+// best returns the option with the most expected gain, allowing for its chance to fail. Settings that gain nothing are left out, even those that the stack has.
 func (a *adviser) best() *option {
 	worth := func(o *option) float64 {
 		settings := 0.0
 		for _, level := range o.point {
 			settings += indicator(level > 0)
 		}
-		return o.keeps.share()*o.gain - a.clutter()*settings
+		return o.keeps.share()*o.gain - a.settingCost()*settings
 	}
 	best := a.option(a.Stack)
 	most := worth(best)
 	for seen := 0; ; {
 		for _, o := range a.options[seen:] {
-			if w := worth(o); w > most && o.keeps != (worlds{}) {
+			if w := worth(o); w > most && o.keeps != (samples{}) {
 				best, most = o, w
 			}
 		}

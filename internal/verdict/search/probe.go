@@ -15,14 +15,14 @@ var (
 )
 
 const (
-	// mixtures is how many blends of the contenders are considered as probes, besides the contenders themselves.
+	// mixtures is how many blends of the promising points are considered as probes, besides those points themselves.
 	mixtures = 60
-	// leastChance keeps the search from what has most likely run out of memory already.
-	// It rises by wariness with each setback, since those show that the blame is wrongly placed.
-	leastChance, wariness = 0.3, 0.15
-	// A blend takes a lever at random, or from another contender, this often.
+	// leastChance is the lowest chance of starting that a probe may have. It rises by cautionPerFailure
+	// with each recent failure, since those show that the model has the causes wrong.
+	leastChance, cautionPerFailure = 0.3, 0.15
+	// A blend takes a lever at random, or from another promising point, this often.
 	atRandom, fromOther = 0.2, 0.4
-	// riskShare discounts what a probe teaches of failures. Looking one launch ahead overrates that
+	// riskShare discounts what a probe teaches about failures. Looking one launch ahead overrates that
 	// against speed, which takes several launches to learn.
 	riskShare = 0.5
 )
@@ -44,16 +44,16 @@ func (a *adviser) probe(best *option, rng *rand.Rand) (point Point, answers bool
 	}
 
 	f := forecast{best: best, near: near, rivals: rivals}
-	now, most := f.choice(everyWorld, nil), math.Inf(-1)
+	now, most := f.choice(everySample, nil), math.Inf(-1)
 	for _, o := range a.options {
 		if !a.mayProbe(o) {
 			continue
 		}
-		lesson, shifts := a.speed.lesson(o.point), make(map[*option]float64, len(rivals))
+		update, shifts := a.speed.update(o.point), make(map[*option]float64, len(rivals))
 		for _, r := range rivals {
-			shifts[r] = floats.Dot(r.contrast, lesson)
+			shifts[r] = floats.Dot(r.contrast, update)
 		}
-		weigh := func(outcomes ...worlds) float64 {
+		weigh := func(outcomes ...samples) float64 {
 			risk, all := f.choice(o.serves.not(), nil)-now, 0.0
 			for _, w := range outcomes {
 				blind := f.choice(w, nil)
@@ -64,7 +64,7 @@ func (a *adviser) probe(best *option, rng *rand.Rand) (point Point, answers bool
 		if value := weigh(o.serves); value > most {
 			point, answers, most = o.point, false, value
 		}
-		if harmless := a.answers.spares(o.point); harmless != everyWorld {
+		if harmless := a.answers.unaffected(o.point); harmless != everySample {
 			value := weigh(o.serves.and(harmless), o.serves.and(harmless.not()))
 			if value /= 1 + a.AnswerCost; value > most {
 				point, answers, most = o.point, true, value
@@ -75,7 +75,7 @@ func (a *adviser) probe(best *option, rng *rand.Rand) (point Point, answers bool
 }
 
 func (a *adviser) mayProbe(o *option) bool {
-	return o.serves.share() >= min(leastChance+wariness*float64(a.Setbacks), 0.9) && !holds(a.Pending, o.point) && !holds(a.Serving.Failed, o.point) && !slices.Equal(o.point, a.Stack)
+	return o.serves.share() >= min(leastChance+cautionPerFailure*float64(a.RecentFailures), 0.9) && !holds(a.Pending, o.point) && !holds(a.Serving.Failed, o.point) && !slices.Equal(o.point, a.Stack)
 }
 
 // forecast looks one launch ahead, to the choice that would then be made.
@@ -85,10 +85,10 @@ type forecast struct {
 	rivals []*option
 }
 
-// choice is the expected gain of the option that would be picked on learning that the world is one of
-// these, weighted by their share. shifts is how far each option's gain moves with a launch's surprise.
-func (f forecast) choice(among worlds, shifts map[*option]float64) float64 {
-	if among == (worlds{}) {
+// choice is the expected gain of the option that would be picked on learning that the truth is among
+// these samples, weighted by their share. shifts is how far each option's gain moves when a launch is one standard deviation above its prediction.
+func (f forecast) choice(among samples, shifts map[*option]float64) float64 {
+	if among == (samples{}) {
 		return 0
 	}
 	type outlook [len(surprises)]float64

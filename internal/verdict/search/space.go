@@ -1,4 +1,4 @@
-// Package search suggests which launch to measure next, and which to put to the proof.
+// Package search suggests which launch to measure next, and which to test for a KEEP.
 //
 // It only proposes. Nothing here reaches a verdict, so its guesses are recorded
 // and never have to be worked out again, and it may change between versions.
@@ -54,7 +54,7 @@ type change map[string]string
 
 // NewSpace returns the space of a plan's levers.
 func NewSpace(server events.Server, levers []events.Lever) *Space {
-	e, _ := engine.Get(server.Baseline.Engine) // the plan has checked the name
+	e, _ := engine.Recorded(server, server.Baseline.Engine) // the plan has checked the name
 	s := &Space{server: server, spelling: e.Spelling}
 	for _, l := range levers {
 		s.add(l)
@@ -122,8 +122,8 @@ func (c change) holdsIn(launch change) bool {
 	return true
 }
 
-// Adopt makes a lever of a kept variant, so that the search can prune it. It
-// leaves out one that does more than add, or that touches another lever.
+// Adopt makes a lever of a kept variant, so that the search can find out that it is better without it.
+// It leaves out a variant that does more than add flags and variables, or that touches another lever.
 func (s *Space) Adopt(v events.Variant) {
 	own := s.describe(v.ExtraArgs, v.ExtraEnvs)
 	if len(own) == 0 || len(v.RemoveArgs)+len(v.UnsetEnvs)+len(v.Command) > 0 || v.ArgsMode == recipe.Replace || v.GPUs != nil || v.Container != nil {
@@ -165,7 +165,7 @@ func (s *Space) Point(labels map[string]string) Point {
 	return p
 }
 
-// Locate parts a launch from elsewhere into its point and the rest, which is the launch with those settings undone.
+// Locate splits a launch into the point that its settings make, and the rest, which is the launch with those settings undone.
 func (s *Space) Locate(l events.Launch) (p Point, rest events.Launch) {
 	p = make(Point, len(s.levers))
 	if l.Engine != s.server.Baseline.Engine {
@@ -207,16 +207,13 @@ func (s *Space) Locate(l events.Launch) (p Point, rest events.Launch) {
 	return p, rest
 }
 
-// Ground is equal for the rests of two launches that differ only in the levers.
-func Ground(rest events.Launch) string {
+// RestKey identifies what [Space.Locate] leaves of a launch. Two launches have the same key when they differ only in the levers.
+func (s *Space) RestKey(rest events.Launch) string {
 	rest.Argv, rest.EnvArgs, rest.Unset = slices.Concat(rest.Argv, rest.EnvArgs), nil, nil
-	return recipe.Fingerprint(rest)
+	return recipe.Fingerprint(s.server, rest)
 }
 
-func (s *Space) flags(l events.Launch) []argv.Flag {
-	_, carried := s.spelling.Flags(l.EnvArgs)
-	return append(s.spelling.Parse(l.Argv).Flags, carried...)
-}
+func (s *Space) flags(l events.Launch) []argv.Flag { return recipe.Flags(s.server, l) }
 
 func (s *Space) words(l events.Launch) []string { return argv.Line{Flags: s.flags(l)}.Words() }
 

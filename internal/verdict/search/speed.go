@@ -20,7 +20,7 @@ const (
 )
 
 const (
-	groundScale = 0.5
+	restScale = 0.5
 	// The host may drift by driftScale times its noise every driftEvery launches.
 	driftScale, driftEvery = 0.3, 10
 	// maxPaired bounds the directions whose pairs get a term.
@@ -32,9 +32,9 @@ const (
 
 // speed is the posterior of a linear model of the score.
 type speed struct {
-	// terms come first among the weights. Those for the ground and the drift follow, and cancel in a comparison.
+	// terms come first among the weights. Those for the rest of the launch and for the drift follow, and cancel in a comparison.
 	terms []term
-	// setting holds the features of the ground and the drift for a launch that runs now.
+	// setting holds the features of the rest of the launch and of the drift for a launch that runs now.
 	setting []float64
 	// ofLever lists the terms that depend on each lever.
 	ofLever [][]int
@@ -66,7 +66,7 @@ func (t term) at(p Point) float64 {
 // group is the prior scale that some weights share.
 type group struct{ scale, weight float64 }
 
-// design lists the terms: a step for each setting, a slope for each scale, and a product for each pair of directions.
+// design lists the terms: a step for each setting, a slope for each numeric lever, and a product for each pair of directions.
 func (s *Space) design(size float64) (terms []term, groups []group) {
 	var directions []factor
 	for i, l := range s.levers {
@@ -77,7 +77,7 @@ func (s *Space) design(size float64) (terms []term, groups []group) {
 			}
 			return f
 		}
-		for _, t := range traits(i, l) {
+		for _, t := range levelRanges(i, l) {
 			step := shape(func(level int) float64 { return indicator(t.from <= level && level <= t.to) })
 			if terms = append(terms, term{[]factor{step}, i}); l.Below == nil {
 				directions = append(directions, step)
@@ -121,13 +121,13 @@ func fitSpeed(e Evidence) *speed {
 			m.ofLever[f.lever] = append(m.ofLever[f.lever], i)
 		}
 	}
-	var grounds []string
+	var rests []string
 	for _, l := range e.Launches {
-		if !slices.Contains(grounds, l.Ground) {
-			grounds, member = append(grounds, l.Ground), append(member, len(groups))
+		if !slices.Contains(rests, l.RestKey) {
+			rests, member = append(rests, l.RestKey), append(member, len(groups))
 		}
 	}
-	groups = append(groups, group{groundScale, 10}, group{driftScale * m.noise, 4})
+	groups = append(groups, group{restScale, 10}, group{driftScale * m.noise, 4})
 	drifts := (len(e.Launches) - 1) / driftEvery
 	for range drifts {
 		member = append(member, len(groups)-1)
@@ -139,15 +139,15 @@ func fitSpeed(e Evidence) *speed {
 		for j, t := range terms {
 			row[j] = t.at(l.Point)
 		}
-		row[len(terms)+slices.Index(grounds, l.Ground)] = 1
+		row[len(terms)+slices.Index(rests, l.RestKey)] = 1
 		for d := range min(i/driftEvery, drifts) {
-			row[len(terms)+len(grounds)+d] = 1
+			row[len(terms)+len(rests)+d] = 1
 		}
 		y[i] = l.Score - e.Launches[0].Score
 	}
 	m.setting = slices.Clone(x.RawRowView(len(y) - 1)[len(terms):])
-	for i, ground := range grounds {
-		m.setting[i] = indicator(ground == e.Ground)
+	for i, rest := range rests {
+		m.setting[i] = indicator(rest == e.RestKey)
 	}
 	m.regress(x, y, member, groups, max(e.Noise.DF, 1))
 	return m
@@ -230,8 +230,8 @@ func (m *speed) variance(features []float64) float64 {
 	return max(mat.Inner(v, m.cov, v), 0)
 }
 
-// lesson returns how far the weights move for each standard deviation by which a launch of p surprises.
-func (m *speed) lesson(p Point) []float64 {
+// update returns how far the weights move for each standard deviation by which a launch of p differs from its prediction.
+func (m *speed) update(p Point) []float64 {
 	features, shift := m.features(p), make([]float64, len(m.mean))
 	mat.NewVecDense(len(shift), shift).MulVec(m.cov, mat.NewVecDense(len(features), features))
 	floats.Scale(1/math.Sqrt(max(floats.Dot(shift, features), 0)+m.noise*m.noise), shift)
@@ -240,7 +240,7 @@ func (m *speed) lesson(p Point) []float64 {
 
 // expect narrows the posterior by a launch whose result is not in yet.
 func (m *speed) expect(p Point) {
-	m.cov.SymRankOne(m.cov, -1, mat.NewVecDense(len(m.mean), m.lesson(p)))
+	m.cov.SymRankOne(m.cov, -1, mat.NewVecDense(len(m.mean), m.update(p)))
 }
 
 // draws returns n sets of weights from the posterior.

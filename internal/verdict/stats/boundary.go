@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// minPairs is the first look. One pair cannot tell a gain from one slow launch of the anchor.
+	// minPairs is when the test first looks at the evidence. One pair cannot tell a gain from one slow launch of the anchor.
 	minPairs = 2
-	// minFallbackPairs is the first look by the statistics that survive a wild launch.
+	// minFallbackPairs is when it first also looks with the statistics that are robust to one outlying launch.
 	minFallbackPairs = 4
 	// fallbackShare is the part of Alpha that those looks spend.
 	fallbackShare = 0.06

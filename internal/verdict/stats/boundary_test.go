@@ -56,7 +56,7 @@ func TestTheTestAloneHoldsAlpha(t *testing.T) {
 			test := Test{Alpha: c.alpha, MinGain: math.Inf(-1), MaxPairs: c.maxPairs}
 			decided := map[Decision]float64{}
 			for range c.runs {
-				noise := EstimateNoise(History{Anchors: [][]float64{normals(rng, c.launches, 0.02)}})
+				noise := EstimateNoise([][]float64{normals(rng, c.launches, 0.02)})
 				result, _ := run(test, normals(rng, c.maxPairs, 0.02*math.Sqrt2), noise)
 				decided[result.Decision]++
 			}

@@ -6,17 +6,17 @@ import (
 )
 
 const (
-	// hopeZ sets futility: a candidate goes on while a result this many standard
+	// futilityZ sets futility: a candidate goes on while a result this many standard
 	// deviations better than expected would prove it.
-	hopeZ = 1.25
+	futilityZ = 1.25
 	// ownFloor is the least share of the pairs' own spread that a test assumes,
 	// however quiet the anchor was. It can only widen the interval.
 	ownFloor = 0.8
-	// wildZ is how many standard deviations from the others make a pair wild.
-	wildZ = 3.5
+	// outlierZ is how many standard deviations from the others make a pair an outlier.
+	outlierZ = 3.5
 	// maxMorePairs is the most pairs worth suggesting.
 	maxMorePairs = 1000
-	// rounding lets a noiseless gain of exactly MinGain reach it.
+	// rounding lets a gain of exactly MinGain, measured without noise, count as reaching it.
 	rounding = 1e-12
 )
 
@@ -54,7 +54,7 @@ type Result struct {
 	MorePairs int
 	// OwnNoise says that the pairs were judged by their own spread alone.
 	OwnNoise bool
-	// SetAside is the number, from 1, of a wild pair that the figures leave out; 0 for none.
+	// SetAside is the number, from 1, of an outlying pair that the figures leave out; 0 for none.
 	SetAside int
 }
 
@@ -77,15 +77,15 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 		return result
 	}
 
-	// One wild launch, in the history or in a pair, can swamp the pooled
-	// statistic. A gain that is plain without it has a stricter way to pass.
-	wild := t.wildPairs(logRatios, noise)
+	// One outlying launch, in the history or in a pair, can swamp the pooled
+	// statistic. So a gain may also pass without it, against a stricter boundary.
+	outliers := t.outlyingPairs(logRatios, noise)
 	if look >= minFallbackPairs {
 		if own := t.read(t.estimate(logRatios, Noise{}), bounds.own[look]); t.settles(own) {
 			own.OwnNoise = true
 			return own
 		}
-		for _, i := range wild {
+		for _, i := range outliers {
 			if rest := t.read(t.estimate(without(logRatios, i), noise), bounds.lessOne[look]); t.settles(rest) {
 				rest.SetAside = i + 1
 				return rest
@@ -93,7 +93,7 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 		}
 	}
 
-	if k < d.maxPairs && (t.nonInferiority() || t.hopeful(logRatios, wild, noise)) {
+	if k < d.maxPairs && (t.nonInferiority() || t.worthContinuing(logRatios, outliers, noise)) {
 		result.Decision = Continue
 	} else if result.Decision == Unproven {
 		result.MorePairs = t.morePairs(all)
@@ -140,29 +140,29 @@ func (t Test) read(e estimate, boundary float64) Result {
 
 func (t Test) settles(r Result) bool { return r.Decision == Proven || r.Decision == Regressed }
 
-// wildPairs returns the places of the lowest and the highest log ratio, each
-// if it lies far from the others. Of two pairs, either may be the wild one.
-func (t Test) wildPairs(logRatios []float64, noise Noise) []int {
-	var wild []int
+// outlyingPairs returns the indexes of the lowest and the highest log ratio, each
+// if it lies far from the others. Of two pairs, either may be the outlier.
+func (t Test) outlyingPairs(logRatios []float64, noise Noise) []int {
+	var outliers []int
 	for _, x := range []float64{slices.Min(logRatios), slices.Max(logRatios)} {
 		i := slices.Index(logRatios, x)
 		rest := t.estimate(without(logRatios, i), noise)
-		if math.Abs(x-rest.gain) > wildZ*rest.sd*math.Sqrt(1+1/rest.pairs) {
-			wild = append(wild, i)
+		if math.Abs(x-rest.gain) > outlierZ*rest.sd*math.Sqrt(1+1/rest.pairs) {
+			outliers = append(outliers, i)
 		}
 	}
-	return wild
+	return outliers
 }
 
-// hopeful says whether the remaining pairs could well prove the gain. Giving
+// worthContinuing says whether the remaining pairs could well prove the gain. Giving
 // up can only lower the rate of false KEEPs, so this rule trades launches
 // against missed gains and nothing else.
-func (t Test) hopeful(logRatios []float64, wild []int, noise Noise) bool {
+func (t Test) worthContinuing(logRatios []float64, outliers []int, noise Noise) bool {
 	d := t.design(noise)
 	bounds, last := d.boundaries(), float64(d.maxPairs)
 	reaches := func(e estimate, boundary float64) bool {
 		needed := max(t.MinGain, t.Null+boundary*e.sd/math.Sqrt(last))
-		return e.gain+hopeZ*e.sd*math.Sqrt(1/e.pairs-1/last) >= needed
+		return e.gain+futilityZ*e.sd*math.Sqrt(1/e.pairs-1/last) >= needed
 	}
 	if reaches(t.estimate(logRatios, noise), bounds.pooled[d.maxPairs]) {
 		return true
@@ -171,7 +171,7 @@ func (t Test) hopeful(logRatios []float64, wild []int, noise Noise) bool {
 		return false
 	}
 	return reaches(t.estimate(logRatios, Noise{}), bounds.own[d.maxPairs]) ||
-		slices.ContainsFunc(wild, func(i int) bool {
+		slices.ContainsFunc(outliers, func(i int) bool {
 			return reaches(t.estimate(without(logRatios, i), noise), bounds.pooled[d.maxPairs])
 		})
 }

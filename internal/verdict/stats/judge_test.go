@@ -99,7 +99,7 @@ func TestResultsAreFiniteAndAgreeWithTheirIntervals(t *testing.T) {
 
 		r, pairs := run(test, ratios, noise)
 		s := test.Screen(ratios, 0, noise)
-		for _, v := range []float64{r.Gain, r.Low, r.High, r.Statistic, r.Boundary, s.Gain, s.Low, s.High, EstimateNoise(History{[][]float64{ratios}}).SD} {
+		for _, v := range []float64{r.Gain, r.Low, r.High, r.Statistic, r.Boundary, s.Gain, s.Low, s.High, EstimateNoise([][]float64{ratios}).SD} {
 			if math.IsNaN(v) || math.IsInf(v, 0) {
 				t.Fatalf("not finite: %+v, %+v", r, s)
 			}

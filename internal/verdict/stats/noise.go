@@ -12,28 +12,22 @@ const (
 	// recentLaunches is how far back the noise is read; a host's noise changes.
 	recentLaunches = 32
 	// blockLaunches is the most launches that share a mean, so that a slow drift
-	// does not count as noise. A pair does not suffer from it either.
+	// does not count as noise. A drift barely affects a pair, so it should not widen the test.
 	blockLaunches = 6
 	// outlierLevel is the chance of taking a normal launch for an outlier.
 	outlierLevel = 0.001
 )
 
-// History is what a session has measured so far. Rejected candidates are no
-// part of it, so an erratic one cannot cost later variants their power.
-type History struct {
-	// Anchors holds, for each configuration that has been the anchor, the log
-	// value of each of its launches. Both levels run from oldest to newest.
-	Anchors [][]float64
-}
-
 // Noise is the standard deviation of one launch's log value, and the degrees
 // of freedom that a test may credit it with.
 type Noise struct{ SD, DF float64 }
 
-// EstimateNoise pools the spread of the anchors' recent launches, leaving out
-// wild ones. It returns the zero Noise until some anchor has two launches.
-func EstimateNoise(h History) Noise {
-	blocks := recentBlocks(h.Anchors)
+// EstimateNoise pools the spread of the anchors' recent launches, leaving out outliers.
+// For each configuration that has been the anchor, anchors holds the log value of each launch, both from oldest to newest.
+// Rejected candidates play no part, so an erratic one cannot make later tests less sensitive.
+// It returns the zero Noise until some anchor has two launches.
+func EstimateNoise(anchors [][]float64) Noise {
+	blocks := recentBlocks(anchors)
 	squares, df := pool(blocks)
 	if df == 0 {
 		return Noise{}

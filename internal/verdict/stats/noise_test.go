@@ -8,11 +8,11 @@ import (
 )
 
 func TestNoiseOfABaselineIsItsStandardDeviation(t *testing.T) {
-	got := EstimateNoise(History{Anchors: [][]float64{{0, 0.02, -0.01, 0.03}}})
+	got := EstimateNoise([][]float64{{0, 0.02, -0.01, 0.03}})
 	near(t, "SD", got.SD, 0.018257418583505537)
 	near(t, "DF", got.DF, 3)
 	for want, anchors := range map[Noise][][]float64{{}: {{1}, nil, {2}}, {0, 3}: {{5, 5, 5, 5}}} {
-		if got := EstimateNoise(History{Anchors: anchors}); got != want {
+		if got := EstimateNoise(anchors); got != want {
 			t.Errorf("%v gave %+v, want %+v", anchors, got, want)
 		}
 	}
@@ -28,7 +28,7 @@ func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 		}
 		return xs
 	}
-	want := EstimateNoise(History{Anchors: [][]float64{quiet}})
+	want := EstimateNoise([][]float64{quiet})
 	for name, anchors := range map[string][][]float64{
 		"a gain between anchors": {quiet[:16], changed(func(int) float64 { return 1 })[16:]},
 		"a slow drift":           {changed(func(i int) float64 { return 0.002 * float64(i) })},
@@ -36,7 +36,7 @@ func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 		"a noisy past":           {normals(rng, 20, 0.3), quiet},
 	} {
 		before := slices.Clone(anchors[0])
-		if got := EstimateNoise(History{Anchors: anchors}); math.Abs(got.SD/want.SD-1) > 0.2 || got.DF < 20 || got.DF > maxBorrowedDF {
+		if got := EstimateNoise(anchors); math.Abs(got.SD/want.SD-1) > 0.2 || got.DF < 20 || got.DF > maxBorrowedDF {
 			t.Errorf("%s: got %+v, want about %+v", name, got, want)
 		}
 		if !slices.Equal(before, anchors[0]) {
@@ -46,7 +46,7 @@ func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 }
 
 func TestTiedValuesDoNotHideNoise(t *testing.T) {
-	if got := EstimateNoise(History{Anchors: [][]float64{{0, 0, 0, 0.02}}}); got.SD < 0.009 {
+	if got := EstimateNoise([][]float64{{0, 0, 0, 0.02}}); got.SD < 0.009 {
 		t.Errorf("got %+v", got)
 	}
 }

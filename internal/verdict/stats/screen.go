@@ -10,9 +10,9 @@ const (
 	screenLaunches = 4
 	// screenZ is how many standard errors a screen may fall short of a gain worth testing.
 	screenZ = 1.3
-	// luck allows for an anchor whose few launches were kept for being fast: it
+	// selectionBias allows for an anchor whose few launches were kept for being fast: it
 	// is their assumed excess, in standard deviations, times their number.
-	luck = 0.5
+	selectionBias = 0.5
 	// slowScreens in a row, all under the anchor, suggest that the host has slowed.
 	slowScreens = 3
 )
@@ -50,7 +50,7 @@ func (t Test) Screen(anchor []float64, candidate float64, noise Noise, earlier .
 
 	// A gain is worth testing when it reaches MinGain and the pairs could prove it.
 	provable := t.Null + t.detectableZ()*sd*math.Sqrt(2/float64(max(t.MaxPairs, minPairs)))
-	bar := max(t.MinGain, provable) - screenZ*se - luck*sd/float64(len(anchor))
+	bar := max(t.MinGain, provable) - screenZ*se - selectionBias*sd/float64(len(anchor))
 	reference := median(recent)
 	if len(earlier) >= slowScreens {
 		reference = min(reference, slices.Max(earlier[len(earlier)-slowScreens:]))

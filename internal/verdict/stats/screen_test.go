@@ -22,7 +22,7 @@ func TestScreen(t *testing.T) {
 		{"a possible gain", tune, steady, 0.02, settled, nil, flags{}},
 		{"a clear gain", tune, steady, 0.1, settled, nil, flags{promising: true}},
 		{"a gain under wild noise", tune, steady, 0.02, Noise{0.5, 3}, nil, flags{}},
-		{"a wild launch of the anchor", tune, []float64{0, 0, 0, 0.7}, 0.1, settled, nil, flags{promising: true}},
+		{"an outlying launch of the anchor", tune, []float64{0, 0, 0, 0.7}, 0.1, settled, nil, flags{promising: true}},
 		{"an anchor that has slowed", tune, []float64{1, 1, 1, 1, 1, 0, 0, 0, 0}, 0.02, settled, nil, flags{}},
 		{"two launches that were kept for their luck", tune, []float64{0, 0}, 0, settled, nil, flags{}},
 		{"a host that has slowed", tune, steady, -0.15, settled, []float64{0, -0.2, -0.21, -0.19}, flags{}},

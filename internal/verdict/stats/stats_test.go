@@ -3,7 +3,6 @@ package stats
 import (
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"testing"
 )
 
@@ -37,26 +36,6 @@ func run(test Test, logRatios []float64, noise Noise) (Result, int) {
 		if r := test.Judge(seen, noise); r.Decision != Continue || len(seen) > test.MaxPairs {
 			return r, len(seen)
 		}
-	}
-}
-
-func TestOrderIsBalancedAndVariesWithSeedComparisonAndPair(t *testing.T) {
-	var bySeed, byName, byPair int
-	count := func(n *int, first bool) {
-		if first {
-			*n++
-		}
-	}
-	for i := range 1000 {
-		if CandidateFirst(1, "v", 2*i) == CandidateFirst(1, "v", 2*i+1) {
-			t.Fatalf("pairs %d and %d have the same order", 2*i, 2*i+1)
-		}
-		count(&bySeed, CandidateFirst(int64(i), "v", 0))
-		count(&byName, CandidateFirst(1, strconv.Itoa(i), 0))
-		count(&byPair, CandidateFirst(1, "v", 2*i))
-	}
-	if min(bySeed, byName, byPair) < 450 || max(bySeed, byName, byPair) > 550 {
-		t.Errorf("the candidate went first %d, %d and %d times in 1000", bySeed, byName, byPair)
 	}
 }
 

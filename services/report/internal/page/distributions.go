@@ -22,8 +22,9 @@ func (b *builder) launches() *plot.Chart {
 		Title: "Every launch, in order", XLabel: "Launch", YLabel: capital(m.Name) + ", " + m.Unit,
 		Series: []plot.Series{{Name: "Other", Class: "other"}, {Name: "Baseline", Class: "baseline"}, {Name: "Recipe", Class: "best"}},
 	}
-	series := map[string]int{recipe.Fingerprint(b.State.Best): 2}
-	series[recipe.Fingerprint(b.State.Plan().Server.Baseline)] = 1
+	server := b.State.Plan().Server
+	series := map[string]int{recipe.Fingerprint(server, b.State.Best): 2}
+	series[recipe.Fingerprint(server, server.Baseline)] = 1
 	n := 0
 	for _, a := range b.State.Attempts {
 		if !a.Measured() || a.Request.Data.Purpose == events.ForSweep {
@@ -36,7 +37,7 @@ func (b *builder) launches() *plot.Chart {
 				continue
 			}
 			n++
-			s := &chart.Series[series[recipe.Fingerprint(t.Launch)]]
+			s := &chart.Series[series[recipe.Fingerprint(server, t.Launch)]]
 			name := s.Name
 			if variant := a.Request.Data.Variant; variant != nil {
 				name = *variant + ", " + string(t.Side)

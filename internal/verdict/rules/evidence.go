@@ -1,4 +1,4 @@
-package decide
+package rules
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/projections/grading"
-	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
 )
 
@@ -28,54 +27,42 @@ func evidence(attempts []*sharedstate.Attempt) []events.Ref {
 	return refs
 }
 
-// launchFailure returns the failure of an admitted attempt's trial on that
-// side, if its configuration is to blame.
-func launchFailure(a *sharedstate.Attempt, side events.Side) *events.Failure {
-	t := a.Side(side)
-	if !a.Admitted || t == nil || !t.Ended.Known() {
-		return nil
-	}
-	if f := t.Ended.Data.Failure; f != nil && f.Cause.BlamesLaunch() {
-		return f
-	}
-	return nil
-}
-
-// diedAnswering reports whether a failed trial had got as far as its questions.
-func diedAnswering(t *sharedstate.Trial) bool {
-	return t.Questions != nil && t.Ready.Known() && len(t.Measured) == len(t.Loads)
-}
-
-func outOfTime(a *sharedstate.Attempt) bool {
-	f := a.Failure()
-	return f != nil && f.Cause == events.OutOfTime
-}
-
-// sheet gathers the admitted grades of one sitting.
-func (d decider) sheet(attempts []*sharedstate.Attempt, sitting int) scorecard.Sheet {
-	sheet := scorecard.NewSheet(d.plan.Accuracy.Questions())
+// split separates the attempts that are settled from those that the gate is still waiting for.
+func split(attempts []*sharedstate.Attempt) (settled, open []*sharedstate.Attempt) {
 	for _, a := range attempts {
-		if t := a.Asking(); t == nil || t.Questions.Sitting != sitting {
-			continue
-		}
-		for _, g := range a.Grades {
-			if g.Question >= 0 && g.Question < len(sheet) && sheet[g.Question] == events.Missing {
-				sheet[g.Question] = g.Status
-			}
+		if a.Settled() {
+			settled = append(settled, a)
+		} else {
+			open = append(open, a)
 		}
 	}
-	return sheet
+	return settled, open
 }
 
-func read(axis grading.Axis, t *sharedstate.Trial) grading.Reading {
+// onStack returns the attempts that were requested on that stack.
+func onStack(attempts []*sharedstate.Attempt, stack []string) []*sharedstate.Attempt {
+	return slices.DeleteFunc(slices.Clone(attempts), func(a *sharedstate.Attempt) bool { return !sameStack(a.Request.Data.Stack, stack) })
+}
+
+// Measurements returns every load of the trials.
+func Measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
+	var all []*events.LoadMeasured
+	for _, t := range trials {
+		all = append(all, t.Measured...)
+	}
+	return all
+}
+
+// Read reduces a trial's loads to one reading on an axis.
+func Read(axis grading.Axis, t *sharedstate.Trial) grading.Reading {
 	return axis.Read(&t.Launch, t.Measured...)
 }
 
-// pair is one valid pair of launches.
+// pair is a launch of the anchor and one of the candidate, which ran back to back.
 type pair struct{ anchor, candidate grading.Reading }
 
 func readPair(axis grading.Axis, a *sharedstate.Attempt) pair {
-	return pair{read(axis, a.Side(events.Anchor)), read(axis, a.Side(events.Candidate))}
+	return pair{Read(axis, a.Side(events.Anchor)), Read(axis, a.Side(events.Candidate))}
 }
 
 func (p pair) valid() bool { return p.anchor.Invalid == "" && p.candidate.Invalid == "" }
@@ -103,7 +90,7 @@ func scores(readings []grading.Reading) []float64 {
 	return out
 }
 
-// median returns the metrics of the middle launch, the worse of two, or nil.
+// median returns the metrics of the middle launch, or of the worse of the two in the middle. It is nil for no launches.
 func median(readings []grading.Reading) *events.Metrics {
 	if len(readings) == 0 {
 		return nil
@@ -129,8 +116,8 @@ func change(anchors, candidates []grading.Reading, figure func(grading.Reading) 
 	return c - a, okA && okC
 }
 
-// breaks returns the limits broken, when at least half of the launches break some.
-func breaks(readings []grading.Reading) []string {
+// BrokenLimits returns the limits that a configuration breaks. It breaks none unless at least half of its launches break one.
+func BrokenLimits(readings []grading.Reading) []string {
 	var last []string
 	n := 0
 	for _, r := range readings {
@@ -144,20 +131,22 @@ func breaks(readings []grading.Reading) []string {
 	return last
 }
 
-// readValid reads the trials, and leaves out the invalid ones.
-func readValid(axis grading.Axis, trials []*sharedstate.Trial) []grading.Reading {
+// ReadValid reads the trials, and leaves out the invalid ones.
+func ReadValid(axis grading.Axis, trials []*sharedstate.Trial) []grading.Reading {
 	var readings []grading.Reading
 	for _, t := range trials {
-		if r := read(axis, t); r.Invalid == "" {
+		if r := Read(axis, t); r.Invalid == "" {
 			readings = append(readings, r)
 		}
 	}
 	return readings
 }
 
-// pct turns a log ratio into a percentage, and logRatio turns it back.
+// pct turns a log ratio into a percentage.
 func pct(logRatio float64) float64 { return 100 * math.Expm1(logRatio) }
-func logRatio(pct float64) float64 { return math.Log1p(pct / 100) }
+
+// LogRatio turns a percentage change into a log ratio.
+func LogRatio(pct float64) float64 { return math.Log1p(pct / 100) }
 
 // finite returns nil for what JSON cannot hold.
 func finite(v float64) *float64 {

@@ -1,4 +1,4 @@
-package decide
+package rules
 
 import (
 	"math"
@@ -14,32 +14,32 @@ import (
 // costs the same in a long session, and stale noise is forgotten.
 const historyDepth = 40
 
-// history is what a comparison may lean on: the measured attempts of the
+// History is the earlier evidence that a comparison may use: the measured attempts of the
 // baseline and of the variants before it, oldest first. A later variant never
 // informs an earlier one, even when it finished first.
-type history struct {
+type History struct {
 	baseline, recent []*sharedstate.Attempt
-	// latestKeep holds the attempts of the last variant in the stack, however old they are.
-	latestKeep []*sharedstate.Attempt
-	stack      []string
+	// lastKept holds the attempts of the last variant in the stack, however old they are.
+	lastKept []*sharedstate.Attempt
+	stack    []string
 }
 
-// history gathers what the first n variants had had admitted before a place in the decision chain.
-func (d decider) history(n int, stack []string, before int) history {
+// history gathers what the first n variants had measured before that index of the decision chain.
+func (r *Rules) history(n int, stack []string, before int) History {
 	gather := func(into, attempts []*sharedstate.Attempt) []*sharedstate.Attempt {
 		for _, a := range attempts {
-			if d.fullSize(a) && a.ClosedAt < before {
+			if r.FullSize(a) && a.ClosedAt < before {
 				into = append(into, a)
 			}
 		}
 		return into
 	}
-	h := history{stack: stack, baseline: gather(nil, d.s.OfPurpose(events.ForBaseline))}
-	for _, v := range d.s.Variants[max(0, n-historyDepth):n] {
-		h.recent = gather(h.recent, d.s.OfVariant(v.Name))
+	h := History{stack: stack, baseline: gather(nil, r.s.OfPurpose(events.ForBaseline))}
+	for _, v := range r.s.Variants[max(0, n-historyDepth):n] {
+		h.recent = gather(h.recent, r.s.OfVariant(v.Name))
 	}
 	if len(stack) > 0 {
-		h.latestKeep = gather(nil, d.s.OfVariant(stack[len(stack)-1]))
+		h.lastKept = gather(nil, r.s.OfVariant(stack[len(stack)-1]))
 	}
 	return h
 }
@@ -55,27 +55,27 @@ func trials(attempts []*sharedstate.Attempt, purpose events.Purpose, stack []str
 	return picked
 }
 
-// anchors returns the launches of the stack. Those that established it, or proved its last KEEP, lead.
-func (h history) anchors() []*sharedstate.Trial {
+// Anchors returns the launches of the stack, starting with the baseline's or with those that proved its last KEEP.
+func (h History) Anchors() []*sharedstate.Trial {
 	first := trials(h.baseline, events.ForBaseline, h.stack, events.Anchor)
 	if n := len(h.stack); n > 0 {
-		first = trials(h.latestKeep, events.ForPair, h.stack[:n-1], events.Candidate)
+		first = trials(h.lastKept, events.ForPair, h.stack[:n-1], events.Candidate)
 	}
 	return append(first, trials(h.recent, events.ForPair, h.stack, events.Anchor)...)
 }
 
-// latestScreen returns the screen of the last variant in the stack.
-func (h history) latestScreen() []*sharedstate.Trial {
-	return trials(h.latestKeep, events.ForScreen, h.stack[:max(len(h.stack)-1, 0)], events.Candidate)
+// lastKeptScreen returns the screen of the last variant in the stack.
+func (h History) lastKeptScreen() []*sharedstate.Trial {
+	return trials(h.lastKept, events.ForScreen, h.stack[:max(len(h.stack)-1, 0)], events.Candidate)
 }
 
 // screens returns the earlier screens against the stack, which show how the host has drifted.
-func (h history) screens() []*sharedstate.Trial {
+func (h History) screens() []*sharedstate.Trial {
 	return trials(h.recent, events.ForScreen, h.stack, events.Candidate)
 }
 
-// noise estimates launch noise on an axis, from each configuration that has been an anchor.
-func (h history) noise(axis grading.Axis) stats.Noise {
+// Noise estimates launch noise on an axis, from each configuration that has been an anchor.
+func (h History) Noise(axis grading.Axis) stats.Noise {
 	var stacks [][]string
 	var series [][]float64
 	for _, a := range slices.Concat(h.baseline, h.recent) {
@@ -83,7 +83,7 @@ func (h history) noise(axis grading.Axis) stats.Noise {
 		if t == nil {
 			continue
 		}
-		r, stack := read(axis, t), a.Request.Data.Stack
+		r, stack := Read(axis, t), a.Request.Data.Stack
 		if r.Invalid != "" {
 			continue
 		}
@@ -93,10 +93,15 @@ func (h history) noise(axis grading.Axis) stats.Noise {
 		}
 		series[i] = append(series[i], r.Score)
 	}
-	return stats.EstimateNoise(stats.History{Anchors: series})
+	return stats.EstimateNoise(series)
 }
 
-// wholeHistory is everything that the variants have had admitted.
-func (d decider) wholeHistory() history {
-	return d.history(len(d.s.Verdicts), d.s.Stack, math.MaxInt)
+// History returns the evidence of the baseline and of the decided variants, on the current stack.
+func (r *Rules) History() History {
+	return r.history(len(r.s.Verdicts), r.s.Stack, math.MaxInt)
+}
+
+// BaselineLaunches returns the launches that established the baseline.
+func (r *Rules) BaselineLaunches() []*sharedstate.Trial {
+	return r.history(0, nil, math.MaxInt).Anchors()
 }

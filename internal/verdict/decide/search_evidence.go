@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/search"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -19,24 +20,27 @@ const (
 
 // survey is a session as the search sees it.
 type survey struct {
-	decider
+	scheduler
 	search.Evidence
+	axis grading.Axis
 	// rest is the stack without the levers' settings.
 	rest events.Launch
-	// The counts are of probes since the last KEEP and the search's last proof, and of the proofs that have failed on their speed since that KEEP.
+	// sinceKeep and sinceProof count the probes since the last KEEP and since the search last tested its best.
+	// failedProofs counts the tests that have failed on speed since that KEEP.
 	sinceKeep, sinceProof, failedProofs int
 	// justKept says that the last variant was the search's, and was kept in this cycle.
 	justKept bool
 }
 
-// place is where a launch lies in the space.
-type place struct {
-	point  search.Point
-	rest   events.Launch
-	ground string
+// location splits a launch into the levers' settings and the rest of it.
+type location struct {
+	point search.Point
+	rest  events.Launch
+	// restKey is equal for launches that differ only in the levers.
+	restKey string
 }
 
-func (d decider) survey() *survey {
+func (d scheduler) survey() *survey {
 	space := search.NewSpace(d.plan.Server, d.plan.Search.Levers)
 	for _, name := range d.s.Stack {
 		if kept, _ := d.s.Variant(name); !kept.Searched() {
@@ -44,28 +48,28 @@ func (d decider) survey() *survey {
 		}
 	}
 	// When the baseline lacks the objective, every verdict falls back to another, and the search follows.
-	baseline := d.history(0, nil, d.s.LastDecision.Index+1).anchors()
-	d.axis = grading.Resolve(d.plan.Grading, measurements(baseline), nil)
+	baseline := d.BaselineLaunches()
+	axis := grading.Resolve(d.plan.Grading, rules.Measurements(baseline), nil)
 	launch, answers := d.costs()
-	v := &survey{decider: d, Evidence: search.Evidence{
-		Space: space, Noise: d.wholeHistory().noise(d.axis), MinGain: logRatio(d.axis.MinGainPct), ChecksAnswers: d.plan.Accuracy != nil,
-		AnswerCost: float64(answers) / float64(max(launch, leastTime)),
+	v := &survey{scheduler: d, axis: axis, Evidence: search.Evidence{
+		Space: space, Noise: d.History().Noise(axis), MinGain: rules.LogRatio(axis.MinGainPct), ChecksAnswers: d.plan.Accuracy != nil,
+		AnswerCost: float64(answers) / float64(max(launch, rules.LeastTime)),
 		Seed:       [2]uint64{uint64(d.plan.Seed), uint64(len(d.s.Variants))},
 	}}
-	locate := func(l events.Launch) place {
+	locate := func(l events.Launch) location {
 		point, rest := space.Locate(l)
-		return place{point, rest, search.Ground(rest)}
+		return location{point, rest, space.RestKey(rest)}
 	}
 	stack := locate(d.plan.Server.Baseline)
-	rescuing := breaks(readValid(d.axis, baseline)) != nil
+	baselineOverLimits := rules.BrokenLimits(rules.ReadValid(axis, baseline)) != nil
 	for _, t := range baseline {
-		v.learn(t, stack, rescuing)
+		v.learn(t, stack, baselineOverLimits)
 	}
 	v.Serving.Passed, v.Answers.Passed = []search.Point{stack.point}, []search.Point{stack.point}
 
 	kept := 0
 	for i, variant := range d.s.Variants {
-		own := place{nil, stack.rest, stack.ground}
+		own := location{nil, stack.rest, stack.restKey}
 		if variant.Searched() {
 			own.point = space.Point(variant.Queued.Data.Settings)
 		}
@@ -81,44 +85,45 @@ func (d decider) survey() *survey {
 			own = locate(*verdict.Launch)
 		}
 		for _, a := range d.s.OfVariant(variant.Name) {
-			if d.fullSize(a) && slices.Equal(a.Request.Data.Stack, d.s.Stack[:kept]) {
-				v.learn(a.Side(events.Anchor), stack, rescuing)
-				v.learn(a.Side(events.Candidate), own, rescuing)
+			if d.FullSize(a) && slices.Equal(a.Request.Data.Stack, d.s.Stack[:kept]) {
+				v.learn(a.Side(events.Anchor), stack, baselineOverLimits)
+				v.learn(a.Side(events.Candidate), own, baselineOverLimits)
 			}
 		}
-		// What befell a launch on other ground says nothing about the levers.
-		if own.ground == stack.ground || verdict.Outcome == events.Keep {
-			v.note(variant, verdict, own.point)
+		// When a launch also differs outside the levers, its failure or its wrong answers say nothing about them.
+		if own.restKey == stack.restKey || verdict.Outcome == events.Keep {
+			v.learnFrom(variant, verdict, own.point)
 		}
 		if verdict.Outcome == events.Keep {
 			stack, kept = own, kept+1
 		}
 	}
 	v.Launches = v.Launches[max(0, len(v.Launches)-surveyDepth):]
-	v.Stack, v.Ground, v.rest = stack.point, stack.ground, stack.rest
+	v.Stack, v.RestKey, v.rest = stack.point, stack.restKey, stack.rest
 	return v
 }
 
-func (v *survey) learn(t *sharedstate.Trial, at place, rescuing bool) {
+func (v *survey) learn(t *sharedstate.Trial, at location, baselineOverLimits bool) {
 	if t == nil {
 		return
 	}
-	r := read(v.axis, t)
+	r := rules.Read(v.axis, t)
 	if r.Invalid != "" {
 		return
 	}
-	if rescuing && len(r.Broken) == 0 {
+	if baselineOverLimits && len(r.Broken) == 0 {
 		r.Score += limitsBonus
 	}
-	v.Launches = append(v.Launches, search.Launch{Point: at.point, Ground: at.ground, Score: r.Score})
+	v.Launches = append(v.Launches, search.Launch{Point: at.point, RestKey: at.restKey, Score: r.Score})
 }
 
-func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReached, p search.Point) {
+// learnFrom notes what a verdict says about whether its settings serve and answer well.
+func (v *survey) learnFrom(variant sharedstate.Variant, verdict *events.VerdictReached, p search.Point) {
 	switch verdict.Reason {
 	case events.AccuracyDrop, events.AccuracyUnproven, events.AccuracyUnavailable:
 		v.Answers.Failed = append(v.Answers.Failed, p)
 	default:
-		if t := verdict.AccuracyTest; t != nil && t.BoundPct <= v.plan.Accuracy.MaxDropPct || v.scripted() && verdict.Accuracy != nil && verdict.Accuracy.Correct > 0 {
+		if t := verdict.AccuracyTest; t != nil && t.BoundPct <= v.plan.Accuracy.MaxDropPct || v.plan.HasQualityGate() && verdict.Accuracy != nil && verdict.Accuracy.Correct > 0 {
 			v.Answers.Passed = append(v.Answers.Passed, p)
 		}
 	}
@@ -126,11 +131,11 @@ func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReache
 	failed := verdict.Outcome == events.Failed || slices.Contains(unusable, verdict.Reason)
 	switch events.Cause(verdict.Reason) {
 	case events.OutOfMemory:
-		v.Barred = append(v.Barred, p)
+		v.RuledOut = append(v.RuledOut, p)
 	case events.BadArgument:
-		// As failures of their own, they take the blame from the launch's other settings.
-		refused := v.Space.Refused(p, verdict.Detail)
-		v.Barred, v.Serving.Failed = append(v.Barred, refused...), append(v.Serving.Failed, refused...)
+		// The refused settings also count as failures by themselves, so that the launch's other settings are not blamed.
+		refused := v.Space.Refused(p, rules.FailureDetail(v.s.OfVariant(variant.Name)))
+		v.RuledOut, v.Serving.Failed = append(v.RuledOut, refused...), append(v.Serving.Failed, refused...)
 	}
 	if failed {
 		v.Serving.Failed = append(v.Serving.Failed, p)
@@ -141,14 +146,14 @@ func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReache
 	v.justKept = verdict.Outcome == events.Keep && variant.Searched() && variant.Cycle == v.s.Cycle
 	switch {
 	case verdict.Outcome == events.Keep:
-		v.sinceKeep, v.sinceProof, v.failedProofs, v.Refuted = 0, 0, 0, nil
+		v.sinceKeep, v.sinceProof, v.failedProofs, v.Rejected = 0, 0, 0, nil
 	case variant.Origin() == events.FromProbe:
 		v.sinceKeep, v.sinceProof = v.sinceKeep+1, v.sinceProof+1
 	case verdict.Pairs > 0 && variant.Searched():
 		v.sinceProof, v.failedProofs = 0, v.failedProofs+1
 		fallthrough
 	default:
-		v.Refuted = append(v.Refuted, p)
+		v.Rejected = append(v.Rejected, p)
 	}
 }
 
@@ -156,13 +161,13 @@ func (v *survey) note(variant sharedstate.Variant, verdict *events.VerdictReache
 func (v *survey) queue(origin events.Origin, p search.Point, answers bool) []events.Draft {
 	variant, err := v.Space.Variant(v.s.Best, v.rest, p)
 	if err != nil {
-		return draft(pause(stopConverged, "The search's settings cannot be applied to the stack: %v", err).pause, v.causes()...)
+		return draft(pause(events.StopConverged, "The search's settings cannot be applied to the stack: %v", err).pause, v.causes()...)
 	}
-	for n := 1; variant.Name == "" || v.s.Takes(variant.Name); n++ {
+	for n := 1; variant.Name == "" || v.s.HasVariant(variant.Name); n++ {
 		variant.Name = fmt.Sprintf("%s-%d", origin, n)
 	}
 	variant.Note = search.Describe(variant)
-	queued := &events.VariantQueued{Variant: variant, Origin: origin, Settings: v.Space.Labels(p), AnswersFirst: answers && v.asksQuestions()}
+	queued := &events.VariantQueued{Variant: variant, Origin: origin, Settings: v.Space.Labels(p), AnswersFirst: answers && v.plan.AsksQuestions()}
 	return draft(queued, v.causes()...)
 }
 

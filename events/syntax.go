@@ -1,0 +1,58 @@
+package events
+
+// Syntax is how the engines read their command lines. A session records it at its start,
+// because it decides which flag overrides which and when two launches are the same.
+// A later version may then know more flags and still reach the session's own verdicts.
+type Syntax struct {
+	Engines map[string]EngineSyntax `json:"engines"`
+	// VariablePrefixes begin the names of the variables that can change how an engine performs.
+	VariablePrefixes []string `json:"variable_prefixes"`
+}
+
+// EngineSyntax is how one engine reads its command line.
+type EngineSyntax struct {
+	Spelling Spelling  `json:"spelling"`
+	Roles    FlagRoles `json:"roles"`
+}
+
+// Spelling says which ways of writing a flag mean the same to one program. The
+// zero value suits a program that nothing is known about. In every spelling, _
+// and - are the same within the name of a long flag.
+type Spelling struct {
+	// Programs are the words that name the program, as a file or a Python module.
+	Programs []string `json:"programs"`
+	// Aliases maps each other name of a flag to its main name.
+	Aliases map[string]string `json:"aliases"`
+	// Names lists every name of every flag, sorted, for a program that also takes any
+	// unambiguous prefix of a long flag, as Python's argparse does. It is null for other programs.
+	Names []string `json:"names"`
+	// Attached maps a short flag that takes its value with no space, as -O3 does, to its main name.
+	Attached map[string]string `json:"attached"`
+	// Accumulate lists the main names of flags whose repeats add up.
+	Accumulate []string `json:"accumulate"`
+	// LastWins says that when any other flag is repeated, only the last one counts.
+	LastWins bool `json:"last_wins"`
+	// Dotted says that --config.key sets one key of the JSON flag --config.
+	Dotted bool `json:"dotted"`
+	// NoEquals says that the program rejects --flag=value.
+	NoEquals bool `json:"no_equals"`
+}
+
+// FlagRoles says which flags give an engine its address and its model. Flags go by their main names.
+type FlagRoles struct {
+	// Serverless says that the command runs to its end and listens on no port.
+	Serverless bool `json:"serverless"`
+	// AddsAddress says that the server is known to take HostFlag and the first
+	// of PortFlags, so that they can be added to a line that lacks them.
+	AddsAddress bool     `json:"adds_address"`
+	HostFlag    string   `json:"host_flag"`
+	PortFlags   []string `json:"port_flags"`
+	// AddressVariable takes host:port, for a server that has no flag for either.
+	AddressVariable string `json:"address_variable"`
+	// ModelFlags are the alternative ways of choosing the weights.
+	ModelFlags []string `json:"model_flags"`
+	// OneModel says that the engine refuses a model flag beside `serve MODEL`.
+	OneModel bool `json:"one_model"`
+	// ServingFlags are needed to reach the model, so a variant that replaces the flags keeps these.
+	ServingFlags []string `json:"serving_flags"`
+}

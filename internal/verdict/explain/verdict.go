@@ -1,0 +1,189 @@
+package explain
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/verdict/rules"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+// Verdict returns a copy of the verdict on a candidate, with its detail and its notes filled in.
+func Verdict(s *sharedstate.State, c *rules.Candidate, reached *events.VerdictReached) *events.VerdictReached {
+	v := verdict{VerdictReached: *reached, s: s, plan: s.Plan(), c: c}
+	v.anchors, v.own = c.Readings(v.Pairs)
+	v.Detail, v.Notes = v.detail(), c.Notes
+	return &v.VerdictReached
+}
+
+// verdict is a verdict with the evidence that its sentences may quote.
+type verdict struct {
+	events.VerdictReached
+	s            *sharedstate.State
+	plan         *events.Plan
+	c            *rules.Candidate
+	anchors, own []grading.Reading
+}
+
+func (v verdict) detail() string {
+	switch v.Outcome {
+	case events.Keep:
+		return v.kept() + " " + v.accuracy()
+	case events.Failed:
+		return v.failure()
+	}
+	switch v.Reason {
+	case events.Duplicate:
+		return fmt.Sprintf("It is the same launch as %s.", v.c.DuplicateOf)
+	case events.OutOfBudget:
+		if v.s.Stopped() {
+			return "The session was stopped before it was decided."
+		}
+		return "The budget ran out before it was decided."
+	case events.AccuracyDrop, events.AccuracyUnproven, events.AccuracyUnavailable:
+		return v.accuracy()
+	case events.LimitExceeded:
+		return fmt.Sprintf("It breaks a limit: %s.", strings.Join(rules.BrokenLimits(v.own), "; "))
+	}
+	if v.Test != nil && v.Test.MorePairs != nil {
+		return fmt.Sprintf("%s About %s would settle it.", v.tooSlow(), wording.Count(*v.Test.MorePairs, "more pair"))
+	}
+	return v.tooSlow()
+}
+
+// basis names the measurements that the verdict rests on.
+func (v verdict) basis() string {
+	switch {
+	case v.Pairs == 0:
+		return "in the screen"
+	case v.plan.Rerun != nil:
+		return "over " + wording.Count(v.Pairs, "fresh pair")
+	case v.Test != nil && v.Test.SetAside != nil:
+		return fmt.Sprintf("over %s (pair %d was an outlier, and is left out of the figures)", wording.Count(v.Pairs, "pair"), *v.Test.SetAside)
+	}
+	return "over " + wording.Count(v.Pairs, "pair")
+}
+
+func (v verdict) kept() string {
+	switch {
+	case v.plan.Rerun != nil:
+		return fmt.Sprintf("Confirmed %s.", v.basis())
+	case v.Reason == events.LimitsMet:
+		return fmt.Sprintf("It met the limits in all %s, where the anchor broke them (%s).", wording.Count(v.Pairs, "pair"), strings.Join(rules.BrokenLimits(v.anchors), "; "))
+	case v.Reason == events.NoRegression:
+		return fmt.Sprintf("Proven to lose less than %g%% %s.", v.plan.Grading.MaxLossPct, v.basis())
+	}
+	return fmt.Sprintf("Proven better %s.", v.basis())
+}
+
+func (v verdict) failure() string {
+	switch {
+	case v.c.Refusal != nil:
+		return v.c.Refusal.Error()
+	case v.Reason != events.InvalidMeasurement:
+		return rules.FailureDetail(v.c.Settled)
+	case v.GradedOn == nil && v.Metrics != nil: // It never got as far as a comparison.
+		return v.c.Axis.Read(&v.c.Launch, &events.LoadMeasured{Metrics: *v.Metrics}).Invalid
+	}
+	length, _ := rules.ReplyLengthChange(v.anchors, v.own)
+	return fmt.Sprintf("Its replies are %.1f%% shorter than the anchor's, so their speeds do not compare.", -100*math.Expm1(length))
+}
+
+// tooSlow explains a verdict whose measured speed did not earn a KEEP.
+func (v verdict) tooSlow() string {
+	axis, maxLoss, rerun := v.c.Axis, v.plan.Grading.MaxLossPct, v.plan.Rerun != nil
+	guardFell := ""
+	if !rules.GuardHolds(axis, &v.VerdictReached) {
+		guardFell = fmt.Sprintf("Total throughput changed by %+.1f%%, outside the band of %g%%.", *v.GuardPct, axis.BandPct)
+	}
+	switch v.Reason {
+	case events.BothAxesRegressed:
+		return fmt.Sprintf("Interactivity fell by more than the band %s. %s", v.basis(), guardFell)
+	case events.Tradeoff:
+		if guardFell == "" && v.GuardPct != nil {
+			return fmt.Sprintf("It gives up interactivity for %+.1f%% total throughput.", *v.GuardPct)
+		}
+		return guardFell
+	case events.GainBelowThreshold:
+		return fmt.Sprintf("The gain is estimated under the %g%% that a KEEP needs, %s.", axis.MinGainPct, v.basis())
+	case events.Regressed:
+		switch {
+		case rerun:
+			return fmt.Sprintf("Clearly worse than the baseline %s.", v.basis())
+		case v.plan.TestsRegression() && v.GainPct != nil && *v.GainPct >= -maxLoss:
+			return guardFell
+		}
+		return fmt.Sprintf("Clearly worse than the anchor %s.", v.basis())
+	}
+	switch {
+	case rerun:
+		return fmt.Sprintf("The claim cannot be told from noise %s.", v.basis())
+	case v.c.Variant.Origin() == events.FromProbe && v.Outcome == events.Recorded:
+		return "The search asked only for its screen."
+	case v.plan.TestsRegression():
+		return fmt.Sprintf("Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", v.basis(), maxLoss)
+	}
+	return fmt.Sprintf("The gain cannot be told from noise %s.", v.basis())
+}
+
+func (v verdict) accuracy() string {
+	spec, test := v.plan.Accuracy, v.AccuracyTest
+	switch {
+	case spec == nil:
+		return "Accuracy was not checked."
+	case v.plan.HasQualityGate():
+		return v.quality()
+	case test == nil:
+		return v.noScore()
+	}
+	// An item that is asked several times counts with its mean, so these can be fractions.
+	changed := fmt.Sprintf("It lost %g and won %g of %d answers", math.Round(test.Lost*10)/10, math.Round(test.Won*10)/10, test.Items)
+	switch {
+	case v.Reason == events.AccuracyDrop:
+		return fmt.Sprintf("%s: a drop of %.1f points, against a margin of %g.", changed, test.DropPct, spec.MaxDropPct)
+	case v.Reason == events.AccuracyUnproven:
+		detail := fmt.Sprintf("%s, which leaves room for a drop of %.1f points, against a margin of %g.", changed, test.BoundPct, spec.MaxDropPct)
+		if test.MoreItems != nil {
+			detail += fmt.Sprintf(" About %s would settle it.", wording.Count(*test.MoreItems, "more item"))
+		}
+		return detail
+	case !v.AccuracyChecked:
+		return "Accuracy was not checked: the baseline scores too low for a drop to show."
+	case test.BoundPct <= 0:
+		return changed + ", which leaves no room for a drop."
+	}
+	return fmt.Sprintf("%s, so any drop is within %.1f points.", changed, test.BoundPct)
+}
+
+func (v verdict) noScore() string {
+	if v.Accuracy != nil && v.Accuracy.Missing == 0 {
+		return "Every one of its answers errored, so it has no score."
+	}
+	for _, a := range v.c.Settled {
+		if f := a.LaunchFailure(events.Candidate); f != nil {
+			return "The server failed while answering (" + f.String() + ")."
+		}
+	}
+	return "Some answers never got a grade."
+}
+
+func (v verdict) quality() string {
+	switch v.Reason {
+	case events.AccuracyDrop:
+		return "Its quality_gate failed: " + qualityProblem(v.c.Measurements())
+	case events.AccuracyUnavailable:
+		return "It gave no usable quality_gate: " + qualityProblem(v.c.Measurements())
+	}
+	return "Its quality_gate passed on every launch."
+}
+
+func qualityProblem(loads []*events.LoadMeasured) string {
+	if _, gate := rules.QualityCard(loads); gate != nil {
+		return gate.Detail
+	}
+	return "the result has none"
+}

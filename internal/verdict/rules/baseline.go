@@ -1,0 +1,106 @@
+package rules
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/grading"
+	"gainsay/projections/scorecard"
+	"gainsay/projections/sharedstate"
+)
+
+// baselineTries is how many baseline launches may crash or be invalid before the session fails.
+const baselineTries = 2
+
+// Baseline is where the measuring of the baseline stands.
+type Baseline struct {
+	// Conclusion establishes the baseline, or ends the session.
+	Conclusion []events.Draft
+	// Valid counts the launches with a valid measurement of full size.
+	Valid int
+	// Unanswered lists, for each sitting, the questions that are still to be asked.
+	Unanswered [][]events.Range
+	Open       []*sharedstate.Attempt
+}
+
+// Baseline reads the evidence on a baseline that is not yet established: its speed, its noise and the reference answers.
+func (r *Rules) Baseline() Baseline {
+	if r.s.Stopped() {
+		return Baseline{Conclusion: end(events.StatusAborted, events.StopByUser)}
+	}
+	settled, open := split(r.s.OfPurpose(events.ForBaseline))
+	if failure := r.baselineFailure(settled); failure != nil {
+		return Baseline{Conclusion: failure}
+	}
+	launches := r.History().Anchors()
+	readings := ReadValid(grading.Resolve(r.plan.Grading, Measurements(launches), nil), launches)
+	b := Baseline{Valid: len(readings), Open: open}
+	complete := len(open) == 0 && (r.plan.Workload == nil || b.Valid >= stats.BaselineLaunches && !r.NeedsSize())
+	sheets := baselineSheets(r.s, r.plan)
+	for _, sheet := range sheets {
+		missing := sheet.Missing()
+		if len(missing) == 0 && sheet.Card().Score == nil {
+			failure := end(events.StatusFailed, events.StopBaselineAccuracy, evidence(settled)...)
+			return Baseline{Conclusion: slices.Concat(note(events.NoteEvalInfrastructure), failure)}
+		}
+		b.Unanswered, complete = append(b.Unanswered, missing), complete && len(missing) == 0
+	}
+	if complete {
+		b.Conclusion = r.establish(readings, sheets, evidence(settled))
+	}
+	return b
+}
+
+// ReadBaseline reads the launch of a baseline attempt.
+func (r *Rules) ReadBaseline(a *sharedstate.Attempt) grading.Reading {
+	return Read(grading.Resolve(r.plan.Grading, a.Trials[0].Measured, nil), &a.Trials[0])
+}
+
+func (r *Rules) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft {
+	failures := 0
+	for _, a := range attempts {
+		switch f := a.LaunchFailure(events.Anchor); {
+		case a.OutOfTime():
+			return end(events.StatusFailed, events.StopTimeExhausted, a.Ended.Ref)
+		case f != nil && f.Cause != events.Crashed:
+			failures = baselineTries // Another launch would fail in the same way.
+		case f != nil, a.Measured() && r.ReadBaseline(a).Invalid != "", a.Ungraded():
+			failures++
+		}
+		if failures >= baselineTries {
+			return end(events.StatusFailed, events.StopBaselineFailed, a.Ended.Ref)
+		}
+	}
+	return nil
+}
+
+func (r *Rules) establish(readings []grading.Reading, sheets []scorecard.Sheet, causes []events.Ref) []events.Draft {
+	baseline := &events.BaselineEstablished{Metrics: median(readings), Launches: len(readings)}
+	if len(readings) > 1 {
+		baseline.NoisePct = finite(100 * stat.StdDev(scores(readings), nil))
+	}
+	if len(sheets) > 0 {
+		baseline.Accuracy = new(sheets[0].Card())
+	}
+	if r.plan.HasQualityGate() {
+		card, _ := QualityCard(Measurements(r.History().Anchors()))
+		baseline.Accuracy = &card
+	}
+	drafts := draft(baseline, causes...)
+	if len(sheets) < 2 {
+		return drafts
+	}
+
+	spec, flips := r.plan.Accuracy, stats.FlipPct(sheets[0], sheets[1])
+	baseline.FlipPct = &flips
+	if uninformative(spec, baseline.Accuracy) {
+		drafts = append(drafts, note(events.NoteAccuracyUninformative)...)
+	}
+	if stats.ItemsNeeded(spec.MaxDropPct, flips) > spec.Items && r.plan.TriesVariants() {
+		drafts = append(drafts, note(events.NoteAccuracyUnresolvable)...)
+	}
+	return drafts
+}

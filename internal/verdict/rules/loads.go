@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"math"
+	"slices"
+
+	"gainsay/events"
+	"gainsay/projections/sharedstate"
+)
+
+// Loads returns the loads that a launch is measured under for a purpose, with their seeds left at zero.
+// The workload is scaled to each concurrency, so that every rung of a ladder lasts about as long.
+func (r *Rules) Loads(purpose events.Purpose, launch events.Launch) []events.Load {
+	w := r.plan.Workload
+	ladder := []int{w.Concurrency}
+	if purpose == events.ForSweep {
+		ladder = r.sweepLadder()
+	} else if r.Axis.Ladder() {
+		ladder = r.plan.Grading.Ladder
+	}
+	share := 1.0
+	if base := r.plan.Server.Baseline.GPUs; r.plan.Grading.PerGPU && base != nil && launch.GPUs != nil {
+		share = float64(*launch.GPUs) / float64(*base) // Each device gets the load that it gets in the baseline.
+	}
+	loads := make([]events.Load, len(ladder))
+	for i, concurrency := range ladder {
+		concurrency = max(1, int(math.Round(float64(concurrency)*share)))
+		scale := float64(concurrency) / float64(w.Concurrency)
+		scaled := func(n int) int { return int(math.Ceil(float64(n) * scale)) }
+		load := events.Load{Concurrency: concurrency, Duration: w.Duration, WarmupRequests: scaled(w.WarmupRequests)}
+		if w.Rate != nil {
+			load.Rate = new(*w.Rate * scale)
+		}
+		if w.Duration == nil {
+			load.Requests = new(max(scaled(r.requests()), min(r.requests(), 2*concurrency)))
+		}
+		loads[i] = load
+	}
+	// A server's first requests are slow however light the load is.
+	loads[0].WarmupRequests = max(loads[0].WarmupRequests, int(float64(w.WarmupRequests)*share))
+	return loads
+}
+
+func (r *Rules) sweepLadder() []int {
+	return slices.Compact(slices.Sorted(slices.Values(r.plan.Sweep.Concurrency)))
+}
+
+// requests is the size of a measurement at the workload's own concurrency.
+func (r *Rules) requests() int {
+	switch {
+	case r.plan.Workload.Requests != nil:
+		return *r.plan.Workload.Requests
+	case r.s.Size.Known():
+		return r.s.Size.Data.Requests
+	}
+	return r.PilotRequests()
+}
+
+// NeedsSize reports whether the plan left the number of requests open, and the gate has yet to choose it.
+func (r *Rules) NeedsSize() bool {
+	w := r.plan.Workload
+	return w != nil && w.Kind != events.KindCommand && w.Requests == nil && w.Duration == nil && !r.s.Size.Known()
+}
+
+// PilotRequests is the size of the first measurement, from which the gate sizes the others.
+func (r *Rules) PilotRequests() int { return max(8, 2*r.plan.Workload.Concurrency) }
+
+// Pilot returns the first baseline attempt with a valid measurement, or nil.
+func (r *Rules) Pilot() *sharedstate.Attempt {
+	for _, a := range r.s.OfPurpose(events.ForBaseline) {
+		if a.Measured() && r.ReadBaseline(a).Invalid == "" {
+			return a
+		}
+	}
+	return nil
+}
+
+// FullSize reports whether an attempt's measurements count, and were not made with the pilot's smaller size.
+func (r *Rules) FullSize(a *sharedstate.Attempt) bool {
+	if !a.Measured() {
+		return false
+	}
+	if a.Request.Data.Purpose != events.ForBaseline || !r.s.Size.Known() || r.requests() == r.PilotRequests() {
+		return true
+	}
+	return a.Index > r.Pilot().Index
+}

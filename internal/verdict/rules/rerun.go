@@ -1,0 +1,46 @@
+package rules
+
+import "gainsay/events"
+
+// judgeRerun judges the one variant of a session that measures another's claim again. Like a validation it
+// takes a fixed number of pairs whatever they show, and the answers are checked even when the gain is gone.
+func (c *Candidate) judgeRerun() {
+	accuracy, validation := c.accuracy(), c.s.Validation.Data
+	switch {
+	case !c.s.ValidationPlan.Known():
+	case validation == nil && len(c.pairs) >= c.plan.Rerun.Pairs:
+		v := compareWithBaseline(c.Axis, []string{c.Variant.Name}, c.pairs)
+		c.Conclusion = draft(v, append([]events.Ref{c.s.ValidationPlan.Ref}, evidence(c.Settled)...)...)
+	case validation == nil:
+		c.need(events.ForPair, false)
+	case c.Unanswered != nil:
+		c.need(events.ForAccuracy, true)
+	default:
+		c.conclude(c.ruleOnRerun(validation.Comparison, accuracy))
+	}
+}
+
+func (c *Candidate) ruleOnRerun(measured events.Comparison, accuracy events.Reason) ruling {
+	anchors, own := sides(c.pairs)
+	c.fillIn(anchors, own, 0, 0, 0)
+	c.Verdict.Comparison = measured
+	floor, reason := 0.0, events.GainProven
+	if c.plan.TestsRegression() {
+		floor, reason = -c.plan.Grading.MaxLossPct, events.NoRegression
+	}
+	switch interval := measured.GainIntervalPct; {
+	case c.shortensReplies(anchors, own, 1):
+		return shorterReplies
+	case accuracy != "":
+		return ruling{events.Revert, accuracy}
+	case interval != nil && interval[1] < floor:
+		return ruling{events.Revert, events.Regressed}
+	case interval == nil || interval[0] <= floor:
+		return ruling{events.Revert, events.GainUnproven}
+	case BrokenLimits(own) != nil:
+		return overLimits
+	case !c.guardHolds():
+		return tradeoff
+	}
+	return ruling{events.Keep, reason}
+}

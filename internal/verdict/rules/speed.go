@@ -1,0 +1,216 @@
+package rules
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/grading"
+)
+
+// speedFinding is what the measurements say: the kind of attempt that is needed next, or else a ruling.
+type speedFinding struct {
+	needs events.Purpose
+	// promising says that the screen was a clear win, and likely that the evidence so far points to a KEEP.
+	promising, likely bool
+	ruling
+}
+
+func (f speedFinding) rulesOutKeep() bool { return f.needs == "" && f.outcome != events.Keep }
+
+// SpeedTest returns what a candidate has to show on an axis.
+func SpeedTest(g events.Grading, axis grading.Axis) stats.Test {
+	test := stats.Test{Alpha: g.FalseKeepRate, MaxPairs: g.MaxPairs, MinGain: LogRatio(axis.MinGainPct)}
+	if g.Mode == events.ModeRegression {
+		test.MinGain, test.Null = math.Inf(-1), LogRatio(-g.MaxLossPct)
+	}
+	return test
+}
+
+func (c *Candidate) test() stats.Test { return SpeedTest(c.plan.Grading, c.Axis) }
+
+// speed judges the screen and the pairs, and writes their figures into the verdict.
+func (c *Candidate) speed() speedFinding {
+	if c.screen == nil && !c.plan.TestsRegression() {
+		return speedFinding{needs: events.ForScreen}
+	}
+	noise := c.past.Noise(c.Axis)
+	more, gains := speedFinding{needs: events.ForPair}, logRatios(c.pairs)
+	if c.screen != nil {
+		anchors, guessed := c.anchors, len(c.anchors) == 0
+		if guessed {
+			// The stack is a guess, and its only launch so far is a screen. That is enough to spot a clear win, but not to reject anything.
+			anchors = ReadValid(c.Axis, c.past.lastKeptScreen())
+		}
+		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, scores(ReadValid(c.Axis, c.past.screens()))...)
+		more.promising, gains = screening.Promising, append(gains, screening.Gain)
+		switch _, started := c.Pairs(); {
+		case started > 0: // Once pairs have begun, only they decide.
+		case !guessed:
+			if result := c.judgeScreen(screening); result.outcome != "" {
+				return speedFinding{ruling: result}
+			}
+		case !more.promising && c.Index > len(c.s.Verdicts):
+			return speedFinding{needs: events.ForScreen} // The screen can be judged once the stack has launches of its own.
+		}
+	}
+	more.likely = c.looksLikeAWin(gains, noise)
+	// The test stops at its first decision, whatever was measured after it.
+	for n := range len(c.pairs) {
+		if result := c.judgePairs(c.pairs[:n+1], noise); result.outcome != "" {
+			return speedFinding{ruling: result}
+		}
+	}
+	return more
+}
+
+// looksLikeAWin guesses the verdict from every gain seen so far. The bar is high, because a wrong guess wastes the work of other slots.
+func (c *Candidate) looksLikeAWin(gains []float64, noise stats.Noise) bool {
+	const standardErrors = 2.9
+	mean := stat.Mean(gains, nil)
+	return mean >= c.test().MinGain && mean > standardErrors*noise.SD*math.Sqrt(2/float64(len(gains)))
+}
+
+// judgeScreen returns the zero ruling unless the screen alone rules out a KEEP.
+func (c *Candidate) judgeScreen(screening stats.Screening) ruling {
+	own := []grading.Reading{*c.screen}
+	c.fillIn(c.anchors, own, screening.Gain, screening.Low, screening.High)
+	const bands = 3 // One launch against older ones is only a rough guide to the length of replies.
+	switch meetsLimits := BrokenLimits(c.anchors) != nil && BrokenLimits(own) == nil; {
+	case c.shortensReplies(c.anchors, own, bands):
+		return shorterReplies
+	case !screening.Drop || meetsLimits:
+		return ruling{}
+	case screening.Regressed:
+		return c.reject(stats.Regressed, screening.Gain)
+	case screening.Gain < c.test().MinGain:
+		return c.reject(stats.BelowThreshold, screening.Gain)
+	}
+	return c.reject(stats.Unproven, screening.Gain)
+}
+
+// judgePairs returns the zero ruling when the test needs another pair.
+func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
+	anchors, own := sides(pairs)
+	ratios := logRatios(pairs)
+	result := c.test().Judge(ratios, noise)
+	c.fillIn(anchors, own, result.Gain, result.Low, result.High)
+	c.Verdict.Pairs = len(pairs)
+	c.Verdict.Test = &events.SpeedTest{
+		LogRatios: ratios, NoisePct: 100 * noise.SD, NoiseDF: noise.DF,
+		Statistic: finite(result.Statistic), Boundary: finite(result.Boundary),
+	}
+	if result.OwnNoise {
+		c.Verdict.Test.NoiseDF = 0
+	}
+	if c.shortensReplies(anchors, own, 1) && (result.Decision != stats.Continue || len(pairs) >= FewestPairs) {
+		return shorterReplies
+	}
+	if result.SetAside > 0 {
+		c.Verdict.Test.SetAside = &result.SetAside
+	}
+	switch regression := c.plan.TestsRegression(); {
+	case onlyCandidateMeetsLimits(pairs) && len(pairs) < c.pairsToProveLimits():
+		return ruling{}
+	case onlyCandidateMeetsLimits(pairs):
+		return ruling{events.Keep, events.LimitsMet}
+	case result.Decision == stats.Continue:
+		return ruling{}
+	case result.Decision != stats.Proven && (!regression || BrokenLimits(own) == nil):
+		if result.Decision == stats.Unproven && result.MorePairs > 0 {
+			c.Verdict.Test.MorePairs = &result.MorePairs
+		}
+		return c.reject(result.Decision, result.Gain)
+	case BrokenLimits(own) != nil:
+		return overLimits
+	case !c.guardHolds() && regression:
+		return ruling{events.Revert, events.Regressed}
+	case !c.guardHolds():
+		return tradeoff
+	case regression:
+		return ruling{events.Keep, events.NoRegression}
+	}
+	return ruling{events.Keep, events.GainProven}
+}
+
+// fillIn writes a comparison's figures into the verdict.
+func (c *Candidate) fillIn(anchors, own []grading.Reading, gain, low, high float64) {
+	v := c.Verdict
+	v.GradedOn, v.GainPct, v.GainIntervalPct, v.Metrics = &c.Axis.Objective, finite(pct(gain)), intervalPct(low, high), median(own)
+	if c.Axis.DegradeReason != "" {
+		v.DegradeReason = &c.Axis.DegradeReason
+	}
+	if guard, ok := change(anchors, own, func(r grading.Reading) *float64 { return r.Guard }); ok {
+		v.GuardPct = finite(pct(guard))
+	}
+}
+
+func (c *Candidate) guardHolds() bool { return GuardHolds(c.Axis, c.Verdict) }
+
+// GuardHolds reports whether total throughput stayed within the band, where that guards the objective.
+func GuardHolds(axis grading.Axis, v *events.VerdictReached) bool {
+	return v.GuardPct == nil || axis.Holds(LogRatio(*v.GuardPct))
+}
+
+// reject names the reason for a gain that falls short.
+func (c *Candidate) reject(decision stats.Decision, gain float64) ruling {
+	outcome := events.Revert
+	if c.Axis.Guarded && !c.plan.TestsRegression() {
+		outcome = events.Recorded
+		switch holds := c.Axis.Holds(gain); {
+		case !holds && !c.guardHolds():
+			return ruling{events.Revert, events.BothAxesRegressed}
+		case !c.guardHolds() && gain >= c.test().MinGain,
+			!holds && c.Verdict.GuardPct != nil && *c.Verdict.GuardPct >= c.Axis.MinGainPct:
+			return tradeoff
+		case decision == stats.Regressed:
+			decision = stats.BelowThreshold
+		}
+	}
+	switch {
+	case decision == stats.Regressed:
+		return ruling{outcome, events.Regressed}
+	case decision == stats.BelowThreshold && !c.plan.TestsRegression():
+		return ruling{outcome, events.GainBelowThreshold}
+	}
+	return ruling{outcome, events.GainUnproven}
+}
+
+// onlyCandidateMeetsLimits reports whether the candidate met the limits, and the anchor broke them, in every pair.
+func onlyCandidateMeetsLimits(pairs []pair) bool {
+	for _, p := range pairs {
+		if len(p.anchor.Broken) == 0 || len(p.candidate.Broken) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// pairsToProveLimits is how many such pairs in a row earn a KEEP. A variant that changes nothing gets such a pair
+// at most a quarter of the time, when both sides sit right on a limit. The count follows from false_keep_rate, so max_pairs does not shorten it.
+func (c *Candidate) pairsToProveLimits() int {
+	return max(FewestPairs, int(math.Ceil(math.Log(c.plan.Grading.FalseKeepRate)/math.Log(0.25))))
+}
+
+// shortensReplies reports whether the candidate's replies are shorter than the anchor's by more than
+// that many noise bands. It applies to replies that end by themselves, whose length nothing else checks.
+func (c *Candidate) shortensReplies(anchors, own []grading.Reading, bands float64) bool {
+	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != events.KindCommand || c.plan.HasQualityGate() {
+		return false
+	}
+	length, ok := ReplyLengthChange(anchors, own)
+	return ok && !c.Axis.Holds(length/bands)
+}
+
+// ReplyLengthChange returns the log ratio of the mean reply lengths, candidate over anchor, if both sides counted their tokens.
+func ReplyLengthChange(anchors, own []grading.Reading) (float64, bool) {
+	return change(anchors, own, func(r grading.Reading) *float64 {
+		m := r.Metrics
+		if m.OutputTokens == nil || m.Completed == nil || *m.Completed == 0 {
+			return nil
+		}
+		return new(float64(*m.OutputTokens) / float64(*m.Completed))
+	})
+}

@@ -1,0 +1,138 @@
+package rules
+
+import (
+	"time"
+
+	"gainsay/events"
+	"gainsay/internal/verdict/stats"
+	"gainsay/projections/grading"
+	"gainsay/projections/sharedstate"
+)
+
+// Validation is where the validation stands. It measures the whole stack against the baseline, on fresh pairs whose number
+// is fixed beforehand. The gains of the KEEPs were selected for being large, and so run high. This one was not.
+type Validation struct {
+	Conclusion []events.Draft
+	// Planned says that its number of pairs has been recorded.
+	Planned bool
+	// Started counts its valid and its open pairs, and Missing those that are still to be requested.
+	Started, Missing int
+	// OutOfTime says that the budget has cut it short. It concludes once the session is winding down.
+	OutOfTime bool
+	// Blame is the attempt that left it with a problem.
+	Blame *sharedstate.Attempt
+}
+
+// Validation returns nil when the stack needs no validation, or has had it.
+func (r *Rules) Validation() *Validation {
+	planned := r.s.ValidationPlan
+	switch {
+	case len(r.s.Stack) == 0 || r.plan.TestsRegression():
+		return nil
+	case !planned.Known() || !sameStack(planned.Data.Stack, r.s.Stack):
+		return &Validation{}
+	case r.s.Validation.Known():
+		return nil
+	}
+
+	v := &Validation{Planned: true}
+	settled, open := split(onStack(r.s.OfPurpose(events.ForValidation), r.s.Stack))
+	var pairs []pair
+	finish := func(problem string, read []*sharedstate.Attempt) *Validation {
+		if v.OutOfTime = problem == events.ValidationOutOfBudget; v.OutOfTime && !r.s.WindDown.Known() {
+			return v
+		}
+		finished := compareWithBaseline(r.Axis, r.s.Stack, pairs)
+		if problem != "" {
+			finished.Problem = &problem
+		}
+		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidence(read)...)...)
+		return v
+	}
+	failed := 0
+	for i, a := range settled {
+		v.Blame = a
+		switch f := a.Failure(); {
+		case a.Measured():
+			if problem := r.invalidates(a); problem != "" {
+				pairs = nil
+				return finish(problem, settled[:i+1])
+			}
+			if p := readPair(r.Axis, a); p.valid() {
+				pairs = append(pairs, p)
+			} else {
+				failed++
+			}
+		case a.OutOfTime():
+			return finish(events.ValidationOutOfBudget, settled[:i+1])
+		case f != nil && f.Cause.BlamesLaunch():
+			failed++
+		}
+		if failed >= MaxFailedInARow {
+			return finish(events.ValidationPairsFailed, settled[:i+1])
+		}
+	}
+	switch left := r.TimeLeft(); {
+	case len(pairs) >= planned.Data.Pairs:
+		return finish("", settled)
+	case left != nil && *left == LeastTime:
+		return finish(events.ValidationOutOfBudget, settled)
+	}
+	v.Started = len(pairs) + len(open)
+	v.Missing = max(planned.Data.Pairs-v.Started, 0)
+	return v
+}
+
+// invalidates returns the problem with which one measured pair leaves the whole validation without a result, if it does.
+func (r *Rules) invalidates(a *sharedstate.Attempt) string {
+	anchor, best := a.Side(events.Anchor).Measured, a.Side(events.Candidate).Measured
+	if grading.Resolve(r.plan.Grading, anchor, best).DegradeReason != "" {
+		return events.ValidationObjectiveMissing
+	}
+	if card, _ := QualityCard(best); r.plan.HasQualityGate() && card.Correct == 0 {
+		return events.ValidationQualityFailed
+	}
+	return ""
+}
+
+// PlanValidation returns the validation that the KEEPs call for, and the events that it follows from. A short budget may pay for fewer pairs.
+func (r *Rules) PlanValidation() (*events.ValidationPlanned, []events.Ref) {
+	if claim := r.plan.Rerun; claim != nil {
+		return &events.ValidationPlanned{Stack: []string{r.s.Variants[0].Name}, Pairs: claim.Pairs}, []events.Ref{r.s.Started.Ref}
+	}
+	var expected float64
+	var causes []events.Ref
+	for _, v := range r.s.Verdicts {
+		if v.Data.Outcome == events.Keep && v.Data.GainPct != nil {
+			expected, causes = expected+LogRatio(*v.Data.GainPct), append(causes, v.Ref)
+		}
+	}
+	pairs := stats.ValidationPairs(expected, r.History().Noise(r.Axis), r.plan.Grading.MaxPairs)
+	return &events.ValidationPlanned{Stack: r.s.Stack, Pairs: pairs}, causes
+}
+
+func compareWithBaseline(axis grading.Axis, stack []string, pairs []pair) *events.ValidationFinished {
+	anchors, best := sides(pairs)
+	v := &events.ValidationFinished{Stack: stack, LogRatios: logRatios(pairs), BaselineMetrics: median(anchors)}
+	v.Pairs, v.Metrics = len(pairs), median(best)
+	if len(pairs) >= FewestPairs {
+		gain, low, high := stats.Interval(v.LogRatios)
+		v.GradedOn, v.GainPct, v.GainIntervalPct, v.Confirmed = &axis.Objective, finite(pct(gain)), intervalPct(low, high), low > 0
+	}
+	return v
+}
+
+const (
+	// closingShare of the budget is left for the work between attempts, which is not charged.
+	closingShare = 0.03
+	// LeastTime is what a spent budget still holds, so that a time limit is always positive.
+	LeastTime = time.Millisecond
+)
+
+// TimeLeft returns what the budget still holds, or nil when there is no budget.
+func (r *Rules) TimeLeft() *time.Duration {
+	if r.plan.Budget == nil {
+		return nil
+	}
+	return new(max(time.Duration(float64(*r.plan.Budget)*(1-closingShare))-r.s.Charged, LeastTime))
+}
