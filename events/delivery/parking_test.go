@@ -16,9 +16,9 @@ import (
 	"gainsay/internal/dev/testenv"
 )
 
-// parkedByGate returns the gate's bulletin about a session, which is zero when there is none.
-func parkedByGate(t *testing.T, log *eventlog.Log, session string) (p Parked) {
-	if text := testenv.Must(log.Bulletins(t.Context(), "gate", ParkedKind))[session]; text != nil {
+// badSession returns the gate's bulletin about the session "bad", which is zero when there is none.
+func badSession(t *testing.T, log *eventlog.Log) (p Parked) {
+	if text := testenv.Must(log.Bulletins(t.Context(), "gate", ParkedKind))["bad"]; text != nil {
 		testenv.Check(t, json.Unmarshal(text, &p))
 	}
 	return p
@@ -46,8 +46,8 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 					return nil
 				},
 			})
-			testenv.Eventually(t, "the session to be parked", func() bool { return parkedByGate(t, log, "bad").Failures > 0 })
-			p := parkedByGate(t, log, "bad")
+			testenv.Eventually(t, "the session to be parked", func() bool { return badSession(t, log).Failures > 0 })
+			p := badSession(t, log)
 			if p.Service != "gate" || p.Session != "bad" {
 				t.Errorf("parked by %q: %q, want by gate: bad", p.Service, p.Session)
 			}
@@ -57,7 +57,7 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 			add(t, log, "good", &events.SessionStarted{})
 			receive(t, served)
 			mended.Store(true)
-			testenv.Eventually(t, "the session to be unparked", func() bool { return parkedByGate(t, log, "bad") == Parked{} })
+			testenv.Eventually(t, "the session to be unparked", func() bool { return badSession(t, log) == Parked{} })
 		})
 	}
 }
@@ -71,8 +71,8 @@ func TestAServiceThatCannotForgetIsNotCalledAgainAfterAPanic(t *testing.T) {
 		calls.Add(1)
 		panic("boom")
 	}})
-	testenv.Eventually(t, "the first backoff to end", func() bool { return parkedByGate(t, log, "bad").Failures > 1 })
-	if waited := time.Since(parkedByGate(t, log, "bad").Since); waited < firstBackoff {
+	testenv.Eventually(t, "the first backoff to end", func() bool { return badSession(t, log).Failures > 1 })
+	if waited := time.Since(badSession(t, log).Since); waited < firstBackoff {
 		t.Errorf("the second failure came after %s, want at least %s", waited, firstBackoff)
 	}
 	if got := calls.Load(); got != 1 {

@@ -180,7 +180,7 @@ func (j *job) readEvidence(ctx context.Context) error {
 // dispatch hands out ungraded answers until the graders are busy.
 func (j *job) dispatch(ctx context.Context) error {
 	// Grading can run model-written code, which would slow a later trial on this machine and bias its pair.
-	if j.through == nil && j.evidence.trial > j.questionTrial {
+	if j.through == nil && j.trial > j.questionTrial {
 		return nil
 	}
 	for answers := j.upTo(j.through); j.next < len(answers) && j.inFlight < cap(j.results); j.next++ {
