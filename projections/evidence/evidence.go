@@ -87,7 +87,7 @@ func New(request *events.TrialRequested, keep Keep) Record {
 
 // Apply folds in the next event of the attempt's launcher or scorer. It ignores an event that
 // follows the end of its chain or a revocation, and refuses one about a trial that was not requested.
-func (r *Record) Apply(e *events.Event) error {
+func (r *Record) Apply(e *events.Event) (err error) {
 	if e.Chain.Writer == events.Scorer {
 		r.applyScoring(e)
 		return nil
@@ -95,28 +95,49 @@ func (r *Record) Apply(e *events.Event) error {
 	if r.revoked || r.Ended.Known() {
 		return nil
 	}
+	trial := func(i int) *Trial {
+		if i < 0 || i >= len(r.Trials) {
+			err = errors.Newf("attempt %s has no trial %d", e.Chain.Name, i)
+			return &Trial{}
+		}
+		return &r.Trials[i]
+	}
 	at := Position{e.Index, e.Time}
 	switch data := e.Data.(type) {
 	case *events.AttemptClaimed:
 		r.Claim = FactOf(e, data)
+	case *events.TrialStarted:
+		t := trial(data.Trial)
+		t.Started, t.AnswersFrom = FactOf(e, data), e.Time
+	case *events.TrialReady:
+		t := trial(data.Trial)
+		t.Ready, t.AnswersFrom = FactOf(e, data), e.Time
+	case *events.RequestsRecorded:
+		t := trial(data.Trial)
+		t.Requests += data.Len()
+		if r.keep.Requests {
+			t.Batches = append(t.Batches, FactOf(e, data))
+		}
+	case *events.LoadMeasured:
+		t := trial(data.Trial)
+		t.Measured, t.MeasuredIn, t.AnswersFrom = append(t.Measured, data), append(t.MeasuredIn, e.Ref()), e.Time
+	case *events.ItemAnswered:
+		t := trial(data.Trial)
+		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.AnswersFrom)
+		if r.keep.Answers {
+			t.Answers = append(t.Answers, FactOf(e, data))
+		}
+	case *events.TrialEnded:
+		trial(data.Trial).Ended = FactOf(e, data)
 	case *events.AttemptEnded:
 		r.Ended = FactOf(e, data)
 		if data.Failure != nil && data.Failure.Cause == events.LauncherLost {
-			// Another process wrote this when it found the launcher gone, perhaps much later.
+			// A restarted launcher wrote this, perhaps much later, and nothing was working in between.
 			at.Alive = r.positions[r.Head.Hash].Alive
 		}
 	}
 	r.Head, r.positions[e.Hash] = e.Ref(), at
-
-	i, ok := trialOf(e.Data)
-	if !ok {
-		return nil
-	}
-	if i < 0 || i >= len(r.Trials) {
-		return errors.Newf("attempt %s has no trial %d", e.Chain.Name, i)
-	}
-	r.Trials[i].apply(e, r.keep)
-	return nil
+	return err
 }
 
 func (r *Record) applyScoring(e *events.Event) {
@@ -128,47 +149,6 @@ func (r *Record) applyScoring(e *events.Event) {
 		r.Graded = append(r.Graded, data.Grades...)
 	case *events.EvalScored:
 		r.Scored = FactOf(e, data)
-	}
-}
-
-func trialOf(p events.Payload) (int, bool) {
-	switch data := p.(type) {
-	case *events.TrialStarted:
-		return data.Trial, true
-	case *events.TrialReady:
-		return data.Trial, true
-	case *events.RequestsRecorded:
-		return data.Trial, true
-	case *events.LoadMeasured:
-		return data.Trial, true
-	case *events.ItemAnswered:
-		return data.Trial, true
-	case *events.TrialEnded:
-		return data.Trial, true
-	}
-	return 0, false
-}
-
-func (t *Trial) apply(e *events.Event, keep Keep) {
-	switch data := e.Data.(type) {
-	case *events.TrialStarted:
-		t.Started, t.AnswersFrom = FactOf(e, data), e.Time
-	case *events.TrialReady:
-		t.Ready, t.AnswersFrom = FactOf(e, data), e.Time
-	case *events.RequestsRecorded:
-		t.Requests += data.Len()
-		if keep.Requests {
-			t.Batches = append(t.Batches, FactOf(e, data))
-		}
-	case *events.LoadMeasured:
-		t.Measured, t.MeasuredIn, t.AnswersFrom = append(t.Measured, data), append(t.MeasuredIn, e.Ref()), e.Time
-	case *events.ItemAnswered:
-		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.AnswersFrom)
-		if keep.Answers {
-			t.Answers = append(t.Answers, FactOf(e, data))
-		}
-	case *events.TrialEnded:
-		t.Ended = FactOf(e, data)
 	}
 }
 

@@ -17,10 +17,10 @@ func (p *page) search(s *summary.Session) {
 	if s.Search == nil {
 		return
 	}
-	setbacks := map[string]int{}
+	setbacks := map[events.Reason]int{}
 	for _, v := range s.Probes() {
 		if summary.IsSetback(v.Reason) {
-			setbacks[string(v.Reason)]++
+			setbacks[v.Reason]++
 		}
 	}
 	var parts []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -48,8 +49,8 @@ func Exportable(r *evaluation.Run) error {
 // Export returns a run's code, and its raw replies or nil if it has none. It calls problems and starts a sandbox only
 // if some code has to be extracted from a reply.
 func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.Set, error), unsandboxed bool) (code, raw Samples, err error) {
-	extractor := extractor{problems: problems, unsandboxed: unsandboxed}
-	defer extractor.close()
+	var set *humaneval.Set
+	var grader *humaneval.Grader
 	hasRaw := false
 	for _, a := range r.Answers {
 		reply, solution := "", ""
@@ -60,8 +61,21 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 		case a.Solution != nil:
 			solution = *a.Solution
 		case strings.TrimSpace(reply) != "":
-			if solution, err = extractor.solution(ctx, a.ItemID, reply); err != nil {
-				return nil, nil, err
+			if grader == nil {
+				if set, err = problems(); err == nil {
+					grader, err = humaneval.NewGrader(ctx, unsandboxed)
+				}
+				if err != nil {
+					return nil, nil, err
+				}
+				defer grader.Close()
+			}
+			at := slices.IndexFunc(set.Problems, func(p humaneval.Problem) bool { return p.ID == a.ItemID })
+			if at < 0 {
+				return nil, nil, errors.Newf("the data lacks the problem %s", a.ItemID)
+			}
+			if solution, err = grader.Sanitize(ctx, &set.Problems[at], reply); err != nil {
+				return nil, nil, errors.Wrap(err, a.ItemID)
 			}
 		}
 		code, raw = append(code, line{a.ItemID, solution}), append(raw, line{a.ItemID, reply})
@@ -70,45 +84,4 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 		raw = nil
 	}
 	return code, raw, nil
-}
-
-// extractor takes the code out of replies. It reads the problems and starts a sandbox on first use.
-type extractor struct {
-	problems    func() (*humaneval.Set, error)
-	unsandboxed bool
-
-	byID   map[string]*humaneval.Problem
-	grader *humaneval.Grader
-}
-
-func (e *extractor) solution(ctx context.Context, id, reply string) (string, error) {
-	if e.grader == nil {
-		if err := e.start(ctx); err != nil {
-			return "", err
-		}
-	}
-	if e.byID[id] == nil {
-		return "", errors.Newf("the data lacks the problem %s", id)
-	}
-	solution, err := e.grader.Sanitize(ctx, e.byID[id], reply)
-	return solution, errors.Wrap(err, id)
-}
-
-func (e *extractor) start(ctx context.Context) error {
-	set, err := e.problems()
-	if err != nil {
-		return err
-	}
-	e.byID = map[string]*humaneval.Problem{}
-	for i, p := range set.Problems {
-		e.byID[p.ID] = &set.Problems[i]
-	}
-	e.grader, err = humaneval.NewGrader(ctx, e.unsandboxed)
-	return err
-}
-
-func (e *extractor) close() {
-	if e.grader != nil {
-		e.grader.Close()
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/base/outfile"
 	"gainsay/internal/exchange/colibricsv"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/session/sessions"
 )
 
 func writeColibri(ctx context.Context, j Export) error {
@@ -19,11 +20,7 @@ func writeColibri(ctx context.Context, j Export) error {
 	if p.Server.Baseline.Engine != engine.Colibri || p.Accuracy == nil || p.Accuracy.Data == nil {
 		return badinput.Errorf("choose another format", "session %s did not run colibri, so it lacks the token counts and greedy flags of that format", doc.Name)
 	}
-	data, err := j.Log.GetBlob(ctx, *p.Accuracy.Data)
-	if err != nil {
-		return err
-	}
-	t, err := task.Open(*p.Accuracy, data)
+	t, _, err := sessions.OpenTask(ctx, j.Log, p.Accuracy)
 	if err != nil {
 		return err
 	}

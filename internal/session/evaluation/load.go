@@ -14,7 +14,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
-	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
@@ -101,20 +100,14 @@ func (r *Run) readBlob(ctx context.Context, log *eventlog.Log, blob events.Blob)
 }
 
 // readSitting takes the answers and the scorecard from the events of a sitting.
-func (r *Run) readSitting(ctx context.Context, log *eventlog.Log, spec *events.Accuracy, sitting *scorecard.Sitting) (err error) {
+func (r *Run) readSitting(ctx context.Context, log *eventlog.Log, spec *events.Accuracy, sitting *scorecard.Sitting) error {
 	r.Scorecard = sitting.Sheet().Card()
-	var data []byte
-	if spec.Data != nil {
-		if data, err = log.GetBlob(ctx, *spec.Data); err != nil {
-			return err
-		}
+	t, data, err := sessions.OpenTask(ctx, log, spec)
+	if err != nil {
+		return err
 	}
 	if strings.HasPrefix(spec.Task, "humaneval") {
 		r.Data = fmt.Sprintf("md5:%x", md5.Sum(data)) // as EvalPlus names it
-	}
-	t, err := task.Open(*spec, data)
-	if err != nil {
-		return err
 	}
 	for q, recorded := range sitting.Answers {
 		a := events.GradedAnswer{ItemID: t.ID(q % r.Items), Status: events.Missing}

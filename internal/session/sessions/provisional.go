@@ -3,8 +3,6 @@ package sessions
 import (
 	"context"
 
-	"github.com/cockroachdb/errors"
-
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/accuracy/task"
@@ -13,18 +11,12 @@ import (
 
 // gradeInMemory grades the answers of an unfinished evaluation that its scorer has not graded. Reading a session must
 // never run code that a model wrote, so answers that would need it stay ungraded.
-func gradeInMemory(ctx context.Context, log *eventlog.Log, view *summary.View) (err error) {
+func gradeInMemory(ctx context.Context, log *eventlog.Log, view *summary.View) error {
 	plan, sitting := view.State.Plan(), view.Sitting("")
 	if view.State.Ended.Known() || plan.Workload != nil || sitting == nil || len(sitting.Ungraded()) == 0 {
 		return nil
 	}
-	var data []byte
-	if plan.Accuracy.Data != nil {
-		if data, err = log.GetBlob(ctx, *plan.Accuracy.Data); err != nil {
-			return errors.Wrap(err, "reading the task's data")
-		}
-	}
-	t, err := task.Open(*plan.Accuracy, data)
+	t, _, err := OpenTask(ctx, log, plan.Accuracy)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
+	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/buildinfo"
 	"gainsay/internal/launch/engine"
@@ -140,4 +141,20 @@ func Read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, err
 		return nil, errors.Newf("session %s has no events", id)
 	}
 	return view, errors.Wrapf(gradeInMemory(ctx, log, view), "reading session %s", id)
+}
+
+// Blobs is where the blobs that events cite are found.
+type Blobs interface {
+	GetBlob(context.Context, events.Blob) ([]byte, error)
+}
+
+// OpenTask opens a session's accuracy task. It also returns the task's stored data, which a generated task lacks.
+func OpenTask(ctx context.Context, blobs Blobs, spec *events.Accuracy) (t task.Task, data []byte, err error) {
+	if spec.Data != nil {
+		if data, err = blobs.GetBlob(ctx, *spec.Data); err != nil {
+			return nil, nil, errors.Wrap(err, "reading the task's data")
+		}
+	}
+	t, err = task.Open(*spec, data)
+	return t, data, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/accuracy/task"
+	"gainsay/internal/session/sessions"
 	"gainsay/projections/scorecard"
 )
 
@@ -24,11 +24,6 @@ const (
 	flipsEach     = 10
 	allFlips      = 120
 )
-
-// Blobs is where the blobs that events cite are found.
-type Blobs interface {
-	GetBlob(context.Context, events.Blob) ([]byte, error)
-}
 
 // Excerpts is what a page quotes from blobs and answers.
 type Excerpts struct {
@@ -64,7 +59,7 @@ type Reply struct {
 }
 
 // Quote reads the excerpts for the session as it stands.
-func (d *Dossier) Quote(ctx context.Context, blobs Blobs) (*Excerpts, error) {
+func (d *Dossier) Quote(ctx context.Context, blobs sessions.Blobs) (*Excerpts, error) {
 	x := &Excerpts{Logs: map[string]string{}}
 	if err := d.quoteLogs(ctx, blobs, x); err != nil {
 		return nil, errors.Wrap(err, "reading a server's output")
@@ -102,7 +97,7 @@ func Outputs(ended *events.TrialEnded, measured []*events.LoadMeasured) []Output
 var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 // quoteLogs takes the logs of failed trials first, so that they are kept when there is no room for all.
-func (d *Dossier) quoteLogs(ctx context.Context, blobs Blobs, x *Excerpts) error {
+func (d *Dossier) quoteLogs(ctx context.Context, blobs sessions.Blobs, x *Excerpts) error {
 	room := allLogs
 	for _, size := range []int{failedLogTail, logTail} {
 		for _, a := range d.State.Attempts {
@@ -129,19 +124,12 @@ func (d *Dossier) quoteLogs(ctx context.Context, blobs Blobs, x *Excerpts) error
 	return nil
 }
 
-func (d *Dossier) quoteAnswers(ctx context.Context, blobs Blobs, x *Excerpts) error {
+func (d *Dossier) quoteAnswers(ctx context.Context, blobs sessions.Blobs, x *Excerpts) error {
 	baseline := d.Answers.First("")
 	if baseline == nil {
 		return nil
 	}
-	var data []byte
-	if blob := d.Answers.Spec.Data; blob != nil {
-		var err error
-		if data, err = blobs.GetBlob(ctx, *blob); err != nil {
-			return err
-		}
-	}
-	questions, err := task.Open(*d.Answers.Spec, data)
+	questions, _, err := sessions.OpenTask(ctx, blobs, d.Answers.Spec)
 	if err != nil {
 		return err
 	}

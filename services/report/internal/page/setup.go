@@ -116,18 +116,13 @@ func workloadWords(w *events.Workload) string {
 	return fmt.Sprintf("%s, %d at once", words, w.Concurrency)
 }
 
-// remarks gathers the session's notes and those of the baseline's first measurement.
+// remarks returns the session's notes. One with a code of its own ends with that code.
 func (b *builder) remarks() (all []string) {
 	for _, n := range b.page.Notes {
-		if n.Code == "plan" || n.Code == "import" {
+		if n.Code == "plan" || n.Code == "import" || n.Code == "workload" {
 			all = withRemarks(all, n.Text)
 		} else {
 			all = withRemarks(all, n.Text+" ("+n.Code+")")
-		}
-	}
-	for _, a := range b.State.OfPurpose(events.ForBaseline) {
-		if t := a.Side(events.Anchor); t != nil && len(t.Measured) > 0 {
-			return withRemarks(all, slices.Concat(t.Measured[0].Notes, t.Measured[0].Metrics.Notes)...)
 		}
 	}
 	return all

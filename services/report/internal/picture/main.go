@@ -4,13 +4,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"flag"
 	"fmt"
 	"log"
-	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"os/exec"
 	"time"
@@ -20,9 +19,8 @@ import (
 
 	"gainsay/events/store"
 	"gainsay/internal/session/sessions"
+	"gainsay/services/report"
 	"gainsay/services/report/internal/browser"
-	"gainsay/services/report/internal/dossier"
-	"gainsay/services/report/internal/page"
 )
 
 var (
@@ -49,18 +47,25 @@ func run() error {
 	if err != nil {
 		return errors.Wrap(err, "finding the browser")
 	}
-	html, err := draw(ctx)
+	s, err := store.Open(ctx, store.Options{Dir: *storeDir})
 	if err != nil {
 		return err
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeContent(w, r, "report.html", time.Time{}, bytes.NewReader(html))
-	}))
+	defer s.Close()
+	id, err := sessions.Find(ctx, s.Log(), *session)
+	if err != nil {
+		return err
+	}
+	pages, err := report.Web(s.Log(), report.WebConfig{Listen: netip.MustParseAddrPort("127.0.0.1:0")})
+	if err != nil {
+		return err
+	}
+	server := httptest.NewServer(pages)
 	defer server.Close()
 
 	tab, stop := browser.Start(ctx, path)
 	defer stop()
-	if err := chromedp.Do(tab, chromedp.EmulateViewport(*width, 800), chromedp.Navigate(server.URL)); err != nil {
+	if err := chromedp.Do(tab, chromedp.EmulateViewport(*width, 800), chromedp.Navigate(server.URL+"/sessions/"+id+"/report.html")); err != nil {
 		return errors.Wrap(err, "opening the report")
 	}
 	height, err := chromedp.Run(tab, chromedp.Evaluate[int64](fmt.Sprintf(`document.documentElement.dataset.theme = %q;
@@ -76,27 +81,4 @@ func run() error {
 		return errors.Wrap(err, "taking the picture")
 	}
 	return os.WriteFile(*output, png, 0o666)
-}
-
-func draw(ctx context.Context) ([]byte, error) {
-	s, err := store.Open(ctx, store.Options{Dir: *storeDir})
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	id, err := sessions.Find(ctx, s.Log(), *session)
-	if err != nil {
-		return nil, err
-	}
-	d, err := dossier.Read(ctx, s.Log(), id)
-	if err != nil {
-		return nil, err
-	}
-	quoted, err := d.Quote(ctx, s.Log())
-	if err != nil {
-		return nil, err
-	}
-	var html bytes.Buffer
-	err = page.Session(&html, d, quoted, nil)
-	return html.Bytes(), err
 }
