@@ -16,6 +16,7 @@ import (
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 )
 
@@ -89,7 +90,7 @@ func (u *user) wantNothingRanTwice(s *summary.Session, all []*events.Event) {
 	for _, v := range s.Verdicts {
 		pairs := 0
 		for _, a := range state.OfVariant(v.Variant) {
-			finished := !slices.ContainsFunc(a.Trials, func(t sharedstate.Trial) bool { return len(t.Measured) == 0 || !t.Measured[0].Metrics.Valid })
+			finished := !slices.ContainsFunc(a.Trials, func(t evidence.Trial) bool { return len(t.Measured) == 0 || !t.Measured[0].Metrics.Valid })
 			switch {
 			case finished && a.Request.Data.Purpose == events.ForScreen:
 				counts["the screen of "+v.Variant]++

@@ -9,6 +9,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/load/metrics"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -142,7 +143,7 @@ func (e *Entry) readAccuracy(s *sharedstate.State, base, tuned events.Model) {
 	if len(e.Stack) == 0 {
 		return
 	}
-	unchecked := slices.ContainsFunc(s.Verdicts, func(v sharedstate.Fact[events.VerdictReached]) bool {
+	unchecked := slices.ContainsFunc(s.Verdicts, func(v evidence.Fact[events.VerdictReached]) bool {
 		return v.Data.Outcome == events.Keep && !v.Data.AccuracyChecked
 	})
 	if unchecked {
@@ -170,7 +171,7 @@ func sameWeights(a, b events.Model) bool {
 }
 
 // firstReady returns the first admitted trial in which the launch became ready, or two nils.
-func firstReady(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attempt, *sharedstate.Trial) {
+func firstReady(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attempt, *evidence.Trial) {
 	for _, a := range s.Attempts {
 		for i := range a.Trials {
 			if t := &a.Trials[i]; a.Admitted && t.Ready.Known() && reflect.DeepEqual(&t.Launch, launch) {

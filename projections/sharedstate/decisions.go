@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
+	"gainsay/projections/evidence"
 )
 
 func (s *State) applyDecision(e *events.Event) error {
@@ -14,40 +15,40 @@ func (s *State) applyDecision(e *events.Event) error {
 	case *events.RulesAdopted:
 		s.Rules = data.Rules
 	case *events.TrialRequested:
-		s.addAttempt(fact(e, data), e.Index)
+		s.addAttempt(evidence.FactOf(e, data), e.Index)
 	case *events.EvidenceAdmitted:
 		return s.admit(data, e.Index)
 	case *events.AttemptRevoked:
 		return s.revoke(data, e.Index)
 	case *events.CapacityObserved:
-		s.Capacity = fact(e, data)
+		s.Capacity = evidence.FactOf(e, data)
 	case *events.HardwarePinned:
-		s.Hardware = fact(e, data)
+		s.Hardware = evidence.FactOf(e, data)
 	case *events.MeasurementSized:
-		s.Size = fact(e, data)
+		s.Size = evidence.FactOf(e, data)
 	case *events.BaselineEstablished:
-		s.Baseline = fact(e, data)
+		s.Baseline = evidence.FactOf(e, data)
 	case *events.VariantQueued:
 		if s.HasVariant(data.Variant.Name) {
 			return errors.Newf("it queues a second variant named %q", data.Variant.Name)
 		}
-		v := Variant{Variant: data.Variant, Queued: fact(e, data), Cycle: s.Cycle}
+		v := Variant{Variant: data.Variant, Queued: evidence.FactOf(e, data), Cycle: s.Cycle}
 		if data.Origin == events.FromProposal && len(e.Causes) > 0 {
 			v.Proposal = e.Causes[0]
-			s.Proposals = slices.DeleteFunc(s.Proposals, func(p Fact[events.VariantsProposed]) bool { return p.Ref == v.Proposal })
+			s.Proposals = slices.DeleteFunc(s.Proposals, func(p evidence.Fact[events.VariantsProposed]) bool { return p.Ref == v.Proposal })
 		}
 		s.addVariant(v)
 	case *events.SearchPaused:
-		s.SearchPause = fact(e, data)
+		s.SearchPause = evidence.FactOf(e, data)
 	case *events.VerdictReached:
-		return s.record(fact(e, data))
+		return s.record(evidence.FactOf(e, data))
 	case *events.ValidationPlanned:
-		s.ValidationPlan, s.Validation = fact(e, data), Fact[events.ValidationFinished]{}
+		s.ValidationPlan, s.Validation = evidence.FactOf(e, data), evidence.Fact[events.ValidationFinished]{}
 	case *events.ValidationFinished:
-		s.Validation = fact(e, data)
+		s.Validation = evidence.FactOf(e, data)
 		s.Validations = append(s.Validations, s.Validation)
 	case *events.SweepFinished:
-		s.Sweep, s.Swept = fact(e, data), true
+		s.Sweep, s.Swept = evidence.FactOf(e, data), true
 		switch data.Status {
 		case events.SweepFailed:
 			s.SweepFailures++
@@ -58,25 +59,22 @@ func (s *State) applyDecision(e *events.Event) error {
 		// A sweep that succeeded stands until the stack changes.
 		s.Cycle, s.Swept = data.Cycle, s.Swept && s.Sweep.Data.Status == events.SweepSucceeded
 		if s.SearchPause.Known() && s.SearchPause.Data.StopReason == nil {
-			s.SearchPause = Fact[events.SearchPaused]{}
+			s.SearchPause = evidence.Fact[events.SearchPaused]{}
 		}
 	case *events.NoteRecorded:
 		s.Notes = append(s.Notes, *data)
 	case *events.WindDownStarted:
-		s.WindDown = fact(e, data)
+		s.WindDown = evidence.FactOf(e, data)
 	case *events.SessionEnded:
-		s.Ended = fact(e, data)
+		s.Ended = evidence.FactOf(e, data)
 	}
 	return nil
 }
 
-func (s *State) addAttempt(request Fact[events.TrialRequested], at int) {
+func (s *State) addAttempt(request evidence.Fact[events.TrialRequested], at int) {
 	a := &Attempt{
 		Request: request, Index: len(s.Attempts), Cycle: s.Cycle, RequestedAt: at,
-		Trials: make([]Trial, len(request.Data.Trials)),
-	}
-	for i := range a.Trials {
-		a.Trials[i].Trial = request.Data.Trials[i]
+		Record: evidence.New(request.Data, evidence.Keep{}),
 	}
 	key := subject{purpose: request.Data.Purpose}
 	if request.Data.Variant != nil {
@@ -93,7 +91,8 @@ func (s *State) admit(data *events.EvidenceAdmitted, at int) error {
 	case a == nil:
 	case data.Writer == events.Launcher && a.Ended.Ref == data.Head && !a.Closed():
 		a.Admitted = true
-		s.close(a, a.positions[data.Head.Hash], at)
+		head, _ := a.Position(data.Head)
+		s.close(a, head, at)
 		return nil
 	case data.Writer == events.Scorer && a.Scored.Ref == data.Head && a.Closed():
 		a.admitGrades()
@@ -109,22 +108,23 @@ func (s *State) revoke(data *events.AttemptRevoked, at int) error {
 		return errors.Newf("it revokes attempt %s, which is not open", data.Attempt)
 	}
 	a.Revoked = data
-	var head position
+	var head evidence.Position
 	if data.Head != nil {
 		var ok bool
-		if head, ok = a.positions[data.Head.Hash]; !ok {
+		if head, ok = a.Position(*data.Head); !ok {
 			return errors.Newf("it cites evidence %s of attempt %s, which the log does not hold", data.Head.ID, data.Attempt)
 		}
 	}
+	a.Revoke(data.Head)
 	s.close(a, head, at)
 	return nil
 }
 
 // close accounts for an attempt that has been admitted or revoked up to head.
-func (s *State) close(a *Attempt, head position, at int) {
+func (s *State) close(a *Attempt, head evidence.Position, at int) {
 	a.ClosedAt = at
-	if a.Claim.Known() && head.alive.After(a.Claim.Time) {
-		s.charge(span{a.Claim.Time, head.alive})
+	if a.Claim.Known() && head.Alive.After(a.Claim.Time) {
+		s.charge(span{a.Claim.Time, head.Alive})
 	}
 	switch f := a.Failure(); {
 	// In a fleet a lost launcher restarts by itself, so a variant that kills it would do so for ever.
@@ -138,12 +138,13 @@ func (s *State) close(a *Attempt, head position, at int) {
 
 func (s *State) release(a *Attempt) {
 	if a.Settled() {
-		a.positions, a.pending = nil, nil
+		a.Graded = nil
+		a.DropPositions()
 		s.Unsettled = slices.DeleteFunc(s.Unsettled, func(other *Attempt) bool { return other == a })
 	}
 }
 
-func (s *State) record(verdict Fact[events.VerdictReached]) error {
+func (s *State) record(verdict evidence.Fact[events.VerdictReached]) error {
 	s.Verdicts = append(s.Verdicts, verdict)
 	v := verdict.Data
 	// A probe gets only a screen, so a later variant with the same launch is no duplicate of it.
@@ -161,12 +162,12 @@ func (s *State) record(verdict Fact[events.VerdictReached]) error {
 	}
 	s.Stack, s.Best = append(slices.Clip(s.Stack), v.Variant), *v.Launch
 	if s.SweepFailures == 0 {
-		s.Sweep = Fact[events.SweepFinished]{} // it measured the previous stack
+		s.Sweep = evidence.Fact[events.SweepFinished]{} // it measured the previous stack
 	}
 	// Only a rerun validates a stack before it is kept. Any other validation was about one that is no longer the best.
 	s.Swept = false
 	if s.Plan().Rerun == nil {
-		s.ValidationPlan, s.Validation = Fact[events.ValidationPlanned]{}, Fact[events.ValidationFinished]{}
+		s.ValidationPlan, s.Validation = evidence.Fact[events.ValidationPlanned]{}, evidence.Fact[events.ValidationFinished]{}
 	}
 	return nil
 }

@@ -13,35 +13,24 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/projections/evidence"
 )
-
-// Fact is a payload together with the event that stated it.
-type Fact[T any] struct {
-	Data *T
-	Ref  events.Ref
-	Time time.Time
-}
-
-// Known reports whether the event has happened.
-func (f Fact[T]) Known() bool { return f.Data != nil }
-
-func fact[T any](e *events.Event, data *T) Fact[T] { return Fact[T]{data, e.Ref(), e.Time} }
 
 // State is one session. The zero value is a session before its first event.
 // Only [State.Apply] may change it.
 type State struct {
 	Session string
-	Started Fact[events.SessionStarted]
+	Started evidence.Fact[events.SessionStarted]
 	// Rules is the version of the rules that the session is now under.
 	Rules int
-	Stop  Fact[events.StopRequested]
+	Stop  evidence.Fact[events.StopRequested]
 	// Stops counts the requests to stop.
 	Stops     int
-	Withdrawn Fact[events.SessionWithdrawn]
-	Described Fact[events.EvaluationDescribed]
+	Withdrawn evidence.Fact[events.SessionWithdrawn]
+	Described evidence.Fact[events.EvaluationDescribed]
 	// Imported is known for another tool's results. That one event also stands for Started, with
 	// a plan that has only a name, and for Ended.
-	Imported Fact[events.SessionImported]
+	Imported evidence.Fact[events.SessionImported]
 
 	// LastDecision is the head of the decision chain.
 	LastDecision *events.Event
@@ -53,30 +42,30 @@ type State struct {
 	HostFaults []*Attempt
 	// Charged is the time during which at least one admitted or revoked attempt was running.
 	Charged  time.Duration
-	Capacity Fact[events.CapacityObserved]
-	Hardware Fact[events.HardwarePinned]
+	Capacity evidence.Fact[events.CapacityObserved]
+	Hardware evidence.Fact[events.HardwarePinned]
 	// Launches counts every trial that was started, and Simulated says that one of them was the simulator.
 	Launches  int
 	Simulated bool
 
-	Size     Fact[events.MeasurementSized]
-	Baseline Fact[events.BaselineEstablished]
+	Size     evidence.Fact[events.MeasurementSized]
+	Baseline evidence.Fact[events.BaselineEstablished]
 	// Variants are those of the plan, and then those that were queued. Verdicts are in the same order.
 	Variants []Variant
-	Verdicts []Fact[events.VerdictReached]
+	Verdicts []evidence.Fact[events.VerdictReached]
 	// Proposals are waiting for the gate to queue them.
-	Proposals []Fact[events.VariantsProposed]
+	Proposals []evidence.Fact[events.VariantsProposed]
 	// SearchPause is known once the search has nothing more for this cycle.
-	SearchPause Fact[events.SearchPaused]
+	SearchPause evidence.Fact[events.SearchPaused]
 	// Stack names the variants that make up Best, which starts as the baseline.
 	Stack []string
 	Best  events.Launch
 
-	ValidationPlan Fact[events.ValidationPlanned]
-	Validation     Fact[events.ValidationFinished]
+	ValidationPlan evidence.Fact[events.ValidationPlanned]
+	Validation     evidence.Fact[events.ValidationFinished]
 	// Validations also holds those of earlier stacks, oldest first.
-	Validations []Fact[events.ValidationFinished]
-	Sweep       Fact[events.SweepFinished]
+	Validations []evidence.Fact[events.ValidationFinished]
+	Sweep       evidence.Fact[events.SweepFinished]
 	// Cycle counts from 0, and Swept says that its sweep is over.
 	Cycle int
 	Swept bool
@@ -84,8 +73,8 @@ type State struct {
 	SweepFailures int
 
 	Notes    []events.NoteRecorded
-	WindDown Fact[events.WindDownStarted]
-	Ended    Fact[events.SessionEnded]
+	WindDown evidence.Fact[events.WindDownStarted]
+	Ended    evidence.Fact[events.SessionEnded]
 
 	busy      []span
 	tried     map[string]string
@@ -181,7 +170,7 @@ func (s *State) applyControl(e *events.Event) {
 	switch data := e.Data.(type) {
 	case *events.SessionStarted:
 		if !s.Started.Known() {
-			s.Session, s.Started, s.Best = e.Chain.Session, fact(e, data), data.Plan.Server.Baseline
+			s.Session, s.Started, s.Best = e.Chain.Session, evidence.FactOf(e, data), data.Plan.Server.Baseline
 			s.Rules = data.Rules
 			s.tried, s.byName = map[string]string{}, map[string]int{}
 			for _, v := range data.Plan.Variants {
@@ -192,17 +181,17 @@ func (s *State) applyControl(e *events.Event) {
 	case *events.SessionImported:
 		if !s.Started.Known() {
 			plan := events.Plan{Name: data.Name, Grading: events.Grading{Mode: events.ModeTune}}
-			s.Session, s.Imported, s.Simulated = e.Chain.Session, fact(e, data), data.Simulated
-			s.Started = fact(e, &events.SessionStarted{Plan: plan, Version: data.Version, Commit: data.Commit, Owner: data.Owner})
-			s.Ended = fact(e, &events.SessionEnded{Status: data.Status, StopReason: data.StopReason})
+			s.Session, s.Imported, s.Simulated = e.Chain.Session, evidence.FactOf(e, data), data.Simulated
+			s.Started = evidence.FactOf(e, &events.SessionStarted{Plan: plan, Version: data.Version, Commit: data.Commit, Owner: data.Owner})
+			s.Ended = evidence.FactOf(e, &events.SessionEnded{Status: data.Status, StopReason: data.StopReason})
 		}
 	case *events.EvaluationDescribed:
-		s.Described = fact(e, data)
+		s.Described = evidence.FactOf(e, data)
 	case *events.VariantsProposed:
-		s.Proposals = append(s.Proposals, fact(e, data))
+		s.Proposals = append(s.Proposals, evidence.FactOf(e, data))
 	case *events.StopRequested:
-		s.Stop, s.Stops = fact(e, data), s.Stops+1
+		s.Stop, s.Stops = evidence.FactOf(e, data), s.Stops+1
 	case *events.SessionWithdrawn:
-		s.Withdrawn = fact(e, data)
+		s.Withdrawn = evidence.FactOf(e, data)
 	}
 }

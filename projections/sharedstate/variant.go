@@ -1,12 +1,15 @@
 package sharedstate
 
-import "gainsay/events"
+import (
+	"gainsay/events"
+	"gainsay/projections/evidence"
+)
 
 // Variant is a change that the session tries.
 type Variant struct {
 	events.Variant
 	// Queued is unknown for a variant of the plan.
-	Queued Fact[events.VariantQueued]
+	Queued evidence.Fact[events.VariantQueued]
 	// Proposal is the event that offered it, if one did.
 	Proposal events.Ref
 	// Cycle is the session's when it was added.

@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/session/summary"
 	"gainsay/internal/verdict/explain"
 	"gainsay/internal/verdict/rules"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -146,7 +147,7 @@ func (r *Result) carryOver(recorded *sharedstate.State) {
 		r.runsOut("The baseline has no %s.", metric)
 	}
 	if !sameStack || was.Objective != now.Objective || was.NoisePct != now.NoisePct {
-		s.Sweep = sharedstate.Fact[events.SweepFinished]{}
+		s.Sweep = evidence.Fact[events.SweepFinished]{}
 	}
 	// The other rules may stop at a stack that an earlier cycle validated.
 	for _, earlier := range recorded.Validations {
@@ -156,7 +157,7 @@ func (r *Result) carryOver(recorded *sharedstate.State) {
 	}
 	switch validation := s.Validation.Data; {
 	case validation == nil || !slices.Equal(validation.Stack, s.Stack):
-		s.Validation = sharedstate.Fact[events.ValidationFinished]{}
+		s.Validation = evidence.Fact[events.ValidationFinished]{}
 		if len(s.Stack) > 0 && now.Mode != events.ModeRegression {
 			r.runsOut("The stack %s was never validated, so there is no headline gain.", stackName(s.Stack))
 		}

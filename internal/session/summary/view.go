@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/verdict/explain"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
@@ -163,7 +164,7 @@ func (v *View) baseline() Baseline {
 func (v *View) best() Best {
 	s, plan := &v.State, v.State.Plan()
 	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...)}
-	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f sharedstate.Fact[events.VerdictReached]) bool {
+	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f evidence.Fact[events.VerdictReached]) bool {
 		return f.Data.Outcome == events.Keep && !f.Data.AccuracyChecked
 	})
 	ran := lastStart(s.OfPurpose(events.ForBaseline), events.Anchor, &s.Best)

@@ -7,6 +7,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/search"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -103,7 +104,7 @@ func (d scheduler) survey() *survey {
 	return v
 }
 
-func (v *survey) learn(t *sharedstate.Trial, at location, baselineOverLimits bool) {
+func (v *survey) learn(t *evidence.Trial, at location, baselineOverLimits bool) {
 	if t == nil {
 		return
 	}

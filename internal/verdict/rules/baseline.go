@@ -43,13 +43,13 @@ func (r *Rules) Baseline() Baseline {
 	for _, sheet := range sheets {
 		missing := sheet.Missing()
 		if len(missing) == 0 && sheet.Card().Score == nil {
-			failure := end(events.StatusFailed, events.StopBaselineAccuracy, evidence(settled)...)
+			failure := end(events.StatusFailed, events.StopBaselineAccuracy, evidenceHeads(settled)...)
 			return Baseline{Conclusion: slices.Concat(note(events.NoteEvalInfrastructure), failure)}
 		}
 		b.Unanswered, complete = append(b.Unanswered, missing), complete && len(missing) == 0
 	}
 	if complete {
-		b.Conclusion = r.establish(readings, sheets, evidence(settled))
+		b.Conclusion = r.establish(readings, sheets, evidenceHeads(settled))
 	}
 	return b
 }

@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -212,7 +213,7 @@ func FailureDetail(attempts []*sharedstate.Attempt) string {
 }
 
 // diedAnswering reports whether a failed trial had got as far as its questions.
-func diedAnswering(t *sharedstate.Trial) bool {
+func diedAnswering(t *evidence.Trial) bool {
 	return t.Questions != nil && t.Ready.Known() && len(t.Measured) == len(t.Loads)
 }
 

@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
 
-// evidence returns the heads of the admitted chains of the attempts.
-func evidence(attempts []*sharedstate.Attempt) []events.Ref {
+// evidenceHeads returns the heads of the admitted chains of the attempts.
+func evidenceHeads(attempts []*sharedstate.Attempt) []events.Ref {
 	var refs []events.Ref
 	for _, a := range attempts {
 		switch {
@@ -45,7 +46,7 @@ func onStack(attempts []*sharedstate.Attempt, stack []string) []*sharedstate.Att
 }
 
 // Measurements returns every load of the trials.
-func Measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
+func Measurements(trials []*evidence.Trial) []*events.LoadMeasured {
 	var all []*events.LoadMeasured
 	for _, t := range trials {
 		all = append(all, t.Measured...)
@@ -54,7 +55,7 @@ func Measurements(trials []*sharedstate.Trial) []*events.LoadMeasured {
 }
 
 // Read reduces a trial's loads to one reading on an axis.
-func Read(axis grading.Axis, t *sharedstate.Trial) grading.Reading {
+func Read(axis grading.Axis, t *evidence.Trial) grading.Reading {
 	return axis.Read(&t.Launch, t.Measured...)
 }
 
@@ -132,7 +133,7 @@ func BrokenLimits(readings []grading.Reading) []string {
 }
 
 // ReadValid reads the trials, and leaves out the invalid ones.
-func ReadValid(axis grading.Axis, trials []*sharedstate.Trial) []grading.Reading {
+func ReadValid(axis grading.Axis, trials []*evidence.Trial) []grading.Reading {
 	var readings []grading.Reading
 	for _, t := range trials {
 		if r := Read(axis, t); r.Invalid == "" {

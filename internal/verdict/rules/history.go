@@ -6,6 +6,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/verdict/stats"
+	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -45,8 +46,8 @@ func (r *Rules) history(n int, stack []string, before int) History {
 }
 
 // trials picks one side of the attempts with that purpose and stack.
-func trials(attempts []*sharedstate.Attempt, purpose events.Purpose, stack []string, side events.Side) []*sharedstate.Trial {
-	var picked []*sharedstate.Trial
+func trials(attempts []*sharedstate.Attempt, purpose events.Purpose, stack []string, side events.Side) []*evidence.Trial {
+	var picked []*evidence.Trial
 	for _, a := range attempts {
 		if request := a.Request.Data; request.Purpose == purpose && slices.Equal(request.Stack, stack) {
 			picked = append(picked, a.Side(side))
@@ -56,7 +57,7 @@ func trials(attempts []*sharedstate.Attempt, purpose events.Purpose, stack []str
 }
 
 // Anchors returns the launches of the stack, starting with the baseline's or with those that proved its last KEEP.
-func (h History) Anchors() []*sharedstate.Trial {
+func (h History) Anchors() []*evidence.Trial {
 	first := trials(h.baseline, events.ForBaseline, h.stack, events.Anchor)
 	if n := len(h.stack); n > 0 {
 		first = trials(h.lastKept, events.ForPair, h.stack[:n-1], events.Candidate)
@@ -65,12 +66,12 @@ func (h History) Anchors() []*sharedstate.Trial {
 }
 
 // lastKeptScreen returns the screen of the last variant in the stack.
-func (h History) lastKeptScreen() []*sharedstate.Trial {
+func (h History) lastKeptScreen() []*evidence.Trial {
 	return trials(h.lastKept, events.ForScreen, h.stack[:max(len(h.stack)-1, 0)], events.Candidate)
 }
 
 // screens returns the earlier screens against the stack, which show how the host has drifted.
-func (h History) screens() []*sharedstate.Trial {
+func (h History) screens() []*evidence.Trial {
 	return trials(h.recent, events.ForScreen, h.stack, events.Candidate)
 }
 
@@ -102,6 +103,6 @@ func (r *Rules) History() History {
 }
 
 // BaselineLaunches returns the launches that established the baseline.
-func (r *Rules) BaselineLaunches() []*sharedstate.Trial {
+func (r *Rules) BaselineLaunches() []*evidence.Trial {
 	return r.history(0, nil, math.MaxInt).Anchors()
 }

@@ -41,7 +41,7 @@ func (c *Candidate) judge() {
 // conclude gives the verdict its outcome. Reading the evidence has already filled in its figures.
 func (c *Candidate) conclude(r ruling) {
 	c.Verdict.Outcome, c.Verdict.Reason, c.likelyKeep = r.outcome, r.reason, r.outcome == events.Keep
-	c.Conclusion = draft(c.Verdict, append([]events.Ref{c.s.Baseline.Ref}, evidence(c.Settled)...)...)
+	c.Conclusion = draft(c.Verdict, append([]events.Ref{c.s.Baseline.Ref}, evidenceHeads(c.Settled)...)...)
 }
 
 // need says what evidence is missing. A session that is winding down measures no more variants, so it skips the candidate.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 )
 
@@ -18,7 +19,7 @@ type Rejudged struct {
 // differ in its grading and its accuracy margin. The baseline must be established.
 func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 	unhurried := *s
-	unhurried.WindDown = sharedstate.Fact[events.WindDownStarted]{}
+	unhurried.WindDown = evidence.Fact[events.WindDownStarted]{}
 	r := withPlan(&unhurried, &plan)
 
 	var all []Rejudged

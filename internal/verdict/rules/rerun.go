@@ -10,7 +10,7 @@ func (c *Candidate) judgeRerun() {
 	case !c.s.ValidationPlan.Known():
 	case validation == nil && len(c.pairs) >= c.plan.Rerun.Pairs:
 		v := compareWithBaseline(c.Axis, []string{c.Variant.Name}, c.pairs)
-		c.Conclusion = draft(v, append([]events.Ref{c.s.ValidationPlan.Ref}, evidence(c.Settled)...)...)
+		c.Conclusion = draft(v, append([]events.Ref{c.s.ValidationPlan.Ref}, evidenceHeads(c.Settled)...)...)
 	case validation == nil:
 		c.need(events.ForPair, false)
 	case c.Unanswered != nil:

@@ -48,7 +48,7 @@ func withPlan(s *sharedstate.State, plan *events.Plan) *Rules {
 func (r *Rules) Conclusion() []events.Draft {
 	switch {
 	case r.hostsKeepFailing():
-		return end(events.StatusFailed, events.StopHostFailed, evidence(r.s.HostFaults)...)
+		return end(events.StatusFailed, events.StopHostFailed, evidenceHeads(r.s.HostFaults)...)
 	case !r.s.Baseline.Known():
 		return r.Baseline().Conclusion
 	case len(r.s.Pending()) > 0:

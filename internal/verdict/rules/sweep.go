@@ -40,7 +40,7 @@ func (r *Rules) Sweep() *Sweep {
 		}
 	}
 	if len(ran) == len(trials) {
-		return &Sweep{Conclusion: draft(r.compareRungs(ran), evidence(attempts)...)}
+		return &Sweep{Conclusion: draft(r.compareRungs(ran), evidenceHeads(attempts)...)}
 	}
 	sweep := &Sweep{Unfinished: len(trials) - len(ran)}
 	for _, t := range trials {

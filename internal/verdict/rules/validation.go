@@ -46,7 +46,7 @@ func (r *Rules) Validation() *Validation {
 		if problem != "" {
 			finished.Problem = &problem
 		}
-		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidence(read)...)...)
+		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidenceHeads(read)...)...)
 		return v
 	}
 	failed := 0

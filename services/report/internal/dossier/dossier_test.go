@@ -13,6 +13,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/load/metrics"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 )
 
@@ -83,7 +84,7 @@ func TestAFailedLaunchKeepsItsLogWhenThereIsNoRoomForAll(t *testing.T) {
 		if i == 999 {
 			ended.Failure = &events.Failure{Cause: events.Crashed}
 		}
-		d.State.Attempts = append(d.State.Attempts, &sharedstate.Attempt{Trials: []sharedstate.Trial{{Ended: sharedstate.Fact[events.TrialEnded]{Data: ended}}}})
+		d.State.Attempts = append(d.State.Attempts, &sharedstate.Attempt{Record: evidence.Record{Trials: []evidence.Trial{{Ended: evidence.Fact[events.TrialEnded]{Data: ended}}}}})
 	}
 	x, err := d.Quote(t.Context(), noisy{})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 	"gainsay/services/report/internal/dossier"
 )
@@ -228,7 +229,7 @@ func attemptStatus(a *sharedstate.Attempt, causes []events.Ref) string {
 }
 
 // read returns a launch's objective, or nil when it has no valid one.
-func (b *builder) read(t *sharedstate.Trial) *float64 {
+func (b *builder) read(t *evidence.Trial) *float64 {
 	if t == nil || len(t.Measured) == 0 {
 		return nil
 	}
