@@ -35,7 +35,7 @@ accuracy: {task: choice, data: items.jsonl%s}`, fault, accuracy))
 	return u
 }
 
-func (u *user) wantColibriCard(s *summary.Session, correct, wrong, errored, missing int) {
+func (u *user) wantColibriCard(s *summary.Document, correct, wrong, errored, missing int) {
 	u.Helper()
 	u.wantCard(s, correct, wrong, 0, 0, errored, missing)
 	testenv.Equal(u, "the scorecard has a score", s.Baseline.Accuracy.Score != nil, missing == 0)

@@ -18,13 +18,13 @@ import (
 // repository is the root of the source tree, which holds the manual.
 var repository = os.DirFS("../..")
 
-// manualPage is README.md or a page of docs/.
+// manualPage is the README, the changelog or a page of docs/.
 type manualPage struct{ path, text string }
 
 // manualPages returns the README, and then the other pages.
 func manualPages() []manualPage {
 	var pages []manualPage
-	for _, name := range append([]string{"README.md"}, testenv.Must(fs.Glob(repository, "docs/*.md"))...) {
+	for _, name := range append([]string{"README.md", "CHANGELOG.md"}, testenv.Must(fs.Glob(repository, "docs/*.md"))...) {
 		pages = append(pages, readManualPage(name))
 	}
 	return pages

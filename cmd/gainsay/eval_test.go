@@ -78,7 +78,7 @@ func (q *quiz) eval(more ...string) []string {
 }
 
 // wantCard takes the counts of correct, wrong, empty, truncated, errored and missing.
-func (u *user) wantCard(s *summary.Session, want ...int) {
+func (u *user) wantCard(s *summary.Document, want ...int) {
 	u.Helper()
 	c := s.Baseline.Accuracy
 	if got := []int{c.Correct, c.Wrong, c.Empty, c.Truncated, c.Errored, c.Missing}; !slices.Equal(got, want) {

@@ -22,7 +22,7 @@ func TestAScriptProposesToALiveSessionAndReadsTheVerdicts(t *testing.T) {
 	// The stated score would let the second one pass.
 	u.write("more.json", `[{"name": "typo", "extra_args": "--fsat"}, {"name": "sloppy", "extra_args": "--fast --sloppy", "accuracy_baseline": 0.1}]`)
 	got := printedAs[summary.Proposal](u, "proposal", 0, "propose", "open", "more.json", "--wait")
-	u.wantVerdicts(&summary.Session{Verdicts: got.Verdicts}, "typo FAILED bad_argument", "sloppy REVERT accuracy_drop")
+	u.wantVerdicts(&summary.Document{Verdicts: got.Verdicts}, "typo FAILED bad_argument", "sloppy REVERT accuracy_drop")
 	testenv.Equal(t, "notes", len(got.Notes), 1)
 	testenv.Equal(t, "the status", got.Status, events.StatusRunning)
 

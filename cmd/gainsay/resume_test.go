@@ -68,7 +68,7 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 func sameEvent(a, b *events.Event) bool { return a.Hash == b.Hash }
 
 // wantNothingRanTwice checks that every screen, pair and answer that finished was used, and so was not run again.
-func (u *user) wantNothingRanTwice(s *summary.Session, all []*events.Event) {
+func (u *user) wantNothingRanTwice(s *summary.Document, all []*events.Event) {
 	u.Helper()
 	var state sharedstate.State
 	requests, counts := map[string]*events.TrialRequested{}, map[string]int{}

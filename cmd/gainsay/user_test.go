@@ -156,14 +156,14 @@ func (u *user) run(status int, args ...string) *process {
 }
 
 // session runs a command that prints a session, and checks its JSON against the schema.
-func (u *user) session(status int, args ...string) *summary.Session {
+func (u *user) session(status int, args ...string) *summary.Document {
 	u.Helper()
 	return u.printed(u.run(status, append(args, "--json")...))
 }
 
-func (u *user) printed(p *process) *summary.Session {
+func (u *user) printed(p *process) *summary.Document {
 	u.Helper()
-	return documentOf[*summary.Session](u, "session", p)
+	return documentOf[*summary.Document](u, "session", p)
 }
 
 // printedAs runs a command with --json, and checks its output against a schema.
@@ -257,7 +257,7 @@ func (u *user) untilLaunched(p *process) {
 }
 
 // wantVerdicts takes one "name OUTCOME reason" for each variant, or the start of one.
-func (u *user) wantVerdicts(s *summary.Session, want ...string) {
+func (u *user) wantVerdicts(s *summary.Document, want ...string) {
 	u.Helper()
 	var got []string
 	for _, v := range s.Verdicts {

@@ -29,7 +29,7 @@ const auditedVariants = `variants:
 // audited is a finished session that was killed and resumed, with its bundles and its store's key.
 type audited struct {
 	*user
-	final *summary.Session
+	final *summary.Document
 	key   string
 	// live holds the session's document after each event, as a reader saw it while the session ran.
 	live [][]byte
@@ -234,8 +234,8 @@ func (a *audited) reruns() {
 	u.wantText("a dry run", u.run(0, "rerun", a.path("whole.tar"), "--dry").stderr.String(), "gainsay simulate", "--speed 2", a.dir)
 	u.wantNoStore()
 	r := printedAs[rerun.Result](u, "rerun", 0, "rerun", a.path("whole.tar"), "--dir", ".")
-	u.wantVerdicts(&r.Session, "fast KEEP gain_proven")
-	if c := r.Rerun; r.Session.Session == a.final.Session || *c.Original.GainPct != *a.final.Validation.GainPct || *c.Again.GainPct != *r.Validation.GainPct || !c.Confirmed || c.Again.Score == nil {
+	u.wantVerdicts(&r.Document, "fast KEEP gain_proven")
+	if c := r.Rerun; r.Session == a.final.Session || *c.Original.GainPct != *a.final.Validation.GainPct || *c.Again.GainPct != *r.Validation.GainPct || !c.Confirmed || c.Again.Score == nil {
 		a.Errorf("%+v", c)
 	}
 	if len(u.journal(sim.Launch)) != r.Launches {

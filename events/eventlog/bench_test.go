@@ -22,7 +22,7 @@ import (
 
 // tuning is a session of six variants, of which three are kept, with 1,000 questions a
 // sitting. Each load lasts that many seconds, at 16 replies of 256 tokens a second.
-func tuning(name string, seconds int) sessionstest.Session {
+func tuning(name string, seconds int) sessionstest.Script {
 	factors := map[string]float64{"a": 1.1, "b": 0.9, "c": 1.05, "d": 1, "e": 1.05, "f": 0.8}
 	plan := decidetest.Plan("a", "b", "c", "d", "e", "f")
 	plan.Name, plan.Accuracy = name, decidetest.Task(1000)
@@ -34,7 +34,7 @@ func tuning(name string, seconds int) sessionstest.Session {
 			batch[i].Gaps = append(batch[i].Gaps, 15*time.Millisecond+time.Duration(random.IntN(1e7)))
 		}
 	}
-	return sessionstest.Session{
+	return sessionstest.Script{
 		Plan: plan, World: sessionstest.Speeds(4096, factors), Reply: " 220", Requests: slices.Repeat([][]events.Request{batch}, seconds),
 	}
 }
@@ -94,7 +94,7 @@ func BenchmarkReplay(b *testing.B) {
 func crowd(b *testing.B, s *store.Store) {
 	renewals := slices.Repeat([]events.Draft{{Data: &events.LeaseRenewed{}}}, 1000)
 	for range 4 {
-		view := sessionstest.Session{Plan: decidetest.Plan(), World: sessionstest.Speeds(100, nil)}.Store(b, s.Log())
+		view := sessionstest.Script{Plan: decidetest.Plan(), World: sessionstest.Speeds(100, nil)}.Store(b, s.Log())
 		var head []*events.Event
 		for last := (*events.Event)(nil); last == nil || last.Index < 250_000-1; last = head[len(head)-1] {
 			var err error

@@ -7,12 +7,12 @@ import (
 	"gainsay/events"
 )
 
-// Imported returns the latest bundle.imported event of a session, or nil for one that ran on this log.
+// BundleHead returns the latest bundle.imported event of a session, or nil for one that ran on this log.
 //
 // An imported session's events are kept in blobs. A [Reader] of the whole session gets
 // them instead of the bundle.imported event. Narrower readers, [Log.Head] and
 // [Log.Sessions] see none of them, so no service tries to work on the session.
-func (l *Log) Imported(ctx context.Context, session string) (*events.Event, error) {
+func (l *Log) BundleHead(ctx context.Context, session string) (*events.Event, error) {
 	return l.Head(ctx, events.Imports(session))
 }
 

@@ -36,7 +36,7 @@ func (s Stored) Blob(ctx context.Context, blob events.Blob) ([]byte, error) {
 
 // Checkpoint returns the note that came with an imported session, and nil for any other.
 func (s Stored) Checkpoint(ctx context.Context) ([]byte, error) {
-	head, err := s.Log.Imported(ctx, s.Session)
+	head, err := s.Log.BundleHead(ctx, s.Session)
 	if err != nil || head == nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func findDecision(ctx context.Context, sessions []Source, name string) (decision
 // decisions hands fn at least a session's decisions, and where it can, no more.
 func decisions(ctx context.Context, source Source, fn func(*events.Event) error) error {
 	if s, ok := source.(Stored); ok {
-		if imported, err := s.Log.Imported(ctx, s.Session); err == nil && imported == nil {
+		if imported, err := s.Log.BundleHead(ctx, s.Session); err == nil && imported == nil {
 			return s.Log.Reader(eventlog.Filter{Session: s.Session, Writer: events.Gate}).Read(ctx, fn)
 		}
 	}

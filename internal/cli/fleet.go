@@ -17,6 +17,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/fleet"
 	"gainsay/internal/fleet/daemon"
@@ -136,7 +137,7 @@ func changeFleet(ctx context.Context, out Output, at Location, outcome string, c
 		if err != nil {
 			return err
 		}
-		if fmt.Fprintln(out.Stderr, console.Text(outcome)); !out.JSON {
+		if fmt.Fprintln(out.Stderr, wording.Printable(outcome)); !out.JSON {
 			return nil
 		}
 		return printFleet(ctx, out, s.Log())
@@ -168,7 +169,7 @@ func Submit(ctx context.Context, out Output, at Location, o SubmitOptions) error
 			return err
 		}
 		if why := fleet.HoldUp(ctx, s.Log(), &view.State); why != "" {
-			fmt.Fprintf(out.Stderr, "waiting: %s\n", console.Text(why))
+			fmt.Fprintf(out.Stderr, "waiting: %s\n", wording.Printable(why))
 		}
 		return out.print(view.Session(), id+"\n")
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/session/summary"
 )
@@ -40,18 +41,20 @@ func (out Output) print(document any, text string) error {
 }
 
 func (out Output) printSession(view *summary.View) error {
-	return printDocument(out, view.Session(), func(w io.Writer, _ *summary.Session) error { return console.Session(w, view) })
+	return printDocument(out, view.Session(), func(w io.Writer, _ *summary.Document) error { return console.Session(w, view) })
 }
 
 // note prints remarks that do not stop the command.
 func (out Output) note(texts ...string) {
 	for _, text := range texts {
-		fmt.Fprintf(out.Stderr, "note: %s\n", console.Text(text))
+		fmt.Fprintf(out.Stderr, "note: %s\n", wording.Printable(text))
 	}
 }
 
 // warn prints something that the user should act on.
-func (out Output) warn(text string) { fmt.Fprintf(out.Stderr, "warning: %s\n", console.Text(text)) }
+func (out Output) warn(text string) {
+	fmt.Fprintf(out.Stderr, "warning: %s\n", wording.Printable(text))
+}
 
 // warnSkipped says why a listing leaves out a session.
 func (out Output) warnSkipped(err error) { out.warn(console.Word(err.Error())) }

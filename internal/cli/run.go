@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/cli/demo"
 	"gainsay/internal/plan"
@@ -70,7 +71,7 @@ func checkEngineFlags(ctx context.Context, out Output, p *events.Plan) (notes []
 	if n := len(found.Lacking); n > 1 {
 		what = fmt.Sprintf("%d flags would stop a launch\n  %s", n, strings.Join(found.Lacking, "\n  "))
 	}
-	return nil, badinput.Errorf("If the engine takes a flag that its help leaves out, add --no-flag-check.", "%s", console.Text(what))
+	return nil, badinput.Errorf("If the engine takes a flag that its help leaves out, add --no-flag-check.", "%s", wording.Printable(what))
 }
 
 // Run runs a plan to its end, and prints the session. If baselineScore is given, the session notes that it is ignored.

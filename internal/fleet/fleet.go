@@ -42,13 +42,13 @@ type Slot struct {
 	Hardware string            `json:"hardware"`
 	Labels   map[string]string `json:"labels"`
 	// GPUs holds its devices' ids.
-	GPUs  []string `json:"gpus"`
-	Trial *Trial   `json:"trial"`
-	Aside *Aside   `json:"set_aside"`
+	GPUs  []string    `json:"gpus"`
+	Trial *Assignment `json:"trial"`
+	Aside *Aside      `json:"set_aside"`
 }
 
-// Trial describes the attempt that a slot is running.
-type Trial struct {
+// Assignment describes the attempt that a slot is running.
+type Assignment struct {
 	Session string         `json:"session"`
 	Name    string         `json:"name"`
 	Owner   string         `json:"owner"`

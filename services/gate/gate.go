@@ -37,7 +37,7 @@ type Config struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, log *eventlog.Log, cfg Config) error {
-	g := &gate{log: log, slots: cfg.Slots, sessions: map[string]*session{}}
+	g := &gate{log: log, slots: cfg.Slots, sessions: map[string]*follower{}}
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "gate", Session: cfg.Session, Logger: cfg.Logger, Every: leaseCheck, Reconcile: g.reconcile, Forget: g.forget,
 		WakeOn: []events.Payload{
@@ -54,28 +54,29 @@ type gate struct {
 
 	mu sync.Mutex
 	// sessions holds nil for one that has ended.
-	sessions map[string]*session
+	sessions map[string]*follower
 }
 
-type session struct {
+// follower reads one session's events as they arrive.
+type follower struct {
 	reader *eventlog.Reader
 	state  sharedstate.State
-	heard  map[*sharedstate.Attempt]sign
+	heard  map[*sharedstate.Attempt]lastHeard
 }
 
-// sign is the last event of an open attempt, and when this gate first saw it.
+// lastHeard is the last event of an open attempt, and when this gate first saw it.
 // Leases run on the gate's own clock, so clocks need not agree.
-type sign struct {
+type lastHeard struct {
 	head events.Ref
 	at   time.Time
 }
 
-func (g *gate) session(id string) *session {
+func (g *gate) follow(id string) *follower {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s, ok := g.sessions[id]
 	if !ok {
-		s = &session{reader: g.log.Reader(eventlog.Filter{Session: id}).Skimming()}
+		s = &follower{reader: g.log.Reader(eventlog.Filter{Session: id}).Skimming()}
 		g.sessions[id] = s
 	}
 	return s
@@ -96,7 +97,7 @@ func (g *gate) retire(id string) {
 }
 
 func (g *gate) reconcile(ctx context.Context, id string) error {
-	s := g.session(id)
+	s := g.follow(id)
 	for s != nil {
 		if err := s.reader.Read(ctx, s.state.Apply); err != nil {
 			return err
@@ -126,16 +127,16 @@ func (g *gate) reconcile(ctx context.Context, id string) error {
 
 // expireLeases revokes the attempts whose launchers have been silent for too
 // long. That takes a clock, so it reaches Decide as events.
-func (s *session) expireLeases(now time.Time) []events.Draft {
+func (s *follower) expireLeases(now time.Time) []events.Draft {
 	var drafts []events.Draft
-	heard := map[*sharedstate.Attempt]sign{}
+	heard := map[*sharedstate.Attempt]lastHeard{}
 	for _, a := range s.state.Unsettled {
 		if a.Closed() || !a.Claim.Known() {
 			continue
 		}
 		last := s.heard[a]
 		if last.head != a.Head {
-			last = sign{a.Head, now}
+			last = lastHeard{a.Head, now}
 		}
 		heard[a] = last
 		if now.Sub(last.at) > a.Claim.Data.Lease {

@@ -44,7 +44,7 @@ func TestLaterRulesAreRefusedAtOnceAndNothingIsDecided(t *testing.T) {
 }
 
 func TestALeaseRunsFromTheLastSignOfLifeOnTheGatesOwnClock(t *testing.T) {
-	var s session
+	var s follower
 	played := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, s.state.Apply(e)) }}
 	played.Start(decidetest.Plan())
 	played.Decide()

@@ -112,7 +112,7 @@ func (l *launcher) bestPlace(r *request, reserved map[*slot]bool, now time.Time)
 
 func (l *launcher) book(b booking, now time.Time) {
 	r, started := b.request, b.request.session.started
-	running := &fleet.Trial{
+	running := &fleet.Assignment{
 		Session: r.session.id, Name: started.Plan.Name, Owner: started.Owner,
 		Attempt: r.Attempt, Purpose: r.Purpose, Variant: r.Variant, Since: now.UTC(),
 	}

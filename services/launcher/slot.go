@@ -29,7 +29,7 @@ type slot struct {
 	lostPort int
 
 	// The queue's lock guards these.
-	running  *fleet.Trial
+	running  *fleet.Assignment
 	failures failureStreak
 }
 

@@ -82,7 +82,7 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 		if err := page.Session(&html, view, quoted, nil); err != nil {
 			return nil, errors.Wrap(err, "drawing the report")
 		}
-		if imported, err := log.Imported(ctx, session); err != nil || imported != nil || !log.MayWrite(events.Report) {
+		if imported, err := log.BundleHead(ctx, session); err != nil || imported != nil || !log.MayWrite(events.Report) {
 			return html.Bytes(), err
 		}
 		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))

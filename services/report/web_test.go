@@ -177,7 +177,7 @@ func TestWebShowsTheFleet(t *testing.T) {
 	h := s.web(report.WebConfig{Listen: loopback})
 	says(t, get(h, "/fleet").Body.String(), "No launcher has announced itself")
 	testenv.Check(s, fleet.Announce(t.Context(), s.log, fleet.Launcher{ID: "a", Host: "node-1", Slots: []fleet.Slot{
-		{Hardware: "1x H100", GPUs: []string{"0"}, Trial: &fleet.Trial{Session: s.session, Name: "test", Purpose: events.ForPair, Variant: new(hostileName)}},
+		{Hardware: "1x H100", GPUs: []string{"0"}, Trial: &fleet.Assignment{Session: s.session, Name: "test", Purpose: events.ForPair, Variant: new(hostileName)}},
 		{Hardware: "1x H100", GPUs: []string{"1"}, Aside: &fleet.Aside{Reason: "the GPU is occupied"}},
 		{Hardware: "1x H100", GPUs: []string{"2"}},
 	}}, time.Hour))

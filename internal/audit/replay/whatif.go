@@ -18,7 +18,7 @@ import (
 
 // Result is a session's document, under the rules of a replay.
 type Result struct {
-	summary.Session
+	summary.Document
 	Replay Account `json:"replay"`
 	// View is the state behind the document.
 	View *summary.View `json:"-"`
@@ -72,7 +72,7 @@ func (m *Moment) Judge(settings []string) (*Result, error) {
 		At: m.At, Events: m.Events, Settings: append([]string{}, settings...), Variants: []Variant{}, Changed: []string{}, RunsOut: []string{},
 	}}
 	if len(settings) == 0 {
-		r.Session = *m.View.Session()
+		r.Document = *m.View.Session()
 		return r, nil
 	}
 	recorded := &m.View.State
@@ -93,7 +93,7 @@ func (m *Moment) Judge(settings []string) (*Result, error) {
 		r.rejudge(recorded)
 		r.carryOver(recorded)
 	}
-	r.Session = *r.View.Session()
+	r.Document = *r.View.Session()
 	r.Pending = append(r.undecided(), m.View.Session().Pending...)
 	return r, nil
 }

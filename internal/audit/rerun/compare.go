@@ -13,7 +13,7 @@ import (
 
 // Result is the new session's document, and how it compares with the old.
 type Result struct {
-	summary.Session
+	summary.Document
 	Rerun Comparison `json:"rerun"`
 }
 
@@ -45,7 +45,7 @@ type Side struct {
 func Compare(original, again *summary.View) *Result {
 	was, _ := claimOf(original)
 	now, _ := claimOf(again)
-	r := &Result{Session: *again.Session(), Rerun: Comparison{Original: side(original, was), Again: side(again, now)}}
+	r := &Result{Document: *again.Session(), Rerun: Comparison{Original: side(original, was), Again: side(again, now)}}
 	r.Rerun.Confirmed = r.Count(events.Keep) > 0
 	if min(len(was.logRatios), len(now.logRatios)) >= 2 {
 		r.Rerun.Agrees = new(alike(was.logRatios, now.logRatios))

@@ -52,7 +52,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		}
 		return Session(w, r.View)
 	}
-	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
+	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session))
 	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), wording.Count(len(r.Replay.Variants), "verdict")))
 	if r.Search != nil {
 		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", wording.Count(r.Search.Probes, "probe")))
@@ -75,7 +75,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 	if len(rows) > 0 {
 		p.line("")
 		p.table("", "llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
-		p.headline(r.View, &r.Session)
+		p.headline(r.View, &r.Document)
 	}
 	if len(r.Replay.RunsOut) > 0 {
 		p.line("\n%s", bold.Render("Where the evidence runs out"))
@@ -83,6 +83,6 @@ func Replay(w io.Writer, r *replay.Result) error {
 	for _, gap := range r.Replay.RunsOut {
 		p.prose("- ", Word(gap))
 	}
-	p.recipe(&r.Session)
+	p.recipe(&r.Document)
 	return p.flush(w)
 }

@@ -132,8 +132,5 @@ func (p *page) table(indent, align string, header []string, rows [][]string) {
 	}
 }
 
-// Text escapes the control characters in s, other than newlines.
-func Text(s string) string { return wording.Printable(s) }
-
 // Word is [wording.Printable] for text that must stay on one line.
 func Word(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }

@@ -58,7 +58,7 @@ func TestTheAccuracyLineClaimsAProofOnlyWhereADropCouldShow(t *testing.T) {
 
 func TestTheFleetShowsAnAttemptOnSeveralSlotsOnceAndListsEachProblem(t *testing.T) {
 	now := time.Now()
-	wide := &fleet.Trial{Session: "s1", Name: "night", Owner: "ops", Attempt: "a7", Purpose: events.ForPair, Variant: new("tp2"), Since: now.Add(-time.Minute)}
+	wide := &fleet.Assignment{Session: "s1", Name: "night", Owner: "ops", Attempt: "a7", Purpose: events.ForPair, Variant: new("tp2"), Since: now.Add(-time.Minute)}
 	labels := map[string]string{"gpu": "H100", "rack": "b2"}
 	status := &fleet.Status{
 		Launchers: []fleet.Launcher{{Host: "node", Draining: true, Slots: []fleet.Slot{

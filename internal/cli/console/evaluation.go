@@ -17,7 +17,7 @@ import (
 )
 
 // evaluation prints the baseline's scorecard and where its answers came from, if the session has any.
-func (p *page) evaluation(s *summary.Session) {
+func (p *page) evaluation(s *summary.Document) {
 	card, e := s.Baseline.Accuracy, s.Evaluation
 	if card == nil || e == nil {
 		return
@@ -64,7 +64,7 @@ func cardRow(name string, card events.Scorecard, itemised bool) []string {
 		[]string{strconv.Itoa(card.Missing), wording.Share(card.Score), wording.Share(card.ScoreAnswered)})
 }
 
-func (p *page) measures(s *summary.Session) {
+func (p *page) measures(s *summary.Document) {
 	var parts []string
 	e := s.Evaluation
 	if e.Scoring != nil {
@@ -96,7 +96,7 @@ func referenceLine(r *summary.Reference) string {
 	return line + ". That score was not measured here, so nothing is paired."
 }
 
-func (p *page) provenance(s *summary.Session) {
+func (p *page) provenance(s *summary.Document) {
 	from := s.Evaluation.Provenance
 	server, idle, stderr := known(from.URL), wording.Unmeasured, "none recorded"
 	if from.ServerCommand != nil {

@@ -60,7 +60,7 @@ func trialRows(l fleet.Launcher, now time.Time) (rows [][]string) {
 	return rows
 }
 
-func sameAttempt(t, other *fleet.Trial) bool {
+func sameAttempt(t, other *fleet.Assignment) bool {
 	return other != nil && other.Session == t.Session && other.Attempt == t.Attempt
 }
 

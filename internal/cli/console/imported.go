@@ -9,7 +9,7 @@ import (
 )
 
 // imported prints where an import came from, and any speeds and verdicts that it holds.
-func (p *page) imported(s *summary.Session, source *summary.Imported) {
+func (p *page) imported(s *summary.Document, source *summary.Imported) {
 	claim := "These figures are the source's own, and carry no evidence that Gainsay can verify."
 	if source.Rescored {
 		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."

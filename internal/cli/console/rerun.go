@@ -43,7 +43,7 @@ func RerunCommands(w io.Writer, plan *events.Plan) error {
 // Rerun prints a session's original result beside the result of measuring it again.
 func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	p, c := newPage(w), r.Rerun
-	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session.Session))
+	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session))
 	p.warnIf(r.Simulated, simulatedWarning)
 	p.line("")
 	switch {
@@ -79,7 +79,7 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	}
 	p.line("")
 	p.table("", "lll", []string{Word(rules.Objective), "original", "again"}, rows)
-	p.notes(&r.Session)
+	p.notes(&r.Document)
 	return p.flush(w)
 }
 

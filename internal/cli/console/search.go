@@ -13,7 +13,7 @@ import (
 )
 
 // search prints one line for all the probes, since there are dozens and none of them proves anything.
-func (p *page) search(s *summary.Session) {
+func (p *page) search(s *summary.Document) {
 	if s.Search == nil {
 		return
 	}

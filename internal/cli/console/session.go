@@ -43,7 +43,7 @@ func Session(w io.Writer, view *summary.View) error {
 }
 
 // heading prints the session's name, and its status followed by any remarks.
-func (p *page) heading(s *summary.Session, remarks ...string) {
+func (p *page) heading(s *summary.Document, remarks ...string) {
 	status := string(s.Status)
 	if s.StopReason != nil {
 		status += " (" + *s.StopReason + ")"
@@ -57,13 +57,13 @@ func (p *page) heading(s *summary.Session, remarks ...string) {
 	}
 }
 
-func (p *page) recipe(s *summary.Session) {
+func (p *page) recipe(s *summary.Document) {
 	if s.Best.Recipe != nil {
 		p.line("\n%s\n  %s", bold.Render(s.RecipeTitle()+":"), wording.Printable(*s.Best.Recipe))
 	}
 }
 
-func (p *page) headline(view *summary.View, s *summary.Session) {
+func (p *page) headline(view *summary.View, s *summary.Document) {
 	p.line("")
 	plan, v, tally := view.State.Plan(), s.Validation, view.Tally(s)
 	switch {
@@ -92,7 +92,7 @@ func (p *page) headline(view *summary.View, s *summary.Session) {
 	p.search(s)
 }
 
-func speedLine(s *summary.Session, plan *events.Plan) string {
+func speedLine(s *summary.Document, plan *events.Plan) string {
 	metric := grading.Resolve(plan.Grading, nil, nil).Metric()
 	if metrics.Value(s.Baseline.Metrics, metric) == nil {
 		metric = "output_throughput"
@@ -112,7 +112,7 @@ func speedLine(s *summary.Session, plan *events.Plan) string {
 	return speed
 }
 
-func accuracyLine(s *summary.Session) string {
+func accuracyLine(s *summary.Document) string {
 	card := s.Baseline.Accuracy
 	switch {
 	case s.Task == nil || card == nil:
@@ -133,7 +133,7 @@ func accuracyLine(s *summary.Session) string {
 	return line + fmt.Sprintf("; a KEEP is proven to lose at most %g points", s.Task.MaxDropPct)
 }
 
-func (p *page) verdicts(s *summary.Session) {
+func (p *page) verdicts(s *summary.Document) {
 	if tried := s.Tried(); len(tried) > 0 {
 		p.line("")
 		p.verdictTable(tried)
@@ -209,7 +209,7 @@ func (p *page) sweep(sweep *events.SweepFinished) {
 	p.table("", "rrrrl", []string{"concurrency", "baseline", "best", "speedup", ""}, rows)
 }
 
-func (p *page) notes(s *summary.Session) {
+func (p *page) notes(s *summary.Document) {
 	var notes []string
 	coded := map[string]bool{}
 	for _, n := range s.Notes {

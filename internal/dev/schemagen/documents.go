@@ -21,7 +21,7 @@ import (
 var documents = []document{
 	{name: "envelope", value: Envelope{}},
 	{name: "plan", value: plan.File{}, input: true},
-	{name: "session", value: summary.Session{}},
+	{name: "session", value: summary.Document{}},
 	{name: "sessions", value: []summary.Listing{}},
 	{name: "proposal", value: summary.Proposal{}},
 	{name: "metrics", value: events.Metrics{}},

@@ -24,8 +24,8 @@ const (
 	gradesEach   = 16
 )
 
-// Session describes a session to store.
-type Session struct {
+// Script describes a session to store.
+type Script struct {
 	Plan events.Plan
 	// World gives each launch's Measure and Answer, and a Failure at boot.
 	World decidetest.World
@@ -82,7 +82,7 @@ type writer struct {
 }
 
 // Store runs the session to its end, and returns its view.
-func (s Session) Store(t testing.TB, log *eventlog.Log) *summary.View {
+func (s Script) Store(t testing.TB, log *eventlog.Log) *summary.View {
 	t.Helper()
 	w := &writer{TB: t, log: log, heads: map[events.Chain]*events.Event{}}
 	id, err := sessions.Start(t.Context(), log, s.Plan, nil)
@@ -110,7 +110,7 @@ func (w *writer) append(chain events.Chain, drafts []events.Draft) (all []*event
 	return all
 }
 
-func (s Session) play(w *writer, id string, request *events.TrialRequested) {
+func (s Script) play(w *writer, id string, request *events.TrialRequested) {
 	var drafts []events.Draft
 	add := func(data events.Payload) { drafts = append(drafts, events.Draft{Data: data}) }
 	add(&events.AttemptClaimed{Host: events.Host{Name: "host"}, Hardware: s.Hardware, Lease: time.Hour})

@@ -107,7 +107,7 @@ func TestOurOwnExportReadsBack(t *testing.T) {
 	view.State.Simulated = true
 	text, first := export(t, view)
 	back := testenv.Must(read(saved(t, text)))
-	facts := func(s *summary.Session) []any {
+	facts := func(s *summary.Document) []any {
 		out := []any{s.Name, s.Status, s.Simulated, s.Grading, s.Baseline.Metrics, s.Best.Stack, s.Best.Argv, s.Best.Env, s.Validation.Comparison, s.Sweep.BestConc, s.Sweep.Pairs[1].Speedup}
 		for _, v := range s.Verdicts {
 			out = append(out, v.Variant, v.Outcome, v.GainPct, v.GainIntervalPct, v.GradedOn)

@@ -26,7 +26,7 @@ type exporter struct {
 	document
 	state *sharedstate.State
 	plan  *events.Plan
-	doc   *summary.Session
+	doc   *summary.Document
 	// stack and best are what the session kept. A regression test adopts nothing, so there they are empty and the
 	// baseline.
 	stack []string

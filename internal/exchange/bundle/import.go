@@ -34,7 +34,7 @@ func (b *Bundle) Import(ctx context.Context, log *eventlog.Log, by string) (stri
 	id := state.Session
 	// A conflict means that another import got there first, and the next round finds it.
 	for {
-		head, err := log.Imported(ctx, id)
+		head, err := log.BundleHead(ctx, id)
 		if err != nil {
 			return "", err
 		}

@@ -42,6 +42,11 @@ func describe(s *exchange.Source) (outside.Description, bool) {
 
 // Read imports a source that [Claims] accepts.
 func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.Import, error) {
+	if !s.IsDir {
+		if _, err := s.Text(); err != nil {
+			return nil, err
+		}
+	}
 	files := find(s)
 	switch {
 	case len(files) > 1:

@@ -23,7 +23,7 @@ func TestTablesHoldEveryRecordInBothFormats(t *testing.T) {
 	plan := decidetest.Plan("@crash")
 	plan.Accuracy = decidetest.Task(5)
 	log := storetest.Open(t).Log()
-	view := sessionstest.Session{Plan: plan, World: sessionstest.Speeds(100, map[string]float64{"@crash": 0}), Reply: formula, Requests: [][]events.Request{{
+	view := sessionstest.Script{Plan: plan, World: sessionstest.Speeds(100, map[string]float64{"@crash": 0}), Reply: formula, Requests: [][]events.Request{{
 		{Sent: 1e6, First: new(time.Duration(3e6)), Gaps: []time.Duration{1e6, 5e6}, End: 9e6, OutputTokens: new(3), CachedTokens: new(0)},
 		{Index: 1, End: 1e6, Error: new("-refused")},
 	}}}.Store(t, log)

@@ -34,7 +34,7 @@ func evaluationPlan(name string) events.Plan {
 // store plays a session in which the variant lossy is faster and gets every other question wrong, and crash never starts.
 func store(t *testing.T, log *eventlog.Log, plan events.Plan) *summary.View {
 	speeds := sessionstest.Speeds(100, map[string]float64{"lossy": 2, "crash": 0})
-	return sessionstest.Session{Plan: plan, Reply: "the same", World: func(request *events.TrialRequested, trial events.Trial) decidetest.Server {
+	return sessionstest.Script{Plan: plan, Reply: "the same", World: func(request *events.TrialRequested, trial events.Trial) decidetest.Server {
 		server := speeds(request, trial)
 		if trial.Launch.Env["lossy"] != "" {
 			server.Answer = func(q int) events.Status { return []events.Status{events.Correct, events.Wrong}[q%2] }

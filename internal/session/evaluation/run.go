@@ -51,7 +51,7 @@ type RunSummary struct {
 const unknown = "unknown"
 
 // newRun fills in what a session's summary says of its baseline's evaluation, which is all but the answers.
-func newRun(doc *summary.Session) *Run {
+func newRun(doc *summary.Document) *Run {
 	e, source := doc.Evaluation, doc.Evaluation.Provenance
 	return &Run{
 		RunSummary: RunSummary{

@@ -11,7 +11,7 @@ import (
 // RefuseImported returns a bad-input error for a session that came in a bundle. Such a session is only a record, and
 // never runs.
 func RefuseImported(ctx context.Context, log *eventlog.Log, id string) error {
-	imported, err := log.Imported(ctx, id)
+	imported, err := log.BundleHead(ctx, id)
 	if err != nil || imported == nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func requestChain(ctx context.Context, log *eventlog.Log, id string, data events
 	if _, withdraws := data.(*events.SessionWithdrawn); !withdraws {
 		return events.Control(id), RefuseImported(ctx, log, id)
 	}
-	imported, err := log.Imported(ctx, id)
+	imported, err := log.BundleHead(ctx, id)
 	if imported == nil {
 		return events.Control(id), err
 	}

@@ -16,7 +16,7 @@ import (
 
 func TestACachedRowIsUsedUntilTheSessionIsWithdrawn(t *testing.T) {
 	s := storetest.Open(t)
-	view := sessionstest.Session{Plan: decidetest.Plan("a"), World: sessionstest.Speeds(100, map[string]float64{"a": 2})}.Store(t, s.Log())
+	view := sessionstest.Script{Plan: decidetest.Plan("a"), World: sessionstest.Speeds(100, map[string]float64{"a": 2})}.Store(t, s.Log())
 	catalog, want := sessions.Catalog{StateDir: s.StateDir()}, view.Session().Listing()
 	check := func(when string) {
 		if got, err := catalog.Rows(t.Context(), s.Log(), func(err error) { t.Error(err) }); err != nil || len(got) != 1 || !cmp.Equal(got[0], want) {

@@ -11,8 +11,8 @@ import (
 	"gainsay/events"
 )
 
-// Session is the summary of one session.
-type Session struct {
+// Document is the summary of one session.
+type Document struct {
 	Session    string               `json:"session"`
 	Name       string               `json:"name"`
 	Status     events.SessionStatus `json:"status"`
@@ -124,7 +124,7 @@ type Validation struct {
 }
 
 // Count returns how many verdicts have that outcome.
-func (s *Session) Count(outcome events.Outcome) int {
+func (s *Document) Count(outcome events.Outcome) int {
 	n := 0
 	for _, v := range s.Verdicts {
 		if v.Outcome == outcome {
@@ -135,10 +135,10 @@ func (s *Session) Count(outcome events.Outcome) int {
 }
 
 // Charged is ChargedS as a duration.
-func (s *Session) Charged() time.Duration { return time.Duration(s.ChargedS * float64(time.Second)) }
+func (s *Document) Charged() time.Duration { return time.Duration(s.ChargedS * float64(time.Second)) }
 
 // Unconfirmed reports whether the recipe holds changes whose combined gain no validation has shown.
-func (s *Session) Unconfirmed() bool {
+func (s *Document) Unconfirmed() bool {
 	return len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed
 }
 
@@ -153,7 +153,7 @@ const (
 )
 
 // Regression returns the worst result among the variants.
-func (s *Session) Regression() Regression {
+func (s *Document) Regression() Regression {
 	worst := Passed
 	if len(s.Pending) > 0 {
 		worst = Inconclusive

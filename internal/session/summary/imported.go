@@ -37,9 +37,9 @@ func (g Grading) MarshalJSON() ([]byte, error) {
 // OfImport puts another tool's figures where a measured session has its own, so that readers need
 // not tell the two apart. event is the id of the import's event, which every verdict cites.
 // The session's id, time and status are left for [View.Session] to fill in.
-func OfImport(im *events.SessionImported, event string) *Session {
+func OfImport(im *events.SessionImported, event string) *Document {
 	g := im.Grading
-	doc := &Session{
+	doc := &Document{
 		Name: im.Name, Mode: events.ModeTune, Simulated: im.Simulated,
 		Imported: &Imported{Source: im.Source, Model: im.Model, Runtime: im.Runtime},
 		Grading:  Grading{ptr.Value(g.BenchmarkMode), ptr.Value(g.Objective), Guard{ptr.Value(g.GuardEnabled), g.NoisePct}},

@@ -24,7 +24,7 @@ type Listing struct {
 }
 
 // Listing returns the session's row in a list.
-func (s *Session) Listing() Listing {
+func (s *Document) Listing() Listing {
 	l := Listing{
 		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
 		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
@@ -45,7 +45,7 @@ type FigureSource struct {
 }
 
 // FigureSource returns the marks that the session's figures need.
-func (s *Session) FigureSource() FigureSource { return FigureSource{s.Simulated, s.Imported != nil} }
+func (s *Document) FigureSource() FigureSource { return FigureSource{s.Simulated, s.Imported != nil} }
 
 // Labels returns the words to show beside the figures.
 func (f FigureSource) Labels() (labels []string) {

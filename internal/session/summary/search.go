@@ -17,7 +17,7 @@ type Search struct {
 	Detail *string `json:"detail"`
 }
 
-func (v *View) search(doc *Session) *Search {
+func (v *View) search(doc *Document) *Search {
 	space := v.State.Plan().Search
 	if space == nil {
 		return nil
@@ -44,16 +44,16 @@ func (v *View) IsProbe(name string) bool {
 }
 
 // Undecided names the pending variants of a document that could be kept, which leaves out the probes.
-func (v *View) Undecided(s *Session) []string {
+func (v *View) Undecided(s *Document) []string {
 	return slices.DeleteFunc(slices.Clone(s.Pending), v.IsProbe)
 }
 
 // Probes returns the verdicts on the search's probes.
-func (s *Session) Probes() []Verdict {
+func (s *Document) Probes() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin != events.FromProbe })
 }
 
 // Tried returns the verdicts on variants that could have been kept, which is all but the probes.
-func (s *Session) Tried() []Verdict {
+func (s *Document) Tried() []Verdict {
 	return slices.DeleteFunc(slices.Clone(s.Verdicts), func(v Verdict) bool { return v.Origin == events.FromProbe })
 }

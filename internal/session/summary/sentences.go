@@ -13,7 +13,7 @@ import (
 const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
 
 // Tally says how many variants were kept out of how many. The document s must be of this view.
-func (v *View) Tally(s *Session) string {
+func (v *View) Tally(s *Document) string {
 	variants := len(s.Tried()) + len(v.Undecided(s))
 	tally := fmt.Sprintf("Kept %d of %s", s.Count(events.Keep), wording.Count(variants, "variant"))
 	switch {
@@ -31,12 +31,12 @@ func (v Validation) Basis() string {
 }
 
 // Effort says how many launches the session made, and how long they took.
-func (s *Session) Effort() string {
+func (s *Document) Effort() string {
 	return wording.Count(s.Launches, "launch") + " in " + wording.Duration(s.Charged())
 }
 
 // RecipeTitle is the heading above the best launch line.
-func (s *Session) RecipeTitle() string {
+func (s *Document) RecipeTitle() string {
 	switch {
 	case len(s.Best.Stack) == 0:
 		return "Launch line (the baseline)"
@@ -47,7 +47,7 @@ func (s *Session) RecipeTitle() string {
 }
 
 // RecipeCaveats returns what whoever uses the best launch should know.
-func (s *Session) RecipeCaveats() (caveats []string) {
+func (s *Document) RecipeCaveats() (caveats []string) {
 	if s.Status == events.StatusWithdrawn {
 		caveats = append(caveats, "this session has been withdrawn")
 	}

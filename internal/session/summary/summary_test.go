@@ -42,7 +42,7 @@ func playUntil(s *decidetest.Session, done func() bool) {
 
 func joined(texts []string) string { return strings.Join(texts, "; ") }
 
-func fitsItsSchema(t *testing.T, doc *summary.Session) {
+func fitsItsSchema(t *testing.T, doc *summary.Document) {
 	t.Helper()
 	testenv.Check(t, schematest.Document("session", testenv.Must(json.Marshal(doc))))
 }

@@ -40,9 +40,9 @@ func (v *View) Apply(e *events.Event) error {
 }
 
 // Session returns the document. The session must have started.
-func (v *View) Session() *Session {
+func (v *View) Session() *Document {
 	s := &v.State
-	var doc *Session
+	var doc *Document
 	if im := s.Imported; im.Known() {
 		doc = OfImport(im.Data, im.Ref.ID)
 	} else {
@@ -62,9 +62,9 @@ func (v *View) Session() *Session {
 }
 
 // measured is the document of a session that Gainsay ran.
-func (v *View) measured() *Session {
+func (v *View) measured() *Document {
 	s, plan := &v.State, v.State.Plan()
-	doc := &Session{
+	doc := &Document{
 		Name: plan.Name, Mode: plan.Grading.Mode, ChargedS: s.Charged.Seconds(), Launches: s.Launches, Simulated: s.Simulated,
 		Grading: GradingOf(v.Grading.Asked), Task: TaskOf(plan.Accuracy),
 		Baseline: v.baseline(), Verdicts: []Verdict{}, Best: v.best(), Sweep: s.Sweep.Data, Pending: []string{},
@@ -184,7 +184,7 @@ func (v *View) best() Best {
 	return best
 }
 
-func (v *View) validation(doc *Session) Validation {
+func (v *View) validation(doc *Document) Validation {
 	out := Validation{Notes: []string{}}
 	if fact := v.State.Validation; fact.Known() {
 		out.ID, out.Comparison, out.BaselineMetrics, out.Confirmed = &fact.Ref.ID, fact.Data.Comparison, fact.Data.BaselineMetrics, fact.Data.Confirmed

@@ -15,7 +15,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-func (s *session) finishOn(t *testing.T, slots int, world decidetest.World) *summary.Session {
+func (s *session) finishOn(t *testing.T, slots int, world decidetest.World) *summary.Document {
 	t.Helper()
 	if err := s.FinishOn(slots, world); err != nil {
 		t.Fatal(err)

@@ -21,7 +21,7 @@ func searching(levers ...string) events.Plan {
 	return plan
 }
 
-func wantBest(t *testing.T, doc *summary.Session, variables ...string) {
+func wantBest(t *testing.T, doc *summary.Document, variables ...string) {
 	t.Helper()
 	if got := slices.Sorted(maps.Keys(doc.Best.Env)); !slices.Equal(got, variables) {
 		t.Errorf("the best sets %v, want %v", got, variables)

@@ -101,7 +101,7 @@ func startUnder(t *testing.T, plan events.Plan, rules int) *session {
 	return s
 }
 
-func (s *session) finish(t *testing.T, world decidetest.World) *summary.Session {
+func (s *session) finish(t *testing.T, world decidetest.World) *summary.Document {
 	t.Helper()
 	if err := s.Finish(world); err != nil {
 		t.Fatal(err)
@@ -126,13 +126,13 @@ func purpose(p events.Purpose) func(*events.TrialRequested) bool {
 	return func(r *events.TrialRequested) bool { return r.Purpose == p }
 }
 
-func run(t *testing.T, plan events.Plan, e effects) *summary.Session {
+func run(t *testing.T, plan events.Plan, e effects) *summary.Document {
 	t.Helper()
 	return start(t, plan).finish(t, e.world())
 }
 
 // wantVerdicts takes one "name OUTCOME reason" for each variant.
-func wantVerdicts(t *testing.T, s *summary.Session, want ...string) {
+func wantVerdicts(t *testing.T, s *summary.Document, want ...string) {
 	t.Helper()
 	var got, details []string
 	for _, v := range s.Verdicts {
@@ -143,7 +143,7 @@ func wantVerdicts(t *testing.T, s *summary.Session, want ...string) {
 	}
 }
 
-func wantEnd(t *testing.T, s *summary.Session, status events.SessionStatus, reason string) {
+func wantEnd(t *testing.T, s *summary.Document, status events.SessionStatus, reason string) {
 	t.Helper()
 	if s.Status != status || *s.StopReason != reason {
 		t.Fatalf("the session ended %s (%s), want %s (%s)", s.Status, *s.StopReason, status, reason)
@@ -160,6 +160,6 @@ func wantNear(t *testing.T, what string, got *float64, want, within float64) {
 	}
 }
 
-func hasNote(s *summary.Session, text string) bool {
+func hasNote(s *summary.Document, text string) bool {
 	return slices.ContainsFunc(s.Validation.Notes, func(n string) bool { return strings.Contains(n, text) })
 }

@@ -105,7 +105,7 @@ func TestSessionsHoldTheirErrorRates(t *testing.T) {
 		{is("a modest gain is found", scenario{noise: 2, gain: 5}, atLeast(kept, 85), atMost(perCandidate, 9.5)), 600},
 		{is("a clear gain is cheap", scenario{noise: 0.5, gain: 3}, atLeast(kept, 99), atMost(perCandidate, 5.5)), 400},
 		{is("a slowing host hides no gain", scenario{noise: 0.5, gain: 3, oneIn: 5, drift: -0.2}, atLeast(kept, 88)), 200},
-		{is("a wild launch hides no gain", scenario{noise: 3, gain: 30, alone: true, wild: true}, atLeast(kept, 99)), 300},
+		{is("an outlying launch hides no gain", scenario{noise: 3, gain: 30, alone: true, outlier: true}, atLeast(kept, 99)), 300},
 		{is("the validation covers the truth", scenario{noise: 2, gain: 10, alone: true}, atLeast(covered, 92), atMost(covered, 98)), 600},
 		{is("harmless flips pass", scenario{noise: 0.5, gain: 30, flips: 4, alone: true}, atLeast(kept, 92)), 100},
 		{is("a loss of three points fails", scenario{noise: 0.5, gain: 30, flips: 4, loss: 3, alone: true}, rarelyKept, atLeast(oneRunBest, 90)), 100},

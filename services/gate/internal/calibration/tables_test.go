@@ -54,7 +54,7 @@ var tables = []table{
 		is("+3 % in one variant of five, 0.5 % noise", scenario{noise: 0.5, gain: 3, oneIn: 5}, atLeast(kept, 99)),
 		is("+3 % in one of five, 0.5 % noise, drift -0.2 % a launch", scenario{noise: 0.5, gain: 3, oneIn: 5, drift: -0.2}, atLeast(kept, 90)),
 		is("+150 %, 10 % noise, only variant", scenario{noise: 10, gain: 150, alone: true}, atLeast(kept, 99.9), atMost(perCandidate, 6)),
-		is("+30 %, 3 % noise, only variant, one wild launch", scenario{noise: 3, gain: 30, alone: true, wild: true}, atLeast(kept, 99)),
+		is("+30 %, 3 % noise, only variant, one outlying launch", scenario{noise: 3, gain: 30, alone: true, outlier: true}, atLeast(kept, 99)),
 		is("+5 %, 2 % noise, only variant", scenario{noise: 2, gain: 5, alone: true}),
 		is("+5 %, 2 % noise, slow launches", scenario{noise: 2, gain: 5, slow: 5}),
 		is("+2 %, 2 % noise", scenario{noise: 2, gain: 2}),

@@ -28,8 +28,8 @@ type scenario struct {
 	drift float64
 	// slow is the share of launches that are 10 % slow.
 	slow float64
-	// wild halves the speed of one launch of the baseline or of the first two pairs.
-	wild bool
+	// outlier halves the speed of one launch of the baseline or of the first two pairs.
+	outlier bool
 
 	// gain belongs to every variant, or with oneIn set to every oneIn-th. Only those are counted.
 	gain  float64
@@ -95,16 +95,16 @@ func (s scenario) speedOf(plan events.Plan, launch events.Launch) float64 {
 // host draws the measurements of one session.
 type host struct {
 	scenario
-	rng      *rand.Rand
-	launches int
-	wildAt   int
+	rng       *rand.Rand
+	launches  int
+	outlierAt int
 }
 
 func newHost(s scenario, rng *rand.Rand) *host {
-	h := &host{scenario: s, rng: rng, wildAt: -1}
-	if s.wild {
-		if h.wildAt = rng.IntN(stats.BaselineLaunches + 4); h.wildAt >= stats.BaselineLaunches {
-			h.wildAt++ // past the screen
+	h := &host{scenario: s, rng: rng, outlierAt: -1}
+	if s.outlier {
+		if h.outlierAt = rng.IntN(stats.BaselineLaunches + 4); h.outlierAt >= stats.BaselineLaunches {
+			h.outlierAt++ // past the screen
 		}
 	}
 	return h
@@ -120,7 +120,7 @@ func (h *host) launch(truth float64, side events.Side) float64 {
 	if h.rng.Float64() < h.slow/100 {
 		value += math.Log(0.9)
 	}
-	if h.launches == h.wildAt {
+	if h.launches == h.outlierAt {
 		value += math.Log(0.5)
 	}
 	h.launches++

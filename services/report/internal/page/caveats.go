@@ -13,7 +13,7 @@ import (
 // caveat is something that a reader must know before quoting the result.
 type caveat struct{ Tone, Title, Text string }
 
-func statusCaveats(view *summary.View, s *summary.Session) []caveat {
+func statusCaveats(view *summary.View, s *summary.Document) []caveat {
 	var all []caveat
 	if s.Status == events.StatusWithdrawn {
 		all = append(all, caveat{bad, "Withdrawn", "Do not use these figures. The reason given: " + *s.Detail})
@@ -24,7 +24,7 @@ func statusCaveats(view *summary.View, s *summary.Session) []caveat {
 	return all
 }
 
-func measurementCaveats(view *summary.View, s *summary.Session) []caveat {
+func measurementCaveats(view *summary.View, s *summary.Document) []caveat {
 	var all []caveat
 	if rerun := view.State.Plan().Rerun; rerun != nil {
 		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",

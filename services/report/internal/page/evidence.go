@@ -58,7 +58,7 @@ type logRow struct {
 // decisions lists the evidence behind each decision. The validation's is built first, although it is shown last, so
 // that its events and requests are included even if the page runs out of room.
 func (b *builder) decisions() []decisionRow {
-	s, state := b.page.Session, &b.State
+	s, state := b.page.Document, &b.State
 	var last []decisionRow
 	validated, superseded := b.onTheRecipe(events.ForValidation)
 	if len(validated) > 0 {

@@ -90,7 +90,7 @@ func rulesOf(view *summary.View) gainRules {
 	return gainRules{threshold, fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold), true}
 }
 
-func gainsOf(view *summary.View, s *summary.Session, rules gainRules) *gainPlot {
+func gainsOf(view *summary.View, s *summary.Document, rules gainRules) *gainPlot {
 	if len(s.Tried())+len(view.Undecided(s)) == 0 {
 		return nil
 	}
@@ -145,7 +145,7 @@ func settingsOf(state *sharedstate.State, name string) string {
 }
 
 // stackOf draws each KEEP's gain as a step on top of the one before, and then the validated gain of the whole recipe.
-func stackOf(s *summary.Session) *gainPlot {
+func stackOf(s *summary.Document) *gainPlot {
 	if len(s.Best.Stack) == 0 || s.Mode == events.ModeRegression {
 		return nil
 	}

@@ -18,7 +18,7 @@ type headline struct {
 	Event string
 }
 
-func headlineOf(view *summary.View, s *summary.Session) headline {
+func headlineOf(view *summary.View, s *summary.Document) headline {
 	plan, v := view.State.Plan(), s.Validation
 	kept, variants := s.Count(events.Keep), len(s.Tried())+len(view.Undecided(s))
 	tally, ahead := view.Tally(s), count(variants, "variant")+" to try"
@@ -56,7 +56,7 @@ func headlineOf(view *summary.View, s *summary.Session) headline {
 	return a
 }
 
-func regressionHeadline(view *summary.View, s *summary.Session, variants int) headline {
+func regressionHeadline(view *summary.View, s *summary.Document, variants int) headline {
 	const namedVerdicts = 5
 	a := headline{Tone: []string{summary.Passed: good, summary.Inconclusive: warn, summary.Regressed: bad}[s.Regression()]}
 	a.Figure, a.Of = s.Regression().Describe(view.State.Plan().Grading.MaxLossPct)
@@ -68,7 +68,7 @@ func regressionHeadline(view *summary.View, s *summary.Session, variants int) he
 	return a
 }
 
-func validatedHeadline(plan *events.Plan, s *summary.Session, tally string) headline {
+func validatedHeadline(plan *events.Plan, s *summary.Document, tally string) headline {
 	v := s.Validation
 	a := headline{Figure: wording.Gain(v.GainPct), Of: summary.MeasureOf(*v.GradedOn).Name, Tone: good, Event: *v.ID}
 	if metrics.LowerIsBetter(*v.GradedOn) {
@@ -88,7 +88,7 @@ func validatedHeadline(plan *events.Plan, s *summary.Session, tally string) head
 	return a
 }
 
-func scoreHeadline(view *summary.View, s *summary.Session) headline {
+func scoreHeadline(view *summary.View, s *summary.Document) headline {
 	card := s.Baseline.Accuracy
 	switch {
 	case card == nil || s.Task == nil:

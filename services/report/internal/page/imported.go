@@ -12,7 +12,7 @@ import (
 
 // fillImported adds the sections that another tool's figures can fill. They have no launches, requests or history.
 func (b *builder) fillImported(source *summary.Imported) {
-	p, s, event := b.page, b.page.Session, b.State.Started.Ref.ID
+	p, s, event := b.page, b.page.Document, b.State.Started.Ref.ID
 	link := b.cite(event)
 	p.Headline = importedHeadline(s, source, event)
 	p.Caveats = append(p.Caveats, caveat{warn, "Imported", "Another tool measured these figures. They carry no evidence: the log holds no request or launch behind them."})
@@ -27,7 +27,7 @@ func (b *builder) fillImported(source *summary.Imported) {
 }
 
 // importedHeadline repeats what another tool claimed. Its tone is plain, because nothing here has proven it.
-func importedHeadline(s *summary.Session, source *summary.Imported, event string) headline {
+func importedHeadline(s *summary.Document, source *summary.Imported, event string) headline {
 	a := headline{Figure: "No figures", Tone: plain, Event: event, Basis: "As " + source.Kind + " reports it."}
 	throughput := metrics.Value(s.Baseline.Metrics, "output_throughput")
 	switch v, card := s.Validation, s.Baseline.Accuracy; {

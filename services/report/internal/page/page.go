@@ -38,7 +38,7 @@ type Serving struct {
 // sessionPage is everything on a session's page.
 type sessionPage struct {
 	frame
-	*summary.Session
+	*summary.Document
 	Started *events.SessionStarted
 	// Shown counts the events that the page is drawn from, out of Total, and Last is the latest of them.
 	Shown, Total int
@@ -97,7 +97,7 @@ const (
 func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving *Serving) error {
 	s := d.Session()
 	p := &sessionPage{
-		frame: frame{Title: s.Name}, Session: s, Started: d.State.Started.Data,
+		frame: frame{Title: s.Name}, Document: s, Started: d.State.Started.Data,
 		Shown: d.Events, Total: d.Events, Last: d.Last, Links: map[string]string{},
 	}
 	var query url.Values
@@ -134,7 +134,7 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 
 // fillMeasured adds the sections of a session that Gainsay ran. Those built first are the first to embed their events.
 func (b *builder) fillMeasured(query url.Values) {
-	p, view, s := b.page, &b.View, b.page.Session
+	p, view, s := b.page, &b.View, b.page.Document
 	p.Spent, p.Omitted = s.Effort(), &b.omitted
 	p.Headline, p.Tiles, p.Recipe = headlineOf(view, s), tilesOf(view, s), recipeOf(view, s)
 	p.Caveats = append(p.Caveats, measurementCaveats(view, s)...)

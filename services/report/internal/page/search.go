@@ -31,7 +31,7 @@ const (
 	keptProofs
 )
 
-func searchOf(s *summary.Session) *searchSection {
+func searchOf(s *summary.Document) *searchSection {
 	if s.Search == nil {
 		return nil
 	}

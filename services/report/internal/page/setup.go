@@ -26,7 +26,7 @@ type linePart struct {
 	Added bool
 }
 
-func recipeOf(view *summary.View, s *summary.Session) *recipeLine {
+func recipeOf(view *summary.View, s *summary.Document) *recipeLine {
 	if s.Best.Recipe == nil || view.State.Plan().Workload == nil {
 		return nil
 	}

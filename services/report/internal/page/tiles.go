@@ -22,7 +22,7 @@ func axisOf(view *summary.View) grading.Axis {
 	return grading.Resolve(view.Grading.Asked, anchor, nil)
 }
 
-func tilesOf(view *summary.View, s *summary.Session) []tile {
+func tilesOf(view *summary.View, s *summary.Document) []tile {
 	if s.Baseline.Metrics == nil {
 		return nil
 	}
@@ -41,7 +41,7 @@ func tilesOf(view *summary.View, s *summary.Session) []tile {
 	return []tile{speed, accuracyTile(s, baseline), noise}
 }
 
-func accuracyTile(s *summary.Session, baseline string) tile {
+func accuracyTile(s *summary.Document, baseline string) tile {
 	card := s.Baseline.Accuracy
 	switch {
 	case s.Task != nil && s.Task.Name == events.QualityGate:

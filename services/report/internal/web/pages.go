@@ -96,7 +96,7 @@ func (s *server) draw(ctx context.Context, w io.Writer, d *dossier.Dossier, serv
 // scan hands events to fn until it reports that it is done.
 func (s *server) scan(ctx context.Context, filter eventlog.Filter, fn func(*events.Event) (done bool, err error)) error {
 	chain := filter.Chain
-	if bundle, err := s.log.Imported(ctx, filter.Session); err != nil {
+	if bundle, err := s.log.BundleHead(ctx, filter.Session); err != nil {
 		return err
 	} else if bundle != nil {
 		filter = eventlog.Filter{Session: filter.Session} // a bundle can only be read whole
