@@ -4,10 +4,12 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/limit"
+	"gainsay/internal/dev/testenv"
 )
 
 func TestAFileBeyondALimitIsRefusedAtItsLine(t *testing.T) {
@@ -54,5 +56,24 @@ func TestAPipeIsReadLikeAFile(t *testing.T) {
 	_ = w.Close()
 	if rows, err := Rows("/dev/fd/"+strconv.Itoa(int(r.Fd())), "b"); err != nil || len(rows) != 1 || rows[0].Fields["b"] != "2" {
 		t.Errorf("got %v, %v", rows, err)
+	}
+}
+
+func TestASocketOnStandardInputIsCheckedLikeAFile(t *testing.T) {
+	read := func(text string) ([]byte, error) {
+		ends := testenv.Must(syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0))
+		testenv.Must(syscall.Write(ends[1], []byte(text)))
+		testenv.Check(t, syscall.Close(ends[1]))
+		defer func(original *os.File) { os.Stdin = original }(os.Stdin)
+		os.Stdin = os.NewFile(uintptr(ends[0]), "/dev/stdin")
+		defer os.Stdin.Close()
+		return ReadAtMost("/dev/stdin", 1<<10)
+	}
+	if got, err := read("\ufeffcafé\r\n"); err != nil || string(got) != "café\n" {
+		t.Errorf("UTF-8: got %q, %v, want %q", got, err, "café\n")
+	}
+	const want = "/dev/stdin:1: the file is not Unicode"
+	if _, err := read("caf\xe9\n"); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("Latin-1: got %v, want %q", err, want)
 	}
 }

@@ -67,14 +67,17 @@ var newline = []byte{'\n'}
 
 // withText checks the whole file first, without holding it in memory, and then calls read.
 func withText(path string, most int64, read func(*text) error) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return badinput.Mark(errors.Mark(errors.Newf("%s does not exist", path), fs.ErrNotExist),
-			"Check the path. In a plan, a relative path starts at the plan's folder.")
-	} else if err != nil {
-		return unreadable(err)
+	file := os.Stdin
+	if path != "/dev/stdin" { // which cannot be opened by that name if it is a socket
+		var err error
+		if file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) {
+			return badinput.Mark(errors.Mark(errors.Newf("%s does not exist", path), fs.ErrNotExist),
+				"Check the path. In a plan, a relative path starts at the plan's folder.")
+		} else if err != nil {
+			return unreadable(err)
+		}
+		defer file.Close()
 	}
-	defer file.Close()
 	saved, err := rereadable(file, most)
 	if err != nil {
 		return err
