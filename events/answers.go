@@ -51,9 +51,9 @@ const (
 // Questions returns the number of questions in one sitting.
 func (a Accuracy) Questions() int { return a.Items * max(a.Repeats, 1) }
 
-// Questions is the part of a sitting that a trial answers.
+// Questions says which questions a trial answers.
 type Questions struct {
-	// Sitting numbers the passes of one configuration through the task. The
+	// Sitting numbers one configuration's passes through the task's questions, from 0. The
 	// baseline has two, which show how often answers flip by themselves.
 	Sitting int     `json:"sitting"`
 	Ranges  []Range `json:"ranges"`

@@ -10,7 +10,7 @@ type Container struct {
 	RunArgs []string `json:"run_args"`
 }
 
-// ContainerStarted tells what the launcher settled for one trial's container.
+// ContainerStarted records the launcher's choices for one trial's container.
 type ContainerStarted struct {
 	Runtime string `json:"runtime"`
 	// Image is as the launch names it, and ImageID is the build that ran.

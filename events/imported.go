@@ -1,7 +1,7 @@
 package events
 
-// SessionImported opens and closes a session whose figures another tool measured. It is
-// the whole session, so an import is never seen in part and no service has work to do.
+// SessionImported opens and closes a session whose figures another tool measured. This one event
+// is the whole session, so no reader sees half an import and no service has work to do.
 // Its figures rest on no evidence in the log. Whatever the source did not record is null.
 type SessionImported struct {
 	Name   string `json:"name"`

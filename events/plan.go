@@ -79,7 +79,7 @@ type Requires struct {
 type Launch struct {
 	Engine string   `json:"engine"`
 	Argv   []string `json:"argv"`
-	// EnvArgs are the arguments that travel in Server.ArgsEnv.
+	// EnvArgs are the arguments that a launch script gets through the variable Server.ArgsEnv.
 	EnvArgs []string `json:"env_args"`
 	// Env is added to the launcher's environment, which first loses every
 	// engine variable of its own and the names in Unset.
@@ -101,10 +101,10 @@ type Variant struct {
 	UnsetEnvs  []string   `json:"unset_envs"`
 	// ArgsMode is append, or replace to drop the flags that it inherits.
 	ArgsMode string `json:"args_mode"`
-	// Command and Engine stand in for the baseline's when they are not null.
+	// Command and Engine replace the baseline's when they are not null.
 	Command []string `json:"command"`
 	Engine  *string  `json:"engine"`
-	// GPUs and Container stand in for the stack's when they are not null.
+	// GPUs and Container replace the stack's when they are not null.
 	GPUs      *int       `json:"gpus"`
 	Container *Container `json:"container"`
 	Note      string     `json:"note"`
@@ -141,7 +141,7 @@ type Grading struct {
 	Ladder []int `json:"ladder"`
 }
 
-// Sweep is the ladder on which the baseline and the best are compared.
+// Sweep lists the concurrencies at which the baseline and the best are compared.
 type Sweep struct {
 	Concurrency []int `json:"concurrency"`
 }

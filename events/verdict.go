@@ -80,10 +80,10 @@ type VerdictReached struct {
 // SpeedTest records a sequential test on the log ratios of pairs.
 type SpeedTest struct {
 	LogRatios []float64 `json:"log_ratios"`
-	// NoisePct and NoiseDF are the launch noise that was borrowed from earlier in the session.
+	// NoisePct is the noise between launches as estimated earlier in the session, and NoiseDF the degrees of freedom of that estimate.
 	NoisePct float64 `json:"noise_pct"`
 	NoiseDF  float64 `json:"noise_df"`
-	// Statistic had to reach Boundary.
+	// Statistic is the t statistic, and Boundary the value that it had to reach.
 	Statistic *float64 `json:"statistic"`
 	Boundary  *float64 `json:"boundary"`
 	// SetAside numbers, from 1, an outlying pair that the figures leave out.

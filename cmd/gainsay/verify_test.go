@@ -91,18 +91,35 @@ func TestAuditOfARealSession(t *testing.T) {
 
 func (a *audited) verifies() {
 	stored := a.verified(0)
-	if !stored.OK || stored.Events != len(a.live) || stored.Verdicts != 3 || stored.Grades < 160 || stored.Loads < 8 || stored.SignerChecked {
-		a.Errorf("%+v", stored)
+	switch {
+	case !stored.OK:
+		a.Error("stored.OK is false")
+	case stored.Events != len(a.live):
+		a.Errorf("stored.Events is %v, want %v", stored.Events, len(a.live))
+	case stored.Verdicts != 3:
+		a.Errorf("stored.Verdicts is %v, want 3", stored.Verdicts)
+	case stored.Grades < 160:
+		a.Errorf("stored.Grades is %v, want at least 160", stored.Grades)
+	case stored.Loads < 8:
+		a.Errorf("stored.Loads is %v, want at least 8", stored.Loads)
+	case stored.SignerChecked:
+		a.Error("stored.SignerChecked is true")
 	}
 	a.wantText("verify", a.run(0, "verify").stdout.String(), "Verified", "The signer is unchecked")
-	if pinned := a.verified(0, "--key", a.key); !pinned.SignerChecked || *pinned.Signer != a.key {
-		a.Errorf("%+v", pinned)
+	switch pinned := a.verified(0, "--key", a.key); {
+	case !pinned.SignerChecked:
+		a.Error("pinned.SignerChecked is false")
+	case *pinned.Signer != a.key:
+		a.Errorf("pinned.Signer is %v, want %v", *pinned.Signer, a.key)
 	}
 
 	auditor := newUser(a.T)
 	auditor.write("team.key", "\ufeff"+a.key+"\r\n")
-	if offline := auditor.verified(0, a.path("whole.tar"), "--key", "team.key"); offline.SignedEvents != stored.Events || offline.Decisions != stored.Decisions {
-		a.Errorf("%+v", offline)
+	switch offline := auditor.verified(0, a.path("whole.tar"), "--key", "team.key"); {
+	case offline.SignedEvents != stored.Events:
+		a.Errorf("offline.SignedEvents is %v, want %v", offline.SignedEvents, stored.Events)
+	case offline.Decisions != stored.Decisions:
+		a.Errorf("offline.Decisions is %v, want %v", offline.Decisions, stored.Decisions)
 	}
 	auditor.wantText("an unfinished session", auditor.run(0, "verify", a.path("unfinished.tar")).stdout.String(), "has not ended")
 	stranger := auditor.verified(1, a.path("whole.tar"), "--key", newKey(a.T).Public())
@@ -125,16 +142,26 @@ func (a *audited) replaysEveryEvent() {
 		a.Errorf("the run printed\n%s\nand its log gives\n%s", printed, a.live[len(a.live)-1])
 	}
 	at := printedAs[replay.Result](a.user, "replay", 0, "replay", "--at", a.final.Verdicts[0].ID)
-	if len(at.Verdicts) != 1 || at.Status != events.StatusRunning || at.Validation.ID != nil {
-		a.Errorf("at the first verdict: %+v", at)
+	switch {
+	case len(at.Verdicts) != 1:
+		a.Errorf("at the first verdict: len(at.Verdicts) is %v, want 1", len(at.Verdicts))
+	case at.Status != events.StatusRunning:
+		a.Errorf("at the first verdict: at.Status is %v, want %v", at.Status, events.StatusRunning)
+	case at.Validation.ID != nil:
+		a.Errorf("at the first verdict: at.Validation.ID is %v, want none", at.Validation.ID)
 	}
 }
 
 func (a *audited) judgesOtherRules() {
 	a.wantVerdicts(a.session(0, "replay", "--set", "grading.min_gain_pct=30"), "fast KEEP", "wrong REVERT accuracy_drop", "broken FAILED")
 	strict := a.session(0, "replay", "whole.tar", "--set", "min_gain_pct=900")
-	if strict.Verdicts[0].Outcome != events.Revert || len(strict.Best.Stack) > 0 || strict.Validation.GainPct != nil {
-		a.Errorf("%+v", strict)
+	switch {
+	case strict.Verdicts[0].Outcome != events.Revert:
+		a.Errorf("strict.Verdicts[0].Outcome is %v, want %v", strict.Verdicts[0].Outcome, events.Revert)
+	case len(strict.Best.Stack) > 0:
+		a.Fatalf("len(strict.Best.Stack) is %v, want 0", len(strict.Best.Stack))
+	case strict.Validation.GainPct != nil:
+		a.Errorf("strict.Validation.GainPct is %v, want none", strict.Validation.GainPct)
 	}
 	a.wantText("replay", a.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "changed", "Where the evidence runs out", "baseline + fast")
 	a.wantText("a wrong key", a.run(2, "replay", "--set", "speed=1").stderr.String(), "min_gain_pct")
@@ -159,8 +186,13 @@ func (a *audited) traces() {
 		a.Errorf("%s has %d flipped answers, and the verdict lost %g", trace.ID, flipped, verdict.AccuracyTest.Lost)
 	}
 	validation := printedAs[lineage.Trace](a.user, "trace", 0, "trace", *a.final.Validation.ID, "whole.tar")
-	if validation.Verdict != nil || len(validation.Attempts) < a.final.Validation.Pairs || validation.Attempts[0].Purpose != events.ForValidation {
-		a.Errorf("%+v", validation)
+	switch {
+	case validation.Verdict != nil:
+		a.Errorf("validation.Verdict is %v, want none", validation.Verdict)
+	case len(validation.Attempts) < a.final.Validation.Pairs:
+		a.Fatalf("len(validation.Attempts) is %v, want at least %v", len(validation.Attempts), a.final.Validation.Pairs)
+	case validation.Attempts[0].Purpose != events.ForValidation:
+		a.Errorf("validation.Attempts[0].Purpose is %v, want %v", validation.Attempts[0].Purpose, events.ForValidation)
 	}
 	a.wantText("the tree", a.run(0, "trace", "wrong", "--full").stdout.String(), "accuracy_drop", "max_drop_pct 8", "host ", "--wrong 0.5", "request 3:", "wrong, was correct")
 	a.wantText("a prefix of several", a.run(2, "trace", verdict.ID[:4]).stderr.String(), "start with")
@@ -171,13 +203,19 @@ func (a *audited) importsWhole() {
 	u := newUser(a.T)
 	u.env = append(u.env, "GAINSAY_STORE="+u.path("theirs"))
 	before := len(a.journal(sim.Launch))
-	if s := u.session(0, "import", a.path("unfinished.tar")); s.Session != a.final.Session || s.Status != events.StatusRunning {
-		a.Fatalf("%+v", s)
+	switch s := u.session(0, "import", a.path("unfinished.tar")); {
+	case s.Session != a.final.Session:
+		a.Fatalf("s.Session is %v, want %v", s.Session, a.final.Session)
+	case s.Status != events.StatusRunning:
+		a.Fatalf("s.Status is %v, want %v", s.Status, events.StatusRunning)
 	}
 	// Services find work only through these, so they have none.
 	log := storetest.OpenDir(a.T, u.path("theirs")).Log()
-	if ids, head := testenv.Must(log.Sessions(a.Context())), testenv.Must(log.Head(a.Context(), events.Decisions(a.final.Session))); len(ids) > 0 || head != nil {
-		a.Errorf("the services can see %q and %+v", ids, head)
+	switch ids, head := testenv.Must(log.Sessions(a.Context())), testenv.Must(log.Head(a.Context(), events.Decisions(a.final.Session))); {
+	case len(ids) > 0:
+		a.Errorf("len(ids) is %v, want 0", len(ids))
+	case head != nil:
+		a.Errorf("head is %v, want none", head)
 	}
 	for _, command := range []string{"resume", "stop"} {
 		u.wantText(command, u.run(2, command, a.final.Session).stderr.String(), "was imported")
@@ -189,8 +227,11 @@ func (a *audited) importsWhole() {
 	if got, want := u.run(0, "events").stdout.String(), a.run(0, "events").stdout.String(); got != want {
 		a.Errorf("the imported events differ: %d bytes against %d", len(got), len(want))
 	}
-	if all := printedAs[[]summary.Listing](u, "sessions", 0, "sessions"); len(all) != 1 || all[0].Kept != 1 {
-		a.Errorf("%+v", all)
+	switch all := printedAs[[]summary.Listing](u, "sessions", 0, "sessions"); {
+	case len(all) != 1:
+		a.Fatalf("len(all) is %v, want 1", len(all))
+	case all[0].Kept != 1:
+		a.Errorf("all[0].Kept is %v, want 1", all[0].Kept)
 	}
 	u.verified(0, "--key", a.key)
 	if u.run(0, "export", "--format", "bundle", "-o", "again.tar"); u.read("again.tar") != a.read("whole.tar") {
@@ -203,8 +244,11 @@ func (a *audited) importsWhole() {
 
 	u.run(0, "withdraw", a.final.Session, "--reason", "wrong driver")
 	u.run(0, "export", "--format", "bundle", "-o", "withdrawn.tar")
-	if s := u.session(0, "import", "withdrawn.tar", "--store", "third"); s.Status != events.StatusWithdrawn || len(testenv.Must(log.Sessions(a.Context()))) > 0 {
-		a.Errorf("%+v", s)
+	switch s := u.session(0, "import", "withdrawn.tar", "--store", "third"); {
+	case s.Status != events.StatusWithdrawn:
+		a.Errorf("s.Status is %v, want %v", s.Status, events.StatusWithdrawn)
+	case len(testenv.Must(log.Sessions(a.Context()))) > 0:
+		a.Errorf("len(testenv.Must(log.Sessions(a.Context()))) is %v, want 0", len(testenv.Must(log.Sessions(a.Context()))))
 	}
 	if a.run(0, "import", "whole.tar"); len(a.events()) != len(a.live) || len(a.journal(sim.Launch)) != before {
 		a.Error("an import added events to the session's own store, or launched a server")
@@ -251,8 +295,11 @@ func TestAScriptsFiguresAreCheckedAgainstItsResultFile(t *testing.T) {
 	u.write("plan.yaml", "server: {engine: script, command: sh bench.sh}\n")
 	u.run(0, "run", "plan.yaml")
 	u.run(0, "export", "--format", "bundle", "-o", "script.tar")
-	if r := u.verified(0, "script.tar"); r.Loads == 0 || r.Requests > 0 {
-		t.Errorf("%+v", r)
+	switch r := u.verified(0, "script.tar"); {
+	case r.Loads == 0:
+		t.Errorf("r.Loads is %v, want anything but 0", r.Loads)
+	case r.Requests > 0:
+		t.Errorf("r.Requests is %v, want 0", r.Requests)
 	}
 	u.wantText("rerun", u.run(2, "rerun").stderr.String(), "kept no variant")
 	u.wantForgeriesFound("script.tar", map[string]func(*events.Event) bool{
@@ -270,8 +317,11 @@ func TestCodeIsRunAgainOnlyOnRequest(t *testing.T) {
 	u.write("plan.yaml", "server: {engine: openai, command: 'gainsay simulate --port {port} --gap 0s'}\naccuracy: {task: humaneval, data: problems.jsonl}\n")
 	u.run(0, "eval", "plan.yaml", "--no-sandbox")
 	u.run(0, "export", "--format", "bundle", "-o", "code.tar")
-	if r := u.verified(0, "code.tar"); r.Grades != 0 || !strings.Contains(fmt.Sprint(r.Notes), "--run-code") {
-		t.Errorf("%+v", r)
+	switch r := u.verified(0, "code.tar"); {
+	case r.Grades != 0:
+		t.Errorf("r.Grades is %v, want 0", r.Grades)
+	case !strings.Contains(fmt.Sprint(r.Notes), "--run-code"):
+		t.Errorf("fmt.Sprint(r.Notes) is %q, want it to hold %q", fmt.Sprint(r.Notes), "--run-code")
 	}
 	if r := u.verified(0, "code.tar", "--run-code", "--no-sandbox"); r.Grades != 1 {
 		t.Errorf("%+v", r)

@@ -16,11 +16,11 @@ const (
 	throughputAtLimits = "throughput_at_limits"
 	interactivity      = "e2e_norm_intvty_p90"
 
-	// interactivityFloorPct is the least gain that counts on a tail figure.
+	// interactivityFloorPct is the least gain that counts for interactivity, which is a tail figure and so is noisy.
 	interactivityFloorPct = 2
 )
 
-// Axis is what one comparison is graded on.
+// Axis is the metric that one comparison is graded on, with its thresholds.
 type Axis struct {
 	Objective string
 	// Guarded says that total throughput must stay within BandPct of the anchor's.
@@ -75,10 +75,10 @@ func (a Axis) Holds(change float64) bool {
 	return math.Exp(change) >= 1-a.BandPct/100-rounding
 }
 
-// Reading is one launch as an axis sees it.
+// Reading is one launch's result on an axis.
 type Reading struct {
 	Metrics *events.Metrics
-	// Invalid says why the launch supports no KEEP. The other fields are then unset.
+	// Invalid says why the measurement cannot be used. The other fields are then unset.
 	Invalid string
 	// Value is the objective in its own unit. Score is its logarithm, signed so that more is better.
 	Value, Score float64
@@ -88,8 +88,8 @@ type Reading struct {
 	Broken []string
 }
 
-// Read reduces the loads of one launch to a reading. Of a ladder it takes the
-// most throughput that meets the limits, or else the lightest valid load.
+// Read reduces the loads of one launch to a reading. From a ladder of loads it takes the one with
+// the highest throughput that meets the limits, or else the lightest valid one.
 func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading {
 	gpus := 1.0
 	if a.perGPU && launch.GPUs != nil {

@@ -1,4 +1,4 @@
-// Package grading answers "graded on what?".
+// Package grading says which metric a comparison is graded on.
 //
 // It keeps two things apart: the grading that a session asked for, which is
 // recorded once at its start, and the axis that each comparison really used.

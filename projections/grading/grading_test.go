@@ -43,8 +43,15 @@ func TestOnlyAValidMeasurementWithoutInteractivityFallsBack(t *testing.T) {
 		if c.reason != "" {
 			objective, guarded, minGain = "output_throughput", false, 1
 		}
-		if axis.DegradeReason != c.reason || axis.Objective != objective || axis.Guarded != guarded || axis.MinGainPct != minGain {
-			t.Errorf("%s: got %+v", name, axis)
+		switch {
+		case axis.DegradeReason != c.reason:
+			t.Errorf("%s: axis.DegradeReason is %v, want %v", name, axis.DegradeReason, c.reason)
+		case axis.Objective != objective:
+			t.Errorf("%s: axis.Objective is %v, want %v", name, axis.Objective, objective)
+		case axis.Guarded != guarded:
+			t.Errorf("%s: axis.Guarded is %v, want %v", name, axis.Guarded, guarded)
+		case axis.MinGainPct != minGain:
+			t.Errorf("%s: axis.MinGainPct is %v, want %v", name, axis.MinGainPct, minGain)
 		}
 	}
 }
@@ -56,8 +63,13 @@ func TestOnlyThroughputsAreDividedByDevices(t *testing.T) {
 		interactivity:       {20, math.Log(20)},
 	} {
 		r := grading.Resolve(events.Grading{Objective: objective, PerGPU: true}, nil, nil).Read(&events.Launch{GPUs: new(4)}, load(100, 80))
-		if r.Value != want.value || math.Abs(r.Score-want.score) > 1e-12 || (r.Guard != nil && *r.Guard == 125) != (objective == interactivity) {
-			t.Errorf("%s: got %+v", objective, r)
+		switch {
+		case r.Value != want.value:
+			t.Errorf("%s: r.Value is %v, want %v", objective, r.Value, want.value)
+		case math.Abs(r.Score-want.score) > 1e-12:
+			t.Errorf("%s: math.Abs(r.Score-want.score) is %v, want at most 1e-12", objective, math.Abs(r.Score-want.score))
+		case (r.Guard != nil && *r.Guard == 125) != (objective == interactivity):
+			t.Errorf("%s: (r.Guard != nil && *r.Guard == 125) is %v, want %v", objective, (r.Guard != nil && *r.Guard == 125), (objective == interactivity))
 		}
 	}
 }
@@ -79,8 +91,15 @@ func TestALadderIsReadAtItsBestRungWithinTheLimits(t *testing.T) {
 		"no rung":                            {invalid: "nothing was measured"},
 	} {
 		r := axis.Read(&events.Launch{}, c.rungs...)
-		if r.Value != c.value || (r.Broken != nil) != c.broken || !strings.Contains(r.Invalid, c.invalid) || (r.Invalid == "") != (c.invalid == "") {
-			t.Errorf("%s: got %+v", name, r)
+		switch {
+		case r.Value != c.value:
+			t.Errorf("%s: r.Value is %v, want %v", name, r.Value, c.value)
+		case (r.Broken != nil) != c.broken:
+			t.Errorf("%s: (r.Broken != nil) is %v, want %v", name, (r.Broken != nil), c.broken)
+		case !strings.Contains(r.Invalid, c.invalid):
+			t.Errorf("%s: r.Invalid is %q, want it to hold %q", name, r.Invalid, c.invalid)
+		case (r.Invalid == "") != (c.invalid == ""):
+			t.Errorf("%s: (r.Invalid == \"\") is %v, want %v", name, (r.Invalid == ""), (c.invalid == ""))
 		}
 	}
 }

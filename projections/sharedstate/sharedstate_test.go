@@ -75,17 +75,28 @@ func TestEvidenceShowsAtOnceAndCountsOnlyWhenAdmitted(t *testing.T) {
 	s.record("a", &events.LoadMeasured{})
 	answer := s.record("a", &events.ItemAnswered{})
 	s.add(events.Scoring("s", "a"), &events.AnswersGraded{Grades: []events.Grade{{Answer: answer}}})
-	if len(a.Trials[0].Measured) != 1 || a.Measured() {
-		t.Errorf("before its end: %+v", a)
+	switch {
+	case len(a.Trials[0].Measured) != 1:
+		t.Fatalf("before its end: len(a.Trials[0].Measured) is %v, want 1", len(a.Trials[0].Measured))
+	case a.Measured():
+		t.Error("before its end: a.Measured() is true")
 	}
 	s.finish("a", "")
 	scored := s.add(events.Scoring("s", "a"), &events.EvalScored{})
-	if !a.Measured() || a.Settled() || len(a.Grades) > 0 {
-		t.Errorf("before its scoring is admitted: %+v", a)
+	switch {
+	case !a.Measured():
+		t.Error("before its scoring is admitted: a.Measured() is false")
+	case a.Settled():
+		t.Error("before its scoring is admitted: a.Settled() is true")
+	case len(a.Grades) > 0:
+		t.Errorf("before its scoring is admitted: len(a.Grades) is %v, want 0", len(a.Grades))
 	}
 	s.decide(&events.EvidenceAdmitted{Attempt: "a", Writer: events.Scorer, Head: scored})
-	if len(a.Grades) != 1 || s.Open() != nil {
-		t.Errorf("once it is: %+v", a)
+	switch {
+	case len(a.Grades) != 1:
+		t.Errorf("once it is: len(a.Grades) is %v, want 1", len(a.Grades))
+	case s.Open() != nil:
+		t.Errorf("once it is: s.Open() is %v, want none", s.Open())
 	}
 }
 
@@ -98,8 +109,13 @@ func TestARevokedAttemptKeepsOnlyItsAnswersUpToTheHead(t *testing.T) {
 	late := s.record("a", &events.ItemAnswered{Question: 2})
 	s.add(events.Scoring("s", "a"), &events.AnswersGraded{Grades: []events.Grade{{Answer: early}, {Answer: racing}, {Answer: late}}})
 	s.decide(&events.EvidenceAdmitted{Attempt: "a", Writer: events.Scorer, Head: s.add(events.Scoring("s", "a"), &events.EvalScored{})})
-	if a.Measured() || len(a.Grades) != 1 || a.Grades[0].Answer != early {
-		t.Errorf("measured %t, with the grades %+v", a.Measured(), a.Grades)
+	switch {
+	case a.Measured():
+		t.Error("a.Measured() is true")
+	case len(a.Grades) != 1:
+		t.Fatalf("len(a.Grades) is %v, want 1", len(a.Grades))
+	case a.Grades[0].Answer != early:
+		t.Errorf("a.Grades[0].Answer is %v, want %v", a.Grades[0].Answer, early)
 	}
 }
 
@@ -141,8 +157,17 @@ func TestAKeepStacksOnlyWhenTuningAndOutdatesTheValidation(t *testing.T) {
 		s.decide(&events.VerdictReached{Variant: "a", Outcome: events.Keep, Launch: &events.Launch{Argv: []string{"a"}}})
 		s.decide(&events.ValidationFinished{Stack: []string{"a"}})
 		s.decide(&events.VerdictReached{Variant: "b", Outcome: events.Keep, Launch: &events.Launch{Argv: []string{"b"}}})
-		if !slices.Equal(s.Stack, want) || s.Best.Argv[0] != "b" || s.Validation.Known() || len(s.Validations) != 1 || len(s.Pending()) != 1 {
-			t.Errorf("%s: the stack is %v, the best %v and the validation %+v", mode, s.Stack, s.Best.Argv, s.Validation.Data)
+		switch {
+		case !slices.Equal(s.Stack, want):
+			t.Errorf("%s: s.Stack is %q, want %q", mode, s.Stack, want)
+		case s.Best.Argv[0] != "b":
+			t.Errorf("%s: s.Best.Argv[0] is %v, want %v", mode, s.Best.Argv[0], "b")
+		case s.Validation.Known():
+			t.Errorf("%s: s.Validation.Known() is true", mode)
+		case len(s.Validations) != 1:
+			t.Fatalf("%s: len(s.Validations) is %v, want 1", mode, len(s.Validations))
+		case len(s.Pending()) != 1:
+			t.Fatalf("%s: len(s.Pending()) is %v, want 1", mode, len(s.Pending()))
 		}
 	}
 }

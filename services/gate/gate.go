@@ -147,7 +147,7 @@ func (s *follower) expireLeases(now time.Time) []events.Draft {
 	return drafts
 }
 
-// countSlots records the size of the fleet when it has changed, which is the other fact that the log lacks.
+// countSlots records the size of the fleet when it has changed, so that Decide can know it without asking the fleet.
 func (g *gate) countSlots(ctx context.Context, s *sharedstate.State) []events.Draft {
 	if g.slots == nil || !s.Started.Known() {
 		return nil
@@ -156,7 +156,7 @@ func (g *gate) countSlots(ctx context.Context, s *sharedstate.State) []events.Dr
 	if s.Hardware.Known() {
 		hardware = &s.Hardware.Data.Hardware
 	}
-	// A count that cannot be had leaves the last one standing: it affects speed and no verdict.
+	// When the slots cannot be counted, the last count stands. It affects only how fast the session runs, and no verdict.
 	slots, err := g.slots(ctx, s.Plan(), hardware)
 	if err != nil || s.Capacity.Known() && s.Capacity.Data.Slots == slots {
 		return nil

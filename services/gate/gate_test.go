@@ -32,8 +32,13 @@ func TestLaterRulesAreRefusedAtOnceAndNothingIsDecided(t *testing.T) {
 	})
 
 	err := Run(counting, log, Config{Session: "s"})
-	if !badinput.Is(err) || !strings.Contains(err.Error(), "decision rules") || !strings.Contains(errors.FlattenHints(err), "Upgrade") {
-		t.Errorf("got %v", err)
+	switch {
+	case !badinput.Is(err):
+		t.Error("badinput.Is(err) is false")
+	case !strings.Contains(err.Error(), "decision rules"):
+		t.Errorf("err.Error() is %q, want it to hold %q", err.Error(), "decision rules")
+	case !strings.Contains(errors.FlattenHints(err), "Upgrade"):
+		t.Errorf("errors.FlattenHints(err) is %q, want it to hold %q", errors.FlattenHints(err), "Upgrade")
 	}
 	if n := tries.Load(); n != 1 {
 		t.Errorf("it tried %d times", n)

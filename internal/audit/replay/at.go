@@ -71,7 +71,7 @@ func locate(ctx context.Context, source audit.Source, name string) (int, error) 
 		if strings.HasPrefix(e.ID, name) {
 			byID, prefixed = total, prefixed+1
 		}
-		// Writers have clocks of their own, so the first event that is too late ends the past.
+		// Each writer has its own clock, so times need not ascend. The replay stops before the first event that is too late.
 		if timed && byTime == total-1 && !e.Time.After(moment(start)) {
 			byTime = total
 		}

@@ -83,7 +83,7 @@ func set(plan *events.Plan, key, value string) error {
 func Objectives(plan *events.Plan) []string {
 	switch {
 	case plan.Server.Baseline.Engine == engine.Script, len(plan.Grading.Ladder) > 0:
-		// A script is always graded on output, and a ladder has no one load to read another figure from.
+		// A script is always graded on output, and a ladder has several loads, so there is no single one to read another metric from.
 		return []string{plan.Grading.Objective}
 	case plan.Workload == nil:
 		return nil

@@ -44,13 +44,13 @@ func Plan(ctx context.Context, source audit.Source, old *summary.View, options O
 	case options.Pairs == 0:
 		options.Pairs = max(fewestPairs, claim.Claim.Pairs)
 	}
-	claim.Pairs, claim.Best = options.Pairs, atItsBuild(old, claim.Best)
+	claim.Pairs, claim.Best = options.Pairs, pinImage(old, claim.Best)
 	r := &plan.Resolved{Plan: events.Plan{
 		Name: "rerun-of-" + was.Name, Seed: was.Seed, Dir: options.Dir, NeedsDir: was.NeedsDir, Server: was.Server,
 		Workload: new(*was.Workload), Grading: was.Grading, Rerun: &claim.Rerun, Notes: []string{},
 		Variants: []events.Variant{{Name: claim.name, ArgsMode: recipe.Append, ExtraArgs: []string{}, ExtraEnvs: map[string]string{}, RemoveArgs: [][]string{}, UnsetEnvs: []string{}}},
 	}}
-	r.Plan.Server.Baseline = atItsBuild(old, was.Server.Baseline)
+	r.Plan.Server.Baseline = pinImage(old, was.Server.Baseline)
 	if s.Size.Known() {
 		r.Plan.Workload.Requests = &s.Size.Data.Requests
 	}
@@ -68,8 +68,8 @@ func Plan(ctx context.Context, source audit.Source, old *summary.View, options O
 	return r, nil
 }
 
-// atItsBuild names a container's image by the digest that it had in a session, as its tag may have moved since.
-func atItsBuild(view *summary.View, l events.Launch) events.Launch {
+// pinImage names a container's image by the digest that it had in a session, as its tag may have moved since.
+func pinImage(view *summary.View, l events.Launch) events.Launch {
 	if l.Container == nil {
 		return l
 	}
@@ -92,7 +92,7 @@ type claim struct {
 	baseline  *events.Metrics
 }
 
-// claimOf prefers the headline. A regression test has none, and its claim is its last KEEP.
+// claimOf prefers the validation. A regression test has none, and its claim is its last KEEP.
 func claimOf(view *summary.View) (c claim, found bool) {
 	s := &view.State
 	c = claim{Rerun: events.Rerun{Session: s.Session, Best: s.Best}, name: strings.Join(s.Stack, "+")}
@@ -107,7 +107,7 @@ func claimOf(view *summary.View) (c claim, found bool) {
 		if v.Data.Outcome != events.Keep {
 			continue
 		}
-		// The gain of the last step of a stack is not the stack's.
+		// A KEEP's gain is over the stack before it, so it is the whole claim only when the stack has one variant.
 		c.Event = v.Ref
 		if len(s.Stack) == 1 && v.Data.Test != nil {
 			c.Claim, c.logRatios, c.baseline = v.Data.Comparison, v.Data.Test.LogRatios, s.Baseline.Data.Metrics

@@ -19,7 +19,8 @@ func (s Spelling) Remove(flags []Flag, spec Flag) (kept []Flag, notes []string) 
 	return kept, notes
 }
 
-// names reports whether a spec is about a flag. A dotted flag's spec covers what extends its list and, without a value, its keys.
+// names reports whether a spec is about a flag. With dotted flags, the spec --x also covers --x+, which
+// extends its list, and unless the spec has a value, it covers keys such as --x.key.
 func (s Spelling) names(spec, f Flag) bool {
 	extension := f.Name == spec.Name+"+"
 	key := len(spec.Values) == 0 && strings.HasPrefix(f.Name, spec.Name+".")
@@ -75,7 +76,7 @@ func (s Spelling) respell(f Flag, earlier []Flag) Flag {
 	return f
 }
 
-// Set gives the flag with this main name a first value, where it stands, and
+// Set replaces the first value of the flag with this main name, without moving the flag, and
 // reports whether it was there.
 func (s Spelling) Set(flags []Flag, name, value string) (edited []Flag, found bool) {
 	edited = slices.Clone(flags)
@@ -104,8 +105,8 @@ func Value(flags []Flag, names ...string) (string, bool) {
 	return "", false
 }
 
-// Carry repeats on other the changes that turned base into changed, except
-// where other departs from base itself.
+// Carry applies to other the same changes that turned base into changed. A flag that
+// other already sets differently from base stays as other has it.
 func (s Spelling) Carry(base, changed, other []Flag) []Flag {
 	of := func(flags []Flag, group string) []Flag {
 		return slices.DeleteFunc(slices.Clone(flags), func(f Flag) bool { return f.group() != group })

@@ -66,7 +66,7 @@ func (s Spelling) programIndex(words []string) int {
 	return -1
 }
 
-// isScript reports whether the words end in a script, whose arguments are its own business.
+// isScript reports whether the words end in a script. An engine's name among a script's arguments does not mean that it runs that engine.
 func isScript(program []string) bool {
 	ext := path.Ext(program[len(program)-1])
 	return ext == ".sh" || ext == ".py"
@@ -81,9 +81,9 @@ func (s Spelling) programEnd(words []string) int {
 
 // launcher describes a program whose job is to start another.
 type launcher struct {
-	// verb is the subcommand that does so.
+	// verb is the subcommand that starts the other program, such as run.
 	verb string
-	// valued are its flags that take the next word, and operands the words it takes besides.
+	// valued lists its flags that take a value, and operands is how many other words come before the program.
 	valued   string
 	operands int
 }
@@ -113,7 +113,7 @@ var (
 // IsPython reports whether a program is a Python interpreter, by its file's name.
 func IsPython(program string) bool { return family(program) == "python" }
 
-// family returns a program's file name, with the versions of an interpreter made one.
+// family returns a program's file name, with every version of Python as python and every shell as sh.
 func family(program string) string {
 	name := path.Base(program)
 	switch {
@@ -172,8 +172,8 @@ func EndsInShellText(program []string) bool {
 		slices.ContainsFunc(program[:n-2], func(word string) bool { return family(word) == "sh" })
 }
 
-// WithProgram returns the line as started by another program. One word alone
-// stands in for its namesake, so another build stays behind the same wrapper
+// WithProgram returns the line as started by another program. A program of one word
+// replaces only the word with the same file name, so another build keeps the same wrapper
 // and another Python runs the same module. Positional words stay unless the
 // other line has its own.
 func (l Line) WithProgram(other Line) Line {

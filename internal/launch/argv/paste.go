@@ -86,7 +86,7 @@ func PastedWords(words []string) (Pasted, error) {
 	return p, err
 }
 
-// detachers only keep a server running or time it. The launcher has to keep hold of it instead.
+// detachers only keep a server running or time it. They are left out, because the launcher has to be the server's parent.
 var detachers = []string{"nohup", "setsid", "exec", "time"}
 
 // start takes the launch from words, past any variables and detachers.
@@ -141,8 +141,8 @@ var (
 	preparations = strings.Fields("cd set source . unset")
 	// logReaders may stand at the other end of a pipe.
 	logReaders = strings.Fields("cat grep less logger tail tee ts")
-	// bystanders may follow the launch, because they only wait for the server or try it.
-	bystanders = strings.Fields("curl disown echo sleep tail wait")
+	// followUps may follow the launch, because they only wait for the server or try it.
+	followUps = strings.Fields("curl disown echo sleep tail wait")
 )
 
 const outputNote = "the redirection or pipe is left out, because Gainsay records the server's output"
@@ -211,7 +211,7 @@ func (s *script) call(call *syntax.CallExpr) error {
 	switch {
 	case s.open && continues(call):
 		s.launch.Args = append(s.launch.Args, call.Args...)
-	case s.launch != nil && (len(call.Args) == 0 || slices.Contains(bystanders, program)):
+	case s.launch != nil && (len(call.Args) == 0 || slices.Contains(followUps, program)):
 		s.open = false
 		s.notef("what follows the server's own command is left out")
 	case s.launch != nil:

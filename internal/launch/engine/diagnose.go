@@ -11,7 +11,7 @@ import (
 type signature struct {
 	text  string
 	cause events.Cause
-	// vague marks a wrapper or a loose phrase, which counts only when nothing exact is found.
+	// vague marks a general message that may only wrap the real error. It counts only when nothing more exact is found.
 	vague bool
 }
 
@@ -57,8 +57,8 @@ var anyServer = []signature{
 const maxDetail = 400
 
 // Diagnose reads the output of a launch that failed, and returns the cause with
-// the line that shows it, or nil when it recognises none. The first exact sign
-// counts, since the last line is usually a wrapper's.
+// the line that shows it, or nil when it recognises none. The first exact match
+// counts, since the last line is usually a general error that wraps the real one.
 func (e Engine) Diagnose(output string) *events.Failure {
 	signatures := slices.Concat(e.signatures, anyServer)
 	for i := range signatures {

@@ -39,7 +39,7 @@ type Engine struct {
 	// is none. Only a generation proves readiness; this says when to try one.
 	HealthPath string
 	// LoadsOnRequest says that the server listens before it has a model, and holds
-	// a request until it has. It answers a failed load with an error, and lives on.
+	// a request until it has. It answers a failed load with an error, and keeps running.
 	LoadsOnRequest bool
 	// EndsEarly says that the server disregards ignore_eos, so that a reply may be shorter than asked for.
 	EndsEarly bool
@@ -48,7 +48,7 @@ type Engine struct {
 	InfoPaths   []string
 	MetricsPath string
 	// Variables are engine variables for this engine alone, whose names are too
-	// plain for [IsEngineVariable] to claim everywhere.
+	// common for [IsEngineVariable] to treat them so for every engine.
 	Variables []string
 
 	// Catalogue is what is worth tuning, in the YAML that docs/catalogue.md describes.
@@ -57,9 +57,9 @@ type Engine struct {
 	Image     Image
 	// Install tells a user how to get it.
 	Install string
-	// DefaultPort is where it listens unasked.
+	// DefaultPort is where it listens by default.
 	DefaultPort int
-	// Desktop says that it mostly serves a few users on a small machine, so that a first plan asks less of it.
+	// Desktop says that it mostly serves a few users on a small machine, so `init` gives it a lighter workload.
 	Desktop bool
 	// ManyModels says that it serves every model on its disk, so that a plan may have to choose.
 	ManyModels bool

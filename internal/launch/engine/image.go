@@ -16,7 +16,7 @@ type Image struct {
 	Pattern string
 	// Entrypoint is that server as it is called on a host, and Args are the image's CMD.
 	Entrypoint, Args []string
-	// SharesMemory says that its workers talk through more shared memory than a container gets unasked.
+	// SharesMemory says that its workers talk through more shared memory than a container gets by default.
 	SharesMemory bool
 }
 

@@ -60,8 +60,13 @@ func (c conformance) checkLaunch(t *testing.T, e engine.Engine) {
 		t.Fatalf("%+v", got.failure)
 	}
 	want := c.launched
-	if r := got.ready; r.Boot < bootTime || r.Model.Name != want.model || (r.EngineVersion != nil) != want.version {
-		t.Errorf("ready: %+v", r)
+	switch r := got.ready; {
+	case r.Boot < bootTime:
+		t.Errorf("ready: r.Boot is %v, want at least %v", r.Boot, bootTime)
+	case r.Model.Name != want.model:
+		t.Errorf("ready: r.Model.Name is %v, want %v", r.Model.Name, want.model)
+	case (r.EngineVersion != nil) != want.version:
+		t.Errorf("ready: (r.EngineVersion != nil) is %v, want %v", (r.EngineVersion != nil), want.version)
 	}
 	counters := got.measured.Counters
 	if want.counter == "" && counters != nil || want.counter != "" && counters[want.counter] < 4*64 {

@@ -24,11 +24,11 @@ const (
 	Replace = "replace"
 )
 
-// draft is a launch taken apart for editing.
+// draft is a launch that has been parsed for editing.
 type draft struct {
 	engine engine.Engine
 	line   argv.Line
-	// carried holds the arguments that travel in the args_env variable.
+	// carried holds the arguments that a launch script gets through the args_env variable.
 	carried argv.Line
 	notes   []string
 }
@@ -95,7 +95,7 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 	l.Env, l.Unset = changeEnv(stack, v)
 	l.GPUs, l.Container = cmp.Or(v.GPUs, stack.GPUs), MergeContainer(stack.Container, v.Container)
 	if server.URL == nil {
-		// What cannot be bound is refused now, and not once a slot is waiting.
+		// A launch that cannot be given its address is refused now, before it takes up a slot.
 		if _, _, err := Preview(server, l); err != nil {
 			return events.Launch{}, nil, err
 		}
@@ -150,7 +150,7 @@ func (d *draft) switchCommand(server events.Server, v events.Variant) error {
 	case len(other.Flags) == 0 && !slices.ContainsFunc(v.Command, hasPort) && other.TakesFlags():
 		d.line = d.line.WithProgram(other)
 	default:
-		// A whole line stands in for the baseline's, and what was kept since still applies.
+		// A whole command line replaces the baseline's, and the changes of the kept variants still apply to it.
 		if v.ArgsMode != Replace && server.Baseline.Engine == d.engine.Name && other.TakesFlags() {
 			other.Flags = s.Carry(s.Parse(server.Baseline.Argv).Flags, d.line.Flags, other.Flags)
 		}

@@ -11,7 +11,7 @@ import (
 // AnyAddress is where a server listens in a container that has a network of its own.
 const AnyAddress = "0.0.0.0"
 
-// MergeContainer returns the container that a variant's makes of the stack's. Either may be nil.
+// MergeContainer returns the stack's container settings, overridden by those that a variant sets. Either may be nil.
 func MergeContainer(stack, variant *events.Container) *events.Container {
 	if variant == nil {
 		return stack
@@ -36,7 +36,7 @@ func hostOf(l events.Launch) string {
 	return loopback
 }
 
-// Place is Bind with what a launcher has settled about the launch's container, if it has one.
+// Place is Bind with a launcher's choices for the launch's container, if it has one: the runtime, the image and the devices.
 func Place(server events.Server, l events.Launch, port int, p container.Placement) (words []string, env map[string]string, err error) {
 	return place(server, l, strconv.Itoa(port), p)
 }
@@ -48,7 +48,7 @@ func place(server events.Server, l events.Launch, port string, p container.Place
 	return container.Line(*l.Container, container.Job{Command: words, Env: env, Unset: l.Unset, Port: port}, p)
 }
 
-// Portable is the placement for the line that repeats a trial on any like machine: its build, and no device by name.
+// Portable is the placement for a line that repeats a trial on any similar machine. It names the image by its digest, and no particular device.
 func Portable(started *events.ContainerStarted) (p container.Placement) {
 	if started == nil {
 		return p

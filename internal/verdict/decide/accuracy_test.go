@@ -40,8 +40,8 @@ func TestAccuracyGate(t *testing.T) {
 	if s.Verdicts[4].Accuracy.Score != nil || s.Verdicts[5].Accuracy.Score != nil {
 		t.Error("a variant with errored or missing answers has a score")
 	}
-	if doubt := s.Verdicts[1]; doubt.AccuracyTest.MoreItems == nil || !strings.Contains(doubt.Detail, "more items") {
-		t.Errorf("an unproven verdict does not say what would settle it: %s", doubt.Detail)
+	if unproven := s.Verdicts[1]; unproven.AccuracyTest.MoreItems == nil || !strings.Contains(unproven.Detail, "more items") {
+		t.Errorf("an unproven verdict does not say what would settle it: %s", unproven.Detail)
 	}
 	if !s.Verdicts[6].AccuracyChecked || hasNote(s, events.NoteEvalInfrastructure) {
 		t.Errorf("checked = %v, notes = %q", s.Verdicts[6].AccuracyChecked, s.Validation.Notes)

@@ -118,7 +118,10 @@ func TestAKeepTakesTheEarlierStacksSweepAway(t *testing.T) {
 		}
 	}
 	s.playUntil(t, world, purpose(events.ForValidation))
-	if doc := s.view.Session(); len(doc.Best.Stack) != 2 || doc.Sweep != nil {
-		t.Errorf("the stack %v has the sweep %+v", doc.Best.Stack, doc.Sweep)
+	switch doc := s.view.Session(); {
+	case len(doc.Best.Stack) != 2:
+		t.Errorf("len(doc.Best.Stack) is %v, want 2", len(doc.Best.Stack))
+	case doc.Sweep != nil:
+		t.Errorf("doc.Sweep is %v, want none", doc.Sweep)
 	}
 }

@@ -182,8 +182,17 @@ func TestSweepReportsItsGuardAndDropsNoRung(t *testing.T) {
 		}
 	}})
 	sweep := s.Sweep
-	if len(sweep.Pairs) != 3 || *sweep.BestConc != 16 || *sweep.BestConcGuardHolds || !*sweep.Pairs[0].GuardHolds || sweep.Metric != "e2e_norm_intvty_p90" {
-		t.Fatalf("sweep = %+v", sweep)
+	switch {
+	case len(sweep.Pairs) != 3:
+		t.Fatalf("len(sweep.Pairs) is %v, want 3", len(sweep.Pairs))
+	case *sweep.BestConc != 16:
+		t.Fatalf("sweep.BestConc is %v, want 16", *sweep.BestConc)
+	case *sweep.BestConcGuardHolds:
+		t.Fatal("sweep.BestConcGuardHolds is true")
+	case !*sweep.Pairs[0].GuardHolds:
+		t.Fatal("sweep.Pairs[0].GuardHolds is false")
+	case sweep.Metric != "e2e_norm_intvty_p90":
+		t.Fatalf("sweep.Metric is %v, want %v", sweep.Metric, "e2e_norm_intvty_p90")
 	}
 	wantNear(t, "the speedup at 16", sweep.Pairs[2].Speedup, 2.4, 0.03)
 	if len(seeds) != 5 {
@@ -214,8 +223,15 @@ func TestFailedSweepsCostNeitherRecipeNorBudget(t *testing.T) {
 			return server
 		})
 		wantEnd(t, doc, c.status, c.reason)
-		if launches != c.sweeps || s.State.Cycle != 1 || !doc.Validation.Confirmed || len(doc.Best.Stack) != 1 {
-			t.Errorf("%d sweep launches in %d cycles, validation %+v", launches, s.State.Cycle+1, doc.Validation)
+		switch {
+		case launches != c.sweeps:
+			t.Errorf("launches is %v, want %v", launches, c.sweeps)
+		case s.State.Cycle != 1:
+			t.Errorf("s.State.Cycle is %v, want 1", s.State.Cycle)
+		case !doc.Validation.Confirmed:
+			t.Error("doc.Validation.Confirmed is false")
+		case len(doc.Best.Stack) != 1:
+			t.Errorf("len(doc.Best.Stack) is %v, want 1", len(doc.Best.Stack))
 		}
 	}
 }

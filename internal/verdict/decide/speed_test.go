@@ -20,8 +20,15 @@ func TestKeepsStackUpAndAreValidatedTogether(t *testing.T) {
 	wantEnd(t, s, events.StatusCompleted, "global_converged")
 	wantNear(t, "B's gain over the stack", s.Verdicts[4].GainPct, 10, 1)
 	wantNear(t, "the headline", s.Validation.GainPct, 32, 1)
-	if !slices.Equal(s.Best.Stack, []string{"A", "B"}) || !s.Validation.Confirmed || s.Best.Env["A"] == "" || s.Best.Env["SLOW"] != "" {
-		t.Errorf("best = %+v, confirmed = %v", s.Best, s.Validation.Confirmed)
+	switch {
+	case !slices.Equal(s.Best.Stack, []string{"A", "B"}):
+		t.Errorf("s.Best.Stack is %q, want %q", s.Best.Stack, []string{"A", "B"})
+	case !s.Validation.Confirmed:
+		t.Error("s.Validation.Confirmed is false")
+	case s.Best.Env["A"] == "":
+		t.Errorf("s.Best.Env[\"A\"] is %v, want anything but %v", s.Best.Env["A"], "")
+	case s.Best.Env["SLOW"] != "":
+		t.Errorf("s.Best.Env[\"SLOW\"] is %v, want %v", s.Best.Env["SLOW"], "")
 	}
 	if s.Verdicts[2].Pairs != 0 {
 		t.Errorf("a clear loser cost %d pairs", s.Verdicts[2].Pairs)
@@ -45,8 +52,11 @@ func TestValidationThatFindsNothingIsUnconfirmed(t *testing.T) {
 	s.Play(effects{}.world())
 	doc := s.finish(t, effects{}.world())
 	wantVerdicts(t, doc, "A KEEP gain_proven")
-	if doc.Validation.Confirmed || !hasNote(doc, "unconfirmed") {
-		t.Errorf("validation = %+v", doc.Validation)
+	switch {
+	case doc.Validation.Confirmed:
+		t.Error("doc.Validation.Confirmed is true")
+	case !hasNote(doc, "unconfirmed"):
+		t.Error("hasNote(doc, \"unconfirmed\") is false")
 	}
 }
 
@@ -71,8 +81,11 @@ func TestInteractivityIsGuardedByThroughput(t *testing.T) {
 	})
 	wantVerdicts(t, s, "COSTLY RECORDED tradeoff", "BULK RECORDED tradeoff", "WORSE REVERT both_axes_regressed",
 		"SMALL RECORDED gain_below_threshold", "GOOD KEEP gain_proven")
-	if !s.Grading.TputGuard.Enabled || *s.Validation.GradedOn != "e2e_norm_intvty_p90" {
-		t.Errorf("grading = %+v, validation graded on %s", s.Grading, *s.Validation.GradedOn)
+	switch {
+	case !s.Grading.TputGuard.Enabled:
+		t.Error("s.Grading.TputGuard.Enabled is false")
+	case *s.Validation.GradedOn != "e2e_norm_intvty_p90":
+		t.Errorf("s.Validation.GradedOn is %v, want %v", *s.Validation.GradedOn, "e2e_norm_intvty_p90")
 	}
 }
 
@@ -86,8 +99,13 @@ func TestComparisonFallsBackAndGradingStays(t *testing.T) {
 	if v := s.Verdicts[0]; *v.GradedOn != "output_throughput" || *v.DegradeReason != "candidate_axes_missing" || s.Grading.Objective != "e2e_norm_intvty_p90" {
 		t.Errorf("graded on %s (%s), asked for %s", *v.GradedOn, *v.DegradeReason, s.Grading.Objective)
 	}
-	if s.Validation.GainPct != nil || s.Validation.GradedOn != nil || !hasNote(s, "1 comparison(s) fell back") {
-		t.Errorf("the validation must not fall back: %+v", s.Validation)
+	switch {
+	case s.Validation.GainPct != nil:
+		t.Errorf("the validation must not fall back: s.Validation.GainPct is %v, want none", s.Validation.GainPct)
+	case s.Validation.GradedOn != nil:
+		t.Errorf("the validation must not fall back: s.Validation.GradedOn is %v, want none", s.Validation.GradedOn)
+	case !hasNote(s, "1 comparison(s) fell back"):
+		t.Error("the validation must not fall back: hasNote(s, \"1 comparison(s) fell back\") is false")
 	}
 }
 

@@ -42,8 +42,17 @@ func TestBoundIsTangosScoreInterval(t *testing.T) {
 			if r.MoreItems != nil {
 				more = *r.MoreItems
 			}
-			if r.Passed != c.passed || r.Dropped != c.dropped || more != c.more || r.Lost != float64(c.lost) || r.Won != float64(c.won) {
-				t.Errorf("got %+v and %d more items", r, more)
+			switch {
+			case r.Passed != c.passed:
+				t.Errorf("r.Passed is %v, want %v", r.Passed, c.passed)
+			case r.Dropped != c.dropped:
+				t.Errorf("r.Dropped is %v, want %v", r.Dropped, c.dropped)
+			case more != c.more:
+				t.Errorf("more is %v, want %v", more, c.more)
+			case r.Lost != float64(c.lost):
+				t.Errorf("r.Lost is %v, want %v", r.Lost, float64(c.lost))
+			case r.Won != float64(c.won):
+				t.Errorf("r.Won is %v, want %v", r.Won, float64(c.won))
 			}
 		})
 	}
@@ -51,19 +60,33 @@ func TestBoundIsTangosScoreInterval(t *testing.T) {
 
 func TestExtremesHaveAVerdict(t *testing.T) {
 	baseline, candidate := flipped(50, 0, 50)
-	if r := CompareAnswers(baseline, candidate, 50, 2); !r.Dropped || r.BoundPct != 100 {
-		t.Errorf("all lost: %+v", r)
+	switch r := CompareAnswers(baseline, candidate, 50, 2); {
+	case !r.Dropped:
+		t.Error("all lost: r.Dropped is false")
+	case r.BoundPct != 100:
+		t.Errorf("all lost: r.BoundPct is %v, want 100", r.BoundPct)
 	}
 	baseline, candidate = flipped(0, 50, 50)
-	if r := CompareAnswers(baseline, candidate, 50, 2); !r.Passed || r.BoundPct > -80 {
-		t.Errorf("all won: %+v", r)
+	switch r := CompareAnswers(baseline, candidate, 50, 2); {
+	case !r.Passed:
+		t.Error("all won: r.Passed is false")
+	case r.BoundPct > -80:
+		t.Errorf("all won: r.BoundPct is %v, want at most -80", r.BoundPct)
 	}
 	baseline, candidate = flipped(7, 0, 100)
-	if r := CompareAnswers(baseline, candidate, 100, 7); r.Passed || r.Dropped || r.MoreItems != nil {
-		t.Errorf("a drop of just the margin: %+v", r)
+	switch r := CompareAnswers(baseline, candidate, 100, 7); {
+	case r.Passed:
+		t.Error("a drop of just the margin: r.Passed is true")
+	case r.Dropped:
+		t.Error("a drop of just the margin: r.Dropped is true")
+	case r.MoreItems != nil:
+		t.Errorf("a drop of just the margin: r.MoreItems is %v, want none", r.MoreItems)
 	}
-	if r := CompareAnswers([][]events.Status{times(200, events.Errored)}, times(200, events.Correct), 200, 2); r.Passed || r.Items != 0 {
-		t.Errorf("no reference: %+v", r)
+	switch r := CompareAnswers([][]events.Status{times(200, events.Errored)}, times(200, events.Correct), 200, 2); {
+	case r.Passed:
+		t.Error("no reference: r.Passed is true")
+	case r.Items != 0:
+		t.Errorf("no reference: r.Items is %v, want 0", r.Items)
 	}
 }
 
@@ -73,14 +96,24 @@ func TestItemsCountWithTheirMeans(t *testing.T) {
 		{right, right, errored, errored, right, right},
 		{right, wrong, errored, right, right, wrong},
 	}, []events.Status{errored, wrong, wrong, events.Empty, right, right}, 6, 2)
-	if r.Items != 5 || r.Lost != 2.5 || r.Won != 0.5 {
-		t.Errorf("two sittings: %+v", r)
+	switch {
+	case r.Items != 5:
+		t.Errorf("two sittings: r.Items is %v, want 5", r.Items)
+	case r.Lost != 2.5:
+		t.Errorf("two sittings: r.Lost is %v, want 2.5", r.Lost)
+	case r.Won != 0.5:
+		t.Errorf("two sittings: r.Won is %v, want 0.5", r.Won)
 	}
 
 	// Asking an item again does not make it another item.
 	r = CompareAnswers([][]events.Status{times(200, right)}, slices.Concat(times(1, wrong), times(199, right)), 100, 2)
-	if r.Items != 100 || r.Lost != 0.5 || r.Passed {
-		t.Errorf("two repeats: %+v", r)
+	switch {
+	case r.Items != 100:
+		t.Errorf("two repeats: r.Items is %v, want 100", r.Items)
+	case r.Lost != 0.5:
+		t.Errorf("two repeats: r.Lost is %v, want 0.5", r.Lost)
+	case r.Passed:
+		t.Error("two repeats: r.Passed is true")
 	}
 }
 

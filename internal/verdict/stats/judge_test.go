@@ -56,18 +56,26 @@ func TestAQuietAnchorDoesNotVouchForANoisyCandidate(t *testing.T) {
 	near(t, "regression", regression.Judge(ratios, quiet).Statistic, (0.2-regression.Null)/0.1*math.Sqrt(3))
 }
 
-func TestAWildLaunchDoesNotHideALargeGain(t *testing.T) {
+func TestAOutlyingLaunchDoesNotHideALargeGain(t *testing.T) {
 	steady := []float64{0.26, 0.28, 0.24, 0.27, 0.25, 0.26, 0.29, 0.23}
-	if r, _ := run(tune, steady, Noise{SD: 0.5, DF: 3}); r.Decision != Proven || !r.OwnNoise {
-		t.Errorf("in the baseline: %+v", r)
+	switch r, _ := run(tune, steady, Noise{SD: 0.5, DF: 3}); {
+	case r.Decision != Proven:
+		t.Errorf("in the baseline: r.Decision is %v, want %v", r.Decision, Proven)
+	case !r.OwnNoise:
+		t.Error("in the baseline: r.OwnNoise is false")
 	}
 	for place := range 2 {
-		for _, wild := range []float64{-2, -0.4, 1, 2.5} {
+		for _, outlier := range []float64{-2, -0.4, 1, 2.5} {
 			ratios := append([]float64{}, steady...)
-			ratios[place] = wild
+			ratios[place] = outlier
 			r, _ := run(tune, ratios, Noise{SD: 0.02, DF: 3})
-			if r.Decision != Proven || r.SetAside != place+1 || math.Abs(r.Gain-0.26) > 0.02 {
-				t.Errorf("%g in pair %d: %+v", wild, place+1, r)
+			switch {
+			case r.Decision != Proven:
+				t.Errorf("r.Decision is %v, want %v", r.Decision, Proven)
+			case r.SetAside != place+1:
+				t.Errorf("r.SetAside is %v, want %v", r.SetAside, place+1)
+			case math.Abs(r.Gain-0.26) > 0.02:
+				t.Errorf("math.Abs(r.Gain-0.26) is %v, want at most 0.02", math.Abs(r.Gain-0.26))
 			}
 		}
 	}
@@ -76,16 +84,25 @@ func TestAWildLaunchDoesNotHideALargeGain(t *testing.T) {
 func TestMorePairsWouldSettleIt(t *testing.T) {
 	ratios := []float64{0.035, 0.005}
 	r, pairs := run(tune, ratios, settled)
-	if r.Decision != Unproven || r.MorePairs == 0 {
-		t.Fatalf("got %+v", r)
+	switch {
+	case r.Decision != Unproven:
+		t.Fatalf("r.Decision is %v, want %v", r.Decision, Unproven)
+	case r.MorePairs == 0:
+		t.Fatalf("r.MorePairs is %v, want anything but 0", r.MorePairs)
 	}
 	longer := tune
 	longer.MaxPairs = pairs + r.MorePairs
-	if r, used := run(longer, ratios, settled); r.Decision != Proven || used < longer.MaxPairs/2 {
-		t.Errorf("allowed %d pairs, it used %d: %+v", longer.MaxPairs, used, r)
+	switch r, used := run(longer, ratios, settled); {
+	case r.Decision != Proven:
+		t.Errorf("r.Decision is %v, want %v", r.Decision, Proven)
+	case used < longer.MaxPairs/2:
+		t.Errorf("used is %v, want at least %v", used, longer.MaxPairs/2)
 	}
-	if r, _ := run(regression, []float64{-0.5, 0.5}, Noise{0.4, 3}); r.Decision != Unproven || r.MorePairs != 0 {
-		t.Errorf("a hopeless case gave %+v", r)
+	switch r, _ := run(regression, []float64{-0.5, 0.5}, Noise{0.4, 3}); {
+	case r.Decision != Unproven:
+		t.Errorf("r.Decision is %v, want %v", r.Decision, Unproven)
+	case r.MorePairs != 0:
+		t.Errorf("r.MorePairs is %v, want 0", r.MorePairs)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestNoiseIgnoresWhatPairsDoNotSuffer(t *testing.T) {
 	for name, anchors := range map[string][][]float64{
 		"a gain between anchors": {quiet[:16], changed(func(int) float64 { return 1 })[16:]},
 		"a slow drift":           {changed(func(i int) float64 { return 0.002 * float64(i) })},
-		"three wild launches":    {changed(func(i int) float64 { return map[int]float64{3: -0.7, 4: -0.7, 20: -0.2}[i] })},
+		"three outlier launches": {changed(func(i int) float64 { return map[int]float64{3: -0.7, 4: -0.7, 20: -0.2}[i] })},
 		"a noisy past":           {normals(rng, 20, 0.3), quiet},
 	} {
 		before := slices.Clone(anchors[0])

@@ -21,7 +21,7 @@ func TestScreen(t *testing.T) {
 		{"no gain, where many pairs could prove a small one", patient, steady, -0.005, settled, nil, flags{}},
 		{"a possible gain", tune, steady, 0.02, settled, nil, flags{}},
 		{"a clear gain", tune, steady, 0.1, settled, nil, flags{promising: true}},
-		{"a gain under wild noise", tune, steady, 0.02, Noise{0.5, 3}, nil, flags{}},
+		{"a gain under outlier noise", tune, steady, 0.02, Noise{0.5, 3}, nil, flags{}},
 		{"an outlying launch of the anchor", tune, []float64{0, 0, 0, 0.7}, 0.1, settled, nil, flags{promising: true}},
 		{"an anchor that has slowed", tune, []float64{1, 1, 1, 1, 1, 0, 0, 0, 0}, 0.02, settled, nil, flags{}},
 		{"two launches that were kept for their luck", tune, []float64{0, 0}, 0, settled, nil, flags{}},
