@@ -8,6 +8,7 @@ import (
 )
 
 // A load's seed combines the session's seed, the set of prompts and the rung of the ladder.
+// A resumed session has to get the same seeds as before, or its launches would not compare.
 const (
 	seedsPerSession = 1_000_003
 	seedsPerSet     = 1000
