@@ -8,7 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"gainsay/internal/cli/console"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/evaluation"
 )
@@ -84,7 +83,7 @@ func TestTheSameRunUnderTwoNamesCannotBeComparedWithItself(t *testing.T) {
 	withdrawn := u.session(0, "withdraw", second, "--reason", "it ran on x")
 	testenv.Equal(t, "the status", withdrawn.Status, "withdrawn")
 	testenv.Equal(t, "correct answers that a withdrawn session still shows", withdrawn.Baseline.Accuracy.Correct, 1)
-	cells := printedAs[console.Matrix](u, "matrix", 0, "matrix", "-o", "m.md").Tables[0].Rows[0].Cells
+	cells := printedAs[evaluation.Matrix](u, "matrix", 0, "matrix", "-o", "m.md").Tables[0].Rows[0].Cells
 	testenv.Equal(t, "the first cell's score", *cells[0].Score, 0.5)
 	testenv.Equal(t, "the first cell's empty replies", *cells[0].Empty, 1)
 	testenv.Equal(t, "the withdrawn cell's score", cells[1].Score, nil)

@@ -58,8 +58,8 @@ type MatrixOptions struct {
 	Reading      exchange.Options
 }
 
-var matrixFormats = map[string]func(*console.Matrix, io.Writer) error{
-	"text": (*console.Matrix).Text, "markdown": (*console.Matrix).Markdown, "md": (*console.Matrix).Markdown, "html": (*console.Matrix).HTML,
+var matrixFormats = map[string]func(io.Writer, *evaluation.Matrix) error{
+	"text": console.MatrixText, "markdown": console.MatrixMarkdown, "md": console.MatrixMarkdown, "html": console.MatrixHTML,
 }
 
 // Matrix lays evaluations out as models by runtimes.
@@ -75,14 +75,14 @@ func Matrix(ctx context.Context, out Output, at Location, o MatrixOptions) error
 	if err != nil {
 		return err
 	}
-	m, err := console.NewMatrix(runs)
+	m, err := evaluation.NewMatrix(runs)
 	if err != nil {
 		return err
 	}
 	if o.Path == "" {
-		return printDocument(out, m, func(w io.Writer, m *console.Matrix) error { return write(m, w) })
+		return printDocument(out, m, write)
 	}
-	if err := outfile.Write(o.Path, func(w io.Writer) error { return write(m, w) }); err != nil {
+	if err := outfile.Write(o.Path, func(w io.Writer) error { return write(w, m) }); err != nil {
 		return err
 	}
 	return out.print(m, "")
@@ -114,7 +114,7 @@ func (o MatrixOptions) runs(ctx context.Context, at Location) (runs []*evaluatio
 		runs = append(runs, run)
 	}
 	// Naming the same run twice is a mistake even if both would land in one cell, since the user expected two runs.
-	return runs, console.Distinct(runs)
+	return runs, evaluation.Distinct(runs)
 }
 
 func findRuns(ctx context.Context, at Location, refs []string, reading exchange.Options) (runs []*evaluation.Run, err error) {

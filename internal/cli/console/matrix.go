@@ -1,163 +1,140 @@
 package console
 
 import (
-	"cmp"
+	"bytes"
+	_ "embed"
 	"fmt"
-	"slices"
+	"html/template"
+	"io"
+	"strconv"
+	"strings"
 
-	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/session/evaluation"
-	"gainsay/internal/session/summary"
 )
 
-// Matrix lays evaluations out as models by runtimes, with a separate table for each task and set of items.
-type Matrix struct {
-	Tables []*MatrixTable `json:"tables"`
-}
+const matrixLegend = "A score counts every unanswered item as a failure. — is unmeasured or withdrawn, never zero. " +
+	"An imported figure carries no evidence. Whether two cells really differ is for gainsay compare to say."
 
-// MatrixTable is the runs of one task on one set of items.
-type MatrixTable struct {
-	Task  string `json:"task"`
-	Items int    `json:"items"`
-	// Scoring names the measure, where the task has several.
-	Scoring  *string  `json:"scoring"`
-	DataHash *string  `json:"data_hash"`
-	Runtimes []string `json:"runtimes"`
-	// Rows are in the order of their best scores.
-	Rows  []MatrixRow `json:"rows"`
-	Notes []string    `json:"notes"`
-
-	runs []*evaluation.Run
-}
-
-// MatrixRow is one model. Its cells follow MatrixTable.Runtimes, and are null where nothing was measured.
-type MatrixRow struct {
-	Model string        `json:"model"`
-	Cells []*MatrixCell `json:"cells"`
-}
-
-// MatrixCell is one run. All its figures are null once it is withdrawn.
-type MatrixCell struct {
-	Name          string   `json:"name"`
-	Session       *string  `json:"session"`
-	Score         *float64 `json:"score"`
-	ScoreAnswered *float64 `json:"score_answered"`
-	// The counts are null for an import that has only totals.
-	Empty     *int `json:"empty"`
-	Truncated *int `json:"truncated"`
-	Errored   *int `json:"errored"`
-	Missing   *int `json:"missing"`
-	summary.FigureSource
-	// Withdrawn is the reason why the run was withdrawn; null if it was not.
-	Withdrawn *string `json:"withdrawn"`
-}
-
-// NewMatrix places runs by their Model and Runtime. Where several share a cell, the last one fills it.
-func NewMatrix(runs []*evaluation.Run) (*Matrix, error) {
-	m := &Matrix{}
-	for _, r := range runs {
-		at := slices.IndexFunc(m.Tables, func(t *MatrixTable) bool { return t.fits(r) })
-		if at < 0 {
-			at, m.Tables = len(m.Tables), append(m.Tables, newMatrixTable(r))
-		}
-		m.Tables[at].add(r)
+func matrixTitle(t *evaluation.MatrixTable) string {
+	title := fmt.Sprintf("%s, %d items", t.Task, t.Items)
+	if t.Scoring != nil {
+		title += ", scored by " + *t.Scoring
 	}
-	for _, t := range m.Tables {
-		if err := Distinct(t.runs); err != nil {
-			return nil, err
-		}
-		t.layOut()
+	if t.DataHash != nil {
+		title += fmt.Sprintf(", data %.16s", *t.DataHash)
 	}
-	return m, nil
+	return title
 }
 
-// Distinct refuses a list that holds the same run twice, unless one of the copies has been withdrawn.
-func Distinct(runs []*evaluation.Run) error {
-	for i, a := range runs {
-		for _, b := range runs[:i] {
-			if how := evaluation.SameEvidence(a, b); how != "" && a.Withdrawn == nil && b.Withdrawn == nil {
-				return badinput.Errorf("leave one out, or blank it with 'gainsay withdraw'",
-					"one run cannot fill two cells: %s and %s are the same evidence, since %s", cellName(b), cellName(a), how)
+// cellFigure is the cell's score, or a word or dash when it has none.
+func cellFigure(c *evaluation.MatrixCell) string {
+	switch {
+	case c == nil || c.Withdrawn != nil:
+		return "—"
+	case c.Missing != nil && *c.Missing > 0:
+		return "INCOMPLETE"
+	case c.Score == nil:
+		return "no score"
+	}
+	return wording.Share(c.Score)
+}
+
+// cellRemark gives the counts and warnings that belong beside the score.
+func cellRemark(c *evaluation.MatrixCell) string {
+	switch {
+	case c == nil:
+		return ""
+	case c.Withdrawn != nil:
+		return "withdrawn: " + *c.Withdrawn
+	}
+	parts := []string{countOrUnknown(c.Empty, "empty"), countOrUnknown(c.Truncated, "truncated")}
+	if c.Errored != nil && *c.Errored > 0 {
+		parts = append(parts, countOrUnknown(c.Errored, "errored"))
+	}
+	if c.Missing != nil && *c.Missing > 0 {
+		parts = append(parts, countOrUnknown(c.Missing, "missing"))
+	}
+	return strings.Join(append(parts, c.Labels()...), ", ")
+}
+
+func countOrUnknown(n *int, what string) string {
+	if n == nil {
+		return "? " + what
+	}
+	return strconv.Itoa(*n) + " " + what
+}
+
+// matrixGrid returns the table's header and rows, with each text passed through escape.
+func matrixGrid(t *evaluation.MatrixTable, escape func(string) string) (header []string, rows [][]string) {
+	header = []string{"model"}
+	for _, runtime := range t.Runtimes {
+		header = append(header, escape(runtime))
+	}
+	for _, r := range t.Rows {
+		row := []string{escape(r.Model)}
+		for _, c := range r.Cells {
+			text := cellFigure(c)
+			if c != nil {
+				text += " (" + escape(cellRemark(c)) + ")"
 			}
+			row = append(row, text)
 		}
+		rows = append(rows, row)
 	}
-	return nil
+	return header, rows
 }
 
-func cellName(r *evaluation.Run) string {
-	return fmt.Sprintf("%q on %q (%s)", r.Model, r.Runtime, *cmp.Or(r.Session, &r.Name))
-}
-
-func newMatrixTable(r *evaluation.Run) *MatrixTable {
-	t := &MatrixTable{Task: r.Task, Items: r.Items, Notes: []string{}}
-	if r.Scoring != "" {
-		t.Scoring = &r.Scoring
-	}
-	if r.Data != "" {
-		t.DataHash = &r.Data
-	}
-	return t
-}
-
-func (t *MatrixTable) fits(r *evaluation.Run) bool {
-	return !slices.ContainsFunc(t.runs, func(other *evaluation.Run) bool {
-		return other.Scoring != r.Scoring || evaluation.DifferentData(other, r) != ""
-	})
-}
-
-func (t *MatrixTable) add(r *evaluation.Run) {
-	at := slices.IndexFunc(t.runs, func(other *evaluation.Run) bool { return other.Model == r.Model && other.Runtime == r.Runtime })
-	if at < 0 {
-		t.runs = append(t.runs, r)
-		return
-	}
-	t.Notes = append(t.Notes, fmt.Sprintf("A later run replaces %s.", cellName(t.runs[at])))
-	t.runs[at] = r
-}
-
-func (t *MatrixTable) layOut() {
-	var models []string
-	var limits []int
-	for _, r := range t.runs {
-		models, t.Runtimes = append(models, r.Model), append(t.Runtimes, r.Runtime)
-		if r.MaxTokens > 0 && r.Withdrawn == nil {
-			limits = append(limits, r.MaxTokens)
+// MatrixText writes the matrix for a terminal.
+func MatrixText(w io.Writer, m *evaluation.Matrix) error {
+	p := newPage(w)
+	for _, t := range m.Tables {
+		header, rows := matrixGrid(t, Word)
+		p.line("%s\n", Word(matrixTitle(t)))
+		p.table("", strings.Repeat("l", len(header)), header, rows)
+		for _, note := range t.Notes {
+			p.line("note: %s", Word(note))
 		}
+		p.line("")
 	}
-	if len(limits) > 0 && slices.Min(limits) != slices.Max(limits) {
-		t.Notes = append(t.Notes, fmt.Sprintf("The token limits differ, from %d to %d.", slices.Min(limits), slices.Max(limits)))
-	}
-	models = slices.Compact(slices.Sorted(slices.Values(models)))
-	t.Runtimes = slices.Compact(slices.Sorted(slices.Values(t.Runtimes)))
-	for _, model := range models {
-		t.Rows = append(t.Rows, MatrixRow{model, make([]*MatrixCell, len(t.Runtimes))})
-	}
-	for _, r := range t.runs {
-		t.Rows[slices.Index(models, r.Model)].Cells[slices.Index(t.Runtimes, r.Runtime)] = cellOf(r)
-	}
-	slices.SortStableFunc(t.Rows, func(a, b MatrixRow) int { return cmp.Compare(b.best(), a.best()) })
+	p.line("%s", strings.ReplaceAll(matrixLegend, "zero. ", "zero.\n"))
+	return p.flush(w)
 }
 
-func (r MatrixRow) best() float64 {
-	best := -1.0
-	for _, c := range r.Cells {
-		if c != nil && c.Score != nil {
-			best = max(best, *c.Score)
+var markdownEscapes = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
+
+func escapeMarkdown(text string) string { return markdownEscapes.Replace(Word(text)) }
+
+// MatrixMarkdown writes the matrix as GitHub's Markdown.
+func MatrixMarkdown(w io.Writer, m *evaluation.Matrix) error {
+	var b bytes.Buffer
+	for _, t := range m.Tables {
+		header, rows := matrixGrid(t, escapeMarkdown)
+		fmt.Fprintf(&b, "## %s\n\n| %s |\n|%s\n", escapeMarkdown(matrixTitle(t)), strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+		for _, row := range rows {
+			fmt.Fprintf(&b, "| %s |\n", strings.Join(row, " | "))
 		}
+		for _, note := range t.Notes {
+			fmt.Fprintf(&b, "\n%s\n", escapeMarkdown(note))
+		}
+		b.WriteString("\n")
 	}
-	return best
+	b.WriteString(matrixLegend + "\n")
+	_, err := b.WriteTo(w)
+	return err
 }
 
-func cellOf(r *evaluation.Run) *MatrixCell {
-	c := &MatrixCell{Name: r.Name, Session: r.Session, FigureSource: r.FigureSource, Withdrawn: r.Withdrawn}
-	if card := r.Scorecard; r.Withdrawn == nil {
-		c.Score, c.ScoreAnswered = card.Score, card.ScoreAnswered
-		if r.Itemised {
-			c.Empty = &card.Empty
-			c.Truncated = &card.Truncated
-			c.Errored = &card.Errored
-			c.Missing = &card.Missing
-		}
-	}
-	return c
+//go:embed matrix.html
+var matrixHTML string
+
+var matrixPage = template.Must(template.New("matrix").Funcs(template.FuncMap{
+	"title": matrixTitle, "figure": cellFigure, "remark": cellRemark,
+}).Parse(matrixHTML))
+
+// MatrixHTML writes the matrix as one page that loads nothing else.
+func MatrixHTML(w io.Writer, m *evaluation.Matrix) error {
+	return matrixPage.Execute(w, struct {
+		*evaluation.Matrix
+		Legend string
+	}{m, matrixLegend})
 }

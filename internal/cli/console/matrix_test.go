@@ -16,12 +16,12 @@ func run(model, runtime, data string, score float64) *evaluation.Run {
 	}}
 }
 
-func rendered(t *testing.T, render func(*Matrix, io.Writer) error, runs ...*evaluation.Run) string {
+func rendered(t *testing.T, render func(io.Writer, *evaluation.Matrix) error, runs ...*evaluation.Run) string {
 	t.Helper()
 	var out strings.Builder
-	m, err := NewMatrix(runs)
+	m, err := evaluation.NewMatrix(runs)
 	if err == nil {
-		err = render(m, &out)
+		err = render(&out, m)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func rendered(t *testing.T, render func(*Matrix, io.Writer) error, runs ...*eval
 func TestOtherDataGetsATableOfItsOwnAndTheLastRunFillsACell(t *testing.T) {
 	totals := run("b", "y", "1", 0.6)
 	totals.Itemised = false
-	got := rendered(t, (*Matrix).Markdown, run("a", "x", "1", 0.7), run("a", "x", "1", 0.5), totals, run("a", "y", "2", 0.1))
+	got := rendered(t, MatrixMarkdown, run("a", "x", "1", 0.7), run("a", "x", "1", 0.5), totals, run("a", "y", "2", 0.1))
 	want := `## qa, 10 items, data 1
 
 | model | x | y |
@@ -59,9 +59,9 @@ func TestEveryMatrixFormatEscapesUsersTextAndHidesAWithdrawnScore(t *testing.T) 
 	withdrawn := run(text, text, "1", 0.875)
 	withdrawn.Withdrawn = new(text)
 	for name, c := range map[string]struct {
-		render func(*Matrix, io.Writer) error
+		render func(io.Writer, *evaluation.Matrix) error
 		banned string
-	}{"text": {(*Matrix).Text, "\x1b"}, "markdown": {(*Matrix).Markdown, "a|b"}, "html": {(*Matrix).HTML, "<b>a"}} {
+	}{"text": {MatrixText, "\x1b"}, "markdown": {MatrixMarkdown, "a|b"}, "html": {MatrixHTML, "<b>a"}} {
 		got := rendered(t, c.render, withdrawn, run("m", "r", "1", 0.5))
 		for _, unwanted := range []string{c.banned, "87.5"} {
 			if strings.Contains(got, unwanted) {

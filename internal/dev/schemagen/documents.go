@@ -5,7 +5,6 @@ import (
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/rerun"
 	"gainsay/internal/audit/verify"
-	"gainsay/internal/cli/console"
 	"gainsay/internal/cli/doctor"
 	"gainsay/internal/cli/selftest"
 	"gainsay/internal/plan"
@@ -26,7 +25,7 @@ var documents = []document{
 	{name: "proposal", value: summary.Proposal{}},
 	{name: "metrics", value: events.Metrics{}},
 	{name: "comparison", value: evaluation.Comparison{}},
-	{name: "matrix", value: console.Matrix{}},
+	{name: "matrix", value: evaluation.Matrix{}},
 	{name: "eval-dry", value: evaluation.DryRun{}},
 	{name: "selftest", value: selftest.Result{}},
 	{name: "logs", value: []summary.Output{}},
