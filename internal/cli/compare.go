@@ -37,9 +37,9 @@ func Compare(ctx context.Context, out Output, at Location, o CompareOptions) err
 	}
 	var c *evaluation.Comparison
 	if len(runs) == 1 {
-		c, err = evaluation.Compare(runs[0], *o.BaselineScore)
+		c, err = evaluation.AgainstScore(runs[0], *o.BaselineScore)
 	} else {
-		c, err = evaluation.Pair(runs[0], runs[1], o.BaselineScore)
+		c, err = evaluation.Compare(runs[0], runs[1], o.BaselineScore)
 	}
 	if err != nil {
 		return err

@@ -50,8 +50,8 @@ type Flip struct {
 	B    events.Status `json:"b"`
 }
 
-// Pair compares two runs item by item. If a baseline score was also stated, it is ignored with a note.
-func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
+// Compare pairs two runs item by item. If a baseline score was also stated, it is ignored with a note.
+func Compare(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	if err := checkComparable(a, b); err != nil {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ func Pair(a, b *Run, baselineScore *float64) (*Comparison, error) {
 	return c, nil
 }
 
-// Compare compares a run with a stated score, for when there is no second run.
-func Compare(a *Run, baselineScore float64) (*Comparison, error) {
+// AgainstScore compares a run with a stated score, for when there is no second run.
+func AgainstScore(a *Run, baselineScore float64) (*Comparison, error) {
 	if err := refuseWithdrawn(a); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func importOf(name, letters string) *exchange.Import {
 func TestItemsArePairedByIDAndUnansweredOnesAreCountedBothWays(t *testing.T) {
 	a, b := run("a", "ccwwcccemc"), run("b", "cwcwetxecm")
 	slices.Reverse(b.Answers)
-	c, err := Pair(a, b, nil)
+	c, err := Compare(a, b, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +63,7 @@ func TestFalseComparisonsAreRefused(t *testing.T) {
 	} {
 		a, b := run("a", "ccw"), run("b", "cww")
 		change(a, b)
-		if _, err := Pair(a, b, nil); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
+		if _, err := Compare(a, b, nil); !badinput.Is(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

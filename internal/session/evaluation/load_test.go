@@ -50,7 +50,7 @@ func TestAVariantsAnswersArePairedWithItsBaselines(t *testing.T) {
 	testenv.Equal(t, "the variant's name", lossy.Name, "tuned:lossy")
 	testenv.Equal(t, "the baseline's score", *baseline.Scorecard.Score, 1)
 	testenv.Equal(t, "the variant's score", *lossy.Scorecard.Score, 0.5)
-	testenv.Equal(t, "the items that only the baseline got right", testenv.Must(Pair(baseline, lossy, nil)).OnlyA, items/2)
+	testenv.Equal(t, "the items that only the baseline got right", testenv.Must(Compare(baseline, lossy, nil)).OnlyA, items/2)
 
 	_, err := Load(t.Context(), log, view, "crash")
 	exchangetest.WantRefusal(t, err, `no answers of a variant "crash"`)
@@ -60,9 +60,9 @@ func TestTwoSessionsWithEqualRepliesAreTwoRunsButOneSessionIsNot(t *testing.T) {
 	log := storetest.Open(t).Log()
 	a := testenv.Must(Load(t.Context(), log, store(t, log, evaluationPlan("a")), ""))
 	b := testenv.Must(Load(t.Context(), log, store(t, log, evaluationPlan("b")), ""))
-	testenv.Equal(t, "the items that both got right", testenv.Must(Pair(a, b, nil)).Both, items)
+	testenv.Equal(t, "the items that both got right", testenv.Must(Compare(a, b, nil)).Both, items)
 
-	_, err := Pair(a, a, nil)
+	_, err := Compare(a, a, nil)
 	exchangetest.WantRefusal(t, err, "both are session "+*a.Session)
 }
 

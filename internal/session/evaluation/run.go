@@ -1,7 +1,7 @@
 // Package evaluation works with passes through an accuracy task.
 //
 // Before one starts, [Dry] shows what it would ask and [Preflight] checks that it can be answered. Afterwards it is a
-// [Run], whether Gainsay asked the questions or another tool did. [Pair] compares two runs item by item, and refuses
+// [Run], whether Gainsay asked the questions or another tool did. [Compare] pairs two runs item by item, and refuses
 // if they are copies of one run or answered different items.
 package evaluation
 
