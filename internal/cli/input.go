@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -17,18 +15,13 @@ import (
 
 // readText reads a file, or standard input if from is empty or "-". At a terminal it first asks the user to paste what.
 func readText(ctx context.Context, out Output, from, what string) ([]byte, error) {
-	read := func() ([]byte, error) { return input.ReadAtMost(from, limit.PlanBytes) }
 	if from == "" || from == "-" {
 		from = "/dev/stdin"
-		// A socket cannot be opened by that name. What comes from a socket or a terminal is not a saved file, so it needs no decoding.
-		if info, err := os.Stdin.Stat(); err == nil && info.Mode()&(fs.ModeSocket|fs.ModeCharDevice) != 0 {
-			read = func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, limit.PlanBytes)) }
-		}
 		if stdinIsTerminal() {
 			fmt.Fprintf(out.Stderr, "Paste %s, then press Enter and Ctrl-D.\n", what)
 		}
 	}
-	return unlessInterrupted(ctx, read)
+	return unlessInterrupted(ctx, func() ([]byte, error) { return input.ReadAtMost(from, limit.PlanBytes) })
 }
 
 func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
