@@ -1,7 +1,7 @@
 // Package gguf converts a Hugging Face model folder to llama.cpp's file format.
 //
-// It covers plain Llama-architecture models with a byte-level BPE tokenizer of
-// the SmolLM family, in one safetensors file or several. Anything else is refused,
+// It covers what the demo's model needs: a plain Llama architecture, a byte-level BPE tokenizer
+// of the SmolLM family, and BF16 weights in one safetensors file. Anything else is refused,
 // with the reason, because a wrongly converted model still loads and then generates nonsense.
 // Tensors are converted a row at a time, and the same input always gives the
 // same bytes.
@@ -40,11 +40,16 @@ func Convert(ctx context.Context, w io.Writer, dir, name string, format Format) 
 	if err != nil {
 		return err
 	}
-	weights, err := openWeights(dir)
+	path := filepath.Join(dir, "model.safetensors")
+	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return damaged(err, path)
 	}
-	defer weights.close()
+	defer file.Close()
+	weights, err := readWeights(file)
+	if err != nil {
+		return damaged(err, path)
+	}
 	tensors, err := config.tensors(weights, format)
 	if err != nil {
 		return err
@@ -121,8 +126,8 @@ func readConfig(dir string) (config, error) {
 	return c, nil
 }
 
-func (c config) metadata(name string, format Format) []entry {
-	return []entry{
+func (c config) metadata(name string, format Format) []encoded {
+	return []encoded{
 		stringEntry("general.architecture", "llama"),
 		stringEntry("general.name", name),
 		uint32Entry("general.file_type", uint32(format)),
@@ -142,7 +147,7 @@ func (c config) metadata(name string, format Format) []entry {
 
 // tensors matches the weights to what the architecture needs, and refuses any
 // that is missing, of the wrong shape or left over.
-func (c config) tensors(w *weights, format Format) ([]tensor, error) {
+func (c config) tensors(w weights, format Format) ([]tensor, error) {
 	hidden, forward, vocabulary := int64(c.Hidden), int64(c.FeedForward), int64(c.Vocabulary)
 	head := hidden / int64(c.Heads)
 	kv := head * int64(c.KVHeads)
@@ -160,7 +165,7 @@ func (c config) tensors(w *weights, format Format) ([]tensor, error) {
 	add("model.embed_tokens", "token_embd", 0, vocabulary, hidden)
 	add("model.norm", "output_norm", 0, hidden)
 	if c.Tied {
-		delete(w.unused, "lm_head.weight")
+		delete(w, "lm_head.weight")
 	} else {
 		add("lm_head", "output", 0, vocabulary, hidden)
 	}
@@ -175,12 +180,12 @@ func (c config) tensors(w *weights, format Format) ([]tensor, error) {
 		add(from+"mlp.gate_proj", to+"ffn_gate", 0, forward, hidden)
 		add(from+"mlp.up_proj", to+"ffn_up", 0, forward, hidden)
 		add(from+"mlp.down_proj", to+"ffn_down", 0, hidden, forward)
-		delete(w.unused, from+"self_attn.rotary_emb.inv_freq") // llama.cpp derives it
+		delete(w, from+"self_attn.rotary_emb.inv_freq") // llama.cpp derives it
 	}
 	if err != nil {
 		return nil, err
 	}
-	for name := range w.unused {
+	for name := range w {
 		return nil, unsupported("a plain Llama model has no tensor %s", name)
 	}
 	return tensors, nil

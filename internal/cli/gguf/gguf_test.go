@@ -153,7 +153,7 @@ func TestAModelThatWouldConvertWronglyIsRefused(t *testing.T) {
 		{"tokenizer.json", "Digits", "Split", "tokenizer"},
 		{"model.safetensors", `"__metadata__"`, `"q_proj.bias" `, "has no tensor q_proj.bias"},
 		{"model.safetensors", `"BF16"`, `"I8"  `, "type I8"},
-		{"model.safetensors", `"BF16"`, `"F32" `, "do not fill"},
+		{"model.safetensors", `[0, 320]`, `[0, 318]`, "do not fill"},
 		{"model.safetensors", "\x00\x00", "", "cut short"},
 	} {
 		files := gguftest.Files()

@@ -21,9 +21,6 @@ const (
 	typeArray   = 9
 )
 
-// entry is an encoded key and value of the file's metadata.
-type entry = encoded
-
 // encoded builds little-endian data.
 type encoded []byte
 
@@ -33,15 +30,15 @@ func (e encoded) str(s string) encoded { return append(e.u64(int64(len(s))), s..
 
 func key(name string, valueType uint32) encoded { return encoded{}.str(name).u32(valueType) }
 
-func stringEntry(name, value string) entry        { return key(name, typeString).str(value) }
-func uint32Entry(name string, value uint32) entry { return key(name, typeUint32).u32(value) }
-func falseEntry(name string) entry                { return append(key(name, typeBool), 0) }
+func stringEntry(name, value string) encoded        { return key(name, typeString).str(value) }
+func uint32Entry(name string, value uint32) encoded { return key(name, typeUint32).u32(value) }
+func falseEntry(name string) encoded                { return append(key(name, typeBool), 0) }
 
-func float32Entry(name string, value float32) entry {
+func float32Entry(name string, value float32) encoded {
 	return key(name, typeFloat32).u32(math.Float32bits(value))
 }
 
-func arrayEntry[T any](name string, elementType uint32, values []T, add func(encoded, T) encoded) entry {
+func arrayEntry[T any](name string, elementType uint32, values []T, add func(encoded, T) encoded) encoded {
 	e := key(name, typeArray).u32(elementType).u64(int64(len(values)))
 	for _, v := range values {
 		e = add(e, v)
@@ -52,7 +49,7 @@ func arrayEntry[T any](name string, elementType uint32, values []T, add func(enc
 func padding(size int64) int64 { return -size & (alignment - 1) }
 
 // header is everything that comes before the first tensor's data.
-func header(metadata []entry, tensors []tensor) []byte {
+func header(metadata []encoded, tensors []tensor) []byte {
 	e := encoded("GGUF").u32(version).u64(int64(len(tensors))).u64(int64(len(metadata)))
 	e = append(e, slices.Concat(metadata...)...)
 	var offset int64

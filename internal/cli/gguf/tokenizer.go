@@ -61,7 +61,7 @@ func (m *merge) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func readTokenizer(dir string, c config) ([]entry, error) {
+func readTokenizer(dir string, c config) ([]encoded, error) {
 	var file tokenizerFile
 	if err := readJSON(dir, "tokenizer.json", &file); err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func readTokenizer(dir string, c config) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := []entry{
+	entries := []encoded{
 		stringEntry("tokenizer.ggml.model", "gpt2"),
 		stringEntry("tokenizer.ggml.pre", "smollm"),
 		arrayEntry("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
