@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"gainsay/events/eventlog"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/cli"
 	"gainsay/internal/exchange/formats"
@@ -102,26 +100,15 @@ func completeArgument(cmd *cobra.Command, at cli.Location, args []string, typed 
 	case "DIR":
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	case "SESSION":
-		return storedChoices(cmd, at, typed, cli.SessionChoices), cobra.ShellCompDirectiveNoFileComp
+		return cli.Choices(cmd.Context(), at, typed, cli.SessionChoices), cobra.ShellCompDirectiveNoFileComp
 	case "SESSION|BUNDLE", "A", "B", "RUN...":
-		return storedChoices(cmd, at, typed, cli.SessionChoices), cobra.ShellCompDirectiveDefault
+		return cli.Choices(cmd.Context(), at, typed, cli.SessionChoices), cobra.ShellCompDirectiveDefault
 	case "VERDICT":
-		return storedChoices(cmd, at, typed, cli.VerdictChoices), cobra.ShellCompDirectiveNoFileComp
+		return cli.Choices(cmd.Context(), at, typed, cli.VerdictChoices), cobra.ShellCompDirectiveNoFileComp
 	case "", "HOST":
 		if !strings.Contains(rest, "COMMAND") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 	}
 	return nil, cobra.ShellCompDirectiveDefault
-}
-
-// storedChoices returns the choices that list finds in the store, of those that start with typed.
-func storedChoices(cmd *cobra.Command, at cli.Location, typed string, list func(context.Context, *eventlog.Log) []cli.Choice) (matches []cobra.Completion) {
-	for _, choice := range cli.Choices(cmd.Context(), at, list) {
-		if strings.HasPrefix(choice.Word, typed) {
-			// The tab goes before a description, so a choice without one has none.
-			matches = append(matches, strings.TrimSuffix(cobra.CompletionWithDesc(choice.Word, choice.Description), "\t"))
-		}
-	}
-	return matches
 }

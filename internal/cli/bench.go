@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -15,10 +14,10 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
 	"gainsay/internal/cli/console"
+	"gainsay/internal/exchange/results"
 	"gainsay/internal/load"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/load/openai"
-	"gainsay/internal/load/render"
 	"gainsay/internal/plan"
 	"gainsay/internal/sim"
 )
@@ -76,7 +75,7 @@ func Bench(ctx context.Context, out Output, o BenchOptions) error {
 		return err
 	}
 	if o.VLLMFile != "" {
-		err = errors.CombineErrors(render.VLLM(vllmResult, cfg, result, time.Now()), vllmResult.Close())
+		err = errors.CombineErrors(results.WriteVLLM(vllmResult, cfg, result, time.Now()), vllmResult.Close())
 	}
 	err = errors.CombineErrors(err, records.Close())
 	if simulated {
@@ -134,8 +133,7 @@ func printBench(out Output, cfg load.Config, result load.Result) error {
 	case result.GaveUp != nil && *result.Metrics.Completed == 0:
 		return nil
 	}
-	fmt.Fprintf(out.Stdout, "%-15s%q, seed %d\n", "Model", result.Model, cfg.Load.Seed)
-	return render.Table(out.Stdout, result)
+	return console.Bench(out.Stdout, result, cfg.Load.Seed)
 }
 
 // measurementError says why a measurement is invalid, and is nil for a valid one.

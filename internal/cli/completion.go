@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"gainsay/events/eventlog"
@@ -16,38 +17,36 @@ import (
 // completionTimeout is how long a press of Tab waits for the store.
 const completionTimeout = 2 * time.Second
 
-// Choice is a word that a shell can offer, and its description.
-type Choice struct{ Word, Description string }
-
-// Choices returns what list finds in the store. It never creates a store or prints, and returns nothing if the store fails or is slow.
-func Choices(ctx context.Context, at Location, list func(context.Context, *eventlog.Log) []Choice) []Choice {
+// Choices returns those of list's choices that start with typed. A choice is a word, and perhaps a tab and its description.
+// It never creates a store or prints, and returns nothing if the store fails or is slow.
+func Choices(ctx context.Context, at Location, typed string, list func(context.Context, *eventlog.Log) []string) []string {
 	if at.Warnings = io.Discard; at.Resolve() != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	found, _ := unlessInterrupted(ctx, func() (choices []Choice, err error) {
+	found, _ := unlessInterrupted(ctx, func() (choices []string, err error) {
 		err = at.withStore(ctx, func(s *store.Store) error {
 			choices = list(ctx, s.Log())
 			return nil
 		})
 		return choices, err
 	})
-	return found
+	return slices.DeleteFunc(found, func(choice string) bool { return !strings.HasPrefix(choice, typed) })
 }
 
 // plainWord matches the names that need no quoting in any shell. Names come from plans, which anyone may have written.
 var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+-]*$`)
 
 // SessionChoices offers each session by its name, or by its id if a later session has that name or the name needs quoting.
-func SessionChoices(ctx context.Context, log *eventlog.Log) (choices []Choice) {
+func SessionChoices(ctx context.Context, log *eventlog.Log) (choices []string) {
 	all, _ := sessions.List(ctx, log)
 	taken := map[string]bool{}
 	for _, h := range slices.Backward(all) {
 		if !taken[h.Name] && plainWord.MatchString(h.Name) {
-			choices = append(choices, Choice{h.Name, h.ID})
+			choices = append(choices, h.Name+"\t"+h.ID)
 		} else {
-			choices = append(choices, Choice{h.ID, console.Word(h.Name)})
+			choices = append(choices, h.ID+"\t"+console.Word(h.Name))
 		}
 		taken[h.Name] = true
 	}
@@ -55,7 +54,7 @@ func SessionChoices(ctx context.Context, log *eventlog.Log) (choices []Choice) {
 }
 
 // VerdictChoices offers what trace can follow in the latest session.
-func VerdictChoices(ctx context.Context, log *eventlog.Log) (choices []Choice) {
+func VerdictChoices(ctx context.Context, log *eventlog.Log) (choices []string) {
 	id, err := sessions.Find(ctx, log, "")
 	if err != nil {
 		return nil
@@ -67,11 +66,11 @@ func VerdictChoices(ctx context.Context, log *eventlog.Log) (choices []Choice) {
 	s := view.Session()
 	for _, v := range s.Verdicts {
 		if plainWord.MatchString(v.Variant) {
-			choices = append(choices, Choice{v.Variant, string(v.Outcome)})
+			choices = append(choices, v.Variant+"\t"+string(v.Outcome))
 		}
 	}
 	if s.Validation.ID != nil {
-		choices = append(choices, Choice{Word: "validation"})
+		choices = append(choices, "validation")
 	}
 	return choices
 }

@@ -9,7 +9,6 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/launch/container"
-	"gainsay/internal/launch/recipe"
 	"gainsay/internal/session/manifest"
 	"gainsay/internal/session/summary"
 )
@@ -63,10 +62,7 @@ func printRecipe(out Output, view *summary.View, o RecipeOptions) (err error) {
 	case o.Host != "" || o.Port != 0 || o.Image != "":
 		var notes []string
 		best.Argv, best.Env, notes, err = source.Line()
-		line := recipe.Shell(best.Argv, best.Env, best.Unset)
-		if best.Dir != nil {
-			line = recipe.Shell([]string{"cd", *best.Dir}, nil, nil) + " && " + line
-		}
+		line := best.Line()
 		best.Recipe, caveats, text = &line, append(caveats, notes...), line+"\n"
 	}
 	if err != nil {

@@ -73,8 +73,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		rows = append(rows, []string{Word(v.Variant), ruling(v.Was.Outcome, v.Was.Reason), wording.Gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
 	}
 	if len(rows) > 0 {
-		p.line("")
-		p.table("", "llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
+		p.nextTable("llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
 		p.headline(r.View, &r.Document)
 	}
 	if len(r.Replay.RunsOut) > 0 {

@@ -23,8 +23,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 		p.line("%s  %s", bold.Render(side+": "+Word(run.Name)), faint.Render(describeRun(run)))
 		rows = append(rows, cardRow(side, run.Scorecard, run.Itemised))
 	}
-	p.line("")
-	p.table("", "lrrrrrrrrr", cardHeader(Word(c.A.Task)), rows)
+	p.nextTable("lrrrrrrrrr", cardHeader(Word(c.A.Task)), rows)
 	p.line("")
 	if c.B == nil {
 		p.warnIf(!c.Complete, "INCOMPLETE: answers are missing.")

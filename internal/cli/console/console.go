@@ -9,12 +9,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
 
+	"gainsay/events"
 	"gainsay/internal/base/wording"
+	"gainsay/internal/session/summary"
 )
 
 // pageWidth is the column at which prose wraps, unless the terminal is narrower.
@@ -132,5 +135,46 @@ func (p *page) table(indent, align string, header []string, rows [][]string) {
 	}
 }
 
+// nextTable prints a table after a blank line, or nothing if it has no rows.
+func (p *page) nextTable(align string, header []string, rows [][]string) {
+	if len(rows) > 0 {
+		p.line("")
+		p.table("", align, header, rows)
+	}
+}
+
 // Word is [wording.Printable] for text that must stay on one line.
 func Word(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }
+
+func outcome(o events.Outcome) string {
+	switch o {
+	case events.Keep:
+		return green.Render(string(o))
+	case events.Failed:
+		return red.Render(string(o))
+	case events.Skipped:
+		return faint.Render(string(o))
+	}
+	return yellow.Render(string(o))
+}
+
+func unit(metric string) string { return summary.MeasureOf(metric).Unit }
+
+func ruling(o events.Outcome, reason events.Reason) string {
+	return outcome(o) + " " + Word(string(reason))
+}
+
+// known writes an optional value of any type on one line.
+func known[T any](v *T) string {
+	if v == nil {
+		return wording.Unmeasured
+	}
+	return Word(fmt.Sprint(*v))
+}
+
+func numbers(all ...int) (cells []string) {
+	for _, n := range all {
+		cells = append(cells, strconv.Itoa(n))
+	}
+	return cells
+}

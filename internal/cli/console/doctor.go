@@ -4,23 +4,19 @@ import (
 	"fmt"
 	"io"
 
+	"charm.land/lipgloss/v2"
+
 	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/doctor"
 )
+
+var statusStyles = map[doctor.Status]lipgloss.Style{doctor.OK: green, doctor.Absent: faint, doctor.Warning: yellow, doctor.Broken: red}
 
 // Doctor prints each finding, with its remedy below it.
 func Doctor(w io.Writer, report doctor.Report) error {
 	p := newPage(w)
 	for _, c := range report.Checks {
-		style := faint
-		switch c.Status {
-		case doctor.OK:
-			style = green
-		case doctor.Warning:
-			style = yellow
-		case doctor.Broken:
-			style = red
-		}
+		style := statusStyles[c.Status]
 		p.prose(fmt.Sprintf("%-9s  %-10s  %s  ", c.Area, Word(c.Name), style.Render(fmt.Sprintf("%-7s", c.Status))), Word(c.Detail))
 		if c.Remedy != nil {
 			p.prose(fmt.Sprintf("%32s", ""), wording.Printable(*c.Remedy))

@@ -38,14 +38,11 @@ func (p *page) evaluation(s *summary.Document) {
 	if e.Reference != nil {
 		p.prose("", referenceLine(e.Reference))
 	}
-	if len(e.Reported) > 0 {
-		p.line("")
-		var rows [][]string
-		for _, r := range e.Reported {
-			rows = append(rows, []string{Word(r.Task), Word(r.Measure), wording.Figure(&r.Value), wording.Figure(r.Stderr), known(r.Items)})
-		}
-		p.table("", "llrrr", []string{"as reported", "measure", "value", "stderr", "items"}, rows)
+	var rows [][]string
+	for _, r := range e.Reported {
+		rows = append(rows, []string{Word(r.Task), Word(r.Measure), wording.Figure(&r.Value), wording.Figure(r.Stderr), known(r.Items)})
 	}
+	p.nextTable("llrrr", []string{"as reported", "measure", "value", "stderr", "items"}, rows)
 	p.provenance(s)
 }
 

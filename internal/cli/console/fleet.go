@@ -28,10 +28,7 @@ func Fleet(w io.Writer, s *fleet.Status, now time.Time) error {
 	} else {
 		p.table("", "llrrll", []string{"host", "state", "slots", "busy", "hardware", "labels"}, hosts)
 	}
-	if len(trials) > 0 {
-		p.line("")
-		p.table("", "lllllllr", []string{"host", "slot", "session", "name", "owner", "attempt", "trial", "for"}, trials)
-	}
+	p.nextTable("lllllllr", []string{"host", "slot", "session", "name", "owner", "attempt", "trial", "for"}, trials)
 	if lines := fleetProblems(s, now); len(lines) > 0 {
 		p.line("\n%s", strings.Join(words(lines...), "\n"))
 	}

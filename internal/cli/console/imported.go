@@ -33,13 +33,10 @@ func (p *page) imported(s *summary.Document, source *summary.Imported) {
 			p.prose(red.Render("invalid: "), wording.Printable(problem))
 		}
 	}
-	if len(s.Verdicts) > 0 {
-		var rows [][]string
-		for _, v := range s.Verdicts {
-			rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), known(v.GradedOn)})
-		}
-		p.line("")
-		p.table("", "llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)
+	var rows [][]string
+	for _, v := range s.Verdicts {
+		rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), known(v.GradedOn)})
 	}
+	p.nextTable("llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)
 	p.sweep(s.Sweep)
 }

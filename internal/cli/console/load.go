@@ -3,10 +3,15 @@ package console
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/load"
+	"gainsay/internal/load/metrics"
 )
 
 // LoadProgress keeps one line about a running load up to date. It prints nothing unless it writes to a terminal.
@@ -44,3 +49,47 @@ func (p *LoadProgress) Add(batch []events.Request) {
 
 // Close removes the line.
 func (p *LoadProgress) Close() { fmt.Fprint(p.w, clearLine) }
+
+// Bench prints a load's figures, followed by any notes and the reasons why they are invalid.
+func Bench(w io.Writer, result load.Result, seed int64) error {
+	p, m := newPage(w), &result.Metrics
+	row := func(name, format string, args ...any) { p.line("%-15s%s", name, fmt.Sprintf(format, args...)) }
+	row("Model", "%q, seed %d", result.Model, seed)
+	row("Requests", "%s completed, %s failed in %s s, at most %s at once", wording.Whole(m.Completed), wording.Whole(m.Failed), wording.Fixed(m.DurationS), wording.Whole(m.PeakConcurrency))
+	if m.RequestThroughput != nil {
+		cached := ""
+		if m.CachedTokens != nil {
+			cached = " (" + wording.Whole(m.CachedTokens) + " cached)"
+		}
+		row("Tokens", "%s in%s, %s out", wording.Whole(m.InputTokens), cached, wording.Whole(m.OutputTokens))
+		row("Throughput", "%s output tokens/s, %s total tokens/s, %s requests/s", wording.Fixed(m.OutputThroughput), wording.Fixed(m.TotalThroughput), wording.Fixed(m.RequestThroughput))
+		if m.Goodput != nil {
+			row("Goodput", "%s requests/s", wording.Fixed(m.Goodput))
+		}
+		row("Interactivity", "%s tokens/s for a user at the slow p90", wording.Fixed(m.E2ENormIntvtyP90))
+		row("Client lag", "%s ms a request", wording.Fixed(m.ClientLagMeanMS))
+		p.latencies(m)
+	}
+	notes := slices.Concat(result.Notes, m.Notes)
+	if len(notes)+len(m.Problems) > 0 {
+		p.line("")
+	}
+	for _, note := range notes {
+		p.line("Note: %s", note)
+	}
+	for i, problem := range m.Problems {
+		p.line("INVALID (%s): %s", m.InvalidReasons[i], problem)
+	}
+	return p.flush(w)
+}
+
+func (p *page) latencies(m *events.Metrics) {
+	const row = "%-6s%11s%11s%11s%11s"
+	p.line("\n"+row, "ms", "mean", "p50", "p90", "p99")
+	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2EL", "Queue"} {
+		cell := func(statistic string) string {
+			return wording.Fixed(metrics.Value(m, strings.ToLower(name)+"_"+statistic+"_ms"))
+		}
+		p.line(row, name, cell("mean"), cell("p50"), cell("p90"), cell("p99"))
+	}
+}

@@ -132,11 +132,7 @@ func (p *Progress) Update(s *sharedstate.State) {
 
 // awaitsProposals reports whether a session has nothing to do until someone proposes a variant.
 func awaitsProposals(s *sharedstate.State) bool {
-	if !s.Baseline.Known() || s.WindDown.Known() || !s.Plan().AwaitProposals {
-		return false
-	}
-	searching := s.Plan().Search != nil && !s.SearchPause.Known()
-	return !searching && len(s.Pending()) == 0
+	return s.Baseline.Known() && !s.WindDown.Known() && s.Plan().AwaitProposals && !s.Searching() && len(s.Pending()) == 0
 }
 
 // Close removes the status line.

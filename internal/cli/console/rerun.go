@@ -77,16 +77,10 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	if c.Original.Image != nil {
 		rows = slices.Insert(rows, len(rows)-1, []string{"image", clipped(c.Original.Image), clipped(c.Again.Image)})
 	}
-	p.line("")
-	p.table("", "lll", []string{Word(rules.Objective), "original", "again"}, rows)
+	p.nextTable("lll", []string{Word(rules.Objective), "original", "again"}, rows)
 	p.notes(&r.Document)
 	return p.flush(w)
 }
 
 // clipped keeps a cell to the width of a session's id.
-func clipped(text *string) string {
-	if text == nil {
-		return wording.Unmeasured
-	}
-	return fmt.Sprintf("%.36s", Word(*text))
-}
+func clipped(text *string) string { return fmt.Sprintf("%.36s", known(text)) }

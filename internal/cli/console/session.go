@@ -161,7 +161,7 @@ func (p *page) verdictTable(verdicts []summary.Verdict) {
 		if v.Pairs == 0 && v.GainPct != nil {
 			pairs = "screen"
 		}
-		rows = append(rows, []string{Word(v.Variant), outcome(v.Outcome) + " " + string(v.Reason), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), pairs, score, answered})
+		rows = append(rows, []string{Word(v.Variant), ruling(v.Outcome, v.Reason), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), pairs, score, answered})
 	}
 	for i, line := range columns("llrrrrr", rows) {
 		if i == 0 {
@@ -240,4 +240,14 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 	p := newPage(w)
 	p.table("", "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)
 	return p.flush(w)
+}
+
+// Outputs prints what launches wrote, each stream under a heading.
+func Outputs(w io.Writer, outputs []summary.Output) error {
+	for _, o := range outputs {
+		if _, err := fmt.Fprintf(w, "== %s, attempt %s, %s\n%s\n", Word(o.Of), Word(o.Attempt), o.Stream, wording.Printable(strings.TrimRight(o.Text, "\r\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

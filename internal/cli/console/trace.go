@@ -90,7 +90,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		root.add(t.Source.Event.ID, "%s", source(t.Source))
 	}
 	ruleBranch(root, t)
-	draw := traceOptions{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
+	options := traceOptions{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
 	if comparison.GradedOn != nil {
 		speed := root.add("", "speed: %s %s, interval %s", wording.Gain(comparison.GainPct), *comparison.GradedOn, wording.Interval(comparison.GainIntervalPct))
 		for i, ratio := range ratios {
@@ -100,7 +100,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 			speed.add("", "statistic %s against a boundary of %s", wording.Figure(v.Test.Statistic), wording.Figure(v.Test.Boundary))
 		}
 		if slices.Contains(metrics.Keys(), *comparison.GradedOn) {
-			draw.metric = *comparison.GradedOn
+			options.metric = *comparison.GradedOn
 		}
 	}
 	if v := t.Verdict; v != nil && v.AccuracyTest != nil {
@@ -108,7 +108,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		root.add("", "accuracy: lost %g and won %g of %d, a drop of %.1f points and at most %.1f", a.Lost, a.Won, a.Items, a.DropPct, a.BoundPct)
 	}
 	for _, a := range slices.Concat(t.Attempts, t.Baseline) {
-		draw.attempt(root, a)
+		options.attempt(root, a)
 	}
 	p.branches("", root.below)
 	return p.flush(w)

@@ -38,10 +38,8 @@ func checkEngines(ctx context.Context) (checks []Check) {
 const findModule = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).origin or '')"
 
 func findEngine(ctx context.Context, e engine.Engine) string {
-	for _, program := range e.Spelling.Programs {
-		if path, err := exec.LookPath(program); err == nil {
-			return path
-		}
+	if path := firstOnPath(e.Spelling.Programs...); path != "" {
+		return path
 	}
 	if path := demo.InstalledEngine(); e.Name == engine.LlamaCPP && path != "" {
 		return path + " (not on PATH)"

@@ -3,6 +3,7 @@
 package selftest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,10 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/accuracy/colibri"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/verdict/stats"
@@ -102,11 +105,7 @@ func grade(ctx context.Context, s task.Sample, dir string, open opener) (checks 
 func arithmetic() []Check {
 	const c, w = events.Correct, events.Wrong
 	check := func(name, want string, got *float64) Check {
-		value := math.NaN()
-		if got != nil {
-			value = *got
-		}
-		return Check{"counting", name, want, fmt.Sprintf("%.6f", value)}
+		return Check{"counting", name, want, fmt.Sprintf("%.6f", *cmp.Or(got, new(math.NaN())))}
 	}
 	card := scorecard.Sheet{c, c, c, w, events.Empty, events.Truncated}.Card()
 	return []Check{
@@ -116,4 +115,33 @@ func arithmetic() []Check {
 		check("pass@5 of 3 correct in 10", "0.916667", scorecard.Sheet{c, c, c, w, w, w, w, w, w, w}.PassAt(5, 1)),
 		check("McNemar p of 1 against 9", "0.021484", new(stats.McNemar(1, 9))),
 	}
+}
+
+// colibriSamples run lines in colibri's output format through our parser and grader.
+// The scores are those that colibri's own evaluation harness uses in its self-test.
+func colibriSamples() []task.Sample {
+	const item = `{"ctx": "Pick:", "choices": [" four", " to", " eighteen"], "gold": 1}`
+	known := colibriReply("-3.000000 1 0", "-2.000000 1 1", "-5.000000 1 0")
+	broken := colibriReply("-inf 1 0", "-2.000000 1 1", "-5.000000 1 0")
+	by := func(metric string, cases ...task.Case) task.Sample {
+		return task.Sample{
+			Spec: events.Accuracy{Task: colibriTask, Metric: &metric}, Data: item,
+			Cases: func(task.Question) []task.Case { return cases },
+		}
+	}
+	return []task.Sample{
+		by("acc",
+			task.Case{Name: "acc: colibri's known answer", Want: events.Correct, Tries: known},
+			task.Case{Name: "colibri scores a choice as -inf", Want: events.Errored, Tries: broken}),
+		by("acc_norm", task.Case{Name: "acc_norm: colibri's known answer", Want: events.Wrong, Tries: known}),
+	}
+}
+
+// colibriTask is the one task that colibri can answer.
+const colibriTask = "choice"
+
+// colibriReply returns the reply that Gainsay would record if colibri printed those lines.
+func colibriReply(lines ...string) []events.Reply {
+	stdout := strings.Join(lines, "\n")
+	return []events.Reply{colibri.Reply(colibri.Scores(events.Reply{Text: &stdout}))}
 }

@@ -1,4 +1,4 @@
-// Package results imports one run of a serving benchmark: vLLM's, InferenceX's or AIPerf's.
+// Package results imports one run of a serving benchmark: vLLM's, InferenceX's or AIPerf's. It also writes vLLM's form.
 //
 // Package outside checks the file just as it does in a live session, so a run that completed no request has no speed.
 // These tools compare nothing, so the import has no objective.

@@ -176,12 +176,20 @@ func (v *View) best() Best {
 	}
 	best.Argv = ran.Argv
 	maps.Copy(best.Env, ran.Env)
-	line := recipe.Shell(best.Argv, best.Env, best.Unset)
 	if plan.NeedsDir {
-		best.Dir, line = &plan.Dir, recipe.Shell([]string{"cd", plan.Dir}, nil, nil)+" && "+line
+		best.Dir = &plan.Dir
 	}
-	best.Recipe = &line
+	best.Recipe = new(best.Line())
 	return best
+}
+
+// Line writes the folder, variables and arguments as one line for sh.
+func (b Best) Line() string {
+	line := recipe.Shell(b.Argv, b.Env, b.Unset)
+	if b.Dir == nil {
+		return line
+	}
+	return recipe.Shell([]string{"cd", *b.Dir}, nil, nil) + " && " + line
 }
 
 func (v *View) validation(doc *Document) Validation {

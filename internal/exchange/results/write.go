@@ -1,4 +1,4 @@
-package render
+package results
 
 import (
 	"encoding/json"
@@ -9,9 +9,9 @@ import (
 	"gainsay/internal/load/metrics"
 )
 
-// VLLM writes the result in the form of `vllm bench serve --save-result`. It is one flat object, most of
+// WriteVLLM writes a result in the form of `vllm bench serve --save-result`. It is one flat object, most of
 // whose keys are made of a statistic and a metric. Where vLLM writes 0 for an unmeasured figure, this writes null.
-func VLLM(w io.Writer, cfg load.Config, result load.Result, date time.Time) error {
+func WriteVLLM(w io.Writer, cfg load.Config, result load.Result, date time.Time) error {
 	m := result.Metrics
 	backend := "openai-chat"
 	if cfg.Workload.API == "completions" {
