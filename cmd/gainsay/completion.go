@@ -63,8 +63,8 @@ func completeFlag(cmd *cobra.Command, f *pflag.Flag) cobra.CompletionFunc {
 
 // flagChoices holds the values of each flag that takes one of a fixed set.
 var flagChoices = map[string][]string{
-	"export --format":    formatChoices(formats.Exported()),
-	"import --format":    formatChoices(formats.Imported()),
+	"export --format":    formatChoices(formats.Exported),
+	"import --format":    formatChoices(formats.Imported),
 	"export --table":     {"requests", "answers", "trials"},
 	"recipe --format":    recipeFormats,
 	"matrix --format":    {"text", "markdown", "html"},
@@ -75,7 +75,7 @@ var flagChoices = map[string][]string{
 	"init --engine":      engine.Names(),
 }
 
-func formatChoices(all []formats.Label) (choices []string) {
+func formatChoices(all []formats.Format) (choices []string) {
 	for _, f := range all {
 		choices = append(choices, cobra.CompletionWithDesc(f.Name, f.Holds))
 	}

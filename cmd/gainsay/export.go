@@ -15,13 +15,13 @@ func exportCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export [SESSION] --format F -o FILE",
 		Short:   "Write a session in another format",
-		Long:    "Export writes a session in one of these formats:\n" + formatList(formats.Exported()),
+		Long:    "Export writes a session in one of these formats:\n" + formatList(formats.Exported),
 		Example: "  gainsay export my-eval --format evalplus -o samples.jsonl",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    call(g, cli.Export, &o, &o.Session),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.Format, "format", "", "the `FORMAT`: "+formats.Names(formats.Exported()))
+	flags.StringVar(&o.Format, "format", "", "the `FORMAT`: "+formats.Names(formats.Exported))
 	flags.StringVarP(&o.Path, "output", "o", "", "write to `FILE`")
 	flags.StringVar(&o.Table, "table", "", "for csv and parquet, the `TABLE`: requests, answers or trials (default requests; answers for an evaluation)")
 	sandboxFlag(cmd, &o.Unsandboxed)
@@ -29,7 +29,7 @@ func exportCommand(g *globals) *cobra.Command {
 }
 
 // formatList lists formats for a help page, one to a line.
-func formatList(all []formats.Label) string {
+func formatList(all []formats.Format) string {
 	var list strings.Builder
 	for _, format := range all {
 		fmt.Fprintf(&list, "\n  %-11s %s", format.Name, format.Holds)

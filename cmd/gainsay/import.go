@@ -13,7 +13,7 @@ func importCommand(g *globals) *cobra.Command {
 		Use:   "import PATH",
 		Short: "Store another tool's results as a session",
 		Long: "Import reads exactly the file or folder named, and tells its format by its content.\n" +
-			"It stores all of it or nothing. Another tool's figures are marked as carrying no evidence.\n" + formatList(formats.Imported()),
+			"It stores all of it or nothing. Another tool's figures are marked as carrying no evidence.\n" + formatList(formats.Imported),
 		Example: "  gainsay import results/raw/my-model\n  gainsay import results/raw/my-model --rescore --runtime mlx",
 		Args:    cobra.ExactArgs(1),
 		RunE:    call(g, cli.Import, &o, &o.Path),

@@ -39,7 +39,7 @@ func Import(ctx context.Context, out Output, at Location, o ImportOptions) error
 	if err != nil {
 		return err
 	}
-	if in.Format == formats.Bundle {
+	if in.Format.Name == formats.Bundle {
 		if o.Name+o.Model+o.Runtime != "" {
 			return badinput.Errorf("leave out --name, --model and --runtime", "a bundle is imported unchanged")
 		}

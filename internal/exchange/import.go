@@ -81,12 +81,8 @@ func (im *Import) Finish(kind string, source *Source) {
 func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) {
 	if im.Answers != nil {
 		var lines bytes.Buffer
-		enc := json.NewEncoder(&lines)
-		enc.SetEscapeHTML(false)
-		for _, a := range im.Answers {
-			if err := enc.Encode(a); err != nil {
-				return "", errors.Wrapf(err, "encoding the answer to %s", a.ItemID)
-			}
+		if err := WriteLines(&lines, im.Answers); err != nil {
+			return "", errors.Wrap(err, "encoding the answers")
 		}
 		blob, err := log.PutBlob(ctx, &lines)
 		if err != nil {
@@ -107,4 +103,16 @@ func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) 
 	}
 	_, err = log.Append(ctx, events.Control(id.String()), nil, events.Draft{Data: &im.SessionImported})
 	return id.String(), errors.Wrap(err, "storing the import")
+}
+
+// WriteLines writes values as JSON Lines.
+func WriteLines[T any](w io.Writer, values []T) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	for _, value := range values {
+		if err := enc.Encode(value); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -35,7 +35,7 @@ func play(t *testing.T, mode, objective string) *summary.View {
 	return sessionstest.Play(t, plan, sessionstest.Speeds(100, map[string]float64{"a": 1.2, "b": 0.5, "c": 1.25}))
 }
 
-func export(t *testing.T, view *summary.View) (text []byte, d document) {
+func export(t *testing.T, view *summary.View) (text []byte, d document[json.RawMessage]) {
 	var out bytes.Buffer
 	testenv.Check(t, Write(&out, view, time.Unix(1e9, 0)))
 	testenv.Check(t, json.Unmarshal(out.Bytes(), &d))

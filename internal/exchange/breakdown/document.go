@@ -18,17 +18,18 @@ const (
 )
 
 // document is version 6. The layout is upstream's, and what it has no key for goes under "gainsay".
-type document struct {
-	SchemaVersion   string     `json:"schema_version"`
-	ExportedAt      string     `json:"exported_at_utc"`
-	ExporterVersion string     `json:"exporter_version"`
-	Metadata        metadata   `json:"metadata"`
-	Outcome         outcome    `json:"outcome"`
-	Timeline        []event    `json:"timeline"`
-	Close           closing    `json:"close"`
-	Critic          struct{}   `json:"critic"`
-	Robustness      struct{}   `json:"robustness"`
-	Gainsay         *extension `json:"gainsay"`
+// Ext is the type of an event's details, which is raw JSON when a file is read.
+type document[Ext any] struct {
+	SchemaVersion   string       `json:"schema_version"`
+	ExportedAt      string       `json:"exported_at_utc"`
+	ExporterVersion string       `json:"exporter_version"`
+	Metadata        metadata     `json:"metadata"`
+	Outcome         outcome      `json:"outcome"`
+	Timeline        []event[Ext] `json:"timeline"`
+	Close           closing      `json:"close"`
+	Critic          struct{}     `json:"critic"`
+	Robustness      struct{}     `json:"robustness"`
+	Gainsay         *extension   `json:"gainsay"`
 }
 
 type extension struct {

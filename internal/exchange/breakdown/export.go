@@ -23,7 +23,7 @@ import (
 
 // exporter fills a document from one session.
 type exporter struct {
-	document
+	document[any]
 	state *sharedstate.State
 	plan  *events.Plan
 	doc   *summary.Document
@@ -33,7 +33,6 @@ type exporter struct {
 	best  events.Launch
 	// minGainPct is nil when the rules behind the verdicts are unknown.
 	minGainPct *float64
-	err        error
 }
 
 // Write writes a session's breakdown. Launches are taken as the log has them, so secrets stay references.
@@ -62,7 +61,7 @@ func Write(w io.Writer, view *summary.View, now time.Time) error {
 	enc := json.NewEncoder(w)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return errors.Wrap(cmp.Or(x.err, enc.Encode(x.document)), "writing the breakdown")
+	return errors.Wrap(enc.Encode(x.document), "writing the breakdown")
 }
 
 func stamp(t time.Time) string {
@@ -161,13 +160,7 @@ func (x *exporter) measurement(m *events.Metrics) (out measurement) {
 
 // add appends an event to the timeline.
 func (x *exporter) add(kind, id, status string, from, to time.Time, ext any) {
-	var raw strings.Builder
-	enc := json.NewEncoder(&raw)
-	enc.SetEscapeHTML(false)
-	x.err = cmp.Or(x.err, enc.Encode(ext))
-	x.Timeline = append(x.Timeline, event{
-		Type: kind, Kind: kind, Status: status, StartTime: stamp(from), EndTime: stamp(to), ID: id, Ext: json.RawMessage(raw.String()),
-	})
+	x.Timeline = append(x.Timeline, event[any]{Type: kind, Kind: kind, Status: status, StartTime: stamp(from), EndTime: stamp(to), ID: id, Ext: ext})
 	x.Outcome.StageReached = kind
 }
 
@@ -225,7 +218,7 @@ func (x *exporter) conclude() {
 		recipe := &finalRecipe{Throughput: f.Throughput, TTFTMeanMS: f.TTFTMeanMS, E2ELMeanMS: f.E2ELMeanMS, ActionPath: f.ActionPath, change: f.change}
 		x.Close = closing{Status: "succeeded", EndTime: stamp(ended.Time), SequenceDone: true, FinalRecipe: recipe}
 	}
-	slices.SortStableFunc(x.Timeline, func(a, b event) int { return cmp.Compare(a.StartTime, b.StartTime) })
+	slices.SortStableFunc(x.Timeline, func(a, b event[any]) int { return cmp.Compare(a.StartTime, b.StartTime) })
 }
 
 func recorded(s string) *string {

@@ -13,7 +13,7 @@ import (
 
 // readDocument reads version 6, and returns its session's id.
 func (im importer) readDocument(s *exchange.Source) (string, error) {
-	var d document
+	var d document[json.RawMessage]
 	if err := s.Decode(&d); err != nil {
 		return "", err
 	}
@@ -83,7 +83,7 @@ func (im importer) readValidation(o *outcome) {
 	im.Validation = v
 }
 
-func (im importer) readEvent(e event) error {
+func (im importer) readEvent(e event[json.RawMessage]) error {
 	var ext struct {
 		Attempts  []variantEntry `json:"attempts"`
 		Adoptions struct {

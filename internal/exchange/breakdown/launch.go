@@ -2,7 +2,6 @@ package breakdown
 
 import (
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/launch/argv"
@@ -16,11 +15,7 @@ func line(words []string) string {
 	if joined, err := argv.JoinForVariable(words); err == nil {
 		return joined
 	}
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = argv.Quote(word)
-	}
-	return strings.Join(quoted, " ")
+	return argv.Join(words)
 }
 
 func changed(from, to map[string]string) envs {

@@ -1,20 +1,18 @@
 package breakdown
 
 import (
-	"encoding/json"
-
 	"gainsay/events"
 )
 
 // event is one entry of the timeline. Type says which of the structs below is in Ext.
-type event struct {
-	Type      string          `json:"type"`
-	Kind      string          `json:"kind"`
-	Status    string          `json:"status"`
-	StartTime string          `json:"start_time"`
-	EndTime   string          `json:"end_time"`
-	ID        string          `json:"id"`
-	Ext       json.RawMessage `json:"ext"`
+type event[Ext any] struct {
+	Type      string `json:"type"`
+	Kind      string `json:"kind"`
+	Status    string `json:"status"`
+	StartTime string `json:"start_time"`
+	EndTime   string `json:"end_time"`
+	ID        string `json:"id"`
+	Ext       Ext    `json:"ext"`
 }
 
 type baselineExt struct {

@@ -13,6 +13,8 @@ package bundle
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -71,43 +73,26 @@ func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint
 		}
 	}
 
-	out := archive{Writer: tar.NewWriter(w), time: last.Time.Truncate(time.Second)}
-	out.add(checkpointName, note)
-	out.begin(eventsName, size)
-	if out.err == nil {
-		_, out.err = io.Copy(out, io.NewSectionReader(spool, 0, size))
-	}
-	if out.err == nil {
-		out.err = out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: blobFolder + "/", Mode: 0o755, ModTime: out.time})
-	}
-	for _, blob := range blobs {
-		data, err := source.Blob(ctx, blob)
-		if err != nil {
-			return err
+	out, modified := tar.NewWriter(w), last.Time.Truncate(time.Second)
+	add := func(name string, size int64, content io.Reader) error {
+		err := out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: modified})
+		if err == nil {
+			_, err = io.Copy(out, content)
 		}
-		out.add(blobFolder+"/"+blob.SHA256, data)
+		return err
 	}
-	return errors.Wrap(errors.CombineErrors(out.err, out.Close()), "writing the bundle")
-}
-
-// archive is a tar writer that remembers its first error and does nothing after it.
-type archive struct {
-	*tar.Writer
-	time time.Time
-	err  error
-}
-
-func (a *archive) begin(name string, size int64) {
-	if a.err == nil {
-		a.err = a.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: a.time})
+	err = cmp.Or(
+		add(checkpointName, int64(len(note)), bytes.NewReader(note)),
+		add(eventsName, size, io.NewSectionReader(spool, 0, size)),
+		out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: blobFolder + "/", Mode: 0o755, ModTime: modified}))
+	for _, blob := range blobs {
+		data, readErr := source.Blob(ctx, blob)
+		if readErr != nil {
+			return readErr
+		}
+		err = cmp.Or(err, add(blobFolder+"/"+blob.SHA256, int64(len(data)), bytes.NewReader(data)))
 	}
-}
-
-func (a *archive) add(name string, data []byte) {
-	a.begin(name, int64(len(data)))
-	if a.err == nil {
-		_, a.err = a.Write(data)
-	}
+	return errors.Wrap(errors.CombineErrors(err, out.Close()), "writing the bundle")
 }
 
 // scratchFile returns a temporary file that is already unlinked, so that not even a kill leaves it behind.

@@ -72,19 +72,15 @@ func (r run) replies() byTask {
 
 // mismatch refuses files that are not of one run. EvalPlus itself reuses an old result file unchecked.
 func (r run) mismatch() error {
-	for _, check := range []struct {
-		id   string
-		a, b *exchange.Source
-	}{
-		{disagreement(r.graded.Eval, r.code, evaluates), r.results, r.samples},
-		{disagreement(r.graded.Eval, r.verbatim, cameFrom), r.results, r.raw},
-	} {
-		if check.id != "" {
-			return badinput.Errorf("the results may be stale; --rescore grades the replies themselves",
-				"%s and %s are not of one run: they differ on %s", check.a.Path, check.b.Name(), check.id)
-		}
+	id, other := disagreement(r.graded.Eval, r.code, evaluates), r.samples
+	if id == "" {
+		id, other = disagreement(r.graded.Eval, r.verbatim, cameFrom), r.raw
 	}
-	return nil
+	if id == "" {
+		return nil
+	}
+	return badinput.Errorf("the results may be stale; --rescore grades the replies themselves",
+		"%s and %s are not of one run: they differ on %s", r.results.Path, other.Name(), id)
 }
 
 // adopt takes the grades from the result file, without running any code.

@@ -2,8 +2,6 @@ package evalplus
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,40 +13,21 @@ import (
 	"gainsay/internal/session/evaluation"
 )
 
-// Samples is the content of a samples file.
-type Samples []line
-
-type line struct {
+// Line is one line of a samples file.
+type Line struct {
 	TaskID   string `json:"task_id"`
 	Solution string `json:"solution"`
 }
 
-// Write writes one sample a line.
-func (s Samples) Write(w io.Writer) error {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	for _, sample := range s {
-		if err := enc.Encode(sample); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Exportable refuses a run that EvalPlus could not take.
-func Exportable(r *evaluation.Run) error {
+// Export returns a run's code, and its raw replies or nil if it has none. It refuses a run that EvalPlus could not take.
+// It calls problems and starts a sandbox only if some code has to be extracted from a reply.
+func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.Set, error), unsandboxed bool) (code, raw []Line, err error) {
 	switch card := r.Scorecard; {
 	case r.Answers == nil || !strings.HasPrefix(r.Task, "humaneval") && !strings.HasPrefix(r.Task, "mbpp"):
-		return badinput.Errorf("export an evaluation of humaneval or humaneval+", "%s holds no code for EvalPlus: its task is %s", r.Name, r.Task)
+		return nil, nil, badinput.Errorf("export an evaluation of humaneval or humaneval+", "%s holds no code for EvalPlus: its task is %s", r.Name, r.Task)
 	case !card.Complete:
-		return badinput.Errorf("'gainsay resume' asks the rest", "%s lacks %d of its %d answers, and EvalPlus needs one for every task", r.Name, card.Missing, card.Items)
+		return nil, nil, badinput.Errorf("'gainsay resume' asks the rest", "%s lacks %d of its %d answers, and EvalPlus needs one for every task", r.Name, card.Missing, card.Items)
 	}
-	return nil
-}
-
-// Export returns a run's code, and its raw replies or nil if it has none. It calls problems and starts a sandbox only
-// if some code has to be extracted from a reply.
-func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.Set, error), unsandboxed bool) (code, raw Samples, err error) {
 	var set *humaneval.Set
 	var grader *humaneval.Grader
 	hasRaw := false
@@ -78,7 +57,7 @@ func Export(ctx context.Context, r *evaluation.Run, problems func() (*humaneval.
 				return nil, nil, errors.Wrap(err, a.ItemID)
 			}
 		}
-		code, raw = append(code, line{a.ItemID, solution}), append(raw, line{a.ItemID, reply})
+		code, raw = append(code, Line{a.ItemID, solution}), append(raw, Line{a.ItemID, reply})
 	}
 	if !hasRaw {
 		raw = nil

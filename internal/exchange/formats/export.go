@@ -3,17 +3,32 @@ package formats
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"os"
+	"strings"
 	"time"
 
+	"github.com/cockroachdb/errors"
+
+	"gainsay/events"
 	"gainsay/events/checkpoint"
 	"gainsay/events/eventlog"
+	"gainsay/internal/accuracy/colibri"
+	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/accuracy/task"
 	"gainsay/internal/audit"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
+	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/breakdown"
 	"gainsay/internal/exchange/bundle"
+	"gainsay/internal/exchange/colibricsv"
+	"gainsay/internal/exchange/evalplus"
 	"gainsay/internal/exchange/tables"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 )
 
@@ -35,34 +50,24 @@ type Export struct {
 // Writer writes one format.
 type Writer func(context.Context, Export) error
 
-var writers = []struct {
-	Label
-	write Writer
-}{
-	{Label{"breakdown", "Hyperloom's session_breakdown.json, version 6.0"}, writeBreakdown},
-	{Label{Bundle, bundleHolds}, writeBundle},
-	{Label{"colibri", "the results CSV of an evaluation on colibri"}, writeColibri},
-	{Label{"csv", "the requests, answers or trials (--table), safe to open in a spreadsheet"}, tableWriter(tables.CSV)},
-	{Label{"evalplus", "samples for evalplus.evaluate, with the raw replies beside them"}, writeEvalPlus},
-	{Label{"parquet", "the same tables as csv, typed and with exact text"}, tableWriter(tables.Parquet)},
-}
-
 // Exported lists the formats that can be exported.
-func Exported() (all []Label) {
-	for _, w := range writers {
-		all = append(all, w.Label)
-	}
-	return all
+var Exported = []Format{
+	{Name: "breakdown", Holds: "Hyperloom's session_breakdown.json, version 6.0", write: writeBreakdown},
+	{Name: Bundle, Holds: bundleHolds, write: writeBundle},
+	{Name: "colibri", Holds: "the results CSV of an evaluation on colibri", write: writeColibri},
+	{Name: "csv", Holds: "the requests, answers or trials (--table), safe to open in a spreadsheet", write: tableWriter(tables.CSV)},
+	{Name: "evalplus", Holds: "samples for evalplus.evaluate, with the raw replies beside them", write: writeEvalPlus},
+	{Name: "parquet", Holds: "the same tables as csv, typed and with exact text", write: tableWriter(tables.Parquet)},
 }
 
 // WriterOf returns the writer of the format that --format names.
 func WriterOf(name string) (Writer, error) {
-	for _, w := range writers {
-		if w.Name == name {
-			return w.write, nil
+	for _, f := range Exported {
+		if f.Name == name {
+			return f.write, nil
 		}
 	}
-	hint := "the formats are " + Names(Exported())
+	hint := "the formats are " + Names(Exported)
 	if name == "" {
 		return nil, badinput.Errorf(hint, "export needs --format")
 	}
@@ -101,4 +106,75 @@ func tableWriter(format tables.Format) Writer {
 			return err
 		})
 	}
+}
+
+func writeColibri(ctx context.Context, j Export) error {
+	doc, p := j.View.Session(), j.View.State.Plan()
+	if p.Server.Baseline.Engine != engine.Colibri || p.Accuracy == nil || p.Accuracy.Data == nil {
+		return badinput.Errorf("choose another format", "session %s did not run colibri, so it lacks the token counts and greedy flags of that format", doc.Name)
+	}
+	t, _, err := sessions.OpenTask(ctx, j.Log, p.Accuracy)
+	if err != nil {
+		return err
+	}
+	run := colibricsv.Results{
+		Model: p.Server.Baseline.Env[colibri.ModelVariable], Task: p.Accuracy.Task, Seed: p.Accuracy.Seed,
+		Started: doc.StartedAt.Local(), Took: doc.Charged(),
+	}
+	for number, answer := range j.View.Sitting("").Answers {
+		var q colibricsv.Question
+		q.Choices, q.Gold = task.Choices(t, number%t.Len())
+		if answer != nil && len(answer.Tries) > 0 && (answer.Grade == nil || answer.Grade.Status != events.Errored) {
+			last := answer.Tries[len(answer.Tries)-1]
+			if scores := colibri.Scores(last); last.Error == nil && len(scores) == len(q.Choices) {
+				q.Scores = scores
+			}
+		}
+		run.Questions = append(run.Questions, q)
+	}
+	return outfile.Write(j.Path, func(w io.Writer) error { return colibricsv.Write(w, run) })
+}
+
+func writeEvalPlus(ctx context.Context, j Export) error {
+	stem, named := strings.CutSuffix(j.Path, ".jsonl")
+	if !named {
+		return badinput.Errorf("for example: -o samples.jsonl", "EvalPlus reads only a file whose name ends in .jsonl")
+	}
+	run, err := evaluation.Load(ctx, j.Log, j.View, "")
+	if err != nil {
+		return err
+	}
+	problems := func() (*humaneval.Set, error) {
+		data := j.View.Session().Evaluation.DataBlob
+		if data == nil {
+			return nil, errors.Newf("%s does not hold its problems, so no code can be taken from its replies", run.Name)
+		}
+		blob, err := j.Log.GetBlob(ctx, *data)
+		if err != nil {
+			return nil, err
+		}
+		return humaneval.Parse("the stored data", blob, humaneval.Suite(run.Task), 0)
+	}
+	code, raw, err := evalplus.Export(ctx, run, problems, j.Unsandboxed)
+	if err == nil {
+		err = outfile.Write(j.Path, func(w io.Writer) error { return exchange.WriteLines(w, code) })
+	}
+	if err == nil && raw != nil {
+		err = outfile.Write(stem+".raw.jsonl", func(w io.Writer) error { return exchange.WriteLines(w, raw) })
+	}
+	if err != nil {
+		return err
+	}
+	if card := run.Scorecard; card.Correct+card.Wrong < card.Items {
+		j.Note(fmt.Sprintf("EvalPlus will count the %d empty, %d truncated and %d errored replies as wrong", card.Empty, card.Truncated, card.Errored))
+	}
+	if run.Withdrawn != nil {
+		j.Note(fmt.Sprintf("the session is withdrawn, which these files cannot say: %q", *run.Withdrawn))
+	}
+	for _, old := range []string{stem + "_eval_results.json", stem + ".eval_results.json"} {
+		if _, err := os.Stat(old); err == nil {
+			j.Note(fmt.Sprintf("remove %s, or EvalPlus will reuse it and not grade these samples", old))
+		}
+	}
+	return nil
 }

@@ -24,36 +24,36 @@ const Bundle = "bundle"
 
 const bundleHolds = "a whole session with its evidence, as one signed tar file"
 
-// Label names a format and says what it holds.
-type Label struct{ Name, Holds string }
-
-// Names lists formats for a message.
-func Names(all []Label) string {
-	var names []string
-	for _, label := range all {
-		names = append(names, label.Name)
-	}
-	return strings.Join(names, ", ")
-}
-
-// reader is one kind of file or folder that can be imported.
-type reader struct {
-	Label
+// Format is one kind of file or folder, as it is imported or as it is exported.
+type Format struct {
+	// Holds says what is in it, for a help page.
+	Name, Holds string
 	// claims looks at the content, and reports whether the source is of this kind.
 	claims func(*exchange.Source) bool
 	// read is nil for a bundle.
 	read func(context.Context, *exchange.Source, exchange.Options) (*exchange.Import, error)
-	// flags lists which of --rescore, --task and --measure apply to the format.
+	// flags lists which of --rescore, --task and --measure apply to an import.
 	flags []string
+	write Writer
 }
 
-var readers = []reader{
-	{Label{"benchmark", "one result of vllm bench serve, InferenceX or AIPerf, or its folder"}, results.Claims, results.Read, nil},
-	{Label{"breakdown", "Hyperloom's session_breakdown.json or state.json, or a session's folder"}, breakdown.Claims, breakdown.Read, nil},
-	{Label{Bundle, bundleHolds}, claimsBundle, nil, nil},
-	{Label{"colibri", "the results CSV of colibri's harness"}, claimsColibri, colibricsv.Read, []string{"task", "measure"}},
-	{Label{"evalplus", "an EvalPlus run's folder or one of its files, with or without a Showdown manifest"}, evalplus.Claims, evalplus.Read, []string{"rescore"}},
-	{Label{"lm-eval", "lm-eval's results or samples, or a folder that holds one run"}, lmeval.Claims, lmeval.Read, []string{"task", "measure"}},
+// Names lists formats for a message.
+func Names(all []Format) string {
+	var names []string
+	for _, f := range all {
+		names = append(names, f.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Imported lists the formats that can be imported.
+var Imported = []Format{
+	{"benchmark", "one result of vllm bench serve, InferenceX or AIPerf, or its folder", results.Claims, results.Read, nil, nil},
+	{"breakdown", "Hyperloom's session_breakdown.json or state.json, or a session's folder", breakdown.Claims, breakdown.Read, nil, nil},
+	{Bundle, bundleHolds, claimsBundle, nil, nil, nil},
+	{"colibri", "the results CSV of colibri's harness", claimsColibri, colibricsv.Read, []string{"task", "measure"}, nil},
+	{"evalplus", "an EvalPlus run's folder or one of its files, with or without a Showdown manifest", evalplus.Claims, evalplus.Read, []string{"rescore"}, nil},
+	{"lm-eval", "lm-eval's results or samples, or a folder that holds one run", lmeval.Claims, lmeval.Read, []string{"task", "measure"}, nil},
 }
 
 func claimsBundle(source *exchange.Source) bool { return bundle.Is(source.Path) }
@@ -63,21 +63,10 @@ func claimsColibri(source *exchange.Source) bool {
 	return err == nil && colibricsv.Claims(text)
 }
 
-// Imported lists the formats that can be imported.
-func Imported() (all []Label) {
-	for _, r := range readers {
-		all = append(all, r.Label)
-	}
-	return all
-}
-
 // Input is a file or folder whose format is known.
 type Input struct {
-	// Format is the format's name.
-	Format string
-
+	Format  Format
 	source  *exchange.Source
-	reader  reader
 	options exchange.Options
 }
 
@@ -87,31 +76,31 @@ func Open(path, named string, options exchange.Options) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := readerOf(source, named)
+	format, err := formatOf(source, named)
 	if err != nil {
 		return nil, err
 	}
 	for name, given := range map[string]bool{"rescore": options.Rescore, "task": options.Task != "", "measure": options.Measure != ""} {
-		if given && !slices.Contains(r.flags, name) {
-			return nil, badinput.Errorf("leave it out", "--%s does not apply to %s, whose format is %s", name, path, r.Name)
+		if given && !slices.Contains(format.flags, name) {
+			return nil, badinput.Errorf("leave it out", "--%s does not apply to %s, whose format is %s", name, path, format.Name)
 		}
 	}
 	if options.Data != "" && !options.Rescore {
 		return nil, badinput.Errorf("add --rescore, or leave it out", "--data serves only to rescore")
 	}
-	return &Input{Format: r.Name, source: source, reader: r, options: options}, nil
+	return &Input{format, source, options}, nil
 }
 
 // Read returns the input as a session that has not been stored. It refuses a bundle.
 func (in *Input) Read(ctx context.Context) (*exchange.Import, error) {
-	if in.Format == Bundle {
+	if in.Format.Name == Bundle {
 		return nil, badinput.Errorf("run 'gainsay import' on it, and name its session", "%s is a bundle, which is read only into a store", in.source.Path)
 	}
-	im, err := in.reader.read(ctx, in.source, in.options)
+	im, err := in.Format.read(ctx, in.source, in.options)
 	if err != nil {
 		return nil, err
 	}
-	im.Finish(in.Format, in.source)
+	im.Finish(in.Format.Name, in.source)
 	return im, nil
 }
 
@@ -133,31 +122,25 @@ func ReadRun(ctx context.Context, path string, options exchange.Options) (*evalu
 	return run, nil
 }
 
-func readerOf(source *exchange.Source, named string) (reader, error) {
-	var found reader
-	var claimants []Label
-	for _, r := range readers {
-		if r.Name == named || named == "" && r.claims(source) {
-			found, claimants = r, append(claimants, r.Label)
-		}
-	}
-	hint := "the formats are " + Names(Imported()) + "; see 'gainsay import --help'"
+func formatOf(source *exchange.Source, named string) (Format, error) {
+	matches := slices.DeleteFunc(slices.Clone(Imported), func(f Format) bool { return f.Name != named && (named != "" || !f.claims(source)) })
+	hint := "the formats are " + Names(Imported) + "; see 'gainsay import --help'"
 	switch {
-	case len(claimants) == 1:
-		return found, nil
-	case len(claimants) > 1:
-		return reader{}, badinput.Errorf("name one file, or import it with --format", "%s holds several runs or kinds of result: %s", source.Path, Names(claimants))
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return Format{}, badinput.Errorf("name one file, or import it with --format", "%s holds several runs or kinds of result: %s", source.Path, Names(matches))
 	case named != "":
-		return reader{}, badinput.Errorf(hint, "there is no format %q to import", named)
+		return Format{}, badinput.Errorf(hint, "there is no format %q to import", named)
 	}
-	return reader{}, unknownKind(source, hint)
+	return Format{}, unknownKind(source, hint)
 }
 
 // unknownKind explains why a source matches no format.
 func unknownKind(source *exchange.Source, hint string) error {
 	if source.IsDir {
 		runs := slices.DeleteFunc(source.Folders(), func(folder *exchange.Source) bool {
-			return !slices.ContainsFunc(readers, func(r reader) bool { return r.claims(folder) })
+			return !slices.ContainsFunc(Imported, func(f Format) bool { return f.claims(folder) })
 		})
 		switch len(runs) {
 		case 0:

@@ -60,13 +60,9 @@ type requestRow struct {
 }
 
 func requests(ctx context.Context, log *eventlog.Log, s *sharedstate.State, add func(*requestRow) error) error {
-	attempts := map[string]*sharedstate.Attempt{}
-	for _, a := range s.Attempts {
-		attempts[a.Request.Data.Attempt] = a
-	}
 	return log.Reader(eventlog.Filter{Session: s.Session}).Read(ctx, func(e *events.Event) error {
 		batch, ok := e.Data.(*events.RequestsRecorded)
-		a := attempts[e.Chain.Name]
+		a := s.Attempt(e.Chain.Name)
 		if !ok || a == nil || batch.Trial < 0 || batch.Trial >= len(a.Trials) {
 			return nil
 		}
