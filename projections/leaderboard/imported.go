@@ -1,20 +1,19 @@
 package leaderboard
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/metrics"
 )
 
 func (e *Entry) readImport(im *events.SessionImported) {
 	e.Engine, e.GradedOn, e.Stack = im.Runtime, im.Grading.Objective, append(e.Stack, im.Stack...)
 	e.Notes = append(e.Notes, "imported, no evidence")
-	w := im.Workload
-	if w == nil {
-		w = &events.ImportedWorkload{}
-	}
+	w := ptr.Value(im.Workload)
 	e.Hardware, e.GPUs = w.GPU, w.TensorParallel
 	switch {
 	case im.Metrics == nil:
@@ -71,9 +70,7 @@ func (e *Entry) readReported(im *events.SessionImported) {
 		e.exclude(UnknownAxis, "its source never recorded what its gain was graded on")
 	default:
 		e.Value, e.GainPct = metrics.Value(v.Metrics, objective), v.GainPct
-		if before := metrics.Value(v.BaselineMetrics, objective); before != nil {
-			e.Baseline = before
-		}
+		e.Baseline = cmp.Or(metrics.Value(v.BaselineMetrics, objective), e.Baseline)
 	}
 	if e.Value == nil {
 		e.exclude(NoMeasurement, "its source gives no figure for %s", objective)

@@ -8,19 +8,17 @@
 // A sitting is one pass of one server configuration through all of the task's questions.
 package scorecard
 
-import "gainsay/events"
+import (
+	"slices"
+
+	"gainsay/events"
+)
 
 // Sheet holds the status of each question of one sitting.
 type Sheet []events.Status
 
 // NewSheet returns a sheet on which every question is missing.
-func NewSheet(questions int) Sheet {
-	s := make(Sheet, questions)
-	for q := range s {
-		s[q] = events.Missing
-	}
-	return s
-}
+func NewSheet(questions int) Sheet { return slices.Repeat(Sheet{events.Missing}, questions) }
 
 // Card counts the questions of each status. A status that this version does not know counts as missing.
 func (s Sheet) Card() events.Scorecard {

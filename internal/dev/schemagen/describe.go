@@ -17,19 +17,20 @@ import (
 
 const definitions = "#/$defs/"
 
-// describe returns the schema of a document's Go type.
-func describe(d document, docs *comments) *jsonschema.Schema {
-	t := reflect.TypeOf(d.value)
+// describe returns the schema of a value's Go type. input marks a YAML file that people write. Its keys are
+// optional where their json tags let them be omitted, and unknown ones are refused.
+func describe(value any, input bool, docs *comments) *jsonschema.Schema {
+	t := reflect.TypeOf(value)
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	r := jsonschema.Reflector{
 		Anonymous: true, LookupComment: docs.lookup, Namer: definitionName,
-		AllowAdditionalProperties: !d.input,
+		AllowAdditionalProperties: !input,
 	}
 	schema := r.ReflectFromType(t)
 	schema.Description = docs.lookup(t, "")
-	if !d.input {
+	if !input {
 		n := nullMarker{definitions: schema.Definitions, seen: map[string]bool{}}
 		n.inside(t, schema)
 	}

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"log"
 	"os"
@@ -50,22 +49,20 @@ func write(root, dir string) error {
 func generate(root string) (map[string][]byte, error) {
 	docs := newComments(root)
 	schemas := map[string]*jsonschema.Schema{}
-	for _, d := range documents {
-		schemas[d.name] = describe(d, docs)
+	for name, value := range documents {
+		schemas[name] = describe(value, name == "plan", docs)
 	}
 	for _, t := range events.Types() {
-		schemas[t.Name] = eventSchema(t, describe(document{value: t.Payload}, docs))
+		schemas[t.Name] = eventSchema(t, describe(t.Payload, false, docs))
 	}
 	files := map[string][]byte{}
 	for name, schema := range schemas {
 		schema.Title = name
-		var buf bytes.Buffer
-		enc := json.NewEncoder(&buf)
-		enc.SetIndent("", "  ")
-		if err := enc.Encode(schema); err != nil {
+		text, err := json.MarshalIndent(schema, "", "  ")
+		if err != nil {
 			return nil, errors.Wrapf(err, "encoding the schema %s", name)
 		}
-		files[name+".json"] = buf.Bytes()
+		files[name+".json"] = append(text, '\n')
 	}
 	return files, docs.err
 }

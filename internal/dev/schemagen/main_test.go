@@ -126,7 +126,7 @@ func TestEnvelopeSchemaHasTheKeysOfASealedEvent(t *testing.T) {
 	if err := json.Unmarshal(sealed(t, &events.LeaseRenewed{}), &event); err != nil {
 		t.Fatal(err)
 	}
-	schema := describe(document{value: Envelope{}}, newComments(testenv.Root(t))).Definitions["Envelope"]
+	schema := describe(Envelope{}, false, newComments(testenv.Root(t))).Definitions["Envelope"]
 	if diff := cmp.Diff(slices.Sorted(maps.Keys(event)), slices.Sorted(slices.Values(schema.Required))); diff != "" {
 		t.Error(diff)
 	}
@@ -137,7 +137,7 @@ func TestAnInputRequiresOnlyKeysThatCannotBeOmittedAndRefusesUnknownOnes(t *test
 		Name  string `json:"name"`
 		Limit *int   `json:"limit,omitempty"`
 	}
-	schema := describe(document{value: file{}, input: true}, newComments(testenv.Root(t)))
+	schema := describe(file{}, true, newComments(testenv.Root(t)))
 	got, err := json.Marshal(schema.Definitions[strings.TrimPrefix(schema.Ref, definitions)])
 	want := `{"properties":{"name":{"type":"string"},"limit":{"type":"integer"}},"additionalProperties":false,"type":"object","required":["name"]}`
 	if err != nil || string(got) != want {

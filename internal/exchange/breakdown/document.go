@@ -18,7 +18,7 @@ const (
 )
 
 // document is version 6. The layout is upstream's, and what it has no key for goes under "gainsay".
-// Ext is the type of an event's details, which is raw JSON when a file is read.
+// Ext is the type of a timeline entry's details, which are raw JSON when a file is read.
 type document[Ext any] struct {
 	SchemaVersion   string       `json:"schema_version"`
 	ExportedAt      string       `json:"exported_at_utc"`

@@ -21,23 +21,17 @@ const probeTimeout = 20 * time.Second
 
 // Preflight refuses, before a session is made for it, an evaluation that could never get an answer.
 func Preflight(ctx context.Context, plan *events.Plan) error {
-	if err := checkColibriModel(plan); err != nil {
-		return err
+	if plan.Server.Baseline.Engine == engine.Colibri {
+		// Its requests are made of tokens, so the model's tokenizer must be readable.
+		model, err := colibri.Open(plan.Dir, plan.Server.Baseline.Env)
+		if err == nil {
+			_, err = model.Vocabulary()
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return checkServer(ctx, plan.Server)
-}
-
-// checkColibriModel refuses a model folder whose tokenizer cannot be read, since colibri's requests are made of
-// tokens.
-func checkColibriModel(p *events.Plan) error {
-	if p.Server.Baseline.Engine != engine.Colibri {
-		return nil
-	}
-	model, err := colibri.Open(p.Dir, p.Server.Baseline.Env)
-	if err == nil {
-		_, err = model.Vocabulary()
-	}
-	return err
 }
 
 // checkServer refuses a wrong URL or key before a session exists. The URL is part of

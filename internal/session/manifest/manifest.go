@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ import (
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
+	"gainsay/projections/sharedstate"
 )
 
 // Source is a launch, what its session recorded of it, and what the user wants changed.
@@ -213,4 +215,16 @@ func label(name string) string {
 		return "llm-" + name
 	}
 	return name
+}
+
+// TakeBest fills in the source from a session's best launch, and from what the latest trial of that launch recorded.
+func (s *Source) TakeBest(state *sharedstate.State) {
+	s.Plan, s.Launch = state.Plan(), state.Best
+	for _, attempt := range state.Attempts {
+		for _, trial := range attempt.Trials {
+			if trial.Ready.Known() && reflect.DeepEqual(trial.Launch, s.Launch) {
+				s.Started, s.GPUs = trial.Started.Data.Container, attempt.Claim.Data.Host.GPUs
+			}
+		}
+	}
 }

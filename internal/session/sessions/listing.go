@@ -71,7 +71,7 @@ func (c Catalog) lookUp(id string, requests int) (cached cachedRow, current bool
 	if err != nil || json.Unmarshal(text, &cached) != nil {
 		return cachedRow{}, false
 	}
-	return cached, cached.Requests == requests && cached.Build == build()
+	return cached, cached.Requests == requests && cached.Build == buildinfo.Describe()
 }
 
 // fold reads a session's row from the log. The row is empty if the operator's events do not start a session.
@@ -103,7 +103,7 @@ func (c Catalog) Remember(view *summary.View) {
 }
 
 func (c Catalog) cache(cached cachedRow, view *summary.View) cachedRow {
-	cached.Build, cached.Row = build(), view.Session().Listing()
+	cached.Build, cached.Row = buildinfo.Describe(), view.Session().Listing()
 	path := c.path(view.State.Session)
 	if text, err := json.Marshal(cached); err == nil && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
 		_ = os.WriteFile(path, text, 0o600) // a partly written file fails to parse, which counts as a cache miss
@@ -113,12 +113,4 @@ func (c Catalog) cache(cached cachedRow, view *summary.View) cachedRow {
 
 func (c Catalog) path(id string) string {
 	return filepath.Join(c.StateDir, "listings", filepath.Base(id)+".json")
-}
-
-func build() string {
-	version, commit := buildinfo.Read()
-	if commit == nil {
-		return version
-	}
-	return version + " " + *commit
 }

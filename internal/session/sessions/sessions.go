@@ -81,6 +81,29 @@ func request(ctx context.Context, log *eventlog.Log, id string, data events.Payl
 	}
 }
 
+// requestChain returns the chain that a request is appended to. A session from a bundle can only be withdrawn, and
+// that goes on a separate chain, because an event on the control chain would wake the services.
+func requestChain(ctx context.Context, log *eventlog.Log, id string, data events.Payload) (events.Chain, error) {
+	if _, withdraws := data.(*events.SessionWithdrawn); !withdraws {
+		return events.Control(id), RefuseImported(ctx, log, id)
+	}
+	imported, err := log.BundleHead(ctx, id)
+	if imported == nil {
+		return events.Control(id), err
+	}
+	return events.Chain{Session: id, Writer: events.Operator, Name: "after-" + imported.ID}, nil
+}
+
+// RefuseImported returns a bad-input error for a session that came in a bundle. Such a session is only a record, and
+// never runs.
+func RefuseImported(ctx context.Context, log *eventlog.Log, id string) error {
+	imported, err := log.BundleHead(ctx, id)
+	if err != nil || imported == nil {
+		return err
+	}
+	return badinput.Errorf("'gainsay rerun "+id+"' measures its claim again, as a new session", "session %s was imported, so it is a record and never runs here", id)
+}
+
 // Identity is a session's id and name, which its first event gives.
 type Identity struct{ ID, Name string }
 
@@ -141,6 +164,32 @@ func Read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, err
 		return nil, errors.Newf("session %s has no events", id)
 	}
 	return view, errors.Wrapf(gradeInMemory(ctx, log, view), "reading session %s", id)
+}
+
+// gradeInMemory grades the answers of an unfinished evaluation that its scorer has not graded. Reading a session must
+// never run code that a model wrote, so answers that would need it stay ungraded.
+func gradeInMemory(ctx context.Context, log *eventlog.Log, view *summary.View) error {
+	plan, sitting := view.State.Plan(), view.Sitting("")
+	if view.State.Ended.Known() || plan.Workload != nil || sitting == nil || len(sitting.Ungraded()) == 0 {
+		return nil
+	}
+	t, _, err := OpenTask(ctx, log, plan.Accuracy)
+	if err != nil {
+		return err
+	}
+	runsCode := task.RunsCode(plan.Accuracy.Task)
+	view.Provisional = map[events.Ref]events.Grade{}
+	for _, a := range sitting.Ungraded() {
+		if n := len(a.Tries); runsCode && n > 0 {
+			if silent, _ := task.Unanswered(a.Tries[n-1]); silent == "" {
+				continue
+			}
+		}
+		if view.Provisional[a.Ref], err = task.GradeAnswer(ctx, t, a.Ref, a.ItemAnswered); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Blobs is where the blobs that events cite are found.

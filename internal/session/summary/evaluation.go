@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/scorecard"
 )
@@ -119,7 +120,7 @@ func (v *View) evaluation() (_ *Evaluation, note string) {
 		Itemised: true, Ungraded: len(sitting.Ungraded()), Reported: []events.ReportedScore{}, GradedHere: true, DataBlob: spec.Data,
 	}
 	e.Provenance, note = v.provenance()
-	described := cmp.Or(v.State.Described.Data, &events.EvaluationDescribed{})
+	described := ptr.Value(v.State.Described.Data)
 	e.Provenance.Runtime = cmp.Or(described.Runtime, e.Provenance.Runtime)
 	if described.Model != nil {
 		e.Provenance.Model = cmp.Or(e.Provenance.Model, &events.Model{})

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 )
 
 // Listing is one row of the list of sessions.
@@ -27,13 +28,10 @@ type Listing struct {
 func (s *Document) Listing() Listing {
 	l := Listing{
 		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
-		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct,
+		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct, Score: ptr.Value(s.Baseline.Accuracy).Score,
 	}
 	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
 		l.Objective = &s.Grading.Objective
-	}
-	if s.Baseline.Accuracy != nil {
-		l.Score = s.Baseline.Accuracy.Score
 	}
 	return l
 }
