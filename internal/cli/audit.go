@@ -245,9 +245,9 @@ func withBundle(ctx context.Context, out Output, path string, fn func(*bundle.Bu
 		return errors.Wrapf(err, "verifying %s", path)
 	}
 	if !result.OK {
-		return badinput.Errorf("'gainsay verify' lists every problem.", "%s does not verify: %s", path, console.Word(result.Problems[0]))
+		return badinput.Errorf("'gainsay verify' lists every problem.", "%s does not verify: %s", path, console.OneLine(result.Problems[0]))
 	}
-	fmt.Fprintf(out.Stderr, "The bundle verifies. Its signer is unchecked: %s\n", console.Word(*result.Signer))
+	fmt.Fprintf(out.Stderr, "The bundle verifies. Its signer is unchecked: %s\n", console.OneLine(*result.Signer))
 	return fn(b)
 }
 

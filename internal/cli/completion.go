@@ -46,7 +46,7 @@ func SessionChoices(ctx context.Context, log *eventlog.Log) (choices []string) {
 		if !taken[h.Name] && plainWord.MatchString(h.Name) {
 			choices = append(choices, h.Name+"\t"+h.ID)
 		} else {
-			choices = append(choices, h.ID+"\t"+console.Word(h.Name))
+			choices = append(choices, h.ID+"\t"+console.OneLine(h.Name))
 		}
 		taken[h.Name] = true
 	}

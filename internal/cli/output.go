@@ -57,7 +57,7 @@ func (out Output) warn(text string) {
 }
 
 // warnSkipped says why a listing leaves out a session.
-func (out Output) warnSkipped(err error) { out.warn(console.Word(err.Error())) }
+func (out Output) warnSkipped(err error) { out.warn(console.OneLine(err.Error())) }
 
 // PrintError prints an error after a prefix, and then its hints.
 func (out Output) PrintError(prefix string, err error) {

@@ -22,7 +22,7 @@ func Verification(w io.Writer, r *verify.Report) error {
 	}
 	p.line("%s\n", answer)
 	for _, problem := range r.Problems {
-		p.line("%s%s", red.Render("problem: "), Word(problem))
+		p.line("%s%s", red.Render("problem: "), OneLine(problem))
 	}
 	if r.OK {
 		p.prose("Record     ", fmt.Sprintf("%s and %s match their hashes", wording.Count(r.Events, "event"), wording.Count(r.Blobs, "blob")))
@@ -35,7 +35,7 @@ func Verification(w io.Writer, r *verify.Report) error {
 		if r.SignerChecked {
 			standing = "pinned"
 		}
-		p.line("Signer     %s (%s, over %s)", Word(*r.Signer), standing, wording.Count(r.SignedEvents, "event"))
+		p.line("Signer     %s (%s, over %s)", OneLine(*r.Signer), standing, wording.Count(r.SignedEvents, "event"))
 	}
 	p.noteList(r.Notes)
 	return p.flush(w)
@@ -45,15 +45,15 @@ func Verification(w io.Writer, r *verify.Report) error {
 // given, the verdicts that they would change.
 func Replay(w io.Writer, r *replay.Result) error {
 	p, at := newPage(w), r.Replay.At
-	p.line("%s\n", faint.Render(fmt.Sprintf("At event %d of %d, %s, %s", at.Number, r.Replay.Events, Word(at.Type), at.Time.Local().Format("2006-01-02 15:04:05.000"))))
+	p.line("%s\n", faint.Render(fmt.Sprintf("At event %d of %d, %s, %s", at.Number, r.Replay.Events, OneLine(at.Type), at.Time.Local().Format("2006-01-02 15:04:05.000"))))
 	if len(r.Replay.Settings) == 0 {
 		if err := p.flush(w); err != nil {
 			return err
 		}
 		return Session(w, r.View)
 	}
-	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session))
-	p.prose("What if ", Word(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), wording.Count(len(r.Replay.Variants), "verdict")))
+	p.line("%s  %s", bold.Render(OneLine(r.Name)), faint.Render(r.Session))
+	p.prose("What if ", OneLine(strings.Join(r.Replay.Settings, ", "))+fmt.Sprintf(": %d of %s would change.", len(r.Replay.Changed), wording.Count(len(r.Replay.Variants), "verdict")))
 	if r.Search != nil {
 		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", wording.Count(r.Search.Probes, "probe")))
 	}
@@ -62,7 +62,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 	for _, v := range r.Replay.Variants {
 		now, nowGain, remarks := "undecided", wording.Unmeasured, []string{}
 		if v.Now != nil {
-			now, nowGain = ruling(v.Now.Outcome, v.Now.Reason), wording.Gain(v.Now.GainPct)
+			now, nowGain = outcomeAndReason(v.Now.Outcome, v.Now.Reason), wording.Gain(v.Now.GainPct)
 		}
 		if v.Changed() {
 			remarks = append(remarks, bold.Render("changed"))
@@ -70,7 +70,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		if v.OffPath {
 			remarks = append(remarks, "on another stack")
 		}
-		rows = append(rows, []string{Word(v.Variant), ruling(v.Was.Outcome, v.Was.Reason), wording.Gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
+		rows = append(rows, []string{OneLine(v.Variant), outcomeAndReason(v.Was.Outcome, v.Was.Reason), wording.Gain(v.Was.GainPct), now, nowGain, strings.Join(remarks, ", ")})
 	}
 	if len(rows) > 0 {
 		p.nextTable("llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
@@ -80,7 +80,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		p.line("\n%s", bold.Render("Where the evidence runs out"))
 	}
 	for _, gap := range r.Replay.RunsOut {
-		p.prose("- ", Word(gap))
+		p.prose("- ", OneLine(gap))
 	}
 	p.recipe(&r.Document)
 	return p.flush(w)

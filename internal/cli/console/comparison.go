@@ -20,10 +20,10 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 			continue
 		}
 		side := "AB"[i : i+1]
-		p.line("%s  %s", bold.Render(side+": "+Word(run.Name)), faint.Render(describeRun(run)))
+		p.line("%s  %s", bold.Render(side+": "+OneLine(run.Name)), faint.Render(describeRun(run)))
 		rows = append(rows, cardRow(side, run.Scorecard, run.Itemised))
 	}
-	p.nextTable("lrrrrrrrrr", cardHeader(Word(c.A.Task)), rows)
+	p.nextTable("lrrrrrrrrr", cardHeader(OneLine(c.A.Task)), rows)
 	p.line("")
 	if c.B == nil {
 		p.warnIf(!c.Complete, "INCOMPLETE: answers are missing.")
@@ -47,7 +47,7 @@ func Comparison(w io.Writer, c *evaluation.Comparison) error {
 		flips[kind] = append(flips[kind], f.Item)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(flips)) {
-		p.line("\n%s", bold.Render(fmt.Sprintf("Flipped, %s (%d)", Word(kind), len(flips[kind]))))
+		p.line("\n%s", bold.Render(fmt.Sprintf("Flipped, %s (%d)", OneLine(kind), len(flips[kind]))))
 		p.prose("  ", firstItems(flips[kind]))
 	}
 	p.noteList(c.Notes)
@@ -64,7 +64,7 @@ func describeRun(run *evaluation.RunSummary) string {
 	for _, label := range run.Labels() {
 		parts = append(parts, warningOf[label])
 	}
-	return Word(strings.Join(parts, ", "))
+	return OneLine(strings.Join(parts, ", "))
 }
 
 func pairedRow(name string, t evaluation.Table) []string {
@@ -83,7 +83,7 @@ func pairedRow(name string, t evaluation.Table) []string {
 
 func firstItems(items []string) string {
 	const most = 40
-	text := Word(strings.Join(items[:min(len(items), most)], ", "))
+	text := OneLine(strings.Join(items[:min(len(items), most)], ", "))
 	if len(items) > most {
 		text += fmt.Sprintf(", and %d more that --json lists", len(items)-most)
 	}

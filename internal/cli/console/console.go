@@ -143,8 +143,8 @@ func (p *page) nextTable(align string, header []string, rows [][]string) {
 	}
 }
 
-// Word is [wording.Printable] for text that must stay on one line.
-func Word(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }
+// OneLine is [wording.Printable] for text that must stay on one line.
+func OneLine(s string) string { return strings.ReplaceAll(wording.Printable(s), "\n", `\n`) }
 
 func outcome(o events.Outcome) string {
 	switch o {
@@ -160,16 +160,16 @@ func outcome(o events.Outcome) string {
 
 func unit(metric string) string { return summary.MeasureOf(metric).Unit }
 
-func ruling(o events.Outcome, reason events.Reason) string {
-	return outcome(o) + " " + Word(string(reason))
+func outcomeAndReason(o events.Outcome, reason events.Reason) string {
+	return outcome(o) + " " + OneLine(string(reason))
 }
 
-// known writes an optional value of any type on one line.
-func known[T any](v *T) string {
+// orDash writes an optional value of any type on one line, or a dash for nil.
+func orDash[T any](v *T) string {
 	if v == nil {
 		return wording.Unmeasured
 	}
-	return Word(fmt.Sprint(*v))
+	return OneLine(fmt.Sprint(*v))
 }
 
 func numbers(all ...int) (cells []string) {

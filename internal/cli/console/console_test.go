@@ -24,7 +24,7 @@ func wantText(t *testing.T, text string, want ...string) {
 }
 
 func TestOutsideTextCannotDriveTheTerminal(t *testing.T) {
-	if got := Word("a\x1b[2J\r\u009bb\tc\nd"); strings.ContainsFunc(got, unicode.IsControl) {
+	if got := OneLine("a\x1b[2J\r\u009bb\tc\nd"); strings.ContainsFunc(got, unicode.IsControl) {
 		t.Errorf("got %q, want no control character", got)
 	}
 }

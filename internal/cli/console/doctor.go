@@ -17,7 +17,7 @@ func Doctor(w io.Writer, report doctor.Report) error {
 	p := newPage(w)
 	for _, c := range report.Checks {
 		style := statusStyles[c.Status]
-		p.prose(fmt.Sprintf("%-9s  %-10s  %s  ", c.Area, Word(c.Name), style.Render(fmt.Sprintf("%-7s", c.Status))), Word(c.Detail))
+		p.prose(fmt.Sprintf("%-9s  %-10s  %s  ", c.Area, OneLine(c.Name), style.Render(fmt.Sprintf("%-7s", c.Status))), OneLine(c.Detail))
 		if c.Remedy != nil {
 			p.prose(fmt.Sprintf("%32s", ""), wording.Printable(*c.Remedy))
 		}

@@ -40,7 +40,7 @@ func (p *page) evaluation(s *summary.Document) {
 	}
 	var rows [][]string
 	for _, r := range e.Reported {
-		rows = append(rows, []string{Word(r.Task), Word(r.Measure), wording.Figure(&r.Value), wording.Figure(r.Stderr), known(r.Items)})
+		rows = append(rows, []string{OneLine(r.Task), OneLine(r.Measure), wording.Figure(&r.Value), wording.Figure(r.Stderr), orDash(r.Items)})
 	}
 	p.nextTable("llrrr", []string{"as reported", "measure", "value", "stderr", "items"}, rows)
 	p.provenance(s)
@@ -57,7 +57,7 @@ func cardRow(name string, card events.Scorecard, itemised bool) []string {
 	if itemised {
 		failures = numbers(card.Empty, card.Truncated, card.Errored)
 	}
-	return slices.Concat([]string{Word(name)}, numbers(card.Items, card.Correct, card.Wrong), failures,
+	return slices.Concat([]string{OneLine(name)}, numbers(card.Items, card.Correct, card.Wrong), failures,
 		[]string{strconv.Itoa(card.Missing), wording.Share(card.Score), wording.Share(card.ScoreAnswered)})
 }
 
@@ -65,15 +65,15 @@ func (p *page) measures(s *summary.Document) {
 	var parts []string
 	e := s.Evaluation
 	if e.Scoring != nil {
-		parts = append(parts, "scored by "+Word(*e.Scoring))
+		parts = append(parts, "scored by "+OneLine(*e.Scoring))
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Marks)) {
-		parts = append(parts, Word(name)+": "+wording.Share(new(e.Marks[name])))
+		parts = append(parts, OneLine(name)+": "+wording.Share(new(e.Marks[name])))
 	}
 	if _, isCode := e.Marks["base"]; isCode || s.Task.Repeats > 1 {
 		byNumber := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 		for _, k := range slices.SortedFunc(maps.Keys(e.PassAt), byNumber) {
-			parts = append(parts, "pass@"+Word(k)+": "+wording.Share(new(e.PassAt[k])))
+			parts = append(parts, "pass@"+OneLine(k)+": "+wording.Share(new(e.PassAt[k])))
 		}
 	}
 	if len(parts) > 0 {
@@ -95,9 +95,9 @@ func referenceLine(r *summary.Reference) string {
 
 func (p *page) provenance(s *summary.Document) {
 	from := s.Evaluation.Provenance
-	server, idle, stderr := known(from.URL), wording.Unmeasured, "none recorded"
+	server, idle, stderr := orDash(from.URL), wording.Unmeasured, "none recorded"
 	if from.ServerCommand != nil {
-		server = Word(recipe.Shell(from.ServerCommand, nil, nil))
+		server = OneLine(recipe.Shell(from.ServerCommand, nil, nil))
 	}
 	if from.CPUIdlePct != nil {
 		idle = fmt.Sprintf("%.0f%%", *from.CPUIdlePct)
@@ -109,12 +109,12 @@ func (p *page) provenance(s *summary.Document) {
 	p.line("")
 	for _, row := range [][2]string{
 		{"Server", server},
-		{"Runtime", known(from.Runtime) + ", version " + known(from.EngineVersion)},
-		{"Model", Word(model.Name) + ", SHA-256 " + known(model.SHA256)},
-		{"Data", known(from.DataHash)},
-		{"Token limit", known(from.MaxTokens)},
-		{"Host", known(from.Host) + ", CPU idle " + idle},
-		{"Gainsay", Word(from.GainsayVersion) + ", commit " + known(from.GainsayCommit)},
+		{"Runtime", orDash(from.Runtime) + ", version " + orDash(from.EngineVersion)},
+		{"Model", OneLine(model.Name) + ", SHA-256 " + orDash(model.SHA256)},
+		{"Data", orDash(from.DataHash)},
+		{"Token limit", orDash(from.MaxTokens)},
+		{"Host", orDash(from.Host) + ", CPU idle " + idle},
+		{"Gainsay", OneLine(from.GainsayVersion) + ", commit " + orDash(from.GainsayCommit)},
 		{"Stderr", stderr},
 	} {
 		p.line("%s%s", faint.Render(fmt.Sprintf("%-13s", row[0])), row[1])
@@ -127,12 +127,12 @@ func DryRun(w io.Writer, dry *evaluation.DryRun) error {
 	p := newPage(w)
 	p.line("%s: %s, each asked %s, at temperature 0 with a limit of %s", bold.Render(dry.Task.Name),
 		wording.Count(dry.Task.Items, "item"), wording.Count(dry.Task.Repeats, "time"), wording.Count(dry.MaxTokens, "token"))
-	p.line("Server  %s\nData    %s", known(cmp.Or(dry.Command, dry.URL)), dry.DataHash)
+	p.line("Server  %s\nData    %s", orDash(cmp.Or(dry.Command, dry.URL)), dry.DataHash)
 	for _, key := range slices.Sorted(maps.Keys(dry.ExtraBody)) {
-		p.line("Body    %s: %s", Word(key), Word(string(dry.ExtraBody[key])))
+		p.line("Body    %s: %s", OneLine(key), OneLine(string(dry.ExtraBody[key])))
 	}
 	for _, r := range dry.Requests[:min(shown, len(dry.Requests))] {
-		p.line("\n%s (%s)", bold.Render("Item "+Word(r.ItemID)), r.Form)
+		p.line("\n%s (%s)", bold.Render("Item "+OneLine(r.ItemID)), r.Form)
 		p.line("  %s", strings.ReplaceAll(wording.Printable(r.Prompt), "\n", "\n  "))
 		for _, c := range r.Continuations {
 			p.line("  %s %q", faint.Render("continuation"), c)

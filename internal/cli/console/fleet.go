@@ -30,7 +30,7 @@ func Fleet(w io.Writer, s *fleet.Status, now time.Time) error {
 	}
 	p.nextTable("lllllllr", []string{"host", "slot", "session", "name", "owner", "attempt", "trial", "for"}, trials)
 	if lines := fleetProblems(s, now); len(lines) > 0 {
-		p.line("\n%s", strings.Join(words(lines...), "\n"))
+		p.line("\n%s", strings.Join(eachOneLine(lines...), "\n"))
 	}
 	return p.flush(w)
 }
@@ -52,7 +52,7 @@ func trialRows(l fleet.Launcher, now time.Time) (rows [][]string) {
 		if t.Variant != nil {
 			what += " " + *t.Variant
 		}
-		rows = append(rows, words(l.Host, slots, t.Session, t.Name, t.Owner, t.Attempt, what, between(t.Since, now)))
+		rows = append(rows, eachOneLine(l.Host, slots, t.Session, t.Name, t.Owner, t.Attempt, what, between(t.Since, now)))
 	}
 	return rows
 }
@@ -92,7 +92,7 @@ func hostRows(l fleet.Launcher) (rows [][]string) {
 		}
 		all := len(slots)
 		busy := len(slices.DeleteFunc(slots, func(s fleet.Slot) bool { return s.Trial == nil }))
-		rows = append(rows, words(l.Host, hostState(l), strconv.Itoa(all), strconv.Itoa(busy), hardware, strings.Join(labels, " ")))
+		rows = append(rows, eachOneLine(l.Host, hostState(l), strconv.Itoa(all), strconv.Itoa(busy), hardware, strings.Join(labels, " ")))
 	}
 	return rows
 }
@@ -126,10 +126,10 @@ func fleetProblems(s *fleet.Status, now time.Time) (lines []string) {
 	return lines
 }
 
-// words escapes text that launchers have sent, in place.
-func words(texts ...string) []string {
+// eachOneLine escapes text that launchers have sent, in place.
+func eachOneLine(texts ...string) []string {
 	for i, text := range texts {
-		texts[i] = Word(text)
+		texts[i] = OneLine(text)
 	}
 	return texts
 }

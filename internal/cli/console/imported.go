@@ -14,9 +14,9 @@ func (p *page) imported(s *summary.Document, source *summary.Imported) {
 	if source.Rescored {
 		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."
 	}
-	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), Word(source.Path), Word(source.Kind), claim)
+	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), OneLine(source.Path), OneLine(source.Kind), claim)
 	if v := s.Validation; v.GainPct != nil {
-		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", wording.Gain(v.GainPct), known(v.GradedOn))))
+		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", wording.Gain(v.GainPct), orDash(v.GradedOn))))
 	}
 	if m := s.Baseline.Metrics; m != nil {
 		var rows [][]string
@@ -35,7 +35,7 @@ func (p *page) imported(s *summary.Document, source *summary.Imported) {
 	}
 	var rows [][]string
 	for _, v := range s.Verdicts {
-		rows = append(rows, []string{Word(v.Variant), Word(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), known(v.GradedOn)})
+		rows = append(rows, []string{OneLine(v.Variant), OneLine(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), orDash(v.GradedOn)})
 	}
 	p.nextTable("llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)
 	p.sweep(s.Sweep)

@@ -25,11 +25,11 @@ func Leaderboard(w io.Writer, all leaderboard.Leaderboard) error {
 	if len(all.Apart) > 0 {
 		var rows [][]string
 		for _, e := range all.Apart {
-			why := Word(*e.Detail)
+			why := OneLine(*e.Detail)
 			if !e.Evidence {
 				why += " (imported, no evidence)"
 			}
-			rows = append(rows, []string{Word(e.Name), e.Session, string(*e.Reason), why})
+			rows = append(rows, []string{OneLine(e.Name), e.Session, string(*e.Reason), why})
 		}
 		p.line("%s", bold.Render("Not ranked"))
 		p.table("  ", "llll", []string{"name", "session", "reason", ""}, rows)
@@ -38,18 +38,18 @@ func Leaderboard(w io.Writer, all leaderboard.Leaderboard) error {
 }
 
 func (p *page) board(b leaderboard.Board) {
-	title := Word(b.Model)
+	title := OneLine(b.Model)
 	if b.ModelSHA256 != nil {
-		title += fmt.Sprintf(" (weights %.8s)", Word(*b.ModelSHA256))
+		title += fmt.Sprintf(" (weights %.8s)", OneLine(*b.ModelSHA256))
 	}
 	p.line("%s", bold.Render(title))
-	p.line("%s %s", Word(b.Workload), faint.Render(fmt.Sprintf("(workload %.8s)", b.WorkloadID)))
-	axis := Word(b.GradedOn) + " in " + unit(b.GradedOn)
+	p.line("%s %s", OneLine(b.Workload), faint.Render(fmt.Sprintf("(workload %.8s)", b.WorkloadID)))
+	axis := OneLine(b.GradedOn) + " in " + unit(b.GradedOn)
 	if b.PerGPU {
 		axis += ", load and throughput per GPU"
 	}
 	for _, key := range slices.Sorted(maps.Keys(b.Limits)) {
-		axis += fmt.Sprintf(", %s within %g", Word(key), b.Limits[key])
+		axis += fmt.Sprintf(", %s within %g", OneLine(key), b.Limits[key])
 	}
 	if b.LowerIsBetter {
 		axis += ", lowest first"
@@ -61,13 +61,13 @@ func (p *page) board(b leaderboard.Board) {
 	p.warnIf(!b.Evidence, "IMPORTED: these figures are their sources' own, and carry no evidence.")
 	var rows [][]string
 	for _, e := range b.Entries {
-		hardware := known(e.Hardware)
+		hardware := orDash(e.Hardware)
 		if e.GPUs != nil && *e.GPUs > 0 {
 			hardware += "; " + wording.Count(*e.GPUs, "GPU") + " used"
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(*e.Rank), Word(e.Name), wording.Figure(e.Value), wording.Figure(e.Baseline), wording.Gain(e.GainPct),
-			known(e.Engine), hardware, e.Session, Word(strings.Join(e.Notes, "; ")),
+			strconv.Itoa(*e.Rank), OneLine(e.Name), wording.Figure(e.Value), wording.Figure(e.Baseline), wording.Gain(e.GainPct),
+			orDash(e.Engine), hardware, e.Session, OneLine(strings.Join(e.Notes, "; ")),
 		})
 	}
 	p.table("  ", "rlrrrllll", []string{"", "name", "best", "baseline", "gain", "engine", "hardware", "session", ""}, rows)

@@ -89,11 +89,11 @@ func matrixGrid(t *evaluation.MatrixTable, escape func(string) string) (header [
 func MatrixText(w io.Writer, m *evaluation.Matrix) error {
 	p := newPage(w)
 	for _, t := range m.Tables {
-		header, rows := matrixGrid(t, Word)
-		p.line("%s\n", Word(matrixTitle(t)))
+		header, rows := matrixGrid(t, OneLine)
+		p.line("%s\n", OneLine(matrixTitle(t)))
 		p.table("", strings.Repeat("l", len(header)), header, rows)
 		for _, note := range t.Notes {
-			p.line("note: %s", Word(note))
+			p.line("note: %s", OneLine(note))
 		}
 		p.line("")
 	}
@@ -103,7 +103,7 @@ func MatrixText(w io.Writer, m *evaluation.Matrix) error {
 
 var markdownEscapes = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "]", `\]`, "~", `\~`, "$", `\$`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
 
-func escapeMarkdown(text string) string { return markdownEscapes.Replace(Word(text)) }
+func escapeMarkdown(text string) string { return markdownEscapes.Replace(OneLine(text)) }
 
 // MatrixMarkdown writes the matrix as GitHub's Markdown.
 func MatrixMarkdown(w io.Writer, m *evaluation.Matrix) error {

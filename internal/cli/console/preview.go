@@ -14,11 +14,11 @@ import (
 // Preview prints what a plan would run, and what it would cost.
 func Preview(w io.Writer, v *forecast.Preview) error {
 	p := newPage(w)
-	p.line("%s is a valid plan.\n", bold.Render(Word(v.Name)))
+	p.line("%s is a valid plan.\n", bold.Render(OneLine(v.Name)))
 	for _, c := range append([]forecast.Command{v.Baseline}, v.Variants...) {
-		title := bold.Render(Word(c.Name))
+		title := bold.Render(OneLine(c.Name))
 		if c.DuplicateOf != nil {
-			title += " (the same launch as " + Word(*c.DuplicateOf) + ")"
+			title += " (the same launch as " + OneLine(*c.DuplicateOf) + ")"
 		}
 		p.line("%s\n  %s", title, wording.Printable(c.Line))
 	}
@@ -30,7 +30,7 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 			for _, s := range l.Settings {
 				labels = append(labels, s.Label)
 			}
-			rows = append(rows, []string{Word(l.Name), Word(strings.Join(labels, ", "))})
+			rows = append(rows, []string{OneLine(l.Name), OneLine(strings.Join(labels, ", "))})
 		}
 		for _, line := range columns("ll", rows) {
 			p.line("  %s", line)

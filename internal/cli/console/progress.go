@@ -65,7 +65,7 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	case *events.WindDownStarted:
 		p.say("winding down: " + data.StopReason)
 	case *events.SweepFinished:
-		p.say(Word(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, s.Sweep.Data.Detail))))
+		p.say(OneLine(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, s.Sweep.Data.Detail))))
 	case *events.CapacityObserved:
 		if data.Slots == 0 {
 			p.say(yellow.Render("note: ") + summary.NoSlotFits)
@@ -76,7 +76,7 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 		}
 	case *events.AttemptEnded:
 		if f := data.Failure; f != nil && !f.Cause.BlamesLaunch() && f.Cause != events.Interrupted && !s.Ended.Known() {
-			p.say(Word(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, f.Cause, f.Detail)))
+			p.say(OneLine(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, f.Cause, f.Detail)))
 		}
 	}
 }
@@ -86,12 +86,12 @@ func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 	if variant.Origin() == events.FromProbe {
 		return probeLine(v, variant.Note)
 	}
-	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), Word(v.Variant), v.Reason)
+	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), OneLine(v.Variant), v.Reason)
 	if v.GainPct != nil {
 		line += fmt.Sprintf(", %s (%s)", wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct))
 	}
 	if variant.Searched() {
-		line += "  " + faint.Render(Word(variant.Note))
+		line += "  " + faint.Render(OneLine(variant.Note))
 	}
 	return line
 }
@@ -197,9 +197,9 @@ func attemptTitle(s *sharedstate.State, a *sharedstate.Attempt) string {
 		step = fmt.Sprintf("pair %d", nth(s.OfVariant(*request.Variant)))
 	}
 	if variant, _ := s.Variant(*request.Variant); variant.Searched() {
-		return Word(variant.Name) + ", " + step
+		return OneLine(variant.Name) + ", " + step
 	}
-	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Variants), Word(*request.Variant), step)
+	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Variants), OneLine(*request.Variant), step)
 }
 
 func activity(a *sharedstate.Attempt) string {

@@ -17,25 +17,25 @@ import (
 // RerunCommands prints every command that a rerun would start, and the folder that they would run in.
 func RerunCommands(w io.Writer, plan *events.Plan) error {
 	p := newPage(w)
-	p.line("To measure %s again, these run in %s:", Word(plan.Variants[0].Name), Word(plan.Dir))
+	p.line("To measure %s again, these run in %s:", OneLine(plan.Variants[0].Name), OneLine(plan.Dir))
 	for i, launch := range []events.Launch{plan.Server.Baseline, plan.Rerun.Best} {
 		argv, env, err := recipe.Preview(plan.Server, launch)
 		if err != nil {
 			argv, env = slices.Concat(launch.Argv, launch.EnvArgs), launch.Env
 		}
-		p.line("  %-9s %s", []string{"baseline", "best"}[i], Word(recipe.Shell(argv, env, launch.Unset)))
+		p.line("  %-9s %s", []string{"baseline", "best"}[i], OneLine(recipe.Shell(argv, env, launch.Unset)))
 	}
 	if client := plan.Workload.Command; len(client) > 0 {
-		p.line("  %-9s %s", "client", Word(recipe.Shell(client, nil, nil)))
+		p.line("  %-9s %s", "client", OneLine(recipe.Shell(client, nil, nil)))
 	}
 	if stop := plan.Server.StopCommand; len(stop) > 0 {
-		p.line("  %-9s %s", "stop", Word(recipe.Shell(stop, nil, nil)))
+		p.line("  %-9s %s", "stop", OneLine(recipe.Shell(stop, nil, nil)))
 	}
 	if url := plan.Server.URL; url != nil {
-		p.line("Requests go to %s.", Word(*url))
+		p.line("Requests go to %s.", OneLine(*url))
 	}
 	if key := plan.Server.APIKey; key != nil {
-		p.line("They carry the key %s.", Word(*key))
+		p.line("They carry the key %s.", OneLine(*key))
 	}
 	return p.flush(w)
 }
@@ -43,7 +43,7 @@ func RerunCommands(w io.Writer, plan *events.Plan) error {
 // Rerun prints a session's original result beside the result of measuring it again.
 func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	p, c := newPage(w), r.Rerun
-	p.line("%s  %s", bold.Render(Word(r.Name)), faint.Render(r.Session))
+	p.line("%s  %s", bold.Render(OneLine(r.Name)), faint.Render(r.Session))
 	p.warnIf(r.Simulated, simulatedWarning)
 	p.line("")
 	switch {
@@ -58,7 +58,7 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 		p.prose("", wording.Printable(*r.Detail))
 	}
 	for _, v := range r.Verdicts {
-		p.prose(ruling(v.Outcome, v.Reason)+": ", wording.Printable(v.Detail))
+		p.prose(outcomeAndReason(v.Outcome, v.Reason)+": ", wording.Printable(v.Detail))
 	}
 	metric := grading.Resolve(rules, nil, nil).Metric()
 	rows := [][]string{
@@ -69,7 +69,7 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 		for i, cell := range []string{
 			wording.Gain(s.GainPct), wording.Interval(s.GainIntervalPct), strconv.Itoa(s.Pairs),
 			wording.Figure(metrics.Value(s.BaselineMetrics, metric)), wording.Figure(metrics.Value(s.Metrics, metric)),
-			wording.Share(s.BaselineScore), wording.Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), Word(s.Session),
+			wording.Share(s.BaselineScore), wording.Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), OneLine(s.Session),
 		} {
 			rows[i] = append(rows[i], cell)
 		}
@@ -77,10 +77,10 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	if c.Original.Image != nil {
 		rows = slices.Insert(rows, len(rows)-1, []string{"image", clipped(c.Original.Image), clipped(c.Again.Image)})
 	}
-	p.nextTable("lll", []string{Word(rules.Objective), "original", "again"}, rows)
+	p.nextTable("lll", []string{OneLine(rules.Objective), "original", "again"}, rows)
 	p.notes(&r.Document)
 	return p.flush(w)
 }
 
 // clipped keeps a cell to the width of a session's id.
-func clipped(text *string) string { return fmt.Sprintf("%.36s", known(text)) }
+func clipped(text *string) string { return fmt.Sprintf("%.36s", orDash(text)) }

@@ -43,7 +43,7 @@ func probeLine(v *events.VerdictReached, change string) string {
 	if summary.IsSetback(v.Reason) {
 		findings = append(findings, yellow.Render(string(v.Reason)))
 	}
-	return fmt.Sprintf("%s: %s  %s", Word(v.Variant), strings.Join(findings, ", "), faint.Render(Word(change)))
+	return fmt.Sprintf("%s: %s  %s", OneLine(v.Variant), strings.Join(findings, ", "), faint.Render(OneLine(change)))
 }
 
 // Proposal prints what became of proposed variants.
@@ -51,7 +51,7 @@ func Proposal(w io.Writer, doc *summary.Proposal) error {
 	p := newPage(w)
 	p.verdictTable(doc.Verdicts)
 	if len(doc.Pending) > 0 {
-		p.prose("Undecided: ", Word(strings.Join(doc.Pending, ", ")))
+		p.prose("Undecided: ", OneLine(strings.Join(doc.Pending, ", ")))
 	}
 	return p.flush(w)
 }

@@ -48,8 +48,8 @@ func (p *page) heading(s *summary.Document, remarks ...string) {
 	if s.StopReason != nil {
 		status += " (" + *s.StopReason + ")"
 	}
-	p.line("%s  %s", bold.Render(Word(s.Name)), faint.Render(s.Session))
-	p.line("%s", Word(strings.Join(append([]string{status}, remarks...), ", ")))
+	p.line("%s  %s", bold.Render(OneLine(s.Name)), faint.Render(s.Session))
+	p.line("%s", OneLine(strings.Join(append([]string{status}, remarks...), ", ")))
 	p.warnIf(s.Simulated, simulatedWarning)
 	if s.Detail != nil {
 		p.line("")
@@ -140,7 +140,7 @@ func (p *page) verdicts(s *summary.Document) {
 	}
 	if len(s.Pending) > 0 {
 		p.line("")
-		p.prose("Undecided: ", Word(strings.Join(s.Pending, ", ")))
+		p.prose("Undecided: ", OneLine(strings.Join(s.Pending, ", ")))
 	}
 	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression {
 		p.line("")
@@ -161,7 +161,7 @@ func (p *page) verdictTable(verdicts []summary.Verdict) {
 		if v.Pairs == 0 && v.GainPct != nil {
 			pairs = "screen"
 		}
-		rows = append(rows, []string{Word(v.Variant), ruling(v.Outcome, v.Reason), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), pairs, score, answered})
+		rows = append(rows, []string{OneLine(v.Variant), outcomeAndReason(v.Outcome, v.Reason), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), pairs, score, answered})
 	}
 	for i, line := range columns("llrrrrr", rows) {
 		if i == 0 {
@@ -233,7 +233,7 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 	var rows [][]string
 	for _, l := range all {
 		rows = append(rows, []string{
-			l.Session, Word(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
+			l.Session, OneLine(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
 			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), wording.Gain(l.GainPct), wording.Share(l.Score), strings.Join(l.Labels(), ", "),
 		})
 	}
@@ -245,7 +245,7 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 // Outputs prints what launches wrote, each stream under a heading.
 func Outputs(w io.Writer, outputs []summary.Output) error {
 	for _, o := range outputs {
-		if _, err := fmt.Fprintf(w, "== %s, attempt %s, %s\n%s\n", Word(o.Of), Word(o.Attempt), o.Stream, wording.Printable(strings.TrimRight(o.Text, "\r\n"))); err != nil {
+		if _, err := fmt.Fprintf(w, "== %s, attempt %s, %s\n%s\n", OneLine(o.Of), OneLine(o.Attempt), o.Stream, wording.Printable(strings.TrimRight(o.Text, "\r\n"))); err != nil {
 			return err
 		}
 	}

@@ -29,9 +29,9 @@ type branch struct {
 
 // add makes a branch below b. It escapes the text, so callers pass it as it was recorded.
 func (b *branch) add(event, format string, args ...any) *branch {
-	child := &branch{text: Word(fmt.Sprintf(format, args...))}
+	child := &branch{text: OneLine(fmt.Sprintf(format, args...))}
 	if event != "" {
-		child.text += "  " + faint.Render(Word(event))
+		child.text += "  " + faint.Render(OneLine(event))
 	}
 	b.below = append(b.below, child)
 	return child
@@ -48,7 +48,7 @@ func (p *page) branches(indent string, all []*branch) {
 	}
 }
 
-func source(s *lineage.Source) string {
+func describeSource(s *lineage.Source) string {
 	text := "from the plan"
 	switch {
 	case s.Origin == events.FromProbe:
@@ -76,18 +76,18 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 	var comparison events.Comparison
 	var ratios []float64
 	if v := t.Verdict; v != nil {
-		p.line("%s  %s  %s", bold.Render(Word(v.Variant)), ruling(v.Outcome, v.Reason), faint.Render(Word(t.ID)))
+		p.line("%s  %s  %s", bold.Render(OneLine(v.Variant)), outcomeAndReason(v.Outcome, v.Reason), faint.Render(OneLine(t.ID)))
 		p.prose("", wording.Printable(v.Detail))
 		if comparison = v.Comparison; v.Test != nil {
 			ratios = v.Test.LogRatios
 		}
 	} else {
-		p.line("%s  %s", bold.Render("Validation of "+Word(strings.Join(t.Validation.Stack, " + "))), faint.Render(Word(t.ID)))
+		p.line("%s  %s", bold.Render("Validation of "+OneLine(strings.Join(t.Validation.Stack, " + "))), faint.Render(OneLine(t.ID)))
 		comparison, ratios = t.Validation.Comparison, t.Validation.LogRatios
 	}
 	root.add(t.Session, "session %s", t.Name)
 	if t.Source != nil {
-		root.add(t.Source.Event.ID, "%s", source(t.Source))
+		root.add(t.Source.Event.ID, "%s", describeSource(t.Source))
 	}
 	ruleBranch(root, t)
 	options := traceOptions{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
