@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 
 	"gainsay/events"
+	"gainsay/events/eventlog"
+	"gainsay/projections/sharedstate"
 )
 
 // Capacity counts the attempts of a plan's baseline that the fleet could run at once.
@@ -65,4 +68,22 @@ func (s *Status) Obstacle(plan *events.Plan, hardware *string) string {
 		return fmt.Sprintf("the slots of %s that fit are set aside", l.Host)
 	}
 	return need.Misfit(hosts...)
+}
+
+// HoldUp explains why the fleet is not making progress on a session, or returns "" if no reason is known.
+func HoldUp(ctx context.Context, log *eventlog.Log, s *sharedstate.State) string {
+	status, err := Read(ctx, log)
+	if err != nil || !s.Started.Known() {
+		return ""
+	}
+	for _, p := range status.Parked {
+		if p.Session == s.Session {
+			return fmt.Sprintf("the %s has parked the session: %s", p.Service, p.Reason)
+		}
+	}
+	var hardware *string
+	if open := s.Open(); open != nil {
+		hardware = open.Request.Data.Hardware
+	}
+	return status.Obstacle(s.Plan(), hardware)
 }

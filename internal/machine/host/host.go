@@ -54,3 +54,9 @@ func cpuTimes() (idle, total float64, ok bool) {
 	idle = t.Idle + t.Iowait
 	return idle, idle + t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal, true
 }
+
+// PhysicalCores counts this machine's cores without their extra hardware threads. It is 0 when that cannot be read.
+func PhysicalCores(ctx context.Context) int {
+	n, _ := cpu.CountsWithContext(ctx, false)
+	return n
+}
