@@ -72,23 +72,21 @@ func Open(signed []byte) (Checkpoint, error) {
 
 // Tree is the Merkle tree of a session's events. It keeps 64 bytes for each. The zero Tree is empty.
 type Tree struct {
-	hashes stored
+	hashes []tlog.Hash
 	size   int
 }
 
-type stored []tlog.Hash
-
-func (s stored) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+func (t *Tree) readHashes(indexes []int64) ([]tlog.Hash, error) {
 	out := make([]tlog.Hash, len(indexes))
 	for i, at := range indexes {
-		out[i] = s[at]
+		out[i] = t.hashes[at]
 	}
 	return out, nil
 }
 
 // Add takes the stored bytes of the next event.
 func (t *Tree) Add(raw []byte) {
-	hashes, _ := tlog.StoredHashes(int64(t.size), raw, t.hashes) // It fails only if ReadHashes does.
+	hashes, _ := tlog.StoredHashes(int64(t.size), raw, tlog.HashReaderFunc(t.readHashes)) // It fails only if readHashes does.
 	t.hashes, t.size = append(t.hashes, hashes...), t.size+1
 }
 
@@ -96,7 +94,7 @@ func (t *Tree) Add(raw []byte) {
 func (t *Tree) Len() int { return t.size }
 
 func (t *Tree) root(events int) tlog.Hash {
-	root, _ := tlog.TreeHash(int64(events), t.hashes) // It fails only if ReadHashes does.
+	root, _ := tlog.TreeHash(int64(events), tlog.HashReaderFunc(t.readHashes)) // It fails only if readHashes does.
 	return root
 }
 

@@ -1,27 +1,17 @@
 package checkpoint
 
 import (
-	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/cockroachdb/errors"
-	"golang.org/x/mod/sumdb/note"
+
+	"gainsay/events/credentials"
 )
 
-const (
-	keyFile = "signing.key"
-	keyName = "gainsay-store"
-)
-
-type key struct {
-	note.Signer
-	public string
-}
-
-func (k key) Public() string { return k.public }
+const keyFile = "signing.key"
 
 // FolderKey returns the key kept in a private folder, and makes it on first use.
 // Processes that race to make it all get the same one.
@@ -37,21 +27,17 @@ func FolderKey(dir string) (Signer, error) {
 		return nil, errors.Wrap(err, "getting the store's signing key")
 	}
 	private, public, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
-	signer, errSigner := note.NewSigner(private)
-	verifier, errVerifier := note.NewVerifier(public)
-	if errSigner != nil || errVerifier != nil || signer.KeyHash() != verifier.KeyHash() {
+	key, err := credentials.ParseKey(private)
+	if err != nil || key.Public() != public {
 		return nil, errors.WithHint(errors.Newf("%s is not a signing key", path),
 			"Restore it from a backup, or delete it to get a new key. Old checkpoints still verify under the old public key.")
 	}
-	return key{signer, public}, nil
+	return key, nil
 }
 
 // makeKey writes a temporary file and links it to path, so it fails if another process has made the key first.
 func makeKey(path string) error {
-	private, public, err := note.GenerateKey(rand.Reader, keyName)
-	if err != nil {
-		return err
-	}
+	private, public := credentials.GenerateKey("store")
 	f, err := os.CreateTemp(filepath.Dir(path), keyFile+".*")
 	if err != nil {
 		return err

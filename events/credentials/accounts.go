@@ -11,17 +11,14 @@ const (
 	storeAccount  = "GAINSAY"
 	systemAccount = "SYS"
 	jetStreamAPI  = "$JS.API."
+	// directGet is the only read that is answered with several messages.
+	directGet = "DIRECT.GET."
 )
 
-// read is a request of JetStream's API that changes nothing.
-type read struct {
-	subject string // after the API's prefix
-	many    bool   // whether it is answered with several messages
-}
-
-func reads() (all []read) {
+// reads returns the requests of JetStream's API that change nothing, without the API's prefix.
+func reads() (all []string) {
 	for _, stream := range streams {
-		all = append(all, read{"STREAM.INFO." + stream, false}, read{"STREAM.MSG.GET." + stream, false}, read{"DIRECT.GET." + stream, true})
+		all = append(all, "STREAM.INFO."+stream, "STREAM.MSG.GET."+stream, directGet+stream)
 	}
 	return all
 }
@@ -46,10 +43,10 @@ func accounts(users map[Role]string, system string) string {
 	line("      {stream: %q}", notices)
 	for _, r := range reads() {
 		kind := "singleton"
-		if r.many {
+		if strings.HasPrefix(r, directGet) {
 			kind = "stream"
 		}
-		line("      {service: %q, response_type: %s}", jetStreamAPI+r.subject, kind)
+		line("      {service: %q, response_type: %s}", jetStreamAPI+r, kind)
 	}
 	var subjects []string
 	importers := map[string][]string{}
@@ -74,8 +71,8 @@ func accounts(users map[Role]string, system string) string {
 		line("    imports: [")
 		line("      {stream: {account: %s, subject: %q}}", storeAccount, notices)
 		for _, r := range reads() {
-			line("      {service: {account: %s, subject: %q}, to: %q}", storeAccount, jetStreamAPI+r.subject, importedAPI+r.subject)
-			publish = append(publish, importedAPI+r.subject)
+			line("      {service: {account: %s, subject: %q}, to: %q}", storeAccount, jetStreamAPI+r, importedAPI+r)
+			publish = append(publish, importedAPI+r)
 		}
 		for _, subject := range role.stores() {
 			line("      {service: {account: %s, subject: %q}}", storeAccount, subject)

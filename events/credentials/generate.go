@@ -85,9 +85,7 @@ func generate(hosts []string, earlier *Trust) ([]output, error) {
 	for _, role := range Roles() {
 		f := file{Format: format, Role: role, Authority: string(certs.authority)}
 		var publicKey string
-		if f.SigningKey, publicKey, err = GenerateKey(string(role)); err != nil {
-			return nil, err
-		}
+		f.SigningKey, publicKey = GenerateKey(string(role))
 		if f.Seed, users[role], err = newUser(); err != nil {
 			return nil, err
 		}
@@ -104,10 +102,7 @@ func generate(hosts []string, earlier *Trust) ([]output, error) {
 	var files []output
 	for _, f := range roles {
 		f.Trusted = trusted
-		data, err := json.MarshalIndent(f, "", "  ")
-		if err != nil {
-			return nil, errors.WithStack(err)
-		}
+		data, _ := json.MarshalIndent(f, "", "  ") // None of its fields can fail to encode.
 		files = append(files, output{f.Role.File(), private, append(data, '\n')})
 	}
 	return append(files,

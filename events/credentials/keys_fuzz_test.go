@@ -8,10 +8,7 @@ import (
 )
 
 func FuzzKeysReadBackAndAreNeverQuoted(f *testing.F) {
-	private, public, err := credentials.GenerateKey("gate")
-	if err != nil {
-		f.Fatal(err)
-	}
+	private, public := credentials.GenerateKey("gate")
 	f.Add(private)
 	f.Add("# ours\n" + public + "\n\n" + public)
 	f.Fuzz(func(t *testing.T, text string) {

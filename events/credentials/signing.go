@@ -23,9 +23,9 @@ const (
 )
 
 // GenerateKey returns a new private key for a role, and its public key.
-func GenerateKey(role string) (private, public string, err error) {
-	private, public, err = note.GenerateKey(rand.Reader, namePrefix+role)
-	return private, public, errors.Wrap(err, "generating a signing key")
+func GenerateKey(role string) (private, public string) {
+	private, public, _ = note.GenerateKey(rand.Reader, namePrefix+role) // It fails only if its reader does, and crypto/rand cannot.
+	return private, public
 }
 
 // MaySign reports whether a role's signature is valid on the chains of a writer.

@@ -15,8 +15,8 @@ import (
 )
 
 func newKey(role string) *credentials.Key {
-	private, public, err := credentials.GenerateKey(role)
-	key := testenv.Must(credentials.ParseKey(testenv.Must(private, err)))
+	private, public := credentials.GenerateKey(role)
+	key := testenv.Must(credentials.ParseKey(private))
 	if key.Public() != public {
 		panic("the public key was derived wrongly")
 	}
@@ -117,7 +117,7 @@ func TestAKeySignsNotesToo(t *testing.T) {
 }
 
 func TestABadKeyIsNeverQuoted(t *testing.T) {
-	private, public, _ := credentials.GenerateKey("gate")
+	private, public := credentials.GenerateKey("gate")
 	secret := private[len(private)-30:]
 	if _, err := credentials.ParseTrust(public + "\n" + private); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), secret) {
 		t.Errorf("a private key among public ones: got %v", err)

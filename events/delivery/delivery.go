@@ -71,11 +71,8 @@ type Service struct {
 // A service for every session does not end when one session fails. It parks that
 // session, which shows it to operators, and retries it later. It ends only when the
 // log as a whole cannot be used.
-func Run(ctx context.Context, log *eventlog.Log, s Service) error {
-	return errors.Wrapf(run(ctx, log, s), "running the %s", s.Name)
-}
-
-func run(ctx context.Context, log *eventlog.Log, s Service) error {
+func Run(ctx context.Context, log *eventlog.Log, s Service) (err error) {
+	defer func() { err = errors.Wrapf(err, "running the %s", s.Name) }()
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	wakes, err := newSubscriber(log, s, stop)
@@ -135,30 +132,26 @@ func measure(service string) message.HandlerMiddleware {
 }
 
 // retryConflicts retries quickly and logs nothing, because a conflict only means that another writer was first.
-func retryConflicts(next message.HandlerFunc) message.HandlerFunc {
-	return retry(next, middleware.Retry{
-		MaxRetries: 50, InitialInterval: time.Millisecond, MaxInterval: 50 * time.Millisecond,
-	}, func(err error) bool { return errors.Is(err, eventlog.ErrConflict) })
-}
+var retryConflicts = retry(middleware.Retry{
+	MaxRetries: 50, InitialInterval: time.Millisecond, MaxInterval: 50 * time.Millisecond,
+}, func(err error) bool { return errors.Is(err, eventlog.ErrConflict) })
 
 func retryFailures(logger *slog.Logger) message.HandlerMiddleware {
-	return func(next message.HandlerFunc) message.HandlerFunc {
-		return retry(next, middleware.Retry{
-			MaxRetries: 6, InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, MaxElapsedTime: time.Minute,
-		}, func(err error) bool {
-			// After a panic the service's own state cannot be trusted.
-			if errors.IsAny(err, eventlog.ErrDamaged, eventlog.ErrFull, eventlog.ErrConflict, context.Canceled) || badinput.Is(err) ||
-				errors.HasAssertionFailure(err) || errors.HasType(err, middleware.RecoveredPanicError{}) {
-				return false
-			}
-			logger.Warn("retrying", "error", err.Error())
-			return true
-		})
-	}
+	return retry(middleware.Retry{
+		MaxRetries: 6, InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, MaxElapsedTime: time.Minute,
+	}, func(err error) bool {
+		// After a panic the service's own state cannot be trusted.
+		if errors.IsAny(err, eventlog.ErrDamaged, eventlog.ErrFull, eventlog.ErrConflict, context.Canceled) || badinput.Is(err) ||
+			errors.HasAssertionFailure(err) || errors.HasType(err, middleware.RecoveredPanicError{}) {
+			return false
+		}
+		logger.Warn("retrying", "error", err.Error())
+		return true
+	})
 }
 
-func retry(next message.HandlerFunc, policy middleware.Retry, when func(error) bool) message.HandlerFunc {
+func retry(policy middleware.Retry, when func(error) bool) message.HandlerMiddleware {
 	policy.Multiplier, policy.RandomizationFactor = 2, 0.5
 	policy.ShouldRetry = func(p middleware.RetryParams) bool { return when(p.Err) }
-	return policy.Middleware(next)
+	return policy.Middleware
 }

@@ -127,7 +127,7 @@ func TestWakesCoalesceAndOnlyChosenTypesWake(t *testing.T) {
 func TestTheTimerWakesAQuietSession(t *testing.T) {
 	woken := make(chan struct{}, 1)
 	start(t, storetest.Open(t).Log(), Service{Name: "x", Session: "s", Every: time.Millisecond, Reconcile: func(context.Context, string) error {
-		signal(woken)
+		Signal(woken)
 		return nil
 	}})
 	for range 5 {
@@ -154,7 +154,7 @@ func TestDuplicateDeliveriesToRivalServicesDuplicateNoFact(t *testing.T) {
 				return nil
 			})
 			if head != nil && head.Index >= requests-1 {
-				signal(caughtUp)
+				Signal(caughtUp)
 			}
 			if err == nil && len(asked) > 0 {
 				_, err = log.Append(ctx, events.Decisions(session), head, events.Draft{Data: &events.NoteRecorded{}, Causes: asked[:1]})

@@ -39,7 +39,7 @@ func TestAFailingSessionIsParkedBlocksNoOtherAndIsTriedAgain(t *testing.T) {
 				Name: "gate", Every: 50 * time.Millisecond, Forget: func(string) { forgotten.Store(mended.Load()) },
 				Reconcile: func(_ context.Context, session string) error {
 					if session == "good" {
-						signal(served)
+						Signal(served)
 					} else if !forgotten.Load() {
 						return fail()
 					}

@@ -28,7 +28,7 @@ func (q *queue) add(sessions ...string) {
 		if !q.due[session] {
 			q.due[session] = true
 			q.order = append(q.order, session)
-			signal(q.changed)
+			Signal(q.changed)
 		}
 	}
 }
@@ -52,10 +52,11 @@ func (q *queue) done(session string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, session)
-	signal(q.changed)
+	Signal(q.changed)
 }
 
-func signal(c chan<- struct{}) {
+// Signal wakes the receiver of a channel with room for one value, unless a wake is already waiting there.
+func Signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

@@ -59,7 +59,7 @@ func (s *subscriber) Subscribe(ctx context.Context, session string) (<-chan *mes
 	s.tasks.Go(func() {
 		err := s.log.Watch(ctx, eventlog.Filter{Session: session, Writer: s.writer}, func(n eventlog.Notice) {
 			if n == (eventlog.Notice{}) {
-				signal(missed)
+				Signal(missed)
 			} else if len(s.types) == 0 || s.types[n.Type] {
 				s.queue.add(n.Session)
 			}

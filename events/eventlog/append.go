@@ -42,12 +42,8 @@ type cachedHead struct {
 // Once the events have been sent, Append waits for the answer even if ctx is cancelled.
 // So after an error they were not stored, unless the server never answered at all;
 // [Log.Head] then shows whether they were.
-func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Event, drafts ...events.Draft) ([]*events.Event, error) {
-	batch, err := l.append(ctx, chain, after, drafts)
-	return batch, errors.Wrapf(l.remember(chain.Session, err), "appending to %s", chain.Subject())
-}
-
-func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
+func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Event, drafts ...events.Draft) (_ []*events.Event, err error) {
+	defer func() { err = errors.Wrapf(l.remember(chain.Session, err), "appending to %s", chain.Subject()) }()
 	if err := cmp.Or(checkChain(chain), l.checkWriter(chain.Writer), l.knownDamage(chain.Session)); err != nil {
 		return nil, err
 	}
@@ -59,7 +55,7 @@ func (l *Log) append(ctx context.Context, chain events.Chain, after *events.Even
 	for _, e := range batch {
 		size += len(e.Raw)
 	}
-	if err := l.checkSpace(size); err != nil {
+	if err := l.config.CheckSpace(size); err != nil {
 		return nil, err
 	}
 	var base, end uint64
@@ -100,10 +96,7 @@ func (l *Log) seal(chain events.Chain, after *events.Event, drafts []events.Draf
 	batch := make([]*events.Event, len(drafts))
 	now := time.Now().UTC()
 	for i, draft := range drafts {
-		id, err := uuid.NewV7()
-		if err != nil {
-			return nil, errors.WithStack(err)
-		}
+		id := uuid.Must(uuid.NewV7())
 		e := &events.Event{ID: id.String(), Time: now, Chain: chain, Causes: slices.Clone(draft.Causes), Data: draft.Data}
 		if after != nil {
 			e.Index, e.Prev = after.Index+1, after.Hash
@@ -224,11 +217,7 @@ func (l *Log) Head(ctx context.Context, chain events.Chain) (*events.Event, erro
 }
 
 func (l *Log) head(ctx context.Context, chain events.Chain) (*events.Event, uint64, error) {
-	var m *stored
-	err := l.do(ctx, func(ctx context.Context) (err error) {
-		m, err = l.get(ctx, mark.Events, query{Last: chain.Subject()})
-		return err
-	})
+	m, err := l.getRetrying(ctx, mark.Events, query{Last: chain.Subject()})
 	if err != nil || m == nil {
 		return nil, 0, err
 	}

@@ -55,7 +55,7 @@ func (l *Log) putBlob(ctx context.Context, blob events.Blob, data []byte) error 
 		return err
 	}
 	// Chunks cannot be deleted, so space is checked before the first is written.
-	if err := l.checkSpace(len(data)); err != nil {
+	if err := l.config.CheckSpace(len(data)); err != nil {
 		return err
 	}
 	sum, _ := hex.DecodeString(blob.SHA256)
@@ -71,10 +71,7 @@ func (l *Log) putBlob(ctx context.Context, blob events.Blob, data []byte) error 
 		}
 		object.Chunks++
 	}
-	description, err := json.Marshal(object)
-	if err != nil {
-		return errors.WithStack(err)
-	}
+	description, _ := json.Marshal(object) // None of its fields can fail to encode.
 	_, err = l.sendOnce(ctx, objectSubject(blob), 0, description)
 	return err
 }
@@ -152,12 +149,8 @@ func (l *Log) getBlob(ctx context.Context, blob events.Blob) ([]byte, error) {
 }
 
 // object returns the message that describes a blob, or nil. It is written after the chunks.
-func (l *Log) object(ctx context.Context, blob events.Blob) (m *stored, err error) {
-	err = l.do(ctx, func(ctx context.Context) (err error) {
-		m, err = l.get(ctx, mark.Blobs, query{Seq: 1, Next: objectSubject(blob)})
-		return err
-	})
-	return m, err
+func (l *Log) object(ctx context.Context, blob events.Blob) (*stored, error) {
+	return l.getRetrying(ctx, mark.Blobs, query{Seq: 1, Next: objectSubject(blob)})
 }
 
 func objectSubject(blob events.Blob) string {

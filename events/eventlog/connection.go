@@ -19,7 +19,8 @@ const (
 	longestPause = 250 * time.Millisecond
 )
 
-// An epoch lasts until the connection next goes down or comes up.
+// An epoch lasts until the connection next goes down or comes up, or the log is closed. The client library lets a
+// request wait out its timeout even when its server has gone. Tying each request to an epoch lets it be resent at once.
 type epoch struct {
 	ctx context.Context
 	end context.CancelFunc
@@ -27,8 +28,8 @@ type epoch struct {
 	leaving sync.Once
 }
 
-func newEpoch() *epoch {
-	ctx, end := context.WithCancel(context.Background())
+func (l *Log) newEpoch() *epoch {
+	ctx, end := context.WithCancel(l.open)
 	return &epoch{ctx: ctx, end: end}
 }
 
@@ -42,63 +43,25 @@ func (e *epoch) bound(ctx context.Context, deadline time.Time) (context.Context,
 	}
 }
 
-// connState follows the state of the connection. The client library lets a request wait out its
-// timeout even when its server has gone. Tying each request to an epoch lets it be resent at once.
-type connState struct {
-	stop, stopped chan struct{}
-
-	mu     sync.Mutex
-	now    *epoch
-	closed bool
-}
-
-func watchConnection(nc *nats.Conn) *connState {
-	c := &connState{stop: make(chan struct{}), stopped: make(chan struct{}), now: newEpoch()}
-	changes := nc.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.CLOSED)
-	go func() {
-		defer close(c.stopped)
-		defer nc.RemoveStatusListener(changes)
+// followConnection starts a new epoch at each change of the connection's state, until the log is closed.
+func (l *Log) followConnection() {
+	l.epoch.Store(l.newEpoch())
+	changes := l.nc.StatusChanged(nats.CONNECTED, nats.RECONNECTING, nats.CLOSED)
+	l.following.Go(func() {
+		defer l.nc.RemoveStatusListener(changes)
 		for {
 			select {
 			case <-changes:
-				c.nextEpoch()
-			case <-c.stop:
-				c.nextEpoch()
+				l.epoch.Swap(l.newEpoch()).end()
+			case <-l.open.Done():
 				return
 			}
 		}
-	}()
-	return c
+	})
 }
 
-func (c *connState) nextEpoch() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.now.end()
-	c.now = newEpoch()
-}
-
-func (c *connState) current() (*epoch, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return nil, errClosed
-	}
-	return c.now, nil
-}
-
-// close stops following the connection, and returns false if it had already stopped.
-func (c *connState) close() bool {
-	c.mu.Lock()
-	wasOpen := !c.closed
-	c.closed = true
-	c.mu.Unlock()
-	if wasOpen {
-		close(c.stop)
-		<-c.stopped
-	}
-	return wasOpen
-}
+// currentEpoch fails once the log is closed.
+func (l *Log) currentEpoch() (*epoch, error) { return l.epoch.Load(), context.Cause(l.open) }
 
 // do is retry, but first checks the streams for damage if that has not been done since the last reconnect.
 func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
@@ -114,7 +77,7 @@ func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
 func (l *Log) retry(ctx context.Context, op func(context.Context, *epoch) error) error {
 	deadline, timeout := time.Now().Add(outageTimeout), firstTimeout
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
-		now, err := l.connState.current()
+		now, err := l.currentEpoch()
 		if err != nil {
 			return err
 		}

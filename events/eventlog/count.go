@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -25,15 +26,7 @@ func (l *Log) counts(ctx context.Context, subjects string) (counts map[string]ui
 // Sessions returns the sorted names of the sessions that have been started. It reads no events.
 func (l *Log) Sessions(ctx context.Context) ([]string, error) {
 	counts, err := l.counts(ctx, events.Control("*").Subject())
-	sessions := make([]string, 0, len(counts))
-	for subject := range counts {
-		// Gainsay never stores an invalid name, but another NATS client could have.
-		if session := sessionOf(subject); events.ValidName(session) {
-			sessions = append(sessions, session)
-		}
-	}
-	slices.Sort(sessions)
-	return sessions, errors.Wrap(err, "listing the sessions")
+	return slices.Sorted(maps.Keys(bySession(counts))), errors.Wrap(err, "listing the sessions")
 }
 
 // Count returns how many events each session has in the chains that f selects. It reads none of them.
@@ -43,11 +36,16 @@ func (l *Log) Count(ctx context.Context, f Filter) (map[string]int, error) {
 		return nil, err
 	}
 	counts, err := l.counts(ctx, eventPrefix+tokens)
+	return bySession(counts), errors.Wrap(err, "counting events")
+}
+
+func bySession(counts map[string]uint64) map[string]int {
 	sums := map[string]int{}
 	for subject, n := range counts {
+		// Gainsay never stores an invalid name, but another NATS client could have.
 		if session := sessionOf(subject); events.ValidName(session) {
 			sums[session] += int(n)
 		}
 	}
-	return sums, errors.Wrap(err, "counting events")
+	return sums
 }

@@ -19,14 +19,14 @@ type decoded struct {
 
 // decodeAll decodes a long page in parallel, as decoding is most of the work of a replay.
 func (l *Log) decodeAll(page []stored, read decoder) []decoded {
-	const worthSharing = 64
+	const minPerGoroutine = 64
 	out := make([]decoded, len(page))
 	work := func(from, to int) {
 		for i := from; i < to; i++ {
 			out[i].event, out[i].err = l.decode(&page[i], read)
 		}
 	}
-	share := max(worthSharing, len(page)/runtime.GOMAXPROCS(0)+1)
+	share := max(minPerGoroutine, len(page)/runtime.GOMAXPROCS(0)+1)
 	var wg sync.WaitGroup
 	for from := share; from < len(page); from += share {
 		wg.Go(func() { work(from, min(from+share, len(page))) })

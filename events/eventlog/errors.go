@@ -24,6 +24,8 @@ var (
 	ErrFull = errors.New("the store's disk is full")
 	// ErrNoLog means that the server has no log yet, and that this client may not make it.
 	ErrNoLog = errors.New("the NATS server holds no Gainsay log")
+	// ErrStop is what a callback returns to [Reader.Read] when it has seen enough. Read then returns nil.
+	ErrStop = errors.New("stop reading")
 )
 
 var (

@@ -45,10 +45,7 @@ type stored struct {
 // get asks the stream's leader for one message, and returns nil if there is
 // none. The client library would ask any replica, which may be behind.
 func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) {
-	request, err := json.Marshal(q)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
+	request, _ := json.Marshal(q) // A query always encodes.
 	msg, err := l.nc.RequestWithContext(ctx, l.api+"STREAM.MSG.GET."+string(s), request)
 	if err != nil {
 		return nil, err
@@ -64,6 +61,15 @@ func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) 
 		return nil, reply.Error
 	}
 	return reply.Message, nil
+}
+
+// getRetrying is get, repeated while the server is unavailable.
+func (l *Log) getRetrying(ctx context.Context, s mark.Stream, q query) (m *stored, err error) {
+	err = l.do(ctx, func(ctx context.Context) (err error) {
+		m, err = l.get(ctx, s, q)
+		return err
+	})
+	return m, err
 }
 
 // pages yields the events after a sequence number whose subjects match filter, until it
@@ -123,10 +129,7 @@ func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint
 
 // directPage asks any replica. With errTryAgain, it also returns the messages that it had received.
 func (l *Log) directPage(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
-	request, err := json.Marshal(query{Seq: after + 1, Next: filter, Batch: pageMessages, MaxBytes: pageBytes})
-	if err != nil {
-		return nil, false, errors.WithStack(err)
-	}
+	request, _ := json.Marshal(query{Seq: after + 1, Next: filter, Batch: pageMessages, MaxBytes: pageBytes})
 	// A synchronous subscription would allocate a queue of 64 Ki messages on every call.
 	replies := make(chan *nats.Msg, pageMessages+1)
 	inbox := l.nc.NewInbox()

@@ -18,6 +18,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
@@ -65,14 +66,19 @@ type Config struct {
 
 // Log is a store's events and blobs. It is safe for concurrent use.
 type Log struct {
-	shrunk    shrunkTimer
-	nc        *nats.Conn
-	js        jetstream.JetStream
-	api       string // the prefix of JetStream's API
-	config    Config
-	connState *connState
-	marks     *mark.File
-	identity  string
+	shrunk   shrunkTimer
+	nc       *nats.Conn
+	js       jetstream.JetStream
+	api      string // the prefix of JetStream's API
+	config   Config
+	marks    *mark.File
+	identity string
+
+	// open ends when the log is closed.
+	open      context.Context
+	close     context.CancelCauseFunc
+	epoch     atomic.Pointer[epoch]
+	following sync.WaitGroup
 
 	verifying sync.Mutex
 	verified  *epoch // the connection on which the streams were last compared with the marks
@@ -88,11 +94,16 @@ type Log struct {
 func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	api := cmp.Or(config.API, jetstream.DefaultAPIPrefix)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.CheckSpace == nil {
+		config.CheckSpace = func(int) error { return nil }
+	}
 	js, err := jetstream.NewWithAPIPrefix(nc, api)
 	if err != nil {
 		return nil, errors.Wrap(err, "opening the log")
 	}
-	l := &Log{nc: nc, js: js, api: api, config: config, connState: watchConnection(nc), damage: map[string]error{}, heads: map[string]cachedHead{}}
+	l := &Log{nc: nc, js: js, api: api, config: config, damage: map[string]error{}, heads: map[string]cachedHead{}}
+	l.open, l.close = context.WithCancelCause(context.Background())
+	l.followConnection()
 	err = l.retry(ctx, func(ctx context.Context, _ *epoch) error { return l.findStreams(ctx) })
 	if err == nil {
 		l.marks, err = l.openMarks()
@@ -106,9 +117,11 @@ func Open(ctx context.Context, nc *nats.Conn, config Config) (*Log, error) {
 	return l, nil
 }
 
-// Close ends the calls in progress and syncs the last acknowledged position.
+// Close ends the calls in progress and syncs the last acknowledged position. Call it once.
 func (l *Log) Close() error {
-	if !l.connState.close() || l.marks == nil {
+	l.close(errClosed)
+	l.following.Wait()
+	if l.marks == nil {
 		return nil
 	}
 	return errors.Wrap(l.marks.Close(), "saving the log's position")
@@ -122,13 +135,6 @@ func (l *Log) checkWriter(w events.Writer) error {
 		return nil
 	}
 	return l.config.Identity.MayWrite(w)
-}
-
-func (l *Log) checkSpace(bytes int) error {
-	if l.config.CheckSpace == nil {
-		return nil
-	}
-	return l.config.CheckSpace(bytes)
 }
 
 // remember keeps err if it is damage, so that later appends are refused. It returns err.

@@ -37,6 +37,11 @@ func (l *Log) Reader(f Filter) *Reader {
 	}
 }
 
+// ChainReader returns a reader of one chain.
+func (l *Log) ChainReader(c events.Chain) *Reader {
+	return l.Reader(Filter{Session: c.Session, Writer: c.Writer, Chain: c.Name})
+}
+
 // Skimming makes r read events as [events.Skim] does, and returns it.
 func (r *Reader) Skimming() *Reader {
 	r.decode = events.Skim
@@ -46,10 +51,13 @@ func (r *Reader) Skimming() *Reader {
 // Read hands fn each event stored since the last Read, in log order, and returns
 // once it has caught up. It gives [ErrDamaged] for a gap or a broken chain. If fn
 // fails, Read returns that error, and the next Read starts with the same event.
-// When nothing is new, it costs two small requests.
+// When nothing is new, it costs two small requests. fn may return [ErrStop] to end the read early.
 func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 	fn = r.unpacking(ctx, fn)
-	return untilConclusive(ctx, func() error { return r.read(ctx, fn) })
+	if err := untilConclusive(ctx, func() error { return r.read(ctx, fn) }); !errors.Is(err, ErrStop) {
+		return err
+	}
+	return nil
 }
 
 func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"gainsay/events"
-
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
+
+	"gainsay/events"
 )
 
 // Notice says that an event of this type can now be read. The zero Notice
@@ -36,7 +36,7 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 	}
 	defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
 	for dropped := 0; ; {
-		now, err := l.connState.current()
+		now, err := l.currentEpoch()
 		if err != nil {
 			return errors.Wrap(err, "watching the log")
 		}

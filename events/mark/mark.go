@@ -153,12 +153,9 @@ func (f *File) read() (r record, err error) {
 }
 
 func (f *File) write(r record) error {
-	buf, err := binary.Append(nil, binary.LittleEndian, r)
-	if err != nil {
-		return errors.WithStack(err)
-	}
+	buf, _ := binary.Append(nil, binary.LittleEndian, r) // A record has a fixed size, so it always encodes.
 	sum := sha256.Sum256(buf)
 	f.moved = true
-	_, err = f.file.WriteAt(append(buf, sum[:]...), 0)
+	_, err := f.file.WriteAt(append(buf, sum[:]...), 0)
 	return errors.WithStack(err)
 }

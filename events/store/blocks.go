@@ -81,10 +81,7 @@ func checkStream(dir string, stream mark.Stream, acknowledged uint64) error {
 			return err
 		}
 		key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", stream, block))
-		digest, err := highwayhash.New64(key[:])
-		if err != nil {
-			return errors.WithStack(err)
-		}
+		digest, _ := highwayhash.New64(key[:]) // It fails only for a key of another size.
 		for offset := 0; offset < buf.Len() && seen < acknowledged; {
 			seq, length := parseRecord(buf.Bytes()[offset:], digest)
 			switch {

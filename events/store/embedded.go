@@ -199,10 +199,8 @@ func (e *embedded) serve() (err error) {
 // announce writes the endpoint file for other processes. On a full disk it keeps retrying
 // in the background, so that this process can still read the store.
 func (e *embedded) announce() error {
-	text, err := json.Marshal(e.endpoint.Load())
-	if err == nil {
-		err = e.dir.write(endpointFile, text, false)
-	}
+	text, _ := json.Marshal(e.endpoint.Load()) // None of its fields can fail to encode.
+	err := e.dir.write(endpointFile, text, false)
 	if err == nil || !saysFull(err.Error()) {
 		return errors.WithStack(err)
 	}

@@ -141,21 +141,19 @@ func withoutCredentials(urls string) (string, error) {
 		if !strings.Contains(part, "://") {
 			// If the URL has credentials, this part may be the rest of a password that contains a comma.
 			if len(parts) > 1 && strings.Contains(urls, "@") {
-				return "", errBadURL()
+				return "", errBadURL
 			}
 			part = "nats://" + part
 		}
 		u, err := url.Parse(part)
 		if err != nil || u.Hostname() == "" || strings.Contains(u.Path, "@") || strings.ContainsAny(part, "?#") ||
 			!slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
-			return "", errBadURL()
+			return "", errBadURL
 		}
 		names = append(names, u.Scheme+"://"+u.Host)
 	}
 	return strings.Join(names, ","), nil
 }
 
-func errBadURL() error {
-	return badinput.Errorf("Write it as nats://HOST:PORT or tls://USER:PASSWORD@HOST:PORT, with punctuation in a password percent-encoded.",
-		"the NATS address is not a valid URL")
-}
+var errBadURL = badinput.Errorf("Write it as nats://HOST:PORT or tls://USER:PASSWORD@HOST:PORT, with punctuation in a password percent-encoded.",
+	"the NATS address is not a valid URL")
