@@ -1,4 +1,4 @@
-// Package report is the service that writes documents about sessions.
+// Package report is the service that writes documents about sessions, and the web view that serves the same pages.
 //
 // A document is a pure function of its session's events, so it holds no fact
 // that the log lacks. Each one is stored as a blob, and its hash is recorded.
@@ -7,6 +7,7 @@ package report
 import (
 	"bytes"
 	"context"
+	"io"
 	"log/slog"
 
 	"github.com/cockroachdb/errors"
@@ -74,13 +75,9 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 		if err != nil {
 			return nil, err
 		}
-		quoted, err := view.Quote(ctx, log)
-		if err != nil {
-			return nil, err
-		}
 		var html bytes.Buffer
-		if err := page.Session(&html, view, quoted, nil); err != nil {
-			return nil, errors.Wrap(err, "drawing the report")
+		if err := draw(ctx, log, &html, view, nil); err != nil {
+			return nil, err
 		}
 		if imported, err := log.BundleHead(ctx, session); err != nil || imported != nil || !log.MayWrite(events.Report) {
 			return html.Bytes(), err
@@ -104,6 +101,15 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 			return html.Bytes(), errors.Wrap(err, "recording the report")
 		}
 	}
+}
+
+// draw writes a session's page. With a nil serving it is a file that stands alone.
+func draw(ctx context.Context, log *eventlog.Log, w io.Writer, d *dossier.Dossier, serving *page.Serving) error {
+	quoted, err := d.Quote(ctx, log)
+	if err != nil {
+		return err
+	}
+	return errors.Wrap(page.Session(w, d, quoted, serving), "drawing the report")
 }
 
 // sign records a checkpoint of a session's events so far, unless the last of them is one.

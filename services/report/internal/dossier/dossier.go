@@ -17,7 +17,7 @@ import (
 	"gainsay/internal/session/summary"
 )
 
-// Dossier is the fold of one session. The zero Dossier is ready for use.
+// Dossier is what has been gathered from one session's events. The zero Dossier is ready for use.
 type Dossier struct {
 	summary.View
 	// Events counts the events folded in, and Last is the latest. Neither includes the report chain.
@@ -27,9 +27,9 @@ type Dossier struct {
 	// admissions.
 	Moments []Moment
 
-	loads map[LoadKey]*Load
-	byID  map[string]*events.Event
-	tried int
+	loads        map[LoadKey]*Load
+	byID         map[string]*events.Event
+	verdictCount int
 }
 
 // Moment is the state of a session just after an event.
@@ -44,7 +44,7 @@ type Moment struct {
 	Validation         *events.ValidationFinished
 }
 
-// Read folds a whole session.
+// Read builds the dossier of a whole session.
 func Read(ctx context.Context, log *eventlog.Log, session string) (*Dossier, error) {
 	d := &Dossier{}
 	if err := log.Reader(eventlog.Filter{Session: session}).Read(ctx, d.Apply); err != nil {
@@ -76,14 +76,14 @@ func (d *Dossier) Apply(e *events.Event) error {
 		return nil
 	case *events.VerdictReached:
 		if !d.IsProbe(data.Variant) {
-			d.tried++
+			d.verdictCount++
 		}
 	case *events.LoadMeasured:
 		d.load(LoadKey{e.Chain.Name, data.Trial, data.Load}).Event = e.ID
 	}
 	d.byID[e.ID] = e
 	if s := &d.State; e.Chain.Writer == events.Gate || e.Chain.Writer == events.Operator {
-		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, d.tried, s.Charged, s.Stack, s.Validation.Data})
+		d.Moments = append(d.Moments, Moment{e, d.Events, s.Launches, d.verdictCount, s.Charged, s.Stack, s.Validation.Data})
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ type Excerpts struct {
 	Misses []Flip
 }
 
-// Contrast is the difference between two sittings.
+// Contrast is the difference between two passes through the task.
 type Contrast struct {
 	scorecard.Key
 	Card      events.Scorecard
@@ -54,8 +54,8 @@ type Flip struct {
 type Reply struct {
 	Status       events.Status
 	Text, Detail string
-	// Event and Attempt say where the whole answer is.
-	Event, Attempt string
+	// Event is the id of the event that holds the whole answer.
+	Event string
 }
 
 // Quote reads the excerpts for the session as it stands.
@@ -185,7 +185,7 @@ func differ(before, after *scorecard.Sitting) (lost, won []int) {
 }
 
 func replyOf(a *scorecard.Answer) Reply {
-	r := Reply{Status: a.Grade.Status, Detail: head(a.Grade.Detail, maxError), Event: a.Ref.ID, Attempt: a.Attempt}
+	r := Reply{Status: a.Grade.Status, Detail: head(a.Grade.Detail, maxError), Event: a.Ref.ID}
 	if n := len(a.Tries); n > 0 && a.Tries[n-1].Text != nil {
 		r.Text = head(*a.Tries[n-1].Text, replyHead)
 	}

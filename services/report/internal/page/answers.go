@@ -44,16 +44,14 @@ func (b *builder) sittings() []sittingRow {
 		}
 		row := sittingRow{
 			Anchor: fmt.Sprintf("flips-%d", i+1), Name: c.Variant, Card: c.Card,
-			Contrasted: true, Lost: c.Lost, Won: c.Won, Flipped: c.Lost + c.Won, Flips: b.flips(c.Flips),
+			Contrasted: true, Lost: c.Lost, Won: c.Won, Flipped: c.Lost + c.Won,
 		}
 		if c.Variant == "" {
 			row.Name, row.Link = "Baseline, launched again", baseline
 		} else if at >= 0 {
 			row.Link = "#" + verdictAnchor(at)
 		}
-		for n := range row.Flips {
-			row.Flips[n].After.Who = row.Name
-		}
+		row.Flips = b.flips(c.Flips, row.Name)
 		all = append(all, row)
 	}
 	return all
@@ -64,10 +62,10 @@ func (b *builder) verdictOf(name string) int {
 	return slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == name })
 }
 
-func (b *builder) flips(quoted []dossier.Flip) []flip {
-	all := make([]flip, len(quoted))
-	for i, f := range quoted {
-		all[i] = flip{f.Item, f.Prompt, reply{f.Before, "Baseline", b.cite(f.Before.Event)}, reply{Reply: f.After, Link: b.cite(f.After.Event)}}
+// flips labels the baseline's reply to each question, and the other reply as that of who.
+func (b *builder) flips(quoted []dossier.Flip, who string) (all []flip) {
+	for _, f := range quoted {
+		all = append(all, flip{f.Item, f.Prompt, reply{f.Before, "Baseline", b.cite(f.Before.Event)}, reply{f.After, who, b.cite(f.After.Event)}})
 	}
 	return all
 }

@@ -33,7 +33,7 @@ func (b *builder) launches() *plot.Chart {
 		}
 		for i := range a.Trials {
 			t := &a.Trials[i]
-			value := b.read(t)
+			value := b.objectiveOf(t)
 			if value == nil || n == maxLaunches {
 				continue
 			}

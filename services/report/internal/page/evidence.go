@@ -60,7 +60,7 @@ type logRow struct {
 func (b *builder) decisions() []decisionRow {
 	s, state := b.page.Document, &b.State
 	var last []decisionRow
-	validated, superseded := b.onTheRecipe(events.ForValidation)
+	validated, superseded := b.splitByRecipe(events.ForValidation)
 	if len(validated) > 0 {
 		g := decisionRow{Anchor: "validation", Name: "Validation of the recipe", Link: b.cite(state.Validation.Ref.ID), Attempts: b.attempts(validated, nil)}
 		if v := s.Validation; v.GainPct != nil {
@@ -82,7 +82,7 @@ func (b *builder) decisions() []decisionRow {
 			all = append(all, decisionRow{Anchor: verdictAnchor(len(s.Verdicts) + i), Name: name, Outcome: "undecided", Attempts: b.attempts(attempts, nil)})
 		}
 	}
-	swept, sweptEarlier := b.onTheRecipe(events.ForSweep)
+	swept, sweptEarlier := b.splitByRecipe(events.ForSweep)
 	if len(swept) > 0 {
 		last = append(last, decisionRow{Anchor: "sweep-evidence", Name: "Sweep", Link: b.cite(state.Sweep.Ref.ID), Attempts: b.attempts(swept, nil)})
 	}
@@ -98,9 +98,9 @@ func (b *builder) decisions() []decisionRow {
 	return append(all, last...)
 }
 
-// onTheRecipe splits the validation's or sweep's attempts into those that ran the final recipe and those that ran an
+// splitByRecipe splits the validation's or sweep's attempts into those that ran the final recipe and those that ran an
 // earlier one.
-func (b *builder) onTheRecipe(purpose events.Purpose) (current, earlier []*sharedstate.Attempt) {
+func (b *builder) splitByRecipe(purpose events.Purpose) (current, earlier []*sharedstate.Attempt) {
 	for _, a := range b.State.OfPurpose(purpose) {
 		if len(a.Request.Data.Stack) < len(b.State.Stack) {
 			earlier = append(earlier, a)
@@ -188,7 +188,7 @@ func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []a
 		for i := range a.Trials {
 			row.Trials = append(row.Trials, b.trial(a, i))
 		}
-		anchor, candidate := b.read(a.Side(events.Anchor)), b.read(a.Side(events.Candidate))
+		anchor, candidate := b.objectiveOf(a.Side(events.Anchor)), b.objectiveOf(a.Side(events.Candidate))
 		switch unit := summary.MeasureOf(axisOf(&b.View).Metric()).Unit; {
 		case asked.Purpose == events.ForSweep:
 		case anchor != nil && candidate != nil:
@@ -228,8 +228,8 @@ func attemptStatus(a *sharedstate.Attempt, causes []events.Ref) string {
 	return ""
 }
 
-// read returns a launch's objective, or nil when it has no valid one.
-func (b *builder) read(t *evidence.Trial) *float64 {
+// objectiveOf returns a launch's objective, or nil when it has no valid one.
+func (b *builder) objectiveOf(t *evidence.Trial) *float64 {
 	if t == nil || len(t.Measured) == 0 {
 		return nil
 	}
@@ -242,7 +242,7 @@ func (b *builder) read(t *evidence.Trial) *float64 {
 func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 	t := &a.Trials[i]
 	row := trialRow{Anchor: trialAnchor(a, i), Title: capital(string(t.Side)) + " launch"}
-	switch value := b.read(t); {
+	switch value := b.objectiveOf(t); {
 	case a.Request.Data.Purpose == events.ForSweep:
 	case value != nil:
 		row.Result = figure(value) + " " + summary.MeasureOf(axisOf(&b.View).Metric()).Unit

@@ -144,7 +144,7 @@ func (b *builder) fillMeasured(query url.Values) {
 	}
 	p.Facts, p.Launched, p.Latency = b.facts(), b.launches(), b.latency()
 	p.Decisions = b.decisions()
-	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses)
+	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses, "")
 	p.ProbeDecisions = b.probeDecisions()
 	p.WhatIf, p.History = b.whatIf(query), new(b.history())
 }

@@ -1,4 +1,4 @@
-package web
+package report
 
 import (
 	"io"
@@ -21,11 +21,12 @@ func (s *server) event(w http.ResponseWriter, r *http.Request) error {
 		return notFound("event")
 	}
 	var raw []byte
-	err := s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
-		if e.ID == r.PathValue("id") {
-			raw = e.Raw
+	err := s.scan(r.Context(), filter, func(e *events.Event) error {
+		if e.ID != r.PathValue("id") {
+			return nil
 		}
-		return raw != nil, nil
+		raw = e.Raw
+		return eventlog.ErrStop
 	})
 	switch {
 	case err != nil:
@@ -33,7 +34,7 @@ func (s *server) event(w http.ResponseWriter, r *http.Request) error {
 	case raw == nil:
 		return notFound("event")
 	}
-	write(w, "application/json", raw)
+	writeBody(w, "application/json", raw)
 	return nil
 }
 
@@ -58,7 +59,7 @@ func (s *server) output(w http.ResponseWriter, r *http.Request) error {
 	}
 	text, err := s.log.GetBlob(r.Context(), blob)
 	if err == nil {
-		write(w, "text/plain; charset=utf-8", text)
+		writeBody(w, "text/plain; charset=utf-8", text)
 	}
 	return err
 }
@@ -84,7 +85,7 @@ func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
 	}
 	seen, until := 0, min(from+requestsPerPage, list.Total)
 	filter := eventlog.Filter{Session: list.Session, Writer: events.Launcher, Chain: list.Load.Attempt}
-	err = s.scan(r.Context(), filter, func(e *events.Event) (bool, error) {
+	err = s.scan(r.Context(), filter, func(e *events.Event) error {
 		if batch, ok := e.Data.(*events.RequestsRecorded); ok && batch.Trial == trial && batch.Load == load {
 			for i := range batch.Requests {
 				seen++
@@ -93,7 +94,10 @@ func (s *server) requests(w http.ResponseWriter, r *http.Request) error {
 				}
 			}
 		}
-		return seen >= until, nil
+		if seen >= until {
+			return eventlog.ErrStop
+		}
+		return nil
 	})
 	if err != nil {
 		return err

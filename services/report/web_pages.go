@@ -1,12 +1,10 @@
-package web
+package report
 
 import (
 	"context"
 	"io"
 	"net/http"
 	"slices"
-
-	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
@@ -65,15 +63,17 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 			}
 			if r.URL.Query().Has("at") && at < d.Events {
 				d = &dossier.Dossier{}
-				err := s.scan(ctx, eventlog.Filter{Session: id}, func(e *events.Event) (bool, error) {
-					err := d.Apply(e)
-					return d.Events == at, err
+				err := s.scan(ctx, eventlog.Filter{Session: id}, func(e *events.Event) error {
+					if err := d.Apply(e); err != nil || d.Events < at {
+						return err
+					}
+					return eventlog.ErrStop
 				})
 				if err != nil {
 					return err
 				}
 			}
-			return s.draw(ctx, body, d, serving)
+			return draw(ctx, s.log, body, d, serving)
 		})
 	})
 }
@@ -81,39 +81,22 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 // file serves the bytes that `gainsay report` would write, and records nothing.
 func (s *server) file(w http.ResponseWriter, r *http.Request) error {
 	return send(w, r, func(w io.Writer) error {
-		return s.cache.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error { return s.draw(r.Context(), w, d, nil) })
+		return s.cache.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error { return draw(r.Context(), s.log, w, d, nil) })
 	})
 }
 
-func (s *server) draw(ctx context.Context, w io.Writer, d *dossier.Dossier, serving *page.Serving) error {
-	quoted, err := d.Quote(ctx, s.log)
-	if err != nil {
-		return err
-	}
-	return page.Session(w, d, quoted, serving)
-}
-
-// scan hands events to fn until it reports that it is done.
-func (s *server) scan(ctx context.Context, filter eventlog.Filter, fn func(*events.Event) (done bool, err error)) error {
+// scan hands fn the events that filter selects, even in a session that came in a bundle.
+func (s *server) scan(ctx context.Context, filter eventlog.Filter, fn func(*events.Event) error) error {
 	chain := filter.Chain
 	if bundle, err := s.log.BundleHead(ctx, filter.Session); err != nil {
 		return err
 	} else if bundle != nil {
 		filter = eventlog.Filter{Session: filter.Session} // a bundle can only be read whole
 	}
-	errDone := errors.New("done")
-	err := s.log.Reader(filter).Read(ctx, func(e *events.Event) error {
+	return s.log.Reader(filter).Read(ctx, func(e *events.Event) error {
 		if chain != "" && e.Chain.Name != chain {
 			return nil
 		}
-		done, err := fn(e)
-		if done && err == nil {
-			return errDone
-		}
-		return err
+		return fn(e)
 	})
-	if errors.Is(err, errDone) {
-		return nil
-	}
-	return err
 }

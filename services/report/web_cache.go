@@ -1,4 +1,4 @@
-package web
+package report
 
 import (
 	"context"
@@ -16,10 +16,10 @@ import (
 	"gainsay/services/report/internal/page"
 )
 
-// maxOpen is how many sessions stay folded in memory.
+// maxOpen is how many sessions keep their dossier in memory.
 const maxOpen = 8
 
-// sessionCache keeps the most recently viewed sessions folded in memory, and a list row for every session.
+// sessionCache keeps the dossiers of the most recently viewed sessions, and a list row for every session.
 type sessionCache struct {
 	log *eventlog.Log
 
@@ -77,7 +77,7 @@ func (s *sessionCache) take(session string) *liveDossier {
 	return f
 }
 
-// list returns the sessions, oldest first. It folds only those that have changed.
+// list returns the sessions, oldest first. It reads again only those that have changed.
 func (s *sessionCache) list(ctx context.Context) ([]row, error) {
 	headers, err := sessions.List(ctx, s.log)
 	if err != nil {
