@@ -77,7 +77,7 @@ func (l *launcher) refresh(ctx context.Context, s *sessionQueue) error {
 		if _, s.ended = head.Data.(*events.SessionEnded); !s.ended {
 			trials := l.log.Reader(eventlog.Filter{Session: s.id, Writer: events.Launcher}).Skimming()
 			s.data = &sessionCache{images: &pinnedImages{trials: trials, first: map[string]*events.ContainerStarted{}}}
-			s.decisions, s.open = l.reader(events.Decisions(s.id)), map[string]*request{}
+			s.decisions, s.open = l.log.ChainReader(events.Decisions(s.id)), map[string]*request{}
 		}
 	}
 	if s.decisions == nil {
@@ -99,10 +99,6 @@ func (l *launcher) refresh(ctx context.Context, s *sessionQueue) error {
 		s.decisions, s.open, s.data = nil, nil, nil
 	}
 	return nil
-}
-
-func (l *launcher) reader(c events.Chain) *eventlog.Reader {
-	return l.log.Reader(eventlog.Filter{Session: c.Session, Writer: c.Writer, Chain: c.Name})
 }
 
 // locate works out which of this launcher's slots could run a request.
@@ -146,15 +142,14 @@ func errCannotFit(need fleet.Need, slots []fleet.Slot) error {
 }
 
 func (l *launcher) first(ctx context.Context, chain events.Chain) (first *events.Event, err error) {
-	enough := errors.New("the first event is enough")
-	err = l.reader(chain).Read(ctx, func(e *events.Event) error {
+	err = l.log.ChainReader(chain).Read(ctx, func(e *events.Event) error {
 		first = e
-		return enough
+		return eventlog.ErrStop
 	})
-	if first != nil {
-		return first, nil
+	if first == nil {
+		err = errors.CombineErrors(err, errors.Newf("%s is empty", chain.Subject()))
 	}
-	return nil, errors.CombineErrors(err, errors.Newf("%s is empty", chain.Subject()))
+	return first, err
 }
 
 // closeIfLost reports whether an attempt has been claimed. If one of the given idle slots claimed it, the

@@ -3,7 +3,6 @@ package launcher
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"gainsay/events"
@@ -49,7 +48,7 @@ func (j *job) run(ctx context.Context) error {
 
 	l.queue.noteClaim(j.request.chain())
 	j.logInFleet("claimed an attempt", "purpose", j.request.Purpose)
-	stopRenewing := sync.OnceFunc(out.keepAlive(l.Lease, claim))
+	stopRenewing := out.keepAlive(l.Lease, claim)
 	defer stopRenewing()
 	var ended events.AttemptEnded
 	causes := []events.Ref{claim}

@@ -83,28 +83,22 @@ func (j *journal) write(fn func(context.Context) error) error {
 
 // keepAlive renews the lease whenever a third of it passes with no write. No renewal is written once stop has returned.
 func (j *journal) keepAlive(lease time.Duration, claim events.Ref) (stop func()) {
-	quit := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for {
+		for ctx.Err() == nil {
 			j.mu.Lock()
 			due := time.Until(j.wrote.Add(lease / 3))
 			j.mu.Unlock()
-			select {
-			case <-quit:
-				return
-			case <-time.After(due):
-			}
 			if due > 0 {
-				continue // Something else may have been written meanwhile.
-			}
-			if _, err := j.record(&events.LeaseRenewed{}, claim); err != nil {
+				sleep(ctx, due) // Something else may be written meanwhile, so the time is checked again.
+			} else if _, err := j.record(&events.LeaseRenewed{}, claim); err != nil {
 				return
 			}
 		}
 	})
 	return func() {
-		close(quit)
+		cancel()
 		renewing.Wait()
 	}
 }

@@ -104,7 +104,8 @@ func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 	if config.StateDir, err = filepath.Abs(config.StateDir); err != nil {
 		return errors.Wrap(err, "finding the launcher's folder")
 	}
-	l := &launcher{Config: config, log: log, queue: newQueue(), machine: newMachineLock(config.StateDir, config.Logger)}
+	l := &launcher{Config: config, log: log, queue: newQueue()}
+	l.machine = &machineLock{dir: config.StateDir, logger: config.Logger, queue: make(chan struct{}, 1)}
 	defer l.unlock()
 	if err := l.setUp(ctx); err != nil || ctx.Err() != nil {
 		return err

@@ -24,10 +24,6 @@ type machineLock struct {
 	saidWaiting sync.Once
 }
 
-func newMachineLock(dir string, logger *slog.Logger) *machineLock {
-	return &machineLock{dir: dir, logger: logger, queue: make(chan struct{}, 1)}
-}
-
 func (m *machineLock) file() *flock.Flock { return flock.New(filepath.Join(m.dir, "slot.lock")) }
 
 func (m *machineLock) hold(ctx context.Context, exclusive bool) (release func(), err error) {

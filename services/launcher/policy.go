@@ -33,11 +33,9 @@ var ownVariables = []string{"GAINSAY_NATS*", "GAINSAY_CRED*", "GAINSAY_*KEY*", "
 // policy is what a fleet member's operator lets plans do. A standalone launcher's is nil,
 // which allows everything except access to the launcher's own credentials.
 type policy struct {
-	// programs are absolute paths.
-	programs           []string
-	variables, secrets []string
-	// named holds the programs as the operator wrote them, for matching a command inside an image.
-	named, images, runArgs []string
+	Member
+	// programs are the absolute paths of Allow. A command inside an image is matched against Allow itself.
+	programs []string
 }
 
 // Check says what is wrong with the member's settings, as Run would.
@@ -50,7 +48,7 @@ func newPolicy(m *Member) (*policy, error) {
 	if len(m.Allow) == 0 {
 		return nil, badinput.Errorf("Name each program that plans may run, such as --allow vllm.", "a launcher in a fleet needs an allow-list")
 	}
-	p := &policy{variables: m.AllowEnv, secrets: m.Secrets, named: m.Allow, images: m.AllowImages, runArgs: m.AllowRunArgs}
+	p := &policy{Member: *m}
 	if err := p.checkPatterns(); err != nil {
 		return nil, err
 	}
@@ -60,7 +58,7 @@ func newPolicy(m *Member) (*policy, error) {
 		if strings.Contains(name, "/") {
 			found, err = name, nil
 		}
-		if err != nil && len(p.images) > 0 {
+		if err != nil && len(p.AllowImages) > 0 {
 			continue // It may be in an image.
 		}
 		if err == nil {
@@ -76,14 +74,7 @@ func newPolicy(m *Member) (*policy, error) {
 			return nil, badinput.Errorf("Give the name alone. A secret's value comes from the launcher's environment.", "--secret and --allow-env take a variable's name")
 		}
 	}
-	return p, p.checkSecrets(refs(m.Secrets))
-}
-
-func refs(names []string) (all []string) {
-	for _, name := range names {
-		all = append(all, secret.Ref(name))
-	}
-	return all
+	return p, p.checkSecretNames(m.Secrets)
 }
 
 // resolve checks a command, and returns the program to run. For a fleet member that is the path
@@ -120,7 +111,7 @@ func (p *policy) checkValues(c command) error {
 		if !argv.IsVariableName(name) {
 			return errors.Newf("%.60q is not a variable's name", name)
 		}
-		if environ.Matches(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.variables, name) {
+		if environ.Matches(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.AllowEnv, name) {
 			return errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
 		}
 	}
@@ -139,20 +130,22 @@ func sameEntry(dir, word, program string) bool {
 }
 
 func (p *policy) checkSecrets(texts []string) error {
-	for _, text := range texts {
-		for _, name := range secret.Names(text) {
-			if environ.Matches(ownVariables, name) {
-				return badinput.Errorf("Keep the server's secret in a variable of another name.", "%s is the launcher's own, and no plan may have it", name)
-			}
-			if p != nil && !p.offersSecret(name) {
-				return errors.Newf("the secret %s is not one that plans may use (a launcher offers it with --secret %[1]s)", name)
-			}
+	return p.checkSecretNames(secret.Names(strings.Join(texts, "\n")))
+}
+
+func (p *policy) checkSecretNames(names []string) error {
+	for _, name := range names {
+		if environ.Matches(ownVariables, name) {
+			return badinput.Errorf("Keep the server's secret in a variable of another name.", "%s is the launcher's own, and no plan may have it", name)
+		}
+		if p != nil && !p.offersSecret(name) {
+			return errors.Newf("the secret %s is not one that plans may use (a launcher offers it with --secret %[1]s)", name)
 		}
 	}
 	return nil
 }
 
-func (p *policy) offersSecret(name string) bool { return p != nil && slices.Contains(p.secrets, name) }
+func (p *policy) offersSecret(name string) bool { return p != nil && slices.Contains(p.Secrets, name) }
 
 // withholds reports whether children must not inherit a variable.
 func (p *policy) withholds(name string) bool {

@@ -21,12 +21,12 @@ var harmlessRunArgs = strings.Fields(`--shm-size=* --ulimit=* --memory=* --memor
 	--runtime=nvidia --pull=never --pull=missing`)
 
 func (p *policy) checkPatterns() error {
-	for _, pattern := range slices.Concat(p.images, p.runArgs) {
+	for _, pattern := range slices.Concat(p.AllowImages, p.AllowRunArgs) {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
 			return badinput.Errorf("In a pattern, * stands for anything but a slash.", "%q is not a pattern of images or run flags", pattern)
 		}
 	}
-	for _, pattern := range p.runArgs {
+	for _, pattern := range p.AllowRunArgs {
 		if !strings.HasPrefix(pattern, "--") || strings.Contains(strings.SplitN(pattern, "=", 2)[0], " ") {
 			return badinput.Errorf("Write its long name, and any value after =, such as --allow-run-arg=--volume=/models:/models:ro.", "--allow-run-arg: %q is not a run flag", pattern)
 		}
@@ -57,7 +57,7 @@ func (p *policy) checkContainer(c events.Container, inside command) error {
 			return errors.Newf("%.60q is not a variable's name", name)
 		}
 	}
-	if word := inside.argv[0]; !slices.ContainsFunc(p.named, func(program string) bool { return word == program || word == path.Base(program) }) {
+	if word := inside.argv[0]; !slices.ContainsFunc(p.Allow, func(program string) bool { return word == program || word == path.Base(program) }) {
 		return errNotAllowed(word)
 	}
 	return nil
@@ -65,10 +65,10 @@ func (p *policy) checkContainer(c events.Container, inside command) error {
 
 func (p *policy) allowsRunArg(given string) bool {
 	// In a path, * would also match "..", which leads out of the allowed folder.
-	return !strings.Contains(given, "..") && environ.Matches(slices.Concat(harmlessRunArgs, p.runArgs), given)
+	return !strings.Contains(given, "..") && environ.Matches(slices.Concat(harmlessRunArgs, p.AllowRunArgs), given)
 }
 
 // allowsImage lets a pattern without a tag stand for every tag, and one with a tag for that tag alone.
 func (p *policy) allowsImage(image string) bool {
-	return environ.Matches(p.images, image) || environ.Matches(p.images, container.Repository(image))
+	return environ.Matches(p.AllowImages, image) || environ.Matches(p.AllowImages, container.Repository(image))
 }

@@ -91,16 +91,15 @@ func (l *launcher) describe(now time.Time) fleet.Launcher {
 
 // followDrains polls whether an operator has drained the host. While that cannot be read, the last answer holds.
 func (l *launcher) followDrains(ctx context.Context) {
-	q, known, was := l.queue, false, false
+	q := l.queue // Only this goroutine writes drained and drainKnown, so it can read them without the lock.
 	for ok := true; ok; ok = sleep(ctx, drainPoll) {
 		drained, err := fleet.Drained(ctx, l.log, l.host.Name)
-		if err != nil || known && drained == was {
+		if err != nil || q.drainKnown && drained == q.drained {
 			continue
 		}
-		if drained != was {
+		if drained != q.drained {
 			l.Logger.Info("an operator has changed this host's state", "drained", drained)
 		}
-		known, was = true, drained
 		q.update(func() { q.drainKnown, q.drained = true, drained })
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
 )
 
@@ -100,15 +101,8 @@ func (q *queue) update(change func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	change()
-	signal(q.changed)
-	signal(q.announce)
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	delivery.Signal(q.changed)
+	delivery.Signal(q.announce)
 }
 
 func (q *queue) session(id string) *sessionQueue {
@@ -127,7 +121,7 @@ func (q *queue) noteClaim(chain events.Chain) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.markClaimed(s, chain.Name)
-	signal(q.changed)
+	delivery.Signal(q.changed)
 }
 
 // markClaimed must be called with the lock held.
@@ -161,9 +155,9 @@ func (q *queue) post(s *sessionQueue, fresh []*request, ended bool) {
 	}
 	if ended {
 		s.claimed = map[string]bool{}
-		signal(q.announce)
+		delivery.Signal(q.announce)
 	}
-	signal(q.changed)
+	delivery.Signal(q.changed)
 }
 
 func (s *sessionQueue) apply(e *events.Event) error {

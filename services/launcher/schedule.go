@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"gainsay/events/delivery"
 	"gainsay/internal/fleet"
 )
 
@@ -95,16 +96,16 @@ func (l *launcher) bestPlace(r *request, reserved map[*slot]bool, now time.Time)
 		if r.session.started.Plan.Server.Requires.Exclusive {
 			option.blocked = l.slots
 		}
-		lacks := 0
+		busy := 0
 		for _, s := range option.blocked {
 			if s.running != nil || reserved[s] {
-				lacks++
+				busy++
 			}
 		}
-		if lacks == 0 {
+		if busy == 0 {
 			return option, true
-		} else if lacks < fewest {
-			best, fewest = option, lacks
+		} else if busy < fewest {
+			best, fewest = option, busy
 		}
 	}
 	return best, false
@@ -120,5 +121,5 @@ func (l *launcher) book(b booking, now time.Time) {
 		s.running = running
 	}
 	l.queue.markClaimed(r.session, r.Attempt)
-	signal(l.queue.announce)
+	delivery.Signal(l.queue.announce)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
 	"gainsay/internal/accuracy/task"
 )
@@ -44,10 +45,6 @@ type pendingAttempt struct {
 	retry bool
 }
 
-func newFollower(s *service, id string) *follower {
-	return &follower{service: s, id: id, decisions: s.reader(events.Decisions(id)), pending: map[string]*pendingAttempt{}}
-}
-
 // wake starts a job for each attempt that has none, and tells the running ones to read the log again.
 func (f *follower) wake(ctx context.Context) error {
 	f.mu.Lock()
@@ -62,10 +59,7 @@ func (f *follower) wake(ctx context.Context) error {
 		}
 		switch {
 		case p.notify != nil:
-			select {
-			case p.notify <- struct{}{}:
-			default:
-			}
+			delivery.Signal(p.notify)
 		case p.failure == nil || p.retry:
 			f.startJob(attempt, p)
 		}
@@ -155,7 +149,7 @@ func (f *follower) openTask(ctx context.Context) (task.Task, error) {
 		return f.task, nil
 	}
 	var spec *events.Accuracy
-	err := f.service.reader(events.Control(f.id)).Read(ctx, func(e *events.Event) error {
+	err := f.service.log.ChainReader(events.Control(f.id)).Read(ctx, func(e *events.Event) error {
 		if started, ok := e.Data.(*events.SessionStarted); ok {
 			spec = started.Plan.Accuracy
 		}

@@ -56,7 +56,7 @@ func newJob(f *follower, attempt string, p *pendingAttempt) *job {
 	s := f.service
 	return &job{
 		service: s, session: f, attempt: attempt, questionTrial: p.trial, notify: p.notify,
-		readers:  []*eventlog.Reader{s.reader(events.Attempt(f.id, attempt)), s.reader(events.Scoring(f.id, attempt))},
+		readers:  []*eventlog.Reader{s.log.ChainReader(events.Attempt(f.id, attempt)), s.log.ChainReader(events.Scoring(f.id, attempt))},
 		evidence: evidence{position: map[events.Ref]int{}, graded: map[events.Ref]bool{}},
 		results:  make(chan events.Grade, cap(s.cores)),
 	}

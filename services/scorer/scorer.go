@@ -66,8 +66,9 @@ func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores in
 	}
 	jobs.Go(func() error {
 		return delivery.Run(running, log, delivery.Service{
-			Name: "scorer", Session: c.Session, Logger: c.Logger, Reconcile: s.reconcile,
-			Forget: func(id string) { s.session(id).retryFailed() },
+			Name: "scorer", Session: c.Session, Logger: c.Logger,
+			Reconcile: func(ctx context.Context, id string) error { return s.session(id).wake(ctx) },
+			Forget:    func(id string) { s.session(id).retryFailed() },
 			WakeOn: []events.Payload{
 				(*events.ItemAnswered)(nil), (*events.TrialStarted)(nil), (*events.AttemptEnded)(nil),
 				(*events.AttemptRevoked)(nil), (*events.SessionEnded)(nil),
@@ -81,17 +82,11 @@ func run(ctx context.Context, log *eventlog.Log, c Config, open opener, cores in
 	return err
 }
 
-func (s *service) reconcile(ctx context.Context, id string) error { return s.session(id).wake(ctx) }
-
 func (s *service) session(id string) *follower {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sessions[id] == nil {
-		s.sessions[id] = newFollower(s, id)
+		s.sessions[id] = &follower{service: s, id: id, decisions: s.log.ChainReader(events.Decisions(id)), pending: map[string]*pendingAttempt{}}
 	}
 	return s.sessions[id]
-}
-
-func (s *service) reader(c events.Chain) *eventlog.Reader {
-	return s.log.Reader(eventlog.Filter{Session: c.Session, Writer: c.Writer, Chain: c.Name})
 }

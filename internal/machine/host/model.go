@@ -24,12 +24,8 @@ var firstShard = regexp.MustCompile(`^(.*)-00001-of-(\d{5})\.gguf$`)
 // is the SHA-256 of what sha256sum prints for the files, sorted by name;
 // hidden files and subfolders are left out. Each file's hash is kept in the
 // folder cache, keyed by its path, size and modification time.
-func ModelHash(ctx context.Context, path, cache string) (string, error) {
-	sum, err := modelHash(ctx, path, cache)
-	return sum, errors.Wrapf(err, "hashing the model %s", path)
-}
-
-func modelHash(ctx context.Context, path, cache string) (string, error) {
+func ModelHash(ctx context.Context, path, cache string) (_ string, err error) {
+	defer func() { err = errors.Wrapf(err, "hashing the model %s", path) }()
 	dir, names, err := parts(path)
 	if err != nil {
 		return "", err

@@ -66,10 +66,7 @@ func askListeners(family uint8, port int) (sockets []string, err error) {
 	defer unix.Close(fd)
 	request := diagRequest{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
 	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}
-	message, err := binary.Append(nil, binary.NativeEndian, request)
-	if err != nil {
-		return nil, err
-	}
+	message, _ := binary.Append(nil, binary.NativeEndian, request) // It has a fixed size, so it always encodes.
 	if _, err := unix.Write(fd, message); err != nil {
 		return nil, err
 	}

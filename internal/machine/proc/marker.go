@@ -115,7 +115,7 @@ func Reap(dir string, grace time.Duration) (int, error) {
 		if m.Owner.PID != os.Getpid() && m.Owner.running() {
 			continue // The folder is a copy, and the tree is still in use.
 		}
-		r := newMembership(m, false)
+		r := &membership{marker: m, known: map[identity]bool{}}
 		err = r.end(grace)
 		found += len(r.known)
 		if err != nil {

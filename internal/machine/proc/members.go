@@ -63,10 +63,6 @@ type membership struct {
 	known map[identity]bool
 }
 
-func newMembership(m *marker, watched bool) *membership {
-	return &membership{marker: m, watched: watched, known: map[identity]bool{}}
-}
-
 // members lists the tree's live processes.
 func (r *membership) members() ([]process, error) {
 	r.mu.Lock()
@@ -134,7 +130,7 @@ func (r *membership) scan() ([]process, error) {
 	}
 	admit(func(p process) bool {
 		return r.known[p.identity] || p.identity == m.Leader ||
-			p.Start >= m.Leader.Start && (carries(p.PID, m.variable()) || writesTo(p.PID, m.Pipes))
+			p.Start >= m.Leader.Start && (hasVariable(p.PID, m.variable()) || writesTo(p.PID, m.Pipes))
 	})
 	for grew := true; grew; {
 		grew = admit(func(p process) bool { return parents[p.parent] || p.session > 0 && sessions[p.session] })

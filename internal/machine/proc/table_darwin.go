@@ -49,7 +49,7 @@ func fromRow(row *unix.KinfoProc) process {
 	}
 }
 
-func carries(pid int, variable string) bool {
+func hasVariable(pid int, variable string) bool {
 	argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return bytes.Contains(argsAndEnv, []byte("\x00"+variable+"\x00"))
 }

@@ -61,7 +61,7 @@ func inspect(pid int) (process, bool) {
 	}, true
 }
 
-func carries(pid int, variable string) bool {
+func hasVariable(pid int, variable string) bool {
 	environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return bytes.Contains(environ, []byte(variable+"\x00"))
 }

@@ -109,7 +109,7 @@ func (t *Tree) spawn(path string, spec Spec) error {
 	if err := <-started; err != nil {
 		return err
 	}
-	t.membership = newMembership(m, true)
+	t.membership = &membership{marker: m, watched: true, known: map[identity]bool{}}
 	return nil
 }
 
