@@ -2,33 +2,30 @@ package verify
 
 import (
 	"context"
+	"slices"
 
 	"gainsay/events"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/load/outside"
+	"gainsay/projections/evidence"
 )
 
-// attemptChecks is what the checks have to remember of one attempt's chain.
+// attemptChecks is what the checks have to remember of one attempt.
 type attemptChecks struct {
-	request *events.TrialRequested
-	ended   bool
-	// measured counts the loads of all its trials.
-	measured int
-	// The trial in progress: how it started, whether it is ready, and how many of its loads are measured.
-	started *events.TrialStarted
-	ready   bool
-	loads   int
+	// Record holds the events so far. Unlike the gate's, it goes on after a revocation, since what follows is in the log too.
+	evidence.Record
+	hardware *string
+	// trials counts those that have started.
+	trials int
 	// tally sums up the load in progress, and indexes holds its requests' numbers.
 	tally   *metrics.Tally
 	indexes map[int]bool
 
 	asked map[int]bool
-	// ungraded holds the answers that wait for a grade, by hash.
+	// ungraded holds the answers that wait for a grade, by hash, and answers the index of every answer in the chain.
 	ungraded map[string]*events.Event
-	// positions gives the index of each event, and answers those of the answers, until the scoring is closed.
-	positions map[events.Ref]int
-	answers   []int
+	answers  []int
 }
 
 func (v *verifier) attempt(e *events.Event) *attemptChecks {
@@ -40,42 +37,38 @@ func (v *verifier) attempt(e *events.Event) *attemptChecks {
 		v.trust("Events of attempts that the gate never requested, which count for nothing")
 		return nil
 	}
-	a := &attemptChecks{request: requested.Request.Data}
-	if requested.Asking() != nil {
-		a.asked, a.ungraded, a.positions = map[int]bool{}, map[string]*events.Event{}, map[events.Ref]int{}
-	}
+	request := requested.Request.Data
+	a := &attemptChecks{Record: evidence.New(request, evidence.Keep{}), hardware: request.Hardware, asked: map[int]bool{}, ungraded: map[string]*events.Event{}}
 	v.attempts[e.Chain.Name] = a
 	return a
 }
 
 // checkEvidence checks that an attempt did what was requested, and that its figures follow from its records.
-func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
+func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) (err error) {
 	a := v.attempt(e)
-	if a == nil || a.ended {
-		return nil // the fold ignores it too
-	}
-	if a.positions != nil {
-		a.positions[e.Ref()] = e.Index
+	if a == nil || a.Ended.Known() {
+		return nil // The gate ignores it too.
 	}
 	if _, claims := e.Data.(*events.AttemptClaimed); claims != (e.Index == 0) {
 		v.disagree(e, "an attempt has one claim, which comes first")
 	}
 	switch data := e.Data.(type) {
 	case *events.AttemptClaimed:
-		if want := a.request.Hardware; want != nil && *want != data.Hardware {
+		if want := a.hardware; want != nil && *want != data.Hardware {
 			v.disagree(e, "it ran on %q, and the session is pinned to %q", data.Hardware, *want)
 		}
 	case *events.TrialStarted:
-		if next := a.nextTrial(); data.Trial != next || next >= len(a.request.Trials) {
+		if data.Trial != a.trials || a.trials >= len(a.Trials) {
 			v.disagree(e, "trial %d was not requested next", data.Trial)
 			return errGiveUp
 		}
-		a.started, a.ready, a.loads, a.tally = data, false, 0, nil
-		v.checkLaunch(e, a)
+		a.trials, a.tally = a.trials+1, nil
+		v.checkLaunch(e, a.Trials[data.Trial].Launch, data, false)
 	case *events.TrialReady:
-		a.ready = true
-		if v.running(e, a, data.Trial) {
-			v.checkLaunch(e, a)
+		if a.trials == 0 || data.Trial != a.trials-1 {
+			v.disagree(e, "trial %d is not running", data.Trial)
+		} else {
+			v.checkLaunch(e, a.Trials[data.Trial].Launch, a.Trials[data.Trial].Started.Data, true)
 		}
 	case *events.RequestsRecorded:
 		if v.loading(e, a, data.Trial, data.Load) {
@@ -83,48 +76,36 @@ func (v *verifier) checkEvidence(ctx context.Context, e *events.Event) error {
 		}
 	case *events.LoadMeasured:
 		if v.loading(e, a, data.Trial, data.Load) {
-			err := v.checkLoad(ctx, e, a, data)
-			a.loads, a.measured, a.tally, a.indexes = a.loads+1, a.measured+1, nil, nil
-			return err
+			err = v.checkLoad(ctx, e, a, data)
+			a.tally, a.indexes = nil, nil
 		}
 	case *events.ItemAnswered:
 		if v.running(e, a, data.Trial) {
 			v.checkAnswer(e, a, data)
 		}
 	case *events.AttemptEnded:
-		a.ended, a.tally, a.indexes, a.asked = true, nil, nil, nil
-		if data.Failure == nil && !a.measuredEverything() {
+		a.tally, a.indexes, a.asked = nil, nil, nil
+		if data.Failure == nil && slices.ContainsFunc(a.Trials, func(t evidence.Trial) bool { return len(t.Measured) < len(t.Loads) }) {
 			v.disagree(e, "it says that the attempt ran to its end, and some of its measurements are missing")
 		} else if data.Failure != nil && !data.Failure.Cause.BlamesLaunch() {
 			v.trust("Attempts cut short by their host or an interruption, on their launcher's word")
 		}
 	}
-	return nil
+	_ = a.Apply(e) // The session's own fold reports what is wrong with it.
+	if a.Asking() == nil {
+		a.DropPositions()
+	}
+	return err
 }
 
-func (v *verifier) checkLaunch(e *events.Event, a *attemptChecks) {
-	if diff := launchDifference(v.state.Plan().Server, a.request.Trials[a.started.Trial].Launch, a.started, a.ready); diff != "" {
+func (v *verifier) checkLaunch(e *events.Event, launch events.Launch, started *events.TrialStarted, ready bool) {
+	if diff := launchDifference(v.state.Plan().Server, launch, started, ready); diff != "" {
 		v.disagree(e, "the trial did not run the launch that was requested: %s", diff)
 	}
 }
 
-func (a *attemptChecks) measuredEverything() bool {
-	requested := 0
-	for _, t := range a.request.Trials {
-		requested += len(t.Loads)
-	}
-	return a.measured == requested
-}
-
-func (a *attemptChecks) nextTrial() int {
-	if a.started == nil {
-		return 0
-	}
-	return a.started.Trial + 1
-}
-
 func (v *verifier) running(e *events.Event, a *attemptChecks, trial int) bool {
-	if a.started == nil || a.started.Trial != trial || !a.ready {
+	if a.trials == 0 || trial != a.trials-1 || !a.Trials[trial].Ready.Known() {
 		v.disagree(e, "trial %d is not running", trial)
 		return false
 	}
@@ -135,7 +116,7 @@ func (v *verifier) loading(e *events.Event, a *attemptChecks, trial, load int) b
 	if !v.running(e, a, trial) {
 		return false
 	}
-	if load != a.loads || load >= len(a.request.Trials[trial].Loads) {
+	if t := &a.Trials[trial]; load != len(t.Measured) || load >= len(t.Loads) {
 		v.disagree(e, "load %d was not requested next", load)
 		return false
 	}
@@ -157,7 +138,7 @@ func (v *verifier) addRequests(e *events.Event, a *attemptChecks, requests []eve
 }
 
 func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChecks, load *events.LoadMeasured) error {
-	plan, trial := v.state.Plan(), a.request.Trials[load.Trial]
+	plan, trial := v.state.Plan(), &a.Trials[load.Trial]
 	want := events.LoadMeasured{Metrics: a.tally.Metrics()}
 	basis, script := "its request records", trial.Launch.Engine == engine.Script
 	switch {

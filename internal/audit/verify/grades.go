@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/accuracy/humaneval"
 	"gainsay/internal/accuracy/task"
+	"gainsay/projections/evidence"
 )
 
 // maxQuestions is the most that a plan may ask in one sitting.
@@ -26,21 +27,21 @@ func (g *grader) close() {
 }
 
 func (v *verifier) checkAnswer(e *events.Event, a *attemptChecks, answer *events.ItemAnswered) {
-	questions, q := a.request.Trials[answer.Trial].Questions, answer.Question
+	questions, q := a.Trials[answer.Trial].Questions, answer.Question
 	if questions == nil || a.asked[q] || !slices.ContainsFunc(questions.Ranges, func(r events.Range) bool { return r.Min <= q && q <= r.Max }) {
 		v.disagree(e, "question %d was not requested, or has been answered before", q)
 		return
 	}
 	a.asked[q] = true
-	if a.positions != nil {
+	if !a.Scored.Known() {
 		a.ungraded[e.Hash], a.answers = e, append(a.answers, e.Index)
 	}
 }
 
 func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 	a := v.attempt(e)
-	if a == nil || a.positions == nil {
-		return nil // the fold ignores it too
+	if a == nil || a.Asking() == nil || a.Scored.Known() {
+		return nil // The gate ignores it too.
 	}
 	switch data := e.Data.(type) {
 	case *events.AnswersGraded:
@@ -56,18 +57,19 @@ func (v *verifier) checkScoring(ctx context.Context, e *events.Event) error {
 			}
 		}
 	case *events.EvalScored:
-		through, found := a.positions[data.Through]
-		counted, _ := slices.BinarySearch(a.answers, through+1)
+		through, found := a.Position(data.Through)
+		counted, _ := slices.BinarySearch(a.answers, through.Index+1)
 		left := 0
 		for _, answer := range a.ungraded {
-			if answer.Index <= through {
+			if answer.Index <= through.Index {
 				left++
 			}
 		}
 		if !found || left > 0 || counted != data.Graded {
 			v.disagree(e, "it says that %d answers are graded, and %d of the attempt's %d are", data.Graded, counted-left, counted)
 		}
-		a.positions, a.ungraded, a.answers = nil, nil, nil
+		a.Scored, a.ungraded, a.answers = evidence.FactOf(e, data), nil, nil
+		a.DropPositions()
 	}
 	return nil
 }

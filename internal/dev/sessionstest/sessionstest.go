@@ -27,7 +27,7 @@ const (
 // Script describes a session to store.
 type Script struct {
 	Plan events.Plan
-	// World gives each launch's Measure and Answer, and a Failure at boot.
+	// World says how each launch behaves. Its Failure, if it has one, always happens while the server boots.
 	World decidetest.World
 	// Requests, if set, are the batches of request records that every load writes.
 	Requests [][]events.Request
