@@ -9,7 +9,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/events"
 	"gainsay/internal/load/openai"
 	"gainsay/internal/load/stream"
 	"gainsay/internal/load/transport"
@@ -69,11 +68,6 @@ func (f *failure) tooLong() bool {
 		}
 	}
 	return f.status == http.StatusRequestEntityTooLarge
-}
-
-// asRequest turns a failure before the measurement into a request record, so that the log shows why nothing was measured.
-func (f *failure) asRequest() events.Request {
-	return events.Request{Gaps: []time.Duration{}, End: f.took, Error: &f.message}
 }
 
 // explain adds a hint on what the user can do.

@@ -9,6 +9,7 @@ package load
 import (
 	"context"
 	"net"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -83,12 +84,13 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []string, err error) {
 	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, s.countTokens)
 	if err == nil {
-		notes = source.Notes()
+		notes = source.Notes
 		err = warmUp(s, source, cfg.Load).run(ctx)
 	}
 	var fatal *failure
 	if errors.As(err, &fatal) {
-		rec.add(fatal.asRequest())
+		// The failure is recorded as a request, so that the log shows why nothing was measured.
+		rec.add(events.Request{Gaps: []time.Duration{}, End: fatal.took, Error: &fatal.message})
 	}
 	if err != nil {
 		return notes, err

@@ -58,7 +58,7 @@ func measurement(s *sender, source *workload.Source, cfg Config, rec *recorder) 
 	if l.Rate != nil {
 		next := arrivals(cfg.Workload, *l.Rate, l.Seed, known)
 		p.due = func(workload.Job) time.Duration { return next() }
-	} else if source.Timed() {
+	} else if source.Timed {
 		p.due = func(j workload.Job) time.Duration { return j.At }
 	}
 	return p

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/machine/proc"
@@ -28,10 +29,10 @@ func (r *resolver) command(key string, given *Words) (c argv.Command, err error)
 }
 
 // program checks a command's words and that its program exists. A path to the program is made absolute, while a bare name is
-// left for the launcher to find on its PATH.
-func (r *resolver) program(key string, e engine.Engine, words []string, env map[string]string) ([]string, error) {
-	if err := r.checkWords(key, e, words); err != nil {
-		return nil, err
+// left for the launcher to find on its PATH. A program that runs in a container is not looked for on this machine.
+func (r *resolver) program(key string, e engine.Engine, words []string, env map[string]string, in *events.Container) ([]string, error) {
+	if err := r.checkWords(key, e, words); err != nil || in != nil {
+		return words, err
 	}
 	words = slices.Clone(words)
 	if strings.Contains(words[0], "/") {
@@ -115,10 +116,13 @@ func (r *resolver) flagSpecs(key string, e engine.Engine, given *Words) ([]argv.
 	return specs, nil
 }
 
-// variables checks and merges a section's variables and the NAME=value words in front of its command.
-func (r *resolver) variables(key string, given Variables, commandKey string, leading map[string]string) (map[string]string, error) {
-	env := map[string]string{}
-	maps.Copy(env, leading)
+// variables checks a section's variables, and merges them with those that its container and its command set, in that order.
+func (r *resolver) variables(key string, given Variables, commandKey string, sets ...map[string]string) (map[string]string, error) {
+	leading := map[string]string{}
+	for _, set := range sets {
+		maps.Copy(leading, set)
+	}
+	env := maps.Clone(leading)
 	maps.Copy(env, given)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		at := commandKey

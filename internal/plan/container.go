@@ -84,14 +84,9 @@ func (r *resolver) containerEnv(s container.Settings) map[string]string {
 }
 
 // launchCommand is like command, but allows a container's image to supply the program.
-func (r *resolver) launchCommand(key string, given *Words, in *events.Container) (argv.Command, error) {
-	if in == nil {
-		return r.command(key, given)
-	}
-	var c argv.Command
-	if given != nil {
-		var err error
-		if c, err = r.command(key, given); err != nil {
+func (r *resolver) launchCommand(key string, given *Words, in *events.Container) (c argv.Command, err error) {
+	if in == nil || given != nil {
+		if c, err = r.command(key, given); err != nil || in == nil {
 			return c, err
 		}
 	}
@@ -102,29 +97,16 @@ func (r *resolver) launchCommand(key string, given *Words, in *events.Container)
 	return c, nil
 }
 
-// launchProgram is like program, but does not look on this machine for a program that runs in a container.
-func (r *resolver) launchProgram(key string, e engine.Engine, words []string, env map[string]string, in *events.Container) ([]string, error) {
-	if in == nil {
-		return r.program(key, e, words, env)
-	}
-	return words, r.checkWords(key, e, words)
-}
-
-// withVariables merges a container's variables with those in front of a command, which take precedence.
-func withVariables(leading, containerEnv map[string]string) map[string]string {
-	env := map[string]string{}
-	maps.Copy(env, containerEnv)
-	maps.Copy(env, leading)
-	return env
-}
-
-// checkContainable allows a container only for a server that runs on the launcher's own machine.
-func checkContainable(key string, e engine.Engine, server events.Server) error {
+// checkContainer allows a container only for a server that runs on the launcher's own machine, and there refuses a command that
+// starts one itself. key names the section, and envKey is that section's key for variables.
+func (r *resolver) checkContainer(key, envKey string, e engine.Engine, url *string, in *events.Container, c argv.Command) error {
 	switch {
-	case e.Serverless:
-		return atKey(key, "Remove it, and start the container from the script.", "the engine %s has no server to run in a container", e.Name)
-	case server.URL != nil:
-		return atKey(key, "Remove url and stop_command. Gainsay reaches and stops the container itself.", "a container runs on the launcher's machine, not at a url")
+	case in != nil && e.Serverless:
+		return atKey(key+".container", "Remove it, and start the container from the script.", "the engine %s has no server to run in a container", e.Name)
+	case in != nil && url != nil:
+		return atKey(key+".container", "Remove url and stop_command. Gainsay reaches and stops the container itself.", "a container runs on the launcher's machine, not at a url")
+	case in == nil && url == nil && !e.Serverless:
+		return r.refuseDockerRun(key, envKey, c)
 	}
 	return nil
 }

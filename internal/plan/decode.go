@@ -252,10 +252,8 @@ func appendJSONItems(out []byte, n *node) (_ []byte, err error) {
 			out = append(out, ',')
 		}
 		if n.kind == mapping {
-			if out, err = appendJSON(out, &node{kind: scalar, text: n.keys[i].text, quoted: true}); err != nil {
-				return nil, err
-			}
-			out = append(out, ':')
+			key, _ := json.Marshal(n.keys[i].text) // text always encodes
+			out = fmt.Appendf(out, "%s:", key)
 		}
 		if out, err = appendJSON(out, item); err != nil {
 			return nil, err

@@ -27,8 +27,7 @@ func dockerRunLine(words []string) []string {
 	return nil
 }
 
-// refuseDockerRun refuses a command that starts a container itself, because Gainsay could neither configure nor stop it. key
-// names the section, and envKey is that section's key for variables.
+// refuseDockerRun refuses a command that starts a container itself, because Gainsay could neither configure nor stop it.
 func (r *resolver) refuseDockerRun(key, envKey string, c argv.Command) error {
 	line := dockerRunLine(c.Words)
 	if line == nil {

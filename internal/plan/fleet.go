@@ -72,7 +72,7 @@ func (r *resolver) remote(s Server) (root *string, stop []string, err error) {
 	if len(c.Env)+len(c.Unset) > 0 {
 		return nil, nil, atKey(key, "Set them in server.env, which this command gets too.", "a stop command cannot set variables")
 	}
-	stop, err = r.program(key, r.engine, c.Words, nil)
+	stop, err = r.program(key, r.engine, c.Words, nil, nil)
 	return &s.URL, stop, err
 }
 

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,9 +157,7 @@ func (r *resolver) leverSetting(key, name string, value Value, variable bool) (s
 	s = events.Setting{Label: strings.Join(value.Words, " "), Args: []string{}, Env: map[string]string{}, Remove: []string{}}
 	switch {
 	case variable:
-		var env map[string]string
-		env, err = r.variables("search.env", Variables{name: s.Label}, key, nil)
-		maps.Copy(s.Env, env)
+		s.Env, err = r.variables("search.env", Variables{name: s.Label}, key)
 	case value.Switch == nil:
 		s.Args, err = r.arguments(key, r.engine, &Words{List: append([]string{name}, value.Words...)})
 	case *value.Switch:

@@ -55,18 +55,13 @@ func (r *resolver) server(s Server) error {
 	if out.URL, out.StopCommand, err = r.remote(s); err != nil {
 		return err
 	}
-	if in != nil {
-		err = checkContainable("server.container", r.engine, out)
-	} else if out.URL == nil && !r.engine.Serverless {
-		err = r.refuseDockerRun("server", "env", c)
-	}
-	if err != nil {
+	if err := r.checkContainer("server", "env", r.engine, out.URL, in, c); err != nil {
 		return err
 	}
-	if base.Env, err = r.variables("server.env", s.Env, "server.command", withVariables(c.Env, containerEnv)); err != nil {
+	if base.Env, err = r.variables("server.env", s.Env, "server.command", containerEnv, c.Env); err != nil {
 		return err
 	}
-	if base.Argv, err = r.launchProgram("server.command", r.engine, c.Words, base.Env, in); err != nil {
+	if base.Argv, err = r.program("server.command", r.engine, c.Words, base.Env, in); err != nil {
 		return err
 	}
 	if s.ArgsEnv != "" {

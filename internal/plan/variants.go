@@ -106,21 +106,16 @@ func (r *resolver) variantProgram(key string, v Variant, engineNamed bool, out *
 	} else if v.Engine != "" && !strings.EqualFold(v.Engine, e.Name) {
 		return e, atKey(key+".engine", "Add the command that starts it.", "another engine needs a command of its own")
 	}
-	if in != nil {
-		err = checkContainable(key+".container", e, r.Plan.Server)
-	} else if r.Plan.Server.URL == nil && !e.Serverless {
-		err = r.refuseDockerRun(key, "extra_envs", c)
-	}
-	if err != nil {
+	if err := r.checkContainer(key, "extra_envs", e, r.Plan.Server.URL, in, c); err != nil {
 		return e, err
 	}
-	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", withVariables(c.Env, containerEnv)); err != nil {
+	if out.ExtraEnvs, err = r.variables(key+".extra_envs", v.ExtraEnvs, key+".command", containerEnv, c.Env); err != nil {
 		return e, err
 	}
 	if v.Command != nil {
 		env := maps.Clone(r.Plan.Server.Baseline.Env)
 		maps.Copy(env, out.ExtraEnvs)
-		if out.Command, err = r.launchProgram(key+".command", e, c.Words, env, in); err != nil {
+		if out.Command, err = r.program(key+".command", e, c.Words, env, in); err != nil {
 			return e, err
 		}
 	}

@@ -178,7 +178,7 @@ func (r *resolver) outsideClient(w Workload, out *events.Workload) error {
 	if err != nil {
 		return err
 	}
-	if out.Command, err = r.program("workload.command", engine.Engine{}, c.Words, env); err != nil {
+	if out.Command, err = r.program("workload.command", engine.Engine{}, c.Words, env, nil); err != nil {
 		return err
 	}
 	// The client's variables must not reach the server, so they are written into the client's command.

@@ -9,14 +9,11 @@ import (
 
 func readAnswers(path string) (map[string]string, error) {
 	rows, err := input.Rows(path, "prompt", "answer")
-	if err != nil {
-		return nil, err
-	}
 	known := make(map[string]string, len(rows))
 	for _, row := range rows {
 		known[strings.TrimSpace(row.Fields["prompt"])] = row.Fields["answer"]
 	}
-	return known, nil
+	return known, err
 }
 
 // answerTo returns the right answer to a prompt, if it is in Known or is a question of the recall task.

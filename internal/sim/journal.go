@@ -90,7 +90,7 @@ func openJournal(path string, describe func(launch int) (Entry, error)) (*journa
 	}
 	j := &journal{file: file, launch: 1, pid: os.Getpid()}
 	if err := j.begin(describe); err != nil {
-		j.close()
+		_ = file.Close()
 		return nil, err
 	}
 	return j, nil
@@ -128,12 +128,6 @@ func (j *journal) append(e Entry) error {
 func (j *journal) write(e Entry) {
 	if err := j.append(e); err != nil && !errors.Is(err, os.ErrClosed) {
 		panic(errors.Wrap(err, "writing the journal"))
-	}
-}
-
-func (j *journal) close() {
-	if j != nil {
-		_ = j.file.Close()
 	}
 }
 

@@ -32,7 +32,10 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "gainsay simulate: error: %v\nhint: 'gainsay simulate --help' lists the flags\n", err)
 		return 2
 	}
-	defer jnl.close()
+	if jnl != nil {
+		defer jnl.file.Close()
+		a.Journal = jnl.write
+	}
 	if err := a.serve(ctx, stdout, stderr); err != nil {
 		fmt.Fprintf(stderr, "gainsay simulate: %v\n", err)
 		return 1
@@ -58,9 +61,6 @@ func configure(args []string) (*arguments, *journal, error) {
 		}
 		return Entry{Argv: withoutKey(args, a.APIKey), Speed: a.Speed}, nil
 	})
-	if jnl != nil {
-		a.Journal = jnl.write
-	}
 	return a, jnl, err
 }
 

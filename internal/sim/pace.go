@@ -109,10 +109,12 @@ func (p *pacer) sent() {
 	if !p.cfg.JournalTimes || !first && p.generated < p.tokens {
 		return
 	}
-	p.times.LastDue, p.times.LastSent = p.due.UnixNano(), time.Now().UnixNano()
+	due, now := p.due.UnixNano(), time.Now().UnixNano()
 	if first {
-		p.times.FirstDue, p.times.FirstSent = p.times.LastDue, p.times.LastSent
+		p.times = p.entry(Reply)
+		p.times.FirstDue, p.times.FirstSent = due, now
 	}
+	p.times.LastDue, p.times.LastSent = due, now
 }
 
 // release frees the request's slot as of the given time. It must come before the last write, or a client that sends its next
@@ -133,12 +135,7 @@ func (p *pacer) release(at time.Time) {
 func (p *pacer) close() {
 	p.release(time.Now())
 	if p.cfg.Journal != nil && p.times.FirstSent != 0 && p.generated == p.tokens && p.fault == noFault {
-		e := p.entry(Reply)
-		e.OutputTokens = p.generated
-		e.FirstDue = p.times.FirstDue
-		e.FirstSent = p.times.FirstSent
-		e.LastDue = p.times.LastDue
-		e.LastSent = p.times.LastSent
-		p.cfg.Journal(e)
+		p.times.OutputTokens = p.generated
+		p.cfg.Journal(p.times)
 	}
 }

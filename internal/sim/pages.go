@@ -47,21 +47,6 @@ var (
 	ollamaPages = pages{infoPath: "/api/version", versionKey: "version", fingerprint: "fp_ollama", metrics: vllmPages.metrics}
 )
 
-// describe answers a request for one of the dialect's own pages, and reports whether it was one.
-func (s *Server) describe(w http.ResponseWriter, r *http.Request) bool {
-	switch p := s.dialect.pages; {
-	case r.Method != http.MethodGet:
-		return false
-	case r.URL.Path == p.infoPath:
-		writeJSON(w, http.StatusOK, map[string]string{p.versionKey: Owner})
-	case r.URL.Path == "/metrics":
-		s.metrics(w, p.metrics)
-	default:
-		return false
-	}
-	return true
-}
-
 func (s *Server) metrics(w http.ResponseWriter, names metricNames) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 	for _, m := range []struct {

@@ -81,10 +81,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	case "GET /v1/models":
 		s.models(w)
+	case "GET " + s.dialect.pages.infoPath:
+		writeJSON(w, http.StatusOK, map[string]string{s.dialect.pages.versionKey: Owner})
+	case "GET /metrics":
+		s.metrics(w, s.dialect.pages.metrics)
 	default:
-		if !s.describe(w, r) {
-			s.dialect.refuse(w, http.StatusNotFound, "Not Found")
-		}
+		s.dialect.refuse(w, http.StatusNotFound, "Not Found")
 	}
 }
 

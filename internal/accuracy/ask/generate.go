@@ -11,13 +11,14 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/openai"
 )
 
 // request is the body for both routes.
 type request struct {
-	Model    string    `json:"model,omitempty"`
-	Messages []message `json:"messages,omitempty"`
+	Model    string           `json:"model,omitempty"`
+	Messages []openai.Message `json:"messages,omitempty"`
 	// Prompt is text, or a list of token ids.
 	Prompt      any      `json:"prompt,omitempty"`
 	MaxTokens   int      `json:"max_tokens,omitempty"`
@@ -28,11 +29,6 @@ type request struct {
 	// The rest is llama-server's own.
 	LogitBias [][2]int `json:"logit_bias,omitempty"`
 	Slot      *int     `json:"id_slot,omitempty"`
-}
-
-type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
 }
 
 // response is the reply from both routes.
@@ -86,7 +82,7 @@ func (a *asker) generate(ctx context.Context, q task.Question) (events.Reply, er
 // chat sends no stop strings. A chat reply ends by itself, and a stop string
 // could end the reasoning that comes before it.
 func (a *asker) chat(ctx context.Context, q task.Question) (events.Reply, error) {
-	return a.reply(ctx, openai.ChatPath, request{Messages: []message{{"user", q.Prompt}}})
+	return a.reply(ctx, openai.ChatPath, request{Messages: []openai.Message{{Role: "user", Content: q.Prompt}}})
 }
 
 func (a *asker) reply(ctx context.Context, path string, req request) (events.Reply, error) {
@@ -103,8 +99,8 @@ func (a *asker) reply(ctx context.Context, path string, req request) (events.Rep
 		OutputTokens: resp.Usage.CompletionTokens,
 	}
 	// vLLM and SGLang report a generation that they gave up on with status 200.
-	if reason := c.FinishReason; reason != nil && (*reason == "error" || *reason == "abort") {
-		return reply, errors.Newf("the server ended the reply with finish reason %q", *reason)
+	if reason := ptr.Value(c.FinishReason); reason == "error" || reason == "abort" {
+		return reply, errors.Newf("the server ended the reply with finish reason %q", reason)
 	}
 	return reply, nil
 }

@@ -18,17 +18,15 @@ func (a *asker) likelihoods(ctx context.Context, q task.Question) ([]float64, er
 	if known := a.method.Load(); known != nil {
 		return (*known)(ctx, q)
 	}
-	scores, echoErr := a.byEcho(ctx, q)
-	if echoErr == nil {
-		a.method.Store(new(method(a.byEcho)))
-		return scores, nil
+	var errs [2]error
+	for i, score := range []method{a.byEcho, a.byForcing} {
+		var scores []float64
+		if scores, errs[i] = score(ctx, q); errs[i] == nil {
+			a.method.Store(&score)
+			return scores, nil
+		}
 	}
-	scores, err := a.byForcing(ctx, q)
-	if err == nil {
-		a.method.Store(new(method(a.byForcing)))
-		return scores, nil
-	}
-	return nil, errors.Wrapf(err, "the server cannot score choices. By echo: %v. By forced tokens", echoErr)
+	return nil, errors.Wrapf(errs[1], "the server cannot score choices. By echo: %v. By forced tokens", errs[0])
 }
 
 // byEcho reads the log-probabilities of the prompt's own tokens, as vLLM and

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,10 +29,7 @@ func (g *Grader) expectedOutputs(ctx context.Context, p *Problem, inputs []byte)
 		if err != nil {
 			return err
 		}
-		return diskcache.WriteAtomic(path, func(w io.Writer) error {
-			_, err := w.Write(outputs)
-			return err
-		})
+		return diskcache.WriteFile(path, outputs)
 	})
 }
 

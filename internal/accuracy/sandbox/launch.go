@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"os/exec"
 	"runtime"
-	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -25,10 +24,6 @@ type launch struct {
 	bubblewrap []string
 	// filter is the seccomp program that each job installs, or nil.
 	filter []byte
-}
-
-func (l launch) argv() []string {
-	return slices.Concat(l.bubblewrap, []string{l.python.Executable, "-B", "-S", "-c", serverSource})
 }
 
 func sandboxed(ctx context.Context, p python, c Config) (launch, *worker, error) {

@@ -2,16 +2,19 @@ package sandbox
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
 	"io"
 	"os/exec"
-	"strings"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/machine/proc"
 )
 
 const (
@@ -29,7 +32,7 @@ type worker struct {
 	cmd     *exec.Cmd
 	in      *bufio.Writer
 	out     *bufio.Reader
-	stderr  prefixBuffer
+	stderr  proc.Capture
 	stopped bool
 }
 
@@ -54,7 +57,7 @@ func (l launch) start(ctx context.Context) (*worker, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	argv := l.argv()
+	argv := slices.Concat(l.bubblewrap, []string{l.python.Executable, "-B", "-S", "-c", serverSource})
 	w := &worker{cmd: exec.Command(argv[0], argv[1:]...)}
 	w.cmd.Env = l.python.environment()
 	w.cmd.Dir = "/"
@@ -95,7 +98,7 @@ func (w *worker) run(parent context.Context, job Job) (Outcome, error) {
 		if parent.Err() != nil {
 			return Outcome{}, parent.Err()
 		}
-		return Outcome{}, errors.Newf("the sandbox stopped (%s): %s", w.cmd.ProcessState, strings.TrimSpace(string(w.stderr)))
+		return Outcome{}, errors.Newf("the sandbox stopped (%s): %.*s", w.cmd.ProcessState, maxMessage, bytes.TrimSpace(w.stderr.Bytes()))
 	}
 	if outcome.Ending == broken {
 		return Outcome{}, errors.Newf("in the sandbox: %s", outcome.Detail)
@@ -155,12 +158,4 @@ func (w *worker) stop() {
 		w.kill()
 		_ = w.cmd.Wait()
 	}
-}
-
-// prefixBuffer keeps the start of what is written to it.
-type prefixBuffer []byte
-
-func (h *prefixBuffer) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxMessage-len(*h))]...)
-	return len(p), nil
 }

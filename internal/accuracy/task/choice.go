@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 )
 
 func prepareChoice(_ context.Context, r request) (_ []byte, err error) {
@@ -41,15 +42,12 @@ type choice struct {
 
 func openChoice(spec events.Accuracy, blob []byte) (Task, error) {
 	all, err := decodeItems(spec, blob)
-	if err != nil {
-		return nil, err
-	}
 	for _, it := range all {
 		if it.Gold < 0 || it.Gold >= len(it.Choices) {
 			return nil, errors.Newf("the stored item %s has no choice %d", it.ID, it.Gold)
 		}
 	}
-	return choice{all, spec.Metric != nil && *spec.Metric == "acc_norm"}, nil
+	return choice{all, ptr.Value(spec.Metric) == "acc_norm"}, err
 }
 
 // Question moves the context's trailing white space to each continuation,

@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/ptr"
 )
 
 // codeTokens is EvalPlus's limit.
@@ -47,7 +48,6 @@ func prepareCode(ctx context.Context, r request) ([]byte, error) {
 		return nil, err
 	}
 	r.spec.Items = len(set.Problems)
-	r.spec.Chance = 0
 	r.spec.MaxTokens = cmp.Or(r.spec.MaxTokens, codeTokens)
 	return set.Stored, nil
 }
@@ -113,7 +113,7 @@ func (t *code) Grade(ctx context.Context, item int, tries []events.Reply) (event
 
 // grade judges a reply that has text. It extracts the solution, unless it is given one.
 func (t *code) grade(ctx context.Context, item int, r events.Reply, solution *string) (events.Status, string, map[string]bool) {
-	result, err := t.check(ctx, &t.problems[item], text(r), solution)
+	result, err := t.check(ctx, &t.problems[item], ptr.Value(r.Text), solution)
 	if err != nil {
 		return events.Errored, err.Error(), nil
 	}
@@ -122,7 +122,7 @@ func (t *code) grade(ctx context.Context, item int, r events.Reply, solution *st
 		marks["plus"] = result.Passed()
 	}
 	status := outcome(r, result.Passed())
-	if status == events.Wrong && r.FinishReason == nil && humaneval.UnclosedFence(text(r)) {
+	if status == events.Wrong && r.FinishReason == nil && humaneval.UnclosedFence(ptr.Value(r.Text)) {
 		status = events.Truncated
 	}
 	return status, result.Detail, marks

@@ -84,31 +84,17 @@ func readExamples(train string, r request) (items, error) {
 	return examples, nil
 }
 
-// pythonRandom gives the same numbers as Python's random.Random, which lm-eval picks examples with.
-type pythonRandom struct{ *prng.MT19937 }
-
-func newPythonRandom(seed uint32) pythonRandom {
+// pythonSampler returns a function that draws k distinct numbers below n. lm-eval picks its examples with Python's
+// random.sample, and the two give the same numbers for k up to 5 and n over 21, where Python too redraws a repeat.
+func pythonSampler(seed uint32) func(n, k int) []int {
 	mt := prng.NewMT19937()
 	mt.SeedFromKeys([]uint32{seed})
-	return pythonRandom{mt}
-}
-
-func (r pythonRandom) below(n int) int {
-	for {
-		if v := int(r.Uint32() >> (32 - bits.Len(uint(n)))); v < n {
-			return v
+	return func(n, k int) (drawn []int) {
+		for len(drawn) < k {
+			if v := int(mt.Uint32() >> (32 - bits.Len(uint(n)))); v < n && !slices.Contains(drawn, v) {
+				drawn = append(drawn, v)
+			}
 		}
+		return drawn
 	}
-}
-
-// sample draws k distinct numbers below n. It agrees with Python's sample for
-// k up to 5 and n over 21, where that too redraws a repeat.
-func (r pythonRandom) sample(n, k int) []int {
-	drawn := make([]int, 0, k)
-	for len(drawn) < k {
-		if v := r.below(n); !slices.Contains(drawn, v) {
-			drawn = append(drawn, v)
-		}
-	}
-	return drawn
 }

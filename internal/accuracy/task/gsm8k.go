@@ -9,6 +9,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
+	"gainsay/internal/base/ptr"
 )
 
 // The prompt, the token limit, the filters and the normalising follow version
@@ -50,17 +51,16 @@ func prepareGSM8K(ctx context.Context, r request) (_ []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	draws := newPythonRandom(fewShotSeed)
+	sample := pythonSampler(fewShotSeed)
 	for i, it := range all {
 		var prompt strings.Builder
-		for _, e := range draws.sample(len(examples), shots) {
+		for _, e := range sample(len(examples), shots) {
 			prompt.WriteString("Question: " + examples[e].Prompt + "\nAnswer: " + examples[e].Answer + "\n\n")
 		}
 		prompt.WriteString("Question: " + it.Prompt + "\nAnswer:")
 		all[i].Prompt, all[i].Answer = prompt.String(), normalise(it.Answer)
 	}
 	r.spec.Items = len(all)
-	r.spec.Chance = 0
 	r.spec.MaxTokens = cmp.Or(r.spec.MaxTokens, gsm8kTokens)
 	return all.encode()
 }
@@ -111,10 +111,7 @@ type gsm8k struct {
 
 func openGSM8K(spec events.Accuracy, blob []byte) (Task, error) {
 	all, err := decodeItems(spec, blob)
-	if err != nil {
-		return nil, err
-	}
-	return gsm8k{all, spec.Extract != nil && *spec.Extract == "flexible"}, nil
+	return gsm8k{all, ptr.Value(spec.Extract) == "flexible"}, err
 }
 
 func (t gsm8k) Question(item int) Question {
@@ -127,7 +124,7 @@ func (t gsm8k) Grade(_ context.Context, item int, tries []events.Reply) (events.
 		return status, detail, nil
 	}
 	want := t.items[item].Answer
-	strict, flexible := extractNumbers(text(r))
+	strict, flexible := extractNumbers(ptr.Value(r.Text))
 	got := strict
 	if t.flexible {
 		got = flexible

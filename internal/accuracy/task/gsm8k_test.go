@@ -1,6 +1,7 @@
 package task
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -61,11 +62,11 @@ func TestEveryGSM8KReferenceIsCorrect(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "pinned hash", gsm8kTest.sha256, blobOf(data).SHA256)
+	expect(t, "pinned hash", gsm8kTest.sha256, fmt.Sprintf("%x", sha256.Sum256(data)))
 }
 
 func TestExamplesAreDrawnAsPythonDrawsThem(t *testing.T) {
-	expect(t, "first draw", newPythonRandom(fewShotSeed).sample(7473, shots), []int{6374, 3610, 957, 61, 742})
+	expect(t, "first draw", pythonSampler(fewShotSeed)(7473, shots), []int{6374, 3610, 957, 61, 742})
 }
 
 func TestWithoutATrainFileTheBuiltInExamplesAreUsedAndStated(t *testing.T) {
@@ -95,8 +96,8 @@ func TestGSM8KIsDownloadedOnceAgainstItsPins(t *testing.T) {
 	t.Setenv("GAINSAY_CACHE", t.TempDir())
 	defer func(test, train published) { gsm8kTest, gsm8kTrain = test, train }(gsm8kTest, gsm8kTrain)
 	gsm8kTrain.url = server.URL + "/train"
-	gsm8kTrain.sha256 = blobOf([]byte(files["/train"])).SHA256
-	gsm8kTest.url, gsm8kTest.sha256 = server.URL+"/tampered", blobOf([]byte(sum)).SHA256
+	gsm8kTrain.sha256 = fmt.Sprintf("%x", sha256.Sum256([]byte(files["/train"])))
+	gsm8kTest.url, gsm8kTest.sha256 = server.URL+"/tampered", fmt.Sprintf("%x", sha256.Sum256([]byte(sum)))
 	if _, err := Prepare(t.Context(), &events.Accuracy{Task: "gsm8k"}, "", 0, nil); err == nil || !strings.Contains(err.Error(), "SHA-256") {
 		t.Errorf("a file with another hash gave %v", err)
 	}

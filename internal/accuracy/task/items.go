@@ -2,8 +2,6 @@ package task
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -66,7 +64,7 @@ func readItems(path string, limit int, parse func(input.Row) (item, error), colu
 	return all, err
 }
 
-// size is about the memory that it fills.
+// size estimates the memory that the item takes.
 func (it item) size() int {
 	const itemBytes, choiceBytes = 128, 16
 	bytes := itemBytes + len(it.ID) + len(it.Prompt) + len(it.Answer)
@@ -110,9 +108,4 @@ func decodeItems(spec events.Accuracy, blob []byte) (items, error) {
 		return nil, errors.Newf("the task %s should have %d items, but its data holds %d", spec.Task, spec.Items, len(all))
 	}
 	return all, nil
-}
-
-func blobOf(blob []byte) events.Blob {
-	sum := sha256.Sum256(blob)
-	return events.Blob{SHA256: hex.EncodeToString(sum[:]), Bytes: int64(len(blob))}
 }

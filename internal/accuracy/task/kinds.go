@@ -20,10 +20,10 @@ var kinds = []kind{
 	{name: "choice", prepare: prepareChoice, open: openChoice, samples: choiceSamples, settings: []string{"metric"}},
 }
 
-// kind is all that the rest of the program knows of a task.
+// kind describes one task: how to prepare its data, open it and test it.
 type kind struct {
 	name string
-	// prepare sets Items, Chance and the task's defaults, and returns the stored
+	// prepare sets Items, any Chance and the task's defaults, and returns the stored
 	// form of the data, or nil for generated items.
 	prepare func(context.Context, request) ([]byte, error)
 	open    func(events.Accuracy, []byte) (Task, error)

@@ -13,6 +13,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
+	"gainsay/internal/base/ptr"
 )
 
 const qaTokens = 512
@@ -33,7 +34,6 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 		answers[fold(it.Answer)] = true
 	}
 	// Where few answers recur, such as yes and no, guessing among them scores well.
-	r.spec.Chance = 0
 	if len(answers) > 1 {
 		r.spec.Chance = 1 / float64(len(answers))
 	}
@@ -52,7 +52,7 @@ func parseQA(row input.Row) (item, error) {
 
 // extractor returns nil when the whole reply is the answer.
 func extractor(spec events.Accuracy) (*regexp.Regexp, error) {
-	if spec.Extract == nil || *spec.Extract == "" {
+	if ptr.Value(spec.Extract) == "" {
 		return nil, nil
 	}
 	re, err := regexp.Compile(*spec.Extract)
@@ -71,10 +71,7 @@ func openQA(spec events.Accuracy, blob []byte) (Task, error) {
 		return nil, err
 	}
 	all, err := decodeItems(spec, blob)
-	if err != nil {
-		return nil, err
-	}
-	return qa{all, extract}, nil
+	return qa{all, extract}, err
 }
 
 func (t qa) Question(item int) Question { return Question{Form: Chat, Prompt: t.items[item].Prompt} }
@@ -84,7 +81,7 @@ func (t qa) Grade(_ context.Context, item int, tries []events.Reply) (events.Sta
 	if status != "" {
 		return status, detail, nil
 	}
-	got := text(r)
+	got := ptr.Value(r.Text)
 	if t.extract != nil {
 		match := t.extract.FindStringSubmatch(got)
 		if match == nil {

@@ -13,6 +13,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 )
 
 const (
@@ -30,10 +31,7 @@ func prepareRecall(_ context.Context, r request) ([]byte, error) {
 		return nil, badinput.Errorf("Remove data, or set task to the kind of data that the file holds, such as qa.",
 			"the task recall makes its own items, so it cannot use %s", r.path)
 	}
-	spec, keys, length := r.spec, recallKeys, 0
-	if spec.ContextTokens != nil {
-		length = *spec.ContextTokens
-	}
+	spec, keys, length := r.spec, recallKeys, ptr.Value(r.spec.ContextTokens)
 	switch {
 	case spec.Keys != nil:
 		keys = *spec.Keys
@@ -55,7 +53,6 @@ func prepareRecall(_ context.Context, r request) ([]byte, error) {
 	spec.MaxTokens = cmp.Or(spec.MaxTokens, recallTokens)
 	// A guess copies a random number from the context. With one key there is nothing to guess, since copying is the whole
 	// task.
-	spec.Chance = 0
 	if keys > 1 {
 		spec.Chance = 1 / float64(keys)
 	}
@@ -75,13 +72,11 @@ type recall struct {
 type fact struct{ name, number int }
 
 func openRecall(spec events.Accuracy, _ []byte) (Task, error) {
-	if spec.Keys == nil || *spec.Keys < 1 || spec.Items < 1 {
+	if ptr.Value(spec.Keys) < 1 || spec.Items < 1 {
 		return nil, errors.New("opening the task recall: its spec has no keys or no items")
 	}
 	t := &recall{seed: uint64(spec.Seed), keys: *spec.Keys, lowest: 100}
-	if spec.ContextTokens != nil {
-		t.padding = max(*spec.ContextTokens-tokensFor(t.keys), 0) / fillerTokens
-	}
+	t.padding = max(ptr.Value(spec.ContextTokens)-tokensFor(t.keys), 0) / fillerTokens
 	// Having twice as many values as needed keeps drawing without repeats quick.
 	for 9*t.lowest < 2*t.keys || 9*t.lowest*namePool(t.keys) < 2*spec.Items {
 		t.lowest *= 10
@@ -132,7 +127,7 @@ func (t *recall) Grade(_ context.Context, item int, tries []events.Reply) (event
 	if status != "" {
 		return status, detail, nil
 	}
-	reply, want := text(r), strconv.Itoa(t.asked[item].number)
+	reply, want := ptr.Value(r.Text), strconv.Itoa(t.asked[item].number)
 	at := wholeNumber.FindStringIndex(reply)
 	if at == nil {
 		return outcome(r, false), "no number in the reply", nil

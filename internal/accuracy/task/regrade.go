@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/humaneval"
+	"gainsay/internal/base/ptr"
 )
 
 // extractBatch is how many replies share the cost of one process to extract their code.
@@ -114,7 +115,7 @@ func (r *Regrader) slowestFirst(work []pending) {
 func (r *Regrader) extract(ctx context.Context, batch []pending) {
 	replies := make([]humaneval.Reply, len(batch))
 	for i, p := range batch {
-		replies[i] = humaneval.Reply{Problem: &r.task.problems[p.item], Text: text(p.reply)}
+		replies[i] = humaneval.Reply{Problem: &r.task.problems[p.item], Text: ptr.Value(p.reply.Text)}
 	}
 	if solutions, err := r.task.grader.SanitizeAll(ctx, replies); err == nil {
 		for i := range solutions {
@@ -128,11 +129,10 @@ func onEveryCore[T any](ctx context.Context, jobs []T, do func(T)) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, job := range jobs {
-		if ctx.Err() != nil {
-			break
-		}
 		group.Go(func() error {
-			do(job)
+			if ctx.Err() == nil {
+				do(job)
+			}
 			return nil
 		})
 	}

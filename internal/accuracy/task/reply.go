@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 )
 
 // maxDetail bounds a grade's detail, so that a batch of grades fits one event.
@@ -33,11 +34,11 @@ func Unanswered(r events.Reply) (status events.Status, detail string) {
 	switch {
 	case r.Error != nil:
 		return events.Errored, *r.Error
-	case len(r.LogProbs) > 0 || strings.TrimSpace(text(r)) != "":
+	case len(r.LogProbs) > 0 || strings.TrimSpace(ptr.Value(r.Text)) != "":
 		return "", ""
-	case cutOff(r) && r.Reasoning != nil && *r.Reasoning != "":
+	case cutOff(r) && ptr.Value(r.Reasoning) != "":
 		return events.Truncated, "the reasoning used the whole token limit"
-	case cutOff(r) && (text(r) != "" || r.OutputTokens != nil && *r.OutputTokens > 0):
+	case cutOff(r) && (ptr.Value(r.Text) != "" || ptr.Value(r.OutputTokens) > 0):
 		return events.Truncated, "the token limit came before any text"
 	}
 	return events.Empty, ""
@@ -66,14 +67,7 @@ func outcome(r events.Reply, passed bool) events.Status {
 }
 
 func cutOff(r events.Reply) bool {
-	return r.Clipped || r.FinishReason != nil && *r.FinishReason == "length"
-}
-
-func text(r events.Reply) string {
-	if r.Text == nil {
-		return ""
-	}
-	return *r.Text
+	return r.Clipped || ptr.Value(r.FinishReason) == "length"
 }
 
 // excerpt shortens text for a grade's detail or a message.

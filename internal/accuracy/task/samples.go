@@ -22,7 +22,7 @@ type Case struct {
 	Tries []events.Reply
 }
 
-// Samples returns the known answers of a task, or of every task for the empty name.
+// Samples returns the self-test samples of a task, or of every task for the empty name.
 func Samples(name string) ([]Sample, error) {
 	chosen := kinds
 	if name != "" {

@@ -12,7 +12,10 @@
 package task
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"slices"
 
@@ -68,11 +71,8 @@ func Prepare(ctx context.Context, spec *events.Accuracy, path string, limit int,
 	if err := checkSettings(*spec, limit, k); err != nil {
 		return nil, err
 	}
-	if progress == nil {
-		progress = io.Discard
-	}
-	spec.Repeats = max(spec.Repeats, 1)
-	if blob, err = k.prepare(ctx, request{spec, path, limit, progress}); err != nil {
+	spec.Repeats, spec.Chance = max(spec.Repeats, 1), 0
+	if blob, err = k.prepare(ctx, request{spec, path, limit, cmp.Or(progress, io.Discard)}); err != nil {
 		return nil, err
 	}
 	if spec.Items > maxQuestions/spec.Repeats {
@@ -81,7 +81,7 @@ func Prepare(ctx context.Context, spec *events.Accuracy, path string, limit int,
 	}
 	spec.Data = nil
 	if blob != nil {
-		spec.Data = new(blobOf(blob))
+		spec.Data = &events.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256(blob)), Bytes: int64(len(blob))}
 	}
 	return blob, nil
 }

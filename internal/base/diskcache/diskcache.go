@@ -70,10 +70,27 @@ func WriteAtomic(path string, write func(io.Writer) error) error {
 	return errors.WithStack(os.Rename(file.Name(), path))
 }
 
+// WriteFile is [WriteAtomic] for data in memory.
+func WriteFile(path string, data []byte) error {
+	return WriteAtomic(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // Once runs create under path's [Lock], unless path exists. create must make
 // path last, and atomically.
 func Once(ctx context.Context, path string, create func() error) error {
-	if _, err := os.Stat(path); err == nil {
+	return ensure(ctx, path, func() bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}, create)
+}
+
+// ensure runs create under path's [Lock], unless path is ready. It looks again after waiting for the lock, since
+// another process may have made the file meanwhile.
+func ensure(ctx context.Context, path string, ready func() bool, create func() error) error {
+	if ready() {
 		return nil
 	}
 	unlock, err := Lock(ctx, path)
@@ -81,7 +98,7 @@ func Once(ctx context.Context, path string, create func() error) error {
 		return err
 	}
 	defer unlock()
-	if _, err := os.Stat(path); err == nil {
+	if ready() {
 		return nil
 	}
 	return create()

@@ -36,27 +36,18 @@ var downloader = &http.Client{Transport: &http.Transport{
 // that hash, and never leaves a wrong or partial file. progress may be nil; its total is -1 when the server gives none.
 func Download(ctx context.Context, url, hash, dest string, progress func(done, total int64)) error {
 	hash = strings.ToLower(hash)
-	if hasHash(dest, hash) {
-		return nil
-	}
-	unlock, err := Lock(ctx, dest)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if hasHash(dest, hash) {
-		return nil
-	}
-	parsed, err := neturl.Parse(url)
-	if err != nil {
-		return errors.Newf("the address for %s is not a URL", filepath.Base(dest))
-	}
-	parsed.User, parsed.RawQuery = nil, "" // either may hold a credential
-	err = WriteAtomic(dest, func(w io.Writer) error { return fetch(ctx, url, hash, w, progress) })
-	if err != nil && ctx.Err() == nil {
-		err = errors.WithHintf(err, "Check the network (HTTPS_PROXY is honoured), or fetch the file elsewhere and save it as %s", dest)
-	}
-	return errors.Wrapf(err, "downloading %s", parsed)
+	return ensure(ctx, dest, func() bool { return hasHash(dest, hash) }, func() error {
+		parsed, err := neturl.Parse(url)
+		if err != nil {
+			return errors.Newf("the address for %s is not a URL", filepath.Base(dest))
+		}
+		parsed.User, parsed.RawQuery = nil, "" // either may hold a credential
+		err = WriteAtomic(dest, func(w io.Writer) error { return fetch(ctx, url, hash, w, progress) })
+		if err != nil && ctx.Err() == nil {
+			err = errors.WithHintf(err, "Check the network (HTTPS_PROXY is honoured), or fetch the file elsewhere and save it as %s", dest)
+		}
+		return errors.Wrapf(err, "downloading %s", parsed)
+	})
 }
 
 func hasHash(path, want string) bool {

@@ -35,7 +35,7 @@ func (t *table) readJSON(head []byte, content io.Reader) error {
 		if _, err := decoder.Token(); err != nil {
 			return t.errorf(1, jsonHint, "%v", err)
 		}
-		_, _ = w.advance(decoder.InputOffset()) // a bracket is no record
+		_, _ = w.advance(decoder.InputOffset()) // the bracket does not count towards a record
 	}
 	for decoder.More() {
 		err := decoder.Decode(&unread{})
@@ -52,7 +52,7 @@ func (t *table) readJSON(head []byte, content io.Reader) error {
 		if end, err := decoder.Token(); err != nil || end != json.Delim(']') {
 			return t.errorf(w.lineAfter(betweenRecords), "The file may have been cut short.", "the array is not closed")
 		}
-		_, _ = w.advance(decoder.InputOffset()) // a bracket is no record
+		_, _ = w.advance(decoder.InputOffset()) // the bracket does not count towards a record
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) || len(bytes.TrimSpace(w.held)) > 0 {
 		return t.errorf(w.lineAfter(betweenRecords), jsonHint, "text follows the last record")
@@ -80,12 +80,9 @@ func (t *table) addObject(line int, object []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	_, err := decoder.Token()
 	for err == nil && decoder.More() {
-		var key json.Token
 		var value json.RawMessage
-		if key, err = decoder.Token(); err != nil {
-			break
-		}
-		if err = decoder.Decode(&value); err != nil {
+		key, keyErr := decoder.Token()
+		if err = cmp.Or(keyErr, decoder.Decode(&value)); err != nil {
 			break
 		}
 		text, _ := key.(string)

@@ -75,7 +75,7 @@ type header struct {
 	line      int
 	names     []string
 	matches   int // required and usual names among names
-	// spaced says that a space follows each separator, so it is no part of a value.
+	// spaced says that a space follows each separator, so that space is not part of a value.
 	spaced bool
 }
 

@@ -31,7 +31,7 @@ type Image struct {
 	Remote bool
 }
 
-// Container is what `run` was asked for, and how it has ended.
+// Container records the arguments of one `docker run`, and its exit status once it has ended.
 type Container struct {
 	ID, Name, ImageID       string
 	Labels, Env, Argv, GPUs []string

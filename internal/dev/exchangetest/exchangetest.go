@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
 )
 
@@ -17,26 +18,18 @@ func Source(t testing.TB, files map[string]string, name string) *exchange.Source
 	dir := t.TempDir()
 	for file, text := range files {
 		path := filepath.Join(dir, file)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	source, err := exchange.Open(filepath.Join(dir, name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return source
 }
 
 // WantStatuses checks that an import succeeded, with those statuses by question.
 func WantStatuses(t testing.TB, im *exchange.Import, err error, want string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	var got []string
 	for _, a := range im.Answers {
 		got = append(got, string(a.Status))

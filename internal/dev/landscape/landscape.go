@@ -1,4 +1,4 @@
-// Package landscape draws servers with a known truth, for measuring a search.
+// Package landscape generates random simulated servers whose best configuration is known, for measuring a search.
 //
 // Each has twelve flags, of which about half can gain, some pairs that help or
 // hinder each other, memory that three flags share, a value that never fits,
@@ -17,9 +17,9 @@ import (
 const (
 	// Noise is the standard deviation between launches.
 	Noise = 0.02
-	// Wrong is the share of answers that are wrong at best.
+	// Wrong is the share of answers that even the baseline gets wrong.
 	Wrong = 0.1
-	// TrapLoss is the share that the trap spoils besides.
+	// TrapLoss is the further share of answers lost by the trap, which is the setting that is faster but less accurate.
 	TrapLoss = 0.08
 )
 
@@ -42,7 +42,7 @@ type Flag struct {
 	Values   []string
 	Scale    bool
 	Baseline int
-	// effect is the log ratio of each value, and memory what it takes.
+	// For each value, effect is the log of its speed-up over the baseline's value, and memory is the extra memory that it needs.
 	effect, memory []float64
 }
 
@@ -61,7 +61,7 @@ type Landscape struct {
 	Flags    []Flag
 	pairs    []interaction
 	capacity float64
-	// cliff never fits, and trap loses accuracy.
+	// cliff is the value that always runs out of memory, and trap is the one that loses accuracy.
 	cliff, trap span
 }
 
@@ -115,14 +115,15 @@ func New(seed uint64, shape Shape) *Landscape {
 		b := (a + 1 + rng.IntN(len(l.Flags)-1)) % len(l.Flags)
 		l.pairs = append(l.pairs, interaction{l.away(a, rng), l.away(b, rng), between(0.02, 0.06) * float64(1-2*(i%2))})
 	}
-	// Nothing about a flag's name or place gives its part away.
+	// The names are shuffled, so that a search cannot tell a flag's role from its name or position.
 	for i, n := range rng.Perm(len(l.Flags)) {
 		l.Flags[i].Name = fmt.Sprintf("--flag-%c", 'a'+n)
 	}
 	return l
 }
 
-// shape gives a flag its best value, which gains size over the baseline's. When that is the baseline's, the others lose about as much.
+// shape sets each value's effect, so that peak is the best value and gains size over the baseline's. If peak is the
+// baseline's own value, the others lose about that much.
 func (f *Flag) shape(peak int, size float64, rng *rand.Rand) {
 	f.effect, f.memory = make([]float64, len(f.Values)), make([]float64, len(f.Values))
 	distance := func(v int) float64 { return math.Pow(math.Abs(float64(v-peak)), 1.5) }
@@ -139,7 +140,7 @@ func (f *Flag) shape(peak int, size float64, rng *rand.Rand) {
 	}
 }
 
-// away returns some values of a flag that are not the baseline's: its best where that is another.
+// away returns a range of a flag's values that excludes the baseline's. It includes the best value, if that is a gain.
 func (l *Landscape) away(flag int, rng *rand.Rand) span {
 	f := l.Flags[flag]
 	v := slices.Index(f.effect, slices.Max(f.effect))
@@ -186,7 +187,7 @@ func (l *Landscape) Truth(values []int) Truth {
 	return t
 }
 
-// Best tries every configuration, and returns the most that a sound one gains, as a log ratio.
+// Best tries every configuration, and returns the log gain of the best one that fits in memory and keeps its accuracy.
 func (l *Landscape) Best() float64 {
 	best := 0.0
 	l.each(len(l.Flags), func(values []int) {

@@ -26,7 +26,9 @@ func Event(raw []byte) error {
 
 // Document checks JSON against the schema in the file name.json.
 func Document(name string, raw []byte) error {
-	schema, err := compile(name)
+	mu.Lock()
+	schema, err := compiler.Compile("file:///schemas/" + name + ".json")
+	mu.Unlock()
 	if err != nil {
 		return errors.Wrapf(err, "loading the schema %q", name)
 	}
@@ -40,18 +42,12 @@ func Document(name string, raw []byte) error {
 // The compiler caches its schemas, and is not safe for concurrent use.
 var (
 	mu       sync.Mutex
-	compiler *jsonschema.Compiler
+	compiler = jsonschema.NewCompiler()
 )
 
-func compile(name string) (*jsonschema.Schema, error) {
-	mu.Lock()
-	defer mu.Unlock()
-	if compiler == nil {
-		compiler = jsonschema.NewCompiler()
-		compiler.AssertFormat()
-		compiler.UseLoader(committed{})
-	}
-	return compiler.Compile("file:///schemas/" + name + ".json")
+func init() {
+	compiler.AssertFormat()
+	compiler.UseLoader(committed{})
 }
 
 type committed struct{}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gainsay/events/store"
+	"gainsay/internal/dev/testenv"
 )
 
 // Open returns an embedded store in a temporary folder, and closes it when the test ends.
@@ -17,13 +18,7 @@ func Open(t testing.TB) *store.Store {
 func OpenDir(t testing.TB, dir string) *store.Store {
 	t.Helper()
 	s, err := store.Open(t.Context(), store.Options{Dir: dir, Create: true})
-	if err != nil {
-		t.Fatalf("opening the store: %+v", err)
-	}
-	t.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			t.Errorf("closing the store: %+v", err)
-		}
-	})
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, s.Close()) })
 	return s
 }

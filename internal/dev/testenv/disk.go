@@ -27,9 +27,7 @@ func SmallDisk(t testing.TB, bytes int) *Disk {
 		"sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$2" && echo mounted && exec cat`, "sh", fmt.Sprint(bytes), point)
 	in, errIn := holder.StdinPipe()
 	out, errOut := holder.StdoutPipe()
-	if err := errors.Join(errIn, errOut, holder.Start()); err != nil {
-		t.Fatal(err)
-	}
+	Check(t, errors.Join(errIn, errOut, holder.Start()))
 	t.Cleanup(func() {
 		_ = in.Close()
 		_ = holder.Wait() // it has failed only if the test was skipped
@@ -48,9 +46,7 @@ func (d *Disk) Filler() string { return filepath.Join(d.Dir, "filler") }
 func (d *Disk) Fill(leave int64) {
 	d.t.Helper()
 	f, err := os.OpenFile(d.Filler(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		d.t.Fatal(err)
-	}
+	Check(d.t, err)
 	defer f.Close()
 	for zeros := make([]byte, 1<<20); err == nil; {
 		_, err = f.Write(zeros)
@@ -59,18 +55,12 @@ func (d *Disk) Fill(leave int64) {
 		d.t.Fatalf("filling the disk ended with %v, want ENOSPC", err)
 	}
 	info, err := f.Stat()
-	if err == nil {
-		err = f.Truncate(info.Size() - leave)
-	}
-	if err != nil {
-		d.t.Fatal(err)
-	}
+	Check(d.t, err)
+	Check(d.t, f.Truncate(info.Size()-leave))
 }
 
 // Clear frees the space that Fill took.
 func (d *Disk) Clear() {
 	d.t.Helper()
-	if err := os.Remove(d.Filler()); err != nil {
-		d.t.Fatal(err)
-	}
+	Check(d.t, os.Remove(d.Filler()))
 }

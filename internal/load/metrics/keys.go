@@ -7,19 +7,20 @@ import (
 	"gainsay/events"
 )
 
-// latency points at the four figures that Metrics has for one kind of time.
-type latency struct {
-	name                string
-	mean, p50, p90, p99 **float64
+// Latency points at the mean, p50, p90 and p99 that Metrics has for one kind of time.
+type Latency struct {
+	Name    string
+	Figures [4]**float64
 }
 
-func latencies(m *events.Metrics) [5]latency {
-	return [...]latency{
-		{"ttft", &m.TTFTMeanMS, &m.TTFTP50MS, &m.TTFTP90MS, &m.TTFTP99MS},
-		{"tpot", &m.TPOTMeanMS, &m.TPOTP50MS, &m.TPOTP90MS, &m.TPOTP99MS},
-		{"itl", &m.ITLMeanMS, &m.ITLP50MS, &m.ITLP90MS, &m.ITLP99MS},
-		{"e2el", &m.E2ELMeanMS, &m.E2ELP50MS, &m.E2ELP90MS, &m.E2ELP99MS},
-		{"queue", &m.QueueMeanMS, &m.QueueP50MS, &m.QueueP90MS, &m.QueueP99MS},
+// Latencies returns those of m. Queue time, which only Gainsay's own client measures, is the last.
+func Latencies(m *events.Metrics) [5]Latency {
+	return [...]Latency{
+		{"ttft", [4]**float64{&m.TTFTMeanMS, &m.TTFTP50MS, &m.TTFTP90MS, &m.TTFTP99MS}},
+		{"tpot", [4]**float64{&m.TPOTMeanMS, &m.TPOTP50MS, &m.TPOTP90MS, &m.TPOTP99MS}},
+		{"itl", [4]**float64{&m.ITLMeanMS, &m.ITLP50MS, &m.ITLP90MS, &m.ITLP99MS}},
+		{"e2el", [4]**float64{&m.E2ELMeanMS, &m.E2ELP50MS, &m.E2ELP90MS, &m.E2ELP99MS}},
+		{"queue", [4]**float64{&m.QueueMeanMS, &m.QueueP50MS, &m.QueueP90MS, &m.QueueP99MS}},
 	}
 }
 
@@ -28,16 +29,16 @@ func fields(m *events.Metrics) [26]**float64 {
 	all := [26]**float64{
 		&m.RequestThroughput, &m.InputThroughput, &m.OutputThroughput, &m.TotalThroughput, &m.Goodput, &m.E2ENormIntvtyP90,
 	}
-	for i, l := range latencies(m) {
-		copy(all[6+4*i:], []**float64{l.mean, l.p50, l.p90, l.p99})
+	for i, l := range Latencies(m) {
+		copy(all[6+4*i:], l.Figures[:])
 	}
 	return all
 }
 
 var keys = func() []string {
 	keys := []string{"request_throughput", "input_throughput", "output_throughput", "total_throughput", "goodput", "e2e_norm_intvty_p90"}
-	for _, l := range latencies(&events.Metrics{}) {
-		keys = append(keys, l.name+"_mean_ms", l.name+"_p50_ms", l.name+"_p90_ms", l.name+"_p99_ms")
+	for _, l := range Latencies(&events.Metrics{}) {
+		keys = append(keys, l.Name+"_mean_ms", l.Name+"_p50_ms", l.Name+"_p90_ms", l.Name+"_p99_ms")
 	}
 	return keys
 }()

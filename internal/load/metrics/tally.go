@@ -131,13 +131,10 @@ func (t *Tally) Metrics() events.Metrics {
 	if slow := t.perToken.PercentileMS(90); slow != nil {
 		m.E2ENormIntvtyP90 = new(1000 / *slow)
 	}
-	figures := latencies(&m)
 	for i, s := range []*Sample{&t.TTFT, &t.TPOT, &t.ITL, &t.E2EL, &t.Queue} {
-		f := figures[i]
-		*f.mean = s.MeanMS()
-		*f.p50 = s.PercentileMS(50)
-		*f.p90 = s.PercentileMS(90)
-		*f.p99 = s.PercentileMS(99)
+		for j, value := range []*float64{s.MeanMS(), s.PercentileMS(50), s.PercentileMS(90), s.PercentileMS(99)} {
+			*Latencies(&m)[i].Figures[j] = value
+		}
 	}
 	t.validate(&m)
 	return m

@@ -28,13 +28,9 @@ func (t Target) Probe(ctx context.Context, completionsFirst bool) (fingerprint s
 }
 
 func (t Target) probeOn(ctx context.Context, completions bool) (fingerprint string, err error) {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
 	body := struct {
 		Model     string    `json:"model,omitempty"`
-		Messages  []message `json:"messages,omitempty"`
+		Messages  []Message `json:"messages,omitempty"`
 		Prompt    string    `json:"prompt,omitempty"`
 		MaxTokens int       `json:"max_tokens"`
 	}{Model: t.Model, MaxTokens: 1}
@@ -42,7 +38,7 @@ func (t Target) probeOn(ctx context.Context, completions bool) (fingerprint stri
 	if completions {
 		path, body.Prompt = CompletionsPath, "Hello"
 	} else {
-		body.Messages = []message{{"user", "Hello"}}
+		body.Messages = []Message{{"user", "Hello"}}
 	}
 	var reply []byte
 	if err := t.Post(ctx, path, body, &reply); err != nil {

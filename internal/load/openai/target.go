@@ -34,6 +34,12 @@ type Target struct {
 	APIKey string
 }
 
+// Message is one turn of a chat.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
 // Model is one entry of /v1/models.
 type Model struct {
 	ID      string `json:"id"`

@@ -53,10 +53,10 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 	f.RequestThroughput, f.Goodput = scalar("request_throughput"), scalar("goodput")
 	f.OutputThroughput = scalar("output_token_throughput")
 	f.TotalThroughput = scalar("total_token_throughput")
-	for name, fields := range f.latencies() {
+	for _, l := range f.latencies() {
 		for i, statistic := range []string{"avg", "p50", "p90", "p99"} {
-			for _, key := range aiperfNames[name] {
-				*fields[i] = cmp.Or(*fields[i], f.duration(blocks, key, statistic))
+			for _, key := range aiperfNames[l.Name] {
+				*l.Figures[i] = cmp.Or(*l.Figures[i], f.duration(blocks, key, statistic))
 			}
 		}
 	}
@@ -67,7 +67,7 @@ func (f *figures) readAIPerf(doc, blocks object, path string) {
 		f.get(blocks.child("e2e_output_token_throughput"), "p10"),
 	), 1)
 	if as[bool](doc["was_cancelled"]) {
-		f.reportedFaults = append(f.reportedFaults, fault{Cancelled, "the benchmark was cancelled before its end"})
+		f.invalidate(Cancelled, "the benchmark was cancelled before its end")
 	}
 	f.noteSubmission(doc)
 	f.noteSubmission(doc.child("metadata"))

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Description is what a result says about its run, figures aside.
+// Description is what a result says about its run, apart from the measurements.
 type Description struct {
 	// AIPerf is false for the flat form of vLLM and InferenceX.
 	AIPerf      bool
@@ -13,7 +13,7 @@ type Description struct {
 	Concurrency *int
 }
 
-// Describe reports false for text that is no serving benchmark's result.
+// Describe reports false for text that is not a serving benchmark's result.
 func Describe(text []byte) (Description, bool) {
 	doc, err := decode(text)
 	if err != nil {

@@ -1,6 +1,7 @@
 package outside
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -23,8 +24,6 @@ type figures struct {
 	failedPct *float64
 	// malformed names the first value that cannot be a measurement.
 	malformed string
-	// reportedFaults holds the reasons for which the benchmark itself called its run invalid.
-	reportedFaults []fault
 }
 
 // get returns the first of keys that o has.
@@ -42,26 +41,22 @@ func (f *figures) get(o object, keys ...string) *float64 {
 }
 
 func (f *figures) noteMalformed(format string, args ...any) {
-	if f.malformed == "" {
-		f.malformed = fmt.Sprintf(format, args...)
-	}
+	f.malformed = cmp.Or(f.malformed, fmt.Sprintf(format, args...))
 }
 
-// latencies points at the fields for each latency's mean, p50, p90 and p99.
-func (f *figures) latencies() map[string][4]**float64 {
-	return map[string][4]**float64{
-		"ttft": {&f.TTFTMeanMS, &f.TTFTP50MS, &f.TTFTP90MS, &f.TTFTP99MS},
-		"tpot": {&f.TPOTMeanMS, &f.TPOTP50MS, &f.TPOTP90MS, &f.TPOTP99MS},
-		"itl":  {&f.ITLMeanMS, &f.ITLP50MS, &f.ITLP90MS, &f.ITLP99MS},
-		"e2el": {&f.E2ELMeanMS, &f.E2ELP50MS, &f.E2ELP90MS, &f.E2ELP99MS},
-	}
+// invalidate adds a reason why the run does not count, though its figures can be read.
+func (f *figures) invalidate(reason, format string, args ...any) {
+	f.InvalidReasons, f.Problems = append(f.InvalidReasons, reason), append(f.Problems, fmt.Sprintf(format, args...))
 }
+
+// latencies leaves out queue time, which no other client reports.
+func (f *figures) latencies() []metrics.Latency { return new(metrics.Latencies(&f.Metrics))[:4] }
 
 // noteSubmission records a fault if AgentX reports that the run broke its scenario's rules.
 func (f *figures) noteSubmission(o object) {
 	if valid := o["submission_valid"]; !absent(valid) && !as[bool](valid) {
 		why := strings.Join(as[[]string](o["submission_invalid_reasons"]), "; ")
-		f.reportedFaults = append(f.reportedFaults, *faultf(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": ")))
+		f.invalidate(SubmissionInvalid, "%.500s", strings.TrimSuffix("submission_valid is not true: "+why, ": "))
 	}
 }
 
@@ -72,17 +67,12 @@ func (f *figures) judge(script bool) events.Metrics {
 		return m
 	}
 	f.derive()
-	faults := f.reportedFaults
 	if f.Failed != nil && f.Completed != nil && (*f.Failed)*100 > maxFailedPct*(*f.Failed+*f.Completed) {
-		faults = append(faults, *faultf(metrics.FailedRequests, "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed))
+		f.invalidate(metrics.FailedRequests, "%d of %d requests failed", *f.Failed, *f.Failed+*f.Completed)
 	} else if f.failedPct != nil && *f.failedPct > maxFailedPct {
-		faults = append(faults, *faultf(metrics.FailedRequests, "%.3g %% of requests failed", *f.failedPct))
+		f.invalidate(metrics.FailedRequests, "%.3g %% of requests failed", *f.failedPct)
 	}
-	f.Valid, f.InvalidReasons, f.Problems = len(faults) == 0, []string{}, []string{}
-	for _, bad := range faults {
-		f.InvalidReasons = append(f.InvalidReasons, bad.reason)
-		f.Problems = append(f.Problems, bad.problem)
-	}
+	f.Valid = len(f.InvalidReasons) == 0
 	return f.Metrics
 }
 

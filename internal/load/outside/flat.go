@@ -20,14 +20,14 @@ func (f *figures) readFlat(doc object) {
 	f.TotalThroughput = f.get(doc, "total_token_throughput", "total_throughput")
 	f.Goodput = f.get(doc, "request_goodput", "request_goodput:") // InferenceX writes the colon.
 	f.E2ENormIntvtyP90 = cmp.Or(positive(f.get(doc, "e2e_norm_intvty_p90"), 1), detailedInteractivity(doc))
-	for name, fields := range f.latencies() {
+	for _, l := range f.latencies() {
 		for i, statistic := range []string{"mean", "median", "p90", "p99"} {
-			key, alias := statistic+"_"+name, statistic+"_"+name
+			key, alias := statistic+"_"+l.Name, statistic+"_"+l.Name
 			if statistic == "median" {
-				alias = "p50_" + name
+				alias = "p50_" + l.Name
 			}
 			// One of InferenceX's dialects has seconds, and no suffix.
-			*fields[i] = cmp.Or(positive(f.get(doc, key+"_ms", alias+"_ms"), 1), positive(f.get(doc, key, alias), 1000))
+			*l.Figures[i] = cmp.Or(positive(f.get(doc, key+"_ms", alias+"_ms"), 1), positive(f.get(doc, key, alias), 1000))
 		}
 	}
 	f.noteSubmission(doc)

@@ -50,30 +50,20 @@ type Result struct {
 
 // Read finds the run's result and judges whether it is a measurement.
 func Read(run Run) Result {
+	var text []byte
 	name, bad := find(run)
-	if bad != nil {
-		return unusable(nil, run.Script, bad)
+	if bad == nil {
+		text, bad = readFresh(run, name)
 	}
-	text, bad := readFresh(run, name)
 	if bad != nil {
 		return unusable(text, run.Script, bad)
 	}
-	doc, err := decode(text)
-	if err != nil {
-		return unusable(text, run.Script, faultf(Malformed, "%s: %v", name, err))
-	}
-	return judge(text, doc, filepath.Join(run.Dir, name), run.Script)
+	return parse(text, filepath.Join(run.Dir, name), name+": ", run.Script)
 }
 
 // Parse is like [Read] for the stored text of a result. It cannot see the per-request records that AIPerf keeps beside its
 // summary, so interactivity may differ.
-func Parse(text []byte, script bool) Result {
-	doc, err := decode(text)
-	if err != nil {
-		return unusable(text, script, faultf(Malformed, "%v", err))
-	}
-	return judge(text, doc, "", script)
-}
+func Parse(text []byte, script bool) Result { return parse(text, "", "", script) }
 
 // unusable is the result of a run whose file is missing, stale or not a JSON object.
 func unusable(text []byte, script bool, bad *fault) Result {
@@ -84,13 +74,17 @@ func unusable(text []byte, script bool, bad *fault) Result {
 	return r
 }
 
-// judge builds the result from doc, which is the decoded text. path is empty if the text did not come from a file.
-func judge(text []byte, doc object, path string, script bool) Result {
+// parse builds the result from its text. path, and the prefix for a syntax error, are empty if the text did not come from a file.
+func parse(text []byte, path, prefix string, script bool) Result {
+	doc, err := decode(text)
+	if err != nil {
+		return unusable(text, script, faultf(Malformed, "%s%v", prefix, err))
+	}
 	r := Result{Text: text}
 	if script {
 		r.Quality = qualityGate(doc["quality_gate"])
 	}
-	var f figures
+	f := figures{Metrics: events.Metrics{InvalidReasons: []string{}, Problems: []string{}}}
 	if blocks := aiperfBlocks(doc); blocks != nil {
 		f.readAIPerf(doc, blocks, path)
 	} else {

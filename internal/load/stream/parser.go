@@ -66,7 +66,7 @@ const (
 	Broken FaultKind = iota
 	// Rejected is a status other than 200.
 	Rejected
-	// Foreign is an answer that is no event stream at all.
+	// Foreign is an answer that is not an event stream at all.
 	Foreign
 )
 

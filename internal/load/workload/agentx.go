@@ -6,7 +6,7 @@ type agentX struct {
 	traces []trace
 }
 
-func (a agentX) job(seed int64, index int) Job {
+func (a agentX) Job(seed int64, index int) Job {
 	t := a.traces[index%len(a.traces)]
 	return a.conversation(replaySalt(seed, index), t.BlockTokens, t.Calls)
 }
@@ -20,14 +20,14 @@ func (a agentX) conversation(salt uint64, blockTokens int, calls []call) Job {
 			steps[i].Subagents = append(steps[i].Subagents, a.conversation(salt, blockTokens, sub))
 		}
 		if len(c.Subagents) == 0 {
-			steps[i].build = func() Request { return a.request(salt, blockTokens, c) }
+			steps[i].Request = func() Request { return a.request(salt, blockTokens, c) }
 		}
 	}
 	return Job{Steps: steps}
 }
 
-// warmup sends a conversation's first request only, because a whole one can last hours.
-func (a agentX) warmup(seed int64, index int) Job {
+// Warmup sends a conversation's first request only, because a whole one can last hours.
+func (a agentX) Warmup(seed int64, index int) Job {
 	t := a.traces[index%len(a.traces)]
 	first := &t.Calls[0]
 	for len(first.Subagents) > 0 {

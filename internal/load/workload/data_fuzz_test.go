@@ -18,7 +18,7 @@ func scaledDown(kind uint8) events.Workload {
 }
 
 func wantSendable(t *testing.T, source *workload.Source) {
-	for _, job := range []workload.Job{source.Warmup(1, 0), source.Job(1, 0), source.Job(1, source.Len()-1), source.Job(1, source.Len())} {
+	for _, job := range []workload.Job{source.Warmup(1, 0), source.Job(1, 0), source.Job(1, 1), source.Job(1, 2), source.Job(1, 1000)} {
 		all := requests(job)
 		if len(all) == 0 || job.At < 0 {
 			t.Fatalf("a job of %d requests at %v", len(all), job.At)

@@ -65,11 +65,9 @@ type Step struct {
 	// Background says that the next step does not wait for the Subagents. The job ends when they do.
 	Background bool
 
-	build func() Request
+	// Request builds the prompt of a step without subagents. Each call builds it anew.
+	Request func() Request
 }
-
-// Request builds the prompt of a step without subagents. Each call builds it anew.
-func (s Step) Request() Request { return s.build() }
 
 // Requests counts the job's requests, its subagents' included.
 func (j Job) Requests() int {
@@ -85,4 +83,4 @@ func (j Job) Requests() int {
 	return n
 }
 
-func single(build func() Request) Job { return Job{Steps: []Step{{build: build}}} }
+func single(build func() Request) Job { return Job{Steps: []Step{{Request: build}}} }

@@ -115,14 +115,14 @@ func newMooncake(r replay, t trace) mooncake {
 	return mooncake{r, t, last + last/time.Duration(max(len(t.Calls)-1, 1))}
 }
 
-func (m mooncake) job(seed int64, index int) Job {
+func (m mooncake) Job(seed int64, index int) Job {
 	pass, c := index/len(m.Calls), &m.Calls[index%len(m.Calls)]
 	job := single(func() Request { return m.request(replaySalt(seed, pass), m.BlockTokens, c) })
 	job.At = m.time(time.Duration(pass)*m.period + c.At)
 	return job
 }
 
-func (m mooncake) warmup(seed int64, index int) Job {
+func (m mooncake) Warmup(seed int64, index int) Job {
 	return single(func() Request {
 		return m.request(replaySalt(seed, -1-index), m.BlockTokens, &m.Calls[index%len(m.Calls)])
 	})

@@ -2,14 +2,13 @@ package workload
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/base/badinput"
 )
 
 // stored is a workload's data as the log keeps it. It is checked, unscaled, and
@@ -23,20 +22,10 @@ type stored struct {
 }
 
 // Prepare checks a workload and the user's file or folder. It returns the data in its stored form and sets w.Data to its
-// hash, or returns nil for a kind without data. Every error is bad input.
+// hash, or returns nil for synthetic prompts. Every error is bad input.
 func Prepare(w *events.Workload, path string) (blob []byte, err error) {
-	if w.Kind != events.KindCommand {
-		if err := check(*w); err != nil {
-			return nil, err
-		}
-	}
-	switch dataless := w.Kind == events.KindSynthetic || w.Kind == events.KindCommand; {
-	case dataless && path == "":
-		return nil, nil
-	case dataless:
-		return nil, badinput.Errorf("Set kind to prompts, mooncake or agentx, or remove data.", "a %s workload reads no data, so %s would be ignored", w.Kind, path)
-	case path == "":
-		return nil, badinput.Errorf("Set data to the file to replay.", "a workload of kind %s needs data", w.Kind)
+	if err := check(*w); err != nil || w.Kind == events.KindSynthetic {
+		return nil, err
 	}
 	data := stored{Kind: w.Kind}
 	switch w.Kind {
@@ -53,8 +42,7 @@ func Prepare(w *events.Workload, path string) (blob []byte, err error) {
 	if blob, err = json.Marshal(data); err != nil {
 		return nil, errors.Wrapf(err, "storing %s", path)
 	}
-	sum := sha256.Sum256(blob)
-	w.Data = &events.Blob{SHA256: hex.EncodeToString(sum[:]), Bytes: int64(len(blob))}
+	w.Data = &events.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256(blob)), Bytes: int64(len(blob))}
 	return blob, nil
 }
 

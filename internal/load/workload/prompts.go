@@ -49,11 +49,11 @@ func gcd(a, b int) int {
 
 // Prompts start with a marker that changes with each pass over the file. So a later pass gets no cache hits from an earlier
 // one, while prompts that share a prefix within a pass still do.
-func (f promptFile) job(seed int64, index int) Job {
+func (f promptFile) Job(seed int64, index int) Job {
 	return f.marked(seed, index/len(f.prompts), index)
 }
 
-func (f promptFile) warmup(seed int64, index int) Job { return f.marked(seed, -1-index, index) }
+func (f promptFile) Warmup(seed int64, index int) Job { return f.marked(seed, -1-index, index) }
 
 func (f promptFile) marked(seed int64, marker, index int) Job {
 	return single(func() Request {

@@ -31,8 +31,8 @@ func TestPromptFilesOfEveryShape(t *testing.T) {
 	} {
 		source := open(t, fromFile("prompts"), write(t, data), nil)
 		for i := range 2 {
-			if got := unmarked(first(source.Job(1, i))); got != want || source.Len() != 1 {
-				t.Errorf("%s: got %q of %d, want %q", data, got, source.Len(), want)
+			if got := unmarked(first(source.Job(1, i))); got != want {
+				t.Errorf("%s: got %q, want %q", data, got, want)
 			}
 		}
 	}
@@ -40,7 +40,7 @@ func TestPromptFilesOfEveryShape(t *testing.T) {
 
 func TestConversationsThatAreLeftOutAreNoted(t *testing.T) {
 	path := write(t, `[{"conversations": []}, {"conversations": [{"from": "Human ", "value": "Hi"}]}]`)
-	if notes := fmt.Sprint(open(t, fromFile("prompts"), path, nil).Notes()); !strings.Contains(notes, "1 of 2 conversations are left out") {
+	if notes := fmt.Sprint(open(t, fromFile("prompts"), path, nil).Notes); !strings.Contains(notes, "1 of 2 conversations are left out") {
 		t.Errorf("got %s", notes)
 	}
 }

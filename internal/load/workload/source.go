@@ -18,16 +18,19 @@ func Textless(w events.Workload) bool {
 
 // generator is one kind of workload.
 type generator interface {
-	job(seed int64, index int) Job
-	warmup(seed int64, index int) Job
+	// Job returns the measured job with the given index, counting from 0.
+	Job(seed int64, index int) Job
+	// Warmup returns a warm-up job, which is always one request with no pause.
+	Warmup(seed int64, index int) Job
 }
 
 // Source yields a workload's jobs, without end. It is safe for concurrent use.
 type Source struct {
-	generator generator
-	timed     bool
-	size      int
-	notes     []string
+	generator
+	// Timed says that jobs carry a trace's arrival times.
+	Timed bool
+	// Notes says, for a person, where the prompts differ from what was asked.
+	Notes []string
 }
 
 // Open makes a source from a workload and the blob that Prepare returned. For a
@@ -43,9 +46,9 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 		return nil, err
 	}
 	if w.Kind == events.KindPrompts {
-		s := &Source{generator: newPromptFile(w, data.Prompts), size: len(data.Prompts)}
+		s := &Source{generator: newPromptFile(w, data.Prompts)}
 		if data.Skipped > 0 {
-			s.notes = []string{fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+s.size)}
+			s.Notes = []string{fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+len(data.Prompts))}
 		}
 		return s, nil
 	}
@@ -53,19 +56,19 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{notes: notes}
+	s := &Source{Notes: notes}
 	scaled := replay{tokenModel: model, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
 	switch w.Kind {
 	case events.KindSynthetic:
 		s.generator = synthetic{w, model}
 		if least := model.tokens(model.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
-			s.notes = append(s.notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
+			s.Notes = append(s.Notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
 		}
 	case events.KindMooncake:
 		m := newMooncake(scaled, data.Traces[0])
-		s.generator, s.size, s.timed = m, len(m.Calls), scaled.time(m.period) > 0
+		s.generator, s.Timed = m, scaled.time(m.period) > 0
 	case events.KindAgentX:
-		s.generator, s.size = agentX{scaled, data.Traces}, len(data.Traces)
+		s.generator = agentX{scaled, data.Traces}
 	}
 	return s, nil
 }
@@ -86,18 +89,3 @@ func check(w events.Workload) error {
 	}
 	return badinput.Errorf("The kinds with requests are synthetic, prompts, mooncake and agentx.", "a workload of kind %q has no requests to generate", w.Kind)
 }
-
-// Job returns the measured job with the given index, counting from 0.
-func (s *Source) Job(seed int64, index int) Job { return s.generator.job(seed, index) }
-
-// Warmup returns a warm-up job, which is always one request with no pause.
-func (s *Source) Warmup(seed int64, index int) Job { return s.generator.warmup(seed, index) }
-
-// Timed reports whether jobs carry a trace's arrival times.
-func (s *Source) Timed() bool { return s.timed }
-
-// Len is the number of jobs in one pass over the data, or 0 for synthetic prompts.
-func (s *Source) Len() int { return s.size }
-
-// Notes says, for a person, where the prompts differ from what was asked.
-func (s *Source) Notes() []string { return s.notes }

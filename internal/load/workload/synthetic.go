@@ -43,9 +43,9 @@ func checkRange(key string, r events.Range) error {
 }
 
 // Warm-up takes the negative indexes of the same sequence, so it cannot collide with the measurement.
-func (s synthetic) warmup(seed int64, index int) Job { return s.job(seed, -1-index) }
+func (s synthetic) Warmup(seed int64, index int) Job { return s.Job(seed, -1-index) }
 
-func (s synthetic) job(seed int64, index int) Job {
+func (s synthetic) Job(seed int64, index int) Job {
 	return single(func() Request {
 		tokens := spread(s.InputTokens, index, goldenStep)
 		shared := s.tokenModel.span(s.SharedPrefixTokens)

@@ -39,8 +39,8 @@ func TestPromptsComeWithinTwoPercentByTheServersCount(t *testing.T) {
 				t.Errorf("%s: prompts have %v tokens, want within 2 %% of %d", name, mean, target)
 			case paid > c.budget:
 				t.Errorf("%s: calibration sent %d words, want at most %d", name, paid, c.budget)
-			case len(source.Notes()) > 0:
-				t.Errorf("%s: unexpected notes %q", name, source.Notes())
+			case len(source.Notes) > 0:
+				t.Errorf("%s: unexpected notes %q", name, source.Notes)
 			}
 		}
 	}
@@ -55,8 +55,8 @@ func TestWithoutUsableCountsAWordIsOneToken(t *testing.T) {
 		"huge":     func(p string) int { return 1000 * words(p) },
 	} {
 		source := open(t, synthetic(100), "", counting(tokens))
-		if got := words(first(source.Job(1, 0)).Text()); got != 100 || len(source.Notes()) != 1 {
-			t.Errorf("%s: %d words, with notes %q", name, got, source.Notes())
+		if got := words(first(source.Job(1, 0)).Text()); got != 100 || len(source.Notes) != 1 {
+			t.Errorf("%s: %d words, with notes %q", name, got, source.Notes)
 		}
 	}
 }
@@ -83,7 +83,7 @@ func TestAContextTooSmallForTheLongProbeKeepsTheShortSlope(t *testing.T) {
 
 func TestATemplateLongerThanThePromptIsNoted(t *testing.T) {
 	source := open(t, synthetic(16), "", counting(func(p string) int { return words(p) + 30 }))
-	if notes := fmt.Sprint(source.Notes()); !strings.Contains(notes, "at least 34 tokens, not 16") {
+	if notes := fmt.Sprint(source.Notes); !strings.Contains(notes, "at least 34 tokens, not 16") {
 		t.Errorf("got %s", notes)
 	}
 }
@@ -176,8 +176,6 @@ func TestImpossibleSettingsAreBadInput(t *testing.T) {
 		"output_tokens must lie": {w: events.Workload{Kind: "prompts", OutputTokens: &events.Range{Min: 9, Max: 3}}},
 		"does not fit":           {w: events.Workload{Kind: "synthetic", InputTokens: *fixed(8), SharedPrefixTokens: 8}},
 		"scale must lie":         {w: events.Workload{Kind: "agentx", Scale: math.NaN()}},
-		"needs data":             {w: fromFile("mooncake")},
-		"would be ignored":       {synthetic(8), "prompts.csv"},
 		`kind "replay"`:          {w: fromFile("replay")},
 	} {
 		switch _, err := workload.Prepare(&c.w, c.path); {

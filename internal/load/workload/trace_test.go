@@ -46,7 +46,7 @@ func TestTheMooncakeSliceHasItsKnownTotalsAndReuse(t *testing.T) {
 	const blockBytes = 512 * 5
 	var in, out, longest, blocks, reused int
 	seen := map[[sha256.Size]byte]bool{}
-	for i := range source.Len() {
+	for i := range 1000 {
 		r := first(source.Job(1, i))
 		text, hash := r.Text()+" ", sha256.New()
 		in, out, longest = in+len(text)/5, out+r.OutputTokens, max(longest, len(text)/5)
@@ -60,8 +60,8 @@ func TestTheMooncakeSliceHasItsKnownTotalsAndReuse(t *testing.T) {
 			seen[key] = true
 		}
 	}
-	got := fmt.Sprint(source.Len(), source.Job(1, 999).At, in, out, longest, blocks, reused)
-	if want := "1000 5m30s 13732944 349357 121924 27305 5791"; got != want {
+	got := fmt.Sprint(source.Job(1, 999).At, in, out, longest, blocks, reused)
+	if want := "5m30s 13732944 349357 121924 27305 5791"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -94,10 +94,10 @@ func TestMooncakeArrivalsAreSortedScaledAndRepeated(t *testing.T) {
 	switch want := "0s:10+1 500ms:20+1 2s:30+1 3s:10+1 3.5s:20+1 "; {
 	case got != want:
 		t.Errorf("got %s, want %s", got, want)
-	case !source.Timed():
+	case !source.Timed:
 		t.Error("a trace with timestamps is not timed")
 	}
-	if w.TimeScale = 0; open(t, w, path, nil).Timed() {
+	if w.TimeScale = 0; open(t, w, path, nil).Timed {
 		t.Error("a trace without time is timed")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -76,9 +75,6 @@ func writeCache(ctx context.Context, file, help string) {
 	}
 	if unlock, err := diskcache.Lock(ctx, file); err == nil {
 		defer unlock()
-		_ = diskcache.WriteAtomic(file, func(w io.Writer) error {
-			_, err := io.WriteString(w, help)
-			return err
-		})
+		_ = diskcache.WriteFile(file, []byte(help))
 	}
 }

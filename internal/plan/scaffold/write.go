@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -29,22 +28,15 @@ func Write(path, text string, force bool) error {
 	if err := writeSchema(filepath.Dir(path)); err != nil {
 		return badinput.Mark(err, hint)
 	}
-	return badinput.Mark(errors.Wrap(replaceFile(path, []byte(text)), "writing the plan"), hint)
+	return badinput.Mark(errors.Wrap(diskcache.WriteFile(path, []byte(text)), "writing the plan"), hint)
 }
 
 func writeSchema(dir string) error {
 	schema, err := schemas.Files.ReadFile("plan.json")
 	if err == nil {
-		err = replaceFile(filepath.Join(dir, SchemaFile), schema)
+		err = diskcache.WriteFile(filepath.Join(dir, SchemaFile), schema)
 	}
 	return errors.Wrap(err, "writing the plan's schema")
-}
-
-func replaceFile(path string, data []byte) error {
-	return diskcache.WriteAtomic(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }
 
 // CachedSchema returns the address of a schema for a plan that has no folder yet.

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gainsay/internal/load/openai"
+	"gainsay/internal/machine/proc"
 )
 
 const (
@@ -49,12 +49,11 @@ func tail(path string) string {
 
 // serve starts a server on a free loopback port, and waits until it is healthy.
 func (b *bench) serve(ctx context.Context, argv ...string) (url string, stop func(), err error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := proc.FreePort()
 	if err != nil {
 		return "", nil, err
 	}
-	url, port := "http://"+l.Addr().String(), l.Addr().(*net.TCPAddr).Port
-	_ = l.Close()
+	url = "http://" + proc.Address(port)
 	ctx, cancel := context.WithCancel(ctx)
 	output := filepath.Join(b.dir, "server.log")
 	cmd, err := start(ctx, b.serverCore, output, append(argv, "--host", "127.0.0.1", "--port", strconv.Itoa(port)))
