@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/invopop/jsonschema"
+
 	"gainsay/events"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/launch/engine"
@@ -95,4 +97,39 @@ func checkItemCount(a events.Accuracy, limited bool) error {
 		hint = fmt.Sprintf("Raise max_drop_pct to %g or more.", margin)
 	}
 	return atKey(key, hint, "%d items can never show that a drop is within max_drop_pct %g, so no variant could be kept", a.Items, a.MaxDropPct)
+}
+
+// checkColibri refuses what would fail only once colibri had loaded its model, if at all.
+func (r *resolver) checkColibri(a Accuracy) error {
+	if r.engine.Name != engine.Colibri {
+		return nil
+	}
+	base := r.Plan.Server.Baseline
+	_, ablates := base.Env["ABLATE_SCORE"]
+	_, scores := base.Env["SCORE"]
+	switch {
+	case a.Task != "choice":
+		return atKey("accuracy.task", "Set it to choice, and data to a file of questions.", "colibri scores choices and generates no text")
+	case base.Env["SNAP"] == "":
+		return atKey("server.env", "Set SNAP there to the folder that holds the weights, config.json and tokenizer.json.", "colibri has no model")
+	case ablates:
+		return atKey("server.env", "Remove ABLATE_SCORE from the plan and the environment.", "colibri's ablation mode is not supported")
+	case scores:
+		return atKey("server.env", "Remove SCORE. The questions go in accuracy.data.", "Gainsay writes colibri's request file itself")
+	}
+	return nil
+}
+
+// TaskName is the value of accuracy.task. Its choices come from package task, and not from a tag.
+type TaskName string
+
+func (TaskName) choices() []string { return append(task.Names(), events.QualityGate) }
+
+// JSONSchema lists the choices.
+func (n TaskName) JSONSchema() *jsonschema.Schema {
+	schema := typed("string")
+	for _, name := range n.choices() {
+		schema.Enum = append(schema.Enum, name)
+	}
+	return schema
 }

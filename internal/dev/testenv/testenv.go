@@ -4,10 +4,12 @@
 package testenv
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 // SharedData returns the path of a file or folder in the reference data that
@@ -54,5 +56,41 @@ func Root(t testing.TB) string {
 			t.Fatal("no go.mod above the working directory")
 		}
 		dir = parent
+	}
+}
+
+// Eventually waits until holds reports true. Its limit is there only to end a
+// test that would hang, so it is far beyond what a loaded machine needs.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// Must returns the value of a step that only prepares a test. It panics on an
+// error, since a call with two results cannot be passed along with a *testing.T.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(fmt.Sprintf("%+v", err))
+	}
+	return value
+}
+
+// Check ends the test if a step that has no value failed.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%+v", err)
+	}
+}
+
+// Equal fails the test, and lets it go on, unless got is want. The message names what was compared.
+func Equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %#v, want %#v", what, got, want)
 	}
 }
