@@ -63,15 +63,6 @@ func (n *Node) Kill() {
 	}
 }
 
-// Signal sends a signal, such as SIGSTOP, to the node if it is running.
-func (n *Node) Signal(signal os.Signal) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.running() {
-		_ = n.process.Signal(signal) // it may just have ended
-	}
-}
-
 // Running reports whether the node's process exists.
 func (n *Node) Running() bool {
 	n.mu.Lock()
