@@ -3,6 +3,7 @@ package main
 import (
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -10,6 +11,51 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/cli"
 )
+
+func checkCommand(g *globals) *cobra.Command {
+	var o cli.PlanOptions
+	var launchTime time.Duration
+	cmd := &cobra.Command{
+		Use:   "check [PLAN]",
+		Short: "Validate a plan, show each variant's argv and estimate the cost, launching nothing",
+		Long: `Check refuses what 'gainsay run' would refuse, and also any flag that the installed
+engine lacks, which it learns from the engine's --help. PLAN defaults to plan.yaml.`,
+		Example: "  gainsay check plan.yaml --launch-time 6m",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if launchTime < 0 {
+				return badinput.Errorf("give a time such as 6m", "--launch-time is negative")
+			}
+			if o.Path, err = planPath(args); err != nil {
+				return err
+			}
+			return cli.Check(cmd.Context(), g.out, o, launchTime)
+		},
+	}
+	cmd.Flags().DurationVar(&launchTime, "launch-time", 0, "how long one launch takes, boot and measurement together")
+	planFlags(cmd, &o)
+	noFlagCheckFlag(cmd, &o)
+	return cmd
+}
+
+func demoCommand(g *globals) *cobra.Command {
+	var o cli.DemoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Set up a small real model and tune it",
+		Long: `The demo uses llama-server from PATH, or installs llama.cpp into its own cache with
+micromamba or conda. It downloads SmolLM2-135M-Instruct (269 MB) from Hugging Face and
+tunes it. Where either cannot be had, it says why and tunes the simulator.`,
+		Example: "  gainsay demo\n  gainsay demo --model my-model.gguf\n  gainsay demo --show-plan > plan.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    call(g, cli.Demo, &o),
+	}
+	cmd.Flags().StringVar(&o.Model, "model", "", "tune this GGUF `FILE`, and download no model")
+	cmd.Flags().BoolVar(&o.Real, "real", false, "fail when the engine or the model cannot be had")
+	cmd.Flags().BoolVar(&o.Simulated, "simulated", false, "tune the simulator, which needs no download")
+	cmd.Flags().BoolVar(&o.ShowPlan, "show-plan", false, "print the plan and run nothing")
+	return cmd
+}
 
 func runCommand(g *globals) *cobra.Command {
 	var o cli.PlanOptions

@@ -36,3 +36,23 @@ func formatList(all []formats.Format) string {
 	}
 	return list.String()
 }
+
+func importCommand(g *globals) *cobra.Command {
+	var o cli.ImportOptions
+	cmd := &cobra.Command{
+		Use:   "import PATH",
+		Short: "Store another tool's results as a session",
+		Long: "Import reads exactly the file or folder named, and tells its format by its content.\n" +
+			"It stores all of it or nothing. Another tool's figures are marked as carrying no evidence.\n" + formatList(formats.Imported),
+		Example: "  gainsay import results/raw/my-model\n  gainsay import results/raw/my-model --rescore --runtime mlx",
+		Args:    cobra.ExactArgs(1),
+		RunE:    call(g, cli.Import, &o, &o.Path),
+	}
+	readingFlags(cmd, &o.Reading, g.out.Stderr)
+	flags := cmd.Flags()
+	flags.StringVar(&o.Format, "format", "", "read it as `FORMAT`, whatever it looks like")
+	flags.StringVar(&o.Name, "name", "", "the session's `NAME`")
+	flags.StringVar(&o.Model, "model", "", "the model's `NAME`, which is its row in a matrix")
+	flags.StringVar(&o.Runtime, "runtime", "", "the runtime's `NAME`, which is its column in a matrix")
+	return cmd
+}
