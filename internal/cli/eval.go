@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/events/store"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/cli/selftest"
@@ -41,7 +42,7 @@ func Eval(ctx context.Context, out Output, at Location, o EvalOptions) error {
 	if err := cmp.Or(evaluation.Preflight(ctx, &resolved.Plan), at.refuseCredentials("eval")); err != nil {
 		return err
 	}
-	described := events.EvaluationDescribed{Model: nilIfEmpty(o.Label), Runtime: nilIfEmpty(o.Runtime), BaselineScore: o.BaselineScore}
+	described := events.EvaluationDescribed{Model: ptr.NonZero(o.Label), Runtime: ptr.NonZero(o.Runtime), BaselineScore: o.BaselineScore}
 	return withNewSession(ctx, out, at, resolved, func(s *store.Store, id string) error {
 		if described != (events.EvaluationDescribed{}) {
 			if err := sessions.Request(ctx, s.Log(), id, &described); err != nil {
@@ -63,18 +64,11 @@ func (o EvalOptions) resolve(ctx context.Context, out Output) (*plan.Resolved, e
 		return nil, err
 	}
 	p := &resolved.Plan
-	p.Name, p.Server.Model = p.Accuracy.Task, nilIfEmpty(o.Model)
+	p.Name, p.Server.Model = p.Accuracy.Task, ptr.NonZero(o.Model)
 	if o.APIKeyVariable != "" {
 		p.Server.APIKey = new(secret.Ref(o.APIKeyVariable))
 	}
 	return resolved, nil
-}
-
-func nilIfEmpty(value string) *string {
-	if value == "" {
-		return nil
-	}
-	return &value
 }
 
 func printDryRun(out Output, resolved *plan.Resolved) error {

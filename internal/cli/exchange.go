@@ -9,6 +9,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/exchange"
 	"gainsay/internal/exchange/bundle"
 	"gainsay/internal/exchange/formats"
@@ -51,7 +52,7 @@ func Import(ctx context.Context, out Output, at Location, o ImportOptions) error
 	if err != nil {
 		return err
 	}
-	im.Name, im.Runtime = cmp.Or(o.Name, im.Name), cmp.Or(nilIfEmpty(o.Runtime), im.Runtime)
+	im.Name, im.Runtime = cmp.Or(o.Name, im.Name), cmp.Or(ptr.NonZero(o.Runtime), im.Runtime)
 	if o.Model != "" {
 		im.Model = cmp.Or(im.Model, &events.Model{})
 		im.Model.Name = o.Model

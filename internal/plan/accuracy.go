@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/task"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/verdict/stats"
 )
@@ -41,17 +42,17 @@ func (r *resolver) accuracy(ctx context.Context, given AccuracyOrOff, w events.W
 	}
 	out := &events.Accuracy{
 		Task:           cmp.Or(string(a.Task), "recall"),
-		Seed:           or(a.Seed, r.Plan.Seed),
-		Repeats:        or(a.Repeats, 1),
-		MaxTokens:      or(a.MaxTokens, 0),
-		Concurrency:    or(a.Concurrency, w.Concurrency),
-		RequestTimeout: time.Duration(or(a.RequestTimeout, Duration(w.RequestTimeout))),
-		Extract:        optional(a.Extract),
-		Metric:         optional(a.Metric),
+		Seed:           ptr.Or(a.Seed, r.Plan.Seed),
+		Repeats:        ptr.Or(a.Repeats, 1),
+		MaxTokens:      ptr.Or(a.MaxTokens, 0),
+		Concurrency:    ptr.Or(a.Concurrency, w.Concurrency),
+		RequestTimeout: time.Duration(ptr.Or(a.RequestTimeout, Duration(w.RequestTimeout))),
+		Extract:        ptr.NonZero(a.Extract),
+		Metric:         ptr.NonZero(a.Metric),
 		Keys:           a.Keys,
 		ContextTokens:  a.ContextTokens,
 		Unsandboxed:    r.Unsandboxed,
-		MaxDropPct:     or(a.MaxDropPct, 2),
+		MaxDropPct:     ptr.Or(a.MaxDropPct, 2),
 		When:           cmp.Or(a.When, events.BeforeKeep),
 	}
 	if r.Plan.Grading.Mode == events.ModeRegression {
@@ -68,7 +69,7 @@ func (r *resolver) accuracy(ctx context.Context, given AccuracyOrOff, w events.W
 		out.Items, out.Repeats = 1, 1
 		return nil
 	}
-	blob, err := task.Prepare(ctx, out, r.path(a.Data), or(a.Limit, 0), r.Progress)
+	blob, err := task.Prepare(ctx, out, r.path(a.Data), ptr.Or(a.Limit, 0), r.Progress)
 	if err != nil && a.Data != "" && strings.Contains(err.Error(), r.path(a.Data)) {
 		return blameKey("accuracy.data", err)
 	} else if err != nil {

@@ -75,19 +75,3 @@ func oneOf(key, what, word string, choices []string) error {
 	}
 	return atKey(key, suggest(word, choices), "unknown %s %q", what, safeName(word))
 }
-
-// or returns the value that a plan gives, or the fallback if it gives none.
-func or[T any](given *T, fallback T) T {
-	if given == nil {
-		return fallback
-	}
-	return *given
-}
-
-// optional returns nil for empty text.
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/machine/proc"
@@ -17,7 +18,7 @@ import (
 
 // command splits a command into words. The caller checks them with program once it knows the engine.
 func (r *resolver) command(key string, given *Words) (c argv.Command, err error) {
-	if w := or(given, Words{}); w.List != nil {
+	if w := ptr.Or(given, Words{}); w.List != nil {
 		c = argv.CommandOf(w.List)
 	} else if c, err = argv.SplitCommand(w.Line, r.Environ); err != nil {
 		return c, blameKey(key, err)
@@ -85,7 +86,7 @@ func (r *resolver) missingProgram(key, program string, err error) error {
 
 // arguments splits and checks a list of arguments that has no program in front.
 func (r *resolver) arguments(key string, e engine.Engine, given *Words) (words []string, err error) {
-	w := or(given, Words{})
+	w := ptr.Or(given, Words{})
 	if words = w.List; words == nil {
 		if words, err = argv.SplitArgs(w.Line, r.Environ); err != nil {
 			return nil, blameKey(key, err)
@@ -97,7 +98,7 @@ func (r *resolver) arguments(key string, e engine.Engine, given *Words) (words [
 
 // flagSpecs reads flags to remove. An item of a list may be a flag with its values.
 func (r *resolver) flagSpecs(key string, e engine.Engine, given *Words) ([]argv.Flag, error) {
-	w := or(given, Words{})
+	w := ptr.Or(given, Words{})
 	var words []string
 	for _, line := range append([]string{w.Line}, w.List...) {
 		split, err := argv.SplitArgs(line, r.Environ)

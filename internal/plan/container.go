@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/container"
@@ -21,7 +22,7 @@ func (r *resolver) container(key string, given *Container, base *events.Containe
 	if given == nil {
 		return nil, nil, nil
 	}
-	out = &events.Container{Runtime: optional(given.Runtime), Image: strings.TrimSpace(given.Image)}
+	out = &events.Container{Runtime: ptr.NonZero(given.Runtime), Image: strings.TrimSpace(given.Image)}
 	if err := checkLiteral(key+".image", "the image", "", out.Image); err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/metrics"
 )
@@ -35,11 +36,11 @@ func (r *resolver) grading(g Grading, givenKind string, w events.Workload) (err 
 	out := events.Grading{
 		Mode:          events.Mode(cmp.Or(g.Mode, string(events.ModeTune))),
 		BenchmarkMode: r.benchmarkMode(givenKind),
-		MinGainPct:    or(g.MinGainPct, 1),
-		MaxLossPct:    or(g.MaxLossPct, 2),
+		MinGainPct:    ptr.Or(g.MinGainPct, 1),
+		MaxLossPct:    ptr.Or(g.MaxLossPct, 2),
 		NoisePct:      r.noisePct(g.NoisePct),
-		FalseKeepRate: or(g.FalseKeepRate, 0.01),
-		MaxPairs:      or(g.MaxPairs, 8),
+		FalseKeepRate: ptr.Or(g.FalseKeepRate, 0.01),
+		MaxPairs:      ptr.Or(g.MaxPairs, 8),
 		PerGPU:        g.PerGPU,
 		Ladder:        []int{},
 	}
@@ -105,7 +106,7 @@ func (r *resolver) objective(given, benchmarkMode string) string {
 func (r *resolver) noisePct(given *float64) float64 {
 	text := r.setting("HYPERLOOM_PERF_NOISE_PCT")
 	if given != nil || text == "" {
-		return or(given, defaultNoisePct)
+		return ptr.Or(given, defaultNoisePct)
 	}
 	if pct, err := strconv.ParseFloat(text, 64); err == nil && pct >= 0 && pct < 100 {
 		r.notef("HYPERLOOM_PERF_NOISE_PCT sets noise_pct to %g", pct)

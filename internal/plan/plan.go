@@ -25,6 +25,7 @@ import (
 	"gainsay/internal/base/environ"
 	"gainsay/internal/base/input"
 	"gainsay/internal/base/limit"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 )
 
@@ -128,7 +129,7 @@ func (r *resolver) resolve(ctx context.Context, f File, lines keyLines) error {
 		return err
 	}
 	p := &r.Plan
-	p.Name, p.Seed, p.Budget = f.Name, or(f.Seed, defaultSeed), (*time.Duration)(f.Budget)
+	p.Name, p.Seed, p.Budget = f.Name, ptr.Or(f.Seed, defaultSeed), (*time.Duration)(f.Budget)
 	if err := r.server(f.Server); err != nil {
 		return err
 	}

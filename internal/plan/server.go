@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
@@ -36,10 +37,10 @@ func (r *resolver) server(s Server) error {
 		return atKey("server.engine", "Use `gainsay eval`.", "colibri scores answers and serves no load, so it cannot be tuned")
 	}
 	out := events.Server{
-		ArgsEnv:      optional(s.ArgsEnv),
-		ReadyTimeout: time.Duration(or(s.ReadyTimeout, defaultReadyTimeout)),
-		Model:        optional(s.Model),
-		APIKey:       optional(s.APIKey),
+		ArgsEnv:      ptr.NonZero(s.ArgsEnv),
+		ReadyTimeout: time.Duration(ptr.Or(s.ReadyTimeout, defaultReadyTimeout)),
+		Model:        ptr.NonZero(s.Model),
+		APIKey:       ptr.NonZero(s.APIKey),
 		Syntax:       engine.Syntax(),
 	}
 	if err := r.checkAPIKey(s.APIKey); err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/workload"
@@ -28,20 +29,20 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 	out := events.Workload{
 		Kind:               cmp.Or(w.Kind, events.KindSynthetic),
 		API:                cmp.Or(w.API, "chat"),
-		SharedPrefixTokens: or(w.SharedPrefixTokens, 0),
-		MaxOutputTokens:    or(w.MaxOutputTokens, defaultMaxOutputTokens),
-		Scale:              or(w.Scale, 1),
-		TimeScale:          or(w.TimeScale, 1),
-		Concurrency:        or(w.Concurrency, defaultConcurrency),
+		SharedPrefixTokens: ptr.Or(w.SharedPrefixTokens, 0),
+		MaxOutputTokens:    ptr.Or(w.MaxOutputTokens, defaultMaxOutputTokens),
+		Scale:              ptr.Or(w.Scale, 1),
+		TimeScale:          ptr.Or(w.TimeScale, 1),
+		Concurrency:        ptr.Or(w.Concurrency, defaultConcurrency),
 		Rate:               w.Rate,
 		Arrival:            cmp.Or(w.Arrival, "poisson"),
-		Burstiness:         or(w.Burstiness, 1),
+		Burstiness:         ptr.Or(w.Burstiness, 1),
 		Requests:           w.Requests,
 		Duration:           (*time.Duration)(w.Duration),
-		RequestTimeout:     time.Duration(or(w.RequestTimeout, defaultRequestTimeout)),
-		Result:             optional(w.Result),
+		RequestTimeout:     time.Duration(ptr.Or(w.RequestTimeout, defaultRequestTimeout)),
+		Result:             ptr.NonZero(w.Result),
 	}
-	out.WarmupRequests = or(w.WarmupRequests, out.Concurrency)
+	out.WarmupRequests = ptr.Or(w.WarmupRequests, out.Concurrency)
 	if w.Requests != nil && w.Duration != nil {
 		return out, atKey("workload.duration", "Keep one of them, or neither to let the baseline size it.", "requests and duration both set the size of a measurement")
 	}
@@ -73,7 +74,7 @@ func (r *resolver) allowEarlyEnds(w Workload, out *events.Workload) Workload {
 	case out.Kind != events.KindSynthetic && out.Kind != events.KindPrompts:
 		r.notef("%s disregards ignore_eos, so replies may end before the trace's lengths and make a measurement invalid", r.engine.Name)
 	case w.OutputTokens == nil:
-		w.OutputTokens, out.MaxOutputTokens = &Tokens{Natural: true}, or(w.MaxOutputTokens, defaultOutputTokens)
+		w.OutputTokens, out.MaxOutputTokens = &Tokens{Natural: true}, ptr.Or(w.MaxOutputTokens, defaultOutputTokens)
 		r.notef("%s disregards ignore_eos, so output_tokens is natural, up to %d", r.engine.Name, out.MaxOutputTokens)
 	case !w.OutputTokens.Natural:
 		r.notef("%s disregards ignore_eos, so replies of a set length may end early and make a measurement invalid; output_tokens: natural allows that", r.engine.Name)
@@ -82,7 +83,7 @@ func (r *resolver) allowEarlyEnds(w Workload, out *events.Workload) Workload {
 }
 
 func lengths(w Workload, out *events.Workload) error {
-	in := or(w.InputTokens, Tokens{Min: defaultInputTokens, Max: defaultInputTokens})
+	in := ptr.Or(w.InputTokens, Tokens{Min: defaultInputTokens, Max: defaultInputTokens})
 	if in.Natural {
 		return atKey("workload.input_tokens", "For prompts of their own lengths, use kind: prompts.", "only output_tokens can be natural")
 	}
@@ -94,7 +95,7 @@ func lengths(w Workload, out *events.Workload) error {
 		return atKey("workload.shared_prefix_tokens", "input_tokens includes the prefix, so make the prefix shorter.",
 			"a prefix of %d tokens does not fit in a prompt of %d", out.SharedPrefixTokens, in.Min)
 	}
-	reply := or(w.OutputTokens, Tokens{Min: defaultOutputTokens, Max: defaultOutputTokens})
+	reply := ptr.Or(w.OutputTokens, Tokens{Min: defaultOutputTokens, Max: defaultOutputTokens})
 	if reply.Natural {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/machine/host"
@@ -58,7 +59,7 @@ func (c *containerRun) recordStart(ctx context.Context, l *launch, inside comman
 		return run, err
 	}
 	p := c.placement
-	p.Runtime, p.Image, p.Token, c.started.Vendor = c.record.Runtime.Name, c.started.ImageID, c.record.Token, optional(p.Vendor)
+	p.Runtime, p.Image, p.Token, c.started.Vendor = c.record.Runtime.Name, c.started.ImageID, c.record.Token, ptr.NonZero(p.Vendor)
 	pinned := l.spec
 	pinned.Container = recipe.MergeContainer(pinned.Container, &events.Container{Runtime: &p.Runtime})
 	if p.Only {

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/openai"
 )
@@ -46,7 +47,7 @@ func newEndpoint(plan *events.Plan, url, key, model string) *endpoint {
 	s := plan.Server
 	key = *cmp.Or(s.APIKey, &key)
 	return &endpoint{
-		Target:           openai.Target{URL: url, APIKey: fill(key), Model: *cmp.Or(s.Model, optional(model), new("default"))},
+		Target:           openai.Target{URL: url, APIKey: fill(key), Model: *cmp.Or(s.Model, ptr.NonZero(model), new("default"))},
 		key:              key,
 		named:            s.Model != nil,
 		completionsFirst: plan.Workload != nil && plan.Workload.API == "completions",

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
@@ -58,7 +59,7 @@ func (l *launch) identifyModel(ctx context.Context, path string) events.Model {
 	if err != nil && ctx.Err() == nil {
 		l.logger.Warn("the model's hash is not recorded", "cause", scrub(err.Error()))
 	}
-	return events.Model{Path: new(path), SHA256: optional(sum)}
+	return events.Model{Path: new(path), SHA256: ptr.NonZero(sum)}
 }
 
 // diagnose finds the cause of a program's death in its output. If the program had
@@ -69,11 +70,4 @@ func (l *launch) diagnose(happened string, streams []string, worked bool) error 
 		return failf(events.Crashed, "%s", withLastLines(happened, streams...))
 	}
 	return (*failure)(found)
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

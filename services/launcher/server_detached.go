@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/openai"
 )
 
@@ -88,8 +89,8 @@ func (s *detachedServer) awaitReady(ctx context.Context) (*endpoint, error) {
 		}
 	}
 	boot, info := l.record.elapsed(), e.info(ctx)
-	model := events.Model{Name: e.Model, Path: optional(info.ModelPath)}
-	return e, l.record.ready(events.TrialReady{Boot: boot, Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated})
+	model := events.Model{Name: e.Model, Path: ptr.NonZero(info.ModelPath)}
+	return e, l.record.ready(events.TrialReady{Boot: boot, Model: model, EngineVersion: ptr.NonZero(info.Version), Simulated: e.simulated})
 }
 
 func (s *detachedServer) checkAlive(ctx context.Context) error {

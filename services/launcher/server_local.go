@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/openai"
 	"gainsay/internal/machine/proc"
@@ -115,7 +116,7 @@ func (s *localServer) awaitReady(ctx context.Context) (*endpoint, error) {
 		s.model = l.identifyModel(ctx, info.ModelPath)
 	}
 	s.model.Name = e.Model
-	return e, l.record.ready(events.TrialReady{Boot: boot, Model: s.model, EngineVersion: optional(info.Version), Simulated: e.simulated})
+	return e, l.record.ready(events.TrialReady{Boot: boot, Model: s.model, EngineVersion: ptr.NonZero(info.Version), Simulated: e.simulated})
 }
 
 // checkAlive goes by the port, because a launch script can outlive its server.

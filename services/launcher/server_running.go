@@ -11,6 +11,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/openai"
 )
@@ -57,8 +58,8 @@ func (s *runningServer) start(ctx context.Context) (context.Context, error) {
 	if filepath.IsAbs(info.ModelPath) && isLocal(e.URL) {
 		model = s.launch.identifyModel(ctx, info.ModelPath)
 	}
-	model.Name, model.Path = e.Model, optional(info.ModelPath)
-	s.ready = events.TrialReady{Model: model, EngineVersion: optional(info.Version), Simulated: e.simulated}
+	model.Name, model.Path = e.Model, ptr.NonZero(info.ModelPath)
+	s.ready = events.TrialReady{Model: model, EngineVersion: ptr.NonZero(info.Version), Simulated: e.simulated}
 	return ctx, s.launch.record.started(command{}, nil, nil)
 }
 

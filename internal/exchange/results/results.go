@@ -12,6 +12,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/exchange"
 	"gainsay/internal/load/outside"
 )
@@ -71,9 +72,7 @@ func Read(_ context.Context, s *exchange.Source, _ exchange.Options) (*exchange.
 	if d.Model != "" {
 		im.Model = &events.Model{Name: d.Model}
 	}
-	if d.Date != "" {
-		im.Source.RecordedAt = &d.Date
-	}
+	im.Source.RecordedAt = ptr.NonZero(d.Date)
 	switch {
 	case m.OutputThroughput == nil:
 		im.Status, im.StopReason = events.StatusFailed, m.InvalidReasons[0]

@@ -43,10 +43,7 @@ func answers(ctx context.Context, log *eventlog.Log, view *summary.View, add fun
 		return blobAnswers(ctx, log, view, blank, add)
 	}
 	for _, key := range view.Answers.Keys() {
-		blank.Variant, blank.Sitting = nil, key.Sitting
-		if key.Variant != "" {
-			blank.Variant = &key.Variant
-		}
+		blank.Variant, blank.Sitting = ptr.NonZero(key.Variant), key.Sitting
 		for q, a := range ptr.Value(view.Answers.Sitting(key)).Answers {
 			row := blank
 			row.Question = q
@@ -96,9 +93,7 @@ func blobAnswers(ctx context.Context, log *eventlog.Log, view *summary.View, row
 		row.Detail = &a.Detail
 		row.Text = a.Text
 		row.LogProbs = a.LogProbs
-		if a.ItemID != "" {
-			row.ItemID = &a.ItemID
-		}
+		row.ItemID = ptr.NonZero(a.ItemID)
 		if err := add(&row); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/container"
 )
 
@@ -53,5 +54,5 @@ func Portable(started *events.ContainerStarted) (p container.Placement) {
 	if started == nil {
 		return p
 	}
-	return container.Placement{Runtime: started.Runtime, Image: container.AtDigest(started.Image, started.Digest), Vendor: *cmp.Or(started.Vendor, new(""))}
+	return container.Placement{Runtime: started.Runtime, Image: container.AtDigest(started.Image, started.Digest), Vendor: ptr.Value(started.Vendor)}
 }

@@ -1,7 +1,6 @@
 package recipe
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 )
@@ -24,7 +24,7 @@ func Fingerprint(server events.Server, l events.Launch) string {
 		fmt.Fprintln(h, *l.GPUs)
 	}
 	if c := l.Container; c != nil {
-		section(*cmp.Or(c.Runtime, new("")), c.Image)
+		section(ptr.Value(c.Runtime), c.Image)
 		section(container.Meaning(c.RunArgs)...)
 	}
 	if d, err := open(server, l); err == nil {

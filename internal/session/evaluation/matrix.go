@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/session/summary"
 )
 
@@ -88,14 +89,7 @@ func cellName(r *Run) string {
 }
 
 func newMatrixTable(r *Run) *MatrixTable {
-	t := &MatrixTable{Task: r.Task, Items: r.Items, Notes: []string{}}
-	if r.Scoring != "" {
-		t.Scoring = &r.Scoring
-	}
-	if r.Data != "" {
-		t.DataHash = &r.Data
-	}
-	return t
+	return &MatrixTable{Task: r.Task, Items: r.Items, Scoring: ptr.NonZero(r.Scoring), DataHash: ptr.NonZero(r.Data), Notes: []string{}}
 }
 
 func (t *MatrixTable) fits(r *Run) bool {

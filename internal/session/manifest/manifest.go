@@ -18,6 +18,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
@@ -103,7 +104,7 @@ func (s Source) Line() (words []string, env map[string]string, notes []string, e
 	}
 	at, number := container.Placement{Image: s.image()}, strconv.Itoa(port)
 	if s.Started != nil {
-		at.Runtime, at.Vendor = s.Started.Runtime, *cmp.Or(s.Started.Vendor, new(""))
+		at.Runtime, at.Vendor = s.Started.Runtime, ptr.Value(s.Started.Vendor)
 	}
 	words, env, err = container.Line(*c, container.Job{Command: words, Env: env, Unset: s.Launch.Unset, Port: number}, at)
 	if i := slices.Index(words, loopback+":"+number+":"+number); i >= 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/verdict/explain"
 	"gainsay/projections/evidence"
@@ -51,9 +52,7 @@ func (v *View) Session() *Document {
 	doc.Session, doc.Status, doc.StartedAt = s.Session, s.Status(), s.Started.Time
 	if ended := s.Ended.Data; ended != nil {
 		doc.StopReason = &ended.StopReason
-		if ended.Detail != "" {
-			doc.Detail = &ended.Detail
-		}
+		doc.Detail = ptr.NonZero(ended.Detail)
 	}
 	if withdrawn := s.Withdrawn.Data; withdrawn != nil {
 		doc.Detail = &withdrawn.Reason

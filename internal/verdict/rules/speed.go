@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/grading"
 )
@@ -139,9 +140,7 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 func (c *Candidate) fillIn(anchors, own []grading.Reading, gain, low, high float64) {
 	v := c.Verdict
 	v.GradedOn, v.GainPct, v.GainIntervalPct, v.Metrics = &c.Axis.Objective, finite(pct(gain)), intervalPct(low, high), median(own)
-	if c.Axis.DegradeReason != "" {
-		v.DegradeReason = &c.Axis.DegradeReason
-	}
+	v.DegradeReason = ptr.NonZero(c.Axis.DegradeReason)
 	if guard, ok := change(anchors, own, func(r grading.Reading) *float64 { return r.Guard }); ok {
 		v.GuardPct = finite(pct(guard))
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -43,9 +44,7 @@ func (r *Rules) Validation() *Validation {
 			return v
 		}
 		finished := compareWithBaseline(r.Axis, r.s.Stack, pairs)
-		if problem != "" {
-			finished.Problem = &problem
-		}
+		finished.Problem = ptr.NonZero(problem)
 		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidenceHeads(read)...)...)
 		return v
 	}
