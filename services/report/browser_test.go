@@ -18,7 +18,6 @@ import (
 
 	"gainsay/internal/dev/testenv"
 	"gainsay/services/report"
-	"gainsay/services/report/internal/browser"
 )
 
 // visitor is someone with a browser. Any error that it logs, such as a breach of the page's policy, fails the test.
@@ -30,7 +29,7 @@ type visitor struct {
 func visit(t *testing.T, url string) *visitor {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
-	tab, stop := browser.Start(ctx, testenv.Program(t, "chromium"))
+	tab, stop := startBrowser(ctx, testenv.Program(t, "chromium"))
 	messages, done := chromedp.Console(tab), make(chan struct{})
 	go func() {
 		defer close(done)
@@ -194,4 +193,22 @@ func TestBrowserFollowsARunningSession(t *testing.T) {
 	v.click("#request-15 > summary")
 	v.click("#request-15 small a")
 	v.sees("body", "gainsay.requests.recorded.v1")
+}
+
+// startBrowser returns a context for chromedp whose browser is the program at path,
+// with a new profile and no background networking. Calling stop ends the browser.
+func startBrowser(ctx context.Context, path string) (tab context.Context, stop func()) {
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2 * time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
+	for _, flag := range []string{
+		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update",
+		"disable-sync", "disable-dev-shm-usage", "hide-scrollbars",
+	} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	allocator, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	tab, stopTab := chromedp.NewContext(allocator)
+	return tab, func() {
+		stopTab()
+		stopBrowser()
+	}
 }

@@ -1,6 +1,10 @@
 package wording
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
 
 // Costs are in half edits, so that a substring can rank between two edits and three.
 const (
@@ -12,7 +16,7 @@ const (
 func Nearest(word string, known []string) (best string, near bool) {
 	least := 0
 	for _, candidate := range known {
-		d := editCost * distance(word, candidate)
+		d := editCost * levenshtein.ComputeDistance(word, candidate)
 		// A part of a word is a likely mistake however many edits it is away, as with timeout for request_timeout.
 		if len(word) > 2 && (strings.Contains(candidate, word) || len(candidate) > 2 && strings.Contains(word, candidate)) {
 			d = min(d, substringCost)
@@ -22,23 +26,4 @@ func Nearest(word string, known []string) (best string, near bool) {
 		}
 	}
 	return best, least <= max(len(word), substringCost)
-}
-
-// distance is the Levenshtein distance between a and b, in bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -1,10 +1,8 @@
 package gguf
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // llama.cpp's token types.
@@ -35,7 +33,7 @@ type tokenizerFile struct {
 	Model struct {
 		Type   string            `json:"type"`
 		Vocab  map[string]uint32 `json:"vocab"`
-		Merges []merge           `json:"merges"`
+		Merges []string          `json:"merges"`
 	} `json:"model"`
 }
 
@@ -47,19 +45,6 @@ type splitStep struct {
 
 // A GGUF file can only name a pre-tokenizer that is built into llama.cpp. These are the steps of the one named smollm.
 var smolLMSplit = []splitStep{{Type: "Digits", EachDigit: true}, {Type: "ByteLevel"}}
-
-// merge is a BPE rule, written as "a b" in older files and ["a", "b"] in newer ones.
-type merge string
-
-func (m *merge) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, (*string)(m))
-	}
-	var pair []string
-	err := json.Unmarshal(data, &pair)
-	*m = merge(strings.Join(pair, " "))
-	return err
-}
 
 func readTokenizer(dir string, c config) ([]encoded, error) {
 	var file tokenizerFile
@@ -85,7 +70,7 @@ func readTokenizer(dir string, c config) ([]encoded, error) {
 		stringEntry("tokenizer.ggml.pre", "smollm"),
 		arrayEntry("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
 		arrayEntry("tokenizer.ggml.token_type", typeInt32, types, encoded.u32),
-		arrayEntry("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m merge) encoded { return e.str(string(m)) }),
+		arrayEntry("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m string) encoded { return e.str(string(m)) }),
 		uint32Entry("tokenizer.ggml.bos_token_id", c.BOS),
 		uint32Entry("tokenizer.ggml.eos_token_id", c.EOS),
 		falseEntry("tokenizer.ggml.add_bos_token"),

@@ -47,6 +47,6 @@ func Files() map[string]string {
 		"tokenizer_config.json": `{"chat_template": "{{ messages }}"}`,
 		"tokenizer.json": `{"added_tokens": [{"id": 0, "content": "<end>", "special": true}],
 			"pre_tokenizer": {"pretokenizers": [{"type": "Digits", "individual_digits": true}, {"type": "ByteLevel"}]},
-			"model": {"type": "BPE", "vocab": {"ab": 3, "a": 1, "b": 2}, "merges": [["a", "b"]]}}`,
+			"model": {"type": "BPE", "vocab": {"ab": 3, "a": 1, "b": 2}, "merges": ["a b"]}}`,
 	}
 }

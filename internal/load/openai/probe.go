@@ -6,7 +6,7 @@ import (
 	"regexp"
 )
 
-// These match a reply even from a server that can only stream.
+// A probe's reply is searched and not parsed as JSON, because some servers stream it even when asked not to.
 var (
 	hasChoice         = regexp.MustCompile(`"choices"\s*:\s*\[\s*\{`)
 	systemFingerprint = regexp.MustCompile(`"system_fingerprint"\s*:\s*"([^"\\]{1,200})"`)

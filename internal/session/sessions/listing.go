@@ -97,8 +97,8 @@ func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (cached
 
 // Remember caches the row of a session that has just been run to its end.
 func (c Catalog) Remember(view *summary.View) {
-	// This assumes that the operator only started the session. If not, the row counts as stale and is folded once
-	// more.
+	// A row is current while the session's count of operator events is unchanged. This guesses that there is only
+	// session.started. If there are more, such as a stop, the next listing reads the session from the log again.
 	c.cache(cachedRow{Requests: 1, Since: view.State.Started.Time}, view)
 }
 
