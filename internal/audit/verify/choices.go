@@ -13,6 +13,9 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
+// reservedLaunches allows for what a scheduler holds back for a test and a validation.
+const reservedLaunches = 16
+
 // checkChoice checks the decisions that are neither conclusions nor about one attempt.
 func checkChoice(s *sharedstate.State, r *rules.Rules, e *events.Event) string {
 	switch data := e.Data.(type) {
@@ -29,6 +32,7 @@ func checkChoice(s *sharedstate.State, r *rules.Rules, e *events.Event) string {
 		if s.Baseline.Known() || !r.NeedsSize() || r.Pilot() == nil || data.Requests < r.PilotRequests() {
 			return "the size of a measurement is chosen once, after the first launch, and is no smaller than that launch's"
 		}
+		return cites(e, r.Pilot().Ended.Ref)
 	case *events.WindDownStarted:
 		switch {
 		case data.StopReason == events.StopByUser && !s.Stop.Known():
@@ -59,23 +63,26 @@ func checkValidationPlan(s *sharedstate.State, r *rules.Rules, e *events.Event, 
 	if diff := difference(planned, want); diff != "" {
 		return "it does not follow from the evidence: " + diff
 	}
-	if !slices.Equal(e.Causes, causes) {
-		return "it does not cite the evidence that it follows from"
-	}
-	return ""
+	return cites(e, causes...)
 }
 
-// budgetIsShort reports whether any scheduler could have had reason to wind down. It allows for a test, a validation and a sweep.
+// budgetIsShort reports whether any scheduler could have had reason to wind down. It allows for a sweep too.
 func budgetIsShort(s *sharedstate.State, r *rules.Rules) bool {
-	launches := 16
+	launches := reservedLaunches
 	if sweep := s.Plan().Sweep; sweep != nil {
 		launches += 2 * len(sweep.Concurrency)
 	}
-	return slices.ContainsFunc(s.Attempts, (*sharedstate.Attempt).OutOfTime) || fewLaunchesLeft(s, r, launches)
+	return fewLaunchesLeft(s, r, launches)
 }
 
-// fewLaunchesLeft reports whether the budget might not pay for that many launches, if each took twice as long as the longest so far.
+// fewLaunchesLeft reports whether the budget might not pay for that many launches.
 func fewLaunchesLeft(s *sharedstate.State, r *rules.Rules, launches int) bool {
+	left := r.TimeLeft()
+	return left != nil && *left <= max(mostTimeFor(s, launches), rules.LeastTime)
+}
+
+// mostTimeFor is the most that a scheduler may set aside for that many launches: each gets twice as long as the longest so far.
+func mostTimeFor(s *sharedstate.State, launches int) time.Duration {
 	var longest time.Duration
 	for _, a := range s.Attempts {
 		for i := range a.Trials {
@@ -85,8 +92,7 @@ func fewLaunchesLeft(s *sharedstate.State, r *rules.Rules, launches int) bool {
 			longest = max(longest, a.Trials[i].Answering)
 		}
 	}
-	left := r.TimeLeft()
-	return left != nil && *left <= max(2*longest*time.Duration(launches), rules.LeastTime)
+	return 2 * longest * time.Duration(launches)
 }
 
 // checkSearch checks a variant that the search has queued, or with nil, its pause. Which

@@ -1,11 +1,13 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/explain"
 	"gainsay/internal/verdict/rules"
 	"gainsay/projections/sharedstate"
@@ -57,8 +59,8 @@ func (d *Decisions) Check(s *sharedstate.State, e *events.Event) (problem string
 	if e.Chain.Writer != events.Gate {
 		return ""
 	}
-	if s.Ended.Known() {
-		return "the session had ended"
+	if problem := checkTiming(s, e); problem != "" {
+		return problem
 	}
 	if revoked, ok := e.Data.(*events.AttemptRevoked); ok && len(d.due) == 0 {
 		return d.checkRevocation(s, e, revoked)
@@ -72,7 +74,7 @@ func (d *Decisions) Check(s *sharedstate.State, e *events.Event) (problem string
 	r := rules.For(s)
 	switch data := e.Data.(type) {
 	case *events.TrialRequested:
-		return d.checkRequest(s, r, data)
+		return cmp.Or(d.checkRequest(s, r, data), cites(e, s.Started.Ref))
 	case *events.VariantQueued:
 		if data.Origin != events.FromProposal {
 			return checkSearch(s, data)
@@ -122,13 +124,43 @@ func (d *Decisions) checkDue(s *sharedstate.State, e *events.Event) string {
 	if diff := difference(recorded, want.Data); diff != "" {
 		return "it does not follow from the evidence: " + diff
 	}
-	if !slices.Equal(e.Causes, want.Causes) {
-		return "it does not cite the evidence that it follows from"
+	if problem := cites(e, want.Causes...); problem != "" {
+		return problem
 	}
 	d.due = rest
 	d.Recomputed++
 	if _, ok := e.Data.(*events.VerdictReached); ok {
 		d.Verdicts++
+	}
+	return ""
+}
+
+func cites(e *events.Event, causes ...events.Ref) string {
+	if slices.Equal(e.Causes, causes) {
+		return ""
+	}
+	return "it does not cite the evidence that it follows from"
+}
+
+// checkTiming refuses a decision after the end, an end while attempts are running, and an attempt that ran out of time too soon.
+func checkTiming(s *sharedstate.State, e *events.Event) string {
+	if s.Ended.Known() {
+		return "the session had ended"
+	}
+	switch data := e.Data.(type) {
+	case *events.SessionEnded:
+		if open := running(s); len(open) > 0 {
+			return fmt.Sprintf("it leaves out attempt %s, which was neither admitted nor revoked", open[0].Request.Data.Attempt)
+		}
+	case *events.EvidenceAdmitted:
+		a := s.Attempt(data.Attempt)
+		if a == nil || !a.Ended.Known() || ptr.Value(a.Ended.Data.Failure).Cause != events.OutOfTime {
+			break
+		}
+		// The limit starts to run just before the claim is recorded.
+		if limit := a.Request.Data.TimeLimit; limit == nil || a.Ended.Time.Sub(a.Claim.Time)+time.Second < *limit/2 {
+			return fmt.Sprintf("attempt %s is said to have run out of time, and had not reached a time limit", data.Attempt)
+		}
 	}
 	return ""
 }
@@ -157,7 +189,7 @@ func (d *Decisions) checkRevocation(s *sharedstate.State, e *events.Event, revok
 	if !slices.Contains(d.before.superseded, a) && (a.Request.Data.Purpose != events.ForSweep || !maySkipSweep(s, r)) {
 		return fmt.Sprintf("it leaves out attempt %s, whose evidence was still needed", revoked.Attempt)
 	}
-	return ""
+	return cites(e, a.Request.Ref)
 }
 
 // checkLease refuses what no clock could explain. The gate's clock and the launcher's need not agree, so the rest is on the gate's word.

@@ -127,23 +127,32 @@ func TestADishonestGateIsFoundOut(t *testing.T) {
 		forge forgery
 		want  string
 	}{
-		"a pair is revoked as superseded":     {dropping("a0007", events.RevokedAsSuperseded, false), "still needed"},
-		"a validation pair is revoked":        {dropping("a0010", events.RevokedAsSuperseded, false), "still needed"},
-		"a pair is revoked for a stop":        {dropping("a0007", events.RevokedByStop, false), "not the reason"},
-		"a finished pair's lease runs out":    {dropping("a0007", events.RevokedByLease, false), "never fell silent"},
-		"a lease runs out while events come":  {dropping("a0007", events.RevokedByLease, true), "never fell silent"},
-		"an attempt is cut out of the log":    {requesting("a0007", func(r *events.TrialRequested) { r.Attempt = "a0008" }), "an attempt is missing"},
-		"a pair follows the test's decision":  {inPlaceOf[events.VerdictReached](again("a0007")), "extra look"},
-		"a variant gets a second screen":      {inPlaceOf[events.ValidationPlanned](again("a0008")), "extra look"},
-		"the validation gets another pair":    {inPlaceOf[events.ValidationFinished](again("a0009")), "extra look"},
-		"the validation is planned again":     {inPlaceOf[events.SweepFinished](func(s *sharedstate.State) events.Payload { return s.ValidationPlan.Data }), "extra look"},
-		"the validation is planned too short": {changing(func(p *events.ValidationPlanned) { p.Pairs = 2 }), "pairs is 2, and should be 4"},
-		"the anchor is slowed down":           {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Anchor).Launch.Env = map[string]string{"SLOW": "1"} }), "launch.env is"},
-		"the candidate is another launch":     {requesting("a0005", func(r *events.TrialRequested) { r.Trials[0].Launch.Argv[0] = "other" }), "launch.argv[0]"},
-		"the candidate gets a lighter load":   {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Concurrency = 1 }), "concurrency is 1"},
-		"the candidate gets other prompts":    {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Seed++ }), "seed is"},
-		"a pair has one side":                 {requesting("a0006", func(r *events.TrialRequested) { r.Trials = r.Trials[:1] }), "has 2 trials"},
-		"the same side goes first twice":      {requesting("a0007", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }), "goes first"},
+		"a pair is revoked as superseded":    {dropping("a0007", events.RevokedAsSuperseded, false), "still needed"},
+		"a validation pair is revoked":       {dropping("a0010", events.RevokedAsSuperseded, false), "still needed"},
+		"a pair is revoked for a stop":       {dropping("a0007", events.RevokedByStop, false), "not the reason"},
+		"a finished pair's lease runs out":   {dropping("a0007", events.RevokedByLease, false), "never fell silent"},
+		"a lease runs out while events come": {dropping("a0007", events.RevokedByLease, true), "never fell silent"},
+		"a pair runs out of time too soon": {func(s *sharedstate.State, e *events.Event) bool {
+			admitted, ok := e.Data.(*events.EvidenceAdmitted)
+			if ok = ok && admitted.Attempt == "a0011"; ok {
+				s.Attempt("a0011").Ended.Data.Failure = &events.Failure{Cause: events.OutOfTime}
+			}
+			return ok
+		}, "had not reached a time limit"},
+		"a pair gets no time":                              {requesting("a0011", func(r *events.TrialRequested) { *r.TimeLimit = time.Millisecond }), "time_limit_ns is 1ms"},
+		"an attempt runs on a slot that the session lacks": {inPlaceOf[events.EvidenceAdmitted](again("a0001")), "slots were in use"},
+		"an attempt is cut out of the log":                 {requesting("a0007", func(r *events.TrialRequested) { r.Attempt = "a0008" }), "an attempt is missing"},
+		"a pair follows the test's decision":               {inPlaceOf[events.VerdictReached](again("a0007")), "extra look"},
+		"a variant gets a second screen":                   {inPlaceOf[events.ValidationPlanned](again("a0008")), "extra look"},
+		"the validation gets another pair":                 {inPlaceOf[events.ValidationFinished](again("a0009")), "extra look"},
+		"the validation is planned again":                  {inPlaceOf[events.SweepFinished](func(s *sharedstate.State) events.Payload { return s.ValidationPlan.Data }), "extra look"},
+		"the validation is planned too short":              {changing(func(p *events.ValidationPlanned) { p.Pairs = 2 }), "pairs is 2, and should be 4"},
+		"the anchor is slowed down":                        {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Anchor).Launch.Env = map[string]string{"SLOW": "1"} }), "launch.env is"},
+		"the candidate is another launch":                  {requesting("a0005", func(r *events.TrialRequested) { r.Trials[0].Launch.Argv[0] = "other" }), "launch.argv[0]"},
+		"the candidate gets a lighter load":                {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Concurrency = 1 }), "concurrency is 1"},
+		"the candidate gets other prompts":                 {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Seed++ }), "seed is"},
+		"a pair has one side":                              {requesting("a0006", func(r *events.TrialRequested) { r.Trials = r.Trials[:1] }), "has 2 trials"},
+		"the same side goes first twice":                   {requesting("a0007", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }), "goes first"},
 		"the anchor answers for the candidate": {requesting("a0006", func(r *events.TrialRequested) {
 			r.Trials[0].Questions, r.Trials[1].Questions = r.Trials[1].Questions, nil
 		}), "questions is present"},
@@ -170,6 +179,19 @@ func TestADishonestGateIsFoundOut(t *testing.T) {
 				t.Errorf("the problem is %q, want one with %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAnAttemptThatIsNeverClosedIsFoundOut(t *testing.T) {
+	var s decidetest.Session
+	var decisions verify.Decisions
+	s.Start(decidetest.Plan())
+	s.Decide()
+	s.Append(events.Control("s"), &events.StopRequested{})
+	s.Append(events.Decisions("s"), &events.WindDownStarted{StopReason: events.StopByUser})
+	ended := &events.Event{Chain: events.Decisions("s"), Data: &events.SessionEnded{Status: events.StatusAborted, StopReason: events.StopByUser}}
+	if got, want := decisions.Check(&s.State, ended), "neither admitted nor revoked"; !strings.Contains(got, want) {
+		t.Errorf("the problem is %q, want one with %q", got, want)
 	}
 }
 

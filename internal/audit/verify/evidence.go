@@ -2,7 +2,9 @@ package verify
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/launch/engine"
@@ -21,6 +23,8 @@ type attemptChecks struct {
 	// tally sums up the load in progress, and indexes holds its requests' numbers.
 	tally   *metrics.Tally
 	indexes map[int]bool
+	// timings is a hash of their times, in any order.
+	timings uint64
 
 	asked map[int]bool
 	// ungraded holds the answers that wait for a grade, by hash, and answers the index of every answer in the chain.
@@ -121,10 +125,12 @@ func (v *verifier) loading(e *events.Event, a *attemptChecks, trial, load int) b
 		return false
 	}
 	if a.tally == nil {
-		a.tally, a.indexes = metrics.NewTally(v.state.Plan().Workload.Goodput), map[int]bool{}
+		a.tally, a.indexes, a.timings = metrics.NewTally(v.state.Plan().Workload.Goodput), map[int]bool{}, 0
 	}
 	return true
 }
+
+var timingSeed = maphash.MakeSeed()
 
 func (v *verifier) addRequests(e *events.Event, a *attemptChecks, requests []events.Request) {
 	for i := range requests {
@@ -133,6 +139,7 @@ func (v *verifier) addRequests(e *events.Event, a *attemptChecks, requests []eve
 		}
 		a.indexes[requests[i].Index] = true
 		a.tally.Add(&requests[i])
+		a.timings += maphash.Comparable(timingSeed, [2]time.Duration{requests[i].Sent, requests[i].End})
 	}
 	v.report.Requests += len(requests)
 }
@@ -141,6 +148,13 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 	plan, trial := v.state.Plan(), &a.Trials[load.Trial]
 	want := events.LoadMeasured{Metrics: a.tally.Metrics()}
 	basis, script := "its request records", trial.Launch.Engine == engine.Script
+	if load.Metrics.Valid && len(a.indexes) > 0 {
+		// No two real loads agree to the nanosecond.
+		if earlier := v.loads[a.timings]; earlier != "" {
+			v.disagree(e, "its request records are those of the load %s, so that evidence is used twice", earlier)
+		}
+		v.loads[a.timings] = e.ID
+	}
 	switch {
 	case withoutFigures(load.Metrics) && load.Quality == nil:
 		v.trust("Loads that gave no figures, on their launcher's word")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/rules"
 	"gainsay/projections/sharedstate"
 )
@@ -38,7 +39,15 @@ func (d *Decisions) checkRequest(s *sharedstate.State, r *rules.Rules, request *
 		want.Hardware = &s.Hardware.Data.Hardware
 	}
 	if budget := s.Plan().Budget; budget != nil {
-		want.TimeLimit = new(min(*cmp.Or(request.TimeLimit, budget), *budget))
+		// A limit far below what is left would let an attempt be cut short for no reason.
+		least := *r.TimeLeft()
+		if request.Variant != nil {
+			least -= mostTimeFor(s, reservedLaunches)
+		}
+		want.TimeLimit = new(min(max(ptr.Or(request.TimeLimit, *budget), least/2), *budget))
+	}
+	if slots := max(ptr.Value(s.Capacity.Data).Slots, 1); len(running(s)) >= slots {
+		return fmt.Sprintf("all %d of the session's slots were in use", slots)
 	}
 	sides := map[events.Side]bool{}
 	for _, t := range request.Trials {
@@ -66,6 +75,11 @@ func (d *Decisions) checkRequest(s *sharedstate.State, r *rules.Rules, request *
 		return "it does not follow from the plan and the evidence: " + diff
 	}
 	return cmp.Or(d.reusedPrompts(), allowed.unbalanced(request))
+}
+
+// running returns the attempts that the gate has neither admitted nor revoked.
+func running(s *sharedstate.State) []*sharedstate.Attempt {
+	return slices.DeleteFunc(slices.Clone(s.Unsettled), (*sharedstate.Attempt).Closed)
 }
 
 // allowanceFor returns nil when the rules need no attempt like that.

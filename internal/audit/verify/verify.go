@@ -83,7 +83,9 @@ type verifier struct {
 	state     sharedstate.State
 	decisions Decisions
 	attempts  map[string]*attemptChecks
-	grader    grader
+	// loads holds the event of each valid load by the hash of its timings.
+	loads  map[uint64]string
+	grader grader
 	// unchecked counts, by note, what had to be taken on trust.
 	unchecked []tally
 }
@@ -101,7 +103,8 @@ var errGiveUp = errors.New("no use reading on")
 func Run(ctx context.Context, source audit.Source, options Options) (*Report, error) {
 	v := &verifier{
 		Options: options, source: source, report: Report{Problems: []string{}, Notes: []string{}},
-		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{}, attempts: map[string]*attemptChecks{},
+		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{},
+		attempts: map[string]*attemptChecks{}, loads: map[uint64]string{},
 	}
 	defer v.grader.close()
 	var trouble error

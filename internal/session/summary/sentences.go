@@ -68,7 +68,7 @@ func (r Regression) Describe(maxLossPct float64) (word, meaning string) {
 	case Inconclusive:
 		return "Inconclusive", "a loss is neither shown nor ruled out"
 	}
-	return "Regressed", "a variant is worse than the baseline"
+	return "Regressed", "a variant is worse than the baseline, or it failed"
 }
 
 // Describe says how much the search has tried, then the remark, and then why it paused or stopped.
