@@ -8,7 +8,7 @@ import (
 
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/evaluation"
-	"gainsay/internal/session/summary"
+	"gainsay/internal/session/sessions"
 )
 
 func TestAVariantsAnswersAndOutputAreFoundByItsName(t *testing.T) {
@@ -47,7 +47,7 @@ variants:
 	u.wantText("compare", u.run(2, "compare", "tune:all:wrong", s.Session+":all:wrong").stderr.String(), "are one run")
 	u.wantText("compare", u.run(2, "compare", "tune", "tune:broken").stderr.String(), `no answers of a variant "broken"`)
 
-	outputs := printedAs[[]summary.Output](u, "logs", 0, "logs", "--variant", "all:wrong")
+	outputs := printedAs[[]sessions.Output](u, "logs", 0, "logs", "--variant", "all:wrong")
 	testenv.Equal(t, "the variant has output", len(outputs) > 0, true)
 	for _, o := range outputs {
 		testenv.Equal(t, "whose output it is", o.Of, "all:wrong (candidate)")

@@ -14,6 +14,7 @@ import (
 	"gainsay/internal/cli/selftest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/evaluation"
+	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 )
 
@@ -176,7 +177,7 @@ func TestEvalOfAPlanRecordsItsProvenance(t *testing.T) {
 	testenv.Equal(t, "the version is recorded", from.GainsayVersion != "", true)
 	testenv.Equal(t, "stored outputs of stderr", len(from.ServerStderr), 1)
 	u.wantText("show", u.run(0, "show").stdout.String(), "/serve.sh", *from.DataHash, "CPU idle", "gainsay logs "+s.Session)
-	u.wantText("logs", printedAs[[]summary.Output](u, "logs", 0, "logs")[0].Text, "weights are loaded")
+	u.wantText("logs", printedAs[[]sessions.Output](u, "logs", 0, "logs")[0].Text, "weights are loaded")
 }
 
 func TestChoiceWithoutLogProbabilitiesHasNoScore(t *testing.T) {

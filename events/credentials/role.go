@@ -8,9 +8,7 @@
 // client could have the server deliver an answer into another role's chain.
 package credentials
 
-import (
-	"gainsay/events"
-)
+import "gainsay/events"
 
 // Role is what a client is allowed to be.
 type Role string

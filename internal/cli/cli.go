@@ -6,9 +6,7 @@
 // of one or a name, and the empty string means the latest session.
 package cli
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // ExitStatus is the error of a command that has already printed its outcome, so that only the status is left to report.
 type ExitStatus int

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/metrics"
 	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
@@ -72,7 +73,7 @@ func (e *Entry) readMeasured(s *sharedstate.State) {
 		e.exclude(UnknownModel, "the baseline never named its model")
 		return
 	}
-	e.Hardware = hardware(attempt.Claim.Data)
+	e.Hardware = ptr.NonZero(ptr.Value(attempt.Claim.Data).Hardware)
 	model := base.Ready.Data.Model
 	e.conditions.Model, e.conditions.ModelSHA256 = model.Name, model.SHA256
 	if model.Name == "" && model.SHA256 == nil {
@@ -180,11 +181,4 @@ func firstReady(s *sharedstate.State, launch *events.Launch) (*sharedstate.Attem
 		}
 	}
 	return nil, nil
-}
-
-func hardware(claim *events.AttemptClaimed) *string {
-	if claim == nil || claim.Hardware == "" {
-		return nil
-	}
-	return &claim.Hardware
 }

@@ -2,9 +2,7 @@ package launcher
 
 import (
 	"context"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -63,9 +61,7 @@ func (c *containerRun) recordStart(ctx context.Context, l *launch, inside comman
 	pinned := l.spec
 	pinned.Container = recipe.MergeContainer(pinned.Container, &events.Container{Runtime: &p.Runtime})
 	if p.Only {
-		pinned.Env = maps.Clone(pinned.Env)
-		maps.DeleteFunc(pinned.Env, func(name, _ string) bool { return host.IsDeviceVariable(name) })
-		pinned.Unset = slices.DeleteFunc(slices.Clone(pinned.Unset), host.IsDeviceVariable)
+		pinned = host.WithoutDeviceVariables(pinned)
 	}
 	run = command{unset: l.spec.Unset, runtime: c.record.Runtime.Path}
 	var portable command

@@ -1,9 +1,6 @@
 package verify
 
 import (
-	"maps"
-	"slices"
-
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/container"
@@ -23,7 +20,7 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 	differs := func(want command) string {
 		if len(started.GPUs) > 0 {
 			// The launcher chose the devices, and recorded them in place of the variables that name them.
-			want.Env = withoutDevices(want.Env)
+			want.Env = host.WithoutDeviceVariables(events.Launch{Env: want.Env}).Env
 		}
 		return difference(command{started.Argv, started.Env}, want)
 	}
@@ -49,11 +46,12 @@ func launchDifference(server events.Server, launch events.Launch, started *event
 // containerDifference checks the `run` line as it ran. The container's name and the numbers of
 // its devices are the launcher's own choice, so those are read from the line, and the rest is built again.
 func containerDifference(server events.Server, launch events.Launch, started *events.TrialStarted) (diff string) {
+	launch.Container = recipe.MergeContainer(launch.Container, &events.Container{Runtime: &started.Container.Runtime})
 	// A trial that is not pinned to devices gets either all of the host's, or those that its launcher may use.
 	for _, p := range container.PlacementsOf(started.Container, started.GPUs) {
 		pinned := launch
 		if p.Only {
-			pinned.Env, pinned.Unset = withoutDevices(launch.Env), slices.DeleteFunc(slices.Clone(launch.Unset), host.IsDeviceVariable)
+			pinned = host.WithoutDeviceVariables(launch)
 		}
 		argv, _, err := recipe.Place(server, pinned, ptr.Value(started.Port), p)
 		if err != nil {
@@ -64,10 +62,4 @@ func containerDifference(server events.Server, launch events.Launch, started *ev
 		}
 	}
 	return "container." + diff
-}
-
-func withoutDevices(env map[string]string) map[string]string {
-	env = maps.Clone(env)
-	maps.DeleteFunc(env, func(name, _ string) bool { return host.IsDeviceVariable(name) })
-	return env
 }

@@ -11,6 +11,8 @@ package verify
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -87,12 +89,7 @@ type verifier struct {
 	loads  map[uint64]string
 	grader grader
 	// unchecked counts, by note, what had to be taken on trust.
-	unchecked []tally
-}
-
-type tally struct {
-	what  string
-	count int
+	unchecked map[string]int
 }
 
 // errGiveUp ends the reading once nothing later can be judged.
@@ -104,7 +101,7 @@ func Run(ctx context.Context, source audit.Source, options Options) (*Report, er
 	v := &verifier{
 		Options: options, source: source, report: Report{Problems: []string{}, Notes: []string{}},
 		hashes: map[string]string{}, ends: map[events.Chain]link{}, blobs: map[events.Blob]bool{},
-		attempts: map[string]*attemptChecks{}, loads: map[uint64]string{},
+		attempts: map[string]*attemptChecks{}, loads: map[uint64]string{}, unchecked: map[string]int{},
 	}
 	defer v.grader.close()
 	var trouble error
@@ -126,8 +123,8 @@ func Run(ctx context.Context, source audit.Source, options Options) (*Report, er
 	default:
 		return nil, err
 	}
-	for _, t := range v.unchecked {
-		v.notef("%s: %d.", t.what, t.count)
+	for _, what := range slices.Sorted(maps.Keys(v.unchecked)) {
+		v.notef("%s: %d.", what, v.unchecked[what])
 	}
 	v.report.Decisions, v.report.Verdicts = v.decisions.Recomputed, v.decisions.Verdicts
 	v.report.OK = len(v.report.Problems) == 0
@@ -221,12 +218,4 @@ func (v *verifier) notef(format string, args ...any) {
 }
 
 // trust counts one more thing that could not be checked.
-func (v *verifier) trust(what string) {
-	for i := range v.unchecked {
-		if v.unchecked[i].what == what {
-			v.unchecked[i].count++
-			return
-		}
-	}
-	v.unchecked = append(v.unchecked, tally{what, 1})
-}
+func (v *verifier) trust(what string) { v.unchecked[what]++ }

@@ -12,6 +12,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/grading"
 )
@@ -243,7 +244,7 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 }
 
 // Outputs prints what launches wrote, each stream under a heading.
-func Outputs(w io.Writer, outputs []summary.Output) error {
+func Outputs(w io.Writer, outputs []sessions.Output) error {
 	for _, o := range outputs {
 		if _, err := fmt.Fprintf(w, "== %s, attempt %s, %s\n%s\n", OneLine(o.Of), OneLine(o.Attempt), o.Stream, wording.Printable(strings.TrimRight(o.Text, "\r\n"))); err != nil {
 			return err

@@ -70,7 +70,7 @@ func readTokenizer(dir string, c config) ([]encoded, error) {
 		stringEntry("tokenizer.ggml.pre", "smollm"),
 		arrayEntry("tokenizer.ggml.tokens", typeString, tokens, encoded.str),
 		arrayEntry("tokenizer.ggml.token_type", typeInt32, types, encoded.u32),
-		arrayEntry("tokenizer.ggml.merges", typeString, file.Model.Merges, func(e encoded, m string) encoded { return e.str(string(m)) }),
+		arrayEntry("tokenizer.ggml.merges", typeString, file.Model.Merges, encoded.str),
 		uint32Entry("tokenizer.ggml.bos_token_id", c.BOS),
 		uint32Entry("tokenizer.ggml.eos_token_id", c.EOS),
 		falseEntry("tokenizer.ggml.add_bos_token"),

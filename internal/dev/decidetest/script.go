@@ -36,6 +36,11 @@ func (l *lease) stopIfRevoked(s *Session) {
 	l.rest, l.stopped = scoring, true
 }
 
+// Evidence returns the events that a launcher and the scorer would record for an attempt.
+func Evidence(a *sharedstate.Attempt, world World) []*events.Event {
+	return new(Session).script(a, world)
+}
+
 // script returns the events of an attempt that starts now.
 func (s *Session) script(a *sharedstate.Attempt, world World) []*events.Event {
 	request := a.Request.Data

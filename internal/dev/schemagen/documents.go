@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/plan/scaffold"
 	"gainsay/internal/session/evaluation"
 	"gainsay/internal/session/forecast"
+	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 	"gainsay/projections/lineage"
@@ -28,7 +29,7 @@ var documents = map[string]any{
 	"matrix":       evaluation.Matrix{},
 	"eval-dry":     evaluation.DryRun{},
 	"selftest":     selftest.Result{},
-	"logs":         []summary.Output{},
+	"logs":         []sessions.Output{},
 	"verification": verify.Report{},
 	"trace":        lineage.Trace{},
 	"rerun":        rerun.Result{},

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
@@ -16,6 +15,7 @@ import (
 	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 	"gainsay/internal/verdict/decide"
+	"gainsay/projections/sharedstate"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 // Script describes a session to store.
 type Script struct {
 	Plan events.Plan
-	// World says how each launch behaves. Its Failure, if it has one, always happens while the server boots.
+	// World says how each launch behaves.
 	World decidetest.World
 	// Requests, if set, are the batches of request records that every load writes.
 	Requests [][]events.Request
@@ -92,7 +92,7 @@ func (s Script) Store(t testing.TB, log *eventlog.Log) *summary.View {
 		if drafts := decide.Decide(state); len(drafts) > 0 {
 			w.append(events.Decisions(id), drafts)
 		} else {
-			s.play(w, id, state.Open().Request.Data)
+			s.play(w, id, state.Open())
 		}
 	}
 	return &w.view
@@ -110,65 +110,45 @@ func (w *writer) append(chain events.Chain, drafts []events.Draft) (all []*event
 	return all
 }
 
-func (s Script) play(w *writer, id string, request *events.TrialRequested) {
+// play stores the evidence that decidetest's launcher and scorer give, with the script's details filled in.
+func (s Script) play(w *writer, id string, a *sharedstate.Attempt) {
 	var drafts []events.Draft
-	add := func(data events.Payload) { drafts = append(drafts, events.Draft{Data: data}) }
-	add(&events.AttemptClaimed{Host: events.Host{Name: "host"}, Hardware: s.Hardware, Lease: time.Hour})
-	var failure *events.Failure
-	var statuses []events.Status
-	for i, trial := range request.Trials {
-		server := s.World(request, trial)
-		add(&events.TrialStarted{Trial: i, Argv: trial.Launch.Argv, Env: trial.Launch.Env})
-		if failure = server.Failure; failure != nil {
-			add(&events.TrialEnded{Trial: i, Failure: failure})
-			break
-		}
-		ready := events.TrialReady{Model: events.Model{Name: "model"}}
-		if s.Ready != nil {
-			ready = s.Ready(trial.Launch)
-		}
-		ready.Trial = i
-		add(&ready)
-		for n, load := range trial.Loads {
-			for _, batch := range s.Requests {
-				add(&events.RequestsRecorded{Trial: i, Load: n, Requests: batch})
+	var grades []events.Grade
+	for _, e := range decidetest.Evidence(a, s.World) {
+		switch data := e.Data.(type) {
+		case *events.AttemptClaimed:
+			data.Host.Name, data.Hardware = "host", s.Hardware
+		case *events.TrialReady:
+			if data.Model.Name = "model"; s.Ready != nil {
+				ready := s.Ready(a.Trials[data.Trial].Launch)
+				ready.Trial, e.Data = data.Trial, &ready
 			}
-			add(&events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load)})
+		case *events.LoadMeasured:
+			for _, batch := range s.Requests {
+				drafts = append(drafts, events.Draft{Data: &events.RequestsRecorded{Trial: data.Trial, Load: data.Load, Requests: batch}})
+			}
+		case *events.ItemAnswered:
+			data.ItemID = fmt.Sprintf("%03d", data.Question)
+			data.Tries = []events.Reply{{Text: &s.Reply, FinishReason: new("stop"), OutputTokens: new(len(s.Reply) / 4), Duration: 123456789}}
+		case *events.AnswersGraded:
+			grades = data.Grades
 		}
-		for _, q := range questions(trial.Questions) {
-			reply := events.Reply{Text: &s.Reply, FinishReason: new("stop"), OutputTokens: new(len(s.Reply) / 4), Duration: 123456789}
-			add(&events.ItemAnswered{Trial: i, Question: q, ItemID: fmt.Sprintf("%03d", q), Tries: []events.Reply{reply}})
-			statuses = append(statuses, server.Answer(q))
+		if e.Chain.Writer == events.Launcher {
+			drafts = append(drafts, events.Draft{Data: e.Data})
 		}
-		add(&events.TrialEnded{Trial: i, Duration: time.Second})
 	}
-	add(&events.AttemptEnded{Failure: failure})
-	stored := w.append(events.Attempt(id, request.Attempt), drafts)
-	if !slices.ContainsFunc(request.Trials, func(t events.Trial) bool { return t.Questions != nil }) {
+	stored := w.append(events.Attempt(id, a.Request.Data.Attempt), drafts)
+	if a.Asking() == nil {
 		return
 	}
-	var grades []events.Grade
-	for _, e := range stored {
-		if answer, ok := e.Data.(*events.ItemAnswered); ok {
-			grades = append(grades, events.Grade{Question: answer.Question, Answer: e.Ref(), Status: statuses[len(grades)], Detail: "220"})
-		}
+	// The grades have to cite the answers as they were stored.
+	end := stored[len(stored)-1].Ref()
+	for i, e := range slices.DeleteFunc(stored, func(e *events.Event) bool { _, ok := e.Data.(*events.ItemAnswered); return !ok }) {
+		grades[i].Answer, grades[i].Detail = e.Ref(), "220"
 	}
 	drafts = nil
 	for part := range slices.Chunk(grades, gradesEach) {
 		drafts = append(drafts, events.Draft{Data: &events.AnswersGraded{Grades: part}, Causes: []events.Ref{part[len(part)-1].Answer}})
 	}
-	add(&events.EvalScored{Through: stored[len(stored)-1].Ref(), Graded: len(grades)})
-	w.append(events.Scoring(id, request.Attempt), drafts)
-}
-
-func questions(asked *events.Questions) (all []int) {
-	if asked == nil {
-		return nil
-	}
-	for _, span := range asked.Ranges {
-		for q := span.Min; q <= span.Max; q++ {
-			all = append(all, q)
-		}
-	}
-	return all
+	w.append(events.Scoring(id, a.Request.Data.Attempt), append(drafts, events.Draft{Data: &events.EvalScored{Through: end, Graded: len(grades)}}))
 }

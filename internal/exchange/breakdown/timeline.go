@@ -1,8 +1,6 @@
 package breakdown
 
-import (
-	"gainsay/events"
-)
+import "gainsay/events"
 
 // event is one entry of the timeline. Type says which of the structs below is in Ext.
 type event[Ext any] struct {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -79,6 +80,13 @@ func listedIn(devices []Device, variable string) []Device {
 // IsDeviceVariable reports whether a variable chooses or renumbers GPUs.
 func IsDeviceVariable(name string) bool {
 	return strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "CUDA_DEVICE_ORDER"
+}
+
+// WithoutDeviceVariables returns a launch that neither sets nor unsets such a variable, for when the launcher chooses its devices.
+func WithoutDeviceVariables(l events.Launch) events.Launch {
+	l.Env, l.Unset = maps.Clone(l.Env), slices.DeleteFunc(slices.Clone(l.Unset), IsDeviceVariable)
+	maps.DeleteFunc(l.Env, func(name, _ string) bool { return IsDeviceVariable(name) })
+	return l
 }
 
 // Pin returns the variables that confine a program to these devices. The caller must remove every

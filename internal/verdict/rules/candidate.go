@@ -19,8 +19,6 @@ type Stack struct {
 	Launch events.Launch
 }
 
-func sameStack(a, b []string) bool { return slices.Equal(a, b) }
-
 // Candidate is one variant on top of one stack, with what the evidence says about it so far.
 type Candidate struct {
 	Variant sharedstate.Variant

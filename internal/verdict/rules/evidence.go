@@ -42,7 +42,7 @@ func split(attempts []*sharedstate.Attempt) (settled, open []*sharedstate.Attemp
 
 // onStack returns the attempts that were requested on that stack.
 func onStack(attempts []*sharedstate.Attempt, stack []string) []*sharedstate.Attempt {
-	return slices.DeleteFunc(slices.Clone(attempts), func(a *sharedstate.Attempt) bool { return !sameStack(a.Request.Data.Stack, stack) })
+	return slices.DeleteFunc(slices.Clone(attempts), func(a *sharedstate.Attempt) bool { return !slices.Equal(a.Request.Data.Stack, stack) })
 }
 
 // Measurements returns every load of the trials.

@@ -34,7 +34,7 @@ func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 		}
 		c.Open, c.Settled = nil, slices.DeleteFunc(c.Settled, (*sharedstate.Attempt).OutOfTime)
 		c.judge()
-		all = append(all, Rejudged{c, unknown || !sameStack(other, recorded.Names)})
+		all = append(all, Rejudged{c, unknown || !slices.Equal(other, recorded.Names)})
 		if c.Verdict.Outcome == events.Keep && !plan.TestsRegression() {
 			other = append(slices.Clip(other), c.Variant.Name)
 		}

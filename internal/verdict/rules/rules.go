@@ -9,6 +9,8 @@
 package rules
 
 import (
+	"slices"
+
 	"gainsay/events"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -102,14 +104,14 @@ func (r *Rules) supersedes(request *events.TrialRequested) bool {
 		return request.Hardware != nil && !r.s.Pinned()
 	}
 	if request.Variant == nil {
-		return !sameStack(request.Stack, r.s.Stack)
+		return !slices.Equal(request.Stack, r.s.Stack)
 	}
 	index := request.Rank - 1
 	if index < len(r.s.Verdicts) {
 		return true
 	}
 	c := r.Candidate(index)
-	return c.Verdict.Outcome != "" || !sameStack(request.Stack, c.Stack.Names)
+	return c.Verdict.Outcome != "" || !slices.Equal(request.Stack, c.Stack.Names)
 }
 
 func draft(data events.Payload, causes ...events.Ref) []events.Draft {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"time"
 
 	"gainsay/events"
@@ -30,7 +31,7 @@ func (r *Rules) Validation() *Validation {
 	switch {
 	case len(r.s.Stack) == 0 || r.plan.TestsRegression():
 		return nil
-	case !planned.Known() || !sameStack(planned.Data.Stack, r.s.Stack):
+	case !planned.Known() || !slices.Equal(planned.Data.Stack, r.s.Stack):
 		return &Validation{}
 	case r.s.Validation.Known():
 		return nil

@@ -37,11 +37,6 @@ const (
 	Unproven
 )
 
-// String names the decision.
-func (d Decision) String() string {
-	return [...]string{"continue", "proven", "below threshold", "regressed", "unproven"}[d]
-}
-
 // Result is a sequential test after some pairs.
 type Result struct {
 	Decision Decision

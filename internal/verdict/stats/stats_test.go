@@ -60,3 +60,8 @@ func TestValidationGrowsAsTheGainSinksIntoNoise(t *testing.T) {
 		}
 	}
 }
+
+// String names the decision in the message of a failed test.
+func (d Decision) String() string {
+	return [...]string{"continue", "proven", "below threshold", "regressed", "unproven"}[d]
+}

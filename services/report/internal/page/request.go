@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gainsay/internal/base/ptr"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"
 )
@@ -25,10 +26,7 @@ func requestOf(r dossier.Request, loadEnd time.Duration, anchor, link string) re
 		whole := float64(max(loadEnd, 1))
 		return plot.Span{From: plot.Percent(100 * float64(from) / whole), Width: plot.Percent(100 * float64(max(to-from, 0)) / whole)}
 	}
-	first := r.End
-	if r.First != nil {
-		first = *r.First
-	}
+	first := ptr.Or(r.First, r.End)
 	row := requestRow{
 		Request: r, Anchor: anchor, Link: link, Took: milliseconds(r.End - r.Sent),
 		Queue: span(r.Scheduled, r.Sent), Wait: span(r.Sent, first), Stream: span(first, r.End),
