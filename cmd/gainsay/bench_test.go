@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,12 @@ func runBench(t *testing.T, server sim.Config, path string, args ...string) (std
 	defer listening.Close()
 	var out strings.Builder
 	root := rootCommand(cli.Output{Stdout: &out, Stderr: io.Discard})
-	root.SetArgs(append([]string{"bench", "--url", listening.URL + path, "--input-tokens", "40", "--output-tokens", "4", "--concurrency", "4", "--requests", "4"}, args...))
+	for flag, value := range map[string]string{"--url": listening.URL + path, "--input-tokens": "40", "--output-tokens": "4", "--concurrency": "4", "--requests": "4"} {
+		if !slices.Contains(args, flag) {
+			args = append(args, flag, value)
+		}
+	}
+	root.SetArgs(append([]string{"bench"}, args...))
 	err = root.ExecuteContext(t.Context())
 	return out.String(), err
 }

@@ -50,7 +50,7 @@ the store, and the latest fills a cell. It refuses one run in two cells.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Format, "format", "", "the `FORMAT`: text, markdown or html (default: by the file's extension, or text)")
-	flags.StringVarP(&o.Path, "output", "o", "", "write to `FILE`")
+	flags.StringVarP(&o.Path, "output", "o", "", "write to `FILE`, or with - to standard output")
 	flags.StringArrayVar(&o.Cells, "cell", nil, "place a run yourself, as `MODEL@RUNTIME=RUN`; may be repeated")
 	readingFlags(cmd, &o.Reading, g.out.Stderr)
 	return cmd

@@ -74,8 +74,10 @@ func (q *quiz) questions() []int {
 	return slices.Clone(q.asked)
 }
 
-func (q *quiz) eval(more ...string) []string {
-	return append([]string{"eval", "--url", q.URL, "--task", "qa", "--data", "quiz.jsonl", "--concurrency", "1"}, more...)
+func (q *quiz) eval(more ...string) []string { return evalAt(q.URL, more...) }
+
+func evalAt(url string, more ...string) []string {
+	return append([]string{"eval", "--url", url, "--task", "qa", "--data", "quiz.jsonl", "--concurrency", "1"}, more...)
 }
 
 // wantCard takes the counts of correct, wrong, empty, truncated, errored and missing.
@@ -214,7 +216,7 @@ func TestEvalRefusesAWrongURLOrKeyAndStoresNothing(t *testing.T) {
 		hangsUp.URL: "no OpenAI-compatible server", webPage.URL: "<html>",
 		locked.URL: "HTTP 401", open.URL + "/api": "HTTP 404", strings.TrimPrefix(open.URL, "http://"): "http://",
 	} {
-		said := u.run(2, open.eval("--url", url)...).stderr.String()
+		said := u.run(2, evalAt(url)...).stderr.String()
 		if u.wantText(url, said, want); strings.Count(said, "\n") != 2 {
 			t.Errorf("want one message and one hint:\n%s", said)
 		}
@@ -222,7 +224,7 @@ func TestEvalRefusesAWrongURLOrKeyAndStoresNothing(t *testing.T) {
 	u.wantNoStore()
 
 	u.env = append(u.env, "MY_KEY="+key)
-	u.wantCard(u.session(0, open.eval("--url", locked.URL, "--api-key-env", "MY_KEY")...), 1, 0, 0, 0, 0, 0)
+	u.wantCard(u.session(0, evalAt(locked.URL, "--api-key-env", "MY_KEY")...), 1, 0, 0, 0, 0, 0)
 	if strings.Contains(u.run(0, "events").stdout.String(), key) {
 		t.Error("the key is in the log")
 	}

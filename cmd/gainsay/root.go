@@ -69,6 +69,7 @@ func rootCommand(out cli.Output) *cobra.Command {
 	add("", doctorCommand)
 	addHelp(root)
 	addCompletion(root, &g.log)
+	refuseRepeats(root)
 	return root
 }
 

@@ -15,6 +15,9 @@ const typoDistance = 2
 
 // usageError marks err as bad input, with the usage line as a hint. It returns nil for a nil err.
 func usageError(cmd *cobra.Command, err error) error {
+	if repeated := repeatedFlag(""); errors.As(err, &repeated) {
+		err = repeated // The parser's own message quotes the value.
+	}
 	if unknown := (*pflag.NotExistError)(nil); errors.As(err, &unknown) {
 		// The parser reports -json as an unknown -j, so take the whole word.
 		typed := unknown.GetSpecifiedShortnames()

@@ -15,7 +15,7 @@ func reportCommand(g *globals) *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    call(g, cli.Report, &o, &o.Session),
 	}
-	cmd.Flags().StringVarP(&o.Path, "output", "o", "", "write to `FILE`")
+	cmd.Flags().StringVarP(&o.Path, "output", "o", "", "write to `FILE`, or with - to standard output")
 	return cmd
 }
 

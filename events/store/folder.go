@@ -45,6 +45,21 @@ func (f folder) has(name string) bool {
 	return err == nil
 }
 
+// Owns reports whether path is, or leads to, one of the files that make up some store's folder.
+func Owns(path string) bool {
+	path, _ = filepath.Abs(path) // Without a working directory, the path cannot be written either.
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	entries := []string{lockFile, formatFile, markFile, endpointFile, serverDir, stateDir}
+	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+		if slices.Contains(entries, filepath.Base(path)) && folder(dir).has(formatFile) {
+			return true
+		}
+	}
+	return false
+}
+
 // findFolder returns dir if it is a store, or is new or empty and may become one. It never writes to any other folder.
 func findFolder(dir string, create bool) (folder, error) {
 	const elsewhere = "Name another folder with --store DIR."

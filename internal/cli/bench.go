@@ -44,21 +44,27 @@ type BenchOptions struct {
 
 // Bench measures a running server under load, and stores nothing.
 func Bench(ctx context.Context, out Output, o BenchOptions) error {
+	if err := o.checkFiles(out); err != nil {
+		return err
+	}
 	cfg, err := o.loadConfig(out)
 	if err != nil {
 		return err
 	}
 	// A path that cannot be written should fail before the run, not after it.
-	records, err := outfile.Open("--records", o.RecordsFile)
+	records, err := outfile.Open("--records", o.RecordsFile, out.Stdout)
 	if err != nil {
 		return err
 	}
 	defer records.Discard()
-	vllmResult, err := outfile.Open("--vllm-json", o.VLLMFile)
+	vllmResult, err := outfile.Open("--vllm-json", o.VLLMFile, out.Stdout)
 	if err != nil {
 		return err
 	}
 	defer vllmResult.Discard()
+	if o.RecordsFile == outfile.Stdout || o.VLLMFile == outfile.Stdout {
+		out.Stdout = out.Stderr
+	}
 
 	simulated := isSimulator(ctx, cfg.Target)
 	progress := console.StartLoadProgress(out.Stderr, cfg.Load)
@@ -75,7 +81,9 @@ func Bench(ctx context.Context, out Output, o BenchOptions) error {
 		return err
 	}
 	if o.VLLMFile != "" {
-		err = errors.CombineErrors(results.WriteVLLM(vllmResult, cfg, result, time.Now()), vllmResult.Close())
+		if err = results.WriteVLLM(vllmResult, cfg, result, time.Now()); err == nil {
+			err = vllmResult.Close()
+		}
 	}
 	err = errors.CombineErrors(err, records.Close())
 	if simulated {
@@ -85,6 +93,17 @@ func Bench(ctx context.Context, out Output, o BenchOptions) error {
 		return err
 	}
 	return measurementError(result)
+}
+
+func (o BenchOptions) checkFiles(out Output) error {
+	if o.RecordsFile == outfile.Stdout && o.VLLMFile == outfile.Stdout {
+		return badinput.Errorf("name a file for one of them", "--records and --vllm-json would both write to standard output")
+	}
+	jsonLines := outfile.Kind{Name: "JSON Lines", Extensions: []string{".jsonl", ".ndjson", ".json", ".txt"}}
+	oneDocument := outfile.Kind{Name: "JSON", Extensions: []string{".json", ".jsonl", ".txt"}}
+	return cmp.Or(
+		checkDestination("--records", o.RecordsFile, jsonLines, o.Workload.Data), out.checkStdout("--records", o.RecordsFile),
+		checkDestination("--vllm-json", o.VLLMFile, oneDocument, o.Workload.Data, o.RecordsFile), out.checkStdout("--vllm-json", o.VLLMFile))
 }
 
 func (o BenchOptions) loadConfig(out Output) (load.Config, error) {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -58,18 +58,31 @@ type MatrixOptions struct {
 	Reading      exchange.Options
 }
 
-var matrixFormats = map[string]func(io.Writer, *evaluation.Matrix) error{
-	"text": console.MatrixText, "markdown": console.MatrixMarkdown, "md": console.MatrixMarkdown, "html": console.MatrixHTML,
+type matrixFormat struct {
+	outfile.Kind
+	write func(io.Writer, *evaluation.Matrix) error
 }
+
+var (
+	matrixMarkdown = matrixFormat{outfile.Kind{Name: "Markdown", Extensions: []string{".md", ".markdown", ".txt"}}, console.MatrixMarkdown}
+	matrixHTML     = matrixFormat{htmlFile, console.MatrixHTML}
+	matrixFormats  = map[string]matrixFormat{
+		"text":     {outfile.Kind{Name: "text", Extensions: []string{".txt"}}, console.MatrixText},
+		"markdown": matrixMarkdown, "md": matrixMarkdown, "html": matrixHTML, "htm": matrixHTML,
+	}
+)
 
 // Matrix lays evaluations out as models by runtimes.
 func Matrix(ctx context.Context, out Output, at Location, o MatrixOptions) error {
-	if implied := strings.TrimPrefix(strings.ToLower(filepath.Ext(o.Path)), "."); matrixFormats[implied] != nil {
+	if implied := strings.TrimPrefix(outfile.Extension(o.Path), "."); matrixFormats[implied].write != nil {
 		o.Format = cmp.Or(o.Format, implied)
 	}
-	write := matrixFormats[cmp.Or(o.Format, "text")]
-	if write == nil {
+	format, known := matrixFormats[cmp.Or(o.Format, "text")]
+	if !known {
 		return badinput.Errorf("the formats are text, markdown and html", "there is no matrix format %q", o.Format)
+	}
+	if err := checkDestination("-o", o.Path, format.Kind, o.inputFiles()...); err != nil {
+		return err
 	}
 	runs, err := o.runs(ctx, at)
 	if err != nil {
@@ -79,16 +92,26 @@ func Matrix(ctx context.Context, out Output, at Location, o MatrixOptions) error
 	if err != nil {
 		return err
 	}
-	if o.Path == "" {
-		return printDocument(out, m, write)
+	if o.Path == "" || o.Path == outfile.Stdout {
+		return printDocument(out, m, format.write)
 	}
-	if err := outfile.Write(o.Path, func(w io.Writer) error { return write(w, m) }); err != nil {
+	if err := outfile.Write(o.Path, out.Stdout, func(w io.Writer) error { return format.write(w, m) }); err != nil {
 		return err
 	}
 	return out.print(m, "")
 }
 
 var cellSyntax = regexp.MustCompile(`^([^=]+)@([^=@]+)=(.+)$`)
+
+// inputFiles leaves out folders, since a run's folder is a good place for its matrix.
+func (o MatrixOptions) inputFiles() []string {
+	files := append([]string{o.Reading.Data}, o.Runs...)
+	for _, cell := range o.Cells {
+		_, run, _ := strings.Cut(cell, "=")
+		files = append(files, run)
+	}
+	return slices.DeleteFunc(files, isFolder)
+}
 
 func (o MatrixOptions) runs(ctx context.Context, at Location) (runs []*evaluation.Run, err error) {
 	if len(o.Runs)+len(o.Cells) == 0 {

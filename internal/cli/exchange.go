@@ -74,17 +74,20 @@ type ExportOptions struct {
 
 // Export writes a session in another format.
 func Export(ctx context.Context, out Output, at Location, o ExportOptions) error {
-	write, err := formats.WriterOf(o.Format)
+	format, err := formats.ToExport(o.Format)
 	if err != nil {
 		return err
 	}
 	if o.Path == "" {
-		return badinput.Errorf("add -o FILE", "export needs a file to write")
+		return badinput.Errorf("add -o FILE, or -o - for standard output", "export needs a file to write")
+	}
+	if err := cmp.Or(checkDestination("-o", o.Path, format.Kind(), at.Credentials), out.checkStdout("-o", o.Path)); err != nil {
+		return err
 	}
 	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
-		job := formats.Export{Log: s.Log(), View: view, Path: o.Path, Table: o.Table, Unsandboxed: o.Unsandboxed}
+		job := formats.Export{Log: s.Log(), View: view, Path: o.Path, Stdout: out.Stdout, Table: o.Table, Unsandboxed: o.Unsandboxed}
 		job.Note, job.Signer = func(text string) { out.note(text) }, func() (checkpoint.Signer, error) { return at.Signer(s) }
-		if err := write(ctx, job); err != nil {
+		if err := format.Write(ctx, job); err != nil {
 			return err
 		}
 		return out.print(writtenFile{view.State.Session, o.Path}, "")

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/outfile"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/plan/scaffold"
 )
@@ -27,9 +28,13 @@ type InitOptions struct {
 
 // Init writes a plan whose baseline is a server's launch line.
 func Init(ctx context.Context, out Output, at Location, o InitOptions) error {
-	toFile := o.Path != "-"
+	toFile := o.Path != outfile.Stdout && o.Path != os.Stdout.Name()
 	if toFile && (o.Path == "" || strings.HasSuffix(o.Path, "/") || isFolder(o.Path)) {
 		return badinput.Errorf("name the file, such as: -o "+filepath.Join(o.Path, DefaultPlan), "-o names a folder")
+	}
+	yamlFile := outfile.Kind{Name: "YAML", Extensions: []string{".yaml", ".yml", ".txt"}}
+	if err := checkDestination("-o", o.Path, yamlFile, o.From, o.Prompts); err != nil {
+		return err
 	}
 	dir, err := os.Getwd()
 	if err != nil {

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -24,21 +24,22 @@ import (
 // ReportOptions are the argument and flag of report.
 type ReportOptions struct{ Session, Path string }
 
+var htmlFile = outfile.Kind{Name: "HTML", Extensions: []string{".html", ".htm"}}
+
 // Report writes a session as one HTML file.
 func Report(ctx context.Context, out Output, at Location, o ReportOptions) error {
 	if o.Path == "" {
 		return badinput.Errorf("for example: gainsay report -o report.html", "report needs a file to write")
+	}
+	if err := cmp.Or(checkDestination("-o", o.Path, htmlFile, at.Credentials), out.checkStdout("-o", o.Path)); err != nil {
+		return err
 	}
 	return at.withSession(ctx, o.Session, func(s *store.Store, id string) error {
 		html, err := report.Write(ctx, s.Log(), id)
 		if err != nil {
 			return err
 		}
-		err = outfile.Write(o.Path, func(w io.Writer) error {
-			_, err := w.Write(html)
-			return err
-		})
-		if err != nil {
+		if err := outfile.WriteText(o.Path, out.Stdout, html); err != nil {
 			return err
 		}
 		return out.print(writtenFile{id, o.Path}, "")

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"cmp"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"golang.org/x/term"
 
 	"gainsay/events"
 	"gainsay/events/checkpoint"
@@ -36,7 +38,9 @@ import (
 type Export struct {
 	Log  *eventlog.Log
 	View *summary.View
-	Path string
+	// Path is the file to write, or - for Stdout.
+	Path   string
+	Stdout io.Writer
 	// Table is for csv and parquet. It defaults to the requests, or to the answers for a session that only evaluates.
 	Table string
 	// Unsandboxed lets evalplus take code from replies without a sandbox.
@@ -47,35 +51,63 @@ type Export struct {
 	Note func(string)
 }
 
-// Writer writes one format.
-type Writer func(context.Context, Export) error
+// exporter says how a format is written.
+type exporter struct {
+	write func(context.Context, Export) error
+	// extensions are those that suit the file.
+	extensions []string
+	// tables says that --table applies, and binary that the output is not for a terminal.
+	tables, binary bool
+}
 
 // Exported lists the formats that can be exported.
 var Exported = []Format{
-	{Name: "breakdown", Holds: "Hyperloom's session_breakdown.json, version 6.0", write: writeBreakdown},
-	{Name: Bundle, Holds: bundleHolds, write: writeBundle},
-	{Name: "colibri", Holds: "the results CSV of an evaluation on colibri", write: writeColibri},
-	{Name: "csv", Holds: "the requests, answers or trials (--table), safe to open in a spreadsheet", write: tableWriter(tables.CSV)},
-	{Name: "evalplus", Holds: "samples for evalplus.evaluate, with the raw replies beside them", write: writeEvalPlus},
-	{Name: "parquet", Holds: "the same tables as csv, typed and with exact text", write: tableWriter(tables.Parquet)},
+	{Name: "breakdown", Holds: "Hyperloom's session_breakdown.json, version 6.0",
+		export: &exporter{write: writeBreakdown, extensions: []string{".json", ".txt"}}},
+	{Name: Bundle, Holds: bundleHolds,
+		export: &exporter{write: writeBundle, extensions: []string{".tar", ".tgz", ".gz"}, binary: true}},
+	{Name: "colibri", Holds: "the results CSV of an evaluation on colibri",
+		export: &exporter{write: writeColibri, extensions: []string{".csv", ".txt"}}},
+	{Name: "csv", Holds: "the requests, answers or trials (--table), safe to open in a spreadsheet",
+		export: &exporter{write: tableWriter(tables.CSV), extensions: []string{".csv", ".txt"}, tables: true}},
+	{Name: "evalplus", Holds: "samples for evalplus.evaluate, with the raw replies beside them",
+		export: &exporter{write: writeEvalPlus, extensions: []string{".jsonl"}}},
+	{Name: "parquet", Holds: "the same tables as csv, typed and with exact text",
+		export: &exporter{write: tableWriter(tables.Parquet), extensions: []string{".parquet"}, tables: true, binary: true}},
 }
 
-// WriterOf returns the writer of the format that --format names.
-func WriterOf(name string) (Writer, error) {
+// ToExport returns the format that --format names.
+func ToExport(name string) (Format, error) {
 	for _, f := range Exported {
 		if f.Name == name {
-			return f.write, nil
+			return f, nil
 		}
 	}
 	hint := "the formats are " + Names(Exported)
 	if name == "" {
-		return nil, badinput.Errorf(hint, "export needs --format")
+		return Format{}, badinput.Errorf(hint, "export needs --format")
 	}
-	return nil, badinput.Errorf(hint, "there is no format %q to export", name)
+	return Format{}, badinput.Errorf(hint, "there is no format %q to export", name)
+}
+
+// Kind describes the files that the format is exported to.
+func (f Format) Kind() outfile.Kind {
+	return outfile.Kind{Name: "in the format " + f.Name, Extensions: f.export.extensions}
+}
+
+// Write exports a session.
+func (f Format) Write(ctx context.Context, j Export) error {
+	if j.Table != "" && !f.export.tables {
+		return badinput.Errorf("leave it out, or choose csv or parquet", "--table does not apply to the format %s", f.Name)
+	}
+	if file, ok := j.Stdout.(*os.File); ok && f.export.binary && j.Path == outfile.Stdout && term.IsTerminal(int(file.Fd())) {
+		return badinput.Errorf("redirect the output, or name a file", "the format %s is binary, and standard output is a terminal", f.Name)
+	}
+	return f.export.write(ctx, j)
 }
 
 func writeBreakdown(_ context.Context, j Export) error {
-	return outfile.Write(j.Path, func(w io.Writer) error { return breakdown.Write(w, j.View, time.Now()) })
+	return outfile.Write(j.Path, j.Stdout, func(w io.Writer) error { return breakdown.Write(w, j.View, time.Now()) })
 }
 
 func writeBundle(ctx context.Context, j Export) error {
@@ -88,17 +120,26 @@ func writeBundle(ctx context.Context, j Export) error {
 	if err != nil {
 		return err
 	}
-	return outfile.Write(j.Path, func(w io.Writer) error { return bundle.Write(ctx, w, stored, key, kept) })
+	return outfile.Write(j.Path, j.Stdout, func(w io.Writer) error {
+		if !strings.HasSuffix(outfile.Extension(j.Path), "gz") {
+			return bundle.Write(ctx, w, stored, key, kept)
+		}
+		packed := gzip.NewWriter(w)
+		if err := bundle.Write(ctx, packed, stored, key, kept); err != nil {
+			return err
+		}
+		return packed.Close()
+	})
 }
 
-func tableWriter(format tables.Format) Writer {
+func tableWriter(format tables.Format) func(context.Context, Export) error {
 	return func(ctx context.Context, j Export) error {
 		usual := "requests"
 		if j.View.State.Plan().Workload == nil {
 			usual = "answers"
 		}
 		table := cmp.Or(j.Table, usual)
-		return outfile.Write(j.Path, func(w io.Writer) error {
+		return outfile.Write(j.Path, j.Stdout, func(w io.Writer) error {
 			rows, err := tables.Write(ctx, w, format, table, j.Log, j.View)
 			if err == nil && rows == 0 {
 				j.Note("the session holds no " + table + ", so the table is empty")
@@ -132,12 +173,12 @@ func writeColibri(ctx context.Context, j Export) error {
 		}
 		run.Questions = append(run.Questions, q)
 	}
-	return outfile.Write(j.Path, func(w io.Writer) error { return colibricsv.Write(w, run) })
+	return outfile.Write(j.Path, j.Stdout, func(w io.Writer) error { return colibricsv.Write(w, run) })
 }
 
 func writeEvalPlus(ctx context.Context, j Export) error {
 	stem, named := strings.CutSuffix(j.Path, ".jsonl")
-	if !named {
+	if !named && j.Path != outfile.Stdout {
 		return badinput.Errorf("for example: -o samples.jsonl", "EvalPlus reads only a file whose name ends in .jsonl")
 	}
 	run, err := evaluation.Load(ctx, j.Log, j.View, "")
@@ -156,13 +197,10 @@ func writeEvalPlus(ctx context.Context, j Export) error {
 		return humaneval.Parse("the stored data", blob, humaneval.Suite(run.Task), 0)
 	}
 	code, raw, err := evalplus.Export(ctx, run, problems, j.Unsandboxed)
-	if err == nil {
-		err = outfile.Write(j.Path, func(w io.Writer) error { return exchange.WriteLines(w, code) })
-	}
-	if err == nil && raw != nil {
-		err = outfile.Write(stem+".raw.jsonl", func(w io.Writer) error { return exchange.WriteLines(w, raw) })
-	}
 	if err != nil {
+		return err
+	}
+	if err := writeSamples(j, stem+".raw.jsonl", code, raw); err != nil {
 		return err
 	}
 	if card := run.Scorecard; card.Correct+card.Wrong < card.Items {
@@ -177,4 +215,26 @@ func writeEvalPlus(ctx context.Context, j Export) error {
 		}
 	}
 	return nil
+}
+
+// writeSamples replaces neither file until both are stored, so that a full disk cannot pair new samples with old replies.
+func writeSamples[Sample any](j Export, rawPath string, code, raw []Sample) error {
+	samples, err := outfile.Open("-o", j.Path, j.Stdout)
+	if err != nil {
+		return err
+	}
+	defer samples.Discard()
+	if err := cmp.Or(exchange.WriteLines(samples, code), samples.Sync()); err != nil {
+		return err
+	}
+	switch {
+	case raw == nil:
+	case j.Path == outfile.Stdout:
+		j.Note("only the samples were written; name a file to get the raw replies beside it")
+	default:
+		if err := outfile.Write(rawPath, nil, func(w io.Writer) error { return exchange.WriteLines(w, raw) }); err != nil {
+			return err
+		}
+	}
+	return samples.Close()
 }

@@ -34,7 +34,8 @@ type Format struct {
 	read func(context.Context, *exchange.Source, exchange.Options) (*exchange.Import, error)
 	// flags lists which of --rescore, --task and --measure apply to an import.
 	flags []string
-	write Writer
+	// export is nil in the list of formats that can be imported.
+	export *exporter
 }
 
 // Names lists formats for a message.

@@ -10,6 +10,7 @@ import (
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/diskcache"
+	"gainsay/internal/base/outfile"
 	"gainsay/schemas"
 )
 
@@ -25,16 +26,19 @@ func Write(path, text string, force bool) error {
 	if _, err := os.Lstat(path); !force && !errors.Is(err, fs.ErrNotExist) {
 		return badinput.Errorf("Add --force to replace it, or name another file with -o.", "%s exists already", path)
 	}
-	if err := writeSchema(filepath.Dir(path)); err != nil {
-		return badinput.Mark(err, hint)
+	// No editor reads a plan from a device or a pipe.
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		if err := writeSchema(filepath.Dir(path)); err != nil {
+			return err
+		}
 	}
-	return badinput.Mark(errors.Wrap(diskcache.WriteFile(path, []byte(text)), "writing the plan"), hint)
+	return outfile.WriteText(path, os.Stdout, []byte(text))
 }
 
 func writeSchema(dir string) error {
 	schema, err := schemas.Files.ReadFile("plan.json")
 	if err == nil {
-		err = diskcache.WriteFile(filepath.Join(dir, SchemaFile), schema)
+		err = outfile.WriteText(filepath.Join(dir, SchemaFile), nil, schema)
 	}
 	return errors.Wrap(err, "writing the plan's schema")
 }
