@@ -32,7 +32,8 @@ func rerunCommand(g *globals) *cobra.Command {
 		Short: "Measure a session's baseline against its best again, as a new session",
 		Long: `Rerun takes a fixed number of fresh pairs, checks the answers, and sets the result
 beside the original. It runs the recorded command lines with your rights, so it
-prints them first. At a terminal it asks before it runs those of a bundle.
+prints them first. Those of a bundle, a shared log, another user or another machine
+run only if you agree at a terminal, or give --yes.
 
 Exit status: 0 measured, confirmed or not; 1 failed; 2 bad input; 130 interrupted.`,
 		Example: "  gainsay rerun my-session\n  gainsay rerun claim.tar --dry\n  gainsay rerun claim.tar --dir ~/models --pairs 8",
@@ -43,7 +44,7 @@ Exit status: 0 measured, confirmed or not; 1 failed; 2 bad input; 130 interrupte
 	flags.IntVar(&o.Pairs, "pairs", 0, "measure `N` pairs (default: as many as the claim had, and at least 4)")
 	flags.StringVar(&o.Dir, "dir", "", "run the commands in `DIR` (default: the recorded folder, or this one if that is gone)")
 	flags.BoolVar(&o.Dry, "dry", false, "print the commands, and run nothing")
-	flags.BoolVarP(&o.Yes, "yes", "y", false, "do not ask before running a bundle's commands")
+	flags.BoolVarP(&o.Yes, "yes", "y", false, "run the commands without asking, even if they are someone else's")
 	sandboxFlag(cmd, &o.Unsandboxed)
 	return cmd
 }

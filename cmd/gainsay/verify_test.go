@@ -276,8 +276,12 @@ func (a *audited) refusesBadBundles() {
 func (a *audited) reruns() {
 	u := newUser(a.T)
 	u.wantText("a dry run", u.run(0, "rerun", a.path("whole.tar"), "--dry").stderr.String(), "gainsay simulate", "--speed 2", a.dir)
+	u.wantText("a rerun that nobody agreed to", u.run(2, "rerun", a.path("whole.tar"), "--dir", ".").stderr.String(), "gainsay simulate", "nothing was run", "--yes")
 	u.wantNoStore()
-	r := printedAs[rerun.Result](u, "rerun", 0, "rerun", a.path("whole.tar"), "--dir", ".")
+	u.run(0, "import", a.path("whole.tar"))
+	u.wantText("a rerun of the imported session", u.run(2, "rerun", "--dir", ".").stderr.String(), "nothing was run")
+	testenv.Equal(a.T, "launches without consent", len(u.journal(sim.Launch)), 0)
+	r := printedAs[rerun.Result](u, "rerun", 0, "rerun", a.path("whole.tar"), "--dir", ".", "--yes")
 	u.wantVerdicts(&r.Document, "fast KEEP gain_proven")
 	if c := r.Rerun; r.Session == a.final.Session || *c.Original.GainPct != *a.final.Validation.GainPct || *c.Again.GainPct != *r.Validation.GainPct || !c.Confirmed || c.Again.Score == nil {
 		a.Errorf("%+v", c)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,6 +26,7 @@ import (
 	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/lineage"
+	"gainsay/projections/sharedstate"
 )
 
 // ReplayOptions are the argument and flags of replay.
@@ -175,13 +177,13 @@ func Rerun(ctx context.Context, out Output, at Location, o RerunOptions) error {
 	}
 	var original summary.View
 	var resolved *plan.Resolved
-	fromBundle := true
+	origin := "a bundle"
 	err := withSource(ctx, out, at, o.Source, func(source audit.Source) (err error) {
-		if stored, ok := source.(audit.Stored); ok {
-			fromBundle = sessions.RefuseImported(ctx, stored.Log, stored.Session) != nil
-		}
 		if err := source.Events(ctx, original.Apply); err != nil {
 			return err
+		}
+		if stored, ok := source.(audit.Stored); ok && sessions.RefuseImported(ctx, stored.Log, stored.Session) == nil {
+			origin = foreignOrigin(at, &original.State)
 		}
 		if o.Dir, err = rerunFolder(o.Dir, original.State.Plan().Dir); err == nil {
 			resolved, err = rerun.Plan(ctx, source, &original, o.Options)
@@ -196,7 +198,10 @@ func Rerun(ctx context.Context, out Output, at Location, o RerunOptions) error {
 		return err
 	case o.Dry:
 		return out.print(resolved.Plan, "")
-	case fromBundle && !o.Yes && stdinIsTerminal() && !confirm(ctx, out, "They come from a bundle. Run them? [y/N] "):
+	case origin == "" || o.Yes:
+	case !stdinIsTerminal():
+		return badinput.Errorf("Read them, and add --yes to run them with your rights.", "nothing was run: the commands come from %s, and there is no terminal to ask at", origin)
+	case !confirm(ctx, out, "They come from "+origin+". Run them? [y/N] "):
 		return errors.New("nothing was run")
 	}
 	return withNewSession(ctx, out, at, resolved, func(s *store.Store, id string) error {
@@ -213,6 +218,21 @@ func Rerun(ctx context.Context, out Output, at Location, o RerunOptions) error {
 			return console.Rerun(w, r, resolved.Plan.Grading)
 		}), status)
 	})
+}
+
+// foreignOrigin says where a stored session's commands come from, and is empty if this user ran them on this machine.
+// An owner's name is only a claim, so it counts for nothing in a log that others can write to.
+func foreignOrigin(at Location, s *sharedstate.State) string {
+	machine, _ := os.Hostname()
+	switch {
+	case at.URL != "":
+		return "a shared log"
+	case s.Started.Known() && s.Started.Data.Owner != sessions.User():
+		return "another user's session"
+	case slices.ContainsFunc(s.Attempts, func(a *sharedstate.Attempt) bool { return a.Claim.Known() && a.Claim.Data.Host.Name != machine }):
+		return "a session that ran on another machine"
+	}
+	return ""
 }
 
 func rerunFolder(given, recorded string) (string, error) {
