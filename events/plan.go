@@ -23,8 +23,10 @@ type Plan struct {
 	// Search is null when the session tries only the variants that it is given.
 	Search *Search `json:"search"`
 	// AwaitProposals keeps the session open when it runs out of variants, until it is stopped or its budget is spent.
-	AwaitProposals bool   `json:"await_proposals"`
-	Sweep          *Sweep `json:"sweep"`
+	AwaitProposals bool `json:"await_proposals"`
+	// AllowInProposals lists what a proposal may use although it can run other code or read a secret: command, container, flags and variables.
+	AllowInProposals []string `json:"allow_in_proposals"`
+	Sweep            *Sweep   `json:"sweep"`
 	// Rerun is null unless the session measures another's claim again.
 	Rerun *Rerun `json:"rerun"`
 	// Notes tell what resolving the plan changed, such as a denied flag that was stripped.

@@ -7,6 +7,19 @@ type Syntax struct {
 	Engines map[string]EngineSyntax `json:"engines"`
 	// VariablePrefixes begin the names of the variables that can change how an engine performs.
 	VariablePrefixes []string `json:"variable_prefixes"`
+	Loaders          Loaders  `json:"loaders"`
+}
+
+// Loaders name the settings that can make a server run other code, which a proposal may not set unless the plan allows it.
+// In each name, * stands for any text.
+type Loaders struct {
+	// Variables lists the variables, and HarmlessVariables the exceptions to it.
+	Variables         []string `json:"variables"`
+	HarmlessVariables []string `json:"harmless_variables"`
+	// Flags have no leading dashes, and also stand for the keys in a flag's JSON.
+	Flags []string `json:"flags"`
+	// ModelFlags choose a model's files, and load code only where the baseline has --trust-remote-code.
+	ModelFlags []string `json:"model_flags"`
 }
 
 // EngineSyntax is how one engine reads its command line.

@@ -16,7 +16,11 @@ has not ended. FILE is YAML or JSON: one variant, a list, or {variants: [...]}. 
 get the same proof as the plan's own, and cannot change its workload, grading or
 evaluation. A plan with await_proposals: true stays open until 'gainsay stop'.
 
-Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input.`,
+A variant that could run other code, such as another command or LD_PRELOAD, fails
+without a launch unless the plan's allow_in_proposals lists that. The others are tried.
+
+Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input, or a
+variant was refused.`,
 		Example: `  gainsay propose my-session more.yaml
   echo '{"name": "fp8", "extra_args": "--kv-cache-dtype fp8"}' | gainsay propose my-session - --wait --json`,
 		Args: cobra.ExactArgs(2),

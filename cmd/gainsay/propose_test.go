@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"gainsay/events"
@@ -44,4 +46,57 @@ func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
 	u.wantText("show", u.run(0, "show").stdout.String(), "Search ", "search-1", "--seqs 16")
 	u.wantText("replay", u.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "search-1")
 	u.run(0, "verify")
+}
+
+func TestAProposalRunsNoOtherCodeAndARefusedOneHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	const (
+		notAllowed = "FAILED bad_argument: the plan's allow_in_proposals does not let a proposal"
+		command    = `{name: command, command: [sh, -c, "touch ran", "{port}"]}`
+		preload    = `{name: preload, extra_envs: {LD_PRELOAD: libfast}}`
+		secret     = `{name: secret, extra_envs: {A: "${secret:OTHER}"}}`
+		// Only a launch can find the typo, so its verdict shows that the variant was tried.
+		last = `{name: last, extra_args: --fsat}`
+	)
+	for name, c := range map[string]struct {
+		allowed string
+		fleet   bool
+		status  int
+		want    []string
+	}{
+		"by default": {"[]", false, 2, []string{"command " + notAllowed, "preload " + notAllowed, "secret " + notAllowed}},
+		"on a launcher that does not allow what the plan does": {"[command, LD_PRELOAD, OTHER]", true, 0, []string{
+			`command FAILED bad_argument: the program "sh" is not on the allow-list`, "preload FAILED bad_argument: the plan sets LD_PRELOAD",
+			"secret FAILED bad_argument: the secret OTHER is not one",
+		}},
+		"where the plan allows a command": {"[command]", false, 2, []string{"command FAILED crashed", "preload " + notAllowed, "secret " + notAllowed}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.env = append(u.env, "OTHER=not for proposals")
+			u.simPlan("", "accuracy: off\nname: open\nawait_proposals: true\nallow_in_proposals: "+c.allowed)
+			start := []string{"run", "plan.yaml"}
+			if c.fleet {
+				u.startLauncher("one")
+				u.start("serve", "gate")
+				start = []string{"submit", "plan.yaml", "--wait"}
+			}
+			session := u.start(start...)
+			u.untilLaunched(session)
+			u.write("more.yaml", "["+strings.Join([]string{command, preload, secret, last}, ", ")+"]")
+			p := u.run(c.status, "propose", "open", "more.yaml", "--wait", "--json")
+			got := documentOf[summary.Proposal](u, "proposal", p)
+			u.wantVerdicts(&summary.Document{Verdicts: got.Verdicts}, append(c.want, "last FAILED bad_argument")...)
+			u.wantText("the last verdict", got.Verdicts[3].Detail, "fsat")
+			if c.status != 0 {
+				u.wantText("the refusal", p.stderr.String(), `variant "preload" is refused`, "allow_in_proposals: [LD_PRELOAD]")
+			}
+			_, err := os.Stat(u.path("ran"))
+			testenv.Equal(t, "the command ran", err == nil, c.allowed == "[command]")
+			u.run(0, "stop", "open")
+			u.wait(session, 0)
+			u.run(0, "verify")
+		})
+	}
 }

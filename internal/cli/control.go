@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/cockroachdb/errors"
+
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/cli/console"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
 	"gainsay/internal/session/sessions"
 	"gainsay/internal/session/summary"
@@ -27,6 +32,9 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 		fmt.Fprintf(out.Stderr, "session %s\n", id)
 		if view.State.Imported.Known() {
 			return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
+		}
+		if owner := view.State.Started.Data.Owner; session == "" && owner != sessions.User() && !view.State.Ended.Known() {
+			return badinput.Errorf("To run its commands with your rights, name it: "+at.commandLine("resume", id), "the latest session was started by %q", owner)
 		}
 		if version := view.State.Rules; version > events.RulesVersion {
 			return badinput.Errorf("Upgrade gainsay to go on with it.",
@@ -105,8 +113,28 @@ func Propose(ctx context.Context, out Output, at Location, o ProposeOptions) err
 		if err != nil {
 			return err
 		}
-		return sendProposal(ctx, out, s.Log(), state.Session, proposal, o.Wait)
+		refusal := refusedVariants(*state.Plan(), proposal.Variants)
+		// The gate gives each refused variant a verdict and tries the others, but under version 1 of the rules it would run them all.
+		if refusal != nil && state.Rules < 2 {
+			return refusal
+		}
+		return cmp.Or(sendProposal(ctx, out, s.Log(), state.Session, proposal, o.Wait), refusal)
 	})
+}
+
+// refusedVariants names the proposed variants that the plan does not allow, and is nil if there are none.
+func refusedVariants(p events.Plan, variants []events.Variant) error {
+	p.Server.Syntax = cmp.Or(p.Server.Syntax, engine.Syntax())
+	var lines, hints []string
+	for _, v := range variants {
+		if err := recipe.CheckProposal(&p, v); err != nil {
+			lines, hints = append(lines, fmt.Sprintf("variant %q is refused: %v", v.Name, err)), append(hints, errors.GetAllHints(err)...)
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return badinput.Errorf(strings.Join(slices.Compact(hints), "\n"), "%s", strings.Join(lines, "\n"))
 }
 
 func sendProposal(ctx context.Context, out Output, log *eventlog.Log, id string, proposal *plan.Proposal, wait bool) error {

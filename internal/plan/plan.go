@@ -32,18 +32,19 @@ import (
 // File is a whole plan.
 type File struct {
 	section
-	Schema         string        `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
-	Name           string        `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
-	Seed           *int64        `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
-	Budget         *Duration     `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
-	Server         Server        `json:"server"`
-	Workload       Workload      `json:"workload,omitzero"`
-	Grading        Grading       `json:"grading,omitzero"`
-	Accuracy       AccuracyOrOff `json:"accuracy,omitzero"`
-	Variants       []Variant     `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
-	Search         *Search       `json:"search,omitempty" jsonschema_description:"auto for the engine's catalogue, or the flags and variables to search."`
-	AwaitProposals bool          `json:"await_proposals,omitempty" jsonschema_description:"Stay open for gainsay propose, until the session is stopped or its budget is spent."`
-	Sweep          *Sweep        `json:"sweep,omitempty"`
+	Schema           string        `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
+	Name             string        `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
+	Seed             *int64        `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
+	Budget           *Duration     `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
+	Server           Server        `json:"server"`
+	Workload         Workload      `json:"workload,omitzero"`
+	Grading          Grading       `json:"grading,omitzero"`
+	Accuracy         AccuracyOrOff `json:"accuracy,omitzero"`
+	Variants         []Variant     `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
+	Search           *Search       `json:"search,omitempty" jsonschema_description:"auto for the engine's catalogue, or the flags and variables to search."`
+	AwaitProposals   bool          `json:"await_proposals,omitempty" jsonschema_description:"Stay open for gainsay propose, until the session is stopped or its budget is spent."`
+	AllowInProposals []string      `json:"allow_in_proposals,omitempty" jsonschema_description:"What proposals may use although it can run other code or read a secret: command, container, and flags and variables by name."`
+	Sweep            *Sweep        `json:"sweep,omitempty"`
 }
 
 // Options holds what resolving a plan needs besides its text.
@@ -151,7 +152,10 @@ func (r *resolver) resolve(ctx context.Context, f File, lines keyLines) error {
 		if err := r.workloadData(&w, f.Workload.Data); err != nil {
 			return err
 		}
-		p.AwaitProposals = f.AwaitProposals
+		if err := checkAllowed(f.AllowInProposals); err != nil {
+			return err
+		}
+		p.AwaitProposals, p.AllowInProposals = f.AwaitProposals, f.AllowInProposals
 		if f.Search.wanted() {
 			p.Search = &events.Search{}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 )
 
@@ -95,6 +96,17 @@ func (r *resolver) proposal(root *node, taken func(string) bool, lines keyLines)
 	return nil
 }
 
+// checkAllowed checks the entries of allow_in_proposals. The words command and container have the form of a variable's name.
+func checkAllowed(entries []string) error {
+	for i, entry := range entries {
+		if !argv.IsVariableName(entry) && (!argv.IsFlag(entry) || strings.Contains(entry, "=")) {
+			return atKey(fmt.Sprintf("allow_in_proposals[%d]", i), "Write, for example: allow_in_proposals: [command, container, LD_PRELOAD, --trust-remote-code]",
+				"%q is not command, container, or the name of a flag or a variable", safeName(entry))
+		}
+	}
+	return nil
+}
+
 // refusePlanKeys refuses keys that only a plan may set. It also drops accuracy_baseline, since only a measured baseline
 // counts.
 func (r *resolver) refusePlanKeys(n *node) error {
@@ -103,7 +115,7 @@ func (r *resolver) refusePlanKeys(n *node) error {
 		case "accuracy_baseline":
 			r.notef("accuracy_baseline is ignored: variants are held only against the baseline's own measured answers")
 			n.keys, n.items = slices.Delete(slices.Clone(n.keys), i, i+1), slices.Delete(slices.Clone(n.items), i, i+1)
-		case "workload", "grading", "accuracy", "server", "search", "sweep", "budget", "seed", "await_proposals":
+		case "workload", "grading", "accuracy", "server", "search", "sweep", "budget", "seed", "await_proposals", "allow_in_proposals":
 			return atLine(key.line, "Remove the key. To measure or judge in another way, start another session.",
 				"a proposal cannot change %s, which was fixed when the session started", key.text)
 		}

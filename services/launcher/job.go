@@ -20,6 +20,8 @@ type job struct {
 	runner   runner
 	inputs   inputs
 	existing *endpoint
+	// refused is the failure of a candidate that this launcher cannot or may not run.
+	refused error
 
 	// ended is set once the attempt has run, and occupied if one of its slots had a GPU in use.
 	ended    *events.AttemptEnded
@@ -84,7 +86,11 @@ func (j *job) runTrial(ctx context.Context, trial events.Trial, record *recorder
 		loads: trial.Loads, questions: trial.Questions, sweep: j.request.Purpose == events.ForSweep,
 		plan: j.plan, inputs: j.inputs, runner: run, record: record,
 	}
-	failed := failureOf(ctx, j.drive(ctx, l, w))
+	err := j.refused
+	if err == nil || trial.Side != events.Candidate {
+		err = j.drive(ctx, l, w)
+	}
+	failed := failureOf(ctx, err)
 	record.ended(trial.Launch, failed, &l.output)
 	return failed
 }

@@ -13,19 +13,8 @@ import (
 	"gainsay/internal/base/environ"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/engine"
 )
-
-// loaderVariables let whoever sets them make a program run other code: through the dynamic loader,
-// a shell, an interpreter, the search path for programs or settings, or a GPU runtime's plug-ins.
-var loaderVariables = strings.Fields(`LD_* DYLD_* GCONV_PATH GLIBC_TUNABLES LOCPATH NLSPATH OPENSSL_CONF OPENSSL_ENGINES OPENSSL_MODULES
-	PATH HOME XDG_* ENV BASH* SHELL SHELLOPTS ZDOTDIR IFS PS4 CDPATH CC CXX GIT_* PIP_* UV_* VIRTUAL_ENV CONDA_* DOCKER_* CONTAINERS_*
-	PYTHON* NODE_OPTIONS NODE_PATH PERL* RUBY* JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS CLASSPATH LUA_*
-	CUDA_INJECTION* NVTX_INJECTION* CUDA_HOME CUDA_PATH ROCM_PATH HIP_PATH HSA_TOOLS_LIB ROCP_TOOL* NCCL_*PLUGIN NCCL_CONF_FILE RCCL_*PLUGIN
-	GGML_BACKEND_PATH OMP_TOOL_LIBRARIES VK_* OCL_ICD_* FI_PROVIDER_PATH UCX_MODULE_DIR TRITON_*_PATH
-	VLLM_*_SO_PATH VLLM_LOGGING_CONFIG_PATH SGLANG_*_SO_PATH SGLANG_LOGGING_CONFIG_PATH`)
-
-// harmlessVariables are common variables that match those patterns but cannot load code.
-var harmlessVariables = []string{"PYTHONUNBUFFERED", "PYTHONHASHSEED", "PYTHONNOUSERSITE", "PYTHONDONTWRITEBYTECODE", "PYTHONFAULTHANDLER"}
 
 // ownVariables hold the log's address and the launcher's credentials. No child process gets them.
 var ownVariables = []string{"GAINSAY_NATS*", "GAINSAY_CRED*", "GAINSAY_*KEY*", "NATS_*", "CREDENTIALS_DIRECTORY"}
@@ -111,7 +100,7 @@ func (p *policy) checkValues(c command) error {
 		if !argv.IsVariableName(name) {
 			return errors.Newf("%.60q is not a variable's name", name)
 		}
-		if environ.Matches(loaderVariables, name) && !slices.Contains(harmlessVariables, name) && !slices.Contains(p.AllowEnv, name) {
+		if engine.IsLoaderVariable(name) && !slices.Contains(p.AllowEnv, name) {
 			return errors.Newf("the plan sets %s, which can load other code (a launcher permits that with --allow-env %[1]s)", name)
 		}
 	}

@@ -38,24 +38,47 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	hasLoads := slices.ContainsFunc(j.request.Trials, func(t events.Trial) bool { return len(t.Loads) > 0 })
-	if j.runner, err = newRunner(ctx, j.launcher.policy, j.slots[0], j.plan, j.request.launches(), hasLoads); err != nil || startsServer(j.plan) {
+	j.runner, err = newRunner(ctx, j.launcher.policy, j.slots[0], j.plan, j.request.launches(), hasLoads)
+	if err != nil && j.triesAddedVariant() {
+		// If all else can run here, the variant is at fault. It fails, so that it does not hold up those after it.
+		others := plannedLaunches(j.plan)
+		for _, t := range j.request.Trials {
+			if t.Side != events.Candidate {
+				others = append(others, t.Launch)
+			}
+		}
+		j.refused = badArgument(err)
+		j.runner, err = newRunner(ctx, j.launcher.policy, j.slots[0], j.plan, others, hasLoads)
+	}
+	if err != nil || startsServer(j.plan) {
 		return err
 	}
 	j.existing, err = connect(ctx, j.plan, j.runner.secrets)
 	return err
 }
 
+// triesAddedVariant reports whether the attempt is about a variant that came after the plan, from a proposal or the search.
+func (j *job) triesAddedVariant() bool {
+	name := j.request.Variant
+	return name != nil && !slices.ContainsFunc(j.plan.Variants, func(v events.Variant) bool { return v.Name == *name })
+}
+
 // checkPlan says why this machine could not run a whole session, before it claims any part of it.
 // A variant that is added later is checked when it is requested, as every launch is.
 func (l *launcher) checkPlan(ctx context.Context, plan *events.Plan) error {
+	_, err := newRunner(ctx, l.policy, l.slots[0], plan, plannedLaunches(plan), plan.Workload != nil)
+	return err
+}
+
+// plannedLaunches returns the baseline, and each of the plan's variants on top of it.
+func plannedLaunches(plan *events.Plan) []events.Launch {
 	launches := []events.Launch{plan.Server.Baseline}
 	for _, v := range plan.Variants {
 		if launch, _, err := recipe.Apply(plan.Server, plan.Server.Baseline, v); err == nil {
 			launches = append(launches, launch)
 		}
 	}
-	_, err := newRunner(ctx, l.policy, l.slots[0], plan, launches, plan.Workload != nil)
-	return err
+	return launches
 }
 
 func (c *sessionCache) read(ctx context.Context, log *eventlog.Log, plan *events.Plan, r *request) (_ inputs, err error) {

@@ -17,7 +17,7 @@ import (
 
 // Syntax returns how this version reads each engine's command line, for a new session to record.
 func Syntax() *events.Syntax {
-	syntax := &events.Syntax{Engines: map[string]events.EngineSyntax{}, VariablePrefixes: variablePrefixes}
+	syntax := &events.Syntax{Engines: map[string]events.EngineSyntax{}, VariablePrefixes: variablePrefixes, Loaders: loaders}
 	for _, e := range engines {
 		syntax.Engines[e.Name] = events.EngineSyntax{Spelling: events.Spelling(e.Spelling), Roles: e.FlagRoles}
 	}

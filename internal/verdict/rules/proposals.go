@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"gainsay/events"
+	"gainsay/internal/launch/recipe"
+	"gainsay/projections/sharedstate"
 )
 
 // QueueProposal returns the events that add the variants of the oldest proposal to the session, in one batch.
@@ -26,6 +28,14 @@ func (r *Rules) QueueProposal() []events.Draft {
 		return drafts
 	}
 	return nil
+}
+
+// refuseProposal says why a proposed variant may not be launched. Version 1 of the rules launched any.
+func (r *Rules) refuseProposal(v sharedstate.Variant) error {
+	if v.Origin() != events.FromProposal || r.s.Rules < 2 {
+		return nil
+	}
+	return recipe.CheckProposal(r.plan, v.Variant)
 }
 
 // AwaitsProposals reports whether the session stays open for proposals although it has no variant left to try.
