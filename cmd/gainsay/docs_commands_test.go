@@ -93,7 +93,8 @@ func endingTheOpenSession(r *manualReader, statement string) {
 }
 
 func withASmallLoad(r *manualReader, statement string) {
-	statement = strings.NewReplacer("--concurrency 64 ", "", "--duration 60s", "--duration 100ms", "--rate 5 ", "--rate 500 ").Replace(statement)
+	statement = strings.NewReplacer("--duration 60s", "--duration 100ms", "--rate 5 ", "--rate 500 ").Replace(statement)
+	statement = regexp.MustCompile(` --(concurrency|output-tokens) \w+`).ReplaceAllString(statement, "")
 	p := r.spawn("sh", "-c", statement+" --concurrency 2 --output-tokens 4")
 	<-p.done
 	// On a busy machine the measurement may rightly be invalid.
