@@ -39,6 +39,9 @@ type Spelling struct {
 	// Names lists every name of every flag, sorted, for a program that also takes any
 	// unambiguous prefix of a long flag, as Python's argparse does. It is null for other programs.
 	Names []string `json:"names"`
+	// Endings are the last words of a name that users are known to leave off, such as -size. Any other prefix of whole
+	// words is taken for a flag of its own. It is null where every unambiguous prefix counts.
+	Endings []string `json:"endings"`
 	// Attached maps a short flag that takes its value with no space, as -O3 does, to its main name.
 	Attached map[string]string `json:"attached"`
 	// Accumulate lists the main names of flags whose repeats add up.

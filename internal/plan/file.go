@@ -10,7 +10,7 @@ type Server struct {
 	Command      *Words     `json:"command,omitempty" jsonschema_description:"The launch line, or its words. Only a container's image can do without."`
 	Env          Variables  `json:"env,omitempty"`
 	ArgsEnv      string     `json:"args_env,omitempty" jsonschema_description:"The variable that carries variants' arguments to a launch script."`
-	DenyArgs     *Words     `json:"deny_args,omitempty" jsonschema_description:"Flags stripped from every launch (default --no-enable-prefix-caching)."`
+	DenyArgs     *Words     `json:"deny_args,omitempty" jsonschema_description:"Flags that variants, proposals and the search must leave as the command has them (default --no-enable-prefix-caching)."`
 	ReadyTimeout *Duration  `json:"ready_timeout,omitempty" jsonschema_description:"How long a server may take to give its first token (default 15m)."`
 	Model        string     `json:"model,omitempty" jsonschema_description:"The model to ask for (default: the first that the server lists)."`
 	APIKey       string     `json:"api_key,omitempty" jsonschema_description:"The bearer token for requests, as ${secret:NAME}."`

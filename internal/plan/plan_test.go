@@ -211,16 +211,31 @@ func TestTheDefaultLadderSurroundsTheConcurrency(t *testing.T) {
 	equal(t, "given", f.must(t, minimal+grading+", ladder: [8, 2, 8]}").Grading.Ladder, []int{2, 8})
 }
 
-func TestADeniedFlagIsStrippedWithANote(t *testing.T) {
-	const text = "server:\n  command: vllm serve m --no-enable-prefix-caching -tp 4 --seed -1\n"
-	p := newFolder(t).must(t, text)
-	equal(t, "argv", p.Server.Baseline.Argv, strings.Fields("vllm serve m -tp 4 --seed -1"))
-	if !noted(p, "--no-enable-prefix-caching was stripped") {
-		t.Errorf("notes: %q", p.Notes)
+func TestTheDenyListBindsVariantsAndTheSearchButNeverTheBaseline(t *testing.T) {
+	const line = "vllm serve m --no-enable-prefix-caching --max-model-len 32768 --seed -1"
+	const text = "server:\n  command: " + line + "\n"
+	first := func(p events.Plan) string {
+		l, _, err := recipe.Apply(p.Server, p.Server.Baseline, p.Variants[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Join(l.Argv, " ")
 	}
-	equal(t, "with no deny list", len(newFolder(t).must(t, text+"  deny_args: []").Server.Baseline.Argv), 8)
-	equal(t, "by value", newFolder(t).must(t, text+"  deny_args: [--tensor-parallel-size 4, --seed=2]").Server.Baseline.Argv[3:],
-		strings.Fields("--no-enable-prefix-caching --seed -1"))
+	p := newFolder(t).must(t, text+"variants: [{name: cache, extra_args: --enable-prefix-caching}]")
+	equal(t, "the baseline under the default list", strings.Join(p.Server.Baseline.Argv, " "), line)
+	equal(t, "turning the cache on", first(p), "vllm serve m --max-model-len 32768 --seed -1 --enable-prefix-caching")
+
+	p = newFolder(t).must(t, text+`  deny_args: [--max-model-len, --no-enable-prefix-caching]
+variants: [{name: short, extra_args: --max-model-len 2048 -tp 4}]
+search: {flags: {--max-model-len: [2048], --no-enable-prefix-caching: [false], --seed: [2]}}`)
+	equal(t, "the baseline", strings.Join(p.Server.Baseline.Argv, " "), line)
+	equal(t, "the variant", first(p), line+" -tp 4")
+	if len(p.Search.Levers) != 1 || !noted(p, "--max-model-len stays as it was") {
+		t.Errorf("got the levers %+v and the notes %q, want --seed alone and a note", p.Search.Levers, p.Notes)
+	}
+
+	p = newFolder(t).must(t, "server: {command: vllm serve m}\nvariants: [{name: cold, extra_args: --no-enable-prefix-caching -tp 4 --seed -1}]")
+	equal(t, "a variant under the default list", first(p), "vllm serve m -tp 4 --seed -1")
 }
 
 func TestPathsStartAtThePlansFolder(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 
 const defaultReadyTimeout = Duration(15 * time.Minute)
 
-// DeniedByDefault is the flag that is stripped unless a plan has its own deny_args, because a server without its prefix
-// cache is not what anyone would deploy.
-const DeniedByDefault = "--no-enable-prefix-caching"
+// deniedByDefault is the flag that no variant may add unless a plan has its own deny_args. Turning the prefix cache off
+// can win on random prompts and lose in service.
+const deniedByDefault = "--no-enable-prefix-caching"
 
 func (r *resolver) server(s Server) error {
 	in, containerEnv, err := r.container("server.container", s.Container, nil)
@@ -44,9 +44,6 @@ func (r *resolver) server(s Server) error {
 		Syntax:       engine.Syntax(),
 	}
 	if err := r.checkAPIKey(s.APIKey); err != nil {
-		return err
-	}
-	if out.DenyArgs, err = r.denyArgs(s.DenyArgs); err != nil {
 		return err
 	}
 	base := events.Launch{Engine: r.engine.Name, Unset: c.Unset, Container: in}
@@ -75,13 +72,12 @@ func (r *resolver) server(s Server) error {
 		r.captureVariables(base, s.ArgsEnv)
 	}
 
-	out.Baseline = base
-	base, notes, err := recipe.Apply(out, base, events.Variant{})
-	if err != nil {
-		return blameKey("server.command", err)
+	if out.DenyArgs, err = r.denyArgs(s.DenyArgs, recipe.Flags(out, base)); err != nil {
+		return err
 	}
-	for _, note := range notes {
-		r.notef("baseline: %s", note)
+	// The empty variant changes nothing, and is refused if the server cannot be given its address.
+	if base, _, err = recipe.Apply(out, base, events.Variant{}); err != nil {
+		return blameKey("server.command", err)
 	}
 	r.noteMissingModel("baseline", r.engine, base)
 	out.Baseline = base
@@ -113,9 +109,13 @@ func (r *resolver) checkAPIKey(key string) error {
 	return r.checkReferences("server.api_key", key)
 }
 
-func (r *resolver) denyArgs(given *Words) ([]string, error) {
+func (r *resolver) denyArgs(given *Words, baseline []argv.Flag) ([]string, error) {
 	if given == nil {
-		return []string{DeniedByDefault}, nil
+		// Denying it to a line that has it would keep a variant from turning the cache on.
+		if slices.ContainsFunc(baseline, func(f argv.Flag) bool { return f.Name == deniedByDefault }) {
+			return []string{}, nil
+		}
+		return []string{deniedByDefault}, nil
 	}
 	specs, err := r.flagSpecs("server.deny_args", r.engine, given)
 	if err != nil {

@@ -78,23 +78,45 @@ func (s Spelling) flag(words []string) Flag {
 	return f
 }
 
-// mainName returns the main name of the flag that a name stands for, as an alias, in full or as an unambiguous prefix.
+// mainName returns the main name of the flag that a name stands for, as an alias, in full or shortened.
 func (s Spelling) mainName(name string) (main string, known bool) {
-	first, listed := slices.BinarySearch(s.Names, name)
-	if main = s.Aliases[name]; main != "" || listed || !strings.HasPrefix(name, "--") {
-		return cmp.Or(main, name), main != "" || listed
+	if _, listed := slices.BinarySearch(s.Names, name); listed || s.Aliases[name] != "" {
+		return cmp.Or(s.Aliases[name], name), true
 	}
-	for _, full := range s.Names[first:] {
-		if !strings.HasPrefix(full, name) {
-			break
+	longer := s.longerNames(name)
+	for _, ending := range s.Endings {
+		if slices.Contains(longer, name+ending) {
+			return cmp.Or(s.Aliases[name+ending], name+ending), true
 		}
+	}
+	// Any other prefix of whole words may be a flag in its own right, in another version of the program.
+	if s.Endings != nil && slices.ContainsFunc(longer, func(full string) bool { return full[len(name)] == '-' }) {
+		return "", false
+	}
+	main = s.completion(name)
+	return main, main != ""
+}
+
+// longerNames returns the names of long flags that begin with a prefix.
+func (s Spelling) longerNames(prefix string) []string {
+	first, _ := slices.BinarySearch(s.Names, prefix)
+	end := first
+	for strings.HasPrefix(prefix, "--") && end < len(s.Names) && strings.HasPrefix(s.Names[end], prefix) {
+		end++
+	}
+	return s.Names[first:end]
+}
+
+// completion returns the main name of the only flag that begins with a prefix, or "".
+func (s Spelling) completion(prefix string) (main string) {
+	for _, full := range s.longerNames(prefix) {
 		next := cmp.Or(s.Aliases[full], full)
-		if known && next != main {
-			return "", false
+		if main != "" && next != main {
+			return ""
 		}
-		main, known = next, true
+		main = next
 	}
-	return main, known
+	return main
 }
 
 // setting names what a flag sets. The switches --x and --no-x set the same

@@ -21,6 +21,7 @@ var atom = Engine{
 		Programs: []string{"atom.entrypoints.openai_server", "atom.entrypoints.openai.api_server"},
 		Aliases:  aliases(atomFlags),
 		Names:    names(atomFlags),
+		Endings:  customaryEndings,
 		LastWins: true,
 	},
 	FlagRoles: events.FlagRoles{

@@ -23,6 +23,7 @@ var mlx = Engine{
 		Programs: []string{"mlx_lm.server", "mlx_lm"},
 		Aliases:  aliases(mlxFlags),
 		Names:    names(mlxFlags),
+		Endings:  customaryEndings,
 		LastWins: true,
 	},
 	FlagRoles: events.FlagRoles{

@@ -21,6 +21,7 @@ var sglang = Engine{
 		Programs: []string{"sglang", "sglang.launch_server"},
 		Aliases:  aliases(sglangFlags),
 		Names:    names(sglangFlags),
+		Endings:  customaryEndings,
 		LastWins: true,
 	},
 	FlagRoles: events.FlagRoles{

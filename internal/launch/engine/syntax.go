@@ -72,3 +72,6 @@ func aliases(table string) map[string]string {
 
 // names returns every name in a flag table, sorted.
 func names(table string) []string { return slices.Sorted(strings.FieldsSeq(table)) }
+
+// customaryEndings only name a flag's unit or kind, so that --tp is --tp-size in every version of an engine.
+var customaryEndings = strings.Fields("-bytes -len -length -name -path -size -static -utilization")

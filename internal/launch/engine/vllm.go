@@ -22,6 +22,7 @@ var vllm = Engine{
 		Programs: []string{"vllm", "vllm.entrypoints.openai.api_server"},
 		Aliases:  aliases(vllmFlags),
 		Names:    names(vllmFlags),
+		Endings:  customaryEndings,
 		Attached: map[string]string{"-O": "--optimization-level"},
 		LastWins: true,
 		Dotted:   true,

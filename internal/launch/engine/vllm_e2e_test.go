@@ -35,7 +35,7 @@ var vllmIntents = []struct{ name, inherited, added, removed, want string }{
 	{"negation undone", "--no-async-scheduling", "--async_scheduling", "", "--async-scheduling"},
 	{"disable for enable", "-ep", "--disable-expert-parallel", "", "--no-enable-expert-parallel"},
 	{"enable for disable", "--disable-custom-all-reduce", "--enable-custom-all-reduce", "", "--no-disable-custom-all-reduce"},
-	{"denied", "--disable-prefix-caching", "--no-enable_prefix_caching", "", ""},
+	{"denied", "", "--disable-prefix-caching --no-enable_prefix_caching", "", ""},
 
 	{"list", "--cudagraph-capture-sizes 1 2 4 --seed 3", "--cudagraph-capture-sizes 8 16", "", "--seed 3 --cudagraph-capture-sizes 8 16"},
 	{"JSON for JSON", `-sc {"method":"mtp","num_speculative_tokens":3}`, `--speculative-config {"method":"ngram"}`, "", `-sc {"method":"ngram"}`},
@@ -99,7 +99,7 @@ func parseWithVLLM(t *testing.T, lines [][]string) (parsed vllmParse) {
 
 func TestRealVLLMsParserTakesOurArgvAsWeMeanIt(t *testing.T) {
 	const start = "vllm serve org/m "
-	server := events.Server{DenyArgs: []string{"--no-enable-prefix-caching"}}
+	server := events.Server{Syntax: engine.Syntax(), DenyArgs: []string{"--no-enable-prefix-caching"}}
 	var lines [][]string
 	for _, c := range vllmIntents {
 		v := events.Variant{ExtraArgs: strings.Fields(c.added), RemoveArgs: [][]string{strings.Fields(c.removed)}}

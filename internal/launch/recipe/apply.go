@@ -10,11 +10,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 )
 
@@ -38,9 +39,13 @@ func open(server events.Server, l events.Launch) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parse(e, l), nil
+}
+
+func parse(e engine.Engine, l events.Launch) *draft {
 	d := &draft{engine: e, line: e.Spelling.Parse(l.Argv)}
 	d.carried.Positional, d.carried.Flags = e.Spelling.Flags(l.EnvArgs)
-	return d, nil
+	return d
 }
 
 func (d *draft) flags() []argv.Flag { return slices.Concat(d.line.Flags, d.carried.Flags) }
@@ -49,9 +54,9 @@ func (d *draft) notef(format string, args ...any) {
 	d.notes = append(d.notes, fmt.Sprintf(format, args...))
 }
 
-// Apply returns the launch that a variant makes on top of the stack, with the
-// deny list applied. The notes tell what happened that its author may not expect.
-// The empty variant gives the stack with only the deny list applied.
+// Apply returns the launch that a variant makes on top of the stack, less its changes to
+// the flags of the deny list. The notes tell what happened that its author may not expect.
+// The empty variant gives the stack as it is.
 func Apply(server events.Server, stack events.Launch, v events.Variant) (events.Launch, []string, error) {
 	d, err := open(server, stack)
 	if err != nil {
@@ -89,7 +94,7 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 	if err := d.add(server, v.ExtraArgs); err != nil {
 		return events.Launch{}, nil, err
 	}
-	d.deny(server.DenyArgs)
+	d.deny(server, stack)
 
 	l := events.Launch{Engine: d.engine.Name, Argv: d.line.Words(), EnvArgs: append([]string{}, d.carried.Words()...)}
 	l.Env, l.Unset = changeEnv(stack, v)
@@ -192,22 +197,6 @@ func errInlineScript() error {
 		"the command is a script given to sh -c, so added flags would never reach the server")
 }
 
-// deny strips the flags of a deny list. Each entry is a flag, perhaps with a value after a space.
-func (d *draft) deny(entries []string) {
-	for _, entry := range entries {
-		words := []string{entry}
-		if name, value, found := strings.Cut(entry, " "); found && !strings.Contains(name, "=") {
-			words = []string{name, value}
-		}
-		_, specs := d.engine.Spelling.Flags(words)
-		for _, spec := range specs {
-			if d.remove(spec) {
-				d.notef("%s was stripped, because server.deny_args lists it", spec.Written())
-			}
-		}
-	}
-}
-
 // changeEnv unsets first and then sets. A name ends up in at most one of the results.
 func changeEnv(stack events.Launch, v events.Variant) (env map[string]string, unset []string) {
 	env = map[string]string{}
@@ -233,6 +222,18 @@ func Flags(server events.Server, l events.Launch) []argv.Flag {
 		return nil
 	}
 	return d.flags()
+}
+
+// PartlyUnseen reports whether a launch may get settings from a script or a file, so that a flag which it lacks need not have its default.
+func PartlyUnseen(server events.Server, l events.Launch) bool {
+	d, err := open(server, l)
+	if err != nil || server.ArgsEnv != nil || !d.engine.Spelling.Runs(l.Argv) {
+		return true
+	}
+	_, hasConfig := argv.Value(d.flags(), "--config")
+	_, hasEnvFile := container.Value(ptr.Value(l.Container).RunArgs, "--env-file")
+	// Only these engines take their limits from variables.
+	return hasConfig || hasEnvFile && (l.Engine == engine.Ollama || l.Engine == engine.LlamaCPP)
 }
 
 // Speculates reports whether a launch uses speculative decoding. Its gain on a

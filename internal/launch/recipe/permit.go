@@ -86,7 +86,9 @@ func (p permissions) spellings() (all []argv.Spelling) {
 	engines, own := engine.SyntaxOf(p.plan.Server).Engines, p.plan.Server.Baseline.Engine
 	for _, name := range slices.Sorted(maps.Keys(engines)) {
 		if name == own || len(engines[own].Spelling.Programs) == 0 {
-			all = append(all, argv.Spelling(engines[name].Spelling))
+			s := argv.Spelling(engines[name].Spelling)
+			s.Endings = nil // Any prefix counts, as it does for the engine.
+			all = append(all, s)
 		}
 	}
 	return all
@@ -114,7 +116,7 @@ func (p permissions) flagLoadsCode(f argv.Flag) bool {
 // comes with a model, so does naming another model.
 func (p permissions) keyLoadsCode(key string) bool {
 	key = strings.ReplaceAll(strings.TrimSuffix(key, "+"), "_", "-")
-	trustsModels := slices.ContainsFunc(p.baseline, func(f argv.Flag) bool { return f.Name == "--trust-remote-code" })
+	trustsModels := slices.ContainsFunc(p.baseline, func(f argv.Flag) bool { return strings.HasPrefix(f.Name, "--trust-remote") })
 	return environ.Matches(p.Flags, key) || trustsModels && environ.Matches(p.ModelFlags, key)
 }
 

@@ -88,7 +88,7 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 		{"by one value", other, "--cuda-graph-bs 8 16 32 --tp 2", "--cuda-graph-bs 8", "", "--tp 2", "removed more than was named"},
 		{"with =", other, "--cuda-graph-bs=8 16 32 --tp 2", "--cuda-graph-bs", "", "--tp 2", ""},
 		{"with = by one value", other, "--cuda-graph-bs=8 16 32 --tp 2", "--cuda-graph-bs 8", "", "--tp 2", "removed more than was named"},
-		{"denied", other, "--no-enable-prefix-caching -tp 4 --seed -1", "", "", "-tp 4 --seed -1", "stripped"},
+		{"denied", other, "", "", "--no-enable-prefix-caching -tp 4 --seed -1", "-tp 4 --seed -1", "stripped"},
 		{"denied in a variant", vllm, "-tp 4", "", "--no-enable_prefix_caching", "-tp 4", "stripped"},
 		{"JSON goes whole", other, `--tp 2 --system {"text":"Use --force rarely"} --x 1`, "--system", "", "--tp 2 --x 1", ""},
 		{"a flag inside JSON", other, `--tp 2 --system {"text":"Use --force rarely"} --x 1`, "--force", "", `--tp 2 --system {"text":"Use --force rarely"} --x 1`, "matched nothing"},
@@ -99,6 +99,11 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 		{"underscores", vllm, "--kv-cache-dtype auto", "", "--kv_cache_dtype fp8", "--kv_cache_dtype fp8", ""},
 		{"another value stays", other, "--dtype auto", "--dtype=half", "", "--dtype auto", "matched nothing"},
 		{"removed by alias", sglang, "--tp 8 --mem-frac 0.9", "--tp-size", "--mem-fraction-static 0.8", "--mem-fraction-static 0.8", ""},
+		{"a flag that begins another", sglang, "--enable-dp-attention", "", "--enable-dp-attention-local-control-broadcast", "--enable-dp-attention --enable-dp-attention-local-control-broadcast", ""},
+		{"and the other way round", sglang, "--disable-cuda-graph-padding", "", "--disable-cuda-graph", "--disable-cuda-graph-padding --disable-cuda-graph", ""},
+		{"removing the shorter", sglang, "--disable-cuda-graph --disable-cuda-graph-padding", "--disable-cuda-graph", "", "--disable-cuda-graph-padding", ""},
+		{"one with a value", sglang, "--cuda-graph-max-seq-len 8", "", "--cuda-graph-max-seq-len-prefill 4", "--cuda-graph-max-seq-len 8 --cuda-graph-max-seq-len-prefill 4", ""},
+		{"a customary short name", vllm, "--tensor-parallel 2 --gpu-memory 0.8", "", "-tp 4 --gpu-memory-utilization 0.9", "-tp 4 --gpu-memory-utilization 0.9", ""},
 		{"removed and set anew", llama, "--lora a", "--lora", "--lora b", "--lora b", ""},
 		{"accumulates", llama, "--lora a -ot x=CPU", "", "--lora b -ot x=CPU", "--lora a --lora b -ot x=CPU", ""},
 		{"negation", llama, "-kvu --no-mmap", "", "-no-kvu --mmap", "-no-kvu --mmap", ""},
@@ -120,6 +125,56 @@ func TestAVariantEditsOnlyWhatItNames(t *testing.T) {
 				t.Errorf("notes: %q, want %q", notes, c.note)
 			}
 		})
+	}
+}
+
+func TestADeniedFlagStaysAsTheUsersLineHasIt(t *testing.T) {
+	const line = "vllm serve m --max-model-len 32768 --enforce-eager -cc.mode 3 --seed 1"
+	add := func(words string) events.Variant { return events.Variant{ExtraArgs: split(t, words)} }
+	for _, c := range []struct {
+		name, deny string
+		v          events.Variant
+		want       string
+	}{
+		{"another flag", "--max-model-len", add("-tp 2"), line + " -tp 2"},
+		{"another value", "--max-model-len", add("--max_model_len=2048 -tp 2"), line + " -tp 2"},
+		{"by a prefix", "--enable-eplb", add("--enable-epl"), line},
+		{"a value by a prefix of whole words", "--load-format", add("--load dummy"), line},
+		{"removed", "--max-model-len", events.Variant{RemoveArgs: [][]string{{"--max-model-len"}}}, line},
+		{"negated", "--enforce-eager", add("--no-enforce-eager"), line},
+		{"replaced", "--max-model-len", events.Variant{ArgsMode: recipe.Replace, ExtraArgs: []string{"-O3"}}, "vllm serve m --max-model-len 32768 -O3"},
+		{"another command", "--max-model-len", events.Variant{Command: split(t, "v2/vllm serve m --max-model-len 9")}, "v2/vllm serve m --max-model-len 32768"},
+		{"another engine", "--max-model-len", events.Variant{Command: split(t, "sglang serve m"), Engine: new(engine.SGLang)}, "sglang serve m"},
+		{"a key under new JSON", "-cc.mode", add("-cc {}"), line},
+		{"a denied value", "--seed 2", add("--seed 2"), line},
+		{"the user's own value is denied", "--seed 1", add("-tp 2"), line + " -tp 2"},
+		{"a value that is not denied", "--seed 1", add("--seed 3"), strings.Replace(line, "--seed 1", "--seed 3", 1)},
+	} {
+		server := events.Server{Syntax: engine.Syntax(), Baseline: launch(t, line), DenyArgs: []string{c.deny}}
+		if got, _ := apply(t, server, server.Baseline, c.v); strings.Join(got.Argv, " ") != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, strings.Join(got.Argv, " "), c.want)
+		}
+	}
+
+	// A variant's flags travel in the variable, and the user's own may be there or on the line.
+	base := events.Launch{Engine: engine.VLLM, Argv: split(t, "./serve.sh --seed 1"), EnvArgs: split(t, "--max-model-len 32768")}
+	server := events.Server{Syntax: engine.Syntax(), Baseline: base, ArgsEnv: new("EXTRA"), DenyArgs: []string{"--seed", "--max-model-len"}}
+	got, _ := apply(t, server, base, add("--seed 2 --max-model-len 9 -tp 2"))
+	sameWords(t, got.Argv, base.Argv)
+	sameWords(t, got.EnvArgs, split(t, "--max-model-len 32768 -tp 2"))
+}
+
+func TestNoListedFlagReplacesOneWhoseNameBeginsItsOwn(t *testing.T) {
+	for _, e := range engine.All() {
+		for _, long := range e.Spelling.Names {
+			short := long[:strings.LastIndex(long, "-")]
+			if len(short) < 3 || slices.Contains(e.Spelling.Endings, long[len(short):]) || slices.Contains(e.Spelling.Names, short) {
+				continue
+			}
+			base := events.Launch{Engine: e.Name, Argv: []string{e.Spelling.Programs[0], short}}
+			got, _ := apply(t, today, base, events.Variant{ExtraArgs: []string{long}})
+			sameWords(t, got.Argv, append(base.Argv, long))
+		}
 	}
 }
 

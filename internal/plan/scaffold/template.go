@@ -12,7 +12,6 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
-	"gainsay/internal/plan"
 )
 
 // template holds the values that go into a plan's text.
@@ -20,13 +19,11 @@ type template struct {
 	Choices
 	Schema string
 	// Command is the value of server.command, as YAML.
-	Command   string
-	Env       map[string]string
-	Container *events.Container
-	// KeepsDenied says that the line has a flag that a plan strips by default.
-	KeepsDenied bool
-	Search      bool
-	RecallKeys  int
+	Command    string
+	Env        map[string]string
+	Container  *events.Container
+	Search     bool
+	RecallKeys int
 	// MaxOutputTokens is for an engine that cannot be made to give a reply of set length.
 	MaxOutputTokens string
 	// HasModels says that the engine serves several, so that the plan may have to choose.
@@ -37,7 +34,6 @@ func (d *Draft) template(e engine.Engine, o Options) template {
 	t := template{Choices: o.Choices, Schema: o.Schema, Env: d.Env, Container: d.Container, Search: d.Search, HasModels: e.ManyModels}
 	line, words := e.Spelling.Parse(d.Argv), argv.Command{Words: d.Argv, Unset: d.Unset}.WithEnv()
 	t.Command = commandValue(words, len(words)-len(d.Argv)+len(line.Program), "    ")
-	t.KeepsDenied = slices.ContainsFunc(line.Flags, func(f argv.Flag) bool { return f.Name == plan.DeniedByDefault })
 	t.Name = cmp.Or(t.Name, nameOf(cmp.Or(t.Model, e.ModelPath(d.Argv, d.Env))))
 	t.fitLoad(e, line.Flags)
 	return t
@@ -117,9 +113,6 @@ func (t template) text() string {
 	p.key("  model", scalar(t.Model), "")
 	if t.HasModels && t.Model == "" {
 		p.key("  # model", "NAME", "needed when the server has several")
-	}
-	if t.KeepsDenied {
-		p.key("  deny_args", "[]", "without this, "+plan.DeniedByDefault+" is stripped")
 	}
 
 	p.line("\nworkload:", "REVIEW: make it like your traffic, because a verdict covers no other")
