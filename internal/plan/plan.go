@@ -163,7 +163,7 @@ func (r *resolver) resolve(ctx context.Context, f File, lines keyLines) error {
 	if err := r.accuracy(ctx, f.Accuracy, w); err != nil || p.Search == nil {
 		return err
 	}
-	// The search comes last, because a context length that it tries must also fit the accuracy questions.
+	// The search comes last, because it may have to start the engine to list its flags.
 	return r.search(ctx, f.Search)
 }
 

@@ -37,7 +37,7 @@ func (r *resolver) search(ctx context.Context, given *Search) error {
 		levers = append(levers, lever)
 	}
 	if given.Auto {
-		known := r.catalogue(ctx)
+		known := r.catalogue(ctx, levers)
 		if len(known) == 0 && len(levers) == 0 {
 			return atKey("search", "Name the engine in server.engine, or give a space: search: {flags: {--threads: [4, 8]}}", "the catalogue has nothing for this launch of the engine %s", r.engine.Name)
 		}
@@ -79,9 +79,12 @@ func (r *resolver) sameOption(a, b string) bool {
 	return a == b || len(flags) == 2 && strings.Replace(flags[0].Name, "--no-", "--", 1) == strings.Replace(flags[1].Name, "--no-", "--", 1)
 }
 
-func (r *resolver) catalogue(ctx context.Context) []events.Lever {
+func (r *resolver) catalogue(ctx context.Context, own []events.Lever) []events.Lever {
 	server := r.Plan.Server
-	situation := catalogue.Situation{Server: server, Workload: *r.Plan.Workload, Grading: r.Plan.Grading, Accuracy: r.Plan.Accuracy}
+	situation := catalogue.Situation{Server: server, Workload: *r.Plan.Workload, Grading: r.Plan.Grading}
+	situation.Listed = func(name string) bool {
+		return slices.ContainsFunc(own, func(l events.Lever) bool { return r.sameOption(l.Name, name) })
+	}
 	if !r.Elsewhere && server.URL == nil && len(server.Requires.Labels) == 0 {
 		situation.Host, situation.PhysicalCores = new(host.Describe(ctx)), host.PhysicalCores(ctx)
 	}

@@ -11,18 +11,23 @@
   defaults: ["on"]
   values: ["on"]
 
+# Never back to bf16, with which the cache holds half as many tokens.
 - flag: --kv_cache_dtype
+  limit: ["!wide_cache"]
   alters_answers: true
   defaults: [bf16]
-  values: [bf16, fp8]
+  values: [fp8]
 
+# Without chunked prefill, which not every version has, a prompt must fit in one batch.
 - flag: --max-num-batched-tokens
+  limit: [always]
   when: ["!prefill < 4097"]
   ordered: true
   defaults: [16384]
   values: [4096, {value: 8192, when: ["!prefill < 8193"]}, 16384, {value: 32768, when: ["!prefill < 16385"]}]
 
 - flag: --max-num-seqs
+  limit: [always]
   ordered: true
   defaults: [512]
   values: [{value: concurrency/2, when: [throughput, concurrency > 127]}, concurrency]
@@ -48,8 +53,8 @@
   values: ["on", "off"]
 
 - flag: --gpu-memory-utilization
+  limit: [always]
   ordered: true
-  only: higher
   defaults: [0.9]
   values: [0.9, 0.95]
 
@@ -68,7 +73,4 @@
   values: [16, 64]
 
 - flag: --max-model-len
-  needs: [lengths]
-  ordered: true
-  only: lower
-  values: [context]
+  limit: [always]

@@ -1,14 +1,21 @@
-# The slots share one context, so more of them need more of it. Where the
-# lengths are unknown, a unified cache lets any request use the whole.
+# The slots share one context, so it grows in proportion and each keeps its share. A server that picks its own number of
+# slots also lets one request use the whole context, and stops doing so once it is given a number.
 - flag: --parallel
   variable: LLAMA_ARG_N_PARALLEL
+  limit: [always]
+  when: [concurrency > 1]
+  needs: [--ctx-size]
   ordered: true
   defaults: [4]
   values:
-    - {value: concurrency, when: [lengths], with: &sized [--ctx-size, (value*context)]}
-    - {value: concurrency/2, when: [lengths, throughput], with: *sized}
-    - {value: concurrency, with: [--kv-unified]}
-    - {value: concurrency/2, when: [throughput], with: [--kv-unified]}
+    - {value: concurrency, when: [--parallel], with: &shares [--ctx-size, (value*--ctx-size/current)]}
+    - {value: concurrency/2, when: [--parallel, throughput], with: *shares}
+    - {value: concurrency, with: &unified [--ctx-size, (value*--ctx-size/current), --kv-unified]}
+    - {value: concurrency/2, when: [throughput], with: *unified}
+
+- flag: --ctx-size
+  variable: LLAMA_ARG_CTX_SIZE
+  limit: [always]
 
 # Only a line that holds layers back has anything to gain. The default fits as many as it can.
 - flag: --gpu-layers
@@ -48,7 +55,9 @@
     - {value: q8_0, label: kv-q8_0, with: [--cache-type-v, q8_0, --flash-attn, "on"]}
     - {value: q4_0, label: kv-q4_0, with: [--cache-type-v, q4_0, --flash-attn, "on"]}
 
+# An embedding's input, or an image, may have to fit in one batch.
 - flag: --ubatch-size
+  limit: &whole [has --embedding, has --rerank, has --mmproj, has --mmproj-url, has LLAMA_ARG_EMBEDDINGS, has LLAMA_ARG_RERANKING, has LLAMA_ARG_MMPROJ]
   variable: LLAMA_ARG_UBATCH
   when: ["!prefill < 129"]
   ordered: true
@@ -89,6 +98,7 @@
   values: [cores, threads]
 
 - flag: --batch-size
+  limit: *whole
   variable: LLAMA_ARG_BATCH
   when: ["!prefill < 513"]
   ordered: true

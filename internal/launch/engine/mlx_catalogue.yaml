@@ -1,14 +1,16 @@
 - flag: --decode-concurrency
+  limit: [always]
   when: [concurrency > 1]
   ordered: true
   defaults: [32]
   values: [{value: concurrency/2, when: [throughput]}, {value: concurrency, when: [concurrency > 32]}, {value: concurrency, when: [has --decode-concurrency]}]
 
 - flag: --prompt-concurrency
+  limit: [always]
   when: [concurrency > 1]
   ordered: true
   defaults: [8]
-  values: [1, {value: 4, when: [concurrency > 4]}, {value: 16, when: [concurrency > 8]}]
+  values: [4, {value: 16, when: [concurrency > 8]}]
 
 - flag: --prefill-step-size
   when: ["!prompt < 513"]
@@ -27,12 +29,13 @@
 - flag: --prompt-cache-size
   when: [shared_prefix, concurrency > 5]
   ordered: true
-  only: higher
+  only_higher: true
   defaults: [10]
   values: [2*concurrency]
 
-# It turns batching off, so it is for one request at a time.
+# It turns batching off, so it suits only a server that takes one request at a time anyway.
 - flag: --kv-bits
+  limit: ["!--decode-concurrency = 1"]
   when: [concurrency < 2]
   alters_answers: true
   values: [8, 4]

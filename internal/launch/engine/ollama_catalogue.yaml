@@ -1,5 +1,6 @@
 # Ollama multiplies the context by the number of slots itself.
 - variable: OLLAMA_NUM_PARALLEL
+  limit: [always]
   ordered: true
   defaults: [1]
   values: [{value: concurrency/4, when: [throughput]}, {value: concurrency/2, when: [throughput]}, concurrency]
@@ -20,10 +21,5 @@
     - {value: q8_0, label: kv-q8_0, with_env: &flash {OLLAMA_FLASH_ATTENTION: 1}}
     - {value: q4_0, label: kv-q4_0, with_env: *flash}
 
-# Ollama cuts a prompt that is too long without an error, which would look like speed.
 - variable: OLLAMA_CONTEXT_LENGTH
-  needs: [lengths]
-  ordered: true
-  only: lower
-  defaults: [{value: 4096, when: [cpu]}]
-  values: [context]
+  limit: [always]

@@ -13,8 +13,9 @@
 - flag: --cuda-graph-max-bs-decode
   when: ["!cpu", lists --cuda-graph-max-bs-decode, "!has --cuda-graph-max-bs", "!has --cuda-graph-bs"]
   ordered: true
-  only: higher
+  only_higher: true
   defaults: &graphs
+    - {value: 512, when: [gpu_gib > 60, --tensor-parallel-size > 3]}
     - {value: 256, when: [gpu_gib > 60]}
     - {value: 128, when: [gpu_gib > 20]}
     - {value: 8, when: [gpu_gib]}
@@ -22,7 +23,7 @@
 - flag: --cuda-graph-max-bs
   when: ["!cpu", "!lists --cuda-graph-max-bs-decode", "!has --cuda-graph-bs"]
   ordered: true
-  only: higher
+  only_higher: true
   defaults: *graphs
   values: [concurrency]
 
@@ -32,11 +33,13 @@
   alters_answers: true
   values: [fp8]
 
+# Never back to a wider type, with which the cache holds fewer tokens.
 - flag: --kv-cache-dtype
+  limit: ["!wide_cache"]
   needs: ["!cpu"]
   alters_answers: true
   defaults: [auto]
-  values: [auto, fp8_e4m3]
+  values: [fp8_e4m3]
 
 - flag: --chunked-prefill-size
   when: ["!prefill < 2049"]
@@ -51,7 +54,7 @@
     - 4096
     - {value: 8192, when: ["!prefill < 4097"]}
     - {value: 16384, when: ["!prefill < 8193"]}
-    - {value: 32768, when: [throughput, "!prefill < 16385"], with: [--max-prefill-tokens, 32768]}
+    - {value: 32768, when: [throughput, "!prefill < 16385", "!--max-prefill-tokens > 32768"], with: [--max-prefill-tokens, 32768]}
 
 - flag: --attention-backend
   when: ["!cpu"]
@@ -69,21 +72,24 @@
     - {value: aiter, when: [amd]}
     - triton
 
+# Unless it is given a number, SGLang runs fewer requests at once when it speculates.
 - flag: --speculative-algorithm
+  limit: ["!has --max-running-requests"]
   when: [nvidia, "!speculates"]
   needs: [text]
   alters_answers: true
   values: [NGRAM]
 
+# Its default depends on the GPU and the model.
 - flag: --mem-fraction-static
+  limit: [always]
   when: ["!cpu"]
   ordered: true
   values: [0.85, 0.9, 0.93]
 
 - flag: --max-running-requests
-  when: [has --max-running-requests]
+  limit: [always]
   ordered: true
-  only: higher
   values: [concurrency]
 
 - flag: --enable-mixed-chunk
@@ -140,3 +146,9 @@
   ordered: true
   defaults: [1]
   values: [4]
+
+- flag: --context-length
+  limit: [always]
+
+- flag: --max-total-tokens
+  limit: [always]

@@ -27,21 +27,24 @@
     - {value: fp8_per_tensor, when: [lists --quantization-config]}
     - {value: fp8, when: ["!lists --quantization-config"]}
 
+# Never back to a wider type, with which the cache holds fewer tokens.
 - flag: --kv-cache-dtype
+  limit: ["!wide_cache"]
   needs: ["!cpu"]
   alters_answers: true
   defaults: [auto]
-  same: {fp8_e4m3: fp8}
-  values: [auto, fp8]
+  values: [fp8]
 
+# Without chunked prefill a prompt must fit in one batch, and the default follows the context length.
 - flag: --max-num-batched-tokens
+  limit: [unchunked]
   when: ["!prefill < 1025"]
   ordered: true
   defaults:
-    - {value: 16384, when: [gpu_gib > 160]}
-    - {value: 8192, when: [gpu_gib > 70, "!no_fp8"]}
-    - {value: 2048, when: [gpu_gib]}
-    - {value: 2048, when: [cpu]}
+    - {value: 16384, when: ["!unchunked", gpu_gib > 160]}
+    - {value: 8192, when: ["!unchunked", gpu_gib > 70, "!no_fp8"]}
+    - {value: 2048, when: ["!unchunked", gpu_gib]}
+    - {value: 2048, when: ["!unchunked", cpu]}
   values:
     - {value: 1024, when: ["!throughput", "!gpu_gib > 70"]}
     - {value: 2048, when: ["!throughput"]}
@@ -50,12 +53,14 @@
     - {value: 16384, when: ["!prefill < 8193"]}
     - {value: 32768, when: [throughput, "!prefill < 16385"]}
 
+# Each default is the most that a version of vLLM picks there.
 - flag: --max-num-seqs
+  limit: [always]
   ordered: true
   defaults:
-    - {value: 1024, when: [gpu_gib > 70, "!no_fp8"]}
-    - {value: 256, when: [gpu_gib]}
-    - {value: 128, when: [cpu]}
+    - {value: 2048, when: [--performance-mode = throughput]}
+    - {value: 256, when: [gpu_gib < 70]}
+    - 1024
   values: [{value: concurrency/2, when: [throughput, concurrency > 127]}, concurrency]
 
 - flag: --speculative-config
@@ -78,7 +83,9 @@
     - {value: ROCM_AITER_UNIFIED_ATTN, when: [amd], with_env: *aiter}
     - TRITON_ATTN
 
+# The mode throughput doubles the default number of sequences, so leaving it would halve that.
 - flag: --performance-mode
+  limit: [--performance-mode = throughput]
   when: ["!cpu"]
   defaults: [balanced]
   values: [{value: throughput, when: [concurrency > 15]}, {value: interactivity, when: [concurrency < 65]}]
@@ -98,16 +105,16 @@
 
 # Versions that size the cache from measured memory give no default, and are best left to it.
 - flag: --gpu-memory-utilization
+  limit: [always]
   when: ["!cpu", "!has --kv-cache-memory-bytes"]
   ordered: true
-  only: higher
   defaults: [{value: 1, when: [lists --enable-extensible-kv-cache]}, 0.9]
   values: [0.95]
 
 - flag: --max-cudagraph-capture-size
   when: ["!cpu", concurrency > 512, "!has --cudagraph-capture-sizes", "!has --compilation-config"]
   ordered: true
-  only: higher
+  only_higher: true
   defaults: [{value: 1024, when: [blackwell]}, 512]
   values: [concurrency]
 
@@ -125,16 +132,14 @@
   values: [2, 4]
 
 - flag: --block-size
+  limit: [has --num-gpu-blocks-override]
   when: ["!cpu"]
   ordered: true
   defaults: [16]
   values: [16, 32, 64]
 
 - flag: --max-model-len
-  needs: [lengths]
-  ordered: true
-  only: lower
-  values: [context]
+  limit: [always]
 
 - variable: VLLM_ROCM_QUICK_REDUCE_QUANTIZATION
   when: [amd, --tensor-parallel-size > 1]

@@ -1,8 +1,8 @@
 // Package catalogue reads an engine's list of levers, which are the flags and variables worth tuning, and selects those that
 // suit one plan on one machine. It does no I/O.
 //
-// No lever fakes speed, changes the model file or the number of GPUs, or turns
-// off a cache that real traffic would use.
+// No lever fakes speed, changes the model file or the number of GPUs, turns
+// off a cache that real traffic would use, or lowers what the server can accept or hold.
 package catalogue
 
 import (
@@ -20,8 +20,8 @@ type Situation struct {
 	Server   events.Server
 	Workload events.Workload
 	Grading  events.Grading
-	// Accuracy is nil when answers are not checked. Any context length that is tried must fit its questions too.
-	Accuracy *events.Accuracy
+	// Listed reports whether the plan gives its own values for a flag or variable. It may be nil.
+	Listed func(name string) bool
 	// Host is nil when the hardware is unknown, and Flags when the engine could not list them.
 	Host  *events.Host
 	Flags *flaglist.List
@@ -57,19 +57,19 @@ func Levers(s Situation) (levers []events.Lever, notes []string) {
 	for _, reason := range reasons {
 		notes = append(notes, fmt.Sprintf("left out %s: %s", strings.Join(slices.Compact(leftOut[reason]), ", "), reason))
 	}
+	if note := nw.limitsNote(catalogues()[e.Name]); note != "" {
+		notes = append(notes, note)
+	}
 	return levers, append(notes, nw.caveats()...)
 }
 
 // caveats returns notes on what had to be assumed in choosing the levers.
 func (nw *narrower) caveats() (notes []string) {
-	if nw.sizedContext {
-		notes = append(notes, fmt.Sprintf("some settings size the context for this workload, at %g tokens a request", nw.numbers["context"]))
-	}
 	if nw.Flags == nil {
 		notes = append(notes, "the engine's flags could not be listed, so one that its version lacks costs a launch")
 	}
-	if nw.Server.ArgsEnv != nil || nw.has("--config") {
-		notes = append(notes, "flags inside a script or a --config file are not seen, so a setting may repeat one")
+	if nw.partlyUnseen {
+		notes = append(notes, "settings inside a script or a file are not seen, so a lever may repeat one, and a limit is raised only if the command gives it")
 	}
 	return notes
 }

@@ -20,14 +20,14 @@ import (
 
 // tuned are lines that bring out the levers which only a baseline's own flags make worth trying.
 var tuned = map[string][]string{
-	engine.LlamaCPP: {"-np 2 -ngl 20 -ncmoe 16 -ub 256 -ctk q8_0 -ctv q8_0 -nr --no-mmap -b 512 -t 3", "--spec-type ngram-mod -fa off -tb 1"},
+	engine.LlamaCPP: {"-np 2 -c 4096 -ngl 20 -ncmoe 16 -ub 256 -ctk q8_0 -ctv q8_0 -nr --no-mmap -b 512 -t 3", "--spec-type ngram-mod -fa off -tb 1"},
 	engine.VLLM: {
 		"-tp 2 --enforce-eager --no-enable-prefix-caching --no-async-scheduling --gpu-memory-utilization 0.8 --kv-cache-dtype fp8 --block-size 8",
-		"-tp 2 -ep --disable-prefix-caching --attention-backend TRITON_ATTN",
+		"-tp 2 -ep --disable-prefix-caching --attention-backend TRITON_ATTN --max-num-seqs 8",
 	},
-	engine.SGLang: {"--tp 2 --disable-radix-cache --disable-overlap-schedule --max-running-requests 2"},
+	engine.SGLang: {"--tp 2 --disable-radix-cache --disable-overlap-schedule --max-running-requests 2 --mem-fraction-static 0.8"},
 	engine.ATOM:   {"-tp 2 --enforce-eager --no-enable_prefix_caching --method mtp"},
-	engine.MLX:    {"--draft-model small --decode-concurrency 2"},
+	engine.MLX:    {"--draft-model small --decode-concurrency 1"},
 }
 
 func machine(gpu string, count int, gib int64) *events.Host {
@@ -71,15 +71,17 @@ func situation(engineName, more string, h *events.Host) Situation {
 		}
 	}
 	return Situation{
-		Server: events.Server{Baseline: launch}, Grading: events.Grading{Objective: "output_throughput"}, Host: h, PhysicalCores: 8,
+		Server: events.Server{Baseline: launch, Syntax: engine.Syntax()}, Grading: events.Grading{Objective: "output_throughput"}, Host: h, PhysicalCores: 8,
 		Workload: events.Workload{Kind: "synthetic", Concurrency: 64, InputTokens: events.Range{Min: 1024, Max: 1024}, OutputTokens: &events.Range{Min: 256, Max: 256}},
 	}
 }
 
 // situations spans hardware, workloads, objectives and baselines.
-func situations(engineName string) (all []Situation) {
+func situations(engineName string) []Situation { return situationsOf(engineName, tuned[engineName]) }
+
+func situationsOf(engineName string, lines []string) (all []Situation) {
 	for _, h := range []*events.Host{nil, noGPU, h100, mi300, machine("NVIDIA B200", 8, 179)} {
-		for _, more := range append([]string{""}, tuned[engineName]...) {
+		for _, more := range append([]string{""}, lines...) {
 			for _, concurrency := range []int{1, 16, 1024} {
 				s := situation(engineName, more, h)
 				s.Workload.Concurrency = concurrency
@@ -137,10 +139,10 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 		}
 		nw := newNarrower(situation(name, "", h100), e)
 		for _, entry := range entries {
-			conditions := slices.Concat(entry.When, entry.Needs)
+			conditions := slices.Concat(entry.When, entry.Needs, entry.Limit)
 			for _, o := range slices.Concat(entry.Values, entry.Defaults) {
 				conditions = append(conditions, o.When...)
-				if nw.fill(o.With, "1"); entry.Ordered {
+				if nw.fill(o.With, "1", "1"); entry.Ordered {
 					nw.number(o.Value)
 				}
 			}
@@ -153,10 +155,8 @@ func TestEveryEntryIsWellFormed(t *testing.T) {
 				t.Errorf("%s: one of the needs %q has no note", name, entry.Needs)
 			case entry.flagOrVariable() == "":
 				t.Errorf("%s: %+v has neither flag nor variable", name, entry)
-			case len(entry.Values) == 0:
+			case len(entry.Values)+len(entry.Limit) == 0:
 				t.Errorf("%s: %s has no values", name, entry.name())
-			case !slices.Contains([]string{"", "lower", "higher"}, entry.Only):
-				t.Errorf("%s: only is %q, want lower or higher", name, entry.Only)
 			}
 		}
 	}
@@ -218,7 +218,7 @@ func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 				}
 			}
 			for _, e := range entries {
-				if !offered[e.name()] && e.Flag != olderName {
+				if !offered[e.name()] && len(e.Values) > 0 && e.Flag != olderName {
 					t.Errorf("nothing brings out %s", e.name())
 				}
 			}
@@ -248,15 +248,15 @@ func TestNarrowing(t *testing.T) {
 		change              func(*Situation)
 		lever, want, note   string
 	}{
-		{"slots bring their context", llama, "", noGPU, nil, "parallel", "* | --parallel 32 --ctx-size 65536 | --parallel 64 --ctx-size 131072", "2048 tokens a request"},
-		{"long questions", llama, "-np 32", noGPU, func(s *Situation) {
-			s.Accuracy = &events.Accuracy{Task: "recall", ContextTokens: new(8000), MaxTokens: 24}
-		},
-			"parallel", "* | --parallel 64 --ctx-size 655360", ""},
-		{"natural replies", vllm, "", h100, func(s *Situation) { s.Workload.OutputTokens, s.Workload.MaxOutputTokens = nil, 8000 }, "max-model-len", "--max-model-len 11264", ""},
-		{"unknown lengths keep the context", llama, "", noGPU, prompts, "parallel", "* | --parallel 8 --kv-unified | --parallel 16 --kv-unified", ""},
-		{"unknown lengths cut none", engine.Ollama, "", noGPU, prompts, "OLLAMA_CONTEXT_LENGTH", "", "OLLAMA_CONTEXT_LENGTH: the lengths"},
-		{"a tight context stays", vllm, "--max-model-len 1.5k", h100, nil, "max-model-len", "", ""},
+		{"slots bring their context", llama, "-np 2 -c 8192", noGPU, nil, "parallel", "* | --parallel 32 --ctx-size 131072 | --parallel 64 --ctx-size 262144", ""},
+		{"also from variables", llama, "LLAMA_ARG_N_PARALLEL=32 LLAMA_ARG_CTX_SIZE=8192", noGPU, nil, "parallel", "* | --parallel 64 --ctx-size 16384", ""},
+		{"a unified cache stays so", llama, "-c 8192", noGPU, prompts, "parallel", "* | --parallel 8 --ctx-size 16384 --kv-unified | --parallel 16 --ctx-size 32768 --kv-unified", ""},
+		{"an unknown context cannot grow", llama, "-np 2", noGPU, nil, "parallel", "", "only if the command gives --ctx-size"},
+		{"a limit is raised", vllm, "--max-num-seqs 4", h100, nil, "max-num-seqs", "* | --max-num-seqs 64", ""},
+		{"above its default too", vllm, "", machine("NVIDIA L4", 1, 23), func(s *Situation) { s.Workload.Concurrency = 512 }, "max-num-seqs", "* | --max-num-seqs 512", ""},
+		{"unless a file may set it", vllm, "--config c.yaml", h100, func(s *Situation) { s.Workload.Concurrency = 4096 }, "max-num-seqs", "", "not seen"},
+		{"a limit that the plan lists is not reported", engine.Ollama, "", noGPU, func(s *Situation) { s.Listed = func(name string) bool { return name == "OLLAMA_NUM_PARALLEL" } },
+			"OLLAMA_CONTEXT_LENGTH", "", "your line: OLLAMA_CONTEXT_LENGTH. To try"},
 		{"queueing would flatter a latency", engine.Ollama, "", noGPU, latency, "OLLAMA_NUM_PARALLEL", "* | OLLAMA_NUM_PARALLEL=64", ""},
 		{"so would batched streaming", vllm, "", h100, latency, "stream-interval", "", "--stream-interval: it trades latency"},
 		{"also under a limit", vllm, "", h100, func(s *Situation) { s.Grading.Limits = map[string]float64{"itl_p99_ms": 50} }, "stream-interval", "", ""},

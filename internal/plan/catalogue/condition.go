@@ -33,6 +33,8 @@ func (nw *narrower) holds(condition string) bool {
 		return nw.Server.Baseline.Env[words[1]] != ""
 	case len(words) == 2 && words[0] == "lists":
 		return nw.Flags == nil || nw.Flags.Find(words[1]) != nil
+	case len(words) == 3 && words[1] == "=":
+		return strings.EqualFold(nw.value(words[0]), words[2])
 	case len(words) == 3 && (words[1] == ">" || words[1] == "<"):
 		a, b := nw.number(words[0]), nw.number(words[2])
 		if words[1] == ">" {
@@ -52,8 +54,7 @@ func (nw *narrower) number(term string) float64 {
 		return nw.number(term[:i]) * nw.number(term[i+1:])
 	}
 	if argv.IsFlag(term) {
-		value, _ := argv.Value(nw.baseline, nw.name(term))
-		return size(value)
+		return size(nw.value(term))
 	}
 	if n, known := nw.numbers[term]; known {
 		return n
@@ -63,6 +64,17 @@ func (nw *narrower) number(term string) float64 {
 		panic(errors.AssertionFailedf("the catalogue has the number %q", term))
 	}
 	return n
+}
+
+// value returns the baseline's value for a flag, which it may give in the flag's variable. It is "" if there is none.
+func (nw *narrower) value(flag string) string {
+	e := entry{Flag: flag}
+	entries := catalogues()[nw.engine.Name]
+	if i := slices.IndexFunc(entries, func(e entry) bool { return e.Flag == flag }); i >= 0 {
+		e = entries[i]
+	}
+	value, _ := nw.explicit(e)
+	return value
 }
 
 // size reads a user's number, in which 8k is 8,000 and 8K is 8,192. Anything else is 0.
@@ -79,12 +91,13 @@ func format(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 var placeholder = regexp.MustCompile(`^\((.+)\)$`)
 
-// fill evaluates each word that is an expression in parentheses, in which "value" stands for the setting's value.
-func (nw *narrower) fill(words []string, value string) []string {
+// fill evaluates each word that is an expression in parentheses, in which "value" stands for the setting's value and
+// "current" for the baseline's.
+func (nw *narrower) fill(words []string, value, current string) []string {
 	filled := slices.Clone(words)
 	for i, word := range filled {
 		if match := placeholder.FindStringSubmatch(word); match != nil {
-			filled[i] = format(nw.number(strings.ReplaceAll(match[1], "value", value)))
+			filled[i] = format(nw.number(strings.NewReplacer("value", value, "current", current).Replace(match[1])))
 		}
 	}
 	return filled

@@ -21,10 +21,12 @@ type entry struct {
 	// Switch says that Flag takes no value. It is turned off by passing Negation or, if there is none, by removing it.
 	Switch   bool   `yaml:"switch"`
 	Negation string `yaml:"negation"`
-	// Ordered says that the values are numbers. Only may be "higher" or "lower", to try only values on that side of the
-	// baseline's.
-	Ordered bool   `yaml:"ordered"`
-	Only    string `yaml:"only"`
+	// Ordered says that the values are numbers. OnlyHigher tries none below the baseline's.
+	Ordered    bool `yaml:"ordered"`
+	OnlyHigher bool `yaml:"only_higher"`
+	// If any of Limit holds, the entry bounds what the server can accept or hold. It then gets only the values that are
+	// known to be above the baseline's.
+	Limit []string `yaml:"limit"`
 	// The first of Defaults whose conditions hold is the engine's default. If none does, the default is unknown.
 	Defaults []option `yaml:"defaults"`
 	// Same maps other ways of writing a value to the one used here.

@@ -2,7 +2,6 @@ package catalogue
 
 import (
 	"cmp"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,19 +23,19 @@ type narrower struct {
 	facts map[string]bool
 	// A number that is unknown is 0.
 	numbers map[string]float64
-	// sizedContext says that a chosen setting depends on the workload's lengths.
-	sizedContext bool
+	// partlyUnseen says that a script or a file may set what the baseline's flags and variables leave out.
+	partlyUnseen bool
 }
 
 // unmetNotes gives the note for each condition that an entry may list under needs.
 var unmetNotes = map[string]string{
 	"text":       "the workload has no real text, so a gain from speculation would say nothing about service",
-	"lengths":    "the lengths of the workload's requests are not known",
 	"throughput": "it trades latency for throughput, and the plan grades or limits latency",
 	"!cpu":       "there is no GPU",
 	"cores":      "the number of cores is not known",
 	"vendor":     "the GPU's maker is not known; server.requires can say, as in {vendor: amd}",
 	"!no_fp8":    "the GPU has no FP8 units",
+	"--ctx-size": "the slots share one context, which can grow with them only if the command gives --ctx-size",
 }
 
 var (
@@ -45,16 +44,21 @@ var (
 	hopperName    = regexp.MustCompile(`(?i)\bg?h(20|[128]00)\b`)
 	blackwellName = regexp.MustCompile(`(?i)\bg?b[123]00\b`)
 	withoutFP8    = regexp.MustCompile(`(?i)\b(a(2|10g?|16|[34]0|[18]00|\d{4})|t4|v100s?|rtx [23]0\d0|mi(100|2\d0x?))\b`)
+	wideCacheType = regexp.MustCompile(`(?i)^(auto|.*16|.*32)?$`)
 	quantisedName = regexp.MustCompile(`(?i)fp[48]|int[48]|awq|gptq|w[48]a\d|[48]-?bit|gguf|gpt-oss`)
 )
 
 func newNarrower(s Situation, e engine.Engine) *narrower {
 	launch := s.Server.Baseline
-	nw := &narrower{Situation: s, engine: e, baseline: recipe.Flags(s.Server, launch)}
+	nw := &narrower{Situation: s, engine: e, baseline: recipe.Flags(s.Server, launch), partlyUnseen: recipe.PartlyUnseen(s.Server, launch)}
 	nw.facts = map[string]bool{
+		"always":     true,
 		"speculates": recipe.Speculates(s.Server, launch),
 		"quantised":  quantisedName.MatchString(e.ModelPath(launch.Argv, launch.Env)),
 	}
+	// Older versions of vLLM take a value for the switch.
+	nw.facts["unchunked"] = nw.has("--no-enable-chunked-prefill") || nw.holds("--enable-chunked-prefill = false")
+	nw.facts["wide_cache"] = wideCacheType.MatchString(nw.value("--kv-cache-dtype"))
 	nw.numbers = map[string]float64{}
 	nw.readHardware()
 	nw.readWorkload()
@@ -94,47 +98,14 @@ func (nw *narrower) readHardware() {
 func (nw *narrower) readWorkload() {
 	load, g := nw.Workload, nw.Grading
 	concurrency := slices.Max(append([]int{load.Concurrency}, g.Ladder...))
-	prompt, context := 0, 0
+	prompt := 0
 	if load.Kind == events.KindSynthetic {
 		prompt = load.InputTokens.Max
-		reply := load.MaxOutputTokens
-		if load.OutputTokens != nil {
-			reply = load.OutputTokens.Max
-		}
-		context = contextFor(max(prompt+reply, nw.questionTokens()))
 	}
-	nw.numbers["concurrency"], nw.numbers["context"] = float64(concurrency), float64(context)
-	nw.numbers["prompt"], nw.numbers["prefill"] = float64(prompt), float64(prompt*concurrency)
-	nw.facts["lengths"] = context > 0
+	nw.numbers["concurrency"], nw.numbers["prompt"], nw.numbers["prefill"] = float64(concurrency), float64(prompt), float64(prompt*concurrency)
 	nw.facts["text"] = !workload.Textless(load)
 	nw.facts["shared_prefix"] = load.SharedPrefixTokens > 0 || load.Kind != events.KindSynthetic
 	nw.facts["throughput"] = strings.HasSuffix(g.Objective, "_throughput") && len(g.Limits) == 0 && len(load.Goodput) == 0
-}
-
-// questionTokens estimates the most tokens that an accuracy question and its answer take.
-func (nw *narrower) questionTokens() int {
-	// The length of a task's prompts is known only where the plan sets it.
-	const recallTokens, otherTokens = 1536, 4096
-	switch a := nw.Accuracy; {
-	case a == nil:
-		return recallTokens
-	case a.Task != "recall":
-		return otherTokens + a.MaxTokens
-	case a.ContextTokens != nil && *a.ContextTokens > 0:
-		return *a.ContextTokens + a.MaxTokens
-	case a.Keys != nil:
-		const tokensPerKey = 12
-		return max(recallTokens, *a.Keys*tokensPerKey) + a.MaxTokens
-	default:
-		return recallTokens + a.MaxTokens
-	}
-}
-
-// contextFor returns a context length for this many tokens, with room for a chat template and for prompts that come out
-// longer than intended.
-func contextFor(tokens int) int {
-	const step, template, overcount = 1024, 256, 1.125
-	return step * int(math.Ceil((float64(tokens)*overcount+template)/step))
 }
 
 // name returns the main name of a flag.

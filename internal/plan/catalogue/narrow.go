@@ -26,14 +26,16 @@ func (nw *narrower) narrow(e entry) (lever events.Lever, reason string) {
 	if i := slices.IndexFunc(e.Needs, func(c string) bool { return !nw.holds(c) }); i >= 0 {
 		return lever, unmetNotes[e.Needs[i]]
 	}
-	current, below := nw.current(e), 0
+	current, limit, below := nw.current(e), nw.isLimit(e), 0
+	if limit && (!e.Ordered || current == "") {
+		return lever, "" // No value is known to keep the limit.
+	}
 	for _, o := range nw.options(e) {
 		lower := e.Ordered && size(o.Value) < size(current)
-		wrongSide := current != "" && (e.Only == "lower" && !lower || e.Only == "higher" && lower)
-		if strings.EqualFold(o.Value, current) || wrongSide {
+		if strings.EqualFold(o.Value, current) || lower && (limit || e.OnlyHigher) {
 			continue
 		}
-		s := nw.setting(e, o)
+		s := nw.setting(e, o, current)
 		if whyUnusable := nw.whyUnusable(s); whyUnusable != "" {
 			reason = whyUnusable
 			continue
@@ -42,7 +44,6 @@ func (nw *narrower) narrow(e entry) (lever events.Lever, reason string) {
 			below++
 		}
 		lever.Settings = append(lever.Settings, s)
-		nw.sizedContext = nw.sizedContext || slices.Contains(o.When, "lengths") || slices.Contains(e.Needs, "lengths")
 	}
 	if e.Ordered && current != "" {
 		lever.Below = &below
@@ -115,12 +116,24 @@ func (nw *narrower) explicit(e entry) (value string, found bool) {
 }
 
 // engineDefault returns the engine's default, from the installed version's help if it is there, and else from the catalogue.
+// For a limit it must not be too low, so it is the higher of the two, and unknown unless the catalogue has one.
 func (nw *narrower) engineDefault(e entry) string {
+	expected, stated := nw.expectedDefault(e), ""
 	if e.Ordered && e.Flag != "" && nw.Flags != nil {
 		if f := nw.Flags.Find(e.Flag); f != nil && size(f.Default) > 0 {
-			return f.Default
+			stated = f.Default
 		}
 	}
+	switch {
+	case !nw.isLimit(e):
+		return cmp.Or(stated, expected)
+	case expected == "" || nw.partlyUnseen:
+		return ""
+	}
+	return format(max(size(stated), size(expected)))
+}
+
+func (nw *narrower) expectedDefault(e entry) string {
 	for _, o := range e.Defaults {
 		switch {
 		case !nw.all(o.When):
@@ -133,7 +146,7 @@ func (nw *narrower) engineDefault(e entry) string {
 	return ""
 }
 
-func (nw *narrower) setting(e entry, o option) events.Setting {
+func (nw *narrower) setting(e entry, o option, current string) events.Setting {
 	s := events.Setting{Label: cmp.Or(o.Label, o.Value), Args: []string{}, Env: map[string]string{}, Remove: []string{}}
 	maps.Copy(s.Env, o.WithEnv)
 	switch {
@@ -148,7 +161,7 @@ func (nw *narrower) setting(e entry, o option) events.Setting {
 	default:
 		s.Remove = append(s.Remove, e.Flag)
 	}
-	s.Args = append(s.Args, nw.fill(o.With, o.Value)...)
+	s.Args = append(s.Args, nw.fill(o.With, o.Value, current)...)
 	return s
 }
 
