@@ -14,6 +14,8 @@ type Accuracy struct {
 	// Seed generates or picks the items.
 	Seed  int64 `json:"seed"`
 	Items int   `json:"items"`
+	// Duplicates counts the rows of the data that were left out, because they repeat an earlier row's prompt.
+	Duplicates int `json:"duplicates"`
 	// Repeats is how often each item is asked in one sitting. Question q asks item q mod Items.
 	Repeats int `json:"repeats"`
 	// Chance is the score that guessing would get.
@@ -76,7 +78,7 @@ type ItemAnswered struct {
 	Tries    []Reply `json:"tries"`
 }
 
-// Reply is what a server said to one try, unedited unless Clipped.
+// Reply is what a server said to one try. Thinking that came as part of the text has been moved to Reasoning, without its tags.
 type Reply struct {
 	Text         *string `json:"text"`
 	Reasoning    *string `json:"reasoning"`
@@ -118,6 +120,9 @@ type Grade struct {
 	// Marks holds the task's other measures, such as flexible extraction or the base tests.
 	Marks map[string]bool `json:"marks"`
 }
+
+// CutOffThinking is the detail of the grade for a reply that never got to its answer.
+const CutOffThinking = "the reasoning used the whole token limit"
 
 // EvalScored closes a scoring: every answer that counts has its grade.
 type EvalScored struct {

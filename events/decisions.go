@@ -160,6 +160,7 @@ const (
 	StopByUser           = "user_stop_requested"
 	StopBaselineFailed   = "baseline_failed"
 	StopBaselineAccuracy = "baseline_accuracy_failed"
+	StopUninformative    = "accuracy_uninformative"
 	StopAnchorFailed     = "anchor_failed"
 	StopHostFailed       = "host_failed"
 	StopSweepFailed      = "conc_sweep_failed"

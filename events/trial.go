@@ -102,6 +102,9 @@ type Quality struct {
 	Detail string `json:"detail"`
 }
 
+// MadeReference is the detail of a quality gate that passed because it had nothing to compare with yet.
+const MadeReference = "this run made the reference"
+
 // TrialEnded says that the trial's processes are gone.
 type TrialEnded struct {
 	Trial int `json:"trial"`

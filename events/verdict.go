@@ -77,6 +77,9 @@ type VerdictReached struct {
 	AccuracyChecked bool `json:"accuracy_checked"`
 }
 
+// KeptUnchecked reports whether this is a KEEP with no check of the answers behind it.
+func (v *VerdictReached) KeptUnchecked() bool { return v.Outcome == Keep && !v.AccuracyChecked }
+
 // SpeedTest records a sequential test on the log ratios of pairs.
 type SpeedTest struct {
 	LogRatios []float64 `json:"log_ratios"`

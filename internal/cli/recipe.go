@@ -68,6 +68,10 @@ func printRecipe(out Output, view *summary.View, o RecipeOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	if s.CheckWasVoid() {
+		// All three formats take this comment, so the warning stays with a recipe that is saved to a file.
+		text = "# This recipe's " + summary.NotChecked + ": the baseline scored too low for a drop to show.\n" + text
+	}
 	out.note(caveats...)
 	return out.print(best, text)
 }

@@ -13,6 +13,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/verdict/stats"
 )
@@ -76,10 +77,26 @@ func (r *resolver) accuracy(ctx context.Context, given AccuracyOrOff, w events.W
 		return blameKey("accuracy", err)
 	}
 	r.addBlob(blob)
+	if out.Duplicates > 0 {
+		r.notef("%s", duplicates(*out))
+	}
 	if !r.Plan.TriesVariants() {
 		return nil
 	}
-	return checkItemCount(*out, a.Limit != nil)
+	return cmp.Or(checkItemCount(*out, a.Limit != nil), checkMargin(*out))
+}
+
+func duplicates(a events.Accuracy) string {
+	return fmt.Sprintf("the accuracy data has %s, once %s that repeat an earlier prompt are left out", wording.Count(a.Items, "distinct prompt"), wording.Count(a.Duplicates, "row"))
+}
+
+// checkMargin refuses a check that would show nothing even if the baseline got every item right.
+func checkMargin(a events.Accuracy) error {
+	if !stats.Uninformative(1, a.Chance, a.MaxDropPct) {
+		return nil
+	}
+	return atKey("accuracy.max_drop_pct", fmt.Sprintf("Lower it to %g or less, or use items that are harder to guess.", math.Floor(500*(1-a.Chance))/10),
+		"guessing scores %.1f%% on these items, which leaves no room for a drop of %g points to show", 100*a.Chance, a.MaxDropPct)
 }
 
 // checkItemCount refuses so few items that even identical answers would not pass.
@@ -96,8 +113,14 @@ func checkItemCount(a events.Accuracy, limited bool) error {
 	hint := fmt.Sprintf("Use at least %d items, or raise max_drop_pct to %g. Answers that flip by themselves need more.", needed, margin)
 	if needed >= stats.MaxItems {
 		hint = fmt.Sprintf("Raise max_drop_pct to %g or more.", margin)
+	} else if stats.Uninformative(1, a.Chance, margin) {
+		hint = fmt.Sprintf("Use at least %d items. Answers that flip by themselves need more.", needed)
 	}
-	return atKey(key, hint, "%d items can never show that a drop is within max_drop_pct %g, so no variant could be kept", a.Items, a.MaxDropPct)
+	problem := fmt.Sprintf("%s can never show that a drop is within max_drop_pct %g, so no variant could be kept", wording.Count(a.Items, "item"), a.MaxDropPct)
+	if a.Duplicates > 0 {
+		key, problem = "accuracy.data", duplicates(a)+", and "+problem
+	}
+	return atKey(key, hint, "%s", problem)
 }
 
 // checkColibri refuses what would fail only once colibri had loaded its model, if at all.

@@ -145,7 +145,7 @@ func (e *Entry) readAccuracy(s *sharedstate.State, base, tuned events.Model) {
 		return
 	}
 	unchecked := slices.ContainsFunc(s.Verdicts, func(v evidence.Fact[events.VerdictReached]) bool {
-		return v.Data.Outcome == events.Keep && !v.Data.AccuracyChecked
+		return v.Data.KeptUnchecked()
 	})
 	if unchecked {
 		e.Notes = append(e.Notes, "accuracy not checked")

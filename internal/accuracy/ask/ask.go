@@ -77,8 +77,9 @@ type asker struct {
 	// chatOnly is set once the server has shown that it lacks /v1/completions.
 	chatOnly atomic.Bool
 	// method is the way of scoring continuations that has worked, or nil.
-	method atomic.Pointer[method]
-	slots  slots
+	method   atomic.Pointer[method]
+	slots    slots
+	thinking task.ThinkingParser
 
 	recording sync.Mutex
 	// recordErr is Record's error. Once an answer has been lost, no later one is recorded.

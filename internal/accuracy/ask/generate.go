@@ -92,12 +92,12 @@ func (a *asker) reply(ctx context.Context, path string, req request) (events.Rep
 		return events.Reply{}, err
 	}
 	c := resp.Choices[0]
-	reply := events.Reply{
+	reply := a.thinking.Parse(events.Reply{
 		Text:         a.scrub(cmp.Or((*string)(c.Message.Content), c.Text)),
 		Reasoning:    a.scrub(cmp.Or(c.Message.ReasoningContent, c.Message.Reasoning)),
 		FinishReason: c.FinishReason,
 		OutputTokens: resp.Usage.CompletionTokens,
-	}
+	})
 	// vLLM and SGLang report a generation that they gave up on with status 200.
 	if reason := ptr.Value(c.FinishReason); reason == "error" || reason == "abort" {
 		return reply, errors.Newf("the server ended the reply with finish reason %q", reason)

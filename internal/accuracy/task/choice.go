@@ -23,7 +23,7 @@ func prepareChoice(_ context.Context, r request) (_ []byte, err error) {
 		return nil, badinput.Errorf("Set data to a file of ARC, such as ARC-Easy-Test.jsonl, or to JSON Lines with ctx, choices and gold.",
 			"the task choice needs a data file")
 	}
-	all, err := readItems(r.path, r.limit, parseChoice, choiceColumns)
+	all, err := r.readDistinct(r.path, parseChoice, choiceColumns)
 	if err != nil {
 		return nil, err
 	}

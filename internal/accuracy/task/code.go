@@ -1,10 +1,12 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -47,9 +49,18 @@ func prepareCode(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.spec.Items = len(set.Problems)
+	var stored []byte
+	seen := prompts{}
+	for i, line := range slices.Collect(bytes.Lines(set.Stored)) {
+		if p := set.Problems[i]; seen.repeats(p.Prompt, p.Canonical) {
+			r.spec.Duplicates++
+		} else {
+			stored = append(stored, line...)
+		}
+	}
+	r.spec.Items = len(set.Problems) - r.spec.Duplicates
 	r.spec.MaxTokens = cmp.Or(r.spec.MaxTokens, codeTokens)
-	return set.Stored, nil
+	return stored, nil
 }
 
 // readCode reads the problems at path, or the published ones where that is empty.

@@ -72,7 +72,7 @@ func readExamples(train string, r request) (items, error) {
 		fmt.Fprintf(r.progress, "gsm8k: no train.jsonl lies beside %s, so the prompts use five built-in examples. Scores will differ somewhat from published ones.\n", r.path)
 		return builtInExamples, nil
 	}
-	examples, err := readItems(train, 0, parseGSM8K, gsm8kColumns)
+	examples, err := readItems(train, parseGSM8K, gsm8kColumns, func(item, int) bool { return true })
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func prepareGSM8K(ctx context.Context, r request) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	all, err := readItems(test, r.limit, parseGSM8K, gsm8kColumns)
+	all, err := r.readDistinct(test, parseGSM8K, gsm8kColumns)
 	if err != nil {
 		return nil, err
 	}

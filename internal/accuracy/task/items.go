@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -32,9 +33,38 @@ func (s items) ID(item int) string { return s[item].ID }
 // maxID keeps an id small, since every answer repeats it.
 const maxID = 1024
 
-// readItems makes an item of each row. A row without an id gets its index from 0, like lm-eval's doc_id. The whole file is
-// checked, even when only the first limit items are kept.
-func readItems(path string, limit int, parse func(input.Row) (item, error), columns input.Columns) (items, error) {
+// readDistinct returns the first r.limit items that ask different things, and counts in the spec those that it passed over.
+func (r request) readDistinct(path string, parse func(input.Row) (item, error), columns input.Columns) (items, error) {
+	seen := prompts{}
+	return readItems(path, parse, columns, func(it item, kept int) bool {
+		if r.limit > 0 && kept == r.limit {
+			return false
+		}
+		repeated := seen.repeats(strings.Join(append([]string{it.Prompt}, it.Choices...), "\x00"), it.Answer)
+		if repeated {
+			r.spec.Duplicates++
+		}
+		return !repeated
+	})
+}
+
+// prompts holds the hashes of the prompts that have been read. Copies of one question are right or wrong together, so
+// counting each as an item would make the statistics far too sure.
+type prompts map[[sha256.Size]byte]bool
+
+// repeats adds a prompt, and reports whether it was there already. One that differs only in letter case or
+// spacing is the same prompt too, unless it expects another answer.
+func (p prompts) repeats(prompt, answer string) bool {
+	exact := sha256.Sum256([]byte(strings.TrimSpace(prompt)))
+	loose := sha256.Sum256([]byte(strings.Join(strings.Fields(fold(prompt)), " ") + "\x00" + fold(answer)))
+	repeated := p[exact] || p[loose]
+	p[exact], p[loose] = true, true
+	return repeated
+}
+
+// readItems makes an item of each row, and returns those that keep accepts, given how many it has accepted. The other rows are
+// checked all the same. A row without an id gets its index from 0, like lm-eval's doc_id.
+func readItems(path string, parse func(input.Row) (item, error), columns input.Columns, keep func(it item, kept int) bool) (items, error) {
 	var all items
 	var kept input.Kept
 	lineOf := map[string]int{}
@@ -54,10 +84,10 @@ func readItems(path string, limit int, parse func(input.Row) (item, error), colu
 				"%s:%d: the id %q is a duplicate of the one on line %d", path, row.Line, excerpt(it.ID), first)
 		}
 		lineOf[it.ID] = row.Line
-		if limit > 0 && len(all) == limit {
-			it = item{ID: it.ID}
-		} else {
+		if keep(it, len(all)) {
 			all = append(all, it)
+		} else {
+			it = item{ID: it.ID}
 		}
 		return kept.Add(path, row, it.size())
 	})

@@ -25,17 +25,19 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 	if _, err := extractor(*r.spec); err != nil {
 		return nil, err
 	}
-	all, err := readItems(r.path, r.limit, parseQA, input.Columns{Required: []string{"prompt", "answer"}})
+	all, err := r.readDistinct(r.path, parseQA, input.Columns{Required: []string{"prompt", "answer"}})
 	if err != nil {
 		return nil, err
 	}
-	answers := map[string]bool{}
+	answers, commonest := map[string]int{}, 0
 	for _, it := range all {
-		answers[fold(it.Answer)] = true
+		answer := fold(it.Answer)
+		answers[answer]++
+		commonest = max(commonest, answers[answer])
 	}
-	// Where few answers recur, such as yes and no, guessing among them scores well.
+	// Where few answers recur, such as yes and no, always giving the commonest scores well.
 	if len(answers) > 1 {
-		r.spec.Chance = 1 / float64(len(answers))
+		r.spec.Chance = float64(commonest) / float64(len(all))
 	}
 	r.spec.Items, r.spec.MaxTokens = len(all), cmp.Or(r.spec.MaxTokens, qaTokens)
 	return all.encode()

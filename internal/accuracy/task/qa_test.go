@@ -58,3 +58,25 @@ func TestEqualItemsHashEqualHoweverTheyWereSaved(t *testing.T) {
 		t.Error("another answer has the same hash")
 	}
 }
+
+func TestItemsCountByDistinctPrompt(t *testing.T) {
+	for name, c := range map[string]struct {
+		rows                     string
+		limit, items, duplicates int
+	}{
+		"copies":                            {"a,1\na,1\nb,2\na,1\n", 0, 2, 2},
+		"copies with another answer":        {"a,1\na,2\n", 0, 1, 1},
+		"other spacing or letter case":      {"a b,1\n a  b,1\nA B,1\n", 0, 1, 2},
+		"letter case that is the question":  {"a,lower\nA,upper\n", 0, 2, 0},
+		"a limit, which counts the kept":    {"a,1\na,1\nb,2\nc,3\nc,3\n", 2, 2, 1},
+		"other prompts with the one answer": {"a,1\nb,1\n", 0, 2, 0},
+	} {
+		task, spec := opened(t, events.Accuracy{Task: "qa"}, dataFile(t, "prompt,answer\n"+c.rows), c.limit)
+		expect(t, name, [3]int{task.Len(), spec.Items, spec.Duplicates}, [3]int{c.items, c.items, c.duplicates})
+	}
+}
+
+func TestChanceIsWhatTheCommonestAnswerScores(t *testing.T) {
+	_, spec := opened(t, events.Accuracy{Task: "qa"}, dataFile(t, "prompt,answer\na,no\nb,No\nc,no\nd,yes\n"), 0)
+	expect(t, "chance", spec.Chance, 0.75)
+}

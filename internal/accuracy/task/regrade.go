@@ -63,10 +63,11 @@ type pending struct {
 // rounds, each with one for every problem in order. It fails only when ctx ends.
 func (r *Regrader) Grade(ctx context.Context, answers []events.GradedAnswer) error {
 	var work []pending
+	var thinking ThinkingParser
 	for q := range answers {
 		if a := &answers[q]; a.Text != nil {
 			var reply events.Reply
-			if reply, a.Status, a.Detail = lastTry([]events.Reply{{Text: a.Text}}); a.Status == "" {
+			if reply, a.Status, a.Detail = lastTry([]events.Reply{thinking.Parse(events.Reply{Text: a.Text})}); a.Status == "" {
 				work = append(work, pending{answer: a, item: q % r.task.Len(), reply: reply})
 			}
 		}

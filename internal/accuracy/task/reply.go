@@ -37,7 +37,7 @@ func Unanswered(r events.Reply) (status events.Status, detail string) {
 	case len(r.LogProbs) > 0 || strings.TrimSpace(ptr.Value(r.Text)) != "":
 		return "", ""
 	case cutOff(r) && ptr.Value(r.Reasoning) != "":
-		return events.Truncated, "the reasoning used the whole token limit"
+		return events.Truncated, events.CutOffThinking
 	case cutOff(r) && (ptr.Value(r.Text) != "" || ptr.Value(r.OutputTokens) > 0):
 		return events.Truncated, "the token limit came before any text"
 	}

@@ -71,7 +71,7 @@ func Prepare(ctx context.Context, spec *events.Accuracy, path string, limit int,
 	if err := checkSettings(*spec, limit, k); err != nil {
 		return nil, err
 	}
-	spec.Repeats, spec.Chance = max(spec.Repeats, 1), 0
+	spec.Repeats, spec.Chance, spec.Duplicates = max(spec.Repeats, 1), 0, 0
 	if blob, err = k.prepare(ctx, request{spec, path, limit, cmp.Or(progress, io.Discard)}); err != nil {
 		return nil, err
 	}

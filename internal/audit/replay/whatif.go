@@ -56,6 +56,8 @@ type Ruling struct {
 	Outcome events.Outcome `json:"outcome"`
 	Reason  events.Reason  `json:"reason"`
 	GainPct *float64       `json:"gain_pct"`
+	// KeptUnchecked is true for a KEEP with no check of the answers behind it.
+	KeptUnchecked bool `json:"kept_unchecked"`
 }
 
 // Changed reports whether the other rules give another outcome or reason, or none.
@@ -63,7 +65,9 @@ func (v Variant) Changed() bool {
 	return v.Now == nil || v.Now.Outcome != v.Was.Outcome || v.Now.Reason != v.Was.Reason
 }
 
-func rulingOf(v *events.VerdictReached) Ruling { return Ruling{v.Outcome, v.Reason, v.GainPct} }
+func rulingOf(v *events.VerdictReached) Ruling {
+	return Ruling{v.Outcome, v.Reason, v.GainPct, v.KeptUnchecked()}
+}
 
 // Judge returns the session as it was, or with KEY=VALUE settings, as its
 // evidence reads under those rules. It leaves the moment's View as it is.

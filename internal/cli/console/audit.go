@@ -8,6 +8,7 @@ import (
 	"gainsay/internal/audit/replay"
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/base/wording"
+	"gainsay/internal/session/summary"
 )
 
 // Verification prints whether the session verified, then what was checked and what was not.
@@ -66,6 +67,9 @@ func Replay(w io.Writer, r *replay.Result) error {
 		}
 		if v.Changed() {
 			remarks = append(remarks, bold.Render("changed"))
+		}
+		if v.Was.KeptUnchecked || v.Now != nil && v.Now.KeptUnchecked {
+			remarks = append(remarks, summary.NotChecked)
 		}
 		if v.OffPath {
 			remarks = append(remarks, "on another stack")

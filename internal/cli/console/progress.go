@@ -90,6 +90,9 @@ func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 	if v.GainPct != nil {
 		line += fmt.Sprintf(", %s (%s)", wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct))
 	}
+	if v.KeptUnchecked() {
+		line += "; " + summary.NotChecked
+	}
 	if variant.Searched() {
 		line += "  " + faint.Render(OneLine(variant.Note))
 	}

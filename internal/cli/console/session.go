@@ -70,12 +70,15 @@ func (p *page) headline(view *summary.View, s *summary.Document) {
 	switch {
 	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
 		style := []lipgloss.Style{summary.Passed: green, summary.Inconclusive: yellow, summary.Regressed: red}[s.Regression()]
-		word, meaning := s.Regression().Describe(plan.Grading.MaxLossPct)
+		word, meaning := s.DescribeRegression(plan.Grading.MaxLossPct)
 		p.line("%s", style.Render(word+": "+meaning+"."))
 	case v.GainPct != nil:
 		style, claim := green, fmt.Sprintf("%s: %s %s", tally, wording.Gain(v.GainPct), *v.GradedOn)
 		if !v.Confirmed {
 			style, claim = yellow, claim+", unconfirmed"
+		}
+		if s.CheckWasVoid() {
+			style, claim = yellow, claim+", but "+summary.NotChecked
 		}
 		p.line("%s", style.Render(claim))
 		p.line("%s", v.Basis())

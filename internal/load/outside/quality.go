@@ -19,7 +19,7 @@ func qualityGate(raw json.RawMessage) *events.Quality {
 		if yes, known := parseBool(skipped); yes || !known {
 			reason := as[string](gate["reason"])
 			if reason == "reference_established" {
-				return &events.Quality{Passed: new(true), Detail: "this run made the reference"}
+				return &events.Quality{Passed: new(true), Detail: events.MadeReference}
 			}
 			return &events.Quality{Detail: fmt.Sprintf("the quality_gate was skipped, with the reason %.200q", reason)}
 		}

@@ -6,6 +6,7 @@
 package summary
 
 import (
+	"slices"
 	"time"
 
 	"gainsay/events"
@@ -142,6 +143,15 @@ func (s *Document) Unconfirmed() bool {
 	return len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Confirmed
 }
 
+// KeptUnchecked reports whether Gainsay kept a variant with no check of its answers.
+func (s *Document) KeptUnchecked() bool {
+	return s.Imported == nil && slices.ContainsFunc(s.Verdicts, func(v Verdict) bool { return v.KeptUnchecked() })
+}
+
+// CheckWasVoid reports whether that happened although the plan asked for a check. Version 1 of the rules allowed it,
+// where the baseline scored too low for a drop to show.
+func (s *Document) CheckWasVoid() bool { return s.Task != nil && s.KeptUnchecked() }
+
 // Regression is the result of a session in regression mode.
 type Regression int
 
@@ -155,7 +165,7 @@ const (
 // Regression returns the worst result among the variants.
 func (s *Document) Regression() Regression {
 	worst := Passed
-	if len(s.Pending) > 0 {
+	if len(s.Pending) > 0 || s.CheckWasVoid() {
 		worst = Inconclusive
 	}
 	for _, v := range s.Verdicts {

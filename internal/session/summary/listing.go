@@ -20,6 +20,8 @@ type Listing struct {
 	Verdicts int      `json:"verdicts"`
 	Kept     int      `json:"kept"`
 	GainPct  *float64 `json:"gain_pct"`
+	// KeptUnchecked is true when a KEEP has no check of the answers behind it.
+	KeptUnchecked bool `json:"kept_unchecked"`
 	// Score is the baseline's score on the accuracy task.
 	Score *float64 `json:"score"`
 }
@@ -29,11 +31,20 @@ func (s *Document) Listing() Listing {
 	l := Listing{
 		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
 		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct, Score: ptr.Value(s.Baseline.Accuracy).Score,
+		KeptUnchecked: s.KeptUnchecked(),
 	}
 	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
 		l.Objective = &s.Grading.Objective
 	}
 	return l
+}
+
+// Labels returns the words to show beside the row's figures.
+func (l Listing) Labels() []string {
+	if l.KeptUnchecked {
+		return append(l.FigureSource.Labels(), NotChecked)
+	}
+	return l.FigureSource.Labels()
 }
 
 // FigureSource marks figures that Gainsay did not measure on a real server. Every row that shows such figures carries it.

@@ -12,6 +12,9 @@ import (
 // NoSlotFits is what a session says while the fleet has no slot for it.
 const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
 
+// NotChecked stands beside every KEEP that has no check of the answers behind it, and beside its recipe.
+const NotChecked = "accuracy was not checked"
+
 // Tally says how many variants were kept out of how many. The document s must be of this view.
 func (v *View) Tally(s *Document) string {
 	variants := len(s.Tried()) + len(v.Undecided(s))
@@ -40,8 +43,12 @@ func (s *Document) RecipeTitle() string {
 	switch {
 	case len(s.Best.Stack) == 0:
 		return "Launch line (the baseline)"
+	case s.Unconfirmed() && s.KeptUnchecked():
+		return "Launch line (unconfirmed; " + NotChecked + ")"
 	case s.Unconfirmed():
 		return "Launch line (unconfirmed)"
+	case s.KeptUnchecked():
+		return "Launch line (" + NotChecked + ")"
 	}
 	return "Launch line"
 }
@@ -60,15 +67,20 @@ func (s *Document) RecipeCaveats() (caveats []string) {
 	return caveats
 }
 
-// Describe gives the result of a regression test in one word, and says what that means.
-func (r Regression) Describe(maxLossPct float64) (word, meaning string) {
-	switch r {
-	case Passed:
-		return "Passed", fmt.Sprintf("no loss of %g%% or more", maxLossPct)
-	case Inconclusive:
+// DescribeRegression gives the result of a regression test in one word, and says what that means.
+func (s *Document) DescribeRegression(maxLossPct float64) (word, meaning string) {
+	noLoss := fmt.Sprintf("no loss of %g%% or more", maxLossPct)
+	switch result := s.Regression(); {
+	case result == Regressed:
+		return "Regressed", "a variant is worse than the baseline, or it failed"
+	case s.CheckWasVoid():
+		return "Inconclusive", NotChecked + ", since the baseline scores too low for a drop to show"
+	case result == Inconclusive:
 		return "Inconclusive", "a loss is neither shown nor ruled out"
+	case s.KeptUnchecked():
+		return "Passed", noLoss + " in speed, and " + NotChecked
 	}
-	return "Regressed", "a variant is worse than the baseline, or it failed"
+	return "Passed", noLoss
 }
 
 // Describe says how much the search has tried, then the remark, and then why it paused or stopped.

@@ -78,13 +78,40 @@ func TestWhenAlwaysPutsTheDropAheadOfSpeed(t *testing.T) {
 	wantVerdicts(t, run(t, plan, e), "BAD REVERT accuracy_drop", "SLOW REVERT regressed")
 }
 
-func TestBaselineOfZeroIsAReferenceThatChecksNothing(t *testing.T) {
-	s := run(t, checked("REFUSES", "A"), effects{baseline: always(events.Wrong), "A": faster(1.3), "REFUSES": both(faster(1.3), always(events.Errored))})
-	wantVerdicts(t, s, "REFUSES REVERT accuracy_unavailable", "A KEEP gain_proven")
-	wantNear(t, "the baseline's score", s.Baseline.Accuracy.Score, 0, 0)
-	if v := s.Verdicts[1]; v.AccuracyChecked || !strings.Contains(v.Detail, "not checked") || !hasNote(s, events.NoteAccuracyUninformative) {
-		t.Errorf("detail %q, notes %q", v.Detail, s.Validation.Notes)
+func TestABaselineThatLeavesNoRoomForADropEndsTheSession(t *testing.T) {
+	for want, c := range map[string]struct {
+		answers        func(*truth)
+		chance, margin float64
+	}{
+		"200 of its 200 replies were wrong":   {always(events.Wrong), 0, 2},
+		"200 of its 200 replies were empty":   {always(events.Empty), 0, 2},
+		"200 of its 200 replies were cut off": {always(events.Truncated), 0, 2},
+		"170 of its 200 replies were wrong":   {wrongBelow(170), 0, 2},
+		"where guessing scores 50.0%":         {wrongBelow(90), 0.5, 2},
+		"max_drop_pct to under 25.0":          {wrongBelow(100), 0, 30},
+	} {
+		plan := checked("A")
+		plan.Accuracy.Chance, plan.Accuracy.MaxDropPct = c.chance, c.margin
+		s := run(t, plan, effects{baseline: c.answers, "A": both(faster(4), always(events.Empty))})
+		wantVerdicts(t, s)
+		wantEnd(t, s, events.StatusFailed, events.StopUninformative)
+		if s.Launches != 1 || !strings.Contains(*s.Detail, want) {
+			t.Errorf("after %d launches: %q, want one launch and %q", s.Launches, *s.Detail, want)
+		}
 	}
+}
+
+func TestAVariantCannotWinBackItemsOnWhichTheBaselineWasCutOff(t *testing.T) {
+	cutOff := func(t *truth) {
+		t.Answer = func(q int) events.Status {
+			if q >= 100 {
+				return events.Truncated
+			}
+			return events.Correct
+		}
+	}
+	s := run(t, checked("A"), effects{baseline: cutOff, "A": both(faster(1.3), both(always(events.Correct), wrongBelow(50)))})
+	wantVerdicts(t, s, "A REVERT accuracy_drop")
 }
 
 func TestKeepWithoutATaskSaysSo(t *testing.T) {
@@ -128,4 +155,16 @@ func TestScriptQualityGateFailsClosed(t *testing.T) {
 		"FAILS": quality(&events.Quality{Passed: new(false)}), "NONE": quality(nil), "PASSES": quality(&events.Quality{Passed: new(true)}),
 	})
 	wantVerdicts(t, s, "FAILS REVERT accuracy_drop", "NONE REVERT accuracy_unavailable", "PASSES KEEP gain_proven")
+}
+
+func TestAScriptThatOnlyMakesItsReferenceChecksNothing(t *testing.T) {
+	gate := func(detail string) func(*truth) {
+		return func(t *truth) { t.Quality = &events.Quality{Passed: new(true), Detail: detail} }
+	}
+	plan := decidetest.Plan("A")
+	plan.Accuracy = &events.Accuracy{Task: "quality_gate", Items: 1, Repeats: 1, When: "before_keep"}
+	s := run(t, plan, effects{baseline: gate(events.MadeReference), "A": faster(1.3)})
+	wantEnd(t, s, events.StatusFailed, events.StopUninformative)
+	s = run(t, plan, effects{baseline: gate("passed"), "A": both(faster(1.3), gate(events.MadeReference))})
+	wantVerdicts(t, s, "A REVERT accuracy_unavailable")
 }

@@ -141,8 +141,8 @@ func note(s *sharedstate.State, code string) string {
 		return "No evaluation that mattered got a score. That points at the evaluation, not at the variants: read the errors of the item.answered events."
 	case spec == nil || baseline == nil || baseline.Accuracy == nil || baseline.Accuracy.Score == nil || baseline.FlipPct == nil:
 	case code == events.NoteAccuracyUninformative:
-		return fmt.Sprintf("The baseline scores %.1f%% on %s, which leaves no room for a drop of %g points to show, so accuracy is not checked. "+
-			"Choose a task that this model can do, or a smaller margin.", 100**baseline.Accuracy.Score, spec.Task, spec.MaxDropPct)
+		return fmt.Sprintf("The baseline scores %.1f%% on %s, which leaves no room for a drop of %g points to show, so it cannot check a variant's answers.",
+			100**baseline.Accuracy.Score, spec.Task, spec.MaxDropPct)
 	case code == events.NoteAccuracyUnresolvable:
 		flips := *baseline.FlipPct
 		return fmt.Sprintf("%.1f%% of the baseline's answers flip by themselves, so %d items are unlikely to resolve a margin of %g points. Use about %d items, or a margin of %.1f.",
@@ -162,6 +162,8 @@ func ending(s *sharedstate.State, ended *events.SessionEnded, attempts []*shared
 		return "The budget ran out before the baseline was established."
 	case reason == events.StopHostFailed && n > 0:
 		return fmt.Sprintf("The host failed %d attempts in a row. The last: %s", n, cmp.Or(s.HostFaults[n-1].HostFault(), "its launcher was lost"))
+	case reason == events.StopUninformative:
+		return uncheckable(s)
 	case reason == events.StopBaselineAccuracy:
 		const detail = "Every answer of the baseline errored, so there is no score."
 		for _, a := range s.OfPurpose(events.ForBaseline) {

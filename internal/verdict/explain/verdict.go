@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"gainsay/events"
@@ -145,14 +146,14 @@ func (v verdict) accuracy() string {
 	switch {
 	case v.Reason == events.AccuracyDrop:
 		return fmt.Sprintf("%s: a drop of %.1f points, against a margin of %g.", changed, test.DropPct, spec.MaxDropPct)
+	case !v.AccuracyChecked:
+		return "Accuracy was not checked: the baseline scores too low for a drop to show."
 	case v.Reason == events.AccuracyUnproven:
 		detail := fmt.Sprintf("%s, which leaves room for a drop of %.1f points, against a margin of %g.", changed, test.BoundPct, spec.MaxDropPct)
 		if test.MoreItems != nil {
 			detail += fmt.Sprintf(" About %s would settle it.", wording.Count(*test.MoreItems, "more item"))
 		}
 		return detail
-	case !v.AccuracyChecked:
-		return "Accuracy was not checked: the baseline scores too low for a drop to show."
 	case test.BoundPct <= 0:
 		return changed + ", which leaves no room for a drop."
 	}
@@ -184,6 +185,9 @@ func (v verdict) quality() string {
 func qualityProblem(loads []*events.LoadMeasured) string {
 	if _, gate := rules.QualityCard(loads); gate != nil {
 		return gate.Detail
+	}
+	if slices.ContainsFunc(loads, rules.MadeReference) {
+		return "it made a new reference, so its output was not compared with the baseline's"
 	}
 	return "the result has none"
 }

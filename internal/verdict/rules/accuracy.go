@@ -1,7 +1,10 @@
 package rules
 
 import (
+	"slices"
+
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
@@ -41,16 +44,37 @@ func (c *Candidate) accuracy() events.Reason {
 	for _, s := range baselineSheets(c.s, c.plan) {
 		reference = append(reference, s)
 	}
+	if c.s.Rules >= 2 {
+		leaveOutCutOff(reference, spec.Items)
+	}
 	result := stats.CompareAnswers(reference, own, spec.Items, spec.MaxDropPct)
 	c.Verdict.AccuracyTest = &result.AccuracyTest
-	c.Verdict.AccuracyChecked = result.Dropped || !uninformative(spec, c.s.Baseline.Data.Accuracy)
+	c.Verdict.AccuracyChecked = result.Dropped || !uninformative(spec, ptr.Value(c.s.Baseline.Data.Accuracy))
 	switch {
 	case result.Dropped:
 		return events.AccuracyDrop
-	case !result.Passed:
+	case !result.Passed, !c.Verdict.AccuracyChecked && c.s.Rules >= 2: // Only a replay with a wider margin gets here unchecked.
 		return events.AccuracyUnproven
 	}
 	return ""
+}
+
+// leaveOutCutOff takes out of the baseline's sittings each item on which the token limit cut off every reply. What the baseline
+// would have answered is unknown, so a variant that thinks less must not win those items and make up for its losses on the others.
+func leaveOutCutOff(sittings [][]events.Status, items int) {
+	finished := make([]bool, items)
+	for _, sitting := range sittings {
+		for q, status := range sitting {
+			finished[q%items] = finished[q%items] || status != events.Truncated && status != events.Errored
+		}
+	}
+	for _, sitting := range sittings {
+		for q := range sitting {
+			if !finished[q%items] {
+				sitting[q] = events.Missing
+			}
+		}
+	}
 }
 
 // quality takes a script's own quality gate as the accuracy check.
@@ -60,6 +84,9 @@ func (c *Candidate) quality() events.Reason {
 		return ""
 	}
 	card, _ := QualityCard(loads)
+	if c.s.Rules >= 2 && card.Wrong == 0 && slices.ContainsFunc(loads, MadeReference) {
+		card = scorecard.Sheet{events.Errored}.Card() // Its output was compared with nothing, or with its own.
+	}
 	c.Verdict.Accuracy, c.Verdict.AccuracyChecked = &card, card.Score != nil
 	switch {
 	case card.Wrong > 0:
@@ -68,6 +95,11 @@ func (c *Candidate) quality() events.Reason {
 		return events.AccuracyUnavailable
 	}
 	return ""
+}
+
+// MadeReference reports whether a script saved its output as the reference, and so checked nothing.
+func MadeReference(l *events.LoadMeasured) bool {
+	return l.Quality != nil && l.Quality.Detail == events.MadeReference
 }
 
 // QualityCard scores a script as one item, which is correct only if the gate of every launch passed.
@@ -114,6 +146,33 @@ func baselineSheets(s *sharedstate.State, plan *events.Plan) []scorecard.Sheet {
 	return sheets
 }
 
-func uninformative(spec *events.Accuracy, baseline *events.Scorecard) bool {
-	return stats.Uninformative(*baseline.Score, spec.Chance, spec.MaxDropPct)
+func uninformative(spec *events.Accuracy, baseline events.Scorecard) bool {
+	return baseline.Score != nil && stats.Uninformative(*baseline.Score, spec.Chance, spec.MaxDropPct)
+}
+
+// Uncheckable reports whether the baseline's evidence shows that no variant could fail the accuracy check, which ends a session
+// that has variants to try. It also returns the sitting to blame, whose card is empty for a script.
+func (r *Rules) Uncheckable() (sitting int, card events.Scorecard, found bool) {
+	if r.s.Rules < 2 || !r.plan.TriesVariants() {
+		return 0, card, false
+	}
+	if r.plan.HasQualityGate() {
+		loads := Measurements(r.BaselineLaunches())
+		return 0, card, len(loads) > 1 && !slices.ContainsFunc(loads, func(l *events.LoadMeasured) bool { return !MadeReference(l) })
+	}
+	for i, sheet := range baselineSheets(r.s, r.plan) {
+		if card = sheet.Card(); uninformative(r.plan.Accuracy, card) {
+			return i, card, true
+		}
+	}
+	return 0, events.Scorecard{}, false
+}
+
+// endIfUncheckable returns nil unless the session has to end for that reason.
+func (r *Rules) endIfUncheckable() []events.Draft {
+	if _, _, found := r.Uncheckable(); !found {
+		return nil
+	}
+	settled, _ := split(r.s.OfPurpose(events.ForBaseline))
+	return end(events.StatusFailed, events.StopUninformative, evidenceHeads(settled)...)
 }

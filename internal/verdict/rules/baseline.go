@@ -35,6 +35,9 @@ func (r *Rules) Baseline() Baseline {
 	if failure := r.baselineFailure(settled); failure != nil {
 		return Baseline{Conclusion: failure}
 	}
+	if ending := r.endIfUncheckable(); ending != nil {
+		return Baseline{Conclusion: ending}
+	}
 	launches := r.History().Anchors()
 	readings := ReadValid(grading.Resolve(r.plan.Grading, Measurements(launches), nil), launches)
 	b := Baseline{Valid: len(readings), Open: open}
@@ -96,7 +99,7 @@ func (r *Rules) establish(readings []grading.Reading, sheets []scorecard.Sheet, 
 
 	spec, flips := r.plan.Accuracy, stats.FlipPct(sheets[0], sheets[1])
 	baseline.FlipPct = &flips
-	if uninformative(spec, baseline.Accuracy) {
+	if uninformative(spec, *baseline.Accuracy) {
 		drafts = append(drafts, note(events.NoteAccuracyUninformative)...)
 	}
 	if stats.ItemsNeeded(spec.MaxDropPct, flips) > spec.Items && r.plan.TriesVariants() {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
 )
@@ -53,6 +54,8 @@ func (r *Rules) Conclusion() []events.Draft {
 		return end(events.StatusFailed, events.StopHostFailed, evidenceHeads(r.s.HostFaults)...)
 	case !r.s.Baseline.Known():
 		return r.Baseline().Conclusion
+	case r.baselineWasUninformative():
+		return r.endIfUncheckable()
 	case len(r.s.Pending()) > 0:
 		return r.Candidate(len(r.s.Verdicts)).Conclusion
 	case r.s.Searching() || r.AwaitsProposals():
@@ -68,6 +71,11 @@ func (r *Rules) Conclusion() []events.Draft {
 		return nil
 	}
 	return r.endCycle()
+}
+
+// baselineWasUninformative reports whether version 1 of the rules went on from a baseline that later versions stop at.
+func (r *Rules) baselineWasUninformative() bool {
+	return r.s.Rules >= 2 && r.plan.TriesVariants() && r.plan.AsksQuestions() && uninformative(r.plan.Accuracy, ptr.Value(r.s.Baseline.Data.Accuracy))
 }
 
 func (r *Rules) hostsKeepFailing() bool {

@@ -116,8 +116,8 @@ func gainsOf(view *summary.View, s *summary.Document, rules gainRules) *gainPlot
 				row.Tone += " screened"
 			}
 		}
-		if v.Outcome == events.Keep && !v.AccuracyChecked && rules.checksAccuracy {
-			row.Reason += "; accuracy was not checked"
+		if v.KeptUnchecked() && rules.checksAccuracy {
+			row.Reason += "; " + summary.NotChecked
 		}
 		if v.DegradeReason != nil && v.GradedOn != nil {
 			row.Reason += "; graded on " + summary.MeasureOf(*v.GradedOn).Name

@@ -59,7 +59,7 @@ func headlineOf(view *summary.View, s *summary.Document) headline {
 func regressionHeadline(view *summary.View, s *summary.Document, variants int) headline {
 	const namedVerdicts = 5
 	a := headline{Tone: []string{summary.Passed: good, summary.Inconclusive: warn, summary.Regressed: bad}[s.Regression()]}
-	a.Figure, a.Of = s.Regression().Describe(view.State.Plan().Grading.MaxLossPct)
+	a.Figure, a.Of = s.DescribeRegression(view.State.Plan().Grading.MaxLossPct)
 	a.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), summary.MeasureOf(s.Grading.Objective).Name)
 	a.Event = view.State.Ended.Ref.ID
 	for _, v := range s.Verdicts[:min(len(s.Verdicts), namedVerdicts)] {
@@ -79,6 +79,9 @@ func validatedHeadline(plan *events.Plan, s *summary.Document, tally string) hea
 	a.Basis = v.Basis() + ". " + tally + "."
 	if !v.Confirmed {
 		a.Of, a.Tone = a.Of+", unconfirmed", warn
+	}
+	if s.CheckWasVoid() {
+		a.Of, a.Tone = a.Of+", but "+summary.NotChecked, warn
 	}
 	if plan.Rerun != nil && s.Count(events.Keep) == 0 && len(s.Verdicts) > 0 {
 		// A rerun measures the gain even when the verdict rejects the change for another reason, such as lost

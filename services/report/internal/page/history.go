@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
+	"gainsay/internal/session/summary"
 	"gainsay/services/report/internal/dossier"
 )
 
@@ -78,7 +79,11 @@ func happened(e *events.Event) string {
 	case *events.SearchPaused:
 		return "The search paused. " + data.Detail
 	case *events.VerdictReached:
-		return fmt.Sprintf("%s %s: %s", data.Outcome, data.Variant, reason(data.Reason))
+		what := fmt.Sprintf("%s %s: %s", data.Outcome, data.Variant, reason(data.Reason))
+		if data.KeptUnchecked() {
+			what += "; " + summary.NotChecked
+		}
+		return what
 	case *events.SessionEnded:
 		return fmt.Sprintf("The session ended: %s (%s)", data.Status, data.StopReason)
 	}
