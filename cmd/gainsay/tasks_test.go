@@ -15,7 +15,7 @@ import (
 
 func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {
 	t.Parallel()
-	const items = 8
+	const items = 12
 	code := "```python\ndef f():\n    return %[1]d\n```"
 	for name, c := range map[string]struct{ row, answer string }{
 		"gsm8k":  {`{"question": "What is %[1]d plus nothing?", "answer": "#### %[1]d"}`, "#### %[1]d"},
@@ -35,7 +35,7 @@ func TestEachTaskStopsAFasterVariantThatAnswersWrongly(t *testing.T) {
 				fmt.Fprintf(&data, c.row+"\n", 11+i)
 			}
 			u.write("data.jsonl", data.String())
-			u.simPlan("--answers answers.jsonl", "accuracy: {task: "+name+", data: data.jsonl, max_drop_pct: 30, when: always}\n"+
+			u.simPlan("--answers answers.jsonl", "accuracy: {task: "+name+", data: data.jsonl, max_drop_pct: 20, when: always}\n"+
 				"variants: [{name: wrong, extra_args: --speed 2 --wrong 1}]")
 
 			// The simulator is told the right reply to each prompt that the task will send.
