@@ -185,8 +185,8 @@ func TestEvalOfAPlanRecordsItsProvenance(t *testing.T) {
 func TestChoiceWithoutLogProbabilitiesHasNoScore(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("choices.jsonl", strings.Repeat(`{"ctx": "Sky:", "choices": [" blue", " red"], "gold": 0}`+"\n", 4))
-	u.write("plan.yaml", "server: {engine: openai, command: 'gainsay simulate --ttft 0s --gap 0s --ignore-echo --port {port}'}\naccuracy: {task: choice, data: choices.jsonl}\n")
+	u.write("choices.jsonl", `{"ctx": "Sky:", "choices": [" blue", " red"], "gold": 0}`)
+	u.write("plan.yaml", "server: {engine: openai, command: 'gainsay simulate --ttft 0s --gap 0s --ignore-echo --port {port}'}\naccuracy: {task: choice, data: choices.jsonl, repeats: 4}\n")
 	s := u.session(1, "eval", "plan.yaml")
 	u.wantCard(s, 0, 0, 0, 0, 4, 0)
 	if s.Baseline.Accuracy.Score != nil {
