@@ -27,21 +27,48 @@ type Request struct {
 	// Gaps are the times between later chunks of text.
 	Gaps []time.Duration `json:"gaps_ns"`
 	// End is when the reply was over, or failed.
-	End          time.Duration `json:"end_ns"`
-	InputTokens  *int          `json:"input_tokens"`
-	OutputTokens *int          `json:"output_tokens"`
+	End time.Duration `json:"end_ns"`
+	// InputTokens is null unless the server gave a usable count of the whole prompt.
+	InputTokens  *int `json:"input_tokens"`
+	OutputTokens *int `json:"output_tokens"`
 	// WantTokens is the reply length that was asked for; null for a natural reply.
 	WantTokens *int    `json:"want_tokens"`
 	Error      *string `json:"error"`
 	// CachedTokens is how much of the prompt the server says that it had cached.
 	CachedTokens *int `json:"cached_tokens"`
-	// Estimated says that the server sent no usage, so the token counts are the client's.
+	// Estimated says that the server sent no usage, so OutputTokens is the client's count.
 	Estimated bool `json:"estimated"`
 	// SendLag is how long the client took to send once the request was due and had a slot.
 	SendLag time.Duration `json:"send_lag_ns"`
 	// FirstLag is how late First may be because the client was not reading. LaterLag is the sum of the same over later reads.
 	FirstLag time.Duration `json:"first_lag_ns"`
 	LaterLag time.Duration `json:"later_lag_ns"`
+	// DueBy says what set Scheduled in an open loop. It is absent in a closed loop.
+	DueBy DueBy `json:"due_by,omitempty"`
+	// Seen is null for a request that failed.
+	Seen *Seen `json:"seen"`
+}
+
+// DueBy is what times a request of an open loop.
+type DueBy string
+
+// A request is due by the workload's rate, or by a trace's arrival times and pauses.
+const (
+	DueByRate  DueBy = "rate"
+	DueByTrace DueBy = "trace"
+)
+
+// Seen is what the client saw of a request for itself. The server's usage is held against it.
+type Seen struct {
+	PromptBytes int `json:"prompt_bytes"`
+	// LeastInputTokens is the lowest count of a server that read the whole prompt, or 0 if that is not known.
+	LeastInputTokens int `json:"least_input_tokens"`
+	ReplyBytes       int `json:"reply_bytes"`
+	// LeastOutputTokens and MostOutputTokens bound how many tokens the stream can have held.
+	LeastOutputTokens int `json:"least_output_tokens"`
+	MostOutputTokens  int `json:"most_output_tokens"`
+	// FirstTokens is how many tokens had been produced when the first text arrived.
+	FirstTokens int `json:"first_tokens"`
 }
 
 // Metrics summarises one measurement. Throughputs are per second.
@@ -92,4 +119,40 @@ type Metrics struct {
 
 	// ClientLagMeanMS is the client's own delay per request, in sending it and in timing its first text.
 	ClientLagMeanMS *float64 `json:"client_lag_mean_ms"`
+
+	// OpenLoop is null for a closed loop.
+	OpenLoop *OpenLoop `json:"open_loop"`
+	// Work is null unless Gainsay's own client saw a request succeed.
+	Work *Work `json:"work"`
+}
+
+// OpenLoop holds the figures by which an open loop is graded.
+type OpenLoop struct {
+	// FromDue holds TTFT, E2EL and interactivity under their usual keys, counted from when each request was due.
+	FromDue map[string]float64 `json:"from_due"`
+	// Unsteady says why the latencies would not hold if the load went on, or is null.
+	Unsteady *string `json:"unsteady"`
+	// Overloaded says that the reason is a server that fell behind.
+	Overloaded bool `json:"overloaded"`
+}
+
+// Work totals what the client saw for itself of the requests that succeeded.
+type Work struct {
+	PromptBytes int `json:"prompt_bytes"`
+	ReplyBytes  int `json:"reply_bytes"`
+	// ReplyEvents counts the events that carried text.
+	ReplyEvents int `json:"reply_events"`
+	// ShortReplies counts the replies that lack more than one of the tokens asked for.
+	ShortReplies int `json:"short_replies"`
+}
+
+// Calibration is how a server counted a few probes before a load.
+type Calibration struct {
+	// TemplateTokens is what the server adds to a prompt, and TokensPerWord its mean count for a synthetic word.
+	TemplateTokens float64 `json:"template_tokens"`
+	TokensPerWord  float64 `json:"tokens_per_word"`
+	// SampleTokens is its count of a short excerpt of the user's prompts, or 0. It tells real tokenizers apart.
+	SampleTokens int `json:"sample_tokens"`
+	// UncachedOnly says that its prompt_tokens leaves out what it had cached.
+	UncachedOnly bool `json:"uncached_only"`
 }

@@ -27,6 +27,8 @@ type Workload struct {
 	// ExtraBody is merged into each request.
 	ExtraBody   map[string]json.RawMessage `json:"extra_body"`
 	Concurrency int                        `json:"concurrency"`
+	// Uncapped says that the plan set no concurrency, so that Concurrency does not limit an open loop.
+	Uncapped bool `json:"uncapped,omitempty"`
 	// Rate is requests a second; null is a closed loop.
 	Rate *float64 `json:"rate"`
 	// Arrival is poisson, gamma or constant. Burstiness is gamma's shape.
@@ -43,6 +45,15 @@ type Workload struct {
 	Command []string `json:"command"`
 	// Result is the file that an outside client or script writes, relative to $RESULT_DIR; null looks for the usual names.
 	Result *string `json:"result"`
+	// Asked is set for kind command.
+	Asked *Asked `json:"asked,omitempty"`
+}
+
+// Asked says what the result of an outside client or a script is held to. That is what the plan itself set, and no default.
+type Asked struct {
+	Requests     bool `json:"requests"`
+	InputTokens  bool `json:"input_tokens"`
+	OutputTokens bool `json:"output_tokens"`
 }
 
 // The kinds of workload.
@@ -71,4 +82,9 @@ type Load struct {
 	Requests       *int           `json:"requests"`
 	Duration       *time.Duration `json:"duration_ns"`
 	WarmupRequests int            `json:"warmup_requests"`
+	// Uncapped says that Concurrency does not limit an open loop.
+	Uncapped bool `json:"uncapped,omitempty"`
+	// SizedBy is the baseline's calibration, by which prompts are cut to length, so that every launch gets the same text.
+	// Without it the server's own is used.
+	SizedBy *Calibration `json:"sized_by,omitempty"`
 }

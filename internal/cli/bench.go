@@ -117,6 +117,7 @@ func (o BenchOptions) loadConfig(out Output) (load.Config, error) {
 	w, seed := *resolved.Plan.Workload, cmp.Or(o.Seed, new(rand.Int64N(seedRange)))
 	cfg := load.Config{Target: o.Target, Workload: w, Load: events.Load{
 		Seed: *seed, Concurrency: w.Concurrency, Rate: w.Rate, Requests: w.Requests, Duration: w.Duration, WarmupRequests: w.WarmupRequests,
+		Uncapped: w.Uncapped,
 	}}
 	if len(resolved.Blobs) > 0 {
 		cfg.Data = resolved.Blobs[0]
@@ -165,6 +166,8 @@ func measurementError(result load.Result) error {
 		switch reason {
 		case metrics.ShortReplies:
 			err = errors.WithHint(err, "the server ignores ignore_eos or ran out of context; --output-tokens natural lets replies end by themselves")
+		case metrics.CutPrompts:
+			err = errors.WithHint(err, "the server cuts a prompt that does not fit its context; on Ollama, raise OLLAMA_CONTEXT_LENGTH")
 		case metrics.ClientBound:
 			err = errors.WithHint(err, "give the client a core of its own, or lower the load")
 		}

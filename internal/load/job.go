@@ -6,12 +6,16 @@ import (
 	"sync"
 	"time"
 
+	"gainsay/events"
 	"gainsay/internal/load/workload"
 )
 
 // schedule holds when a request was due and the earliest time at which it could be sent. They differ if it had to wait for a
 // free slot.
-type schedule struct{ due, ready time.Duration }
+type schedule struct {
+	due, ready time.Duration
+	by         events.DueBy
+}
 
 // perform runs a job's steps and returns when the last one ended. first is its first request, or nil if that is not built
 // yet.
@@ -19,7 +23,7 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 	var background []func() time.Duration
 	end := t.ready
 	for _, step := range job.Steps {
-		t = schedule{t.due + step.Think, t.ready + step.Think}
+		t = schedule{t.due + step.Think, t.ready + step.Think, t.by}
 		request := first
 		first = nil
 		if request == nil && len(step.Subagents) == 0 && t.ready < p.duration {
@@ -38,7 +42,10 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 		default:
 			end = p.spawn(ctx, step.Subagents, t)()
 		}
-		t = schedule{end, end}
+		t.due, t.ready = end, end
+		if t.by != "" {
+			t.by = events.DueByTrace
+		}
 	}
 	for _, wait := range background {
 		end = max(end, wait())
@@ -68,7 +75,7 @@ func (p *phase) request(ctx context.Context, request *prepared, t schedule) time
 		return end // cut short by us, which says nothing about the server
 	}
 	r, f := p.record(request, &out, p.origin)
-	r.Index, r.Scheduled, r.SendLag = index, t.due, r.Sent-t.ready
+	r.Index, r.Scheduled, r.DueBy, r.SendLag = index, t.due, t.by, r.Sent-t.ready
 	if p.keep != nil {
 		p.keep(r)
 	}

@@ -46,6 +46,8 @@ type Result struct {
 	Model string
 	// Notes says where prompts differ from what the workload asked for.
 	Notes []string
+	// Calibration is how the server counts prompts, or nil if it does not.
+	Calibration *events.Calibration
 	// GaveUp is why the run stopped early, with a hint, or nil. Metrics is then invalid.
 	GaveUp error
 }
@@ -77,14 +79,14 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	} else if err != nil {
 		return Result{}, err
 	}
-	result.Metrics = rec.tally.Metrics()
+	result.Metrics, result.Calibration = rec.tally.Metrics(), s.counting
 	return result, nil
 }
 
 func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []string, err error) {
-	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, s.countTokens)
+	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, cfg.Load, s.countTokens)
 	if err == nil {
-		notes = source.Notes
+		notes, s.source, s.counting = source.Notes, source, source.Calibration()
 		err = warmUp(s, source, cfg.Load).run(ctx)
 	}
 	var fatal *failure

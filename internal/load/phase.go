@@ -26,7 +26,10 @@ type phase struct {
 	job func(index int) workload.Job
 	// due gives the next job's arrival time. It is nil in a closed loop, where a job is due when a slot is free.
 	due   func(workload.Job) time.Duration
+	dueBy events.DueBy
 	slots int
+	// uncapped says that a job starts when it is due, however many are running.
+	uncapped bool
 	// requests or duration ends the phase. The other is unlimited.
 	requests int
 	duration time.Duration
@@ -57,10 +60,11 @@ func measurement(s *sender, source *workload.Source, cfg Config, rec *recorder) 
 	}
 	if l.Rate != nil {
 		next := arrivals(cfg.Workload, *l.Rate, l.Seed, known)
-		p.due = func(workload.Job) time.Duration { return next() }
+		p.dueBy, p.due = events.DueByRate, func(workload.Job) time.Duration { return next() }
 	} else if source.Timed {
-		p.due = func(j workload.Job) time.Duration { return j.At }
+		p.dueBy, p.due = events.DueByTrace, func(j workload.Job) time.Duration { return j.At }
 	}
+	p.uncapped = l.Uncapped && p.due != nil
 	return p
 }
 
@@ -84,6 +88,9 @@ func (p *phase) run(ctx context.Context) error {
 	ahead, connections := p.slots, p.slots
 	if p.due != nil {
 		ahead, connections = min(p.slots, openLoopAhead), 1
+	}
+	if p.uncapped {
+		ahead = openLoopAhead
 	}
 
 	var running sync.WaitGroup
@@ -146,11 +153,16 @@ func (p *phase) dispatch(ctx context.Context, jobs <-chan queued, running *sync.
 	}
 	retired := 0
 	for q := range jobs {
-		var t schedule
+		t := schedule{by: p.dueBy}
 		if p.due != nil {
 			if t.due = p.due(q.job); !p.sleepUntil(t.due) {
 				return
 			}
+		}
+		if p.uncapped {
+			t.ready = t.due
+			running.Go(func() { p.perform(ctx, q.job, q.first, t) })
+			continue
 		}
 		for {
 			select {

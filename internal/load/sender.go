@@ -8,7 +8,9 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/openai"
+	"gainsay/internal/load/stream"
 	"gainsay/internal/load/transport"
 	"gainsay/internal/load/workload"
 )
@@ -17,6 +19,8 @@ const (
 	defaultRequestTimeout = 10 * time.Minute
 	// listingTimeout is how long a server gets to list its models.
 	listingTimeout = 10 * time.Second
+	// uncappedStreams is how many replies at once an open loop with no cap is prepared for.
+	uncappedStreams = 2048
 )
 
 // sender turns a workload's request into bytes, and its reply into a record.
@@ -26,6 +30,9 @@ type sender struct {
 	target   openai.Target
 	timeout  time.Duration
 	timedOut error
+	// source and counting are set once the server has counted the probes. counting stays nil if its counts are no use.
+	source   *workload.Source
+	counting *events.Calibration
 }
 
 func newSender(ctx context.Context, cfg Config) (*sender, error) {
@@ -33,8 +40,12 @@ func newSender(ctx context.Context, cfg Config) (*sender, error) {
 	if cfg.Workload.API == "completions" {
 		path = openai.CompletionsPath
 	}
+	streams := cfg.Load.Concurrency
+	if cfg.Load.Uncapped {
+		streams = max(streams, uncappedStreams)
+	}
 	client, err := transport.New(transport.Options{
-		Endpoint: cfg.Target.Endpoint(path), APIKey: cfg.Target.APIKey, Streams: cfg.Load.Concurrency, Dial: cfg.dial,
+		Endpoint: cfg.Target.Endpoint(path), APIKey: cfg.Target.APIKey, Streams: streams, Dial: cfg.dial,
 	})
 	if err != nil {
 		return nil, err
@@ -66,12 +77,15 @@ func firstModel(ctx context.Context, target openai.Target, timeout time.Duration
 type prepared struct {
 	bytes transport.Request
 	// limit is the most tokens that the request asks for. want is the same, or 0 if the reply may end earlier.
-	limit, want int
-	inputTokens int
+	limit, want                   int
+	promptBytes, leastInputTokens int
 }
 
 func (s *sender) prepare(r workload.Request) *prepared {
-	p := &prepared{limit: s.encoder.limit(r), inputTokens: r.InputTokens}
+	p := &prepared{limit: s.encoder.limit(r), promptBytes: r.Bytes()}
+	if s.source != nil {
+		p.leastInputTokens = s.source.LeastTokens(r)
+	}
 	p.bytes = s.client.NewRequest(s.encoder.size(r), func(b []byte) []byte { return s.encoder.appendBody(b, r) })
 	if r.OutputTokens > 0 {
 		p.want = p.limit
@@ -91,7 +105,8 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 	held := &struct {
 		first                       time.Duration
 		input, output, want, cached int
-	}{out.First - origin, out.Usage.Prompt, out.Usage.Completion, p.want, out.Usage.Cached}
+		seen                        events.Seen
+	}{first: out.First - origin, output: out.Usage.Completion, want: p.want, cached: out.Usage.Cached}
 	r := events.Request{Sent: out.Sent - origin, End: out.End - origin, Gaps: out.Gaps, FirstLag: out.FirstLag, LaterLag: out.LaterLag}
 	if r.Gaps == nil {
 		r.Gaps = []time.Duration{}
@@ -107,24 +122,37 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 		r.Error = &f.message
 		return r, f
 	}
+	least, most := out.Bounds(ptr.Value(s.counting).TokensPerWord)
 	if held.output == 0 {
-		// A chunk is at least a token, and a reply that was cut off for length reached its limit.
+		// A chunk is at least a token. A reply that was cut off for length reached its limit, if it has the text for that.
 		r.Estimated, held.output = true, out.Chunks
-		if out.Finish == "length" && p.limit > 0 {
+		if out.Finish == "length" && p.limit > 0 && p.limit <= most {
 			held.output = p.limit
 		}
 	}
-	r.OutputTokens = &held.output
-	if held.input == 0 {
-		r.Estimated, held.input = true, p.inputTokens
+	held.seen = events.Seen{
+		PromptBytes: p.promptBytes, LeastInputTokens: p.leastInputTokens, ReplyBytes: out.Text.Bytes,
+		LeastOutputTokens: least, MostOutputTokens: most, FirstTokens: out.TokensAtFirst(held.output),
 	}
-	if held.input > 0 {
+	r.OutputTokens, r.Seen = &held.output, &held.seen
+	if held.input = s.inputTokens(out.Usage); held.input > 0 {
 		r.InputTokens = &held.input
 	}
 	if held.cached >= 0 {
 		r.CachedTokens = &held.cached
 	}
 	return r, nil
+}
+
+// inputTokens returns the server's count of a whole prompt, or 0 if it gave none.
+func (s *sender) inputTokens(u stream.Usage) int {
+	switch {
+	case s.counting == nil, s.counting.UncachedOnly && u.Cached < 0:
+		return 0
+	case s.counting.UncachedOnly:
+		return u.Prompt + u.Cached
+	}
+	return u.Prompt
 }
 
 // countTokens asks the server how long a prompt is. It returns an error only for a fault that would make the load fail too.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -74,7 +75,7 @@ func TestMeasuredTimesEqualTheServersOwn(t *testing.T) {
 			if n.Add(1) <= 2 {
 				took *= 10
 			}
-			s.delta(took, `"content":"a"`)
+			s.delta(took, `"content":"`+strings.Repeat(" a", 100)+`"`)
 			s.finish(100)
 		})))
 		expect(t, r.Metrics, map[string]float64{"e2e_norm_intvty_p90": 10})
@@ -83,8 +84,10 @@ func TestMeasuredTimesEqualTheServersOwn(t *testing.T) {
 		cfg := synthetic(1, 8, 2)
 		cfg.Workload.Arrival, cfg.Load.Rate = "constant", new(10.0)
 		r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Timing: sim.Timing{TTFT: 400 * ms, Gap: 100 * ms}})))
-		expect(t, r.Metrics, map[string]float64{"e2el_mean_ms": 500, "queue_mean_ms": 1400})
+		expect(t, r.Metrics, map[string]float64{"e2el_mean_ms": 1900, "queue_mean_ms": 1400})
 		switch m := r.Metrics; {
+		case *m.E2ELMeanMS != 500:
+			t.Errorf("E2EL from the send is %v ms, want 500", *m.E2ELMeanMS)
 		case !m.Valid:
 			t.Errorf("invalid: %q", m.Problems)
 		case *m.ClientLagMeanMS != 0:
@@ -111,7 +114,12 @@ func TestEveryDialectGivesTheSameFigures(t *testing.T) {
 					cfg := synthetic(2, 4, 6)
 					cfg.Workload.API, wire.Dialect = api, dialect
 					r, _ := measure(t, inMemory(t, cfg, sim.New(sim.Config{Wire: wire, TemplateTokens: 5, Timing: sim.Timing{TTFT: 50 * ms, Gap: 10 * ms}})))
-					expect(t, r.Metrics, map[string]float64{"ttft_p99_ms": 50, "tpot_mean_ms": 10, "itl_p99_ms": 10, "output_throughput": 120, "input_throughput": 640})
+					expect(t, r.Metrics, map[string]float64{"ttft_p99_ms": 50, "tpot_mean_ms": 10, "itl_p99_ms": 10, "output_throughput": 120})
+					if !wire.NoUsage {
+						expect(t, r.Metrics, map[string]float64{"input_throughput": 640})
+					} else if r.Metrics.InputTokens != nil {
+						t.Errorf("%d input tokens, which nothing counted", *r.Metrics.InputTokens)
+					}
 					if m := r.Metrics; !m.Valid || (len(m.Notes) > 0) != wire.NoUsage {
 						t.Errorf("problems %q, notes %q", m.Problems, m.Notes)
 					}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"gainsay/events"
@@ -42,6 +43,7 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 		RequestTimeout:     time.Duration(ptr.Or(w.RequestTimeout, defaultRequestTimeout)),
 		Result:             ptr.NonZero(w.Result),
 	}
+	out.Uncapped = w.Concurrency == nil && (w.Rate != nil || out.Kind == events.KindMooncake)
 	out.WarmupRequests = ptr.Or(w.WarmupRequests, out.Concurrency)
 	if w.Requests != nil && w.Duration != nil {
 		return out, atKey("workload.duration", "Keep one of them, or neither to let the baseline size it.", "requests and duration both set the size of a measurement")
@@ -60,6 +62,10 @@ func (r *resolver) workload(w Workload) (events.Workload, error) {
 	}
 	if err == nil {
 		err = r.outsideClient(w, &out)
+	}
+	if out.Kind == events.KindCommand {
+		passesRequests := slices.ContainsFunc(out.Command, func(word string) bool { return strings.Contains(word, "{requests}") })
+		out.Asked = &events.Asked{Requests: w.Requests != nil || passesRequests, InputTokens: w.InputTokens != nil, OutputTokens: w.OutputTokens != nil}
 	}
 	return out, err
 }

@@ -92,6 +92,12 @@ type Faults struct {
 	Fail, StreamError, Drop, Stall, Endless float64
 	// CutReplies ends every load reply after this many tokens, whatever was asked; 0 is never.
 	CutReplies int
+	// CutPrompts is the most tokens of a prompt that the server reads and counts. It answers a longer one all the same.
+	CutPrompts int
+	// HoldBack is how many tokens of each load reply get an empty delta with the usage so far. Their text comes with the next.
+	HoldBack int
+	// Buffer keeps each stream's events until its end.
+	Buffer bool
 	// GiantEvent is the size in bytes of the text in each load reply's second event; 0 is the usual size.
 	GiantEvent int
 }

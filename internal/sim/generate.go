@@ -79,6 +79,9 @@ func (x *exchange) decide(prompt string) (status int, message string) {
 	if x.chat {
 		x.promptLen += x.cfg.TemplateTokens
 	}
+	if x.cfg.CutPrompts > 0 {
+		x.promptLen = min(x.promptLen, x.cfg.CutPrompts)
+	}
 	limit, limited := x.limit(x.dialect)
 	if limit < 0 || limit > maxReplyTokens {
 		return http.StatusBadRequest, fmt.Sprintf("max_tokens is out of range: %d", limit)
@@ -88,7 +91,7 @@ func (x *exchange) decide(prompt string) (status int, message string) {
 			x.cfg.Context, x.promptLen+limit, x.promptLen, limit)
 	}
 	if x.cfg.PrefixCache {
-		x.cachedLen = x.cache.use(prompt)
+		x.cachedLen = min(x.cache.use(prompt), x.promptLen)
 		x.cacheQueries.Add(int64(x.promptLen))
 		x.cacheHits.Add(int64(x.cachedLen))
 	}

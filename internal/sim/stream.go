@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -28,6 +29,9 @@ type eventStream struct {
 func (x *exchange) stream() {
 	s, done := x.openStream()
 	defer done()
+	if x.cfg.Buffer {
+		s.buffer()
+	}
 	p := x.newPacer(func() bool {
 		s.write([]byte(x.dialect.keepAlive + "\n\n"))
 		return s.flush() == nil
@@ -93,6 +97,18 @@ func (x *exchange) openStream() (*eventStream, func()) {
 	return &eventStream{exchange: x, out: x.w, flush: control.Flush}, func() {}
 }
 
+// buffer makes the stream keep its events until the reply is whole, as a proxy may.
+func (s *eventStream) buffer() {
+	var kept bytes.Buffer
+	out, flush := s.out, s.flush
+	s.out, s.flush = &kept, func() error {
+		if s.generated == s.tokens {
+			_, _ = kept.WriteTo(out)
+		}
+		return flush()
+	}
+}
+
 // write leaves errors to the next flush, which repeats them.
 func (s *eventStream) write(event []byte) { _, _ = s.out.Write(event) }
 
@@ -113,7 +129,11 @@ func (s *eventStream) token(from, chunk int) {
 		role:      d.roleEverywhere || chunk == 0 && d.roleContent == "",
 		last:      d.finishOnToken && s.generated == s.tokens && s.fault == noFault,
 	}
+	holding := s.kind == Load && s.cfg.HoldBack > 0 && !p.reasoning && from <= s.cfg.HoldBack
 	switch {
+	case holding && s.generated <= s.cfg.HoldBack && s.generated < s.tokens:
+	case holding:
+		p.text = s.text(s.reasoning, s.generated)
 	case chunk == 1 && s.kind == Load && s.cfg.GiantEvent > 0:
 		p.text = strings.Repeat("x", s.cfg.GiantEvent)
 	case p.reasoning:
@@ -121,7 +141,7 @@ func (s *eventStream) token(from, chunk int) {
 	default:
 		p.text = s.text(from, s.generated)
 	}
-	if d.continuousUsage && s.StreamOptions.IncludeUsage && s.StreamOptions.Continuous {
+	if holding || d.continuousUsage && s.StreamOptions.IncludeUsage && s.StreamOptions.Continuous {
 		p.generated = s.generated
 	}
 	if p != s.previous || s.rendered == nil {

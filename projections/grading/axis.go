@@ -52,8 +52,9 @@ func Resolve(asked events.Grading, anchor, candidate []*events.LoadMeasured) Axi
 	return axis
 }
 
+// lacksInteractivity is never true of Gainsay's own client, even when a server's prompts go uncounted.
 func lacksInteractivity(l *events.LoadMeasured) bool {
-	return l.Metrics.Valid && (!positive(l.Metrics.E2ENormIntvtyP90) || !positive(l.Metrics.TotalThroughput))
+	return l.Metrics.Valid && l.Metrics.Work == nil && (!positive(l.Metrics.E2ENormIntvtyP90) || !positive(l.Metrics.TotalThroughput))
 }
 
 func positive(v *float64) bool { return v != nil && *v > 0 }
@@ -82,10 +83,13 @@ type Reading struct {
 	Invalid string
 	// Value is the objective in its own unit. Score is its logarithm, signed so that more is better.
 	Value, Score float64
-	// Guard is the total throughput, where that guards the objective.
-	Guard *float64
+	// Guard is the total throughput, where that guards the objective. OutputGuard stands in for it when prompts go uncounted.
+	Guard, OutputGuard *float64
 	// Broken lists the limits that the launch breaks, in words.
 	Broken []string
+	// Loads are all those of the launch, and Rung is the index of the one that was read.
+	Loads []*events.LoadMeasured
+	Rung  int
 }
 
 // Read reduces the loads of one launch to a reading. From a ladder of loads it takes the one with
@@ -99,11 +103,14 @@ func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading
 	headroom := true
 	for i, l := range loads {
 		r := a.read(&l.Metrics, gpus)
+		r.Loads, r.Rung = loads, i
 		meets := r.Invalid == "" && len(r.Broken) == 0
 		headroom = headroom && len(r.Broken) == 0
 		switch {
 		case headroom && slices.Contains(l.Metrics.InvalidReasons, metrics.ClientBound):
 			return r // the client gave out before the server did, so its peak is unknown
+		case slices.Contains(l.Metrics.InvalidReasons, metrics.CutPrompts), slices.Contains(l.Metrics.InvalidReasons, metrics.MisreportedUsage):
+			return r // this is no sign of overload, and a lighter rung may only have missed it
 		case i == 0, best.Invalid != "" && r.Invalid == "":
 			best = r
 		case meets && (len(best.Broken) > 0 || r.Score > best.Score):
@@ -130,6 +137,9 @@ func (a Axis) read(m *events.Metrics, gpus float64) Reading {
 	if a.Guarded && positive(m.TotalThroughput) {
 		r.Guard = new(*m.TotalThroughput / gpus)
 	}
+	if a.Guarded && positive(m.OutputThroughput) {
+		r.OutputGuard = new(*m.OutputThroughput / gpus)
+	}
 	r.Score = math.Log(r.Value)
 	if metrics.LowerIsBetter(a.Metric()) {
 		r.Score = -r.Score
@@ -150,6 +160,8 @@ func (a Axis) Broken(m *events.Metrics) []string {
 			broken = append(broken, key+" was not measured")
 		case lower && *value > limit, !lower && *value < limit:
 			broken = append(broken, fmt.Sprintf("%s is %.5g against a limit of %g", key, *value, limit))
+		case m.OpenLoop != nil && m.OpenLoop.Unsteady != nil && !strings.HasSuffix(key, "_throughput"):
+			broken = append(broken, key+" is not known, because "+*m.OpenLoop.Unsteady)
 		}
 	}
 	return broken

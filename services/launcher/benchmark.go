@@ -71,6 +71,7 @@ func (w *work) runBenchmark(ctx context.Context, c command, e *endpoint, out *ou
 		return fmt.Sprintf("was stopped after %s (server.ready_timeout and workload.request_timeout set that limit)", timeout.Round(time.Millisecond)), nil
 	}
 	result := outside.Read(run)
+	result.HoldTo(w.plan.Workload, w.loads[m.Load])
 	m.Metrics, m.Quality, m.Result = result.Metrics, result.Quality, w.record.journal.store([]byte(scrub(string(result.Text))))
 	if !state.Success() {
 		return exitText(state), nil

@@ -168,6 +168,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 			}
 		}
 		result := outside.Parse(text, script)
+		result.HoldTo(plan.Workload, trial.Loads[load.Load])
 		want.Metrics, want.Quality, basis = result.Metrics, result.Quality, "its result file"
 		v.trust("Loads by a script or an outside client, which have a result file and no request records")
 		if want.Metrics.E2ENormIntvtyP90 == nil && load.Metrics.E2ENormIntvtyP90 != nil && outside.IsAIPerf(text) {
@@ -187,6 +188,9 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 	}
 	// These are the launcher's sentences. They quote errors with secrets masked, and another version may word them otherwise.
 	want.Metrics.Problems = load.Metrics.Problems
+	if own, theirs := want.Metrics.OpenLoop, load.Metrics.OpenLoop; own != nil && theirs != nil && (own.Unsteady == nil) == (theirs.Unsteady == nil) {
+		own.Unsteady = theirs.Unsteady
+	}
 	if len(want.Metrics.Notes) == len(load.Metrics.Notes) {
 		want.Metrics.Notes = load.Metrics.Notes
 	}

@@ -66,11 +66,14 @@ func Bench(w io.Writer, result load.Result, seed int64) error {
 		if m.Goodput != nil {
 			row("Goodput", "%s requests/s", wording.Fixed(m.Goodput))
 		}
-		row("Interactivity", "%s tokens/s for a user at the slow p90", wording.Fixed(m.E2ENormIntvtyP90))
+		row("Interactivity", "%s tokens/s for a user at the slow p90", wording.Fixed(metrics.Value(m, "e2e_norm_intvty_p90")))
 		row("Client lag", "%s ms a request", wording.Fixed(m.ClientLagMeanMS))
 		p.latencies(m)
 	}
 	notes := slices.Concat(result.Notes, m.Notes)
+	if m.OpenLoop != nil && m.OpenLoop.Unsteady != nil {
+		notes = append(notes, "these latencies would not hold at this rate, because "+*m.OpenLoop.Unsteady)
+	}
 	if len(notes)+len(m.Problems) > 0 {
 		p.line("")
 	}
@@ -84,12 +87,19 @@ func Bench(w io.Writer, result load.Result, seed int64) error {
 }
 
 func (p *page) latencies(m *events.Metrics) {
-	const row = "%-6s%11s%11s%11s%11s"
+	const row = "%-14s%11s%11s%11s%11s"
 	p.line("\n"+row, "ms", "mean", "p50", "p90", "p99")
-	for _, name := range []string{"TTFT", "TPOT", "ITL", "E2EL", "Queue"} {
+	for i, name := range []string{"TTFT", "TPOT", "ITL", "E2EL", "Queue"} {
+		f := metrics.Latencies(m)[i].Figures
+		p.line(row, name, wording.Fixed(*f[0]), wording.Fixed(*f[1]), wording.Fixed(*f[2]), wording.Fixed(*f[3]))
+	}
+	if m.OpenLoop == nil {
+		return
+	}
+	for _, name := range []string{"TTFT", "E2EL"} {
 		cell := func(statistic string) string {
 			return wording.Fixed(metrics.Value(m, strings.ToLower(name)+"_"+statistic+"_ms"))
 		}
-		p.line(row, name, cell("mean"), cell("p50"), cell("p90"), cell("p99"))
+		p.line(row, name+" from due", cell("mean"), cell("p50"), cell("p90"), cell("p99"))
 	}
 }

@@ -21,6 +21,10 @@ func WriteVLLM(w io.Writer, cfg load.Config, result load.Result, date time.Time)
 	if cfg.Load.Rate != nil {
 		rate = *cfg.Load.Rate
 	}
+	concurrency := &cfg.Load.Concurrency
+	if cfg.Load.Uncapped && m.OpenLoop != nil {
+		concurrency = nil
+	}
 	var burstiness any = 1.0
 	switch cfg.Workload.Arrival {
 	case "gamma":
@@ -31,7 +35,7 @@ func WriteVLLM(w io.Writer, cfg load.Config, result load.Result, date time.Time)
 	file := map[string]any{
 		"date": date.Format("20060102-150405"), "endpoint_type": backend, "backend": backend, "label": nil,
 		"model_id": result.Model, "tokenizer_id": nil, "num_prompts": *m.Completed + *m.Failed,
-		"request_rate": rate, "burstiness": burstiness, "max_concurrency": cfg.Load.Concurrency,
+		"request_rate": rate, "burstiness": burstiness, "max_concurrency": concurrency,
 		"duration": m.DurationS, "completed": m.Completed, "failed": m.Failed,
 		"total_input_tokens": m.InputTokens, "total_output_tokens": m.OutputTokens,
 		"request_throughput": m.RequestThroughput, "request_goodput": m.Goodput,
@@ -40,10 +44,15 @@ func WriteVLLM(w io.Writer, cfg load.Config, result load.Result, date time.Time)
 		"valid":                   m.Valid, "invalid_reasons": m.InvalidReasons,
 	}
 	t := result.Tally
-	for name, s := range map[string]*metrics.Sample{"ttft": &t.TTFT, "tpot": &t.TPOT, "itl": &t.ITL, "e2el": &t.E2EL} {
+	for i, s := range []*metrics.Sample{&t.TTFT, &t.TPOT, &t.ITL, &t.E2EL} {
+		l := metrics.Latencies(&m)[i]
+		name, mean, median := l.Name, *l.Figures[0], *l.Figures[1]
+		var std *float64
+		if mean != nil {
+			std = s.StdMS()
+		}
 		for statistic, value := range map[string]*float64{
-			"mean": s.MeanMS(), "median": s.PercentileMS(50), "std": s.StdMS(),
-			"p50": s.PercentileMS(50), "p90": s.PercentileMS(90), "p99": s.PercentileMS(99),
+			"mean": mean, "median": median, "std": std, "p50": median, "p90": *l.Figures[2], "p99": *l.Figures[3],
 		} {
 			file[statistic+"_"+name+"_ms"] = value
 		}

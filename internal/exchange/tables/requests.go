@@ -6,6 +6,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/load/metrics"
 	"gainsay/projections/sharedstate"
 )
 
@@ -92,8 +93,8 @@ func requestOf(r *events.Request) requestRow {
 		return row
 	}
 	row.TTFTMS, row.E2ELMS = new(ms(*r.First-r.Sent)), new(ms(r.End-r.Sent))
-	if tokens := ptr.Value(r.OutputTokens); tokens > 1 {
-		row.TPOTMS = new(ms(r.End-*r.First) / float64(tokens-1))
+	if d := metrics.DecodeOf(r); d.Tokens > 0 {
+		row.TPOTMS = new(ms(d.Time) / float64(d.Tokens))
 	}
 	return row
 }

@@ -7,6 +7,11 @@ import (
 	"gainsay/events"
 )
 
+const interactivity = "e2e_norm_intvty_p90"
+
+// statistics end the keys of a latency's figures.
+var statistics = [...]string{"_mean_ms", "_p50_ms", "_p90_ms", "_p99_ms"}
+
 // Latency points at the mean, p50, p90 and p99 that Metrics has for one kind of time.
 type Latency struct {
 	Name    string
@@ -36,9 +41,11 @@ func fields(m *events.Metrics) [26]**float64 {
 }
 
 var keys = func() []string {
-	keys := []string{"request_throughput", "input_throughput", "output_throughput", "total_throughput", "goodput", "e2e_norm_intvty_p90"}
+	keys := []string{"request_throughput", "input_throughput", "output_throughput", "total_throughput", "goodput", interactivity}
 	for _, l := range Latencies(&events.Metrics{}) {
-		keys = append(keys, l.Name+"_mean_ms", l.Name+"_p50_ms", l.Name+"_p90_ms", l.Name+"_p99_ms")
+		for _, statistic := range statistics {
+			keys = append(keys, l.Name+statistic)
+		}
 	}
 	return keys
 }()
@@ -47,14 +54,40 @@ var keys = func() []string {
 // limit: the throughputs, interactivity and the latencies.
 func Keys() []string { return slices.Clone(keys) }
 
-// Value returns the figure with one of Keys. It is nil when m is, when the
-// figure was not measured, and for any other key.
+// Value returns the figure with one of Keys, as it is graded: in an open loop, it counts from when
+// requests were due. It is nil when m is, when the figure was not measured, and for any other key.
 func Value(m *events.Metrics, key string) *float64 {
 	i := slices.Index(keys, key)
 	if m == nil || i < 0 {
 		return nil
 	}
+	if m.OpenLoop != nil {
+		if fromDue, ok := m.OpenLoop.FromDue[key]; ok {
+			return &fromDue
+		}
+	}
 	return *fields(m)[i]
+}
+
+// MeanE2ELMS returns the mean time of a request from end to end, as it is graded. For an outside client that leaves it
+// out, it follows from TTFT and TPOT. It is nil when it cannot be known.
+func MeanE2ELMS(m *events.Metrics) *float64 {
+	if e2el := Value(m, "e2el_mean_ms"); e2el != nil {
+		return e2el
+	}
+	tokens := PerRequest(m, m.OutputTokens)
+	if tokens == nil || m.TTFTMeanMS == nil || m.TPOTMeanMS == nil {
+		return nil
+	}
+	return new(*m.TTFTMeanMS + float64(*m.TPOTMeanMS*(*tokens-1)))
+}
+
+// PerRequest divides a total by the requests that completed. It is nil unless both are known and above zero.
+func PerRequest(m *events.Metrics, total *int) *float64 {
+	if total == nil || *total <= 0 || m.Completed == nil || *m.Completed <= 0 {
+		return nil
+	}
+	return new(float64(*total) / float64(*m.Completed))
 }
 
 // LowerIsBetter reports whether the key names a latency.

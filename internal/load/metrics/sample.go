@@ -111,6 +111,11 @@ func (s *Sample) PercentileMS(p float64) *float64 {
 	return new((low + float64((high-low)*fraction)) / float64(time.Millisecond))
 }
 
+// figures returns the statistics that Metrics has of a latency.
+func (s *Sample) figures() [4]*float64 {
+	return [...]*float64{s.MeanMS(), s.PercentileMS(50), s.PercentileMS(90), s.PercentileMS(99)}
+}
+
 // ranked returns the value at this index in sorted order.
 func (s *Sample) ranked(rank int) float64 {
 	below := uint64(0)

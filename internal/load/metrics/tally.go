@@ -13,7 +13,7 @@ import (
 	"gainsay/events"
 )
 
-// Tally sums up requests as they finish. Beyond a fixed 50 MiB or so, it keeps 16 bytes a request.
+// Tally sums up requests as they finish. Beyond a fixed 80 MiB or so, it keeps 16 bytes a request, or 40 in an open loop.
 type Tally struct {
 	// The times of the requests that succeeded.
 	TTFT, TPOT, ITL, E2EL, Queue Sample
@@ -25,7 +25,11 @@ type Tally struct {
 
 	input, output, cached count
 	good, estimated       int
+	// untimed counts the replies that came all at once.
+	untimed int
 
+	open     openLoop
+	work     work
 	failures failures
 	lengths  lengths
 	lag      lag
@@ -79,21 +83,17 @@ func (t *Tally) Add(r *events.Request) {
 }
 
 func (t *Tally) addSuccess(r *events.Request) {
-	ttft, e2el, tpot := float64(*r.First-r.Sent), float64(r.End-r.Sent), 0.0
+	ttft, e2el, queue := float64(*r.First-r.Sent), float64(r.End-r.Sent), float64(r.Sent-r.Scheduled)
 	t.TTFT.Add(ttft)
 	t.E2EL.Add(e2el)
-	t.Queue.Add(float64(r.Sent - r.Scheduled))
-	for _, gap := range r.Gaps {
-		t.ITL.Add(float64(gap))
+	t.Queue.Add(queue)
+	if n := r.OutputTokens; n != nil && *n > 0 && e2el > 0 {
+		t.perToken.Add(e2el / float64(*n))
 	}
-	if n := r.OutputTokens; n != nil && *n > 0 {
-		if e2el > 0 {
-			t.perToken.Add(e2el / float64(*n))
-		}
-		if *n > 1 {
-			tpot = (e2el - ttft) / float64(*n-1)
-			t.TPOT.Add(tpot)
-		}
+	tpot := t.addDecode(r)
+	if r.DueBy != "" {
+		t.open.add(r)
+		ttft, e2el = ttft+queue, e2el+queue
 	}
 	if t.within("ttft_ms", ttft) && t.within("tpot_ms", tpot) && t.within("e2el_ms", e2el) {
 		t.good++
@@ -105,6 +105,7 @@ func (t *Tally) addSuccess(r *events.Request) {
 	t.output.add(r.OutputTokens)
 	t.cached.add(r.CachedTokens)
 	t.lengths.add(r)
+	t.work.add(r)
 	t.lag.add(r)
 }
 
@@ -121,6 +122,10 @@ func (t *Tally) Metrics() events.Metrics {
 		Failed:       new(t.failures.count),
 		InputTokens:  t.input.ifComplete(completed),
 		OutputTokens: t.output.ifComplete(completed),
+		OpenLoop:     t.open.summary(),
+	}
+	if t.work.requests > 0 {
+		m.Work = new(t.work.Work)
 	}
 	if t.cached.of > 0 {
 		// Engines leave the count out when nothing was cached.
@@ -138,11 +143,12 @@ func (t *Tally) Metrics() events.Metrics {
 		m.E2ENormIntvtyP90 = new(1000 / *slow)
 	}
 	for i, s := range []*Sample{&t.TTFT, &t.TPOT, &t.ITL, &t.E2EL, &t.Queue} {
-		for j, value := range []*float64{s.MeanMS(), s.PercentileMS(50), s.PercentileMS(90), s.PercentileMS(99)} {
+		for j, value := range s.figures() {
 			*Latencies(&m)[i].Figures[j] = value
 		}
 	}
 	t.validate(&m)
+	t.dropUntimed(&m)
 	return m
 }
 

@@ -10,10 +10,12 @@ import (
 
 // The codes in Metrics.InvalidReasons.
 const (
-	NoRequests     = "no_requests"
-	FailedRequests = "failed_requests"
-	ShortReplies   = "short_replies"
-	ClientBound    = "client_bound"
+	NoRequests       = "no_requests"
+	FailedRequests   = "failed_requests"
+	ShortReplies     = "short_replies"
+	CutPrompts       = "cut_prompts"
+	MisreportedUsage = "misreported_usage"
+	ClientBound      = "client_bound"
 )
 
 const (
@@ -83,7 +85,13 @@ func (t *Tally) validate(m *events.Metrics) {
 	case failed > 0:
 		m.Notes = append(m.Notes, failure)
 	}
-	if l := t.lengths; l.missing*100 > l.wanted {
+	if problem := t.work.cutPrompts(); problem != "" {
+		invalid(CutPrompts, problem)
+	}
+	if problem := t.work.misreported(); problem != "" {
+		invalid(MisreportedUsage, problem)
+		dropOutputFigures(m)
+	} else if l := t.lengths; l.missing*100 > l.wanted {
 		invalid(ShortReplies, fmt.Sprintf("%d of %d replies were shorter than asked for, and %.1f %% of the tokens are missing",
 			l.short, completed, 100*float64(l.missing)/float64(l.wanted)))
 	}
@@ -93,7 +101,7 @@ func (t *Tally) validate(m *events.Metrics) {
 		}
 	}
 	if t.estimated > 0 {
-		m.Notes = append(m.Notes, fmt.Sprintf("%d of %d replies had no usage, so their token counts are estimates", t.estimated, completed))
+		m.Notes = append(m.Notes, fmt.Sprintf("%d of %d replies had no usage, so their output tokens are estimates", t.estimated, completed))
 	}
 	m.Valid = len(m.InvalidReasons) == 0
 }

@@ -9,10 +9,13 @@ type chunk struct {
 	texts int
 	// textStart and textEnd are the offsets of the last such field that is a string.
 	textStart, textEnd int
-	finish             []byte
-	usage              Usage
-	hasCached          bool
-	failed             bool
+	// text is the reply's text up to the end of this event.
+	text   Text
+	finish []byte
+	usage  Usage
+	// reasoningTokens is how many of the usage's tokens the server says were reasoning.
+	reasoningTokens                                               int
+	hasCached, hasChoice, hasRole, hasReasoning, hasParts, failed bool
 }
 
 // jsonPath identifies the position of a value in an event's JSON. All positions that the measurement does not need are
@@ -27,8 +30,12 @@ const (
 	inDelta
 	inUsage
 	inDetails
+	inOutputDetails
 	inTimings
+	inPart
 	atText
+	atReasoning
+	atRole
 	atParts
 	atFinish
 	atError
@@ -36,6 +43,7 @@ const (
 	atPrompt
 	atCompletion
 	atCached
+	atReasoningTokens
 )
 
 // member returns the position of a member of the object at p.
@@ -65,10 +73,21 @@ func (p jsonPath) member(key []byte) jsonPath {
 		}
 	case inDelta:
 		switch string(key) {
-		case "content", "reasoning", "reasoning_content":
+		case "content":
 			return atText
+		case "reasoning", "reasoning_content":
+			return atReasoning
 		case "tool_calls":
 			return atParts
+		case "role":
+			return atRole
+		}
+	case inPart:
+		switch string(key) {
+		case "function":
+			return inPart
+		case "name", "arguments", "text", "thinking":
+			return atText
 		}
 	case inUsage:
 		switch string(key) {
@@ -78,6 +97,12 @@ func (p jsonPath) member(key []byte) jsonPath {
 			return atCompletion
 		case "prompt_tokens_details":
 			return inDetails
+		case "completion_tokens_details":
+			return inOutputDetails
+		}
+	case inOutputDetails:
+		if string(key) == "reasoning_tokens" {
+			return atReasoningTokens
 		}
 	case inDetails:
 		if string(key) == "cached_tokens" {
@@ -156,8 +181,9 @@ func (c *chunk) array(b []byte, i int, at jsonPath, depth int) int {
 	element := ignored
 	switch at {
 	case inChoices:
-		element = inChoice
-	case atParts, atText:
+		element, c.hasChoice = inChoice, true
+	case atParts, atText, atReasoning:
+		element, c.hasParts = inPart, true
 		c.texts++
 	default:
 	}
@@ -177,9 +203,13 @@ func (c *chunk) array(b []byte, i int, at jsonPath, depth int) int {
 // string takes the non-empty string b[start:end].
 func (c *chunk) string(b []byte, start, end int, at jsonPath) {
 	switch at {
-	case atText:
+	case atText, atReasoning:
 		c.texts++
 		c.textStart, c.textEnd = start, end
+		c.text.add(b[start:end])
+		c.hasReasoning = c.hasReasoning || at == atReasoning
+	case atRole:
+		c.hasRole = true
 	case atFinish:
 		c.finish = b[start:end]
 	case atError:
@@ -214,6 +244,8 @@ func (c *chunk) literal(b []byte, i int, at jsonPath) int {
 		c.usage.Completion = n
 	case atCached:
 		c.usage.Cached, c.hasCached = n, true
+	case atReasoningTokens:
+		c.reasoningTokens = n
 	default:
 	}
 	return i

@@ -30,7 +30,17 @@ type Reply struct {
 	Status int
 	// Chunks counts the events that carried text.
 	Chunks int
-	// First is when the first of them arrived, and Gaps are the times between the others.
+	// Text measures what they carried. FirstBytes is the size of the first.
+	Text       Text
+	FirstBytes int
+	// Empty counts the deltas with neither text nor a finish reason, other than an opening role. Each may stand for a token
+	// that a parser held back. Parts counts the events with a tool call or another list of parts.
+	Empty, Parts int
+	// FirstTokens is how many tokens the stream had accounted for at its first text, by empty deltas or by a running usage.
+	FirstTokens int
+	// HiddenReasoning is the server's count of reasoning tokens, if it streamed none of them.
+	HiddenReasoning int
+	// First is when the first text arrived, and Gaps are the times between the other events with text.
 	First time.Duration
 	Gaps  []time.Duration
 	// End is when the last text or the finish reason arrived.
@@ -89,6 +99,8 @@ type Parser struct {
 	framing  framing
 	events   eventState
 	template template
+
+	sawChoice, sawReasoning bool
 
 	started  bool          // a byte has arrived
 	sawDone  bool          // the [DONE] event has arrived
@@ -199,7 +211,7 @@ func (p *Parser) endBody() {
 func (p *Parser) text() {
 	switch {
 	case p.Chunks == 0:
-		p.First = p.at
+		p.First, p.FirstBytes = p.at, p.Text.Bytes
 	case len(p.Gaps) < MaxGaps:
 		p.Gaps = append(p.Gaps, p.at-p.lastText)
 	}

@@ -19,8 +19,9 @@ func (p *Parser) scanEvents(data []byte) {
 			data, e.afterCR = data[1:], false
 			continue
 		}
-		if n := p.template.match(data); n > 0 && len(e.line) == 0 && len(e.data) == 0 && !e.isError {
+		if n, text := p.template.match(data); n > 0 && len(e.line) == 0 && len(e.data) == 0 && !e.isError {
 			data, e.afterCR = data[n:], false
+			p.Text.add(text)
 			p.text()
 			continue
 		}
@@ -111,7 +112,7 @@ func (p *Parser) dataLine(line, value []byte) {
 		p.sawDone, e.data = true, e.data[:0]
 		return
 	}
-	var c chunk
+	c := chunk{text: p.Text}
 	// Each further line rescans the whole event, which is quadratic, so its size is limited.
 	if joined && len(value) > maxHead {
 		p.fail(Broken, nil, "the stream has an event of many lines and over %d KiB", maxHead>>10)
@@ -134,6 +135,7 @@ func (p *Parser) apply(c *chunk, event []byte) {
 		p.fail(Broken, event, streamError)
 		return
 	}
+	p.count(c)
 	if c.texts > 0 {
 		p.text()
 	}
@@ -150,6 +152,25 @@ func (p *Parser) apply(c *chunk, event []byte) {
 	if c.hasCached {
 		p.Usage.Cached = c.usage.Cached
 	}
+}
+
+// count notes what an event shows of how many tokens have been produced.
+func (p *Parser) count(c *chunk) {
+	p.Text = c.text
+	p.sawReasoning = p.sawReasoning || c.hasReasoning
+	if c.reasoningTokens > 0 && !p.sawReasoning {
+		p.HiddenReasoning = c.reasoningTokens
+	}
+	if c.hasParts {
+		p.Parts++
+	}
+	switch {
+	case c.texts > 0 && p.Chunks == 0:
+		p.FirstTokens = max(c.usage.Completion, p.Usage.Completion+1, p.Empty+1)
+	case c.texts == 0 && c.hasChoice && len(c.finish) == 0 && (p.sawChoice || !c.hasRole):
+		p.Empty++
+	}
+	p.sawChoice = p.sawChoice || c.hasChoice
 }
 
 // finishReason converts to a string, without allocating for the usual reasons.

@@ -125,9 +125,26 @@ func TestOnlyTextIsTimedAndOnlyUncertainTimesCarryLag(t *testing.T) {
 		p.Feed(r)
 	}
 	p.Close(999, "")
-	want := Reply{Status: 200, Chunks: 4, First: 200, Gaps: []time.Duration{20, 0, 10}, End: 240, LaterLag: 9, Usage: Usage{7, 5, -1}, Finish: "length"}
-	if diff := cmp.Diff(want, p.Reply); diff != "" {
+	want := Reply{
+		Status: 200, Chunks: 4, First: 200, Gaps: []time.Duration{20, 0, 10}, End: 240, LaterLag: 9, Usage: Usage{7, 5, -1}, Finish: "length",
+		Text: Text{Bytes: 4, Pieces: 1}, FirstBytes: 1, Empty: 1, FirstTokens: 2,
+	}
+	if diff := cmp.Diff(want, p.Reply, cmpopts.IgnoreUnexported(Text{})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestTextMeasuresTheSameHoweverItIsEscapedOrSplit(t *testing.T) {
+	want := Text{Bytes: len("Say hello, é你😀\n"), Words: 2, Pieces: 15}
+	for _, events := range []string{
+		token(`Say hello, é你😀\n`),
+		token(`Say hello, \u00e9\u4f60\ud83d\ude00\u000a`),
+		token("Say") + token(" hel") + token("lo") + token(", ") + token(`é你😀\n`),
+		delta(`"reasoning":"Say "`) + delta(`"tool_calls":[{"id":"x","function":{"name":"hello","arguments":", é你😀\n"}}]`),
+	} {
+		if diff := cmp.Diff(want, parse(chunked(events, finish, done), 1<<10).Text, cmpopts.IgnoreUnexported(Text{})); diff != "" {
+			t.Errorf("%s%s", events, diff)
+		}
 	}
 }
 
@@ -216,7 +233,7 @@ func FuzzCutsChangeNothing(f *testing.F) {
 			t.Fatalf("settled as %+v", whole.Reply)
 		}
 		for _, size := range []int{1, int(size) + 1} {
-			if diff := cmp.Diff(whole.Reply, parse(response, size).Reply, cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(whole.Reply, parse(response, size).Reply, cmpopts.EquateEmpty(), cmpopts.EquateComparable(Text{})); diff != "" {
 				t.Fatalf("in pieces of %d: %s", size, diff)
 			}
 		}

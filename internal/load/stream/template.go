@@ -27,14 +27,14 @@ func (t *template) learn(line []byte, offset int, c *chunk) {
 	t.event = append(t.event, "\n\n"...)
 }
 
-// match returns the length of the event that data starts with, if it fits the template, and otherwise 0.
-func (t *template) match(data []byte) int {
+// match returns the length and the text of the event that data starts with, if it fits the template, and otherwise 0.
+func (t *template) match(data []byte) (length int, text []byte) {
 	if len(t.event) == 0 || !bytes.HasPrefix(data, t.event[:t.textAt]) {
-		return 0
+		return 0, nil
 	}
 	end := stringEnd(data, t.textAt)
 	if end <= t.textAt || !bytes.HasPrefix(data[end:], t.event[t.textAt:]) {
-		return 0
+		return 0, nil
 	}
-	return end + len(t.event) - t.textAt
+	return end + len(t.event) - t.textAt, data[t.textAt:end]
 }

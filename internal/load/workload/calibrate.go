@@ -15,7 +15,14 @@ type tokenModel struct {
 	perWord float64
 	// overhead is what the chat template and special tokens add to a prompt.
 	overhead float64
+	// rough says that perWord comes from a few words only.
+	rough bool
+	// skipsWords says that the server did not read even the probes in full.
+	skipsWords bool
 }
+
+// wordIsToken is the model of a server that has given no better one.
+var wordIsToken = tokenModel{perWord: 1}
 
 // words is how many words make a whole prompt of this many tokens.
 func (r tokenModel) words(tokens int) int {
@@ -39,49 +46,62 @@ const (
 		" king lift loop nine pool rain rank rich ring rise rock seed ship skin town wave"
 )
 
+// leastPerWord is the fewest tokens that any tokenizer makes of a random word, on average. A server that counts fewer has
+// not read every word.
+const leastPerWord = 0.7
+
 // calibrate fits tokens = overhead + perWord × words to the server's counts. Two
 // short probes settle it when a word is a token. Otherwise it takes two long
 // ones, which go once and twice through the vocabulary and so give its true mean.
-func calibrate(ctx context.Context, count Counter) (tokenModel, []string, error) {
-	guess := tokenModel{perWord: 1}
-	if count == nil {
-		return guess, nil, nil
-	}
+// The model is the zero one if the server's counts say nothing about a prompt.
+func calibrate(ctx context.Context, count Counter) (tokenModel, error) {
 	r, err := fit(ctx, count, commonWords, commonWords+rareWords)
-	if err == nil && r.plausible() && r.perWord != 1 {
-		// If the long prompts do not fit in the context, the rougher fit is kept.
-		if exact, longErr := fit(ctx, count, vocabulary, vocabulary+vocabulary); longErr == nil && exact.plausible() {
+	if err == nil && r != (tokenModel{}) && r.perWord != 1 {
+		// If the long prompts are refused or cut, the rougher fit is kept.
+		words := len(commonWords+rareWords)/wordBytes + 1
+		exact, longErr := fit(ctx, count, vocabulary, vocabulary+vocabulary)
+		if longErr == nil && exact.plausible() && math.Abs(float64(exact.tokens(words)-r.tokens(words))) <= float64(words)/2 {
 			r = exact
+		} else {
+			r.rough = true
 		}
 		err = context.Cause(ctx)
 	}
-	if err != nil {
-		return guess, nil, errors.Wrap(err, "measuring the length of a prompt")
+	switch {
+	case err != nil:
+		return tokenModel{}, errors.Wrap(err, "measuring the length of a prompt")
+	case !r.plausible():
+		return tokenModel{}, nil
+	case r.perWord < leastPerWord:
+		return tokenModel{perWord: 1, skipsWords: true}, nil
 	}
-	if !r.plausible() {
-		return guess, []string{"the server gives no usable count of prompt tokens, so lengths assume one token a word and no template"}, nil
-	}
-	return r, nil, nil
+	return r, nil
 }
 
-// plausible rejects a fit in which a word has more tokens than bytes, or a token has more than four words.
+// plausible rejects a fit in which a word has more tokens than bytes, or in which more words make no more tokens.
 func (r tokenModel) plausible() bool {
-	return r.perWord >= 0.25 && r.perWord <= wordBytes+1 && r.overhead >= -16 && r.overhead <= 1<<16
+	return r.perWord > 0 && r.perWord <= wordBytes+1 && r.overhead >= -16 && r.overhead <= 1<<16
 }
 
 // fit fits a line to the server's counts for two prompts. It returns the zero model if the server gives no count.
 func fit(ctx context.Context, count Counter, short, long string) (tokenModel, error) {
 	var words, tokens [2]float64
 	for i, text := range []string{short, long} {
-		// The words are fixed, so every launch gives the same count. Their order is not, so no probe is sent twice.
-		list := strings.Fields(text)
-		rand.Shuffle(len(list), func(a, b int) { list[a], list[b] = list[b], list[a] })
-		n, err := count(ctx, Request{Messages: []Message{{"user", probeOpening + " " + strings.Join(list, " ")}}, OutputTokens: 1})
+		n, err := count(ctx, probe(shuffled(text)))
 		if err != nil || n <= 0 {
 			return tokenModel{}, err
 		}
-		words[i], tokens[i] = float64(len(list)+1), float64(n)
+		words[i], tokens[i] = float64(len(text)/wordBytes+1), float64(n)
 	}
 	perWord := (tokens[1] - tokens[0]) / (words[1] - words[0])
-	return tokenModel{perWord, tokens[0] - perWord*words[0]}, nil
+	return tokenModel{perWord: perWord, overhead: tokens[0] - perWord*words[0]}, nil
 }
+
+// shuffled opens a probe with the words in a new order. So every launch gives the same count, and finds nothing cached.
+func shuffled(words string) string {
+	list := strings.Fields(words)
+	rand.Shuffle(len(list), func(a, b int) { list[a], list[b] = list[b], list[a] })
+	return probeOpening + " " + strings.Join(list, " ")
+}
+
+func probe(text string) Request { return Request{Messages: []Message{{"user", text}}, OutputTokens: 1} }

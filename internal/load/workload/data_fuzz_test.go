@@ -42,7 +42,7 @@ func FuzzAFileIsSendableOrBadInput(f *testing.F) {
 		if badinput.Is(err) {
 			return
 		}
-		source, errOpen := workload.Open(t.Context(), w, blob, nil)
+		source, errOpen := workload.Open(t.Context(), w, blob, events.Load{}, nil)
 		if err != nil || errOpen != nil {
 			t.Fatal(err, errOpen)
 		}
@@ -57,7 +57,7 @@ func FuzzStoredDataIsSendableOrRefused(f *testing.F) {
 	f.Add(uint8(1), `{"kind": "mooncake", "traces": [{"block_tokens": 1, "calls": [{"at_ns": -1, "in": 1}]}]}`)
 	f.Add(uint8(2), `{"kind": "agentx", "traces": [{"block_tokens": 64, "calls": [{"subagents": [[{"in": 1, "think_ns": 5}]]}, {"in": 9, "out": 1}]}]}`)
 	f.Fuzz(func(t *testing.T, kind uint8, blob string) {
-		if source, err := workload.Open(t.Context(), scaledDown(kind), []byte(blob), nil); err == nil {
+		if source, err := workload.Open(t.Context(), scaledDown(kind), []byte(blob), events.Load{}, nil); err == nil {
 			wantSendable(t, source)
 		}
 	})

@@ -35,7 +35,7 @@ func open(t testing.TB, w events.Workload, path string, count workload.Counter) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	source, err := workload.Open(t.Context(), w, blob, count)
+	source, err := workload.Open(t.Context(), w, blob, events.Load{}, count)
 	if err != nil {
 		t.Fatal(err)
 	}

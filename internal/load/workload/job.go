@@ -31,6 +31,14 @@ type Request struct {
 	InputTokens int
 }
 
+// Bytes is the size of the prompt's text.
+func (r Request) Bytes() (n int) {
+	for _, m := range r.Messages {
+		n += len(m.Content)
+	}
+	return n
+}
+
 // Text is the prompt as one string, for the completions API.
 func (r Request) Text() string {
 	var text string

@@ -47,6 +47,21 @@ func gcd(a, b int) int {
 	return a
 }
 
+func (f promptFile) row(index int) prompt {
+	return f.prompts[index%len(f.prompts)*f.stride%len(f.prompts)]
+}
+
+// longest returns the longest prompt of the first n jobs.
+func (f promptFile) longest(n int) Request {
+	longest := Request{Messages: f.row(0).Messages}
+	for i := range min(n, len(f.prompts)) {
+		if r := (Request{Messages: f.row(i).Messages}); r.Bytes() > longest.Bytes() {
+			longest = r
+		}
+	}
+	return longest
+}
+
 // Prompts start with a marker that changes with each pass over the file. So a later pass gets no cache hits from an earlier
 // one, while prompts that share a prefix within a pass still do.
 func (f promptFile) Job(seed int64, index int) Job {
@@ -57,7 +72,7 @@ func (f promptFile) Warmup(seed int64, index int) Job { return f.marked(seed, -1
 
 func (f promptFile) marked(seed int64, marker, index int) Job {
 	return single(func() Request {
-		p := f.prompts[index%len(f.prompts)*f.stride%len(f.prompts)]
+		p := f.row(index)
 		text := newText(minWords)
 		text.serial(mix(uint64(seed), 0), marker, minWords)
 		r := Request{Messages: slices.Clone(p.Messages), OutputTokens: outputTokens(f.Workload, index)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/load/workload"
 )
@@ -128,7 +129,7 @@ func TestDamagedStoredDataIsRefused(t *testing.T) {
 		`{"kind": "agentx", "traces": [{"block_tokens": 1, "calls": [{"in": 99999999999}]}]}`,
 		`{"kind": "agentx", "traces": [{"block_tokens": 1, "calls": [{"subagents": [[]]}]}]}`,
 	} {
-		if _, err := workload.Open(t.Context(), fromFile("agentx"), []byte(blob), nil); err == nil {
+		if _, err := workload.Open(t.Context(), fromFile("agentx"), []byte(blob), events.Load{}, nil); err == nil {
 			t.Errorf("%s was opened", blob)
 		}
 	}

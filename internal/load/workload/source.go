@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 )
 
 // Textless reports whether the workload's prompts are random words. Anything
@@ -24,20 +25,19 @@ type generator interface {
 	Warmup(seed int64, index int) Job
 }
 
-// Source yields a workload's jobs, without end. It is safe for concurrent use.
+// Source yields a workload's jobs, without end, and knows what the server should count in them. It is safe for concurrent use.
 type Source struct {
 	generator
+	reading
 	// Timed says that jobs carry a trace's arrival times.
 	Timed bool
 	// Notes says, for a person, where the prompts differ from what was asked.
 	Notes []string
 }
 
-// Open makes a source from a workload and the blob that Prepare returned. For a
-// Textless workload it calls count twice, seldom four times, with prompts that no job
-// shares. With a nil count, or a server whose counts make no sense, a word is
-// taken to be a token.
-func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*Source, error) {
+// Open makes a source for a load, from a workload and the blob that Prepare returned. It calls count a few times, with
+// prompts that no job shares. With a nil count, or a server whose counts make no sense, a word is taken to be a token.
+func Open(ctx context.Context, w events.Workload, blob []byte, load events.Load, count Counter) (*Source, error) {
 	if err := check(w); err != nil {
 		return nil, err
 	}
@@ -45,22 +45,54 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 	if err != nil {
 		return nil, err
 	}
-	if w.Kind == events.KindPrompts {
-		s := &Source{generator: newPromptFile(w, data.Prompts)}
-		if data.Skipped > 0 {
-			s.Notes = []string{fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+len(data.Prompts))}
+	s := &Source{}
+	if count != nil {
+		// The user's own prompts can be sent to a server that refuses the probes.
+		if s.tokenModel, err = calibrate(ctx, count); err != nil && Textless(w) {
+			return nil, err
 		}
-		return s, nil
+		if s.perWord == 0 {
+			s.Notes = []string{"the server gives no usable count of prompt tokens, so they are null, and a word is taken to be a token"}
+		}
 	}
-	model, notes, err := calibrate(ctx, count)
-	if err != nil {
-		return nil, err
+	if w.Kind == events.KindPrompts {
+		s.openPrompts(w, data, load, lenient(ctx, count))
+	} else {
+		s.openTextless(w, data, load, lenient(ctx, count))
 	}
-	s := &Source{Notes: notes}
+	return s, context.Cause(ctx)
+}
+
+func (s *Source) openPrompts(w events.Workload, data stored, load events.Load, count prober) {
+	file := newPromptFile(w, data.Prompts)
+	s.generator, s.userText = file, true
+	if data.Skipped > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+len(data.Prompts)))
+	}
+	if s.perWord > 0 {
+		longest := file.longest(ptr.Or(load.Requests, len(data.Prompts)))
+		s.probeCache(count, 1+longest.Bytes()/wordBytes)
+		s.probeText(count, longest.Messages)
+	}
+}
+
+func (s *Source) openTextless(w events.Workload, data stored, load events.Load, count prober) {
+	model := cmp.Or(s.tokenModel, wordIsToken)
+	if by := load.SizedBy; by != nil {
+		if sized := (tokenModel{perWord: by.TokensPerWord, overhead: by.TemplateTokens}); sized.plausible() && sized.perWord >= leastPerWord {
+			model = sized
+		}
+	}
 	scaled := replay{tokenModel: model, scale: cmp.Or(w.Scale, 1), timeScale: w.TimeScale}
+	// longest is the most tokens in a prompt, and shared the most that the server may find cached.
+	longest := 0
+	for _, t := range data.Traces {
+		longest = max(longest, scaled.tokens(longestInput(t.Calls)))
+	}
+	shared := longest
 	switch w.Kind {
 	case events.KindSynthetic:
-		s.generator = synthetic{w, model}
+		s.generator, longest, shared = synthetic{w, model}, w.InputTokens.Max, w.SharedPrefixTokens
 		if least := model.tokens(model.span(w.SharedPrefixTokens) + minWords); least > w.InputTokens.Min {
 			s.Notes = append(s.Notes, fmt.Sprintf("prompts have at least %d tokens, not %d, to hold the server's template and stay distinct", least, w.InputTokens.Min))
 		}
@@ -70,7 +102,12 @@ func Open(ctx context.Context, w events.Workload, blob []byte, count Counter) (*
 	case events.KindAgentX:
 		s.generator = agentX{scaled, data.Traces}
 	}
-	return s, nil
+	if s.perWord == 0 {
+		return
+	}
+	if s.probeCache(count, model.span(shared)); s.uncachedOnly {
+		s.probeLength(count, model.words(longest))
+	}
 }
 
 // check refuses settings that no source can be made from.

@@ -63,7 +63,7 @@ func TestWithoutUsableCountsAWordIsOneToken(t *testing.T) {
 
 func TestOpenReturnsTheErrorOfAFailedCalibration(t *testing.T) {
 	refused := errors.New("401")
-	_, err := workload.Open(t.Context(), synthetic(100), nil, func(context.Context, workload.Request) (int, error) { return 0, refused })
+	_, err := workload.Open(t.Context(), synthetic(100), nil, events.Load{}, func(context.Context, workload.Request) (int, error) { return 0, refused })
 	if !errors.Is(err, refused) {
 		t.Errorf("got %v", err)
 	}
@@ -111,7 +111,13 @@ func TestLaunchesGetTheSamePromptsAndNoneRepeatsWithinOne(t *testing.T) {
 			// The count depends on which words a probe has, as a real tokenizer's may.
 			tokens := func(p string) int { return words(p) + strings.Count(p, "a") }
 			for seed := range int64(3) {
-				source := open(t, w, path, counting(func(p string) int { send(p, 12); return tokens(p) }))
+				source := open(t, w, path, counting(func(p string) int {
+					// One probe is repeated on purpose, with two more words, to show how the server counts what it has cached.
+					if !strings.HasSuffix(p, " time more") {
+						send(p, 12)
+					}
+					return tokens(p)
+				}))
 				other := open(t, w, path, counting(tokens))
 				for i := range 300 {
 					prompt := first(source.Job(seed, i)).Text()

@@ -56,6 +56,16 @@ func (c call) size() int {
 	return bytes
 }
 
+func longestInput(calls []call) (tokens int) {
+	for _, c := range calls {
+		tokens = max(tokens, c.In)
+		for _, sub := range c.Subagents {
+			tokens = max(tokens, longestInput(sub))
+		}
+	}
+	return tokens
+}
+
 func validCalls(calls []call) bool {
 	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c call) bool {
 		if min(c.At, c.Think) < 0 || max(c.At, c.Think) > maxTraceTime {

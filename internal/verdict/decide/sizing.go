@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/projections/sharedstate"
 )
 
@@ -22,6 +23,8 @@ const (
 	// tailSamples is how many requests must lie beyond a percentile that is graded.
 	tailSamples  = 5
 	mostRequests = 100_000
+	// steadyReplies is how many replies, end to end, an open loop outlasts.
+	steadyReplies = 4
 )
 
 // size fits the number of requests to the pilot's boot time and to the percentiles in use.
@@ -40,6 +43,9 @@ func (d scheduler) size(pilot *sharedstate.Attempt) []events.Draft {
 			n, basis = fill, fmt.Sprintf("about %s of load for a boot of %s", length.Round(time.Millisecond), boot.Round(time.Millisecond))
 		}
 	}
+	if need := d.requestsForSteadyState(pilot); need > n {
+		n, basis = need, "enough of an open loop for a queue to show"
+	}
 	for _, key := range append(slices.Sorted(maps.Keys(d.plan.Grading.Limits)), d.Axis.Metric()) {
 		if need := samplesFor(key); need > n {
 			n, basis = need, fmt.Sprintf("%d requests beyond %s", tailSamples, key)
@@ -49,6 +55,17 @@ func (d scheduler) size(pilot *sharedstate.Attempt) []events.Draft {
 		n = c * int(math.Ceil(float64(n)/float64(c)))
 	}
 	return draft(&events.MeasurementSized{Requests: n, Basis: basis}, pilot.Ended.Ref)
+}
+
+// requestsForSteadyState returns how many requests make an open loop last several times as long as one of them.
+// It is 0 for a closed loop, and when the pilot has already shown a queue.
+func (d scheduler) requestsForSteadyState(pilot *sharedstate.Attempt) int {
+	m := d.ReadBaseline(pilot).Metrics
+	rate, took := d.plan.Workload.Rate, m.E2ELP50MS
+	if rate == nil || took == nil || ptr.Value(m.OpenLoop).Overloaded {
+		return 0
+	}
+	return int(min(math.Ceil(*rate*steadyReplies**took/1000), mostRequests))
 }
 
 func samplesFor(key string) int {

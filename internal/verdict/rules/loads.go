@@ -28,6 +28,8 @@ func (r *Rules) Loads(purpose events.Purpose, launch events.Launch) []events.Loa
 		scale := float64(concurrency) / float64(w.Concurrency)
 		scaled := func(n int) int { return int(math.Ceil(float64(n) * scale)) }
 		load := events.Load{Concurrency: concurrency, Duration: w.Duration, WarmupRequests: scaled(w.WarmupRequests)}
+		// The rungs of a ladder differ in their rate if there is one, and otherwise only in their cap.
+		load.Uncapped = w.Uncapped && (w.Rate != nil || purpose != events.ForSweep && !r.Axis.Ladder())
 		if w.Rate != nil {
 			load.Rate = new(*w.Rate * scale)
 		}

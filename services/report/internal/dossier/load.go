@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/load/metrics"
 )
 
 const (
@@ -82,8 +83,8 @@ func (l *Load) add(r *events.Request, event string) {
 	l.slowest = insertSorted(l.slowest, r, event, slowestFirst)
 	l.TTFT.Add(*r.First - r.Sent)
 	l.E2EL.Add(r.End - r.Sent)
-	if n := r.OutputTokens; n != nil && *n > 1 {
-		l.TPOT.Add((r.End - *r.First) / time.Duration(*n-1))
+	if d := metrics.DecodeOf(r); d.Tokens > 0 {
+		l.TPOT.Add(d.Time / time.Duration(d.Tokens))
 	}
 }
 

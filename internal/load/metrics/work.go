@@ -1,0 +1,76 @@
+package metrics
+
+import (
+	"fmt"
+
+	"gainsay/events"
+	"gainsay/internal/base/ptr"
+)
+
+// work holds the server's counts against what the client saw for itself.
+type work struct {
+	events.Work
+	requests int
+	// cut counts the prompts that the server did not read in full, and worst is the one that lacks the most tokens.
+	cut   int
+	worst cutPrompt
+	// reported totals the server's output tokens, and least and most what the streams can have held.
+	reported, least, most int
+}
+
+type cutPrompt struct{ read, least int }
+
+func (w *work) add(r *events.Request) {
+	seen := r.Seen
+	if seen == nil {
+		return
+	}
+	w.requests++
+	w.PromptBytes += seen.PromptBytes
+	w.ReplyBytes += seen.ReplyBytes
+	w.ReplyEvents += 1 + len(r.Gaps)
+	output := ptr.Value(r.OutputTokens)
+	if output+1 < ptr.Value(r.WantTokens) {
+		w.ShortReplies++
+	}
+	if !r.Estimated {
+		w.reported, w.least, w.most = w.reported+output, w.least+seen.LeastOutputTokens, w.most+seen.MostOutputTokens
+	}
+	if p := (cutPrompt{ptr.Value(r.InputTokens), seen.LeastInputTokens}); p.read < p.least {
+		w.cut++
+		if more := (p.least - p.read) - (w.worst.least - w.worst.read); more > 0 || more == 0 && p.read < w.worst.read {
+			w.worst = p
+		}
+	}
+}
+
+func (w *work) cutPrompts() string {
+	switch {
+	case w.cut == 0:
+		return ""
+	case w.worst.read == 0:
+		return fmt.Sprintf("the server did not show that it read %d of %d prompts in full: it gave no count for one of at least %d tokens. Give it a longer context, or send shorter prompts",
+			w.cut, w.requests, w.worst.least)
+	}
+	return fmt.Sprintf("the server cut %d of %d prompts: of one with at least %d tokens it read %d. Give it a longer context, or send shorter prompts",
+		w.cut, w.requests, w.worst.least, w.worst.read)
+}
+
+func (w *work) misreported() string {
+	switch {
+	case w.reported > w.most:
+		return fmt.Sprintf("the server's usage claims %d output tokens, and its streams held at most %d", w.reported, w.most)
+	case w.reported < w.least:
+		return fmt.Sprintf("the server's usage claims %d output tokens, and its streams held at least %d", w.reported, w.least)
+	}
+	return ""
+}
+
+// dropOutputFigures makes null every figure that rests on the count of output tokens.
+func dropOutputFigures(m *events.Metrics) {
+	m.OutputTokens, m.OutputThroughput, m.TotalThroughput, m.E2ENormIntvtyP90 = nil, nil, nil, nil
+	m.TPOTMeanMS, m.TPOTP50MS, m.TPOTP90MS, m.TPOTP99MS = nil, nil, nil, nil
+	if m.OpenLoop != nil {
+		delete(m.OpenLoop.FromDue, interactivity)
+	}
+}

@@ -1,0 +1,70 @@
+package outside
+
+import (
+	"fmt"
+
+	"gainsay/events"
+	"gainsay/internal/base/ptr"
+	"gainsay/internal/load/metrics"
+)
+
+// leastLengthShare is how much of a length a result must show. InferenceX draws lengths from four fifths of it upward.
+const leastLengthShare = 0.8
+
+// HoldTo makes a valid result invalid if it shows less work than was asked for.
+// It does nothing if the workload has no Asked.
+func (r *Result) HoldTo(w *events.Workload, load events.Load) {
+	doc, err := decode(r.Text)
+	if w.Asked == nil || !r.Metrics.Valid || err != nil {
+		return
+	}
+	f := figures{Metrics: r.Metrics}
+	f.holdRequests(doc, w.Asked.Requests, load)
+	if w.Asked.InputTokens {
+		f.holdLength(metrics.CutPrompts, "prompts", f.InputTokens, w.InputTokens.Min)
+	}
+	if w.Asked.OutputTokens && w.OutputTokens != nil {
+		f.holdLength(metrics.ShortReplies, "replies", f.OutputTokens, w.OutputTokens.Min)
+	}
+	rate := ptr.Value(load.Rate)
+	if own, ok := number(doc["request_rate"]); ok {
+		rate = own
+	}
+	f.holdRate(rate)
+	f.Valid = len(f.InvalidReasons) == 0
+	r.Metrics = f.Metrics
+}
+
+func (f *figures) holdRequests(doc object, asked bool, load events.Load) {
+	want := ptr.Value(count(f.get(doc, "num_prompts")))
+	if asked {
+		want = max(want, ptr.Value(load.Requests))
+	}
+	if f.Completed != nil && (want-*f.Completed)*100 > maxFailedPct*want {
+		f.invalidate(metrics.FailedRequests, "only %d of the %d requests asked for completed", *f.Completed, want)
+	}
+}
+
+func (f *figures) holdLength(reason, what string, tokens *int, want int) {
+	if tokens == nil || f.Completed == nil {
+		return
+	}
+	if mean := float64(*tokens) / float64(*f.Completed); mean < leastLengthShare*float64(want) {
+		f.invalidate(reason, "its %s had %.0f tokens on average, and the workload asks for %d", what, mean, want)
+	}
+}
+
+// holdRate notes an open loop that fell behind. Other clients time a request from when they sent it, so their
+// latencies leave out its wait for a slot.
+func (f *figures) holdRate(rate float64) {
+	if rate <= 0 || f.Completed == nil || f.DurationS == nil {
+		return
+	}
+	// The last request is due after window, and a typical reply later the run should be over. Random arrivals may take longer.
+	const margin = 1.25
+	window, reply := float64(*f.Completed)/rate, ptr.Value(metrics.MeanE2ELMS(&f.Metrics))/1000
+	if behind := *f.DurationS > margin*(window+reply); behind || reply > window {
+		f.OpenLoop = &events.OpenLoop{Overloaded: behind, Unsteady: new(fmt.Sprintf("the load did not show that the server keeps up: %g requests a second were due, and %d took %.3g s",
+			rate, *f.Completed, *f.DurationS))}
+	}
+}
