@@ -33,7 +33,7 @@ const frozenImport = `{"schema_version": "hyperloom.session_breakdown.v6.0",
 
 // anonymously runs its arguments as nobody, on a host named example, in a folder that every machine has.
 const anonymously = `hostname example && mount --bind . /var/tmp && cd /var/tmp &&
-exec unshare --map-user=65534 --map-group=65534 env -i PATH="$PATH" sh -ec "$1"`
+exec unshare --map-user=65534 --map-group=65534 env -i PATH="$PATH" GAINSAY_LOCKS=locks sh -ec "$1"`
 
 // frozenVLLM is a plan whose verdicts depend on how vLLM spells its flags.
 // The last variant uses a flag that vLLM does not have, so that a later alias by that name would turn it into a duplicate.
@@ -79,6 +79,9 @@ gainsay import imported.json
 interrupt interrupted ^KEEP
 exec 9<.gainsay/state/slot.lock
 flock 9
+mkdir -p locks
+exec 8>locks/held.turn
+flock 8
 interrupt waiting 'take turns'
 for name in $NAMES; do
   gainsay show $name --json >$name.json

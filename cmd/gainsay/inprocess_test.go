@@ -41,7 +41,7 @@ func startFleet(ctx context.Context, t testing.TB, copies, slots int, program st
 	ctx, stop := context.WithCancel(ctx)
 	var group errgroup.Group
 	for i := range copies {
-		config := launcher.Config{StateDir: t.TempDir(), Member: &launcher.Member{Name: fmt.Sprint("host-", i), Slots: slots, Allow: []string{program}}}
+		config := launcher.Config{StateDir: t.TempDir(), LockDir: t.TempDir(), Member: &launcher.Member{Name: fmt.Sprint("host-", i), Slots: slots, Allow: []string{program}}}
 		group.Go(func() error { return launcher.Run(ctx, log, config) })
 		group.Go(func() error { return gate.Run(ctx, log, gate.Config{Slots: fleet.NewCensus(log).Slots}) })
 		group.Go(func() error { return scorer.Run(ctx, log, scorer.Config{}) })

@@ -20,6 +20,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, shortLivedEnv...)
 			env.Setenv("GAINSAY_CACHE", env.WorkDir+"/cache")
+			env.Setenv("GAINSAY_LOCKS", t.TempDir())
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

@@ -20,6 +20,7 @@ import (
 	"gainsay/internal/audit/verify"
 	"gainsay/internal/dev/schematest"
 	"gainsay/internal/dev/testenv"
+	"gainsay/internal/machine/turn"
 	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
 )
@@ -31,7 +32,7 @@ const waitLimit = 3 * time.Minute
 // garbage as it starts, and under the race detector sleep for a second as it exits.
 var shortLivedEnv = []string{"GOGC=400", "GORACE=atexit_sleep_ms=0"}
 
-// user is someone at a terminal, in a folder of their own.
+// user is someone at a terminal, in a folder of their own. They take turns with no other test.
 type user struct {
 	*testing.T
 	dir string
@@ -44,7 +45,7 @@ func newUser(t *testing.T) *user {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return &user{T: t, dir: dir, env: slices.Concat(shortLivedEnv, []string{"XDG_STATE_HOME=" + t.TempDir()})}
+	return &user{T: t, dir: dir, env: slices.Concat(shortLivedEnv, []string{"XDG_STATE_HOME=" + t.TempDir(), turn.Variable + "=" + t.TempDir()})}
 }
 
 func (u *user) path(name string) string { return filepath.Join(u.dir, name) }

@@ -127,6 +127,9 @@ func (l *Log) Close() error {
 	return errors.Wrap(l.marks.Close(), "saving the log's position")
 }
 
+// ID returns the name that the log was given when it was made.
+func (l *Log) ID() string { return l.identity }
+
 // MayWrite reports whether this client may append to the chains of w.
 func (l *Log) MayWrite(w events.Writer) bool { return l.checkWriter(w) == nil }
 

@@ -59,7 +59,7 @@ func turnarounds(b *testing.B, slots, attempts int) (gaps []time.Duration) {
 	testenv.Must(log.Append(ctx, events.Decisions("s"), nil, requests...))
 	done := make(chan error, 1)
 	go func() {
-		done <- launcher.Run(ctx, log, launcher.Config{StateDir: s.StateDir(), Member: &launcher.Member{Slots: slots, Allow: []string{"sleep"}}})
+		done <- launcher.Run(ctx, log, launcher.Config{StateDir: s.StateDir(), LockDir: lockDir(s), Member: &launcher.Member{Slots: slots, Allow: []string{"sleep"}}})
 	}()
 	slotOf, freed := map[string]string{}, map[string]time.Time{}
 	for reader := log.Reader(eventlog.Filter{Writer: events.Launcher}); attempts > 0 && len(done) == 0; time.Sleep(200 * time.Millisecond) {

@@ -111,7 +111,7 @@ func TestOfTwoLaunchersThatEachFetchAFirstBuildOnlyOneRunsIt(t *testing.T) {
 	// Another machine has an older build under the tag, and so begins at once.
 	docker.SetImages(build(1, "v1"))
 	other := r.sibling(r.config.Session)
-	other.config.StateDir = t.TempDir()
+	other.config.StateDir, other.config.LockDir = t.TempDir(), t.TempDir()
 	quick := r.request(trial)
 	stopOther := other.start()
 	r.expect(r.ended(quick), "", "")

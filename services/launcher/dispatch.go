@@ -70,18 +70,25 @@ func (l *launcher) runBooking(ctx context.Context, b booking) {
 	})
 }
 
-// runJob waits for the machine and cleans the slots. It then runs the job, unless the attempt has been claimed or closed meanwhile.
+// runJob waits for its turn at the devices, and cleans the slots. It then runs the job, unless the attempt has been claimed or closed meanwhile.
 func (l *launcher) runJob(ctx context.Context, j *job) (err error) {
 	r := j.request
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.open, func() { cancel(errRevoked) })()
 
-	release, err := l.machine.hold(ctx, l.Member == nil || j.plan.Server.Requires.Exclusive)
+	release, err := j.takeTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
+	for _, s := range j.slots {
+		lock, err := l.occupy(ctx, s)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
 	defer func() {
 		// A panic in one session must not end the trials on the other slots.
 		if p := recover(); p != nil {

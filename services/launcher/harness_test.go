@@ -49,10 +49,13 @@ func TestMain(m *testing.M) {
 	}
 	s, err := store.Open(ctx, store.Options{Dir: os.Args[2]})
 	if err == nil {
-		err = launcher.Run(ctx, s.Log(), launcher.Config{Session: os.Args[3], StateDir: s.StateDir()})
+		err = launcher.Run(ctx, s.Log(), launcher.Config{Session: os.Args[3], StateDir: s.StateDir(), LockDir: lockDir(s)})
 	}
 	fmt.Fprintln(os.Stderr, err)
 }
+
+// lockDir gives each test a machine of its own.
+func lockDir(s *store.Store) string { return filepath.Join(s.StateDir(), "locks") }
 
 // ranApart reruns the test in a process of its own, where it can set variables while other tests run in
 // parallel. It returns true in the parent, which should then return, and false in that process.
@@ -100,7 +103,7 @@ func newRig(t *testing.T) *rig {
 
 func rigOn(t *testing.T, dir string, s *store.Store, session string) *rig {
 	r := &rig{T: t, storeDir: dir, store: s, log: s.Log()}
-	r.config = launcher.Config{Session: session, StateDir: s.StateDir(), Logger: slog.New(slog.NewTextHandler(&r.logged, nil))}
+	r.config = launcher.Config{Session: session, StateDir: s.StateDir(), LockDir: lockDir(s), Logger: slog.New(slog.NewTextHandler(&r.logged, nil))}
 	r.plan = events.Plan{
 		Dir: t.TempDir(), Server: events.Server{ReadyTimeout: time.Minute},
 		Workload: &events.Workload{

@@ -1,9 +1,9 @@
 // Package launcher is the service that runs trials: it starts servers, sends
 // load, collects answers and records what happened. It never judges.
 //
-// A standalone launcher, as in `gainsay run`, has one slot. Launchers with the same
-// state folder take turns on it, so they never measure at once. A [Member] of a fleet
-// has many slots, pins each trial to its own GPUs, and runs only what its operator allows.
+// A standalone launcher, as in `gainsay run`, has one slot. A [Member] of a fleet has many,
+// pins each trial to its own GPUs, and runs only what its operator allows. All the launchers on
+// a machine take turns at its devices, attempt by attempt, whatever their stores.
 //
 // A request goes through these steps:
 //
@@ -22,6 +22,7 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -32,14 +33,17 @@ import (
 	"gainsay/events/delivery"
 	"gainsay/events/eventlog"
 	"gainsay/internal/machine/host"
+	"gainsay/internal/machine/turn"
 )
 
 // Config sets up a launcher.
 type Config struct {
 	// Session limits the launcher to one session. Empty means every session.
 	Session string
-	// StateDir is a private folder for locks and crash records. Launchers that share it are taken to share a machine.
+	// StateDir is a private folder for locks and crash records.
 	StateDir string
+	// LockDir is the folder through which the launchers on this machine take turns. Empty means [turn.Dir].
+	LockDir string
 	// Lease is how long an attempt may stay silent before the gate revokes it; 0 is 30 seconds.
 	Lease time.Duration
 	// Logger may be nil.
@@ -74,14 +78,17 @@ type launcher struct {
 	Config
 	log *eventlog.Log
 	// id identifies a fleet member, and stays the same across restarts.
-	id      string
-	host    events.Host
-	slots   []*slot
-	policy  *policy
-	queue   *queue
-	machine *machineLock
-	ports   ports
-	meter   host.Meter
+	id   string
+	host events.Host
+	// gpus are all of the machine's, including those that this process may not use.
+	gpus   []host.Device
+	slots  []*slot
+	policy *policy
+	queue  *queue
+	ports  ports
+	meter  host.Meter
+	// waitedFor holds the other runs that have been named as being waited for.
+	waitedFor sync.Map
 	// held are the file locks that are kept until the launcher exits.
 	held []*flock.Flock
 	// fail makes Run return the given error.
@@ -97,6 +104,7 @@ type launcher struct {
 // and leaves the session to other launchers.
 func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 	config.Lease = cmp.Or(config.Lease, 30*time.Second)
+	config.LockDir = cmp.Or(config.LockDir, turn.Dir())
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.StateDir == "" || config.Lease < 0 {
 		return errors.AssertionFailedf("a launcher needs a state folder, and a lease that is not negative")
@@ -105,7 +113,6 @@ func Run(ctx context.Context, log *eventlog.Log, config Config) (err error) {
 		return errors.Wrap(err, "finding the launcher's folder")
 	}
 	l := &launcher{Config: config, log: log, queue: newQueue()}
-	l.machine = &machineLock{dir: config.StateDir, logger: config.Logger, queue: make(chan struct{}, 1)}
 	defer l.unlock()
 	if err := l.setUp(ctx); err != nil || ctx.Err() != nil {
 		return err

@@ -134,7 +134,7 @@ func TestTwoSlotsRunEachAttemptOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	other := rigOn(t, r.storeDir, r.store, "")
-	other.config.StateDir = t.TempDir()
+	other.config.StateDir, other.config.LockDir = t.TempDir(), t.TempDir()
 	for i := range 3 {
 		attempt := r.request(loaded(wrapped(`echo >> launches; exec "$@"`, simulator())))
 		if i == 0 {

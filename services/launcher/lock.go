@@ -2,60 +2,73 @@ package launcher
 
 import (
 	"context"
-	"log/slog"
+	"os"
 	"path/filepath"
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/gofrs/flock"
+
+	"gainsay/internal/machine/turn"
 )
 
 const lockPoll = 20 * time.Millisecond
 
-// machineLock decides who may measure, among the launchers that share a state folder.
-// The attempts of fleet members hold it shared. A standalone launcher, or an attempt that
-// requires the whole host, holds it exclusively. The kernel releases it when its holder dies.
-type machineLock struct {
-	dir    string
-	logger *slog.Logger
-	// queue lets only one attempt of this process wait for the file locks at a time.
-	queue       chan struct{}
-	saidWaiting sync.Once
+// folderLock is held while an attempt uses a slot's folder, and while that is cleaned. The kernel releases it when its holder dies.
+func folderLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "slot.lock")) }
+
+// slotFolder returns one of the folders that standalone launchers use for their slots. Those that
+// share a state folder need several when they run at once, on different GPUs.
+func slotFolder(stateDir string, n int) string {
+	if n == 0 {
+		return stateDir
+	}
+	return filepath.Join(stateDir, "slots", strconv.Itoa(n))
 }
 
-func (m *machineLock) file() *flock.Flock { return flock.New(filepath.Join(m.dir, "slot.lock")) }
-
-func (m *machineLock) hold(ctx context.Context, exclusive bool) (release func(), err error) {
-	select {
-	case m.queue <- struct{}{}:
-		defer func() { <-m.queue }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// occupy locks a slot's folder for one attempt. A standalone launcher moves its slot to the first folder that is free.
+func (l *launcher) occupy(ctx context.Context, s *slot) (*flock.Flock, error) {
+	for n := 0; ; n++ {
+		if l.Member == nil {
+			s.dir, s.id = slotFolder(l.StateDir, n), ""
+		}
+		if err := os.MkdirAll(s.dir, 0o700); err != nil {
+			return nil, errors.Wrap(err, "making the slot's folder")
+		}
+		lock := folderLock(s.dir)
+		if got, err := lock.TryLock(); got || err != nil {
+			return lock, errors.Wrap(err, "locking the slot")
+		}
+		if l.Member != nil && !sleep(ctx, lockPoll) {
+			return nil, ctx.Err()
+		}
 	}
-	// A waiter holds the turnstile until it has the lock, so the current holder cannot take the lock again before it.
-	turnstile, lock := flock.New(filepath.Join(m.dir, "slot.turn")), m.file()
-	defer turnstile.Close()
-	if err := m.wait(ctx, turnstile.TryLock); err != nil {
-		return nil, err
-	}
-	try := lock.TryRLock
-	if exclusive {
-		try = lock.TryLock
-	}
-	return func() { _ = lock.Close() }, m.wait(ctx, try)
 }
 
-func (m *machineLock) wait(ctx context.Context, try func() (bool, error)) error {
-	for tries := 0; ; tries++ {
-		if got, err := try(); got || err != nil {
-			return errors.Wrap(err, "locking the slot")
+// cleanIdle calls clean for each slot's folder in a state folder, unless an attempt is using it.
+func cleanIdle(stateDir string, clean func(*slot) error) error {
+	for n := 0; ; n++ {
+		dir := slotFolder(stateDir, n)
+		if _, err := os.Stat(dir); err != nil {
+			return nil
 		}
-		if tries == 1 { // One failed try may only mean that another attempt was passing the turnstile.
-			m.saidWaiting.Do(func() { m.logger.Info("another run is measuring on this machine, so the two will take turns") })
+		lock := folderLock(dir)
+		free, err := lock.TryLock()
+		if free {
+			err = errors.CombineErrors(clean(&slot{dir: dir}), lock.Close())
 		}
-		if !sleep(ctx, lockPoll) {
-			return ctx.Err()
+		if err != nil {
+			return errors.Wrap(err, "cleaning a slot")
+		}
+	}
+}
+
+// cleanUpAfter ends the servers of a run that was killed, which would otherwise hold on to the devices. Its store may be another one.
+func (l *launcher) cleanUpAfter(dead turn.Ticket) {
+	for _, dir := range dead.Folders {
+		if err := cleanIdle(dir, l.endLeftovers); err != nil {
+			l.Logger.Warn("a server of a run that was killed may be left", "session", dead.Session, "cause", err.Error())
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/machine/host"
 	"gainsay/internal/machine/proc"
+	"gainsay/internal/machine/turn"
 )
 
 // How long a program has to exit after SIGTERM. It is shorter once the attempt has
@@ -108,7 +110,9 @@ func (r runner) environment(c command) []string {
 	inherited := environ.Without(os.Environ(), func(name string) bool {
 		return engine.IsEngineVariable(name) || r.policy.withholds(name) || slices.Contains(c.unset, name)
 	})
-	return slices.Concat(inherited, []string{"PWD=" + r.dir}, environ.Pairs(fillEach(c.env)))
+	// A gainsay that the command starts is part of this turn, and would wait for ever in the machine's queue.
+	ownQueue := turn.Variable + "=" + filepath.Join(r.slot.scratch(), "locks")
+	return slices.Concat(inherited, []string{"PWD=" + r.dir, ownQueue}, environ.Pairs(fillEach(c.env)))
 }
 
 // program is a running command.

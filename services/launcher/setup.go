@@ -24,19 +24,14 @@ func (l *launcher) setUp(ctx context.Context) (err error) {
 	if err := os.MkdirAll(l.StateDir, 0o700); err != nil {
 		return errors.Wrap(err, "making the launcher's folder")
 	}
-	devices := host.Devices(ctx)
-	l.host, devices = host.DescribeWith(ctx, devices), host.Visible(devices)
+	l.gpus = host.Devices(ctx)
+	l.host = host.DescribeWith(ctx, l.gpus)
+	devices := host.Visible(l.gpus)
 	if l.Member != nil {
 		return l.join(devices)
 	}
 	l.slots = []*slot{l.newSlot(0, l.StateDir, devices)}
-	// If another launcher holds the machine, it has cleaned up already.
-	lock := l.machine.file()
-	if free, err := lock.TryLock(); !free {
-		return errors.Wrap(err, "locking the slot")
-	}
-	defer lock.Close()
-	return l.cleanSlot(l.slots[0])
+	return cleanIdle(l.StateDir, l.cleanSlot)
 }
 
 func (l *launcher) join(devices []host.Device) (err error) {

@@ -23,7 +23,7 @@ type slot struct {
 	index   int
 	dir     string
 	devices []host.Device
-	// id stays the same across restarts. A standalone launcher learns it when it first holds the machine.
+	// id stays the same across restarts. A standalone launcher learns it, with its folder, before each attempt.
 	id string
 	// lostPort is the last port that looked free but was taken before the server could bind it.
 	lostPort int
@@ -39,7 +39,23 @@ func (s *slot) markers() string { return filepath.Join(s.dir, "markers") }
 func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
 
 // cleanSlot removes the containers, processes, files and detached server that the slot's last attempt left behind.
-func (l *launcher) cleanSlot(s *slot) error {
+func (l *launcher) cleanSlot(s *slot) (err error) {
+	if err := l.endLeftovers(s); err != nil {
+		return err
+	}
+	_ = os.RemoveAll(s.scratch()) // A container may have left files that belong to another user.
+	if err := os.MkdirAll(s.scratch(), 0o700); err != nil {
+		return errors.Wrap(err, "making the launcher's scratch folder")
+	}
+	l.runPendingStop(s)
+	if s.id == "" {
+		s.id, err = identify(filepath.Join(s.dir, "slot.id"))
+	}
+	return err
+}
+
+// endLeftovers ends the containers and processes that the slot has records of.
+func (l *launcher) endLeftovers(s *slot) error {
 	// A container daemon that is down must not block other work. The next trial that uses a container tries again.
 	if found, err := s.removeContainers(); err != nil {
 		l.Logger.Warn("a container of an earlier run may be left", "cause", err.Error())
@@ -53,15 +69,7 @@ func (l *launcher) cleanSlot(s *slot) error {
 	if orphans > 0 {
 		l.Logger.Info("ended processes that an earlier run left behind", "processes", orphans)
 	}
-	_ = os.RemoveAll(s.scratch()) // A container may have left files that belong to another user.
-	if err := os.MkdirAll(s.scratch(), 0o700); err != nil {
-		return errors.Wrap(err, "making the launcher's scratch folder")
-	}
-	l.runPendingStop(s)
-	if s.id == "" {
-		s.id, err = identify(filepath.Join(s.dir, "slot.id"))
-	}
-	return err
+	return nil
 }
 
 // saveJSON replaces the file at path atomically.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gainsay/events"
 )
 
 // The vendors whose GPUs can be forwarded.
@@ -23,6 +25,22 @@ var gpuDevice = regexp.MustCompile(`^(?:(?:nvidia|amd)\.com/gpu=|/dev/nvidia[0-9
 
 func (o Option) givesGPUs() bool {
 	return o.Name == "--gpus" || o.Name == "--device" && gpuDevice.MatchString(o.Value)
+}
+
+var namedGPUs = regexp.MustCompile(`^(?:"?device=|nvidia\.com/gpu=)((?:(?:\d+|GPU-[\w-]+),?)+)"?$`)
+
+// NamedGPUs returns the numbers or ids of the GPUs that a container's own flags choose, with commas between.
+// It is empty if they choose none, or do so in another way, such as by a count.
+func NamedGPUs(c events.Container) string {
+	var lists []string
+	for _, o := range optionsOf(c.RunArgs) {
+		if named := namedGPUs.FindStringSubmatch(o.Value); o.givesGPUs() && named != nil {
+			lists = append(lists, named[1])
+		} else if o.givesGPUs() || o.Name == "--privileged" {
+			return ""
+		}
+	}
+	return strings.Join(lists, ",")
 }
 
 // forward returns the options to keep, and the arguments that give the container its GPUs.

@@ -136,7 +136,7 @@ func (c conformance) trial(t *testing.T, arguments string) (record trialRecord) 
 	defer running.Wait()
 	defer cancel()
 	running.Go(func() {
-		if err := launcher.Run(ctx, log, launcher.Config{Session: "s", StateDir: s.StateDir(), Logger: slog.New(slog.DiscardHandler)}); err != nil {
+		if err := launcher.Run(ctx, log, launcher.Config{Session: "s", StateDir: s.StateDir(), LockDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}); err != nil {
 			t.Errorf("%+v", err)
 		}
 	})

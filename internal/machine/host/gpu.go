@@ -38,9 +38,18 @@ func Devices(ctx context.Context) []Device {
 }
 
 // Visible returns the devices that CUDA_VISIBLE_DEVICES or its AMD equivalents let this process use, as set by a scheduler such as Slurm.
-func Visible(devices []Device) []Device {
+func Visible(devices []Device) []Device { return VisibleWith(devices, os.LookupEnv) }
+
+// VisibleWith is [Visible] for a process with other variables.
+func VisibleWith(devices []Device, lookUp func(name string) (value string, set bool)) []Device {
 	if len(devices) == 0 {
 		return nil
+	}
+	listedIn := func(devices []Device, variable string) []Device {
+		if list, set := lookUp(variable); set {
+			return Listed(devices, list)
+		}
+		return slices.Clone(devices)
 	}
 	if devices[0].Vendor == NVIDIA {
 		return listedIn(devices, "CUDA_VISIBLE_DEVICES")
@@ -57,13 +66,8 @@ func Visible(devices []Device) []Device {
 	})
 }
 
-// listedIn keeps the devices that a variable lists by number or id, and all of them if it is unset.
-func listedIn(devices []Device, variable string) []Device {
-	list, set := os.LookupEnv(variable)
-	if !set {
-		return slices.Clone(devices)
-	}
-	var kept []Device
+// Listed keeps the devices that a list with commas names, by number or id.
+func Listed(devices []Device, list string) (kept []Device) {
 	for word := range strings.SplitSeq(list, ",") {
 		word = strings.TrimSpace(word)
 		i := slices.IndexFunc(devices, func(d Device) bool {
