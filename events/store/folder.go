@@ -53,6 +53,9 @@ func Owns(path string) bool {
 	}
 	entries := []string{lockFile, formatFile, markFile, endpointFile, serverDir, stateDir}
 	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+		if filepath.Base(path) == "scratch" {
+			return false // A launcher's scratch folder is where a plan's client writes its result.
+		}
 		if slices.Contains(entries, filepath.Base(path)) && folder(dir).has(formatFile) {
 			return true
 		}
