@@ -18,6 +18,7 @@ import (
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
+	"gainsay/internal/machine/proc"
 	"gainsay/services/report"
 )
 
@@ -54,7 +55,7 @@ func UI(ctx context.Context, out Output, at Location, address string, hosts []st
 			return badinput.Mark(err, "give --listen a free HOST:PORT; 127.0.0.1:0 picks a port")
 		}
 		defer listener.Close()
-		cfg, link := webAccess(address, listener.Addr().(*net.TCPAddr).AddrPort(), hosts, os.Getenv("GAINSAY_UI_TOKEN"))
+		cfg, link := webAccess(address, listener.Addr().(*net.TCPAddr).AddrPort(), hosts, os.Getenv("GAINSAY_UI_TOKEN"), proc.SocketOwner)
 		cfg.Logger = slog.New(slog.NewTextHandler(out.Stderr, nil))
 		handler, err := report.Web(s.Log(), cfg)
 		if err != nil {
@@ -68,8 +69,9 @@ func UI(ctx context.Context, out Output, at Location, address string, hosts []st
 }
 
 // webAccess decides who may see the pages, given the address that the user asked for and the one that was bound.
-// Off loopback it makes a token if the user set none. Only a token made here goes into the link, which is printed.
-func webAccess(address string, bound netip.AddrPort, hosts []string, token string) (cfg report.WebConfig, link string) {
+// If the user set no token, it admits only their own connections and root's. Where it cannot tell whose a connection is, it makes
+// a token. Only a token made here goes into the link, which is printed.
+func webAccess(address string, bound netip.AddrPort, hosts []string, token string, owner func(netip.AddrPort, uint16) (int, bool)) (cfg report.WebConfig, link string) {
 	cfg = report.WebConfig{Listen: bound, Token: token, Hosts: hosts}
 	host, _, _ := net.SplitHostPort(address)
 	if bound.Addr().IsUnspecified() {
@@ -79,7 +81,11 @@ func webAccess(address string, bound netip.AddrPort, hosts []string, token strin
 	}
 	cfg.Hosts = append(cfg.Hosts, host)
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(int(bound.Port()))), Path: "/"}
-	if token == "" && !bound.Addr().IsLoopback() {
+	cfg.Trusts = func(client netip.AddrPort) bool {
+		uid, known := owner(client, bound.Port())
+		return known && (uid == os.Geteuid() || uid == 0)
+	}
+	if _, known := owner(bound, 0); token == "" && (!bound.Addr().IsLoopback() || !known) {
 		cfg.Token = rand.Text()
 		u.RawQuery = "token=" + cfg.Token
 	}

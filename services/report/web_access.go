@@ -20,13 +20,15 @@ type WebConfig struct {
 	Listen netip.AddrPort
 	// Token must come with every request, as a bearer token, or once as ?token=. It may be empty only on loopback.
 	Token string
+	// Trusts says whether a client may see a view that has no token. If it is nil, all may.
+	Trusts func(client netip.AddrPort) bool
 	// Hosts are the names that the view answers to, besides localhost and its addresses.
 	Hosts  []string
 	Logger *slog.Logger
 }
 
-// guard sets the security headers of every reply, and refuses a request with a foreign Host header or without the
-// token.
+// guard sets the security headers of every reply, and refuses a request with a foreign Host header, without the
+// token, or from a client that is not trusted.
 func (c WebConfig) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -35,6 +37,7 @@ func (c WebConfig) guard(next http.Handler) http.Handler {
 		h.Set("Referrer-Policy", "no-referrer")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
+		client, _ := netip.ParseAddrPort(r.RemoteAddr) // net/http always sets it to an IP address and a port
 		switch query := r.URL.Query(); {
 		case !c.answersTo(r.Host):
 			http.Error(w, "gainsay ui does not answer to that host name. Use its address, or start it with --allow-host NAME.", http.StatusMisdirectedRequest)
@@ -46,6 +49,8 @@ func (c WebConfig) guard(next http.Handler) http.Handler {
 		case c.Token != "" && !c.admits(r):
 			h.Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "This view needs its token. Open the link that gainsay ui printed when it started.", http.StatusUnauthorized)
+		case c.Token == "" && c.Trusts != nil && !c.Trusts(client):
+			http.Error(w, "This view belongs to another user of the machine. To share it, or to put it behind a proxy, start it with GAINSAY_UI_TOKEN set.", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -92,6 +92,14 @@ func TestWebNeedsATokenOffLoopback(t *testing.T) {
 	}
 }
 
+func TestWebWithoutATokenRefusesAClientThatItDoesNotTrust(t *testing.T) {
+	t.Parallel()
+	s, nobody := newStage(t, tuning()), func(netip.AddrPort) bool { return false }
+	testenv.Equal(t, "without a token", get(s.web(report.WebConfig{Listen: loopback, Trusts: nobody}), "/").Code, http.StatusForbidden)
+	shared := s.web(report.WebConfig{Listen: loopback, Trusts: nobody, Token: "t"})
+	testenv.Equal(t, "with one", get(shared, "/", "Authorization", "Bearer t").Code, http.StatusOK)
+}
+
 func TestWebFollowsASessionAndShowsAnyPastState(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, tuning("faster", "slower"))
