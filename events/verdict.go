@@ -131,6 +131,7 @@ const (
 	ValidationOutOfBudget      = "out_of_budget"
 	ValidationPairsFailed      = "pairs_failed"
 	ValidationObjectiveMissing = "objective_missing"
+	ValidationUnequalWork      = "unequal_work"
 	ValidationQualityFailed    = "quality_gate_failed"
 )
 

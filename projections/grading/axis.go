@@ -20,6 +20,9 @@ const (
 	interactivityFloorPct = 2
 )
 
+// CandidateAxesMissing is the DegradeReason when only the candidate's results lack the objective.
+const CandidateAxesMissing = "candidate_axes_missing"
+
 // Axis is the metric that one comparison is graded on, with its thresholds.
 type Axis struct {
 	Objective string
@@ -45,7 +48,7 @@ func Resolve(asked events.Grading, anchor, candidate []*events.LoadMeasured) Axi
 	case slices.ContainsFunc(anchor, lacksInteractivity):
 		axis.Objective, axis.DegradeReason = outputThroughput, "current_best_axes_missing"
 	case slices.ContainsFunc(candidate, lacksInteractivity):
-		axis.Objective, axis.DegradeReason = outputThroughput, "candidate_axes_missing"
+		axis.Objective, axis.DegradeReason = outputThroughput, CandidateAxesMissing
 	default:
 		axis.Guarded, axis.MinGainPct = true, max(asked.MinGainPct, interactivityFloorPct)
 	}

@@ -80,7 +80,7 @@ func (w *work) sendLoad(ctx context.Context, e *endpoint, m *events.LoadMeasured
 			return err
 		},
 	})
-	if m.Metrics, m.Notes = result.Metrics, result.Notes; err != nil {
+	if m.Metrics, m.Notes, m.Calibration = result.Metrics, result.Notes, result.Calibration; err != nil {
 		// If the real cause is a dead server or a failed write, the caller's next steps find that out.
 		m.Metrics = outside.Invalid("load_failed", err.Error())
 	}

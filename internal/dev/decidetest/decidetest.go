@@ -59,6 +59,8 @@ type Server struct {
 	Measure func(events.Load) events.Metrics
 	Answer  func(question int) events.Status
 	Quality *events.Quality
+	// Calibration is recorded with each load, once Measure has returned.
+	Calibration func() *events.Calibration
 	// Failure ends the launch after FailAfter loads and answers together.
 	Failure   *events.Failure
 	FailAfter int

@@ -106,7 +106,11 @@ func (r *recording) run(i int, trial events.Trial, server Server) *events.Failur
 		if f := spend(10 * time.Second); f != nil {
 			return f
 		}
-		r.add(&events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load), Quality: server.Quality})
+		measured := &events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load), Quality: server.Quality}
+		if server.Calibration != nil {
+			measured.Calibration = server.Calibration()
+		}
+		r.add(measured)
 		done++
 	}
 	if trial.Questions == nil {

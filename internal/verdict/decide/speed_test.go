@@ -6,6 +6,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/session/summary"
 )
 
@@ -89,14 +90,25 @@ func TestInteractivityIsGuardedByThroughput(t *testing.T) {
 	}
 }
 
-func TestComparisonFallsBackAndGradingStays(t *testing.T) {
+func TestAVariantThatLacksTheObjectiveIsNotKept(t *testing.T) {
 	plan := decidetest.Plan("BLIND")
 	plan.Grading.Objective = "e2e_norm_intvty_p90"
-	s := run(t, plan, effects{"BLIND": both(faster(1.2), func(t *truth) {
+	blind := func(t *truth) {
 		t.edit = func(_ events.Load, m *events.Metrics) { m.E2ENormIntvtyP90 = nil }
-	})})
-	wantVerdicts(t, s, "BLIND KEEP gain_proven")
-	if v := s.Verdicts[0]; *v.GradedOn != "output_throughput" || *v.DegradeReason != "candidate_axes_missing" || s.Grading.Objective != "e2e_norm_intvty_p90" {
+	}
+	s := run(t, plan, effects{"BLIND": both(faster(1.2), blind)})
+	wantVerdicts(t, s, "BLIND FAILED invalid_measurement")
+	testenv.Equal(t, "the detail", s.Verdicts[0].Detail, "Its results have no e2e_norm_intvty_p90, and the anchor's do, so their speeds do not compare.")
+}
+
+func TestComparisonFallsBackAndGradingStays(t *testing.T) {
+	plan := decidetest.Plan("A")
+	plan.Grading.Objective = "e2e_norm_intvty_p90"
+	s := run(t, plan, effects{"A": faster(1.2), baseline: func(t *truth) {
+		t.edit = func(_ events.Load, m *events.Metrics) { m.E2ENormIntvtyP90 = nil }
+	}})
+	wantVerdicts(t, s, "A KEEP gain_proven")
+	if v := s.Verdicts[0]; *v.GradedOn != "output_throughput" || *v.DegradeReason != "current_best_axes_missing" || s.Grading.Objective != "e2e_norm_intvty_p90" {
 		t.Errorf("graded on %s (%s), asked for %s", *v.GradedOn, *v.DegradeReason, s.Grading.Objective)
 	}
 	switch {

@@ -88,6 +88,11 @@ func problem(s *sharedstate.State, a *sharedstate.Attempt) string {
 			}
 		}
 	}
+	if t := a.Side(events.Candidate); t != nil && a.Measured() {
+		if dropped := droppedRequests(rules.Read(rules.For(s).Axis, t).Metrics); dropped != "" {
+			return dropped
+		}
+	}
 	if a.Ungraded() {
 		return "it left questions unanswered"
 	}
@@ -105,6 +110,8 @@ func validationProblem(s *sharedstate.State) string {
 		return "the budget ran out"
 	case *code == events.ValidationObjectiveMissing:
 		return fmt.Sprintf("the results lack %s, and a validation never falls back to another axis", r.Axis.Objective)
+	case *code == events.ValidationUnequalWork:
+		return "the best did less work than the baseline, so their speeds do not compare"
 	case *code == events.ValidationQualityFailed:
 		return "the best did not pass its quality_gate: " + qualityProblem(v.Blame.Side(events.Candidate).Measured)
 	}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -88,10 +89,9 @@ func (v verdict) failure() string {
 	case v.Reason != events.InvalidMeasurement:
 		return rules.FailureDetail(v.c.Settled)
 	case v.GradedOn == nil && v.Metrics != nil: // It never got as far as a comparison.
-		return v.c.Axis.Read(&v.c.Launch, &events.LoadMeasured{Metrics: *v.Metrics}).Invalid
+		return cmp.Or(v.c.Axis.Read(&v.c.Launch, &events.LoadMeasured{Metrics: *v.Metrics}).Invalid, droppedRequests(v.Metrics))
 	}
-	length, _ := rules.ReplyLengthChange(v.anchors, v.own)
-	return fmt.Sprintf("Its replies are %.1f%% shorter than the anchor's, so their speeds do not compare.", -100*math.Expm1(length))
+	return shortfall(v.c.Work(v.Pairs))
 }
 
 // tooSlow explains a verdict whose measured speed did not earn a KEEP.
@@ -100,6 +100,9 @@ func (v verdict) tooSlow() string {
 	guardFell := ""
 	if !rules.GuardHolds(axis, &v.VerdictReached) {
 		guardFell = fmt.Sprintf("Total throughput changed by %+.1f%%, outside the band of %g%%.", *v.GuardPct, axis.BandPct)
+	}
+	if unearned := v.unearned(); unearned != "" && guardFell == "" {
+		return unearned
 	}
 	switch v.Reason {
 	case events.BothAxesRegressed:

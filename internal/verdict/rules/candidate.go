@@ -165,7 +165,7 @@ func (c *Candidate) read() {
 			firstRunning, c.laterPairs = min(firstRunning, a.Index), c.laterPairs+1
 		}
 	}
-	anchorFailures, excused := 0, false
+	anchorFailures, excused, anchors := 0, false, slices.Clip(c.anchors)
 	for _, a := range c.Settled {
 		if f := a.LaunchFailure(events.Candidate); f != nil && !diedAnswering(a.Side(events.Candidate)) {
 			c.conclude(ruling{events.Failed, events.Reason(f.Cause)})
@@ -176,13 +176,15 @@ func (c *Candidate) read() {
 			own := Read(c.Axis, a.Side(events.Candidate))
 			if anchor := a.Side(events.Anchor); anchor != nil {
 				anchorFailed = Read(c.Axis, anchor).Invalid != ""
+				anchors = append(anchors, ReadValid(c.Axis, []*evidence.Trial{anchor})...)
 			}
+			drops := c.s.Rules >= 2 && own.Invalid == "" && dropsRequests(anchors, own)
 			switch {
 			case anchorFailed:
 				// The pair does not count. Whatever spoiled the anchor's launch may have spoiled the candidate's too.
-			case own.Invalid != "" && onlyClientBound(own.Metrics) && !excused:
-				excused = true // A client that falls behind once may have met a busy host.
-			case own.Invalid != "":
+			case (drops || own.Invalid != "" && onlyClientBound(own.Metrics)) && !excused:
+				excused = true // A client that falls behind once may have met a busy host, and a request may fail by chance.
+			case drops || own.Invalid != "":
 				c.Verdict.Metrics = own.Metrics
 				c.conclude(ruling{events.Failed, events.InvalidMeasurement})
 				return

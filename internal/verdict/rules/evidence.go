@@ -60,10 +60,17 @@ func Read(axis grading.Axis, t *evidence.Trial) grading.Reading {
 }
 
 // pair is a launch of the anchor and one of the candidate, which ran back to back.
-type pair struct{ anchor, candidate grading.Reading }
+type pair struct {
+	anchor, candidate grading.Reading
+	logRatio          float64
+}
 
 func readPair(axis grading.Axis, a *sharedstate.Attempt) pair {
-	return pair{Read(axis, a.Side(events.Anchor)), Read(axis, a.Side(events.Candidate))}
+	p := pair{anchor: Read(axis, a.Side(events.Anchor)), candidate: Read(axis, a.Side(events.Candidate))}
+	if p.logRatio = p.candidate.Score - p.anchor.Score; p.valid() && axis.Metric() == totalThroughput {
+		p.logRatio -= countingGain(p.anchor.Metrics, p.candidate.Metrics)
+	}
+	return p
 }
 
 func (p pair) valid() bool { return p.anchor.Invalid == "" && p.candidate.Invalid == "" }
@@ -71,7 +78,7 @@ func (p pair) valid() bool { return p.anchor.Invalid == "" && p.candidate.Invali
 func logRatios(pairs []pair) []float64 {
 	ratios := make([]float64, len(pairs))
 	for i, p := range pairs {
-		ratios[i] = p.candidate.Score - p.anchor.Score
+		ratios[i] = p.logRatio
 	}
 	return ratios
 }

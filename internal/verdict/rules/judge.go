@@ -12,9 +12,9 @@ type ruling struct {
 }
 
 var (
-	overLimits     = ruling{events.Revert, events.LimitExceeded}
-	tradeoff       = ruling{events.Recorded, events.Tradeoff}
-	shorterReplies = ruling{events.Failed, events.InvalidMeasurement}
+	overLimits = ruling{events.Revert, events.LimitExceeded}
+	tradeoff   = ruling{events.Recorded, events.Tradeoff}
+	lessWork   = ruling{events.Failed, events.InvalidMeasurement}
 )
 
 // judge reads the candidate's evidence, and either concludes or says what it needs.
@@ -110,7 +110,7 @@ func (c *Candidate) judgeProbe() {
 	case BrokenLimits(own) != nil && BrokenLimits(c.anchors) == nil:
 		result = overLimits
 	case result.outcome != "":
-	case !c.guardHolds():
+	case !c.guardHolds(), c.movesTime(c.Timing(0)):
 		result = tradeoff
 	default:
 		result = ruling{events.Recorded, events.GainUnproven}

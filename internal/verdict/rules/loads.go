@@ -22,12 +22,13 @@ func (r *Rules) Loads(purpose events.Purpose, launch events.Launch) []events.Loa
 	if base := r.plan.Server.Baseline.GPUs; r.plan.Grading.PerGPU && base != nil && launch.GPUs != nil {
 		share = float64(*launch.GPUs) / float64(*base) // Each device gets the load that it gets in the baseline.
 	}
+	sizedBy := r.promptSizing(purpose)
 	loads := make([]events.Load, len(ladder))
 	for i, concurrency := range ladder {
 		concurrency = max(1, int(math.Round(float64(concurrency)*share)))
 		scale := float64(concurrency) / float64(w.Concurrency)
 		scaled := func(n int) int { return int(math.Ceil(float64(n) * scale)) }
-		load := events.Load{Concurrency: concurrency, Duration: w.Duration, WarmupRequests: scaled(w.WarmupRequests)}
+		load := events.Load{Concurrency: concurrency, Duration: w.Duration, WarmupRequests: scaled(w.WarmupRequests), SizedBy: sizedBy}
 		// The rungs of a ladder differ in their rate if there is one, and otherwise only in their cap.
 		load.Uncapped = w.Uncapped && (w.Rate != nil || purpose != events.ForSweep && !r.Axis.Ladder())
 		if w.Rate != nil {
@@ -41,6 +42,17 @@ func (r *Rules) Loads(purpose events.Purpose, launch events.Launch) []events.Loa
 	// A server's first requests are slow however light the load is.
 	loads[0].WarmupRequests = max(loads[0].WarmupRequests, int(float64(w.WarmupRequests)*share))
 	return loads
+}
+
+// promptSizing returns how the baseline counts prompts. A variant that counted them otherwise must not get less text for it.
+func (r *Rules) promptSizing(purpose events.Purpose) *events.Calibration {
+	if purpose == events.ForBaseline || r.s.Rules < 2 {
+		return nil
+	}
+	if pilot := r.Pilot(); pilot != nil {
+		return pilot.Trials[0].Measured[0].Calibration
+	}
+	return nil
 }
 
 func (r *Rules) sweepLadder() []int {

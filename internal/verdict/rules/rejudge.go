@@ -51,9 +51,12 @@ func (r *Rules) Revalidate() *events.ValidationFinished {
 		if !a.Measured() {
 			continue
 		}
-		if p := readPair(r.Axis, a); p.valid() {
+		if p := readPair(r.Axis, a); r.counts(p) {
 			pairs = append(pairs, p)
 		}
+	}
+	if r.unequal(pairs) {
+		pairs = nil
 	}
 	return compareWithBaseline(r.Axis, r.s.Stack, pairs)
 }

@@ -29,17 +29,17 @@ func (c *Candidate) ruleOnRerun(measured events.Comparison, accuracy events.Reas
 		floor, reason = -c.plan.Grading.MaxLossPct, events.NoRegression
 	}
 	switch interval := measured.GainIntervalPct; {
-	case c.shortensReplies(anchors, own, 1):
-		return shorterReplies
+	case c.Work(len(c.pairs)).Shortfall != NoShortfall:
+		return lessWork
 	case accuracy != "":
 		return ruling{events.Revert, accuracy}
 	case interval != nil && interval[1] < floor:
 		return ruling{events.Revert, events.Regressed}
-	case interval == nil || interval[0] <= floor:
+	case interval == nil || interval[0] <= floor || LogRatio(interval[0])-c.HeadStart(len(c.pairs)) < LogRatio(floor):
 		return ruling{events.Revert, events.GainUnproven}
 	case BrokenLimits(own) != nil:
 		return overLimits
-	case !c.guardHolds():
+	case !c.guardHolds(), c.Timing(len(c.pairs)).HeldBack, c.TakesLonger(c.Timing(len(c.pairs))):
 		return tradeoff
 	}
 	return ruling{events.Keep, reason}

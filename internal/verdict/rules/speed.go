@@ -78,10 +78,9 @@ func (c *Candidate) looksLikeAWin(gains []float64, noise stats.Noise) bool {
 func (c *Candidate) judgeScreen(screening stats.Screening) ruling {
 	own := []grading.Reading{*c.screen}
 	c.fillIn(c.anchors, own, screening.Gain, screening.Low, screening.High)
-	const bands = 3 // One launch against older ones is only a rough guide to the length of replies.
 	switch meetsLimits := BrokenLimits(c.anchors) != nil && BrokenLimits(own) == nil; {
-	case c.shortensReplies(c.anchors, own, bands):
-		return shorterReplies
+	case c.Work(0).Shortfall != NoShortfall:
+		return lessWork
 	case !screening.Drop || meetsLimits:
 		return ruling{}
 	case screening.Regressed:
@@ -106,8 +105,9 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 	if result.OwnNoise {
 		c.Verdict.Test.NoiseDF = 0
 	}
-	if c.shortensReplies(anchors, own, 1) && (result.Decision != stats.Continue || len(pairs) >= FewestPairs) {
-		return shorterReplies
+	work := c.Work(len(pairs))
+	if work.Shortfall != NoShortfall && (result.Decision != stats.Continue || len(pairs) >= FewestPairs) {
+		return lessWork
 	}
 	if result.SetAside > 0 {
 		c.Verdict.Test.SetAside = &result.SetAside
@@ -116,7 +116,7 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 	case onlyCandidateMeetsLimits(pairs) && len(pairs) < c.pairsToProveLimits():
 		return ruling{}
 	case onlyCandidateMeetsLimits(pairs):
-		return ruling{events.Keep, events.LimitsMet}
+		return c.keepIfEarned(events.LimitsMet, len(pairs), nil)
 	case result.Decision == stats.Continue:
 		return ruling{}
 	case result.Decision != stats.Proven && (!regression || BrokenLimits(own) == nil):
@@ -126,14 +126,47 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 		return c.reject(result.Decision, result.Gain)
 	case BrokenLimits(own) != nil:
 		return overLimits
-	case !c.guardHolds() && regression:
-		return ruling{events.Revert, events.Regressed}
 	case !c.guardHolds():
-		return tradeoff
+		return c.costsElsewhere()
 	case regression:
-		return ruling{events.Keep, events.NoRegression}
+		return c.keepIfEarned(events.NoRegression, len(pairs), &result)
 	}
-	return ruling{events.Keep, events.GainProven}
+	return c.keepIfEarned(events.GainProven, len(pairs), &result)
+}
+
+// keepIfEarned keeps a candidate that has passed its test, unless it passed by doing a little less or by moving time
+// about. proof is nil when its speed does not matter. Where noise may be to blame, it asks for more pairs while it can.
+func (c *Candidate) keepIfEarned(reason events.Reason, pairs int, proof *stats.Result) ruling {
+	timing, test := c.Timing(pairs), c.test()
+	headStart, last := c.HeadStart(pairs), pairs >= test.MaxPairs
+	switch {
+	case c.movesTime(timing), c.TakesLonger(timing) && last:
+		return c.costsElsewhere()
+	case c.TakesLonger(timing):
+		return ruling{}
+	case proof == nil || headStart == 0 || proof.Low-headStart > test.Null && proof.Gain-headStart >= test.MinGain:
+		return ruling{events.Keep, reason}
+	case last || proof.Gain-headStart <= max(test.Null, test.MinGain):
+		return ruling{events.Revert, events.GainUnproven}
+	}
+	return ruling{}
+}
+
+// HeadStart is how much of the gain over that many pairs, as a log ratio, proves nothing.
+func (c *Candidate) HeadStart(pairs int) float64 {
+	const rounding = 1e-9
+	if sum := c.Work(pairs).HeadStart + c.Timing(pairs).HeadStart; sum > rounding {
+		return sum
+	}
+	return 0
+}
+
+// costsElsewhere rules on a candidate that gains on the objective at the cost of what guards it.
+func (c *Candidate) costsElsewhere() ruling {
+	if c.plan.TestsRegression() {
+		return ruling{events.Revert, events.Regressed}
+	}
+	return tradeoff
 }
 
 // fillIn writes a comparison's figures into the verdict.
@@ -141,7 +174,11 @@ func (c *Candidate) fillIn(anchors, own []grading.Reading, gain, low, high float
 	v := c.Verdict
 	v.GradedOn, v.GainPct, v.GainIntervalPct, v.Metrics = &c.Axis.Objective, finite(pct(gain)), intervalPct(low, high), median(own)
 	v.DegradeReason = ptr.NonZero(c.Axis.DegradeReason)
-	if guard, ok := change(anchors, own, func(r grading.Reading) *float64 { return r.Guard }); ok {
+	guard, ok := change(anchors, own, func(r grading.Reading) *float64 { return r.Guard })
+	if !ok {
+		guard, ok = change(anchors, own, func(r grading.Reading) *float64 { return r.OutputGuard })
+	}
+	if ok {
 		v.GuardPct = finite(pct(guard))
 	}
 }
@@ -191,25 +228,4 @@ func onlyCandidateMeetsLimits(pairs []pair) bool {
 // at most a quarter of the time, when both sides sit right on a limit. The count follows from false_keep_rate, so max_pairs does not shorten it.
 func (c *Candidate) pairsToProveLimits() int {
 	return max(FewestPairs, int(math.Ceil(math.Log(c.plan.Grading.FalseKeepRate)/math.Log(0.25))))
-}
-
-// shortensReplies reports whether the candidate's replies are shorter than the anchor's by more than
-// that many noise bands. It applies to replies that end by themselves, whose length nothing else checks.
-func (c *Candidate) shortensReplies(anchors, own []grading.Reading, bands float64) bool {
-	if w := c.plan.Workload; w.OutputTokens != nil && w.Kind != events.KindCommand || c.plan.HasQualityGate() {
-		return false
-	}
-	length, ok := ReplyLengthChange(anchors, own)
-	return ok && !c.Axis.Holds(length/bands)
-}
-
-// ReplyLengthChange returns the log ratio of the mean reply lengths, candidate over anchor, if both sides counted their tokens.
-func ReplyLengthChange(anchors, own []grading.Reading) (float64, bool) {
-	return change(anchors, own, func(r grading.Reading) *float64 {
-		m := r.Metrics
-		if m.OutputTokens == nil || m.Completed == nil || *m.Completed == 0 {
-			return nil
-		}
-		return new(float64(*m.OutputTokens) / float64(*m.Completed))
-	})
 }

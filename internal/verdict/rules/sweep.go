@@ -78,8 +78,9 @@ func (r *Rules) compareRungs(ran map[events.Side]*sharedstate.Attempt) *events.S
 		if rung.BaselineGuard != nil && rung.OptimizedGuard != nil {
 			rung.GuardHolds = new(r.Axis.Holds(math.Log(*rung.OptimizedGuard / *rung.BaselineGuard)))
 		}
-		switch {
-		case rung.BaselineValue != nil && rung.OptimizedValue != nil:
+		switch both := rung.BaselineValue != nil && rung.OptimizedValue != nil; {
+		case both && r.s.Rules >= 2 && dropsRequests([]grading.Reading{base}, tuned):
+		case both:
 			sweep.Status, rung.Speedup = events.SweepSucceeded, new(math.Exp(tuned.Score-base.Score))
 			if best == nil || *rung.Speedup > *best {
 				best, sweep.BestConc, sweep.BestConcGuardHolds = rung.Speedup, &rung.Conc, rung.GuardHolds

@@ -44,6 +44,9 @@ func (r *Rules) Validation() *Validation {
 		if v.OutOfTime = problem == events.ValidationOutOfBudget; v.OutOfTime && !r.s.WindDown.Known() {
 			return v
 		}
+		if r.unequal(pairs) {
+			pairs, problem = nil, events.ValidationUnequalWork
+		}
 		finished := compareWithBaseline(r.Axis, r.s.Stack, pairs)
 		finished.Problem = ptr.NonZero(problem)
 		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidenceHeads(read)...)...)
@@ -58,7 +61,7 @@ func (r *Rules) Validation() *Validation {
 				pairs = nil
 				return finish(problem, settled[:i+1])
 			}
-			if p := readPair(r.Axis, a); p.valid() {
+			if p := readPair(r.Axis, a); r.counts(p) {
 				pairs = append(pairs, p)
 			} else {
 				failed++
@@ -81,6 +84,17 @@ func (r *Rules) Validation() *Validation {
 	v.Started = len(pairs) + len(open)
 	v.Missing = max(planned.Data.Pairs-v.Started, 0)
 	return v
+}
+
+// counts reports whether a pair of the validation is valid, and the best finished its requests as well as the baseline does.
+func (r *Rules) counts(p pair) bool {
+	return p.valid() && (r.s.Rules < 2 || !dropsRequests(append(ReadValid(r.Axis, r.BaselineLaunches()), p.anchor), p.candidate))
+}
+
+// unequal reports whether the best did less than the baseline in the validation's pairs. Differences that each KEEP was allowed can add up to that.
+func (r *Rules) unequal(pairs []pair) bool {
+	anchors, best := sides(pairs)
+	return r.s.Rules >= 2 && compareWork(r.plan, r.Axis, anchors, best, 1).Shortfall != NoShortfall
 }
 
 // invalidates returns the problem with which one measured pair leaves the whole validation without a result, if it does.

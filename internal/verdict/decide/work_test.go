@@ -1,0 +1,144 @@
+package decide_test
+
+import (
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/session/summary"
+)
+
+func reporting(edit func(*events.Metrics)) func(*truth) {
+	return func(t *truth) {
+		earlier := t.edit
+		t.edit = func(l events.Load, m *events.Metrics) {
+			if earlier != nil {
+				earlier(l, m)
+			}
+			edit(m)
+		}
+	}
+}
+
+// outsideResult is what a client such as vLLM's reports of a thousand requests. It has no E2EL.
+var outsideResult = reporting(func(m *events.Metrics) {
+	m.Completed, m.Failed, m.InputTokens, m.OutputTokens = new(1000), new(0), new(1000*6000), new(1000*41)
+	m.TTFTMeanMS, m.TPOTMeanMS, m.TPOTP50MS = new(100.0), new(2000 / *m.OutputThroughput), new(2000 / *m.OutputThroughput)
+})
+
+func outsidePlan(variants ...string) events.Plan {
+	plan := decidetest.Plan(variants...)
+	plan.Workload.Kind, plan.Workload.Command = events.KindCommand, []string{"client"}
+	return plan
+}
+
+func wantDetail(t *testing.T, s *summary.Document, want string) {
+	t.Helper()
+	if got := s.Verdicts[0].Detail; !strings.Contains(got, want) {
+		t.Errorf("the detail is %q, want %q in it", got, want)
+	}
+}
+
+func TestAnOutsideResultIsHeldToTheAnchors(t *testing.T) {
+	for want, edit := range map[string]func(*events.Metrics){
+		"65.8% fewer prompt tokens":   func(m *events.Metrics) { m.InputTokens = new(1000 * 2050) },
+		"3.0% fewer prompt tokens":    func(m *events.Metrics) { m.InputTokens = new(1000 * 5820) },
+		"no count of prompt tokens":   func(m *events.Metrics) { m.InputTokens = nil },
+		"no count of output tokens":   func(m *events.Metrics) { m.OutputTokens = new(0) },
+		"no count of failed requests": func(m *events.Metrics) { m.Failed = nil },
+		"no count of completed":       func(m *events.Metrics) { m.Completed = nil },
+		"0.5% fewer requests":         func(m *events.Metrics) { m.Completed = new(995) },
+		"5 of its 1000 requests":      func(m *events.Metrics) { m.Completed, m.Failed = new(995), new(5) },
+		"replies are 51.2% shorter":   func(m *events.Metrics) { m.OutputTokens = new(1000 * 20) },
+	} {
+		for _, mode := range []events.Mode{events.ModeTune, events.ModeRegression} {
+			t.Run(want+"/"+string(mode), func(t *testing.T) {
+				plan := outsidePlan("V")
+				plan.Grading.Mode = mode
+				s := run(t, plan, effects{baseline: outsideResult, "V": both(faster(2), reporting(edit))})
+				wantVerdicts(t, s, "V FAILED invalid_measurement")
+				wantDetail(t, s, want)
+			})
+		}
+	}
+}
+
+func TestOneLaunchMayLoseARequestByChance(t *testing.T) {
+	launches := 0
+	s := run(t, outsidePlan("V"), effects{baseline: outsideResult, "V": func(t *truth) {
+		if t.speed, launches = 2*t.speed, launches+1; launches == 2 {
+			reporting(func(m *events.Metrics) { m.Completed, m.Failed = new(999), new(1) })(t)
+		}
+	}})
+	wantVerdicts(t, s, "V KEEP gain_proven")
+
+	refusesTwo := reporting(func(m *events.Metrics) { m.Completed, m.Failed = new(998), new(2) })
+	wantVerdicts(t, run(t, outsidePlan("V"), effects{baseline: both(outsideResult, refusesTwo), "V": faster(2)}), "V KEEP gain_proven")
+}
+
+func TestRepliesMayVaryAsMuchAsTheAnchorsOwn(t *testing.T) {
+	plan := decidetest.Plan("V")
+	plan.Workload.OutputTokens = nil
+	launches := 0
+	s := run(t, plan, effects{
+		baseline: func(t *truth) { launches++; t.replyTokens = []int{85, 115, 95, 105, 110}[launches%5] },
+		"V":      func(t *truth) { t.speed, t.replyTokens = 2*t.speed, 90 },
+	})
+	wantVerdicts(t, s, "V KEEP gain_proven")
+	wantNear(t, "the headline", s.Validation.GainPct, 100, 2)
+}
+
+func TestALatencyIsNotBoughtWithTimeElsewhere(t *testing.T) {
+	for _, c := range []struct {
+		objective       string
+		ttft, tpot      float64
+		verdict, detail string
+	}{
+		{"tpot_p50_ms", 100, 15, "KEEP gain_proven", "Proven better"},
+		{"tpot_p50_ms", 800, 4.6, "RECORDED tradeoff", "take 9.3% longer from end to end"},
+		{"tpot_p50_ms", 700, 5, "RECORDED tradeoff", "the first comes later"},
+		{"tpot_p50_ms", 124, 19.4, "REVERT gain_unproven", "the rest is not proven"},
+		{"ttft_mean_ms", 50, 20, "KEEP gain_proven", "Proven better"},
+		{"ttft_mean_ms", 50, 21.7, "RECORDED tradeoff", "take 2.0% longer from end to end"},
+	} {
+		plan := outsidePlan("V")
+		plan.Grading.Objective = c.objective
+		timed := func(ttft, tpot float64) func(*truth) {
+			return reporting(func(m *events.Metrics) { m.TTFTMeanMS, m.TPOTMeanMS, m.TPOTP50MS = &ttft, &tpot, &tpot })
+		}
+		s := run(t, plan, effects{baseline: both(outsideResult, timed(100, 20)), "V": timed(c.ttft, c.tpot)})
+		wantVerdicts(t, s, "V "+c.verdict)
+		wantDetail(t, s, c.detail)
+	}
+}
+
+func TestAValidationOnLessWorkHasNoGain(t *testing.T) {
+	s := start(t, outsidePlan("V"))
+	s.playUntil(t, effects{baseline: outsideResult, "V": faster(2)}.world(), purpose(events.ForValidation))
+	cuts := reporting(func(m *events.Metrics) { m.InputTokens = new(1000 * 2050) })
+	doc := s.finish(t, effects{baseline: outsideResult, "V": both(faster(2), cuts)}.world())
+	wantEnd(t, doc, events.StatusDegraded, "global_converged")
+	if doc.Validation.GainPct != nil || !hasNote(doc, "less work") {
+		t.Errorf("the validation has the gain %v and the notes %q", doc.Validation.GainPct, doc.Validation.Notes)
+	}
+}
+
+func TestAnOpenLoopLastsLongEnoughToShowAQueue(t *testing.T) {
+	plan := decidetest.Plan()
+	plan.Workload.Requests, plan.Workload.Rate, plan.Workload.Uncapped = nil, new(10.0), true
+	plan.Grading.Limits = map[string]float64{"ttft_mean_ms": 500}
+	s := start(t, plan)
+	doc := s.finish(t, effects{baseline: func(t *truth) {
+		t.edit = func(l events.Load, m *events.Metrics) {
+			m.E2ELP50MS, m.TTFTMeanMS, m.OpenLoop = new(8000.0), new(100.0), &events.OpenLoop{}
+			if !l.Uncapped || *l.Requests < 80 {
+				m.OpenLoop.Unsteady = new("it was too short")
+			}
+		}
+	}}.world())
+	wantEnd(t, doc, events.StatusCompleted, "global_converged")
+	if got := s.State.Size.Data.Requests; got != 320 {
+		t.Errorf("%d requests, want 320", got)
+	}
+}

@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"gainsay/events"
+	"gainsay/internal/load/metrics"
+	"gainsay/projections/grading"
+)
+
+// sameTimePct is how much longer requests may be measured to take, from end to end, and still count as no longer.
+const sameTimePct = 0.5
+
+// Timing shows whether a candidate saved time, or only moved it to a part of the request that is not graded. Its figures are log ratios.
+type Timing struct {
+	// Longer is the change in a request's mean time from end to end. It is 0 unless the objective is a latency.
+	Longer float64
+	// HeldBack says that the grading depends on TPOT or ITL, and that they gain mostly from a later first token.
+	HeldBack bool
+	// HeadStart is how much of a gain in TPOT or ITL does not bring a reply to its end any sooner.
+	HeadStart float64
+}
+
+// Timing reads the launches behind a verdict with that many pairs. No pairs means the screen.
+func (c *Candidate) Timing(pairs int) (t Timing) {
+	if c.s.Rules < 2 {
+		return t
+	}
+	anchors, own := c.Readings(pairs)
+	if metrics.LowerIsBetter(c.Axis.Metric()) {
+		var known bool
+		if t.Longer, known = change(anchors, own, func(r grading.Reading) *float64 { return metrics.MeanE2ELMS(r.Metrics) }); !known {
+			faster, _ := change(anchors, own, func(r grading.Reading) *float64 { return r.Metrics.OutputThroughput })
+			t.Longer = -faster
+		}
+	}
+	if len(own) == 0 || !c.gradesPace() {
+		return t
+	}
+	var w loadSides
+	w.anchors, w.own = onRung(anchors, own, own[len(own)-1].Rung)
+	gain, unearned := w.paceGain()
+	t.HeldBack = !c.Axis.Holds(-unearned) && unearned > gain/2
+	if isPace(c.Axis.Metric()) {
+		t.HeadStart = unearned
+	}
+	if c.Axis.Metric() == "itl_p50_ms" {
+		// Sending tokens in bursts lowers the median gap, and not the mean.
+		median, _ := w.change(value("itl_p50_ms"))
+		t.HeadStart += max(-median-gain, 0)
+	}
+	return t
+}
+
+func value(key string) figure {
+	return func(l *events.LoadMeasured) *float64 { return metrics.Value(&l.Metrics, key) }
+}
+
+// paceGain returns the gain in mean TPOT, and how much of it is gone once a later first token counts as time spent on the reply.
+func (w *loadSides) paceGain() (gain, unearned float64) {
+	tpot, _ := w.change(value("tpot_mean_ms"))
+	if later, _ := w.change(value("ttft_mean_ms")); later <= 0 {
+		return -tpot, 0
+	}
+	start := 0.0
+	for _, l := range w.anchors {
+		if ttft := metrics.Value(&l.Metrics, "ttft_mean_ms"); ttft != nil {
+			start += *ttft / float64(len(w.anchors))
+		}
+	}
+	sinceStart, _ := w.change(func(l *events.LoadMeasured) *float64 {
+		e2el, n := metrics.MeanE2ELMS(&l.Metrics), metrics.PerRequest(&l.Metrics, l.Metrics.OutputTokens)
+		if e2el == nil || n == nil {
+			return nil
+		}
+		return new((*e2el - start) / *n)
+	})
+	return -tpot, max(min(sinceStart, 0)-tpot, 0)
+}
+
+func isPace(key string) bool {
+	return strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_")
+}
+
+// gradesPace reports whether TPOT or ITL is the objective, has a limit, or decides a goodput that is graded.
+func (c *Candidate) gradesPace() bool {
+	graded := append(slices.Collect(maps.Keys(c.plan.Grading.Limits)), c.Axis.Metric())
+	if slices.Contains(graded, "goodput") {
+		graded = slices.AppendSeq(graded, maps.Keys(c.plan.Workload.Goodput))
+	}
+	return slices.ContainsFunc(graded, isPace)
+}
+
+// TakesLonger reports whether the candidate's requests take longer from end to end than a KEEP allows.
+func (c *Candidate) TakesLonger(t Timing) bool {
+	if c.plan.TestsRegression() {
+		return t.Longer > LogRatio(max(c.plan.Grading.MaxLossPct, sameTimePct))
+	}
+	return t.Longer > LogRatio(sameTimePct)
+}
+
+// movesTime reports whether the timing rules out a KEEP so clearly that more launches would not change it.
+func (c *Candidate) movesTime(t Timing) bool {
+	return t.HeldBack || c.TakesLonger(t) && !c.Axis.Holds(-t.Longer)
+}
