@@ -23,7 +23,7 @@ func benchCommand(g *globals) *cobra.Command {
 			"it sends 8 requests for each stream, and at least 32. It exits with 1 if the measurement is invalid.",
 		Example: "  gainsay bench --url http://127.0.0.1:8000 --concurrency 64 --duration 60s\n" +
 			"  gainsay bench --url http://127.0.0.1:8000 --rate 5 --goodput '{ttft_ms: 500}' --json\n" +
-			"  gainsay bench --url http://127.0.0.1:8000 --kind mooncake --data trace.jsonl --concurrency 256",
+			"  gainsay bench --url http://127.0.0.1:8000 --kind mooncake --data trace.jsonl",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			flags := cmd.Flags()

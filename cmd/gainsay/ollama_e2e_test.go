@@ -37,6 +37,63 @@ func ollamaStore(t *testing.T, u *user, ollama string) (variables []string) {
 	return variables
 }
 
+func TestRealOllamaCutsALongPromptAndIsCaught(t *testing.T) {
+	ollama, u := testenv.Program(t, "ollama"), newUser(t)
+	command := testenv.Must(json.Marshal(append(ollamaStore(t, u, ollama), ollama, "serve")))
+	prose := "The tenant reports that the boiler rattles at night, and asks whether a plumber could call on Thursday. "
+	// Ollama cuts one long message to its context, and drops the earlier messages of a long chat.
+	u.write("long.jsonl", fmt.Sprintf("{\"prompt\": %q}\n{\"prompt\": \"你好，世界。\"}\n", strings.Repeat(prose, 12)))
+	u.write("chat.jsonl", fmt.Sprintf(`{"messages": [{"role": "user", "content": %[1]q}, {"role": "assistant", "content": %[1]q}, {"role": "user", "content": %[1]q}]}`,
+		strings.Repeat(prose, 4)))
+	for _, workload := range []string{"input_tokens: 300", "kind: prompts, data: long.jsonl", "kind: prompts, data: chat.jsonl"} {
+		u.write("plan.yaml", fmt.Sprintf(`
+server: {command: %s, model: smollm2, ready_timeout: 1h}
+workload: {%s, max_output_tokens: 8, concurrency: 1, requests: 2, warmup_requests: 0}
+grading: {min_gain_pct: 500}
+accuracy: off
+variants:
+  - {name: cuts, extra_envs: {OLLAMA_CONTEXT_LENGTH: 256}}
+  - {name: fits, extra_envs: {OLLAMA_CONTEXT_LENGTH: 512}}
+`, command, workload))
+		s := u.session(0, "run", "plan.yaml")
+		t.Log(s.Verdicts[0].Detail)
+		u.wantVerdicts(s, "cuts FAILED invalid_measurement", "fits REVERT")
+		u.wantText(workload, s.Verdicts[0].Detail, "the server cut")
+		u.verified(0)
+	}
+}
+
+// The two engines have different chat templates for this model, and count its prompts differently.
+func TestRealOllamaAndLlamaServerDoTheSameWork(t *testing.T) {
+	ollama, u := testenv.Program(t, "ollama"), newUser(t)
+	llama, models := realEngineAndModel(t)
+	u.write("serve.sh", fmt.Sprintf(`#!/bin/sh
+[ -z "$USE_OLLAMA" ] || exec env '%s' OLLAMA_HOST=127.0.0.1:$1 '%s' serve
+exec '%s' -m '%s' -a smollm2 -c 2048 -t 1 --port $1 $SPECULATE
+`, strings.Join(ollamaStore(t, u, ollama), "' '"), ollama, llama, models.Q8))
+	u.write("prompts.jsonl", `{"prompt": "Repeat this line ten times: the quick brown fox jumps over the lazy dog."}
+{"system": "Be thorough.", "prompt": "Explain what a key-value cache is, and why serving a language model needs one."}
+`)
+	for _, workload := range []string{"input_tokens: 64", "kind: prompts, data: prompts.jsonl"} {
+		u.write("plan.yaml", fmt.Sprintf(`
+server: {engine: openai, command: "./serve.sh {port}", model: smollm2, ready_timeout: 1h}
+workload: {%s, output_tokens: natural, max_output_tokens: 12, extra_body: {temperature: 0}, concurrency: 2, requests: 4, warmup_requests: 1}
+grading: {max_pairs: 2}
+accuracy: off
+variants:
+  - {name: speculative, extra_envs: {SPECULATE: --spec-type ngram-simple}}
+  - {name: ollama, extra_envs: {USE_OLLAMA: 1}}
+`, workload))
+		s := u.session(0, "run", "plan.yaml")
+		t.Log("\n" + u.run(0, "show").stdout.String())
+		for _, v := range s.Verdicts {
+			if v.Outcome == events.Failed {
+				t.Errorf("%s: %s is refused: %s", workload, v.Variant, v.Detail)
+			}
+		}
+	}
+}
+
 func TestRealOllamaIsTunedThroughItsVariables(t *testing.T) {
 	ollama, u := testenv.Program(t, "ollama"), newUser(t)
 	command := testenv.Must(json.Marshal(append(ollamaStore(t, u, ollama), ollama, "serve")))

@@ -3,6 +3,8 @@
 package load
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -52,6 +54,13 @@ func TestRealLoadOnLlamaServer(t *testing.T) {
 			t.Errorf("invalid: %q", m.Problems)
 		case *m.CachedTokens < *m.InputTokens/2:
 			t.Errorf("%d of %d input tokens were cached, want at least half", *m.CachedTokens, *m.InputTokens)
+		}
+	})
+	t.Run("prose, code and other scripts are read in full", func(t *testing.T) {
+		for _, text := range []string{"Why is the sky blue, and the sunset red? ", "    if (x[i] == 0) { return -1; }\n\n", "你好，世界。😀", "-----"} {
+			row := fmt.Sprintf(`{"system": "Be brief.", "prompt": %s}`, testenv.Must(json.Marshal(strings.Repeat(text, 20))))
+			r, _ := measure(t, withTrace(t, on(synthetic(2, 2, 24)), "prompts", row))
+			wantReasons(t, r.Metrics, "")
 		}
 	})
 	t.Run("a long prompt and a wrong key are explained", func(t *testing.T) {

@@ -41,7 +41,7 @@ type Workload struct {
 	Scale              *float64           `json:"scale,omitempty" jsonschema:"exclusiveMinimum=0,maximum=100" jsonschema_description:"Multiplies a trace's token counts (default 1)."`
 	TimeScale          *float64           `json:"time_scale,omitempty" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"Multiplies a trace's pauses and arrival times (default 1)."`
 	ExtraBody          Body               `json:"extra_body,omitempty" jsonschema_description:"Fields merged into each request, such as {temperature: 0.6}."`
-	Concurrency        *int               `json:"concurrency,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The most requests in flight (default 16)."`
+	Concurrency        *int               `json:"concurrency,omitempty" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"The most requests in flight (default 16; an open loop has no cap unless this is set)."`
 	Rate               *float64           `json:"rate,omitempty" jsonschema:"exclusiveMinimum=0" jsonschema_description:"Requests a second (default: a closed loop)."`
 	Arrival            string             `json:"arrival,omitempty" jsonschema:"enum=poisson,enum=gamma,enum=constant" jsonschema_description:"The gaps at a set rate: poisson (default), gamma or constant."`
 	Burstiness         *float64           `json:"burstiness,omitempty" jsonschema:"exclusiveMinimum=0" jsonschema_description:"The shape of gamma arrivals; under 1 is burstier than Poisson (default 1)."`

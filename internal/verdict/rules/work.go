@@ -248,7 +248,7 @@ func (w *loadSides) compareReplies() {
 		w.HeadStart += replyLeverage * shorter
 	}
 	// Where tokens are what counts, longer replies gain, since they spread the cost of a prompt.
-	if metric == outputThroughput || metric == totalThroughput || metric == interactivity {
+	if completed(w.own[0]) > 0 && slices.Contains([]string{outputThroughput, totalThroughput, interactivity}, metric) {
 		w.HeadStart += max(change, 0)
 	}
 }
