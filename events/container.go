@@ -8,6 +8,9 @@ type Container struct {
 	Image   string  `json:"image"`
 	// RunArgs go between `run` and the image.
 	RunArgs []string `json:"run_args"`
+	// Managed are the user's flags that attach, name, publish and remove the container, such as -d and -p. A trial gets
+	// the launcher's in their place, so only the recipe has them. It is null when there are none.
+	Managed []string `json:"managed"`
 }
 
 // ContainerStarted records the launcher's choices for one trial's container.

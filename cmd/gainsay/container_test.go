@@ -36,7 +36,7 @@ grading: {min_gain_pct: 30, max_pairs: 12}
 accuracy: off
 variants: [{name: fast, extra_envs: {FAST: 1}}]
 `
-	u.write("plan.yaml", "server:\n  command: docker run -p 80:80 sim:v1 --host ::1 --port {port} --gap 20ms --effect FAST=1:speed=4"+rest)
+	u.write("plan.yaml", "server:\n  command: docker run -p 80:80 sim:v1 --host 0.0.0.0 --port {port} --gap 20ms --effect FAST=1:speed=4"+rest)
 	_, section, _ := strings.Cut(u.run(2, "check", "plan.yaml").stderr.String(), "in its place:")
 	u.write("plan.yaml", "server:"+section+rest)
 	u.wantText("check", u.run(0, "check", "plan.yaml").stdout.String(), "-e FAST=1 sim:v1 --host 0.0.0.0")
@@ -58,7 +58,7 @@ variants: [{name: fast, extra_envs: {FAST: 1}}]
 
 	s := u.session(0, "resume")
 	u.wantVerdicts(s, "fast KEEP gain_proven")
-	u.wantText("the recipe", *s.Best.Recipe, "docker run --rm -p 127.0.0.1:", "-e FAST=1 sim:v1@"+first.Digest+" --host 0.0.0.0")
+	u.wantText("the recipe", *s.Best.Recipe, "docker run --rm -p 80:80 -e FAST=1 sim:v1@"+first.Digest+" --host 0.0.0.0 --port 80 ")
 	u.run(0, "export", "--format", "bundle", "-o", "containers.tar")
 	u.verified(0, "containers.tar")
 	u.wantForgeriesFound("containers.tar", map[string]func(*events.Event) bool{

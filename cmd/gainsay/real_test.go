@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"gainsay/internal/cli/demo"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/load/openai"
+	"gainsay/internal/machine/proc"
 )
 
 // These tests tune a real llama-server, which takes every core, so none is parallel.
@@ -45,9 +47,10 @@ variants:
 		t.Errorf("the validated gain is %.1f %%, want more than 0", gain)
 	}
 
-	line := u.run(0, "recipe").stdout.String()
+	port := testenv.Must(proc.FreePort())
+	line := u.run(0, "recipe", "--port", strconv.Itoa(port)).stdout.String()
 	u.spawn("sh", "-c", "exec env "+line)
-	target := openai.Target{URL: "http://127.0.0.1:" + s.Best.Argv[slices.Index(s.Best.Argv, "--port")+1]}
+	target := openai.Target{URL: "http://" + proc.Address(port)}
 	var reply struct{ Choices []struct{ Text string } }
 	u.until("the recipe's server answers", func() bool {
 		return target.Post(t.Context(), "/v1/completions", struct {

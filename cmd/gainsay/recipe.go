@@ -22,9 +22,9 @@ func recipeCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recipe [SESSION]",
 		Short: "Print the best launch, for sh, Compose or Kubernetes",
-		Long: `Recipe prints the line exactly as it was measured, and nothing else on stdout. That
-server listens on loopback, at the port of its last trial. With --host or --port it
-listens there instead, and whichever you leave out is as your own line had it.
+		Long: `Recipe prints your own line with the changes that were kept, at your line's address,
+and nothing else on stdout. The changes go to stderr, as a diff. --host and --port
+replace those parts of the address.
 
 The Compose and Kubernetes forms begin with notes on what could not be carried over.`,
 		Example: "  gainsay recipe > serve.sh\n  gainsay recipe --host 0.0.0.0 --port 8000\n  gainsay recipe --format compose > compose.yaml",

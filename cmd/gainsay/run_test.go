@@ -14,6 +14,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/dev/schematest"
 	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/summary"
 	"gainsay/internal/sim"
 )
 
@@ -58,8 +59,9 @@ sweep: {concurrency: [1, 2]}
 		t.Errorf("writers = %v, want the operator and all four services", writers)
 	}
 
-	// The recipe starts what was measured.
-	line := u.run(0, "recipe").stdout.String()
+	// The recipe starts what was measured, once it is given that trial's port.
+	measured := s.Verdicts[slices.IndexFunc(s.Verdicts, func(v summary.Verdict) bool { return v.Variant == s.Best.Stack[len(s.Best.Stack)-1] })].Argv
+	line := u.run(0, "recipe", "--port", measured[slices.Index(measured, "--port")+1]).stdout.String()
 	u.spawn("sh", "-c", strings.Replace(line, "gainsay simulate", "exec gainsay simulate", 1))
 	u.until("the recipe's server has started", func() bool { return len(u.journal(sim.Launch)) > len(launches) })
 	ran := u.journal(sim.Launch)[len(launches)].Argv

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/cli/console"
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/recipe"
 	"gainsay/internal/session/manifest"
 	"gainsay/internal/session/summary"
 )
@@ -16,7 +19,7 @@ import (
 // RecipeOptions are the argument and flags of recipe.
 type RecipeOptions struct {
 	Session, Format string
-	// Host, Port and Image replace the measured ones, unless they are empty.
+	// Host, Port and Image replace those of the user's line, unless they are empty.
 	Host, Image string
 	Port        int
 }
@@ -48,30 +51,32 @@ func Recipe(ctx context.Context, out Output, at Location, o RecipeOptions) error
 	})
 }
 
-func printRecipe(out Output, view *summary.View, o RecipeOptions) (err error) {
+func printRecipe(out Output, view *summary.View, o RecipeOptions) error {
 	s := view.Session()
-	best, caveats := s.Best, s.RecipeCaveats()
-	source := manifest.Source{Host: o.Host, Port: o.Port, Image: o.Image, Exists: exists}
-	source.TakeBest(&view.State)
-	text := *best.Recipe + "\n"
-	switch write := manifestFormats[o.Format]; {
-	case write != nil:
-		text, err = write(source)
-	case o.Image != "" && source.Launch.Container == nil:
-		err = badinput.Errorf("add --format compose or --format kubernetes", "--image is for a container, and this session ran none")
-	case o.Host != "" || o.Port != 0 || o.Image != "":
-		var notes []string
-		best.Argv, best.Env, notes, err = source.Line()
-		line := best.Line()
-		best.Recipe, caveats, text = &line, append(caveats, notes...), line+"\n"
+	to := recipe.Address{Host: strings.Trim(o.Host, "[]"), Port: o.Port}
+	write := manifestFormats[o.Format]
+	if o.Image != "" && write == nil && view.State.Best.Container == nil {
+		return badinput.Errorf("add --format compose or --format kubernetes", "--image is for a container, and this session ran none")
 	}
+	best, err := view.Recipe(to, o.Image)
 	if err != nil {
 		return err
+	}
+	text := *best.Recipe + "\n"
+	if write != nil {
+		source := manifest.Source{Address: to, Image: o.Image, Exists: exists}
+		source.TakeBest(&view.State)
+		if text, err = write(source); err != nil {
+			return err
+		}
 	}
 	if s.CheckWasVoid() {
 		// All three formats take this comment, so the warning stays with a recipe that is saved to a file.
 		text = "# This recipe's " + summary.NotChecked + ": the baseline scored too low for a drop to show.\n" + text
 	}
-	out.note(caveats...)
+	if err := console.Diff(out.Stderr, best); err != nil {
+		return err
+	}
+	out.note(append(s.RecipeCaveats(), best.Notes...)...)
 	return out.print(best, text)
 }

@@ -27,9 +27,11 @@ func (r *resolver) container(key string, given *Container, base *events.Containe
 		return nil, nil, err
 	}
 	if given.RunArgs != nil {
-		if out.RunArgs, env, err = r.runArgs(key+".run_args", given.RunArgs); err != nil {
+		s, err := r.runArgs(key+".run_args", given.RunArgs)
+		if err != nil {
 			return nil, nil, err
 		}
+		out.RunArgs, out.Managed, env = s.RunArgs, s.Managed, r.containerEnv(s)
 	}
 	merged := recipe.MergeContainer(base, out)
 	if err := container.Check(*merged); err != nil {
@@ -50,25 +52,23 @@ func (r *resolver) findRuntime(key string, c events.Container) error {
 	return atKey(key, "Install it, or add its folder to PATH.", "%s was not found on PATH", strings.Join(names, " or "))
 }
 
-func (r *resolver) runArgs(key string, given *Words) (words []string, env map[string]string, err error) {
-	if words, err = r.arguments(key, engine.Engine{}, given); err != nil {
-		return nil, nil, err
+func (r *resolver) runArgs(key string, given *Words) (s container.Settings, err error) {
+	words, err := r.arguments(key, engine.Engine{}, given)
+	if err != nil {
+		return s, err
 	}
 	options, err := container.Options(words)
 	if err != nil {
-		return nil, nil, blameKey(key, err)
+		return s, blameKey(key, err)
 	}
-	s := container.Sort(options)
-	if len(s.Dropped) > 0 {
-		r.notef("%s: dropped %s, as Gainsay attaches, names, publishes and removes the container itself", key, strings.Join(s.Dropped, ", "))
-	}
+	s = container.Sort(options)
 	for _, file := range s.EnvFiles {
 		if !r.Elsewhere && !r.exists(file) {
-			return nil, nil, atKey(key, pathHint, "the --env-file %s does not exist", r.path(file))
+			return s, atKey(key, pathHint, "the --env-file %s does not exist", r.path(file))
 		}
 		r.notef("%s: the variables in %s are not recorded, and their values are not masked in the server's output", key, file)
 	}
-	return s.RunArgs, r.containerEnv(s), nil
+	return s, nil
 }
 
 // containerEnv returns the variables that a `docker run` line sets. `-e NAME` without a value takes it from the environment.

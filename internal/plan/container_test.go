@@ -38,7 +38,7 @@ variants:
   - {name: respelled, container: {run_args: --ipc=host}}
 `)
 	equal(t, "engine", p.Server.Baseline.Engine, "vllm")
-	equal(t, "a note of what was dropped", noted(p, "dropped --detach, --publish"), true)
+	equal(t, "the flags that only the recipe has", p.Server.Baseline.Container.Managed, []string{"-d", "-p", "1:1"})
 	stack := p.Server.Baseline
 	for i, v := range p.Variants {
 		alone, _, _ := recipe.Apply(p.Server, p.Server.Baseline, v)

@@ -43,15 +43,16 @@ func (r *resolver) refuseDockerRun(key, envKey string, c argv.Command) error {
 // containerSectionHint returns the plan keys to write in place of a `docker run` line, or "" if they would show a
 // credential.
 func (r *resolver) containerSectionHint(key, envKey string, run container.Run) string {
-	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, run.RunArgs, run.Command)) != nil {
+	runArgs := slices.Concat(run.Managed, run.RunArgs)
+	if r.checkWords(key, engine.Engine{}, slices.Concat([]string{run.Image}, runArgs, run.Command)) != nil {
 		return ""
 	}
 	text := "Write this in its place:\n  container:\n    image: " + yamlText(run.Image)
 	if run.Runtime != container.Docker {
 		text += "\n    runtime: " + run.Runtime
 	}
-	if len(run.RunArgs) > 0 {
-		text += "\n    run_args: " + yamlText(argv.Join(run.RunArgs))
+	if len(runArgs) > 0 {
+		text += "\n    run_args: " + yamlText(argv.Join(runArgs))
 	}
 	text += "\n  command: " + yamlText(argv.Join(run.Command))
 	env := r.containerEnv(run.Settings)

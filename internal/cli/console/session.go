@@ -61,6 +61,30 @@ func (p *page) heading(s *summary.Document, remarks ...string) {
 func (p *page) recipe(s *summary.Document) {
 	if s.Best.Recipe != nil {
 		p.line("\n%s\n  %s", bold.Render(s.RecipeTitle()+":"), wording.Printable(*s.Best.Recipe))
+		p.diff(s.Best)
+		p.noteList(s.Best.Notes)
+	}
+}
+
+// Diff prints how a recipe differs from the user's line.
+func Diff(w io.Writer, best summary.Best) error {
+	p := newPage(w)
+	if p.diff(best); len(best.Diff) == 0 {
+		p.line("%s: none", summary.DiffTitle)
+	}
+	return p.flush(w)
+}
+
+func (p *page) diff(best summary.Best) {
+	if len(best.Diff) > 0 {
+		p.line("%s", bold.Render(summary.DiffTitle+":"))
+	}
+	for _, line := range best.DiffLines() {
+		style := green
+		if line[0] == '-' {
+			style = red
+		}
+		p.line("  %s", style.Render(OneLine(line)))
 	}
 }
 

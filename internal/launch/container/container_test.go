@@ -35,7 +35,7 @@ func TestParseRunSortsEveryKindOfFlag(t *testing.T) {
 		Settings: container.Settings{
 			RunArgs: strings.Fields("--runtime nvidia --gpus all -v /a:/b --privileged --env-file .env --ipc=host --entrypoint python3"),
 			Env:     map[string]string{"A": "1", "B": "x=y"}, Inherited: []string{"HF_TOKEN"}, EnvFiles: []string{".env"},
-			Dropped: strings.Fields("--detach --interactive --tty --rm --name --restart --publish"),
+			Managed: strings.Fields("-d -i -t --rm --name x --restart=always -i -t -p 8000:80 -p127.0.0.1:81:82/tcp -p 83"),
 		},
 	})
 }

@@ -23,7 +23,8 @@ type Job struct {
 	Command []string
 	Env     map[string]string
 	Unset   []string
-	Port    string
+	// Port is published on loopback for a trial. Without one, the line has the user's own [events.Container.Managed] flags.
+	Port string
 }
 
 // Placement is what a launcher decides about a container. The zero value gives a line for a person to run.
@@ -47,6 +48,12 @@ func SharesNetwork(c events.Container) bool {
 	return network == "host"
 }
 
+// WithoutGPUs returns the container without the flags that choose its GPUs, so that its [Placement] does.
+func WithoutGPUs(c events.Container) events.Container {
+	c.RunArgs = wordsOf(slices.DeleteFunc(optionsOf(c.RunArgs), Option.givesGPUs))
+	return c
+}
+
 // clientVariables affect the docker or podman client itself, so they cannot be passed to the container through the client's environment.
 var clientVariables = strings.Fields(`PATH HOME TMPDIR LD_* DYLD_* DOCKER_* CONTAINER_* CONTAINERS_* PODMAN_* STORAGE_* REGISTRY_* XDG_* DBUS_*`)
 
@@ -59,7 +66,12 @@ func Line(c events.Container, job Job, p Placement) (words []string, env map[str
 	}
 	runtime := *cmp.Or(c.Runtime, new(cmp.Or(p.Runtime, Docker)))
 	words = []string{runtime, "run"}
-	if p.Token == "" {
+	var own []Option
+	if job.Port == "" {
+		own = optionsOf(c.Managed)
+	}
+	// A user who names, detaches or restarts the container has decided whether it is removed.
+	if p.Token == "" && !slices.ContainsFunc(own, func(o Option) bool { return !o.publishes() }) {
 		words = append(words, "--rm")
 	}
 	options := optionsOf(c.RunArgs)
@@ -68,14 +80,14 @@ func Line(c events.Container, job Job, p Placement) (words []string, env map[str
 		return whole && o.Name == "--entrypoint" || p.Token != "" && o.Name == "--pull"
 	})
 	options, devices := p.forward(runtime, options)
-	words = slices.Concat(words, wordsOf(options), devices)
+	words = slices.Concat(words, wordsOf(own), wordsOf(options), devices)
 	if whole {
 		words = append(words, "--entrypoint=")
 	}
 	if p.Token != "" {
 		words = append(words, "--name", Name(p.Token), "--label", Label+"="+p.Token)
 	}
-	if !SharesNetwork(c) {
+	if job.Port != "" && !SharesNetwork(c) {
 		words = append(words, "-p", "127.0.0.1:"+job.Port+":"+job.Port)
 	}
 	variables, env, err := forwardVariables(runtime, job)

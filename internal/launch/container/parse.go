@@ -30,13 +30,13 @@ type Settings struct {
 	Inherited []string
 	// EnvFiles are the files of --env-file, which stays in RunArgs.
 	EnvFiles []string
-	// Dropped names the flags that Gainsay manages itself, such as -d, --name and -p.
-	Dropped []string
+	// Managed are those that a launcher replaces with its own, such as -d, --name and -p, as they were written.
+	Managed []string
 }
 
 // Container returns the part of the line that a plan's container section holds.
 func (r Run) Container() events.Container {
-	return events.Container{Runtime: &r.Runtime, Image: r.Image, RunArgs: r.RunArgs}
+	return events.Container{Runtime: &r.Runtime, Image: r.Image, RunArgs: r.RunArgs, Managed: r.Managed}
 }
 
 // IsRun reports whether the words are a `docker run` or `podman run` line.
@@ -100,9 +100,7 @@ func Sort(options []Option) Settings {
 				s.Inherited = append(s.Inherited, name)
 			}
 		case slices.Contains(managed, o.Name):
-			if !slices.Contains(s.Dropped, o.Name) {
-				s.Dropped = append(s.Dropped, o.Name)
-			}
+			s.Managed = append(s.Managed, o.Words...)
 		default:
 			s.RunArgs = append(s.RunArgs, o.Words...)
 			if o.Name == "--env-file" {

@@ -20,7 +20,7 @@ func FuzzKeptFlagsMeanTheSameWhenReadAgain(f *testing.F) {
 			t.Fatal(err)
 		}
 		again, err := container.ParseRun(slices.Concat([]string{run.Runtime, "run"}, run.RunArgs, []string{run.Image}))
-		if err != nil || again.Image != run.Image || len(again.Env)+len(again.Dropped) > 0 ||
+		if err != nil || again.Image != run.Image || len(again.Env)+len(again.Managed) > 0 ||
 			!slices.Equal(again.RunArgs, run.RunArgs) || !slices.Equal(container.Mounts(again.Container()), container.Mounts(run.Container())) {
 			t.Errorf("%+v, and then %+v, %v", run, again, err)
 		}

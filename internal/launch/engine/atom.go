@@ -39,8 +39,10 @@ var atom = Engine{
 	// Its help shows both spellings of the flags that have both.
 	Help:        Help{Flags: []string{"--help"}, Package: "atom", Abbreviates: true},
 	Image:       Image{SharesMemory: true},
+	DefaultHost: "0.0.0.0",
 	DefaultPort: 8000,
 
+	gpus: atomGPUs,
 	counters: counterNames{
 		prefix:       "atom:",
 		cacheHits:    "prefix_cache_cached_tokens_total",

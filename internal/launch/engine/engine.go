@@ -57,8 +57,11 @@ type Engine struct {
 	Image     Image
 	// Install tells a user how to get it.
 	Install string
-	// DefaultPort is where it listens by default.
+	// DefaultHost and DefaultPort are where it listens by default.
+	DefaultHost string
 	DefaultPort int
+	// HostVariable and PortVariable give the address when no flag does.
+	HostVariable, PortVariable string
 	// Desktop says that it mostly serves a few users on a small machine, so `init` gives it a lighter workload.
 	Desktop bool
 	// ManyModels says that it serves every model on its disk, so that a plan may have to choose.
@@ -68,6 +71,8 @@ type Engine struct {
 	modelVariable string
 	// chooseModel replaces the choice of the first model that the server lists.
 	chooseModel func(flags []argv.Flag, listed []string) (string, error)
+	// gpus counts the devices that a launch's flags ask for.
+	gpus func(layout) int
 	// keyVariables set the API key when --api-key does not.
 	keyVariables []string
 	// fingerprint is the system_fingerprint of every reply, where that is fixed. replyVersion reads one that is not.
@@ -91,6 +96,7 @@ var (
 			ModelFlags:   []string{"--model", "--model-path"},
 			ServingFlags: []string{"--api-key", "--served-model-name"},
 		},
+		gpus:        customaryGPUs,
 		speculation: []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},
 	}
 	script = Engine{Name: Script, FlagRoles: events.FlagRoles{Serverless: true}}

@@ -39,6 +39,7 @@ var mlx = Engine{
 	Catalogue:   mlxCatalogue,
 	Help:        Help{Flags: []string{"--help"}, Verbs: []string{"server"}, Package: "mlx_lm", Abbreviates: true},
 	Install:     "On Apple silicon, `pip install mlx-lm`.",
+	DefaultHost: "127.0.0.1",
 	DefaultPort: 8080,
 	Desktop:     true,
 

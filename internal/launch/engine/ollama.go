@@ -29,6 +29,7 @@ var ollama = Engine{
 		Default: "ollama/ollama:latest", NVIDIA: "ollama/ollama:latest", AMD: "ollama/ollama:rocm",
 		Pattern: "ollama:*", Entrypoint: []string{"ollama"}, Args: []string{"serve"},
 	},
+	DefaultHost: "127.0.0.1",
 	DefaultPort: 11434,
 	Desktop:     true,
 	ManyModels:  true,

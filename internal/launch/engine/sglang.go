@@ -42,8 +42,10 @@ var sglang = Engine{
 	},
 	Image:       Image{Default: "lmsysorg/sglang:latest", NVIDIA: "lmsysorg/sglang:latest", SharesMemory: true},
 	Install:     "`pip install sglang`, or activate the environment that has it.",
+	DefaultHost: "127.0.0.1",
 	DefaultPort: 30000,
 
+	gpus: sglangGPUs,
 	counters: counterNames{
 		prefix:       "sglang:",
 		cacheHits:    "cached_tokens_total",

@@ -52,9 +52,11 @@ var vllm = Engine{
 		Pattern: "vllm-openai*", Entrypoint: []string{"vllm", "serve"}, SharesMemory: true,
 	},
 	Install:     "`pip install vllm`, or activate the environment that has it.",
+	DefaultHost: "0.0.0.0",
 	DefaultPort: 8000,
 
 	keyVariables: []string{"VLLM_API_KEY"},
+	gpus:         vllmGPUs,
 	counters: counterNames{
 		prefix:       "vllm:",
 		cacheHits:    "prefix_cache_hits_total",

@@ -29,20 +29,10 @@ func MarksPort(l events.Launch) bool {
 // WantedPort returns the port that the user's line spells out, or 0.
 func WantedPort(server events.Server, l events.Launch) int {
 	d, err := open(server, l)
-	if err != nil || !d.engine.KnowsAddress() && MarksPort(l) {
-		return 0
-	}
-	text, _ := argv.Value(d.flags(), d.engine.PortFlags...)
-	if name := d.engine.AddressVariable; name != "" {
-		// The address may be written as a URL.
-		address := strings.TrimPrefix(strings.TrimSuffix(l.Env[name], "/"), "http://")
-		_, text, _ = net.SplitHostPort(address)
-	}
-	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil {
 		return 0
 	}
-	return int(port)
+	return d.address(l).Port
 }
 
 // PortOf returns the port that a server's URL names or implies.
@@ -96,19 +86,36 @@ func bind(server events.Server, l events.Launch, host, port string) (words []str
 	} else if err := d.setAddress(server, host, port, MarksPort(l)); err != nil {
 		return nil, nil, err
 	}
+	if words, env, err = d.command(server, env); err != nil {
+		return nil, nil, err
+	}
+	filled := withPort(events.Launch{Argv: words, Env: env}, port)
+	return filled.Argv, filled.Env, nil
+}
+
+// command returns the draft's words, and the variables with its carried arguments folded into the ArgsEnv variable.
+func (d *draft) command(server events.Server, variables map[string]string) (words []string, env map[string]string, err error) {
+	env = maps.Collect(maps.All(variables))
 	if server.ArgsEnv != nil {
 		if env[*server.ArgsEnv], err = argv.JoinForVariable(d.carried.Words()); err != nil {
 			return nil, nil, err
 		}
 	}
-	words = d.engine.WithOneModel(d.line).Words()
-	for i, word := range words {
-		words[i] = strings.ReplaceAll(word, PortMark, port)
+	return d.engine.WithOneModel(d.line).Words(), env, nil
+}
+
+// withPort fills in {port}.
+func withPort(l events.Launch, port string) events.Launch {
+	l.Argv, l.EnvArgs, l.Env = slices.Clone(l.Argv), slices.Clone(l.EnvArgs), maps.Clone(l.Env)
+	for _, words := range [][]string{l.Argv, l.EnvArgs} {
+		for i, word := range words {
+			words[i] = strings.ReplaceAll(word, PortMark, port)
+		}
 	}
-	for name, value := range env {
-		env[name] = strings.ReplaceAll(value, PortMark, port)
+	for name, value := range l.Env {
+		l.Env[name] = strings.ReplaceAll(value, PortMark, port)
 	}
-	return words, env, nil
+	return l
 }
 
 func (d *draft) setAddress(server events.Server, host, port string, marked bool) error {

@@ -22,6 +22,9 @@ func MergeContainer(stack, variant *events.Container) *events.Container {
 	if variant.RunArgs != nil {
 		merged.RunArgs = variant.RunArgs
 	}
+	if merged.Managed == nil {
+		merged.Managed = variant.Managed
+	}
 	return &merged
 }
 
@@ -31,7 +34,7 @@ func Inside(server events.Server, l events.Launch, port int) (words []string, en
 }
 
 func hostOf(l events.Launch) string {
-	if l.Container != nil && !container.SharesNetwork(*l.Container) {
+	if ownNetwork(l) {
 		return AnyAddress
 	}
 	return loopback

@@ -37,6 +37,14 @@ func Shell(words []string, env map[string]string, unset []string) string {
 	return strings.Join(line, " ")
 }
 
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 func quote(word string) string {
 	before, name, after, found := secret.Cut(word)
 	if !found {

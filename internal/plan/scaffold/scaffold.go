@@ -142,9 +142,6 @@ func (d *Draft) enterContainer(inherited map[string]string) error {
 	if run.Sudo {
 		d.notef("sudo is left out: the user who runs gainsay must be allowed to run %s", run.Runtime)
 	}
-	if len(run.Dropped) > 0 {
-		d.notef("Gainsay names, publishes and removes the container itself, so it leaves out %s", strings.Join(run.Dropped, ", "))
-	}
 	d.Argv, d.Env, d.Unset, d.Container = run.Command, run.Env, []string{}, new(run.Container())
 	return nil
 }

@@ -217,12 +217,15 @@ func TestARunLineBecomesAContainer(t *testing.T) {
 	d, p := draft(t, line, scaffold.Options{Environ: []string{"HF_TOKEN=hunter2"}})
 	want := events.Launch{
 		Engine: "vllm", Argv: []string{"vllm", "serve", "--model", "/m/x"}, Env: map[string]string{"A": "1", "C": "3", "HF_TOKEN": "${secret:HF_TOKEN}"},
-		Container: &events.Container{Runtime: new("docker"), Image: "vllm/vllm-openai:v1", RunArgs: []string{"--gpus", "all", "--ipc=host", "-v", "/my models:/m"}},
+		Container: &events.Container{
+			Runtime: new("docker"), Image: "vllm/vllm-openai:v1", RunArgs: []string{"--gpus", "all", "--ipc=host", "-v", "/my models:/m"},
+			Managed: strings.Fields("-d -i -t --name v -p 8000:8000"),
+		},
 	}
 	if diff := cmp.Diff(want, p.Server.Baseline, cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
-	for _, note := range []string{"B is left out", "-e NONE is left out", "sudo is left out", "--name, --publish"} {
+	for _, note := range []string{"B is left out", "-e NONE is left out", "sudo is left out"} {
 		if !strings.Contains(strings.Join(d.Notes, "\n"), note) {
 			t.Errorf("no %q in %q", note, d.Notes)
 		}

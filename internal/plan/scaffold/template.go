@@ -99,8 +99,8 @@ func (t template) text() string {
 		p.line("  container:", "")
 		p.key("    runtime", scalar(*c.Runtime), "")
 		p.key("    image", scalar(c.Image), "")
-		if len(c.RunArgs) > 0 {
-			p.key("    run_args", argumentsValue(c.RunArgs, "      "), "")
+		if runArgs := slices.Concat(c.Managed, c.RunArgs); len(runArgs) > 0 {
+			p.key("    run_args", argumentsValue(runArgs, "      "), "")
 		}
 	}
 	p.key("  command", t.Command, "")

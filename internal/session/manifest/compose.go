@@ -62,6 +62,7 @@ var (
 	composeValues = map[string]string{
 		"--cpus": "cpus", "--cpuset-cpus": "cpuset", "--hostname": "hostname", "--ipc": "ipc", "--memory": "mem_limit", "--pid": "pid",
 		"--platform": "platform", "--pull": "pull_policy", "--runtime": "runtime", "--shm-size": "shm_size", "--user": "user", "--workdir": "working_dir",
+		"--name": "container_name", "--restart": "restart",
 	}
 	composeLists = map[string]string{
 		"--add-host": "extra_hosts", "--cap-add": "cap_add", "--cap-drop": "cap_drop", "--device": "devices", "--dns": "dns", "--env-file": "env_file",
@@ -83,9 +84,19 @@ func (s Source) Compose() (string, error) {
 	}
 	c := &composeService{
 		Image: composeText(v.image), Entrypoint: each(v.program, composeText), Command: each(v.args, composeText),
-		Environment: map[text]text{}, Ports: []text{text(published(v.host, v.port))}, Ulimits: map[text]composeLimits{}, Others: map[string]any{},
+		Environment: map[text]text{}, Ulimits: map[text]composeLimits{}, Others: map[string]any{},
 	}
 	file := composeFile{Services: map[text]*composeService{text(v.name): c}, Volumes: map[text]composeVolume{}}
+	for _, o := range v.managed {
+		if o.Name == "--publish" {
+			c.Ports = append(c.Ports, composeText(o.Value))
+		} else if composeValues[o.Name] != "" {
+			c.translate(v, o)
+		}
+	}
+	if c.Ports == nil {
+		c.Ports = []text{text(container.Mapping{Host: v.outside.Host, Outer: v.outside.Port, Inner: v.port}.String())}
+	}
 	for name, value := range v.env {
 		c.Environment[text(name)] = composeText(value)
 	}
@@ -95,7 +106,7 @@ func (s Source) Compose() (string, error) {
 	case nvidia:
 		device := composeDevice{Driver: nvidia, IDs: each(g.ids, composeText), Capabilities: []string{"gpu"}}
 		if len(g.ids) == 0 {
-			if device.Count = g.count; g.count == 0 {
+			if device.Count = cmp.Or(g.needed, g.count); device.Count == 0 {
 				device.Count = "all"
 			}
 		}

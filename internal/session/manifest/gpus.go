@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 )
 
 // gpus are the devices that a server needs.
@@ -18,6 +20,8 @@ type gpus struct {
 	ids []string
 	// count is 0 when the server takes all of the host's GPUs. onHost is how many the host had when it was measured.
 	count, onHost int
+	// needed is how many the engine's flags ask for, or 0 if they do not say.
+	needed int
 }
 
 var (
@@ -29,7 +33,7 @@ var (
 )
 
 // takeGPUs works out which GPUs the server needs, and removes the options and variables that selected them.
-func (v *service) takeGPUs(s Source) {
+func (v *service) takeGPUs(s Source, e engine.Engine) {
 	g := &v.gpus
 	if g.onHost = len(s.GPUs); g.onHost > 0 && !appleName.MatchString(s.GPUs[0].Name) {
 		if g.vendor = nvidia; amdName.MatchString(s.GPUs[0].Name) {
@@ -69,6 +73,13 @@ func (v *service) takeGPUs(s Source) {
 	}
 	if g.count = cmp.Or(len(g.ids), g.count); g.count > 0 {
 		g.vendor = cmp.Or(g.vendor, nvidia)
+	}
+	// An engine takes one GPU unless it is told otherwise, which a script or a file may do.
+	if n := e.GPUs(recipe.Flags(s.Plan.Server, s.Launch)); n > 1 || !recipe.PartlyUnseen(s.Plan.Server, s.Launch) {
+		// Flags that ask for more than the launch had are for several machines.
+		if had := cmp.Or(g.count, g.onHost); n <= had || had == 0 {
+			g.needed = n
+		}
 	}
 }
 

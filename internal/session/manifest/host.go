@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 )
 
 // hostVariables say where the host keeps its programs, which would hide the image's own.
@@ -29,7 +30,7 @@ func usualImage(e engine.Engine, vendor string) string {
 
 // containerize puts a launch that ran on the host into an image.
 func (v *service) containerize(s Source, e engine.Engine, command []string) error {
-	v.takeGPUs(s)
+	v.takeGPUs(s, e)
 	if v.image = cmp.Or(s.Image, usualImage(e, v.gpus.vendor)); v.image == "" {
 		return badinput.Errorf(strings.TrimSpace("Name one that holds the server with --image. "+e.Image.Advice),
 			"this session ran no container, and no image is known for the engine %s here", e.Name)
@@ -88,9 +89,12 @@ func (v *service) mountPaths(s Source, e engine.Engine, command []string) {
 		mounted = append(mounted, source)
 		v.options = append(v.options, container.Option{Name: "--volume", Value: source + ":" + source + mode})
 	}
-	if s.Plan.NeedsDir {
+	if recipe.ReadsFolder(s.Plan, s.Launch) {
 		mount(s.Plan.Dir, "")
 		v.options = append(v.options, container.Option{Name: "--workdir", Value: s.Plan.Dir})
+	}
+	if path.Ext(command[0]) == ".sh" && path.IsAbs(command[0]) {
+		mount(path.Dir(command[0]), "") // A script may read the files beside it.
 	}
 	model := e.ModelPath(command, v.env)
 	if strings.HasPrefix(model, "../") {

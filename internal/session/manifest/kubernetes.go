@@ -43,7 +43,7 @@ func (s Source) Kubernetes() (string, error) {
 	return v.encode(untranslated,
 		object[deploymentSpec]{APIVersion: "apps/v1", Kind: "Deployment", Metadata: name, Spec: deployment},
 		object[serviceSpec]{APIVersion: "v1", Kind: "Service", Metadata: name, Spec: serviceSpec{
-			Selector: labels, Ports: []servicePort{{Name: portName, Port: v.port, TargetPort: portName}},
+			Selector: labels, Ports: []servicePort{{Name: portName, Port: v.outside.Port, TargetPort: portName}},
 		}})
 }
 
@@ -61,7 +61,7 @@ func (c *podContainer) takeGPUs(v *service) {
 			delete(v.env, name)
 		}
 	}
-	if g.count == 0 {
+	if g.count = cmp.Or(g.needed, g.count); g.count == 0 {
 		g.count = max(g.onHost, 1)
 		v.notef("the launch could use every GPU of its host: check that it needs %d", g.count)
 	}

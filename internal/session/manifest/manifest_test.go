@@ -16,9 +16,10 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/launch/argv"
+	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
-	"gainsay/internal/launch/recipe"
 	"gainsay/internal/session/manifest"
 )
 
@@ -40,12 +41,11 @@ func source(t *testing.T, line, gpu, image, runArgs string) manifest.Source {
 		s.GPUs = []events.GPU{{Name: gpu}, {Name: gpu}}
 	}
 	if image != "" {
-		s.Launch.Container = &events.Container{Image: image}
-		if s.Launch.Container.RunArgs, err = argv.SplitArgs(runArgs, nil); err != nil {
-			t.Fatal(err)
-		}
+		flags := container.Sort(testenv.Must(container.Options(testenv.Must(argv.SplitArgs(runArgs, nil)))))
+		s.Launch.Container = &events.Container{Image: image, RunArgs: flags.RunArgs, Managed: flags.Managed}
 		s.Started = &events.ContainerStarted{Runtime: "docker", Digest: new("sha256:" + strings.Repeat("0f", 32))}
 	}
+	s.Plan.Server = events.Server{Baseline: s.Launch, Syntax: engine.Syntax()}
 	return s
 }
 
@@ -54,11 +54,11 @@ func TestManifests(t *testing.T) {
 	llama := source(t, `./llama-server -m /data/m.gguf -fa on`, "", "", "")
 	llama.Image = "registry.example/ggml-org/llama.cpp:server"
 	for name, s := range map[string]manifest.Source{
-		"host-vllm": source(t, `CUDA_VISIBLE_DEVICES=2,3 HF_TOKEN=${secret:HF_TOKEN} NO=no PATH=/venv/bin numactl -N 0 /venv/bin/vllm serve /data/qwen --host localhost --port 9000 `+
+		"host-vllm": source(t, `CUDA_VISIBLE_DEVICES=2,3 HF_TOKEN=${secret:HF_TOKEN} NO=no PATH=/venv/bin numactl -N 0 /venv/bin/vllm serve /data/qwen -tp 2 --host localhost --port 9000 `+
 			`--api-key ${secret:KEY} --chat-template /data/t.jinja --seed 007 --stop '$(HOME) ${HOME} $$' -cc {"mode": 3}`, "NVIDIA H100", "", ""),
 		"host-llamacpp": llama,
-		"container-vllm": source(t, `STORE=redis://u:${secret:PW}@db vllm serve org/m --host 0.0.0.0`, "NVIDIA H100", "vllm/vllm-openai:v1",
-			`--gpus '"device=0,1"' --ipc=host --shm-size 16g -v './a $b:/a:ro,z' -v hf_cache:/cache --mount type=bind,src=/x,dst=/x,readonly `+
+		"container-vllm": source(t, `STORE=redis://u:${secret:PW}@db vllm serve org/m --host 0.0.0.0 -tp 2`, "NVIDIA H100", "vllm/vllm-openai:v1",
+			`-d --name llm --restart always -p 9000:8000 -p 9090:9090 --gpus '"device=0,1"' --ipc=host --shm-size 16g -v './a $b:/a:ro,z' -v hf_cache:/cache --mount type=bind,src=/x,dst=/x,readonly `+
 				`--mount type=tmpfs,dst=/t --ulimit memlock=-1 --user 1000:44 --memory 1.5G --oom-score-adj 5`),
 		"container-sglang": source(t, `HIP_VISIBLE_DEVICES=1 python3 -m sglang.launch_server --model-path org/m`, "AMD Instinct MI300X", "lmsysorg/sglang:v1-rocm",
 			`--device /dev/kfd --device=/dev/dri --group-add video --cap-add SYS_PTRACE --security-opt seccomp=unconfined --network host --privileged --entrypoint python3`),
@@ -142,25 +142,62 @@ func TestAnyTextReachesTheServerUnchanged(t *testing.T) {
 	})
 }
 
-func TestALineTakesTheGivenAddressAndOtherwiseItsOwn(t *testing.T) {
-	for _, c := range []struct {
-		line, image, host string
-		port              int
-		want              string
-	}{
-		{line: "vllm serve m --host 0.0.0.0 --port 9", port: 80, want: "vllm serve m --host 0.0.0.0 --port 80"},
-		{line: "vllm serve m --port=9", host: "::", want: "vllm serve m --port=9 --host ::"},
-		{line: "sglang serve", host: "0.0.0.0", want: "sglang serve --host 0.0.0.0 --port 30000"},
-		{line: "llama-server", port: 80, want: "llama-server --host 127.0.0.1 --port 80"},
-		{line: "OLLAMA_HOST=10.0.0.1:5 ollama serve", port: 80, want: "OLLAMA_HOST=10.0.0.1:80 ollama serve"},
-		{line: "vllm serve m", image: "vllm/vllm-openai", host: "10.0.0.1", want: "docker run --rm -p 10.0.0.1:8000:8000 vllm/vllm-openai@sha256:" + strings.Repeat("0f", 32) + " m --host 0.0.0.0 --port 8000"},
+func TestAManifestAsksForTheGPUsThatTheEngineUses(t *testing.T) {
+	for line, want := range map[string]string{
+		"vllm serve m -tp 2": "2",
+		"vllm serve m":       "1",
+		"vllm serve m --tensor_parallel_size=2 -pp 2":           "4",
+		"vllm serve m --tensor-parallel 2 -dp 3":                "6",
+		"vllm serve m -tp 2 -dp 8 --data-parallel-size-local 2": "4",
+		"vllm serve m -tp 4 -pp 2 --nnodes 2":                   "4",
+		"CUDA_VISIBLE_DEVICES=0,1,2,3 vllm serve m -tp 2":       "2",
+		"vllm serve m --config c.yaml":                          "8",
+		"sglang serve m --tp 2 --dp 2":                          "4",
+		"sglang serve m --tp-size 2 --pp 3":                     "6",
+		"sglang serve m --tp 4 --dp 4 --enable-dp-attention":    "4",
+		"sglang serve m --tp 2 --base-gpu-id 4":                 "8",
+		"python -m atom.entrypoints.openai_server -tp 2 -dp 2":  "4",
+		"llama-server -m m":                                     "8",
+		"llama-server -m m -sm none":                            "1",
+		"llama-server -m m -ts 3,1":                             "2",
+		"mine --port {port} --tp 2":                             "2",
+		"mine --port {port}":                                    "8",
 	} {
-		s := source(t, c.line, "", c.image, "")
-		s.Host, s.Port = c.host, c.port
-		words, env, notes, err := s.Line()
-		if got := recipe.Shell(words, env, nil); err != nil || got != c.want || len(notes) > 0 {
-			t.Errorf("%s\n got %s, %q, %v\nwant %s", c.line, got, notes, err, c.want)
+		s := source(t, line, "NVIDIA H100", "", "")
+		s.Image, s.GPUs = "mine:1", slices.Repeat(s.GPUs, 4)
+		if got := testenv.Must(s.Kubernetes()); !strings.Contains(got, "nvidia.com/gpu: '"+want+"'") {
+			t.Errorf("%s: want %s GPUs in:\n%s", line, want, got)
 		}
+	}
+	s := source(t, "vllm serve m -tp 2", "NVIDIA H100", "vllm/vllm-openai", "--gpus all")
+	s.GPUs = slices.Repeat(s.GPUs, 4)
+	if got := testenv.Must(s.Compose()); !strings.Contains(got, "count: 2") {
+		t.Errorf("want 2 GPUs in:\n%s", got)
+	}
+}
+
+func TestComposePublishesOnlyWhereTheLineServed(t *testing.T) {
+	for line, want := range map[string]string{
+		"vllm serve m":                          "'8000:8000'",
+		"llama-server -m m":                     "'127.0.0.1:8080:8080'",
+		"llama-server --host 0.0.0.0 --port 81": "'81:81'",
+		"LLAMA_ARG_HOST=10.0.0.1 LLAMA_ARG_PORT=81 llama-server": "'10.0.0.1:81:81'",
+		"ollama serve":                     "'127.0.0.1:11434:11434'",
+		"OLLAMA_HOST=0.0.0.0 ollama serve": "'11434:11434'",
+	} {
+		s := source(t, line, "", "", "")
+		s.Image = "mine:1"
+		if got := testenv.Must(s.Compose()); !strings.Contains(got, "- "+want) {
+			t.Errorf("%s: want the port %s in:\n%s", line, want, got)
+		}
+	}
+}
+
+func TestAScriptGetsItsFolder(t *testing.T) {
+	s := source(t, "/srv/tuning/serve.sh --port {port}", "", "", "")
+	s.Image = "mine:1"
+	if got := testenv.Must(s.Compose()); !strings.Contains(got, "working_dir: /srv/tuning") || !strings.Contains(got, "'/srv/tuning:/srv/tuning'") {
+		t.Errorf("want the plan's folder mounted and entered in:\n%s", got)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/launch/recipe"
 )
 
 // Document is the summary of one session.
@@ -97,16 +98,21 @@ type Verdict struct {
 	events.VerdictReached
 }
 
-// Best is the baseline with every KEEP applied, as it was launched.
+// Best is the recipe: the user's line with every KEEP applied, at the line's own address.
 type Best struct {
+	// Argv is the recipe's words. In the summary of a session of rules version 1 it is the last trial's, with that trial's address.
 	Argv  []string          `json:"argv"`
 	Env   map[string]string `json:"env"`
 	Unset []string          `json:"unset"`
 	Stack []string          `json:"stack"`
-	// Dir is the folder to run it in; null when no argument depends on that.
+	// Dir is the folder to run it in; null when it runs in any.
 	Dir *string `json:"dir"`
 	// Recipe is the folder, variables and arguments as one line for sh.
 	Recipe *string `json:"recipe"`
+	// Diff is how the recipe differs from the user's line. It is null when there is no recipe.
+	Diff []recipe.Change `json:"diff"`
+	// Notes say what had to be chosen for the recipe, such as a port that the line leaves open.
+	Notes []string `json:"notes"`
 	// AccuracyChecked is false when some KEEP's accuracy was not checked.
 	AccuracyChecked bool `json:"accuracy_checked"`
 }

@@ -59,7 +59,7 @@ func TestATunedSessionGivesItsValidatedGainAndItsRecipe(t *testing.T) {
 	testenv.Equal(t, "the verdicts", joined(outcomes), "faster KEEP; slower REVERT; crash FAILED")
 	testenv.Equal(t, "the tally", view.Tally(doc), "Kept 1 of 3 variants")
 	testenv.Equal(t, "the validated gain, rounded", math.Round(*doc.Validation.GainPct), 50)
-	testenv.Equal(t, "the recipe", *doc.Best.Recipe, "faster=1 server --port '{port}'")
+	testenv.Equal(t, "the recipe", *doc.Best.Recipe, "faster=1 server --port 8000")
 	testenv.Equal(t, "the recipe's caveats", joined(doc.RecipeCaveats()), "")
 	// The variant that crashed was never measured, so it could not have been kept by chance.
 	testenv.Equal(t, "the false KEEPs to expect", doc.ExpectedFalseKeeps, 2*0.01)

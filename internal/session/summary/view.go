@@ -2,15 +2,12 @@ package summary
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
-	"gainsay/internal/launch/recipe"
 	"gainsay/internal/verdict/explain"
-	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/scorecard"
 	"gainsay/projections/sharedstate"
@@ -158,37 +155,6 @@ func (v *View) baseline() Baseline {
 		b.Accuracy = new(sitting.Sheet().Card())
 	}
 	return b
-}
-
-func (v *View) best() Best {
-	s, plan := &v.State, v.State.Plan()
-	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...)}
-	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f evidence.Fact[events.VerdictReached]) bool {
-		return f.Data.Outcome == events.Keep && !f.Data.AccuracyChecked
-	})
-	ran := lastStart(s.OfPurpose(events.ForBaseline), events.Anchor, &s.Best)
-	if n := len(s.Stack); n > 0 {
-		ran = lastStart(s.OfVariant(s.Stack[n-1]), events.Candidate, &s.Best)
-	}
-	if ran == nil || len(ran.Argv) == 0 || !s.Baseline.Known() {
-		return best
-	}
-	best.Argv = ran.Argv
-	maps.Copy(best.Env, ran.Env)
-	if plan.NeedsDir {
-		best.Dir = &plan.Dir
-	}
-	best.Recipe = new(best.Line())
-	return best
-}
-
-// Line writes the folder, variables and arguments as one line for sh.
-func (b Best) Line() string {
-	line := recipe.Shell(b.Argv, b.Env, b.Unset)
-	if b.Dir == nil {
-		return line
-	}
-	return recipe.Shell([]string{"cd", *b.Dir}, nil, nil) + " && " + line
 }
 
 func (v *View) validation(doc *Document) Validation {

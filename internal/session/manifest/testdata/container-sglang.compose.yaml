@@ -9,7 +9,7 @@ services:
       - --model-path
       - org/m
       - --host
-      - '0.0.0.0'
+      - '127.0.0.1'
       - --port
       - '30000'
     environment:

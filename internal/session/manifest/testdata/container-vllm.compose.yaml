@@ -6,12 +6,15 @@ services:
       - org/m
       - --host
       - '0.0.0.0'
+      - -tp
+      - '2'
       - --port
       - '8000'
     environment:
       STORE: 'redis://u:${PW:?}@db'
     ports:
-      - '8000:8000'
+      - '9000:8000'
+      - '9090:9090'
     volumes:
       - '/srv/tuning/a $$b:/a:ro,z'
       - 'hf_cache:/cache'
@@ -32,8 +35,10 @@ services:
                 - '0'
                 - '1'
               capabilities: [gpu]
+    container_name: llm
     ipc: host
     mem_limit: '1.5G'
+    restart: always
     shm_size: '16g'
     user: '1000:44'
 volumes:

@@ -26,6 +26,8 @@ spec:
             - org/m
             - --host
             - '0.0.0.0'
+            - -tp
+            - '2'
             - --port
             - '8000'
           env:
@@ -85,5 +87,5 @@ spec:
     app: llm-7b-qwen3-8b
   ports:
     - name: http
-      port: 8000
+      port: 9000
       targetPort: http

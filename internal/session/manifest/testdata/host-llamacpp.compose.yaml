@@ -12,6 +12,6 @@ services:
       - --port
       - '8080'
     ports:
-      - '8080:8080'
+      - '127.0.0.1:8080:8080'
     volumes:
       - '/data:/data:ro'

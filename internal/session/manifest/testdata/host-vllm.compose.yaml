@@ -6,6 +6,8 @@ services:
     image: 'vllm/vllm-openai:latest'
     command:
       - /data/qwen
+      - -tp
+      - '2'
       - --host
       - '0.0.0.0'
       - --port

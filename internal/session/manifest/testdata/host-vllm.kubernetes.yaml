@@ -25,6 +25,8 @@ spec:
           image: 'vllm/vllm-openai:latest'
           args:
             - /data/qwen
+            - -tp
+            - '2'
             - --host
             - '0.0.0.0'
             - --port

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
@@ -13,42 +12,6 @@ import (
 
 // fact is a named value in a list.
 type fact struct{ Name, Value, Link string }
-
-// recipeLine is the launch line, word by word, so that it wraps between flags.
-type recipeLine struct {
-	Title string
-	Parts []linePart
-}
-
-type linePart struct {
-	Text string
-	// Added says that the baseline's line lacks it.
-	Added bool
-}
-
-func recipeOf(view *summary.View, s *summary.Document) *recipeLine {
-	if s.Best.Recipe == nil || view.State.Plan().Workload == nil {
-		return nil
-	}
-	line := &recipeLine{Title: s.RecipeTitle()}
-	if s.Mode == events.ModeRegression && len(s.Best.Stack) > 0 {
-		line.Title += " (" + s.Best.Stack[0] + ")"
-	}
-	before, after := wordsOf(view.State.Plan().Server.Baseline), wordsOf(view.State.Best)
-	for word := range strings.SplitAfterSeq(*s.Best.Recipe, " ") {
-		bare := strings.Trim(word, "' ")
-		line.Parts = append(line.Parts, linePart{word, slices.Contains(after, bare) && !slices.Contains(before, bare)})
-	}
-	return line
-}
-
-func wordsOf(l events.Launch) []string {
-	words := slices.Concat(l.Argv, l.EnvArgs)
-	for name, value := range l.Env {
-		words = append(words, name+"="+value)
-	}
-	return words
-}
 
 // facts says what was measured, and on what.
 func (b *builder) facts() []fact {
