@@ -36,13 +36,16 @@ func Eval(ctx context.Context, out Output, at Location, o EvalOptions) error {
 		return err
 	}
 	resolved.Plan.Name = cmp.Or(o.Name, resolved.Plan.Name)
+	described := events.EvaluationDescribed{Model: ptr.NonZero(o.Label), Runtime: ptr.NonZero(o.Runtime), BaselineScore: o.BaselineScore}
+	if err := cmp.Or(sessions.RefuseCredential(&resolved.Plan), sessions.RefuseCredential(&described)); err != nil {
+		return err
+	}
 	if o.Dry {
 		return printDryRun(out, resolved)
 	}
 	if err := cmp.Or(evaluation.Preflight(ctx, &resolved.Plan), at.refuseCredentials("eval")); err != nil {
 		return err
 	}
-	described := events.EvaluationDescribed{Model: ptr.NonZero(o.Label), Runtime: ptr.NonZero(o.Runtime), BaselineScore: o.BaselineScore}
 	return withNewSession(ctx, out, at, resolved, func(s *store.Store, id string) error {
 		if described != (events.EvaluationDescribed{}) {
 			if err := sessions.Request(ctx, s.Log(), id, &described); err != nil {

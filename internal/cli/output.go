@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/internal/base/secret"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/session/summary"
@@ -47,13 +48,13 @@ func (out Output) printSession(view *summary.View) error {
 // note prints remarks that do not stop the command.
 func (out Output) note(texts ...string) {
 	for _, text := range texts {
-		fmt.Fprintf(out.Stderr, "note: %s\n", wording.Printable(text))
+		fmt.Fprintf(out.Stderr, "note: %s\n", wording.Printable(masked(text)))
 	}
 }
 
 // warn prints something that the user should act on.
 func (out Output) warn(text string) {
-	fmt.Fprintf(out.Stderr, "warning: %s\n", wording.Printable(text))
+	fmt.Fprintf(out.Stderr, "warning: %s\n", wording.Printable(masked(text)))
 }
 
 // warnSkipped says why a listing leaves out a session.
@@ -61,11 +62,14 @@ func (out Output) warnSkipped(err error) { out.warn(console.OneLine(err.Error())
 
 // PrintError prints an error after a prefix, and then its hints.
 func (out Output) PrintError(prefix string, err error) {
-	fmt.Fprintf(out.Stderr, "%s: %v\n", prefix, err)
+	fmt.Fprintf(out.Stderr, "%s: %s\n", prefix, masked(err.Error()))
 	for _, hint := range errors.GetAllHints(err) {
-		fmt.Fprintf(out.Stderr, "hint: %s\n", strings.ReplaceAll(hint, "\n", "\n      "))
+		fmt.Fprintf(out.Stderr, "hint: %s\n", strings.ReplaceAll(masked(hint), "\n", "\n      "))
 	}
 }
+
+// masked removes credentials from a message, which may quote whatever a user typed or a server said.
+func masked(text string) string { return secret.Scrub(text, secret.Own()) }
 
 // plainLogger leaves out timestamps, which a person who is watching the command does not need.
 func plainLogger(w io.Writer) *slog.Logger {

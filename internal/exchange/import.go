@@ -15,6 +15,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/base/secret"
 	"gainsay/internal/session/sessions"
 	"gainsay/projections/scorecard"
 )
@@ -77,8 +78,17 @@ func (im *Import) Finish(kind string, source *Source) {
 	im.Owner = sessions.User()
 }
 
-// Store writes a finished import, and returns its session's id.
+// Store writes a finished import with any credential masked, and returns its session's id.
 func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) {
+	secret.ScrubFields(&im.SessionImported, secret.Own())
+	for i, a := range im.Answers {
+		im.Answers[i].Detail = secret.Scrub(a.Detail, secret.Own())
+		for _, text := range []*string{a.Text, a.Solution} {
+			if text != nil {
+				*text = secret.ScrubReply(*text, secret.Own())
+			}
+		}
+	}
 	if im.Answers != nil {
 		var lines bytes.Buffer
 		if err := WriteLines(&lines, im.Answers); err != nil {

@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"gainsay/internal/base/secret"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 )
@@ -14,10 +17,12 @@ import (
 func (r *resolver) checkWords(key string, e engine.Engine, words []string) error {
 	leading, flags := e.Spelling.Flags(words)
 	for _, f := range slices.Insert(flags, 0, argv.Flag{Words: []string{"an argument"}, Values: leading}) {
+		previous := ""
 		for _, value := range f.Values {
-			if err := r.checkValue(key, f.Written(), f.Name, value); err != nil {
+			if err := r.checkValue(key, f.Written(), secret.Label(f.Name, previous), value); err != nil {
 				return err
 			}
+			previous = value
 		}
 	}
 	return nil
@@ -38,19 +43,33 @@ func checkLiteral(key, what, name, value string) error {
 	if secret.IsLiteral(name, value) {
 		return literalCredential(key, what)
 	}
-	// A value can itself be a command line, as after sh -c.
-	fields := strings.Fields(value)
-	for i := 1; i < len(fields); i++ {
-		flag, operand := fields[i-1], strings.Trim(fields[i], `"';`)
-		if argv.IsFlag(flag) && !strings.Contains(flag, "=") && !argv.IsFlag(operand) && secret.IsLiteral(flag, operand) {
-			return literalCredential(key, safeName(flag))
+	return nil
+}
+
+// checkStored searches all that a session would store, and so finds a credential in a key that has no check of its own, a
+// copy of one from the environment, and one in a data file.
+func (r *resolver) checkStored() error {
+	values := secret.ValuesIn(r.Environ)
+	if key, found := secret.Locate(&r.Plan, values); found {
+		return literalCredential(strings.Replace(key, "server.baseline.argv", "server.command", 1), "it")
+	}
+	for _, blob := range r.Blobs {
+		tokens := secret.TokensIn(string(blob), values)
+		if len(tokens) == 0 {
+			continue
 		}
+		key := "workload.data"
+		if a := r.Plan.Accuracy; a != nil && a.Data != nil && a.Data.SHA256 == fmt.Sprintf("%x", sha256.Sum256(blob)) {
+			key = "accuracy.data"
+		}
+		return atKey(key, "Replace each with a placeholder, such as sk-xxxx. A session stores its data, and its reports and bundles show it.",
+			"the file holds %s, which would be stored for good; the first starts with %.4q", wording.Count(len(tokens), "credential"), tokens[0])
 	}
 	return nil
 }
 
 func literalCredential(key, what string) error {
-	return atKey(key, "Export it as a variable, and write ${secret:NAME} in its place. The launcher fills it in, and it stays out of the log.",
+	return atKey(key, "Export it as a variable. In a command, a variable or server.api_key, write ${secret:NAME} in its place, which the launcher fills in. Leave it out of any other key.",
 		"%s holds a literal credential, which would be stored for good", what)
 }
 

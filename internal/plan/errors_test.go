@@ -156,6 +156,9 @@ func TestACredentialIsNeverEchoed(t *testing.T) {
 		"command: vllm\nvariants: [{name: a, extra_envs: {A_SECRET: hunter2}}]":  literal,
 		"command: vllm\nvariants: [{name: a, remove_args: [--api-key hunter2]}]": literal,
 		"command: vllm\nworkload: {command: vllm bench --api-key hunter2}":       literal,
+		"command: my-server --port {port} --header X-Api-Key hunter2":            literal,
+		"command: [my-server, '{port}', -H, 'Authorization:', Bearer, hunter2]":  literal,
+		"command: vllm\nworkload: {extra_body: {api_key: [hunter2]}}":            literal,
 		"command: vllm\nworkload: {extra_body: {api_key: hunter2}}":              literal,
 	} {
 		t.Run(text, func(t *testing.T) {

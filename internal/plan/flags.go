@@ -83,7 +83,7 @@ func ResolveAccuracy(ctx context.Context, a Accuracy, url, dir string, options O
 		return nil, err
 	}
 	if checkLiteral("", "", "", url) != nil {
-		return nil, badinput.Errorf("Pass the key in a variable instead.", "--url holds a literal credential, which would be stored for good")
+		return nil, badinput.Errorf("Export it as a variable. --api-key-env NAME sends that as a bearer token, and '${secret:NAME}' in the URL's path or query is filled in.", "--url holds a literal credential, which would be stored for good")
 	}
 	if err := check("accuracy", reflect.ValueOf(a)); err != nil {
 		return nil, asFlag(err)
@@ -99,7 +99,7 @@ func ResolveAccuracy(ctx context.Context, a Accuracy, url, dir string, options O
 		return nil, asFlag(err)
 	}
 	r.Plan.Server = runningServer(url)
-	return &r.Resolved, nil
+	return &r.Resolved, asFlag(r.checkStored())
 }
 
 func runningServer(url string) events.Server {

@@ -94,6 +94,9 @@ func Parse(ctx context.Context, text []byte, name, dir string, options Options) 
 		f.Name = cmp.Or(f.Name, strings.TrimSuffix(stem, filepath.Ext(stem)))
 		err = r.resolve(ctx, f, lines)
 	}
+	if err == nil {
+		err = r.checkStored()
+	}
 	if err != nil {
 		return nil, lines.locate(name, err)
 	}

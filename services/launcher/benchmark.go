@@ -58,7 +58,7 @@ func (w *work) runBenchmark(ctx context.Context, c command, e *endpoint, out *ou
 		m.Client.Argv = append(m.Client.Argv, scrub(word))
 	}
 	run := outside.Run{Dir: dir, Name: ptr.Value(name), Script: e == nil, Started: time.Now()}
-	p, err := w.runner.start(c, &out.stdout, &out.stderr)
+	p, err := w.runner.start(c, out)
 	if err != nil {
 		return "", err
 	}

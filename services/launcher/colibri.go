@@ -3,7 +3,6 @@ package launcher
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -58,7 +57,7 @@ func runColibri(ctx context.Context, l *launch, w *work) error {
 
 // score runs colibri until it exits or prints a line that is not valid.
 func score(ctx context.Context, l *launch, c command, stream *colibri.Stream, weights events.Model) error {
-	p, err := l.runner.start(c, io.MultiWriter(&l.output.stdout, stream), &l.output.stderr)
+	p, err := l.runner.start(c, &l.output, stream)
 	if err != nil {
 		return err
 	}

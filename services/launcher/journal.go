@@ -62,7 +62,8 @@ func (j *journal) store(content []byte) *events.Blob {
 }
 
 func (j *journal) storeOutput(out *output) (stdout, stderr *events.Blob) {
-	return j.store(out.stdout.Bytes()), j.store(out.stderr.Bytes())
+	text := out.text()
+	return j.store([]byte(text[1])), j.store([]byte(text[0]))
 }
 
 // write gives fn a context that outlasts the attempt's by a little, because the attempt's end must be recorded too.

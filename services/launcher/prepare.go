@@ -148,12 +148,17 @@ func newRunner(ctx context.Context, p *policy, s *slot, plan *events.Plan, launc
 			onHost = append(onHost, c)
 		}
 	}
-	texts := []string{ptr.Value(server.APIKey)}
+	texts := []string{ptr.Value(server.APIKey), ptr.Value(server.URL)}
 	for _, c := range slices.Concat(onHost, inContainers) {
 		texts = append(texts, c.texts()...)
 	}
 	if r.secrets, err = findSecrets(p, texts); err != nil {
 		return r, err
+	}
+	for _, l := range launches {
+		if l.Container != nil {
+			r.secrets = append(r.secrets, inEnvFiles(*l.Container, r.dir)...)
+		}
 	}
 	for _, c := range onHost {
 		if len(c.argv) == 0 {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/secret"
 	"gainsay/internal/machine/host"
 )
 
@@ -47,7 +48,7 @@ func (r *recorder) elapsed() time.Duration { return time.Since(r.began) }
 // ready records that measuring is about to begin, and starts to sample the CPU and GPUs.
 func (r *recorder) ready(ready events.TrialReady) (err error) {
 	ready.Trial = r.trial
-	r.secrets.scrubEach(&ready.Model.Name, ready.EngineVersion, ready.Model.Path)
+	r.secrets.scrubEach(secret.Scrub, &ready.Model.Name, ready.EngineVersion, ready.Model.Path)
 	r.latest, err = r.journal.record(&ready, r.latest)
 	r.cpuIdle = host.WatchIdle()
 	if !r.wasReady() {
@@ -74,6 +75,7 @@ func (r *recorder) measured(m *events.LoadMeasured, cause events.Ref) error {
 	for i, problem := range m.Metrics.Problems {
 		m.Metrics.Problems[i] = printable(r.secrets.scrub(problem))
 	}
+	secret.ScrubFields(&m.Notes, r.secrets)
 	if m.Quality != nil {
 		m.Quality.Detail = printable(r.secrets.scrub(m.Quality.Detail))
 	}
@@ -84,7 +86,8 @@ func (r *recorder) measured(m *events.LoadMeasured, cause events.Ref) error {
 func (r *recorder) answered(answer events.ItemAnswered) error {
 	answer.Trial = r.trial
 	for _, try := range answer.Tries {
-		r.secrets.scrubEach(try.Text, try.Reasoning, try.FinishReason, try.Error)
+		r.secrets.scrubEach(secret.ScrubReply, try.Text, try.Reasoning)
+		r.secrets.scrubEach(secret.Scrub, try.FinishReason, try.Error)
 	}
 	_, err := r.journal.record(&answer, r.latest)
 	return err

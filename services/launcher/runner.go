@@ -40,12 +40,16 @@ type command struct {
 
 func (c command) texts() []string { return slices.AppendSeq(slices.Clone(c.argv), maps.Values(c.env)) }
 
-// output holds what programs have printed, with secrets removed.
-type output struct{ stdout, stderr proc.Capture }
+// output holds what programs have printed. Secrets are masked when it is read, and only in what was kept, so that
+// a server that logs a great deal is not slowed while it is measured.
+type output struct {
+	stdout, stderr proc.Capture
+	secrets        secrets
+}
 
 // text returns both streams, with the one likelier to explain a failure first.
 func (o *output) text() []string {
-	return []string{string(o.stderr.Bytes()), string(o.stdout.Bytes())}
+	return []string{o.stderr.Masked(o.secrets.scrub, secret.Longest), o.stdout.Masked(o.secrets.scrub, secret.Longest)}
 }
 
 // since returns what has been written after an earlier call of text.
@@ -76,7 +80,8 @@ type runner struct {
 
 // start starts a command, which the caller must stop. Every command of a plan goes
 // through here, so the policy is checked again, on the final arguments.
-func (r runner) start(c command, stdout, stderr io.Writer) (*program, error) {
+// parsers also get its standard output, unmasked.
+func (r runner) start(c command, out *output, parsers ...io.Writer) (*program, error) {
 	var err error
 	path := c.runtime
 	if path == "" {
@@ -84,11 +89,9 @@ func (r runner) start(c command, stdout, stderr io.Writer) (*program, error) {
 			return nil, badArgument(err)
 		}
 	}
-	p := &program{
-		scrubbers: []io.WriteCloser{secret.NewScrubber(stdout, r.secrets), secret.NewScrubber(stderr, r.secrets)},
-		aborted:   r.aborted,
-	}
-	spec := proc.Spec{Env: r.environment(c), Dir: r.dir, Markers: r.slot.markers(), Stdout: p.scrubbers[0], Stderr: p.scrubbers[1]}
+	p := &program{aborted: r.aborted}
+	out.secrets = r.secrets
+	spec := proc.Spec{Env: r.environment(c), Dir: r.dir, Markers: r.slot.markers(), Stdout: io.MultiWriter(append([]io.Writer{&out.stdout}, parsers...)...), Stderr: &out.stderr}
 	for _, word := range slices.Concat([]string{path}, c.argv[1:]) {
 		spec.Argv = append(spec.Argv, fill(word))
 	}
@@ -118,8 +121,7 @@ func (r runner) environment(c command) []string {
 // program is a running command.
 type program struct {
 	*proc.Tree
-	scrubbers []io.WriteCloser
-	aborted   <-chan struct{}
+	aborted <-chan struct{}
 }
 
 func (p *program) grace() time.Duration {
@@ -133,11 +135,7 @@ func (p *program) grace() time.Duration {
 
 // stop ends the whole process tree. All of its output has been written when stop returns.
 func (p *program) stop() error {
-	err := p.Stop(p.grace())
-	for _, s := range p.scrubbers {
-		_ = s.Close() // It writes to memory, so it cannot fail.
-	}
-	return errors.Wrap(err, "stopping the trial's processes")
+	return errors.Wrap(p.Stop(p.grace()), "stopping the trial's processes")
 }
 
 // wait gives the program until the timeout to exit, and then stops its tree. The state is nil if it had not exited.

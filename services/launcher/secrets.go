@@ -2,15 +2,17 @@ package launcher
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
-	"gainsay/internal/base/environ"
+	"gainsay/events"
+	"gainsay/internal/base/input"
+	"gainsay/internal/base/limit"
 	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/container"
 )
-
-// shortestSecret keeps a variable such as USE_AUTH_TOKEN=1 from masking every 1 in a log.
-const shortestSecret = 8
 
 // secrets are the values that must stay out of the log.
 type secrets []string
@@ -27,21 +29,36 @@ func findSecrets(p *policy, texts []string) (found secrets, err error) {
 		}
 		found = append(found, values...)
 	}
-	// A server may inherit these though the plan never names them, and may print them.
-	for name, value := range environ.Map(os.Environ()) {
-		if (secret.IsCredential(name) || p.offersSecret(name)) && len(value) >= shortestSecret {
-			found = append(found, value)
+	if p != nil {
+		for _, name := range p.Secrets {
+			found = append(found, os.Getenv(name))
 		}
 	}
-	return found, nil
+	// A server may inherit these though the plan never names them, and may print them.
+	return append(found, secret.ValuesIn(os.Environ())...), nil
+}
+
+// inEnvFiles returns the credentials in the files that a container takes its variables from.
+// A file that cannot be read holds none, and the container's runtime reports it.
+func inEnvFiles(c events.Container, dir string) (found secrets) {
+	options, _ := container.Options(c.RunArgs)
+	for _, path := range container.Sort(options).EnvFiles {
+		if path = fill(path); !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		text, _ := input.ReadAtMost(path, limit.PlanBytes)
+		found = append(found, secret.ValuesIn(strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }))...)
+	}
+	return found
 }
 
 func (s secrets) scrub(text string) string { return secret.Scrub(text, s) }
 
-func (s secrets) scrubEach(texts ...*string) {
+// scrubEach applies [secret.Scrub] or [secret.ScrubReply] to each text that is there.
+func (s secrets) scrubEach(scrub func(string, []string) string, texts ...*string) {
 	for _, text := range texts {
 		if text != nil {
-			*text = s.scrub(*text)
+			*text = scrub(*text, s)
 		}
 	}
 }

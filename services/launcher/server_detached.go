@@ -60,7 +60,7 @@ func (s *detachedServer) start(ctx context.Context) (context.Context, error) {
 	if err := saveJSON(file, s.pending); err != nil {
 		return nil, errors.Wrap(err, "noting the stop command")
 	}
-	if s.program, err = l.runner.start(c, &l.output.stdout, &l.output.stderr); err != nil {
+	if s.program, err = l.runner.start(c, &l.output); err != nil {
 		return nil, errors.CombineErrors(err, os.Remove(file))
 	}
 	return ctx, nil
@@ -132,7 +132,7 @@ func (stop pendingStop) run(r runner) (problem string) {
 	defer os.Remove(r.slot.pendingStopFile())
 	r.gpus, r.aborted = nil, nil
 	var out output
-	p, err := r.start(command{argv: stop.Argv, env: stop.Env}, &out.stdout, &out.stderr)
+	p, err := r.start(command{argv: stop.Argv, env: stop.Env}, &out)
 	if err != nil {
 		return "could not be run: " + r.secrets.scrub(err.Error())
 	}

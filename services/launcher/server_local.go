@@ -79,7 +79,7 @@ func (s *localServer) start(ctx context.Context) (_ context.Context, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if s.program, err = l.runner.start(c, &l.output.stdout, &l.output.stderr); err != nil {
+	if s.program, err = l.runner.start(c, &l.output); err != nil {
 		return nil, err
 	}
 	s.watch(ctx)

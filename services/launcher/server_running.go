@@ -26,14 +26,14 @@ type runningServer struct {
 // connect probes the server at the plan's URL once, and refuses a wrong URL or key. A server
 // that is there but fails the probe is accepted, so that its trial records the failures.
 func connect(ctx context.Context, plan *events.Plan, secrets secrets) (*endpoint, error) {
-	e := newEndpoint(plan, *plan.Server.URL, "", "")
+	e := newEndpoint(plan, fill(*plan.Server.URL), "", "")
 	e.engine, _ = engine.Get(plan.Server.Baseline.Engine) // An unknown engine just has no health, info or metrics routes.
 	// A server that loads its model on first use takes as long as a boot.
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout(plan))
 	defer cancel()
 	err := e.probe(ctx)
 	refuse := func(hint, what string) error {
-		return badinput.Errorf(hint, "the server at %s %s: %s", e.URL, what, secrets.scrub(err.Error()))
+		return badinput.Errorf(hint, "the server at %s %s: %s", *plan.Server.URL, what, secrets.scrub(err.Error()))
 	}
 	switch {
 	case badinput.Is(err):
@@ -70,7 +70,7 @@ func (s *runningServer) awaitReady(context.Context) (*endpoint, error) {
 func (*runningServer) checkAlive(ctx context.Context) error { return ctx.Err() }
 
 func (s *runningServer) stop(_ context.Context, err error) error {
-	return errors.Wrapf(err, "using the server at %s", s.endpoint.URL)
+	return errors.Wrapf(err, "using the server at %s", *s.launch.plan.Server.URL)
 }
 
 func isLocal(root string) bool {

@@ -1,62 +1,36 @@
 package secret
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	// In an inference server, "token" mostly means a piece of text. It is not a credential after one of these words.
-	textTokens = strings.Fields(`audio begin bos cls end eog eos eot first image last mask max min next num
-		pad padding per prefill reasoning sep single special start stop think thinking unk video`)
-	// "key" mostly means a map key or an attention key. It is a credential only after one of these words.
-	secretKeys = strings.Fields(`access account admin anthropic api app auth client encryption hf licence license
-		master openai private secret service signing subscription wandb`)
-	secretWords = strings.Fields(`apikey apikeys apitoken authorization authtoken passphrase passwd password secret`)
+	// inSettings finds credentials in a flag's or a variable's value, and inProse in a log, an error or other free text.
+	inSettings = []finder{findNamed(false), findTokens, findUserInfo, findPrefixed, findPrivateKeys}
+	inProse    = []finder{findNamed(true), findTokens, findUserInfo, findPrefixed, findPrivateKeys}
+
+	// userFlags take USER:PASSWORD in curl, and USER:GROUP in docker.
+	userFlags = []string{"-u", "--user", "--proxy-user"}
+	number    = regexp.MustCompile(`^\d+$`)
 )
 
-// IsCredential reports whether a variable, flag or JSON key is named like a
-// credential: HF_TOKEN and --api-key are, --max-tokens and --api-key-file are not.
-func IsCredential(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) })
-	if len(words) == 0 {
-		return false
+// findIn finds the credentials in the value of a flag or variable. Under a name such as --api-key, that is all of it.
+func findIn(name, value string) []span {
+	bare := reference.ReplaceAllString(value, "\x00")
+	bare = bare[len(scheme.FindString(bare)):]
+	_, password, _ := strings.Cut(bare, ":")
+	if suspect(name).holds(bare) || slices.Contains(userFlags, name) && !isPlain(password) && !number.MatchString(password) && certain.holds(password) {
+		return []span{{end: len(value)}}
 	}
-	last, before := words[len(words)-1], ""
-	if len(words) > 1 {
-		before = words[len(words)-2]
-	}
-	switch last {
-	case "token":
-		return !slices.Contains(textTokens, before)
-	case "key", "keys":
-		return slices.Contains(secretKeys, before)
-	}
-	return slices.Contains(secretWords, last)
+	return find(value, inSettings...)
 }
-
-var (
-	// knownFormat matches credentials that can be recognised without a name: the tokens of well-known services, a password
-	// in a URL, and an Authorization header.
-	knownFormat = regexp.MustCompile(`\bhf_[A-Za-z0-9]{30,}|\bsk-(?:[a-z0-9]+-)?[A-Za-z0-9_]{20,}|\bgh[pousr]_[A-Za-z0-9]{30,}|` +
-		`://[^/\s:@]*:[^/\s@\x00]+@|(?i:authorization\W{1,4}(?:bearer|basic) +[^\s\x00"'])`)
-	// namedValue matches NAME=value and "name": "value" inside a longer value.
-	namedValue = regexp.MustCompile(`([\w.-]+)(?:=|"\s*:\s*")([^\s"'&,;]*)`)
-)
 
 // IsLiteral reports whether value holds a credential itself, and not a reference to one. name is its flag or variable, and
 // may be empty.
-func IsLiteral(name, value string) bool {
-	// NUL cannot occur in an argument or a variable, so it can stand for a reference.
-	value = reference.ReplaceAllString(value, "\x00")
-	if isNamedCredential(name, value) || knownFormat.MatchString(value) {
-		return true
-	}
-	return slices.ContainsFunc(namedValue.FindAllStringSubmatch(value, -1), func(m []string) bool {
-		return !strings.EqualFold(m[1], "authorization") && isNamedCredential(m[1], m[2])
-	})
-}
+func IsLiteral(name, value string) bool { return len(findIn(name, value)) > 0 }
 
 // Recorded returns a variable's value as it may be stored: a reference in place of a credential.
 func Recorded(name, value string) string {
@@ -66,14 +40,26 @@ func Recorded(name, value string) string {
 	return value
 }
 
-func isNamedCredential(name, value string) bool {
-	if !IsCredential(name) {
-		return false
+// Replace returns value with a reference in place of each literal credential, so that [IsLiteral] is false for it. It calls
+// variable to choose the variable for each one, with the flag or key that it was given under, which may be empty.
+func Replace(name, value string, variable func(name, credential string) string) string {
+	spans := findIn(name, value)
+	// If what is left would look like a credential in turn, the whole value is one.
+	if IsLiteral(name, replace(value, spans, func(span) string { return Ref("X") })) {
+		spans = []span{{end: len(value)}}
 	}
-	value = strings.ToLower(strings.TrimPrefix(value, "Bearer "))
-	return !harmless.MatchString(value)
+	return replace(value, spans, func(s span) string { return Ref(variable(cmp.Or(s.name, name), value[s.start:s.end])) })
 }
 
-// harmless matches references, a script's $NAME, a model's <|token|>, and the
-// values of a switch such as HF_HUB_DISABLE_IMPLICIT_TOKEN.
-var harmless = regexp.MustCompile(`^(?:[\x00, ]*|\$[a-z_]\w*|\$\{[a-z_]\w*\}|<[^<>]*>|0|1|true|false)$`)
+// TokensIn returns the tokens of known services in a data set, and the copies of the given credentials. Prompts talk about
+// passwords and keys, so nothing else counts, and neither does a placeholder such as sk-xxxx or the example of a JWT.
+func TokensIn(data string, values []string) (tokens []string) {
+	const leastEntropy = 3.5
+	for _, s := range find(data, findTokens, findCopies(values)) {
+		token := data[s.start:s.end]
+		if slices.Contains(values, token) || entropy(token) > leastEntropy && looksRandom(token) && !strings.HasPrefix(token, "ey") {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}

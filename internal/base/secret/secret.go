@@ -2,6 +2,9 @@
 //
 // A plan refers to a credential as ${secret:NAME}, and only that reference is recorded. The process that needs the value
 // fills it in, and masks it in any output that it captures. No error from this package holds a credential.
+//
+// A credential that comes in any other way is recognised by its name, by what surrounds it, or by the shape of a known
+// service's tokens. Each of these also applies under percent-encoding and backslash escapes.
 package secret
 
 import (

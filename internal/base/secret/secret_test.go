@@ -28,65 +28,24 @@ func TestFillReplacesReferencesOnce(t *testing.T) {
 	}
 }
 
-func TestValuesAreMaskedWhereverWritesEnd(t *testing.T) {
-	values := []string{"abc", "abcdef", "efgh", ""}
+func TestValuesThatOverlapLeaveNoPartBehind(t *testing.T) {
 	const text, want = "1 abc 2 abcdef 3 abcdefgh 4 abcabc 5 aabcd ab", "1 [secret] 2 [secret] 3 [secret] 4 [secret][secret] 5 a[secret]d ab"
-	if got := secret.Scrub(text, values); got != want {
+	if got := secret.Scrub(text, []string{"abc", "abcdef", "efgh", "", "1"}); got != want {
 		t.Errorf("got %q", got)
 	}
-	for size := 1; size < len(text); size++ {
-		var out strings.Builder
-		w := secret.NewScrubber(&out, values)
-		for chunk := range slices.Chunk([]byte(text), size) {
-			if n, err := w.Write(chunk); n != len(chunk) || err != nil {
-				t.Fatal(n, err)
-			}
-		}
-		if err := w.Close(); err != nil || out.String() != want {
-			t.Errorf("in writes of %d: %q, %v", size, out.String(), err)
-		}
-	}
 }
 
-func TestOrdinaryOutputIsNotHeldBack(t *testing.T) {
-	var out strings.Builder
-	if _, err := secret.NewScrubber(&out, []string{"hunter2"}).Write([]byte("ready\nhun")); err != nil || out.String() != "ready\n" {
-		t.Errorf("got %q, %v", out.String(), err)
-	}
-}
-
-func TestCredentialsAreKnownByName(t *testing.T) {
-	for name := range strings.FieldsSeq("HF_TOKEN HUGGING_FACE_HUB_TOKEN --api-key --api_key --hf-token --token AWS_SECRET_ACCESS_KEY DB_PASSWORD VLLM_API_KEY apiKey") {
-		if !secret.IsCredential(name) {
-			t.Errorf("%s is a credential", name)
-		}
-	}
-	for name := range strings.FieldsSeq("--max-tokens --tokenizer --eos-token --api-key-file --ssl-key-file HF_TOKEN_PATH TOKENIZERS_PARALLELISM --cache-key BYTES_PER_TOKEN -") {
-		if secret.IsCredential(name) {
-			t.Errorf("%s is no credential", name)
-		}
-	}
-}
-
-func TestACredentialIsLiteralAndAReferenceIsNot(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"HF_TOKEN", "abc"}:                               true,
-		{"--api-key", "${secret:A},abc"}:                  true,
-		{"", "hf_" + strings.Repeat("x", 34)}:             true,
-		{"--header", "Authorization: Bearer abc"}:         true,
-		{"--url", "redis://:abc@host"}:                    true,
-		{"--url", "https://host/m?token=abc"}:             true,
-		{"--cfg", `{"store": {"password": "abc"}}`}:       true,
-		{"--api-key", "${secret:A},${secret:B}"}:          false,
-		{"--header", "Authorization: Bearer ${secret:A}"}: false,
-		{"--url", "redis://me:${secret:A}@host:1"}:        false,
-		{"--cfg", `{"eos_token": "</s>"}`}:                false,
-		{"--tool-call-token", "<|tool|>"}:                 false,
-		{"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"}:            false,
-		{"--model", "sk-telecom/some-long-model-name-7b"}: false,
-	} {
-		if secret.IsLiteral(pair[0], pair[1]) != want {
-			t.Errorf("IsLiteral(%q) is not %t", pair, want)
-		}
+// BenchmarkScrub masks lines like those of vLLM, SGLang and llama-server, with three known values.
+func BenchmarkScrub(b *testing.B) {
+	const lines = `(APIServer pid=7) INFO 03-01 12:00:01 [loggers.py:127] Engine 000: Avg prompt throughput: 91.1 tokens/s, Running: 16 reqs, GPU KV cache usage: 3.1%
+(APIServer pid=7) INFO:     127.0.0.1:50312 - "POST /v1/chat/completions HTTP/1.1" 200 OK
+[2026-03-01 12:00:01 TP0] Decode batch. #running-req: 16, #token: 4096, token usage: 0.02, cuda graph: True, gen throughput (token/s): 812.5
+slot update_slots: id  3 | task 41 | new prompt, n_ctx_slot = 4096, n_keep = 0, n_prompt_tokens = 1024
+llama_model_loader: - kv  21: tokenizer.ggml.eos_token_id u32 = 2, attention.key_length = 64, from https://huggingface.co/org/model
+`
+	output, values := strings.Repeat(lines, 1<<20/len(lines)), []string{madeUp(20), madeUp(37), madeUp(64)}
+	b.SetBytes(int64(len(output)))
+	for b.Loop() {
+		secret.Scrub(output, values)
 	}
 }

@@ -9,7 +9,8 @@ import (
 
 // split reads a line of arguments, and turns any credential in it into a reference.
 func split(line string) []string {
-	words, flag := strings.Fields(line), ""
+	// A header's name and its value are words of their own, so the line is searched as a whole first.
+	words, flag := strings.Fields(secret.Replace("", line, func(_, _ string) string { return "REDACTED" })), ""
 	for i, word := range words {
 		prefix, operand := "", word
 		if argv.IsFlag(word) {

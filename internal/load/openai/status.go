@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/cockroachdb/errors"
+
+	"gainsay/internal/base/secret"
 )
 
 // maxMessage bounds, in bytes, how much of a server's message is kept.
@@ -48,13 +50,11 @@ func RouteMissing(err error) bool {
 }
 
 // ErrorMessage finds the explanation in an error body of any engine's shape.
-// The result is one short printable line without the API key.
+// The result is one short printable line without the API key or any other credential.
 func (t Target) ErrorMessage(body []byte) string {
 	// Broken bytes go first, since dropping them could join the halves of a key.
 	text := strings.ToValidUTF8(explanation(body, 0), "")
-	if t.APIKey != "" {
-		text = strings.ReplaceAll(text, t.APIKey, "[secret]")
-	}
+	text = secret.Scrub(text[:min(len(text), maxMessage+secret.Longest)], append(secret.Own(), t.APIKey))
 	cut := len(text) > maxMessage
 	if cut {
 		text = text[:maxMessage]

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 )
 
@@ -35,12 +34,19 @@ func (c *Capture) Write(p []byte) (int, error) {
 
 // Bytes returns what was kept, with a line in place of what was not.
 func (c *Capture) Bytes() []byte {
+	return []byte(c.Masked(func(text string) string { return text }, 0))
+}
+
+// Masked is [Capture.Bytes] after mask has rewritten what was kept. mask cannot recognise something that the gap has cut in
+// two, so margin more bytes are then left out on each side of it.
+func (c *Capture) Masked(mask func(string) string, margin int) string {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	tail := c.tail[max(0, len(c.tail)-tailBytes):]
-	var gap []byte
-	if lost := c.total - int64(len(c.head)+len(tail)); lost > 0 {
-		gap = fmt.Appendf(nil, "\n[gainsay: %d bytes left out]\n", lost)
+	head, tail := string(c.head), string(c.tail[max(0, len(c.tail)-tailBytes):])
+	lost := c.total - int64(len(head)+len(tail))
+	c.mu.Unlock()
+	if lost == 0 {
+		return mask(head + tail)
 	}
-	return slices.Concat(c.head, gap, tail)
+	head, tail = mask(head), mask(tail)
+	return fmt.Sprintf("%s\n[gainsay: %d bytes left out]\n%s", head[:max(len(head)-margin, 0)], lost+2*int64(margin), tail[min(margin, len(tail)):])
 }

@@ -60,12 +60,13 @@ func (v *redactor) hideCopies(name, value string) string {
 
 // editValues rewrites in place every word that is not a flag's name. edit also gets the main name of the preceding flag.
 func editValues(s argv.Spelling, words []string, edit func(flag, value string) string) {
-	flag := ""
+	flag, previous := "", ""
 	for i, word := range words {
 		if !argv.IsFlag(word) {
-			words[i] = edit(flag, word)
+			words[i], previous = edit(secret.Label(flag, previous), word), word
 			continue
 		}
+		previous = ""
 		_, flags := s.Flags([]string{word})
 		flag = flags[0].Name
 		if name, value, attached := strings.Cut(word, "="); attached {

@@ -40,7 +40,11 @@ func checkServer(ctx context.Context, server events.Server) error {
 	if server.URL == nil {
 		return nil
 	}
-	target := openai.Target{URL: *server.URL}
+	root, _, err := secret.Fill(*server.URL, os.LookupEnv)
+	if err != nil {
+		return err
+	}
+	target := openai.Target{URL: root}
 	if u, err := url.Parse(target.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return badinput.Errorf("for example: --url http://127.0.0.1:8080", "--url must start with http:// or https:// and name a host")
 	}
@@ -61,18 +65,18 @@ func checkServer(ctx context.Context, server events.Server) error {
 	}
 
 	// Some servers list their models to anyone, so only a request for a token tests the key.
-	_, err := target.Probe(ctx, false)
+	_, err = target.Probe(ctx, false)
 	switch status := openai.Status(err); {
 	case err != nil && status == 0 && listErr != nil:
-		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", target.URL, listErr)
+		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", *server.URL, listErr)
 	case openai.KeyRefused(err):
 		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
-			"the server at %s refuses the request: %v", target.URL, err)
+			"the server at %s refuses the request: %v", *server.URL, err)
 	case openai.RouteMissing(err), status == http.StatusOK: // a web page, say
 		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",
-			"the server at %s does not generate: %v", target.URL, err)
+			"the server at %s does not generate: %v", *server.URL, err)
 	case status == http.StatusServiceUnavailable:
-		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", target.URL, err)
+		return badinput.Errorf("wait until it has loaded its model", "the server at %s is not ready: %v", *server.URL, err)
 	}
 	return nil // any other failure belongs in the session's record
 }

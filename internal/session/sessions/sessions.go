@@ -19,12 +19,16 @@ import (
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/buildinfo"
+	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/session/summary"
 )
 
 // Start stores the blobs that a plan cites, then the plan, and returns the new session's id.
 func Start(ctx context.Context, log *eventlog.Log, plan events.Plan, blobs [][]byte) (string, error) {
+	if err := RefuseCredential(&plan); err != nil {
+		return "", err
+	}
 	for _, blob := range blobs {
 		if _, err := log.PutBlob(ctx, bytes.NewReader(blob)); err != nil {
 			return "", errors.Wrap(err, "storing the plan's data")
@@ -39,6 +43,16 @@ func Start(ctx context.Context, log *eventlog.Log, plan events.Plan, blobs [][]b
 	started.Version, started.Commit = buildinfo.Read()
 	_, err = log.Append(ctx, events.Control(id.String()), nil, events.Draft{Data: started})
 	return id.String(), errors.Wrap(err, "starting the session")
+}
+
+// RefuseCredential refuses something that a user wrote, by whatever flag or file it came, if it holds a credential. The log
+// can never be edited. It takes a pointer to a struct.
+func RefuseCredential(written any) error {
+	if key, found := secret.Locate(written, secret.Own()); found {
+		return badinput.Errorf("Leave it out. Where a server needs it, export it as a variable and write ${secret:NAME} in its place.",
+			"%s holds a literal credential, which would be stored for good", key)
+	}
+	return nil
 }
 
 // User names whoever runs this process.
@@ -61,6 +75,9 @@ func Propose(ctx context.Context, log *eventlog.Log, id string, proposal *events
 }
 
 func request(ctx context.Context, log *eventlog.Log, id string, data events.Payload) (events.Ref, error) {
+	if err := RefuseCredential(data); err != nil {
+		return events.Ref{}, err
+	}
 	chain, err := requestChain(ctx, log, id, data)
 	if err != nil {
 		return events.Ref{}, err
