@@ -2,6 +2,7 @@ package events
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -87,4 +88,15 @@ type Load struct {
 	// SizedBy is the baseline's calibration, by which prompts are cut to length, so that every launch gets the same text.
 	// Without it the server's own is used.
 	SizedBy *Calibration `json:"sized_by,omitempty"`
+}
+
+// Intensity says in words how heavy the load is, such as "concurrency 16".
+func (l Load) Intensity() string {
+	switch {
+	case l.Uncapped && l.Rate != nil:
+		return fmt.Sprintf("%.4g requests/s", *l.Rate)
+	case l.Uncapped:
+		return "the trace's own pace"
+	}
+	return fmt.Sprintf("concurrency %d", l.Concurrency)
 }

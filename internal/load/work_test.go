@@ -114,6 +114,24 @@ func TestUsageIsHeldToTheStream(t *testing.T) {
 	}
 }
 
+func TestAStreamOfSingleWordsLeavesNoRoomForMoreTokens(t *testing.T) {
+	for _, c := range []struct {
+		text   string
+		events int
+		want   string
+	}{{" word", 40, ""}, {" word", 30, metrics.MisreportedUsage}, {" word word", 20, ""}, {"xxxx", 10, ""}, {"x", 10, metrics.MisreportedUsage}} {
+		exactly(t, fmt.Sprint(c.events, c.text), func(t *testing.T) {
+			r, _ := measure(t, inMemory(t, synthetic(1, 2, 40), scripted(func(s script) {
+				for range c.events {
+					s.delta(10*ms, `"content":"`+c.text+`"`)
+				}
+				s.finish(40)
+			})))
+			wantReasons(t, r.Metrics, c.want)
+		})
+	}
+}
+
 func TestTPOTIsTheTruePaceOrNull(t *testing.T) {
 	for name, c := range map[string]struct {
 		model

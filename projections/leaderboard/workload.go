@@ -57,7 +57,7 @@ func describe(w *events.Workload, ladder []int) string {
 	}
 	if len(ladder) > 0 {
 		parts = append(parts, fmt.Sprintf("concurrency %d to %d", ladder[0], ladder[len(ladder)-1]))
-	} else {
+	} else if !w.Uncapped {
 		parts = append(parts, fmt.Sprintf("concurrency %d", w.Concurrency))
 	}
 	if w.Rate != nil {

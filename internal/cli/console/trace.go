@@ -189,7 +189,7 @@ func (d traceOptions) load(trial *branch, l *lineage.Load) {
 			value += ", invalid (" + strings.Join(l.Metrics.InvalidReasons, ", ") + ")"
 		}
 	}
-	b := trial.add(id, "load at concurrency %d: %s, from %s", l.Requested.Concurrency, value, basis)
+	b := trial.add(id, "load at %s: %s, from %s", l.Requested.Intensity(), value, basis)
 	if activity := engine.ActivityOf(l.Counters).String(); activity != "" {
 		b.add("", "engine: %s", activity)
 	}

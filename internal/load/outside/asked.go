@@ -2,6 +2,7 @@ package outside
 
 import (
 	"fmt"
+	"math"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -30,7 +31,8 @@ func (r *Result) HoldTo(w *events.Workload, load events.Load) {
 	if own, ok := number(doc["request_rate"]); ok {
 		rate = own
 	}
-	f.holdRate(rate)
+	slots, _ := number(doc["max_concurrency"])
+	f.holdRate(rate, slots)
 	f.Valid = len(f.InvalidReasons) == 0
 	r.Metrics = f.Metrics
 }
@@ -54,17 +56,23 @@ func (f *figures) holdLength(reason, what string, tokens *int, want int) {
 	}
 }
 
-// holdRate notes an open loop that fell behind. Other clients time a request from when they sent it, so their
-// latencies leave out its wait for a slot.
-func (f *figures) holdRate(rate float64) {
+// holdRate notes an open loop whose latencies cannot be relied on. Other clients time a request from when they sent it,
+// and so leave out its wait for one of their slots. slots is 0 if there is no cap, or the result does not give it.
+func (f *figures) holdRate(rate, slots float64) {
 	if rate <= 0 || f.Completed == nil || f.DurationS == nil {
 		return
 	}
-	// The last request is due after window, and a typical reply later the run should be over. Random arrivals may take longer.
-	const margin = 1.25
-	window, reply := float64(*f.Completed)/rate, ptr.Value(metrics.MeanE2ELMS(&f.Metrics))/1000
-	if behind := *f.DurationS > margin*(window+reply); behind || reply > window {
-		f.OpenLoop = &events.OpenLoop{Overloaded: behind, Unsteady: new(fmt.Sprintf("the load did not show that the server keeps up: %g requests a second were due, and %d took %.3g s",
-			rate, *f.Completed, *f.DurationS))}
+	// busyShare is how full the slots may be on average before requests wait for them as a rule.
+	const busyShare = 0.8
+	// The last request is due after window, give or take the chance in random arrivals. A reply later, the run should be over.
+	requests, reply := float64(*f.Completed), ptr.Value(metrics.MeanE2ELMS(&f.Metrics))/1000
+	window, margin := requests/rate, 1.02+2/math.Sqrt(requests)
+	switch {
+	case *f.DurationS > margin*window+2*reply:
+		f.OpenLoop = &events.OpenLoop{Overloaded: true, Unsteady: new(fmt.Sprintf("the server fell behind: %g requests a second were due, and %d took %.3g s", rate, *f.Completed, *f.DurationS))}
+	case slots > 0 && rate*reply > busyShare*slots:
+		f.OpenLoop = &events.OpenLoop{Unsteady: new(fmt.Sprintf("the client's cap of %g held requests back, and its latencies leave that wait out", slots))}
+	case reply > window:
+		f.OpenLoop = &events.OpenLoop{Unsteady: new(fmt.Sprintf("the load was too short to show a queue: requests were due for %.3g s, and one took %.3g s", window, reply))}
 	}
 }

@@ -25,6 +25,8 @@ func TestAResultIsHeldToWhatWasAsked(t *testing.T) {
 		"a workload of its own":       {members: `"completed":60,"total_input_tokens":600,"total_output_tokens":60`},
 		"a rate that the server met":  {members: `"completed":100,"request_rate":10,"duration":10.6,"mean_e2el_ms":500`},
 		"a rate that it did not meet": {members: `"completed":100,"request_rate":120,"duration":5,"mean_e2el_ms":200`, unsteady: true},
+		"a cap that the rate fills":   {members: `"completed":100,"request_rate":10,"duration":10.6,"mean_e2el_ms":500,"max_concurrency":5`, unsteady: true},
+		"less than one reply":         {members: `"completed":100,"request_rate":100,"duration":4,"mean_e2el_ms":3000`, unsteady: true},
 		"no rate":                     {members: `"completed":100,"request_rate":"inf","duration":5`},
 	} {
 		w := events.Workload{InputTokens: events.Range{Min: 1000, Max: 1000}, OutputTokens: &events.Range{Min: 50, Max: 50}, Asked: &c.asked}

@@ -14,6 +14,12 @@ func (r *Reply) Bounds(tokensPerWord float64) (least, most int) {
 	// A proxy may cut a token into several events, and a few tokenizers join words, but not both.
 	least = min(r.Chunks, r.Text.Words) * 9 / 10
 	byText := int(math.Ceil(margin * max(tokensPerWord, 1) * float64(r.Text.Pieces)))
+	switch {
+	case r.Text.Words == 0: // It is not prose, so each byte may be a token.
+		byText = max(byText, r.Text.Bytes)
+	case r.Text.Pieces <= r.Chunks && tokensPerWord <= 1: // No event had the text for a second token.
+		byText = r.Chunks
+	}
 	return least, max(r.Chunks, byText) + r.Empty + r.HiddenReasoning + markupTokens*r.Parts + specialTokens
 }
 

@@ -39,6 +39,10 @@ func Prepare(w *events.Workload, path string) (blob []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if w.Kind == events.KindMooncake && w.Rate == nil {
+		// A trace without arrival times runs as a closed loop, which needs its concurrency.
+		w.Uncapped = w.Uncapped && w.TimeScale > 0 && newMooncake(replay{}, data.Traces[0]).period > 0
+	}
 	if blob, err = json.Marshal(data); err != nil {
 		return nil, errors.Wrapf(err, "storing %s", path)
 	}

@@ -193,3 +193,14 @@ func TestAFolderOfTracesIsReplayedInTurnAndTheyShareNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATraceWithArrivalTimesGoesUncapped(t *testing.T) {
+	const row = `"input_length": 40, "output_length": 4}` + "\n"
+	for trace, want := range map[string]bool{`{"timestamp": 0, ` + row + `{"timestamp": 5, ` + row: true, "{" + row + "{" + row: false} {
+		w := fromFile("mooncake")
+		w.Uncapped = true
+		if _, err := workload.Prepare(&w, write(t, trace)); err != nil || w.Uncapped != want {
+			t.Errorf("uncapped is %t, with the error %v, for\n%s", w.Uncapped, err, trace)
+		}
+	}
+}

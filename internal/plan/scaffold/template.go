@@ -123,7 +123,7 @@ func (t template) text() string {
 	p.key("  input_tokens", tokens(t.InputTokens), "for your own text: kind: prompts, data: FILE")
 	p.key("  output_tokens", tokens(t.OutputTokens), "")
 	p.key("  max_output_tokens", t.MaxOutputTokens, "")
-	p.key("  concurrency", tokens(t.Concurrency), "")
+	p.key("  concurrency", tokens(t.Concurrency), "for an open loop, set rate in its place")
 	p.line("\ngrading:", "")
 	p.key("  objective", scalar(cmp.Or(t.Objective, "output_throughput")), "or a latency, such as tpot_p50_ms")
 	p.line("  # limits: {ttft_p99_ms: 500}", "")

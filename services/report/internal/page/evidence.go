@@ -285,7 +285,7 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 	key := dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: trial, Load: n}
 	t, kept := &a.Trials[trial], b.Load(key)
-	row := loadRow{Title: fmt.Sprintf("Load at concurrency %d", t.Loads[n].Concurrency), Total: kept.Requests}
+	row := loadRow{Title: "Load at " + t.Loads[n].Intensity(), Total: kept.Requests}
 	if n < len(t.Measured) {
 		m, link := &t.Measured[n].Metrics, b.cite(kept.Event)
 		row.Problems = m.Problems

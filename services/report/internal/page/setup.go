@@ -76,6 +76,9 @@ func workloadWords(w *events.Workload) string {
 	if w.Rate != nil {
 		return fmt.Sprintf("%s, %g requests/s", words, *w.Rate)
 	}
+	if w.Uncapped {
+		return words
+	}
 	return fmt.Sprintf("%s, %d at once", words, w.Concurrency)
 }
 
