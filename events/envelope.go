@@ -52,6 +52,15 @@ type Event struct {
 // Ref returns the name by which other events cite e.
 func (e *Event) Ref() Ref { return Ref{ID: e.ID, Hash: e.Hash} }
 
+// Opens reports whether e is the event that a session begins with in a log.
+func (e *Event) Opens() bool {
+	switch e.Data.(type) {
+	case *SessionStarted, *SessionImported, *BundleImported:
+		return e.Index == 0 // A later bundle extends the same session.
+	}
+	return false
+}
+
 // envelope is the wire form. CloudEvents allows only scalars as extension
 // attributes, so the causes are one string of "id:hash" words.
 type envelope struct {

@@ -36,7 +36,7 @@ var notRun = []struct {
 var howToRun = map[string]func(r *manualReader, statement string){
 	"gainsay": asWritten, "doctor": asWritten, "init": asWritten, "recipe": asWritten, "report": asWritten,
 	"eval": asWritten, "compare": asWritten, "matrix": asWritten, "leaderboard": asWritten, "export": asWritten, "import": asWritten,
-	"verify": asWritten, "trace": asWritten, "replay": asWritten, "rerun": asWritten, "credentials": asWritten,
+	"verify": asWritten, "trace": asWritten, "replay": asWritten, "rerun": asWritten, "credentials": asWritten, "recover": asWritten,
 	"check": onASmallPlan, "run": onASmallPlan,
 	"propose": onAnOpenSession, "stop": endingTheOpenSession,
 	"bench": withASmallLoad,

@@ -85,7 +85,7 @@ func TestTheDoctorFailsOnlyWhatStopsEverySession(t *testing.T) {
 
 	const block = ".gainsay/jetstream/$G/streams/GAINSAY/msgs/1.blk"
 	u.write(block, strings.Replace(u.read(block), "specversion", "specVersion", 1))
-	u.wantText("a damaged store", u.runDoctor(1, nil, "store folder broken: the store is damaged"), "Restore")
+	u.wantText("a damaged store", u.runDoctor(1, nil, "store folder broken: the store is damaged"), "gainsay recover")
 	u.runDoctor(1, []string{"--store", "bin"}, "store folder broken: bin is not a Gainsay store")
 }
 

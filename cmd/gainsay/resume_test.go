@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -226,20 +224,4 @@ func TestTwoRunsShareAStoreAndDamageIsReported(t *testing.T) {
 	first, second := u.printed(u.wait(short, 0)), u.printed(u.wait(long, 0))
 	u.wantVerdicts(second, "slow REVERT")
 	u.wantText("the list", u.run(0, "sessions").stdout.String(), first.Session, second.Session)
-
-	var block string
-	_ = filepath.WalkDir(u.path(".gainsay"), func(path string, _ os.DirEntry, _ error) error {
-		if data, _ := os.ReadFile(path); strings.HasSuffix(path, ".blk") && bytes.Contains(data, []byte("verdict.reached")) {
-			data[len(data)/2] ^= 1
-			block = path
-			return os.WriteFile(path, data, 0o600)
-		}
-		return nil
-	})
-	if block == "" {
-		t.Fatal("no block holds the verdict")
-	}
-	for _, command := range [][]string{{"show"}, {"events"}, {"sessions"}, {"resume"}, {"run", "plan.yaml"}} {
-		u.wantText(command[0], u.run(1, command...).stderr.String(), "damaged", "hint:")
-	}
 }

@@ -66,7 +66,7 @@ func rootCommand(out cli.Output) *cobra.Command {
 		sessionsCommand, showCommand, uiCommand)
 	add("Audit", rerunCommand, traceCommand, verifyCommand)
 	add("Fleet", createLogCommand, credentialsCommand, fleetCommand, serveCommand, submitCommand)
-	add("", doctorCommand)
+	add("", doctorCommand, recoverCommand)
 	addHelp(root)
 	addCompletion(root, &g.log)
 	refuseRepeats(root)

@@ -16,13 +16,35 @@ const keyFile = "signing.key"
 // FolderKey returns the key kept in a private folder, and makes it on first use.
 // Processes that race to make it all get the same one.
 func FolderKey(dir string) (Signer, error) {
+	if key, err := ReadKey(dir); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	private, public := credentials.GenerateKey("store")
+	if err := writeKey(dir, private+"\n"+public+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, errors.Wrap(err, "making the store's signing key")
+	}
+	return ReadKey(dir)
+}
+
+// OneOffKey returns a new key that is kept nowhere.
+func OneOffKey() (Signer, error) {
+	private, _ := credentials.GenerateKey("store")
+	return credentials.ParseKey(private)
+}
+
+// CopyKey gives a folder that has no key the key of another.
+func CopyKey(from, to string) error {
+	text, err := os.ReadFile(filepath.Join(from, keyFile))
+	if err == nil {
+		err = writeKey(to, string(text))
+	}
+	return errors.Wrap(err, "copying the store's signing key")
+}
+
+// ReadKey returns the key kept in a folder, and makes none.
+func ReadKey(dir string) (Signer, error) {
 	path := filepath.Join(dir, keyFile)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeKey(path); err == nil || errors.Is(err, fs.ErrExist) {
-			text, err = os.ReadFile(path)
-		}
-	}
 	if err != nil {
 		return nil, errors.Wrap(err, "getting the store's signing key")
 	}
@@ -35,17 +57,16 @@ func FolderKey(dir string) (Signer, error) {
 	return key, nil
 }
 
-// makeKey writes a temporary file and links it to path, so it fails if another process has made the key first.
-func makeKey(path string) error {
-	private, public := credentials.GenerateKey("store")
-	f, err := os.CreateTemp(filepath.Dir(path), keyFile+".*")
+// writeKey writes a temporary file and links it into place, so it fails if another process has made the key first.
+func writeKey(dir, text string) error {
+	f, err := os.CreateTemp(dir, keyFile+".*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.WriteString(private + "\n" + public + "\n")
+	_, err = f.WriteString(text)
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Link(f.Name(), path)
+	return os.Link(f.Name(), filepath.Join(dir, keyFile))
 }

@@ -51,20 +51,28 @@ func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Even
 	if err != nil || len(batch) == 0 {
 		return nil, err
 	}
+	if err := l.store(ctx, after, batch); err != nil {
+		return nil, err
+	}
+	return batch, nil
+}
+
+// store appends sealed events to the chain that ends at after.
+func (l *Log) store(ctx context.Context, after *events.Event, batch []*events.Event) error {
 	size := 0
 	for _, e := range batch {
 		size += len(e.Raw)
 	}
 	if err := l.config.CheckSpace(size); err != nil {
-		return nil, err
+		return err
 	}
 	var base, end uint64
-	err = untilConclusive(ctx, func() (err error) {
+	err := untilConclusive(ctx, func() (err error) {
 		base, err = l.sequenceOf(ctx, after)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	err = l.retry(ctx, func(ctx context.Context, now *epoch) (err error) {
 		if err := l.verifyOnce(ctx, now); err != nil {
@@ -79,11 +87,11 @@ func (l *Log) Append(ctx context.Context, chain events.Chain, after *events.Even
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	last := batch[len(batch)-1]
 	l.cacheHead(last, end)
-	return batch, l.advance(mark.Events, (&stored{Seq: end, Data: last.Raw}).position())
+	return l.advance(mark.Events, (&stored{Seq: end, Data: last.Raw}).position())
 }
 
 func (l *Log) seal(chain events.Chain, after *events.Event, drafts []events.Draft) ([]*events.Event, error) {
@@ -209,7 +217,7 @@ func (l *Log) resolveConflict(ctx context.Context, base uint64, batch []*events.
 
 // Head returns the last event of a chain, or nil if it has none.
 func (l *Log) Head(ctx context.Context, chain events.Chain) (*events.Event, error) {
-	if err := checkChain(chain); err != nil {
+	if err := cmp.Or(checkChain(chain), l.snapshot.checkWhole(chain.Session)); err != nil {
 		return nil, err
 	}
 	e, _, err := l.head(ctx, chain)

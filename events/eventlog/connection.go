@@ -65,6 +65,9 @@ func (l *Log) currentEpoch() (*epoch, error) { return l.epoch.Load(), context.Ca
 
 // do is retry, but first checks the streams for damage if that has not been done since the last reconnect.
 func (l *Log) do(ctx context.Context, op func(context.Context) error) error {
+	if l.snapshot != nil {
+		return errors.CombineErrors(ctx.Err(), op(ctx))
+	}
 	return l.retry(ctx, func(ctx context.Context, now *epoch) error {
 		if err := l.verifyOnce(ctx, now); err != nil {
 			return err

@@ -13,6 +13,9 @@ import (
 
 // counts returns the length of each chain whose subject matches.
 func (l *Log) counts(ctx context.Context, subjects string) (counts map[string]uint64, err error) {
+	if l.snapshot != nil {
+		return l.snapshot.counts(subjects), nil
+	}
 	err = l.do(ctx, func(ctx context.Context) error {
 		info, err := l.info(ctx, mark.Events, subjects)
 		if err == nil {

@@ -35,7 +35,7 @@ var (
 
 func damaged(format string, args ...any) error {
 	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", ErrDamaged, fmt.Sprintf(format, args...)),
-		"Restore the store from a backup, or go on in a new one with --store DIR. docs/install.md says what can be saved.")
+		"For a folder, `gainsay recover --to DIR` copies the sound sessions to a new store. Restore a NATS server from a backup, as docs/install.md says.")
 }
 
 func forged(m *stored, cause error) error {

@@ -45,6 +45,9 @@ type stored struct {
 // get asks the stream's leader for one message, and returns nil if there is
 // none. The client library would ask any replica, which may be behind.
 func (l *Log) get(ctx context.Context, s mark.Stream, q query) (*stored, error) {
+	if l.snapshot != nil {
+		return l.snapshot.get(s, q)
+	}
 	request, _ := json.Marshal(q) // A query always encodes.
 	msg, err := l.nc.RequestWithContext(ctx, l.api+"STREAM.MSG.GET."+string(s), request)
 	if err != nil {
@@ -111,6 +114,9 @@ func (l *Log) pages(ctx context.Context, filter string, after uint64) iter.Seq2[
 // page returns the next messages after a sequence number whose subjects match
 // filter, and whether there may be more. It returns a whole page or an error.
 func (l *Log) page(ctx context.Context, s mark.Stream, filter string, after uint64) (page []stored, more bool, err error) {
+	if l.snapshot != nil {
+		return l.snapshot.page(s, filter, after)
+	}
 	if page, more, err = l.directPage(ctx, s, filter, after); more || err != nil && !errors.Is(err, errTryAgain) {
 		return page, more, err
 	}

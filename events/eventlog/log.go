@@ -73,6 +73,8 @@ type Log struct {
 	config   Config
 	marks    *mark.File
 	identity string
+	// snapshot is read in place of a server, if it is set.
+	snapshot *Snapshot
 
 	// open ends when the log is closed.
 	open      context.Context
@@ -134,6 +136,9 @@ func (l *Log) ID() string { return l.identity }
 func (l *Log) MayWrite(w events.Writer) bool { return l.checkWriter(w) == nil }
 
 func (l *Log) checkWriter(w events.Writer) error {
+	if l.snapshot != nil {
+		return l.snapshot.Refusal
+	}
 	if l.config.Identity == nil {
 		return nil
 	}

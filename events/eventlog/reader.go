@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/cockroachdb/errors"
@@ -62,7 +63,7 @@ func (r *Reader) Read(ctx context.Context, fn func(*events.Event) error) error {
 
 func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 	tokens, err := r.filter.tokens()
-	if err != nil {
+	if err := cmp.Or(err, r.log.snapshot.checkWhole(r.filter.Session)); err != nil {
 		return err
 	}
 	subjects := eventPrefix + tokens

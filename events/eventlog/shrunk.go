@@ -35,7 +35,7 @@ func (d *shrunkTimer) persists(now time.Time) bool {
 // short returns the error for a log that lacks something it once had. On a single server that is
 // damage. In a cluster it asks for a retry, until the log has looked short for shrunkTimeout.
 func (l *Log) short(format string, args ...any) error {
-	singleServer := l.nc.IsConnected() && l.nc.ConnectedClusterName() == ""
+	singleServer := l.snapshot != nil || l.nc.IsConnected() && l.nc.ConnectedClusterName() == ""
 	if singleServer || l.shrunk.persists(time.Now()) {
 		return damaged(format, args...)
 	}

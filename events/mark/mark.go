@@ -85,12 +85,22 @@ func Open(path string) (*File, error) {
 	return &File{file: file}, nil
 }
 
+// Read returns the mark of a stream from a file that need not be writable.
+func Read(path string, s Stream) (Position, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Position{}, errors.WithStack(err)
+	}
+	defer file.Close()
+	return (&File{file: file}).Get(s)
+}
+
 // Path returns where the file is.
 func (f *File) Path() string { return f.file.Name() }
 
 // Get returns the mark of a stream.
 func (f *File) Get(s Stream) (p Position, err error) {
-	err = f.locked(func(r record) error {
+	err = f.locked(syscall.LOCK_SH, func(r record) error {
 		p = *r.of(s)
 		return nil
 	})
@@ -99,7 +109,7 @@ func (f *File) Get(s Stream) (p Position, err error) {
 
 // Advance moves the mark of a stream to p, unless it is there or beyond already.
 func (f *File) Advance(s Stream, p Position) error {
-	return f.locked(func(r record) error {
+	return f.locked(syscall.LOCK_EX, func(r record) error {
 		if p.Seq <= r.of(s).Seq {
 			return nil
 		}
@@ -118,10 +128,10 @@ func (f *File) Close() (err error) {
 	return errors.CombineErrors(err, f.file.Close())
 }
 
-func (f *File) locked(fn func(record) error) error {
+func (f *File) locked(how int, fn func(record) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.flock(syscall.LOCK_EX); err != nil {
+	if err := f.flock(how); err != nil {
 		return errors.Wrapf(err, "locking %s", f.Path())
 	}
 	r, err := f.read()

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"hash"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,13 +17,10 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/minio/highwayhash"
 
-	"gainsay/events/eventlog"
 	"gainsay/events/mark"
 )
 
-// A NATS server that finds a bad record truncates its block file there, which turns one
-// flipped bit into megabytes of lost events. So the blocks are checked before a server
-// is started on them. This is the only code that knows their layout:
+// This file is the only code that knows the layout of a NATS server's files. A block file is a series of records:
 //
 //	length(4) sequence(8) time(8) subject length(2) subject [header length(4) header] body checksum(8)
 const (
@@ -32,74 +31,56 @@ const (
 	tombstoneBits = 3 << 62
 )
 
-func damaged(format string, args ...any) error {
-	return errors.WithHint(errors.NewWithDepthf(1, "%w: %s", eventlog.ErrDamaged, fmt.Sprintf(format, args...)),
-		"Its files have been left as they are. Restore the folder from a backup, or go on in a new one with --store DIR. "+
-			"docs/install.md says what can be saved.")
+// subjectStarts says how every subject of a stream begins, which is how the next record is found after a bad one.
+var subjectStarts = map[mark.Stream]string{mark.Events: "gainsay.", mark.Blobs: "$O.GAINSAY."}
+
+// record is a message in a block file, or with a zero seq a stretch of bytes that are none.
+type record struct {
+	path   string
+	offset int
+	seq    uint64
+	// subject and body are valid until the next record is read. The body starts at byte bodyAt of the file.
+	subject, body []byte
+	bodyAt        int
 }
 
-// checkBlocks makes sure that every acknowledged message is on disk and intact.
-func (f folder) checkBlocks() error {
-	marks, err := mark.Open(f.path(markFile))
-	if errors.Is(err, os.ErrNotExist) {
-		return damaged("%s is missing", f.path(markFile))
-	}
-	if err != nil {
-		return err
-	}
-	defer marks.Close()
-	for _, stream := range []mark.Stream{mark.Events, mark.Blobs} {
-		at, err := marks.Get(stream)
-		if errors.Is(err, mark.ErrCorrupt) {
-			return damaged("%s has a wrong checksum", marks.Path())
-		}
+// records yields all that a stream's block files hold, in order. A file that cannot be read to its end seems cut short.
+func (f folder) records(stream mark.Stream) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		dir := f.streamPath(stream, "msgs")
+		blocks, err := listBlocks(dir)
 		if err != nil {
-			return err
+			yield(record{}, err)
+			return
 		}
-		if err := checkStream(f.streamPath(stream, "msgs"), stream, at.Seq); err != nil {
-			return err
+		var buf bytes.Buffer
+		for _, block := range blocks {
+			path := filepath.Join(dir, strconv.Itoa(block)+".blk")
+			if err := readInto(&buf, path); err != nil {
+				yield(record{}, err)
+				return
+			}
+			digest := newDigest(fmt.Sprintf("%s-%d", stream, block))
+			for data, offset := buf.Bytes(), 0; offset < len(data); {
+				r, length := parseRecord(data[offset:], digest)
+				if length == 0 {
+					length = nextRecord(data[offset:], subjectStarts[stream], digest)
+					r.body = data[offset : offset+length]
+				}
+				r.path, r.offset, r.bodyAt = path, offset, offset+r.bodyAt
+				if r.seq&tombstoneBits == 0 && !yield(r, nil) {
+					return
+				}
+				offset += length
+			}
 		}
 	}
-	return nil
 }
 
-// checkStream stops at the last acknowledged message. A torn record beyond it is
-// what a crash leaves, and the server is right to drop that.
-func checkStream(dir string, stream mark.Stream, acknowledged uint64) error {
-	blocks, err := listBlocks(dir)
-	if err != nil {
-		return err
-	}
-	var seen uint64
-	var buf bytes.Buffer
-	for _, block := range blocks {
-		if seen >= acknowledged {
-			break
-		}
-		path := filepath.Join(dir, strconv.Itoa(block)+".blk")
-		if err := readInto(&buf, path); err != nil {
-			return err
-		}
-		key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", stream, block))
-		digest, _ := highwayhash.New64(key[:]) // It fails only for a key of another size.
-		for offset := 0; offset < buf.Len() && seen < acknowledged; {
-			seq, length := parseRecord(buf.Bytes()[offset:], digest)
-			switch {
-			case length == 0:
-				return damaged("message %d of %d is cut short or changed, at byte %d of %s", seen+1, acknowledged, offset, path)
-			case seq&tombstoneBits != 0:
-			case seq != seen+1:
-				return damaged("message %d of %d is missing before byte %d of %s", seen+1, acknowledged, offset, path)
-			default:
-				seen = seq
-			}
-			offset += length
-		}
-	}
-	if seen < acknowledged {
-		return damaged("%d messages were acknowledged, but only %d are in %s", acknowledged, seen, dir)
-	}
-	return nil
+func newDigest(name string) hash.Hash {
+	key := sha256.Sum256([]byte(name))
+	digest, _ := highwayhash.New64(key[:]) // It fails only for a key of another size.
+	return digest
 }
 
 func listBlocks(dir string) ([]int, error) {
@@ -128,14 +109,14 @@ func readInto(buf *bytes.Buffer, path string) error {
 	if info, err := file.Stat(); err == nil {
 		buf.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	_, err = buf.ReadFrom(file)
-	return errors.WithStack(err)
+	_, _ = buf.ReadFrom(file) // What a bad sector hides is found to be missing.
+	return nil
 }
 
-// parseRecord returns the sequence and length of the record that data starts with, or zeros if it is not intact.
-func parseRecord(data []byte, digest hash.Hash) (seq uint64, length int) {
+// parseRecord returns the record that data starts with and its length, which is zero if it is not intact.
+func parseRecord(data []byte, digest hash.Hash) (r record, length int) {
 	if len(data) < recordHead {
-		return 0, 0
+		return record{}, 0
 	}
 	word := binary.LittleEndian.Uint32(data)
 	length = int(word &^ hasHeaderBit)
@@ -145,14 +126,15 @@ func parseRecord(data []byte, digest hash.Hash) (seq uint64, length int) {
 		content += 4
 	}
 	if length > len(data) || content > contentEnd {
-		return 0, 0
+		return record{}, 0
 	}
 	// The checksum leaves out the header's length, but a header ends at its first blank line.
+	body := content
 	if content > subjectEnd {
 		const blankLine = "\r\n\r\n"
-		want := bytes.Index(data[content:contentEnd], []byte(blankLine)) + len(blankLine)
-		if int(binary.LittleEndian.Uint32(data[subjectEnd:])) != want {
-			return 0, 0
+		body += bytes.Index(data[content:contentEnd], []byte(blankLine)) + len(blankLine)
+		if int(binary.LittleEndian.Uint32(data[subjectEnd:])) != body-content || body > contentEnd {
+			return record{}, 0
 		}
 	}
 	digest.Reset()
@@ -160,7 +142,68 @@ func parseRecord(data []byte, digest hash.Hash) (seq uint64, length int) {
 	digest.Write(data[recordHead:subjectEnd])
 	digest.Write(data[content:contentEnd])
 	if !bytes.Equal(digest.Sum(nil), data[contentEnd:length]) {
-		return 0, 0
+		return record{}, 0
 	}
-	return binary.LittleEndian.Uint64(data[4:]), length
+	return record{seq: binary.LittleEndian.Uint64(data[4:]), subject: data[recordHead:subjectEnd], body: data[body:contentEnd], bodyAt: body}, length
+}
+
+// nextRecord returns where the first intact record after the start of data begins, or else data's length.
+func nextRecord(data []byte, subjectStart string, digest hash.Hash) int {
+	for at := 1; at+recordHead < len(data); at++ {
+		skip := bytes.Index(data[at+recordHead:], []byte(subjectStart))
+		if skip < 0 {
+			break
+		}
+		at += skip
+		if _, length := parseRecord(data[at:], digest); length > 0 {
+			return at
+		}
+	}
+	return len(data)
+}
+
+// hasSettings reports whether the file with a stream's settings is there and matches its checksum.
+func (f folder) hasSettings(stream mark.Stream) bool {
+	settings, err := os.ReadFile(f.streamPath(stream, "meta.inf"))
+	sum, _ := os.ReadFile(f.streamPath(stream, "meta.sum"))
+	digest := newDigest(string(stream))
+	digest.Write(settings)
+	return err == nil && hex.EncodeToString(digest.Sum(nil)) == string(sum)
+}
+
+// index is what the server noted about the event stream when it last stopped, or up to two minutes before it died.
+type index struct {
+	last uint64
+	// lengths counts each subject's messages, up to the one numbered last.
+	lengths map[string]uint64
+}
+
+// readIndex returns the zero index if the file is missing, damaged or of another version. After two bytes that give the version, it has these varints:
+//
+//	messages bytes first-sequence first-time last-sequence last-time subjects {length subject messages first-block last-block}
+func (f folder) readIndex() index {
+	const version = "\x0b\x04"
+	data, _ := os.ReadFile(filepath.Join(f.streamPath(mark.Events, "msgs"), "index.db"))
+	if len(data) < len(version)+recordSum || !bytes.HasPrefix(data, []byte(version)) {
+		return index{}
+	}
+	end, digest := len(data)-recordSum, newDigest(string(mark.Events))
+	if digest.Write(data[:end]); !bytes.Equal(digest.Sum(nil), data[end:]) {
+		return index{}
+	}
+	rest := bytes.NewBuffer(data[len(version):end])
+	number := func() uint64 {
+		n, _ := binary.ReadUvarint(rest) // The checksum holds, so the file is as the server wrote it.
+		return n
+	}
+	var head [7]uint64
+	for i := range head {
+		head[i] = number()
+	}
+	found := index{last: head[4], lengths: map[string]uint64{}}
+	for n := head[6]; n > 0 && rest.Len() > 0; n-- {
+		subject := string(rest.Next(int(min(number(), uint64(end)))))
+		found.lengths[subject], _, _ = number(), number(), number()
+	}
+	return found
 }

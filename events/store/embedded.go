@@ -181,7 +181,7 @@ func (e *embedded) serve() (err error) {
 	if err := e.dir.initialise(); err != nil {
 		return err
 	}
-	if err := e.dir.checkBlocks(); err != nil {
+	if err := e.dir.checkFiles(); err != nil {
 		return err
 	}
 	if err := e.dir.checkSpaceToRecover(); err != nil {

@@ -109,7 +109,7 @@ func (f folder) checkFormat() error {
 	}
 	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
-		return damaged("%s does not hold a version number", f.path(formatFile))
+		return f.damaged("%s does not hold a version number", f.path(formatFile))
 	}
 	if version > format {
 		return badinput.Errorf("Upgrade gainsay to read this store, or name another with --store DIR.",

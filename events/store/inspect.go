@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/cockroachdb/errors"
-	"golang.org/x/sys/unix"
 
 	"gainsay/events/eventlog"
 )
@@ -39,7 +38,7 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 	found.Exists = err == nil && dir.has(formatFile)
 	if found.Exists {
 		found.Bytes = dir.size()
-		if err := dir.checkBlocks(); err != nil {
+		if err := dir.checkFiles(); err != nil {
 			return found, err
 		}
 	}
@@ -50,10 +49,7 @@ func Inspect(ctx context.Context, o Options) (Inspection, error) {
 	if free, known := dir.freeBytes(); known {
 		found.FreeBytes = &free
 	}
-	if err := unix.Access(string(dir), unix.W_OK); err != nil {
-		return found, errors.WithHint(errors.Wrapf(err, "%s cannot be written", dir), "Name another folder with --store DIR.")
-	}
-	return found, dir.checkSpace(0)
+	return found, dir.checkWritable()
 }
 
 func inspectOutside(ctx context.Context, o Options) (found Inspection, err error) {

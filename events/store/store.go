@@ -9,13 +9,17 @@
 // A folder's files are checked before a server starts on them. Damaged ones
 // give [eventlog.ErrDamaged] and are left exactly as they were found.
 //
-// A write that would fill the folder's disk gives [eventlog.ErrFull]. The store
-// can still be opened and read, and takes writes again once there is room.
+// A write that would fill the folder's disk gives [eventlog.ErrFull], and the store
+// takes writes again once there is room.
+//
+// A folder that is damaged, full or read-only can still be read, as a snapshot
+// that is taken straight from its files.
 package store
 
 import (
 	"context"
 	"log/slog"
+	"os"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -53,6 +57,9 @@ type Store struct {
 	stateDir string
 	// scratch is a temporary folder that [Inspect] uses instead of the state folder, so that it changes nothing.
 	scratch string
+	// files and damage belong to a snapshot. The files are its open blocks, by path.
+	files  map[string]*os.File
+	damage error
 
 	closing  sync.Once
 	closeErr error
@@ -84,6 +91,9 @@ func (s *Store) Close() error {
 	s.closing.Do(func() {
 		if s.log != nil {
 			s.closeErr = s.log.Close()
+		}
+		for _, file := range s.files {
+			_ = file.Close() // It was only read.
 		}
 		if s.conn != nil {
 			s.conn.Close()

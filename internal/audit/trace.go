@@ -65,8 +65,8 @@ func findDecision(ctx context.Context, sessions []Source, name string) (decision
 			}
 			return nil
 		})
-		if len(sessions) > 1 && errors.Is(err, eventlog.ErrForged) && named.event == nil {
-			continue // one forged session hides no other
+		if len(sessions) > 1 && errors.Is(err, eventlog.ErrDamaged) && named.event == nil {
+			continue // one damaged or forged session hides no other
 		}
 		if err != nil || named.event != nil {
 			return named, err

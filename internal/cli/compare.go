@@ -84,7 +84,7 @@ func Matrix(ctx context.Context, out Output, at Location, o MatrixOptions) error
 	if err := checkDestination("-o", o.Path, format.Kind, o.inputFiles()...); err != nil {
 		return err
 	}
-	runs, err := o.runs(ctx, at)
+	runs, err := o.runs(ctx, out, at)
 	if err != nil {
 		return err
 	}
@@ -113,10 +113,10 @@ func (o MatrixOptions) inputFiles() []string {
 	return slices.DeleteFunc(files, isFolder)
 }
 
-func (o MatrixOptions) runs(ctx context.Context, at Location) (runs []*evaluation.Run, err error) {
+func (o MatrixOptions) runs(ctx context.Context, out Output, at Location) (runs []*evaluation.Run, err error) {
 	if len(o.Runs)+len(o.Cells) == 0 {
 		err = at.withStore(ctx, func(s *store.Store) (err error) {
-			runs, err = evaluation.All(ctx, s.Log())
+			runs, err = evaluation.All(ctx, s.Log(), out.warnSkipped)
 			return err
 		})
 		return runs, err

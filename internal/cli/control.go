@@ -27,7 +27,7 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 	if err := at.refuseCredentials("resume"); err != nil {
 		return err
 	}
-	return at.withView(ctx, session, func(s *store.Store, view *summary.View) error {
+	return at.live().withView(ctx, session, func(s *store.Store, view *summary.View) error {
 		id := view.State.Session
 		fmt.Fprintf(out.Stderr, "session %s\n", id)
 		if view.State.Imported.Known() {
@@ -50,7 +50,7 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 
 // Stop asks a session to skip its remaining variants, validate what it has kept, and end.
 func Stop(ctx context.Context, out Output, at Location, session string) error {
-	return at.withView(ctx, session, func(s *store.Store, view *summary.View) error {
+	return at.live().withView(ctx, session, func(s *store.Store, view *summary.View) error {
 		id := view.State.Session
 		if view.State.Ended.Known() {
 			fmt.Fprintf(out.Stderr, "Session %s has already ended.\n", id)
@@ -76,7 +76,7 @@ func Withdraw(ctx context.Context, out Output, at Location, o WithdrawOptions) e
 	if o.Reason = strings.TrimSpace(o.Reason); o.Reason == "" || o.Session == "" {
 		return badinput.Errorf("the reason is shown in place of the figures", "withdraw needs a session and a --reason")
 	}
-	return at.withSession(ctx, o.Session, func(s *store.Store, id string) error {
+	return at.live().withSession(ctx, o.Session, func(s *store.Store, id string) error {
 		if err := sessions.Request(ctx, s.Log(), id, &events.SessionWithdrawn{By: sessions.User(), Reason: o.Reason}); err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func Propose(ctx context.Context, out Output, at Location, o ProposeOptions) err
 	if err != nil {
 		return err
 	}
-	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
+	return at.live().withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
 		state := &view.State
 		switch {
 		case state.Ended.Known() || state.WindDown.Known() || state.Stop.Known():

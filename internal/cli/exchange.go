@@ -86,10 +86,22 @@ func Export(ctx context.Context, out Output, at Location, o ExportOptions) error
 	}
 	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
 		job := formats.Export{Log: s.Log(), View: view, Path: o.Path, Stdout: out.Stdout, Table: o.Table, Unsandboxed: o.Unsandboxed}
-		job.Note, job.Signer = func(text string) { out.note(text) }, func() (checkpoint.Signer, error) { return at.Signer(s) }
+		job.Note, job.Signer = func(text string) { out.note(text) }, func() (checkpoint.Signer, error) { return bundleSigner(out, at, s) }
 		if err := format.Write(ctx, job); err != nil {
 			return err
 		}
 		return out.print(writtenFile{view.State.Session, o.Path}, "")
 	})
+}
+
+// bundleSigner lets a store that cannot be written, and lacks a key, be exported all the same.
+func bundleSigner(out Output, at Location, s *store.Store) (checkpoint.Signer, error) {
+	if !s.Log().IsSnapshot() {
+		return at.Signer(s)
+	}
+	if key, err := checkpoint.ReadKey(s.StateDir()); err == nil {
+		return key, nil
+	}
+	out.note("the store has no signing key that can be read, so a key is made for this bundle alone")
+	return checkpoint.OneOffKey()
 }

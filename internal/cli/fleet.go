@@ -95,7 +95,7 @@ func Serve(ctx context.Context, out Output, at Location, o ServeOptions, role ev
 
 // Fleet lists the hosts, their slots and their trials.
 func Fleet(ctx context.Context, out Output, at Location) error {
-	return at.withStore(ctx, func(s *store.Store) error { return printFleet(ctx, out, s.Log()) })
+	return at.live().withStore(ctx, func(s *store.Store) error { return printFleet(ctx, out, s.Log()) })
 }
 
 func printFleet(ctx context.Context, out Output, log *eventlog.Log) error {
@@ -129,7 +129,7 @@ func Undrain(ctx context.Context, out Output, at Location, host string) error {
 
 // changeFleet makes a change, and prints its outcome if it succeeds.
 func changeFleet(ctx context.Context, out Output, at Location, outcome string, change func(*eventlog.Log, *fleet.Status) error) error {
-	return at.withStore(ctx, func(s *store.Store) error {
+	return at.live().withStore(ctx, func(s *store.Store) error {
 		status, err := fleet.Read(ctx, s.Log())
 		if err == nil {
 			err = change(s.Log(), status)

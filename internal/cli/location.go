@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -26,6 +27,8 @@ type Location struct {
 	Credentials string
 	// Warnings receives what the store logs while it is open.
 	Warnings io.Writer
+	// needsServer is set by [Location.live].
+	needsServer bool
 }
 
 // Resolve checks the flags, and takes what they leave out from the environment. Either of --store and --nats
@@ -62,11 +65,28 @@ func (at Location) commandLine(args ...string) string {
 
 func (at Location) open(ctx context.Context, o store.Options, fn func(*store.Store) error) error {
 	o.Dir, o.URL, o.Credentials, o.Logger = at.Dir, at.URL, at.Credentials, cmp.Or(o.Logger, plainLogger(at.Warnings))
-	s, err := store.Open(ctx, o)
+	open := store.OpenToRead
+	if o.Create || at.needsServer {
+		open = store.Open
+	}
+	s, err := open(ctx, o)
 	if err != nil {
 		return err
 	}
+	if damage := s.Damage(); damage != nil {
+		Output{Stderr: at.Warnings}.PrintError("warning", errors.WithHint(errors.New(describeDamage(damage)), errors.FlattenHints(damage)))
+	}
 	return errors.CombineErrors(fn(s), s.Close())
+}
+
+func describeDamage(damage error) string {
+	return strings.Join(append([]string{damage.Error() + "."}, errors.GetAllDetails(damage)...), " ")
+}
+
+// live is for a command that writes to the log or follows it. Any other makes do with a snapshot of a store that is damaged, full or read-only.
+func (at Location) live() Location {
+	at.needsServer = true
+	return at
 }
 
 // withStore runs fn on the open store, which must exist already.

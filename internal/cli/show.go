@@ -50,7 +50,7 @@ func Leaderboard(ctx context.Context, out Output, at Location) error {
 		var entries []leaderboard.Entry
 		for _, h := range headers {
 			view, err := sessions.Read(ctx, s.Log(), h.ID)
-			if errors.Is(err, eventlog.ErrForged) { // One forged session must not hide the others.
+			if errors.Is(err, eventlog.ErrDamaged) { // One damaged or forged session must not hide the others.
 				out.warnSkipped(err)
 			} else if err != nil {
 				return err

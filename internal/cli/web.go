@@ -15,6 +15,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
@@ -37,7 +38,9 @@ func Report(ctx context.Context, out Output, at Location, o ReportOptions) error
 	}
 	return at.withSession(ctx, o.Session, func(s *store.Store, id string) error {
 		html, err := report.Write(ctx, s.Log(), id)
-		if err != nil {
+		if errors.Is(err, eventlog.ErrFull) {
+			out.note("the store's disk is full, so it keeps no copy of this report")
+		} else if err != nil {
 			return err
 		}
 		if err := outfile.WriteText(o.Path, out.Stdout, html); err != nil {
@@ -50,6 +53,9 @@ func Report(ctx context.Context, out Output, at Location, o ReportOptions) error
 // UI serves the sessions as web pages on address until ctx ends. It also answers to the host names in hosts.
 func UI(ctx context.Context, out Output, at Location, address string, hosts []string) error {
 	return at.withStore(ctx, func(s *store.Store) error {
+		if s.Log().IsSnapshot() {
+			out.note("the store cannot be written, so the pages show it as it is now, and do not follow it")
+		}
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			return badinput.Mark(err, "give --listen a free HOST:PORT; 127.0.0.1:0 picks a port")

@@ -69,6 +69,7 @@ func Covers(document, decision *events.Event) bool {
 
 // Write returns a session's report as one HTML file. It also records the report in the log, unless it is the same as
 // the last one, the session came in a bundle, or the caller's credentials are not the report service's.
+// If only the recording fails, it returns the file with the error.
 func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, error) {
 	for {
 		view, err := dossier.Read(ctx, log, session)
@@ -84,7 +85,7 @@ func Write(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 		}
 		blob, err := log.PutBlob(ctx, bytes.NewReader(html.Bytes()))
 		if err != nil {
-			return nil, errors.Wrap(err, "storing the report")
+			return html.Bytes(), errors.Wrap(err, "storing the report")
 		}
 		cause := view.State.Started.Ref
 		if last := view.State.LastDecision; last != nil {

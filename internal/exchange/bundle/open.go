@@ -211,3 +211,12 @@ func unreadable(err error) error {
 }
 
 func refusef(format string, args ...any) error { return badinput.Errorf(againHint, format, args...) }
+
+// scratchFile returns a temporary file that is already unlinked, so that not even a kill leaves it behind.
+func scratchFile() (*os.File, error) {
+	f, err := os.CreateTemp("", "gainsay-bundle-")
+	if err == nil {
+		err = os.Remove(f.Name())
+	}
+	return f, errors.WithHint(errors.Wrap(err, "making a scratch file"), "Point TMPDIR at a folder with room.")
+}

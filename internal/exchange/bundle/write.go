@@ -12,12 +12,9 @@ package bundle
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -37,19 +34,13 @@ const (
 // Write writes a session as a bundle. If the session itself came in a bundle, kept is that bundle's checkpoint, which
 // is reused as long as it covers every event. Otherwise key signs a new one.
 func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint.Signer, kept []byte) error {
-	// A tar entry starts with its size, and a live session may grow between two readings, so the events are spooled to
-	// a file first.
-	spool, err := scratchFile()
-	if err != nil {
-		return err
-	}
-	defer spool.Close()
 	var tree checkpoint.Tree
 	var blobs []events.Blob
 	var last *events.Event
 	var size int64
-	lines, seen := bufio.NewWriter(spool), map[events.Blob]bool{}
-	err = source.Events(ctx, func(e *events.Event) error {
+	seen := map[events.Blob]bool{}
+	// A tar entry starts with its size, so the events are read twice. That needs no room on any disk.
+	err := source.Events(ctx, func(e *events.Event) error {
 		tree.Add(e.Raw)
 		for _, blob := range audit.Blobs(e.Data) {
 			if !seen[blob] {
@@ -57,10 +48,9 @@ func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint
 			}
 		}
 		last, size = e, size+int64(len(e.Raw))+1
-		_, err := lines.Write(append(slices.Clip(e.Raw), '\n'))
-		return err
+		return nil
 	})
-	if err = errors.CombineErrors(err, lines.Flush()); err != nil {
+	if err != nil {
 		return errors.Wrap(err, "gathering the events")
 	}
 	if last == nil {
@@ -74,32 +64,35 @@ func Write(ctx context.Context, w io.Writer, source audit.Source, key checkpoint
 	}
 
 	out, modified := tar.NewWriter(w), last.Time.Truncate(time.Second)
-	add := func(name string, size int64, content io.Reader) error {
-		err := out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: modified})
+	begin := func(name string, size int64) error {
+		return out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o644, ModTime: modified})
+	}
+	add := func(name string, content []byte) error {
+		err := begin(name, int64(len(content)))
 		if err == nil {
-			_, err = io.Copy(out, content)
+			_, err = out.Write(content)
 		}
 		return err
 	}
 	err = cmp.Or(
-		add(checkpointName, int64(len(note)), bytes.NewReader(note)),
-		add(eventsName, size, io.NewSectionReader(spool, 0, size)),
+		add(checkpointName, note), begin(eventsName, size), writeEvents(ctx, out, source, size),
 		out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: blobFolder + "/", Mode: 0o755, ModTime: modified}))
 	for _, blob := range blobs {
 		data, readErr := source.Blob(ctx, blob)
 		if readErr != nil {
 			return readErr
 		}
-		err = cmp.Or(err, add(blobFolder+"/"+blob.SHA256, int64(len(data)), bytes.NewReader(data)))
+		err = cmp.Or(err, add(blobFolder+"/"+blob.SHA256, data))
 	}
 	return errors.Wrap(errors.CombineErrors(err, out.Close()), "writing the bundle")
 }
 
-// scratchFile returns a temporary file that is already unlinked, so that not even a kill leaves it behind.
-func scratchFile() (*os.File, error) {
-	f, err := os.CreateTemp("", "gainsay-bundle-")
-	if err == nil {
-		err = os.Remove(f.Name())
-	}
-	return f, errors.WithHint(errors.Wrap(err, "making a scratch file"), "Point TMPDIR at a folder with room.")
+// writeEvents writes the lines that make up the first size bytes, since a live session may have grown since they were counted.
+func writeEvents(ctx context.Context, w io.Writer, source audit.Source, size int64) error {
+	return source.Events(ctx, func(e *events.Event) (err error) {
+		if size -= int64(len(e.Raw)) + 1; size >= 0 {
+			_, err = w.Write(append(slices.Clip(e.Raw), '\n'))
+		}
+		return err
+	})
 }

@@ -21,7 +21,8 @@ import (
 )
 
 // All returns the sessions that only evaluate, oldest first. A log with none is bad input.
-func All(ctx context.Context, log *eventlog.Log) ([]*Run, error) {
+// A damaged session is passed to warn and left out.
+func All(ctx context.Context, log *eventlog.Log, warn func(error)) ([]*Run, error) {
 	headers, err := sessions.List(ctx, log)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,10 @@ func All(ctx context.Context, log *eventlog.Log) ([]*Run, error) {
 	var runs []*Run
 	for _, h := range headers {
 		view, err := sessions.Read(ctx, log, h.ID)
-		if err != nil {
+		if errors.Is(err, eventlog.ErrDamaged) {
+			warn(err)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		doc := view.Session()
@@ -41,7 +45,10 @@ func All(ctx context.Context, log *eventlog.Log) ([]*Run, error) {
 			continue
 		}
 		run, err := Load(ctx, log, view, "")
-		if err != nil {
+		if errors.Is(err, eventlog.ErrDamaged) {
+			warn(errors.Wrapf(err, "reading session %s", h.ID))
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		runs = append(runs, run)

@@ -85,11 +85,11 @@ func TestAllListsOnlyEvaluationsThatHaveAnswers(t *testing.T) {
 	log := storetest.Open(t).Log()
 	store(t, log, recallPlan("tuned"))
 	testenv.Must(sessions.Start(t.Context(), log, evaluationPlan("never ran"), nil))
-	_, err := All(t.Context(), log)
+	_, err := All(t.Context(), log, nil)
 	exchangetest.WantRefusal(t, err, "holds no evaluation")
 
 	store(t, log, evaluationPlan("answered"))
-	if runs := testenv.Must(All(t.Context(), log)); len(runs) != 1 || runs[0].Name != "answered" {
+	if runs := testenv.Must(All(t.Context(), log, nil)); len(runs) != 1 || runs[0].Name != "answered" {
 		t.Errorf("got %d runs, want only the one named answered", len(runs))
 	}
 }

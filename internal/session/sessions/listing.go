@@ -1,9 +1,12 @@
 package sessions
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +24,7 @@ import (
 // a session, so the row is cached in a local file together with the number of those events. A row that is missing, out
 // of date or unreadable is folded from the log again.
 type Catalog struct {
-	// StateDir is the store's folder for local state.
+	// StateDir is the store's folder for local state. If it is empty, nothing is cached.
 	StateDir string
 }
 
@@ -34,18 +37,21 @@ type cachedRow struct {
 	Row      summary.Listing
 }
 
-// Rows returns a row for each session, oldest first. A forged session is passed to warn and left out, so that the
+// Rows returns a row for each session, oldest first. A damaged or forged session is passed to warn and left out, so that the
 // others are still listed.
 func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) ([]summary.Listing, error) {
 	counts, err := log.Count(ctx, eventlog.Filter{Writer: events.Operator})
 	if err != nil {
 		return nil, err
 	}
+	if log.IsSnapshot() {
+		c.StateDir = "" // A cached row would hide damage, and a snapshot's folder is not written to.
+	}
 	var all []cachedRow
 	for id, requests := range counts {
 		cached, current := c.lookUp(id, requests)
 		if !current {
-			if cached, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrForged) {
+			if cached, err = c.fold(ctx, log, id); errors.Is(err, eventlog.ErrDamaged) {
 				warn(err)
 			} else if err != nil {
 				return nil, err
@@ -68,7 +74,8 @@ func (c Catalog) Rows(ctx context.Context, log *eventlog.Log, warn func(error)) 
 // lookUp returns a session's cached row, and whether it is still current.
 func (c Catalog) lookUp(id string, requests int) (cached cachedRow, current bool) {
 	text, err := os.ReadFile(c.path(id))
-	if err != nil || json.Unmarshal(text, &cached) != nil {
+	sum, row, _ := bytes.Cut(text, []byte(" "))
+	if c.StateDir == "" || err != nil || string(sum) != checksum(row) || json.Unmarshal(row, &cached) != nil {
 		return cachedRow{}, false
 	}
 	return cached, cached.Requests == requests && cached.Build == buildinfo.Describe()
@@ -79,10 +86,7 @@ func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (cached
 	opened := false
 	err = log.Reader(eventlog.Filter{Session: id, Writer: events.Operator}).Read(ctx, func(e *events.Event) error {
 		cached.Requests, cached.Since = cached.Requests+1, cmp.Or(cached.Since, e.Time)
-		switch e.Data.(type) {
-		case *events.SessionStarted, *events.SessionImported, *events.BundleImported:
-			opened = true
-		}
+		opened = opened || e.Opens()
 		return nil
 	})
 	if err != nil || !opened {
@@ -105,11 +109,13 @@ func (c Catalog) Remember(view *summary.View) {
 func (c Catalog) cache(cached cachedRow, view *summary.View) cachedRow {
 	cached.Build, cached.Row = buildinfo.Describe(), view.Session().Listing()
 	path := c.path(view.State.Session)
-	if text, err := json.Marshal(cached); err == nil && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = os.WriteFile(path, text, 0o600) // a partly written file fails to parse, which counts as a cache miss
+	if text, err := json.Marshal(cached); err == nil && c.StateDir != "" && view.State.Ended.Known() && os.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		_ = os.WriteFile(path, append([]byte(checksum(text)+" "), text...), 0o600) // a partly written file has a wrong checksum, which counts as a cache miss
 	}
 	return cached
 }
+
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func (c Catalog) path(id string) string {
 	return filepath.Join(c.StateDir, "listings", filepath.Base(id)+".json")
