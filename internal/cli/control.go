@@ -33,12 +33,12 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 		if view.State.Imported.Known() {
 			return badinput.Errorf("'gainsay sessions' lists the others", "session %s was imported, so there is nothing to resume", id)
 		}
-		if owner := view.State.Started.Data.Owner; session == "" && owner != sessions.User() && !view.State.Ended.Known() {
-			return badinput.Errorf("To run its commands with your rights, name it: "+at.commandLine("resume", id), "the latest session was started by %q", owner)
-		}
 		if version := view.State.Rules; version > events.RulesVersion {
 			return badinput.Errorf("Upgrade gainsay to go on with it.",
 				"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, events.RulesVersion)
+		}
+		if owner := view.State.Started.Data.Owner; session == "" && owner != sessions.User() && !view.State.Ended.Known() {
+			return badinput.Errorf("To run its commands with your rights, name it: "+at.commandLine("resume", id), "the latest session was started by %q", owner)
 		}
 		err := runSession(ctx, out, at, s, id)
 		if view.State.Ended.Known() && session == "" {
