@@ -129,3 +129,20 @@ func TestEveryFlagWithOneValueRefusesASecond(t *testing.T) {
 		})
 	}
 }
+
+func TestSamplesAreNeverPairedWithTheFilesOfEarlierOnes(t *testing.T) {
+	t.Parallel()
+	disk, u := testenv.SmallDisk(t, 1<<20), newUser(t)
+	u.codeRun("run", "a", "pass")
+	u.run(0, "import", "run")
+	export := []string{"export", "--format", "evalplus", "-o"}
+	u.wantText("old grades", u.run(2, append(export, "run/a.jsonl")...).stderr.String(), "a_eval_results.json belongs to earlier samples")
+	u.wantText("the samples", u.run(0, append(export, "-")...).stdout.String(), `"task_id":"HumanEval/1"`)
+
+	// There is room for the samples, and none for the replies.
+	samples := filepath.Join(disk.Dir, "s.jsonl")
+	testenv.Check(t, os.WriteFile(samples, []byte("old"), 0o600))
+	disk.Fill(int64(os.Getpagesize()))
+	u.wantText("a full disk", u.run(1, append(export, samples)...).stderr.String(), "s.raw.jsonl: no space left")
+	testenv.Equal(t, "the old samples", string(testenv.Must(os.ReadFile(samples))), "old")
+}

@@ -70,7 +70,7 @@ func (t *text) check() error {
 		case zero: // valid UTF-8, but never part of a text file
 			return badinput.Errorf(utf8Hint, "%s:%d: a zero byte, so the file is UTF-16 without a byte order mark, UTF-32, or not text", t.path, line)
 		case errors.Is(err, encoding.ErrInvalidUTF8):
-			return badinput.Errorf(utf8Hint, "%s:%d: the file is not Unicode: this line is neither UTF-8 nor UTF-16 with a byte order mark", t.path, line)
+			return badinput.Errorf(utf8Hint, "%s:%d: the file is not Unicode: this line is not UTF-8, and is ambiguous, since code pages cannot be told apart", t.path, line)
 		case err != nil && !errors.Is(err, io.EOF):
 			return unreadable(err)
 		}

@@ -200,6 +200,16 @@ func writeEvalPlus(ctx context.Context, j Export) error {
 	if err != nil {
 		return err
 	}
+	// These would be taken for the grades and replies of the new samples, by EvalPlus and by import.
+	stale := []string{stem + "_eval_results.json", stem + ".eval_results.json"}
+	if raw == nil {
+		stale = append(stale, stem+".raw.jsonl")
+	}
+	for _, old := range stale {
+		if _, err := os.Stat(old); err == nil && named {
+			return badinput.Errorf("move it away, or choose another name with -o", "%s belongs to earlier samples, and would pass for part of these", old)
+		}
+	}
 	if err := writeSamples(j, stem+".raw.jsonl", code, raw); err != nil {
 		return err
 	}
@@ -208,11 +218,6 @@ func writeEvalPlus(ctx context.Context, j Export) error {
 	}
 	if run.Withdrawn != nil {
 		j.Note(fmt.Sprintf("the session is withdrawn, which these files cannot say: %q", *run.Withdrawn))
-	}
-	for _, old := range []string{stem + "_eval_results.json", stem + ".eval_results.json"} {
-		if _, err := os.Stat(old); err == nil {
-			j.Note(fmt.Sprintf("remove %s, or EvalPlus will reuse it and not grade these samples", old))
-		}
 	}
 	return nil
 }

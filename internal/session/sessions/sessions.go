@@ -140,6 +140,16 @@ func List(ctx context.Context, log *eventlog.Log) ([]Identity, error) {
 		}
 		return nil
 	})
+	// A session whose opening event is damaged has lost its name, but must not pass the place of the latest on to another.
+	for _, id := range log.Damaged() {
+		if !slices.ContainsFunc(all, func(h Identity) bool { return h.ID == id }) {
+			at := len(all)
+			for at > 0 && all[at-1].ID > id { // Ids sort by time.
+				at--
+			}
+			all = slices.Insert(all, at, Identity{ID: id})
+		}
+	}
 	return all, err
 }
 
@@ -164,6 +174,10 @@ func Find(ctx context.Context, log *eventlog.Log, ref string) (string, error) {
 	}
 	switch len(prefixed) {
 	case 0:
+		if at := slices.IndexFunc(all, func(h Identity) bool { return h.Name == "" && slices.Contains(log.Damaged(), h.ID) }); at >= 0 {
+			_, err := log.Head(ctx, events.Control(all[at].ID))
+			return "", errors.Wrapf(err, "no sound session has the id, prefix or name %q, and one name is lost", ref)
+		}
 		return "", badinput.Errorf("'gainsay sessions' lists them", "no session has the id, prefix or name %q", ref)
 	case 1:
 		return prefixed[0], nil
