@@ -76,11 +76,12 @@ func (im *Import) Finish(kind string, source *Source) {
 	im.StopReason = cmp.Or(im.StopReason, "imported")
 	im.Version, im.Commit = buildinfo.Read()
 	im.Owner = sessions.User()
+	secret.ScrubFields(&im.SessionImported, secret.Own()) // compare and matrix print an import without storing it
 }
 
 // Store writes a finished import with any credential masked, and returns its session's id.
 func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) {
-	secret.ScrubFields(&im.SessionImported, secret.Own())
+	secret.ScrubFields(&im.SessionImported, secret.Own()) // with what the user has added since Finish
 	for i, a := range im.Answers {
 		im.Answers[i].Detail = secret.Scrub(a.Detail, secret.Own())
 		for _, text := range []*string{a.Text, a.Solution} {

@@ -66,7 +66,7 @@ func (r *resolver) runArgs(key string, given *Words) (s container.Settings, err 
 		if !r.Elsewhere && !r.exists(file) {
 			return s, atKey(key, pathHint, "the --env-file %s does not exist", r.path(file))
 		}
-		r.notef("%s: the variables in %s are not recorded, and their values are not masked in the server's output", key, file)
+		r.notef("%s: the variables in %s are not recorded", key, file)
 	}
 	return s, nil
 }

@@ -11,6 +11,7 @@ import (
 	"gainsay/events"
 	"gainsay/events/eventlog"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/secret"
 	"gainsay/internal/fleet"
 )
 
@@ -53,7 +54,7 @@ func (l *launcher) refuse(s *sessionQueue, err error, byPlanCheck bool) {
 		l.fail(err)
 		return
 	}
-	r := &refusal{reason: printable(err.Error()), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLife), byPlanCheck: byPlanCheck}
+	r := &refusal{reason: printable(secret.Scrub(err.Error(), secret.Own())), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLife), byPlanCheck: byPlanCheck}
 	var repeated bool
 	l.queue.update(func() {
 		repeated = s.refusal != nil && s.refusal.reason == r.reason

@@ -69,13 +69,14 @@ func masked(line string) []string {
 	}
 	var safe []string
 	for i, word := range words {
+		previous := words[max(i-1, 0)]
 		name, value, joined := strings.Cut(word, "=")
 		switch {
 		case i > 0 && argv.IsFlag(words[i-1]) && !strings.Contains(words[i-1], "=") && secret.IsCredential(words[i-1]):
 			word = "[secret]"
 		case joined && secret.IsCredential(name) && value != "":
 			word = name + "=[secret]"
-		case secret.IsLiteral("", word):
+		case secret.IsLiteral(secret.Label("", previous), word):
 			word = "[secret]"
 		}
 		safe = append(safe, word)

@@ -75,6 +75,8 @@ type permissions struct {
 	events.Loaders
 	plan     *events.Plan
 	baseline []argv.Flag
+	// split says that the flags being checked came out of a value.
+	split bool
 }
 
 func (p permissions) allows(entry string) bool {
@@ -143,6 +145,15 @@ func (p permissions) valueLoadsCode(key string, value any) bool {
 
 // holdsCode also refuses a shell's operators where a script, or a command such as ssh, could hand the value to a shell.
 func (p permissions) holdsCode(value string) bool {
+	// A script may split a value into arguments, as in EXTRA_ARGS=--trust-remote-code. Those are not split again.
+	if !p.split {
+		p.split = true
+		for _, s := range p.spellings() {
+			if _, flags := s.Flags(strings.Fields(value)); slices.ContainsFunc(flags, p.flagLoadsCode) {
+				return true
+			}
+		}
+	}
 	server := p.plan.Server
 	throughShell := server.URL != nil || server.ArgsEnv != nil || server.Baseline.Engine == engine.Script
 	return codeInValue.MatchString(value) || throughShell && strings.ContainsAny(value, shellOperators)

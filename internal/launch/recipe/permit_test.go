@@ -40,6 +40,7 @@ func TestAProposalMayTuneAndMayNotLoadCode(t *testing.T) {
 		{vllm, "--trust-remote-code", "--trust-remote-code"},
 		{vllm, "--trust_remote", "--trust-remote-code"},
 		{"./serve.sh", "--trust-rem", "--trust-remote-code"},
+		{"./serve.sh", "EXTRA_ARGS=--seed 1 --worker-cls a", "EXTRA_ARGS"},
 		{vllm, "--max-num-seqs 8 --worker-cls=a.B", "--worker-cls"},
 		{vllm, "--config more.yaml", "--config"},
 		{vllm, "--distributed-executor-backend a.B", "--distributed-executor-backend"},
@@ -54,6 +55,7 @@ func TestAProposalMayTuneAndMayNotLoadCode(t *testing.T) {
 		{"ssh node vllm serve m", "--seed 1;reboot", "--seed"},
 
 		{vllm, "PYTHONPATH=/own", ""},
+		{"./serve.sh", "EXTRA_ARGS=--max-num-seqs 8", ""},
 		{vllm, "PYTHONUNBUFFERED=1", ""},
 		{vllm, "VLLM_ATTENTION_BACKEND=FLASHINFER", ""},
 		{vllm, "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", ""},
