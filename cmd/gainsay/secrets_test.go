@@ -14,7 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"gainsay/events"
+	"gainsay/internal/dev/storetest"
 	"gainsay/internal/dev/testenv"
+	"gainsay/internal/plan"
 )
 
 // madeUpSecret returns the random part of a credential. Credentials are assembled here, so that no scanner finds one in this file.
@@ -79,14 +82,14 @@ func TestACredentialInAPlanOrAFlagIsRefusedWithAWayToPassIt(t *testing.T) {
 		u.wantText(fmt.Sprint("refusal ", len(commands)), commands[len(commands)-1].stderr.String(), hint)
 	}
 	const server = "server:\n  command: gainsay simulate --port {port}"
-	for _, plan := range []string{
+	for _, rest := range []string{
 		" --label sk-" + "proj-ab-%s", " --label github_" + "pat_11AB_%s", " --from https://%s@127.0.0.1/m", " --from http://127.0.0.1/m?key=%s",
 		" --from 'http://127.0.0.1/m?X-Amz-Expires=60&X-Amz-Signature=%s'", " --header X-Api-Key:%s", " --header Authorization=Bearer%%20%s",
 		"\n  env: {OPENAI_API_KEY_PROD: %s}", "\n  env: {PGPASSWORD: %s}", "\n  env: {AZURE_STORAGE_KEY: %s}", "\n  model: hf_%s",
 		"\nworkload: {extra_body: {headers: {x-api-key: %s}}}", "\naccuracy: {task: recall, extra_body: {user: [hf_%s]}}",
 		"\nsearch: {flags: {--label: [a, hf_%s]}}", "\n  env: {COPIED: " + inherited + "}%.0s",
 	} {
-		u.write("plan.yaml", server+fmt.Sprintf(plan, value))
+		u.write("plan.yaml", server+fmt.Sprintf(rest, value))
 		refused("${secret:NAME}", "run", "plan.yaml")
 	}
 	u.write("prompts.jsonl", `{"prompt": "Why does this fail?\nhf_`+value+`"}`)
@@ -122,4 +125,18 @@ func TestAKeyInAURLGoesByReferenceAndIsNotStoredWhenTheServerRepeatsIt(t *testin
 	all := u.run(0, "events")
 	u.wantText("the events", all.stdout.String(), "You came by", "key%3D[secret]")
 	u.wantNoLeak([]string{key}, nil, p, all)
+}
+
+func TestResumeRunsAnotherUsersSessionOnlyByName(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.simPlan("", "accuracy: off")
+	s := storetest.OpenDir(t, u.path(".gainsay"))
+	resolved := testenv.Must(plan.Load(t.Context(), u.path("plan.yaml"), plan.Options{Environ: os.Environ()}))
+	started := &events.SessionStarted{Plan: resolved.Plan, Rules: events.RulesVersion, Owner: "someone else"}
+	testenv.Must(s.Log().Append(t.Context(), events.Control("theirs"), nil, events.Draft{Data: started}))
+	testenv.Check(t, s.Close())
+	u.wantText("the refusal", u.run(2, "resume").stderr.String(), "someone else", "gainsay resume theirs")
+	testenv.Equal(t, "what the server was asked", u.journalled(), 0)
+	u.run(0, "resume", "theirs")
 }

@@ -80,6 +80,7 @@ func Bench(ctx context.Context, out Output, o BenchOptions) error {
 	if err != nil {
 		return err
 	}
+	result.Model = masked(result.Model) // The server may have chosen it.
 	if o.VLLMFile != "" {
 		if err = results.WriteVLLM(vllmResult, cfg, result, time.Now()); err == nil {
 			err = vllmResult.Close()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -69,7 +70,7 @@ func (out Output) PrintError(prefix string, err error) {
 }
 
 // masked removes credentials from a message, which may quote whatever a user typed or a server said.
-func masked(text string) string { return secret.Scrub(text, secret.Own()) }
+func masked(text string) string { return secret.Scrub(text, secret.ValuesIn(os.Environ())) }
 
 // plainLogger leaves out timestamps, which a person who is watching the command does not need.
 func plainLogger(w io.Writer) *slog.Logger {

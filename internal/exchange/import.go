@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/cockroachdb/errors"
@@ -76,17 +77,18 @@ func (im *Import) Finish(kind string, source *Source) {
 	im.StopReason = cmp.Or(im.StopReason, "imported")
 	im.Version, im.Commit = buildinfo.Read()
 	im.Owner = sessions.User()
-	secret.ScrubFields(&im.SessionImported, secret.Own()) // compare and matrix print an import without storing it
+	secret.ScrubFields(&im.SessionImported, secret.ValuesIn(os.Environ())) // compare and matrix print an import without storing it
 }
 
 // Store writes a finished import with any credential masked, and returns its session's id.
 func (im *Import) Store(ctx context.Context, log *eventlog.Log) (string, error) {
-	secret.ScrubFields(&im.SessionImported, secret.Own()) // with what the user has added since Finish
+	values := secret.ValuesIn(os.Environ())
+	secret.ScrubFields(&im.SessionImported, values) // with what the user has added since Finish
 	for i, a := range im.Answers {
-		im.Answers[i].Detail = secret.Scrub(a.Detail, secret.Own())
+		im.Answers[i].Detail = secret.Scrub(a.Detail, values)
 		for _, text := range []*string{a.Text, a.Solution} {
 			if text != nil {
-				*text = secret.ScrubReply(*text, secret.Own())
+				*text = secret.ScrubReply(*text, values)
 			}
 		}
 	}

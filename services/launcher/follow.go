@@ -3,6 +3,7 @@ package launcher
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ func (l *launcher) refuse(s *sessionQueue, err error, byPlanCheck bool) {
 		l.fail(err)
 		return
 	}
-	r := &refusal{reason: printable(secret.Scrub(err.Error(), secret.Own())), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLife), byPlanCheck: byPlanCheck}
+	r := &refusal{reason: printable(secret.Scrub(err.Error(), secret.ValuesIn(os.Environ()))), plan: fleet.Digest(&s.started.Plan), until: time.Now().Add(refusalLife), byPlanCheck: byPlanCheck}
 	var repeated bool
 	l.queue.update(func() {
 		repeated = s.refusal != nil && s.refusal.reason == r.reason

@@ -154,8 +154,8 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 }
 
 func TestAVariablesCredentialIsMaskedAloneEncodedOrCutShort(t *testing.T) {
-	password, key := `p@ss/"wörd`+madeUp(5), madeUp(40)
-	values := secret.ValuesIn([]string{"https_proxy=http://me:" + url.QueryEscape(password) + "@proxy:1", "SERVICE_KEY_PROD=" + key, "DB_PASS=test", "REV=" + commit})
+	password, key := `p@ss /"wörd`+madeUp(5), madeUp(40)
+	values := secret.ValuesIn([]string{"https_proxy=http://me:" + url.PathEscape(password) + "@proxy:1", "SERVICE_KEY_PROD=" + key, "DB_PASS=test", "REV=" + commit})
 	for text, want := range map[string]string{
 		password:                            "[secret]",
 		inJSON(password):                    `"[secret]"`,

@@ -1,10 +1,6 @@
 package secret
 
-import (
-	"os"
-	"slices"
-	"sync"
-)
+import "slices"
 
 func mask(text string, spans []span) string {
 	return replace(text, spans, func(span) string { return "[secret]" })
@@ -20,6 +16,3 @@ func Scrub(text string, values []string) string {
 func ScrubReply(text string, values []string) string {
 	return mask(text, find(text, findTokens, findValues(slices.DeleteFunc(slices.Clone(values), isPlain))))
 }
-
-// Own returns the credentials in this process's environment.
-var Own = sync.OnceValue(func() []string { return slices.Clip(ValuesIn(os.Environ())) })

@@ -64,6 +64,9 @@ func findValues(values []string) finder {
 				continue
 			}
 			exact = append(append(exact, line), inBase64(line)...)
+			if strings.Contains(line, " ") {
+				exact = append(exact, strings.ReplaceAll(line, " ", "+")) // as in a URL's query
+			}
 			// The pieces of a sentence, a path or a URL are ordinary text.
 			if len(line) > shortestPiece && looksRandom(line) && !filePath.MatchString(line) {
 				inPieces = append(inPieces, line)

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/cockroachdb/errors"
@@ -49,12 +51,15 @@ func RouteMissing(err error) bool {
 	return slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, Status(err))
 }
 
+// inherited are the credentials in this process's environment, which a server that was started from it could repeat.
+var inherited = sync.OnceValue(func() []string { return slices.Clip(secret.ValuesIn(os.Environ())) })
+
 // ErrorMessage finds the explanation in an error body of any engine's shape.
 // The result is one short printable line without the API key or any other credential.
 func (t Target) ErrorMessage(body []byte) string {
 	// Broken bytes go first, since dropping them could join the halves of a key.
 	text := strings.ToValidUTF8(explanation(body, 0), "")
-	text = secret.Scrub(text[:min(len(text), maxMessage+secret.Longest)], append(secret.Own(), t.APIKey))
+	text = secret.Scrub(text[:min(len(text), maxMessage+secret.Longest)], append(inherited(), t.APIKey))
 	cut := len(text) > maxMessage
 	if cut {
 		text = text[:maxMessage]

@@ -48,7 +48,7 @@ func Start(ctx context.Context, log *eventlog.Log, plan events.Plan, blobs [][]b
 // RefuseCredential refuses something that a user wrote, by whatever flag or file it came, if it holds a credential. The log
 // can never be edited. It takes a pointer to a struct.
 func RefuseCredential(written any) error {
-	if key, found := secret.Locate(written, secret.Own()); found {
+	if key, found := secret.Locate(written, secret.ValuesIn(os.Environ())); found {
 		return badinput.Errorf("Leave it out. Where a server needs it, export it as a variable and write ${secret:NAME} in its place.",
 			"%s holds a literal credential, which would be stored for good", key)
 	}
