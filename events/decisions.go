@@ -43,6 +43,8 @@ type TrialRequested struct {
 	Stack []string `json:"stack"`
 	// Hardware is the kind of slot that may claim the attempt; null is any that the plan allows.
 	Hardware *string `json:"hardware"`
+	// Model is what gave the baseline's answers so far, where the attempt asks for the rest of them. No other model may.
+	Model *Model `json:"model"`
 	// Trials has one entry or two. At most one of them has Questions.
 	Trials []Trial `json:"trials"`
 	// TimeLimit is what the budget can spare for the whole attempt.

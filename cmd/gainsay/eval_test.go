@@ -142,9 +142,12 @@ func TestKilledEvalShowsItsRowsAndResumesWithTheRest(t *testing.T) {
 	server.mu.Lock()
 	server.model = "second"
 	server.mu.Unlock()
-	s = u.session(0, "resume")
-	u.wantCard(s, 5, 1, 0, 0, 0, 0)
-	u.wantText("the notes", fmt.Sprint(s.Notes), "model_changed", "from first to second")
+	u.wantText("a resume on another model", u.run(2, "resume").stderr.String(), "another model", "had first, and has second")
+	server.mu.Lock()
+	server.model = "first"
+	server.mu.Unlock()
+	u.wantCard(u.session(0, "resume"), 5, 1, 0, 0, 0, 0)
+	u.verified(0)
 	if got := server.questions(); !slices.Equal(got, []int{0, 1, 2, 3, 3, 4, 5}) {
 		t.Errorf("the questions asked were %v, want 0 to 5 with only 3 repeated", got)
 	}

@@ -135,6 +135,19 @@ func (s *State) Pinned() bool {
 	return s.Hardware.Known() && (len(s.HostFaults) == 0 || slices.ContainsFunc(s.OfPurpose(events.ForBaseline), gaveEvidence))
 }
 
+// ModelFor returns the model that began the baseline's sitting which a request goes on with, or nil.
+func (s *State) ModelFor(request *events.TrialRequested) *events.Model {
+	if s.Rules < 2 || request.Purpose != events.ForBaseline || len(request.Trials) == 0 || request.Trials[0].Questions == nil {
+		return nil
+	}
+	for _, a := range s.OfPurpose(events.ForBaseline) {
+		if t := a.Asking(); t != nil && t.Questions.Sitting == request.Trials[0].Questions.Sitting && t.Ready.Known() && len(a.Grades) > 0 {
+			return &t.Ready.Data.Model
+		}
+	}
+	return nil
+}
+
 // Attempt returns the attempt with that id, or nil.
 func (s *State) Attempt(id string) *Attempt { return s.byID[id] }
 

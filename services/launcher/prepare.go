@@ -50,11 +50,39 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		j.refused = badArgument(err)
 		j.runner, err = newRunner(ctx, j.launcher.policy, j.slots[0], j.plan, others, hasLoads)
 	}
-	if err != nil || startsServer(j.plan) {
+	if err == nil && !startsServer(j.plan) {
+		j.existing, err = connect(ctx, j.plan, j.runner.secrets)
+	}
+	if err != nil {
 		return err
 	}
-	j.existing, err = connect(ctx, j.plan, j.runner.secrets)
-	return err
+	return j.checkModel(ctx)
+}
+
+// checkModel refuses to finish with one model the answers that another began, since the score would be neither's.
+func (j *job) checkModel(ctx context.Context) error {
+	was := j.request.Model
+	if was == nil {
+		return nil
+	}
+	refuse := func(format string, args ...any) error {
+		return badinput.Errorf("Put that model back and resume, or start a new session.", "the answers so far came from another model: "+format, args...)
+	}
+	if e := j.existing; e != nil {
+		name, path := j.runner.secrets.scrub(e.Model), j.runner.secrets.scrub(e.info(ctx).ModelPath)
+		if name != was.Name {
+			return refuse("the server had %s, and has %s", was.Name, name)
+		} else if was.Path != nil && path != "" && path != *was.Path {
+			return refuse("the server had %s, and has %s", *was.Path, path)
+		}
+	}
+	if was.Path != nil && was.SHA256 != nil {
+		l := launch{runner: j.runner, logger: j.launcher.Logger, stateDir: j.launcher.StateDir}
+		if now := l.identifyModel(ctx, *was.Path); now.SHA256 != nil && *now.SHA256 != *was.SHA256 {
+			return refuse("%s has changed", *was.Path)
+		}
+	}
+	return nil
 }
 
 // triesAddedVariant reports whether the attempt is about a variant that came after the plan, from a proposal or the search.

@@ -1,14 +1,10 @@
 package proc
 
 import (
-	"bufio"
 	"encoding/binary"
 	"fmt"
-	"io/fs"
+	"net"
 	"net/netip"
-	"os"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/errors"
@@ -20,7 +16,7 @@ func listeners(port int) ([]string, error) {
 	v4, err4 := askListeners(unix.AF_INET, port)
 	v6, err6 := askListeners(unix.AF_INET6, port)
 	if err4 != nil || err6 != nil {
-		return listenersInProc(port)
+		return listenersInProc(port), nil
 	}
 	return append(v4, v6...), nil
 }
@@ -104,30 +100,13 @@ func endOfDump(m syscall.NetlinkMessage) error {
 	return nil
 }
 
-// listenersInProc is for a kernel that has no sock_diag(7). Reading these files makes
-// the kernel walk its whole table of connections, which takes milliseconds.
-func listenersInProc(port int) ([]string, error) {
-	const listening = "0A"
-	// Loopback and any address, for IPv4, IPv6 and IPv4 within IPv6, as little-endian words.
-	addresses := []string{"0100007F", "00000000", strings.Repeat("0", 32), "0000000000000000FFFF00000100007F", "0000000000000000FFFF000000000000"}
-	var sockets []string
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		f, err := os.Open(table)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		defer f.Close()
-		for rows := bufio.NewScanner(f); rows.Scan(); {
-			row := strings.Fields(rows.Text())
-			if len(row) < 10 || row[3] != listening {
-				continue
-			}
-			if address, ok := strings.CutSuffix(row[1], fmt.Sprintf(":%04X", port)); ok && slices.Contains(addresses, address) {
-				sockets = append(sockets, "socket:["+row[9]+"]")
-			}
+// listenersInProc is for a kernel that has no sock_diag(7).
+func listenersInProc(port int) (sockets []string) {
+	for _, s := range tcpSockets() {
+		reached := s.LocalAddr.IsUnspecified() || s.LocalAddr.Equal(net.IPv4(127, 0, 0, 1))
+		if s.St == unix.BPF_TCP_LISTEN && reached && int(s.LocalPort) == port {
+			sockets = append(sockets, fmt.Sprintf("socket:[%d]", s.Inode))
 		}
 	}
-	return sockets, nil
+	return sockets
 }

@@ -19,7 +19,7 @@ func TestTheKernelAndProcListTheSameListeners(t *testing.T) {
 		if err != nil {
 			testenv.Missing(t, "sock_diag")
 		}
-		if read := testenv.Must(listenersInProc(port)); len(asked) < want || !slices.Equal(asked, read) {
+		if read := listenersInProc(port); len(asked) < want || !slices.Equal(asked, read) {
 			t.Errorf("on %s the kernel lists %q, and /proc %q", address, asked, read)
 		}
 	}
