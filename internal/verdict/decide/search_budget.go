@@ -68,6 +68,7 @@ func (v *survey) nextMove(advice search.Advice) move {
 	cycle := float64(o.round)/2 + cheapestProof + 2*reservedPairs + v.sweepLaunches()
 	// A long search tests its best now and then, as long as the budget would pay for a whole cycle afterwards.
 	overdue := v.sinceKeep >= 2*o.round && v.sinceProof >= o.round/4 && o.left >= proof+cycle
+	mayProbePlain := advice.Plain != nil && o.left >= proof+1 && v.sinceKeep < 2*o.patience()
 
 	switch stopping := v.s.Stop.Known(); {
 	case stopping && worthwhile && v.sinceProof > 0:
@@ -78,6 +79,8 @@ func (v *survey) nextMove(advice search.Advice) move {
 		return move{pause: &events.SearchPaused{Detail: "A gain was kept, and there may be more."}}
 	case settled && advice.Untried != nil && o.left >= proof+1:
 		return move{probe: advice.Untried}
+	case worthwhile && mayProbePlain && (settled || overdue || o.left < proof+probe+search.PlainProbes):
+		return move{probe: advice.Plain}
 	case worthwhile && (settled || overdue || o.left < proof+probe):
 		return prove
 	case settled:

@@ -61,6 +61,8 @@ type Advice struct {
 	Answers bool
 	// Untried is a point with a setting whose effect no launch has shown yet, and which is likely to start. It may be nil.
 	Untried Point
+	// Plain is Best without the settings whose gain is in doubt, while that point needs another probe. It may be nil.
+	Plain Point
 }
 
 const (
@@ -115,8 +117,9 @@ func Advise(e Evidence) Advice {
 		}
 	}
 	best := a.best()
-	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Regret: expectedBest - best.gain*best.keeps.share()}
-	advice.GainSD, advice.Spread = math.Sqrt(a.speed.variance(best.contrast)), a.speed.noise
+	earned, plain := a.earned(best)
+	advice := Advice{Best: earned.point, Gain: earned.gain, Safe: earned.keeps.share(), Regret: expectedBest - best.gain*best.keeps.share(), Plain: plain}
+	advice.GainSD, advice.Spread = math.Sqrt(a.speed.variance(earned.contrast)), a.speed.noise
 	for _, p := range e.Pending {
 		a.speed.expect(p)
 	}

@@ -1,0 +1,55 @@
+package search_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/dev/testenv"
+)
+
+// idleSettings searches eight levers under 2 % noise, of which only FP8 has any effect. It counts the recipes that
+// have FP8, and those that have anything else.
+func idleSettings(t testing.TB, sessions uint64) (found, cluttered int) {
+	const text = `server: {command: "server --port {port}"}
+accuracy: off
+search: {flags: {--kv: [fp8], --a: [1, 2], --b: [1, 2, 3], --c: [1, 2], --d: [x, y], --e: [true], --f: [1, 2, 3], --g: [x]}}
+`
+	for seed := range sessions {
+		rng := rand.New(rand.NewPCG(seed, 2))
+		var s decidetest.Session
+		s.Start(resolve(t, text+fmt.Sprintf("seed: %d\nbudget: %s\n", seed, 60*launchTime)))
+		testenv.Check(t, s.Finish(func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
+			speed := 1000 * math.Exp(0.02*rng.NormFloat64())
+			if slices.Contains(trial.Launch.Argv, "fp8") {
+				speed *= 1.3
+			}
+			return decidetest.Server{Boot: launchTime, Measure: func(events.Load) events.Metrics { return decidetest.Throughput(speed) }}
+		}))
+		line := strings.Join(s.State.Best.Argv, " ")
+		if strings.Contains(line, "--kv fp8") {
+			found++
+		}
+		if strings.Replace(line, " --kv fp8", "", 1) != "server --port {port}" {
+			cluttered++
+		}
+	}
+	return found, cluttered
+}
+
+func TestSettingsThatChangeNothingSeldomRideAlongWithOneThatGains(t *testing.T) {
+	if found, cluttered := idleSettings(t, 10); found < 10 || cluttered > 3 {
+		t.Errorf("of 10 recipes, %d have FP8 and %d have other settings", found, cluttered)
+	}
+}
+
+// BenchmarkIdleSettings prints the figure of docs/search.md.
+func BenchmarkIdleSettings(b *testing.B) {
+	found, cluttered := idleSettings(b, 60)
+	fmt.Printf("of 60 recipes, %d have FP8 and %d have other settings\n", found, cluttered)
+}
