@@ -11,6 +11,7 @@ import (
 
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/input"
+	"gainsay/internal/base/secret"
 )
 
 // promptFields may hold a row's prompt. The first that a row has is used.
@@ -45,7 +46,8 @@ func readPrompts(path string) (prompts []prompt, skipped int, err error) {
 }
 
 // parsePrompt returns no messages, and no error, for a ShareGPT conversation that does not start with the user. ShareGPT
-// files have many of those, because long conversations were split.
+// files have many of those, because long conversations were split. It does the same for one in which somebody has pasted an
+// API key, which a session must not store, and which is not the user's to mend.
 func parsePrompt(row input.Row) (p prompt, err error) {
 	if name, text := field(row, "output_tokens", "output tokens", "output_length", "max_tokens"); text != "" {
 		if p.OutputTokens, err = tokenCount(name, text, 1); err != nil {
@@ -61,6 +63,9 @@ func parsePrompt(row input.Row) (p prompt, err error) {
 		first := slices.IndexFunc(turns, func(m Message) bool { return m.Role != "system" })
 		if first >= 0 && turns[first].Role == "user" && strings.TrimSpace(turns[first].Content) != "" {
 			p.Messages = turns[:first+1]
+		}
+		if slices.ContainsFunc(p.Messages, func(m Message) bool { return len(secret.TokensIn(m.Content, nil)) > 0 }) {
+			p.Messages = nil
 		}
 		return p, err
 	case name == "messages":

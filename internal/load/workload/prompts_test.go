@@ -54,6 +54,14 @@ func TestNaturalRepliesOverrideARowsLength(t *testing.T) {
 	}
 }
 
+func TestAShareGPTConversationThatHoldsATokenIsLeftOut(t *testing.T) {
+	row := `{"conversations": [{"from": "human", "value": "Why does %s fail?"}]}` + "\n"
+	source := open(t, fromFile("prompts"), write(t, fmt.Sprintf(row+row, "ghp"+"_aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6", "my key")), nil)
+	if notes, sent := fmt.Sprint(source.Notes), first(source.Job(1, 0)).Text(); !strings.Contains(notes, "1 of 2") || !strings.Contains(sent, "my key") {
+		t.Errorf("it sends %q, with the notes %s", sent, notes)
+	}
+}
+
 func TestAPassSendsEachPromptOnceAndKeepsWhatTheyShare(t *testing.T) {
 	for _, rows := range []int{2, 10, 36, 100} {
 		data := ""

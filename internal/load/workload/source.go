@@ -67,7 +67,7 @@ func (s *Source) openPrompts(w events.Workload, data stored, load events.Load, c
 	file := newPromptFile(w, data.Prompts)
 	s.generator, s.userText = file, true
 	if data.Skipped > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text", data.Skipped, data.Skipped+len(data.Prompts)))
+		s.Notes = append(s.Notes, fmt.Sprintf("%d of %d conversations are left out, because they do not begin with a user's text, or hold a credential", data.Skipped, data.Skipped+len(data.Prompts)))
 	}
 	if s.perWord > 0 {
 		longest := file.longest(ptr.Or(load.Requests, len(data.Prompts)))
