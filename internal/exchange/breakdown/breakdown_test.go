@@ -20,6 +20,7 @@ import (
 	"gainsay/internal/dev/sessionstest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/exchange"
+	"gainsay/internal/launch/argv"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 )
@@ -108,7 +109,9 @@ func TestOurOwnExportReadsBack(t *testing.T) {
 	text, first := export(t, view)
 	back := testenv.Must(read(saved(t, text)))
 	facts := func(s *summary.Document) []any {
-		out := []any{s.Name, s.Status, s.Simulated, s.Grading, s.Baseline.Metrics, s.Best.Stack, s.Best.Argv, s.Best.Env, s.Validation.Comparison, s.Sweep.BestConc, s.Sweep.Pairs[1].Speedup}
+		// The export leaves {port} open, as the plan does, while a recipe has to name one.
+		line := strings.Replace(argv.Join(s.Best.Argv), "'{port}'", "8000", 1)
+		out := []any{s.Name, s.Status, s.Simulated, s.Grading, s.Baseline.Metrics, s.Best.Stack, line, s.Best.Env, s.Validation.Comparison, s.Sweep.BestConc, s.Sweep.Pairs[1].Speedup}
 		for _, v := range s.Verdicts {
 			out = append(out, v.Variant, v.Outcome, v.GainPct, v.GainIntervalPct, v.GradedOn)
 		}
