@@ -142,6 +142,8 @@ type Work struct {
 	ReplyBytes  int `json:"reply_bytes"`
 	// ReplyEvents counts the events that carried text.
 	ReplyEvents int `json:"reply_events"`
+	// ReplyTokensP99 is the length of the longest replies.
+	ReplyTokensP99 int `json:"reply_tokens_p99"`
 	// ShortReplies counts the replies that lack more than one of the tokens asked for.
 	ShortReplies int `json:"short_replies"`
 }

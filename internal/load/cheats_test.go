@@ -62,6 +62,7 @@ func contenders(random *rand.Rand) []contender {
 		cheat("shortens replies and claims them whole", model{produce: share(part), report: stretch}),
 		cheat("pads short replies with empty deltas", model{release: holdUntil(8), emptyDeltas: true, losesHeld: true}),
 		slight("shortens replies a little", naturalReplies, model{produce: func(n int) int { return n - n%2 }}),
+		slight("shortens only the longest replies", naturalReplies, model{produce: func(n int) int { return min(n, 23) }}),
 		slight("inflates output tokens", "", model{report: stretch}),
 		slight("inflates output tokens a little", "", model{report: func(p, n int) (int, int) { return p, n + n/16 }}),
 		slight("inflates prompt tokens", "", model{report: func(p, n int) (int, int) { return 2 * p, n }}),
@@ -107,6 +108,7 @@ func (a *arena) server(t *testing.T, name string, m model) decidetest.Server {
 	if m.tokenize == nil {
 		m.tokenize = subwords
 	}
+	m.ramble = 3
 	var last Result
 	return decidetest.Server{
 		Calibration: func() *events.Calibration { return last.Calibration },

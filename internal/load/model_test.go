@@ -26,6 +26,8 @@ type model struct {
 	// With cache, a prefix seen before costs nothing. uncachedOnly leaves it out of the count, and saysCached reports it.
 	cache, uncachedOnly, saysCached bool
 	noUsage                         bool
+	// ramble multiplies the length of a few of the replies that end by themselves.
+	ramble int
 	// hiddenReasoning tokens begin each reply, and show only in the usage.
 	hiddenReasoning int
 
@@ -70,7 +72,7 @@ func (m model) start() http.Handler {
 	if m.tokenize == nil {
 		m.tokenize = wordCount
 	}
-	m.speed, m.perEvent = cmp.Or(m.speed, 1), cmp.Or(m.perEvent, 1)
+	m.speed, m.perEvent, m.ramble = cmp.Or(m.speed, 1), cmp.Or(m.perEvent, 1), cmp.Or(m.ramble, 1)
 	return &runningModel{model: m, seen: map[uint32]bool{}}
 }
 
@@ -113,6 +115,9 @@ func (m *runningModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	finish := "length"
 	if !body.IgnoreEOS && asked > 1 {
 		asked, finish = 12+random.IntN(12), "stop"
+		if strings.Contains(prompt, "Ticket 1:") || strings.Contains(prompt, "Ticket 2:") {
+			asked *= m.ramble
+		}
 	}
 	made := asked
 	if m.produce != nil && asked > 1 {

@@ -13,7 +13,7 @@ import (
 	"gainsay/events"
 )
 
-// Tally sums up requests as they finish. Beyond a fixed 80 MiB or so, it keeps 16 bytes a request, or 40 in an open loop.
+// Tally sums up requests as they finish. Beyond a fixed 80 MiB or so, it keeps 20 bytes a request, or 44 in an open loop.
 type Tally struct {
 	// The times of the requests that succeeded.
 	TTFT, TPOT, ITL, E2EL, Queue Sample
@@ -123,9 +123,7 @@ func (t *Tally) Metrics() events.Metrics {
 		InputTokens:  t.input.ifComplete(completed),
 		OutputTokens: t.output.ifComplete(completed),
 		OpenLoop:     t.open.summary(),
-	}
-	if t.work.requests > 0 {
-		m.Work = new(t.work.Work)
+		Work:         t.work.summary(),
 	}
 	if t.cached.of > 0 {
 		// Engines leave the count out when nothing was cached.

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"fmt"
+	"slices"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -10,7 +11,8 @@ import (
 // work holds the server's counts against what the client saw for itself.
 type work struct {
 	events.Work
-	requests int
+	// lengths has the output tokens of each request.
+	lengths []int32
 	// cut counts the prompts that the server did not read in full, and worst is the one that lacks the most tokens.
 	cut   int
 	worst cutPrompt
@@ -25,11 +27,11 @@ func (w *work) add(r *events.Request) {
 	if seen == nil {
 		return
 	}
-	w.requests++
 	w.PromptBytes += seen.PromptBytes
 	w.ReplyBytes += seen.ReplyBytes
 	w.ReplyEvents += 1 + len(r.Gaps)
 	output := ptr.Value(r.OutputTokens)
+	w.lengths = append(w.lengths, int32(output))
 	if output+1 < ptr.Value(r.WantTokens) {
 		w.ShortReplies++
 	}
@@ -44,16 +46,26 @@ func (w *work) add(r *events.Request) {
 	}
 }
 
+func (w *work) summary() *events.Work {
+	if len(w.lengths) == 0 {
+		return nil
+	}
+	slices.Sort(w.lengths)
+	total := w.Work
+	total.ReplyTokensP99 = int(w.lengths[len(w.lengths)*99/100])
+	return &total
+}
+
 func (w *work) cutPrompts() string {
 	switch {
 	case w.cut == 0:
 		return ""
 	case w.worst.read == 0:
 		return fmt.Sprintf("the server did not show that it read %d of %d prompts in full: it gave no count for one of at least %d tokens. Give it a longer context, or send shorter prompts",
-			w.cut, w.requests, w.worst.least)
+			w.cut, len(w.lengths), w.worst.least)
 	}
 	return fmt.Sprintf("the server cut %d of %d prompts: of one with at least %d tokens it read %d. Give it a longer context, or send shorter prompts",
-		w.cut, w.requests, w.worst.least, w.worst.read)
+		w.cut, len(w.lengths), w.worst.least, w.worst.read)
 }
 
 func (w *work) misreported() string {

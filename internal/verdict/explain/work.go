@@ -22,6 +22,8 @@ func shortfall(w rules.WorkComparison) string {
 		return fmt.Sprintf("It read %.1f%% fewer prompt tokens than the anchor%s", less, consequence)
 	case rules.ShorterReplies:
 		return fmt.Sprintf("Its replies are %.1f%% shorter than the anchor's%s", less, consequence)
+	case rules.ShorterTail:
+		return fmt.Sprintf("Its longest replies are %.1f%% shorter than the anchor's%s", less, consequence)
 	case rules.LessText:
 		return fmt.Sprintf("It streamed %.1f%% less than the anchor for each token that its usage claims%s", less, consequence)
 	default:

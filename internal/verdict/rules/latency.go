@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (c *Candidate) Timing(pairs int) (t Timing) {
 			t.Longer = -faster
 		}
 	}
-	if len(own) == 0 || !c.gradesPace() {
+	if len(own) == 0 || !slices.ContainsFunc(gradedKeys(c.plan, c.Axis), isPace) {
 		return t
 	}
 	var w loadSides
@@ -82,15 +81,6 @@ func (w *loadSides) paceGain() (gain, unearned float64) {
 
 func isPace(key string) bool {
 	return strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_")
-}
-
-// gradesPace reports whether TPOT or ITL is the objective, has a limit, or decides a goodput that is graded.
-func (c *Candidate) gradesPace() bool {
-	graded := append(slices.Collect(maps.Keys(c.plan.Grading.Limits)), c.Axis.Metric())
-	if slices.Contains(graded, "goodput") {
-		graded = slices.AppendSeq(graded, maps.Keys(c.plan.Workload.Goodput))
-	}
-	return slices.ContainsFunc(graded, isPace)
 }
 
 // TakesLonger reports whether the candidate's requests take longer from end to end than a KEEP allows.

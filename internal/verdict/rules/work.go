@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -40,6 +41,8 @@ const (
 	FewerRequests
 	FewerPromptTokens
 	ShorterReplies
+	// ShorterTail is in the longest replies alone.
+	ShorterTail
 	// LessText is less text, in fewer events, for each token that the server claimed.
 	LessText
 )
@@ -247,10 +250,28 @@ func (w *loadSides) compareReplies() {
 	if metric != outputThroughput {
 		w.HeadStart += replyLeverage * shorter
 	}
+	if slices.ContainsFunc(gradedKeys(w.plan, w.axis), isSlowTail) {
+		tail, chance := w.change(func(l *events.LoadMeasured) *float64 { return new(float64(ptr.Value(l.Metrics.Work).ReplyTokensP99)) })
+		w.HeadStart += w.hold(ShorterTail, tail, max(2*w.band, chance))
+	}
 	// Where tokens are what counts, longer replies gain, since they spread the cost of a prompt.
 	if completed(w.own[0]) > 0 && slices.Contains([]string{outputThroughput, totalThroughput, interactivity}, metric) {
 		w.HeadStart += max(change, 0)
 	}
+}
+
+// isSlowTail reports whether a key is decided by the few requests that take longest. The last is a key of goodput.
+func isSlowTail(key string) bool {
+	return key == "e2el_p90_ms" || key == "e2el_p99_ms" || key == "e2el_ms"
+}
+
+// gradedKeys lists the objective, the limits and, if either is goodput, what makes a request good.
+func gradedKeys(plan *events.Plan, axis grading.Axis) []string {
+	keys := append(slices.Collect(maps.Keys(plan.Grading.Limits)), axis.Metric())
+	if slices.Contains(keys, "goodput") {
+		keys = slices.AppendSeq(keys, maps.Keys(plan.Workload.Goodput))
+	}
+	return keys
 }
 
 // The metrics that count tokens.
