@@ -45,6 +45,8 @@ type TrialRequested struct {
 	Hardware *string `json:"hardware"`
 	// Model is what gave the baseline's answers so far, where the attempt asks for the rest of them. No other model may.
 	Model *Model `json:"model"`
+	// BaselineThinks says that most of the baseline's replies had reasoning. A chat reply that is cut off without any is then taken to be all thinking.
+	BaselineThinks bool `json:"baseline_thinks"`
 	// Trials has one entry or two. At most one of them has Questions.
 	Trials []Trial `json:"trials"`
 	// TimeLimit is what the budget can spare for the whole attempt.

@@ -102,6 +102,8 @@ type Quality struct {
 	// Passed is null when the script gave no usable gate.
 	Passed *bool  `json:"passed"`
 	Detail string `json:"detail"`
+	// Bounds holds the thresholds that the script stated, such as ssim_min.
+	Bounds map[string]float64 `json:"bounds"`
 }
 
 // MadeReference is the detail of a quality gate that passed because it had nothing to compare with yet.

@@ -102,8 +102,8 @@ func TestBenchNamesWhatIsWrong(t *testing.T) {
 		want       string
 		bad        bool
 	}{
-		"a wrong path":        {path: "/nowhere", want: "HTTP 404"},
-		"no key":              {server: sim.Config{APIKey: "k"}, want: "OPENAI_API_KEY"},
+		"a wrong path":        {path: "/nowhere", args: "--records " + kept, want: "HTTP 404"},
+		"no key":              {server: sim.Config{APIKey: "k"}, args: "--vllm-json " + kept, want: "OPENAI_API_KEY"},
 		"a long prompt":       {server: sim.Config{Context: 100}, args: "--input-tokens 200", want: "maximum context length"},
 		"no scheme":           {args: "--url localhost --records " + kept, want: "http://HOST", bad: true},
 		"a bad value":         {args: "--rate fast", want: "--rate", bad: true},
@@ -118,6 +118,6 @@ func TestBenchNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 	if data, _ := os.ReadFile(kept); string(data) != "earlier" {
-		t.Errorf("a run that never began left %q", data)
+		t.Errorf("a run that measured nothing left %q", data)
 	}
 }

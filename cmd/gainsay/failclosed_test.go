@@ -48,7 +48,7 @@ func TestABaselineThatScoresNothingStopsTheSession(t *testing.T) {
 			u := newUser(t)
 			u.simPlan("--wrong 1", fewItems+"variants: [{name: silent, extra_args: --speed 4 --empty 1}]")
 			u.editPlan("min_gain_pct: 30", "mode: "+mode)
-			u.stopsAtTheBaseline("0.0% on recall", "accuracy.keys", "accuracy: off")
+			u.stopsAtTheBaseline("0.0% on recall", "Choose a task", "accuracy: off")
 		})
 	}
 }
@@ -85,6 +85,31 @@ func TestThinkingIsNotGradedAsTheAnswer(t *testing.T) {
 			u.verified(0)
 		})
 	}
+}
+
+func TestAVariantThatNeverStopsThinkingHasNoAnswers(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.writeQA(16, "so it is %d but wait "+strings.Repeat("hmm ", 40))
+	u.write("forever.jsonl", u.read("answers.jsonl"))
+	u.writeQA(16, "hmm </think> %d") // The chat template has supplied the opening tag.
+	u.simPlan("--speed 20 --answers answers.jsonl", "accuracy: {task: qa, data: qa.jsonl, extract: '\\d+', max_tokens: 20, max_drop_pct: 16, when: always}\n"+
+		"variants: [{name: forever, extra_args: --answers forever.jsonl}]")
+	s := u.session(0, "run", "plan.yaml")
+	u.wantVerdicts(s, "forever REVERT accuracy_drop")
+	testenv.Equal(t, "its truncated answers", s.Verdicts[0].Accuracy.Truncated, 16)
+	u.verified(0)
+}
+
+func TestQuestionsThatAllHaveOneAnswerAreRefused(t *testing.T) {
+	t.Parallel()
+	u, rows := newUser(t), "prompt,answer\n"
+	for i := range 60 {
+		rows += fmt.Sprintf("%d. What is 1 + 1?,2\n", i)
+	}
+	u.write("qa.csv", rows)
+	u.simPlan("", "accuracy: {task: qa, data: qa.csv, max_drop_pct: 5}\nvariants: [{name: fast, extra_args: --speed 4}]")
+	u.wantText("the refusal", u.run(2, "check").stderr.String(), "every item has the same answer")
 }
 
 func TestCopiesOfOneQuestionAreOneItem(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/outfile"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/exchange/results"
 	"gainsay/internal/load"
@@ -81,12 +82,16 @@ func Bench(ctx context.Context, out Output, o BenchOptions) error {
 		return err
 	}
 	result.Model = masked(result.Model) // The server may have chosen it.
-	if o.VLLMFile != "" {
+	// A run in which nothing succeeded does not take the place of an earlier result.
+	keeps := func(path string) bool { return ptr.Value(result.Metrics.Completed) == 0 && exists(path) }
+	if o.VLLMFile != "" && !keeps(o.VLLMFile) {
 		if err = results.WriteVLLM(vllmResult, cfg, result, time.Now()); err == nil {
 			err = vllmResult.Close()
 		}
 	}
-	err = errors.CombineErrors(err, records.Close())
+	if !keeps(o.RecordsFile) {
+		err = errors.CombineErrors(err, records.Close())
+	}
 	if simulated {
 		result.Notes = append(result.Notes, "simulated: the server is Gainsay's simulator, which runs no model")
 	}

@@ -95,6 +95,9 @@ func checkMargin(a events.Accuracy) error {
 	if !stats.Uninformative(1, a.Chance, a.MaxDropPct) {
 		return nil
 	}
+	if a.Chance == 1 {
+		return atKey("accuracy.data", "Add questions that have other answers.", "every item has the same answer, so a variant that says nothing else would pass")
+	}
 	return atKey("accuracy.max_drop_pct", fmt.Sprintf("Lower it to %g or less, or use items that are harder to guess.", math.Floor(500*(1-a.Chance))/10),
 		"guessing scores %.1f%% on these items, which leaves no room for a drop of %g points to show", 100*a.Chance, a.MaxDropPct)
 }

@@ -8,11 +8,13 @@ package evidence
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 )
 
 // Fact is a payload together with the event that stated it.
@@ -58,8 +60,8 @@ type Trial struct {
 	Measured   []*events.LoadMeasured
 	MeasuredIn []events.Ref
 	Ended      Fact[events.TrialEnded]
-	// Requests counts the request records, and Answered the answers.
-	Requests, Answered int
+	// Requests counts the request records, Answered the answers, and Reasoned those that came with reasoning.
+	Requests, Answered, Reasoned int
 	// The answers began at AnswersFrom, and have taken Answering so far.
 	AnswersFrom time.Time
 	Answering   time.Duration
@@ -124,6 +126,9 @@ func (r *Record) Apply(e *events.Event) (err error) {
 	case *events.ItemAnswered:
 		t := trial(data.Trial)
 		t.Answered, t.Answering = t.Answered+1, e.Time.Sub(t.AnswersFrom)
+		if n := len(data.Tries); n > 0 && strings.TrimSpace(ptr.Value(data.Tries[n-1].Reasoning)) != "" {
+			t.Reasoned++
+		}
 		if r.keep.Answers {
 			t.Answers = append(t.Answers, FactOf(e, data))
 		}

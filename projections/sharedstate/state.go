@@ -148,6 +148,15 @@ func (s *State) ModelFor(request *events.TrialRequested) *events.Model {
 	return nil
 }
 
+// BaselineThinks reports whether most replies had reasoning in one of the baseline's launches. A revoked launch
+// does not count, since it may still be answering.
+func (s *State) BaselineThinks() bool {
+	return s.Rules >= 2 && slices.ContainsFunc(s.OfPurpose(events.ForBaseline), func(a *Attempt) bool {
+		t := a.Asking()
+		return t != nil && a.Revoked == nil && len(a.Grades) > 0 && 2*t.Reasoned > t.Answered
+	})
+}
+
 // Attempt returns the attempt with that id, or nil.
 func (s *State) Attempt(id string) *Attempt { return s.byID[id] }
 

@@ -14,6 +14,7 @@ import (
 	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/machine/proc"
 )
@@ -136,6 +137,9 @@ func (c *sessionCache) read(ctx context.Context, log *eventlog.Log, plan *events
 			if err != nil {
 				return inputs{}, errors.Wrap(err, "reading the questions")
 			}
+			if err := checkDistinct(plan, opened); err != nil {
+				return inputs{}, err
+			}
 			c.inputs.task = opened
 		}
 	}
@@ -223,4 +227,16 @@ func checkRuntime(ctx context.Context, p *policy, c events.Container, inside com
 // startsServer is false when the plan's server is already running.
 func startsServer(plan *events.Plan) bool {
 	return plan.Server.URL == nil || len(plan.Server.StopCommand) > 0
+}
+
+// checkDistinct refuses to go on with, or to rerun, an earlier version's session in which over a tenth of the items are copies.
+func checkDistinct(plan *events.Plan, t task.Task) error {
+	if plan.Accuracy.Data == nil || !plan.TriesVariants() {
+		return nil
+	}
+	if distinct := task.Distinct(t); 10*distinct < 9*t.Len() {
+		return badinput.Errorf("Run the plan again as a new session, which counts each prompt once.",
+			"the session counts %d items but has only %s, so its accuracy check would be far too sure", t.Len(), wording.Count(distinct, "distinct prompt"))
+	}
+	return nil
 }

@@ -18,6 +18,8 @@ import (
 type work struct {
 	loads     []events.Load
 	questions *events.Questions
+	// baselineThinks is that of the attempt's request.
+	baselineThinks bool
 	// sweep says that the loads are part of a sweep over concurrencies.
 	sweep  bool
 	plan   *events.Plan
@@ -39,7 +41,7 @@ func (w *work) run(ctx context.Context, e *endpoint, checkAlive func(context.Con
 		return nil
 	}
 	return ask.Run(ctx, ask.Config{
-		Target: e.Target, Spec: *w.plan.Accuracy, Task: w.inputs.task, Ranges: w.questions.Ranges,
+		Target: e.Target, Spec: *w.plan.Accuracy, Task: w.inputs.task, Ranges: w.questions.Ranges, Thinks: w.baselineThinks,
 		Record: func(answer events.ItemAnswered) error {
 			if n := len(answer.Tries); n > 0 && answer.Tries[n-1].Error != nil {
 				if err := checkAlive(ctx); err != nil {

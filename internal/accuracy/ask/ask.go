@@ -43,6 +43,8 @@ type Config struct {
 	Task   task.Task
 	// Ranges holds the questions to ask, with both ends included.
 	Ranges []events.Range
+	// Thinks says that the model is known to think before it answers.
+	Thinks bool
 	// Record is called for one answer at a time, with Trial left at 0. The
 	// answer counts once it returns, and an error ends the run.
 	Record func(events.ItemAnswered) error
@@ -59,6 +61,7 @@ func Run(ctx context.Context, c Config) error {
 		}
 	}
 	a := &asker{Config: c}
+	a.thinking.Thinks.Store(c.Thinks)
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(max(c.Spec.Concurrency, 1))
 	for _, r := range c.Ranges {

@@ -92,7 +92,11 @@ func (a *asker) reply(ctx context.Context, path string, req request) (events.Rep
 		return events.Reply{}, err
 	}
 	c := resp.Choices[0]
-	reply := a.thinking.Parse(events.Reply{
+	parser := &a.thinking
+	if path == openai.CompletionsPath {
+		parser = new(task.ThinkingParser) // No chat template has opened the thinking, whatever earlier replies looked like.
+	}
+	reply := parser.Parse(events.Reply{
 		Text:         a.scrub(cmp.Or((*string)(c.Message.Content), c.Text)),
 		Reasoning:    a.scrub(cmp.Or(c.Message.ReasoningContent, c.Message.Reasoning)),
 		FinishReason: c.FinishReason,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -60,6 +61,16 @@ func (p prompts) repeats(prompt, answer string) bool {
 	repeated := p[exact] || p[loose]
 	p[exact], p[loose] = true, true
 	return repeated
+}
+
+// Distinct counts a task's distinct questions. That is fewer than its items only for data that commit be85cd9 stored.
+func Distinct(t Task) int {
+	seen := prompts{}
+	for item := range t.Len() {
+		q := t.Question(item)
+		seen[sha256.Sum256(fmt.Appendf(nil, "%s\x00%q", strings.TrimSpace(q.Prompt), q.Continuations))] = true
+	}
+	return len(seen)
 }
 
 // readItems makes an item of each row, and returns those that keep accepts, given how many it has accepted. The other rows are

@@ -36,9 +36,7 @@ func prepareQA(_ context.Context, r request) ([]byte, error) {
 		commonest = max(commonest, answers[answer])
 	}
 	// Where few answers recur, such as yes and no, always giving the commonest scores well.
-	if len(answers) > 1 {
-		r.spec.Chance = float64(commonest) / float64(len(all))
-	}
+	r.spec.Chance = float64(commonest) / float64(len(all))
 	r.spec.Items, r.spec.MaxTokens = len(all), cmp.Or(r.spec.MaxTokens, qaTokens)
 	return all.encode()
 }

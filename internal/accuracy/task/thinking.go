@@ -39,8 +39,8 @@ func anyTag(pattern func(open, closing string) string) *regexp.Regexp {
 // ThinkingParser moves a model's thinking from the text of its replies to their reasoning, as a server's reasoning parser
 // would. Use one for each server. The zero value is ready, and is safe for concurrent use.
 type ThinkingParser struct {
-	// opensInPrompt is set once a reply has ended thinking that it never began.
-	opensInPrompt atomic.Bool
+	// Thinks says that replies may begin in mid-thought. Parse sets it once a reply has ended thinking that it never began.
+	Thinks atomic.Bool
 }
 
 // Parse returns the reply with only its answer left in Text.
@@ -55,10 +55,10 @@ func (p *ThinkingParser) Parse(r events.Reply) events.Reply {
 	answer := take(thinkingBlock, ptr.Value(r.Text))
 	switch {
 	case thinkingEnd.MatchString(answer):
-		p.opensInPrompt.Store(len(thoughts) == 0)
+		p.Thinks.CompareAndSwap(false, len(thoughts) == 0)
 		answer = take(thinkingEnd, answer)
-	case len(thoughts) == 0 && answer != "" && cutOff(r) && p.opensInPrompt.Load():
-		// This server's replies begin in mid-thought, and this one never reached the closing tag.
+	case len(thoughts) == 0 && answer != "" && ptr.Value(r.Reasoning) == "" && cutOff(r) && p.Thinks.Load():
+		// It never reached the closing tag.
 		thoughts, answer = []string{answer}, ""
 	}
 	if len(thoughts) > 0 {

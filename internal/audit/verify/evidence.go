@@ -180,6 +180,9 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 		}
 		if want.Quality != nil && load.Quality != nil {
 			want.Quality.Detail = load.Quality.Detail
+			if load.Quality.Bounds == nil { // A launcher of commit be85cd9 recorded none.
+				want.Quality.Bounds = nil
+			}
 		}
 	case plan.Workload.Kind == events.KindSynthetic && load.Metrics.Valid:
 		if n := trial.Loads[load.Load].Requests; n != nil && *n != len(a.indexes) {

@@ -35,7 +35,7 @@ func (d *Decisions) checkRequest(s *sharedstate.State, r *rules.Rules, request *
 		return fmt.Sprintf("the rules need no such %.64s attempt here, so it is an extra look", request.Purpose)
 	}
 	want := events.TrialRequested{Attempt: request.Attempt, Purpose: request.Purpose, Variant: request.Variant, Rank: request.Rank, Stack: allowed.stack}
-	want.Model = s.ModelFor(request)
+	want.Model, want.BaselineThinks = s.ModelFor(request), s.BaselineThinks()
 	if s.Pinned() {
 		want.Hardware = &s.Hardware.Data.Hardware
 	}

@@ -29,15 +29,29 @@ func qualityGate(raw json.RawMessage) *events.Quality {
 		if !known {
 			return &events.Quality{Detail: fmt.Sprintf("quality_gate.passed is %.40s, which is neither true nor false", passed)}
 		}
-		return &events.Quality{Passed: &yes, Detail: fmt.Sprintf("quality_gate.passed is %t", yes)}
+		return &events.Quality{Passed: &yes, Detail: fmt.Sprintf("quality_gate.passed is %t", yes), Bounds: bounds(gate)}
 	}
 	return thresholds(gate)
+}
+
+var boundKeys = []string{"lpips_max", "ssim_min", "mse_max"}
+
+// bounds returns the thresholds whose measures the gate reports too.
+func bounds(gate object) map[string]float64 {
+	found := map[string]float64{}
+	for _, key := range boundKeys {
+		measure, _, _ := strings.Cut(key, "_")
+		if bound, ok := number(gate[key]); ok && gate[measure] != nil {
+			found[key] = bound
+		}
+	}
+	return found
 }
 
 func thresholds(gate object) *events.Quality {
 	passed := true
 	var checks []string
-	for _, boundKey := range []string{"lpips_max", "ssim_min", "mse_max"} {
+	for _, boundKey := range boundKeys {
 		key, side, _ := strings.Cut(boundKey, "_")
 		bound, bounded := number(gate[boundKey])
 		raw, reported := gate[key]
@@ -52,7 +66,7 @@ func thresholds(gate object) *events.Quality {
 	if len(checks) == 0 {
 		return &events.Quality{Detail: "the quality_gate has neither passed nor a measure with its bound"}
 	}
-	return &events.Quality{Passed: &passed, Detail: strings.Join(checks, ", ")}
+	return &events.Quality{Passed: &passed, Detail: strings.Join(checks, ", "), Bounds: bounds(gate)}
 }
 
 // parseBool also reads quoted and numeric booleans, so that the string "false" is not a pass.

@@ -87,6 +87,7 @@ func TestABaselineThatLeavesNoRoomForADropEndsTheSession(t *testing.T) {
 		"200 of its 200 replies were empty":   {always(events.Empty), 0, 2},
 		"200 of its 200 replies were cut off": {always(events.Truncated), 0, 2},
 		"170 of its 200 replies were wrong":   {wrongBelow(170), 0, 2},
+		"80 of its 200 replies were cut off":  {cutOffFrom(120), 0, 2},
 		"where guessing scores 50.0%":         {wrongBelow(90), 0.5, 2},
 		"max_drop_pct to under 25.0":          {wrongBelow(100), 0, 30},
 	} {
@@ -101,16 +102,19 @@ func TestABaselineThatLeavesNoRoomForADropEndsTheSession(t *testing.T) {
 	}
 }
 
-func TestAVariantCannotWinBackItemsOnWhichTheBaselineWasCutOff(t *testing.T) {
-	cutOff := func(t *truth) {
+func cutOffFrom(n int) func(*truth) {
+	return func(t *truth) {
 		t.Answer = func(q int) events.Status {
-			if q >= 100 {
+			if q >= n {
 				return events.Truncated
 			}
 			return events.Correct
 		}
 	}
-	s := run(t, checked("A"), effects{baseline: cutOff, "A": both(faster(1.3), both(always(events.Correct), wrongBelow(50)))})
+}
+
+func TestAVariantCannotWinBackItemsOnWhichTheBaselineWasCutOff(t *testing.T) {
+	s := run(t, checked("A"), effects{baseline: cutOffFrom(150), "A": both(faster(1.3), both(always(events.Correct), wrongBelow(50)))})
 	wantVerdicts(t, s, "A REVERT accuracy_drop")
 }
 
@@ -167,4 +171,27 @@ func TestAScriptThatOnlyMakesItsReferenceChecksNothing(t *testing.T) {
 	wantEnd(t, s, events.StatusFailed, events.StopUninformative)
 	s = run(t, plan, effects{baseline: gate("passed"), "A": both(faster(1.3), gate(events.MadeReference))})
 	wantVerdicts(t, s, "A REVERT accuracy_unavailable")
+}
+
+func TestAScriptsThresholdsCannotBeLoosened(t *testing.T) {
+	held := func(bounds map[string]float64) func(*truth) {
+		return func(t *truth) { t.Quality = &events.Quality{Passed: new(true), Bounds: bounds} }
+	}
+	gated := func(ssim, mse float64) func(*truth) {
+		return held(map[string]float64{"ssim_min": ssim, "mse_max": mse})
+	}
+	plan := decidetest.Plan("LOWER", "HIGHER", "NONE", "STRICTER")
+	plan.Accuracy = &events.Accuracy{Task: "quality_gate", Items: 1, Repeats: 1, When: "before_keep"}
+	e := effects{baseline: gated(0.9, 5), "LOWER": gated(0.1, 5), "HIGHER": gated(0.9, 50), "NONE": held(nil), "STRICTER": gated(0.95, 4)}
+	for name, gate := range e {
+		if name != baseline {
+			e[name] = both(gate, faster(1.3))
+		}
+	}
+	s := run(t, plan, e)
+	wantVerdicts(t, s, "LOWER REVERT accuracy_unavailable", "HIGHER REVERT accuracy_unavailable", "NONE REVERT accuracy_unavailable", "STRICTER KEEP gain_proven")
+	if detail := s.Verdicts[0].Detail; !strings.Contains(detail, "ssim_min of 0.9") {
+		t.Errorf("the detail %q does not name the threshold", detail)
+	}
+	wantEnd(t, run(t, plan, effects{baseline: held(map[string]float64{"ssim_min": -1})}), events.StatusFailed, events.StopUninformative)
 }

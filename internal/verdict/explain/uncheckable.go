@@ -2,8 +2,10 @@ package explain
 
 import (
 	"fmt"
+	"math"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
@@ -13,16 +15,20 @@ import (
 func uncheckable(s *sharedstate.State) string {
 	sitting, card, _ := rules.For(s).Uncheckable()
 	if card.Score == nil {
-		return "Every launch of the baseline skipped its quality_gate with reference_established, so the script compares its output with nothing " +
-			"and no variant could fail. Have it keep the reference outside $RESULT_DIR, which is new for each launch."
+		return "No launch of the baseline had a quality_gate that could fail: each said reference_established, or had thresholds that any output meets. " +
+			"Have the script keep its reference outside $RESULT_DIR, which is new for each launch, and give ssim_min above 0 or lpips_max under 1."
 	}
 	spec := s.Plan().Accuracy
 	score := fmt.Sprintf("%.1f%% on %s", 100**card.Score, spec.Task)
 	if spec.Chance >= 0.05 {
 		score += fmt.Sprintf(", where guessing scores %.1f%%", 100*spec.Chance)
 	}
-	return fmt.Sprintf("The baseline scores %s. That leaves no room for a drop of %g points to show, so a broken variant would pass. %s "+
-		"To tune with no check of the answers, set accuracy: off.", score, spec.MaxDropPct, remedy(spec, card, baselineGrades(s, sitting)))
+	flaw := fmt.Sprintf("That leaves no room for a drop of %g points to show", spec.MaxDropPct)
+	if !stats.Uninformative(*card.Score, spec.Chance, spec.MaxDropPct) {
+		flaw = "Over a third of its replies never gave an answer to compare with"
+	}
+	return fmt.Sprintf("The baseline scores %s. %s, so a broken variant would pass. %s To tune with no check of the answers, set accuracy: off.",
+		score, flaw, remedy(spec, card, baselineGrades(s, sitting)))
 }
 
 func baselineGrades(s *sharedstate.State, sitting int) (grades []events.Grade) {
@@ -47,8 +53,12 @@ func remedy(spec *events.Accuracy, card events.Scorecard, grades []events.Grade)
 	}
 	const thinkingOff = "turn thinking off with accuracy.extra_body: {chat_template_kwargs: {enable_thinking: false}}"
 	some := func(n int) string { return fmt.Sprintf("%d of its %d replies", n, card.Items) }
-	switch most := max(card.Truncated, card.Empty, card.Errored, card.Wrong); {
-	case !stats.Uninformative(*card.Score, spec.Chance, 0):
+	most := max(card.Truncated, card.Errored)
+	if !rules.TooFewFinished(card) {
+		most = max(most, card.Empty, card.Wrong)
+	}
+	switch {
+	case !rules.TooFewFinished(card) && !stats.Uninformative(*card.Score, spec.Chance, 0):
 		return fmt.Sprintf("Lower accuracy.max_drop_pct to under %.1f.", 50*(*card.Score-spec.Chance))
 	case most == card.Truncated && 2*thinking >= most:
 		return fmt.Sprintf("%s were cut off while thinking. Raise accuracy.max_tokens from %d, or %s.", some(thinking), spec.MaxTokens, thinkingOff)
@@ -58,7 +68,7 @@ func remedy(spec *events.Accuracy, card events.Scorecard, grades []events.Grade)
 		return fmt.Sprintf("%s were empty. Check the server's chat template and its output, which 'gainsay logs' prints.", some(most))
 	case most == card.Errored:
 		return fmt.Sprintf("%s were errors, such as %q. Put that right.", some(most), first[events.Errored])
-	case spec.Task == "recall":
+	case spec.Task == "recall" && ptr.Or(spec.Keys, math.MaxInt) > 3:
 		return fmt.Sprintf("%s were wrong. Make the task easier with fewer accuracy.keys, such as 3 for a model under a billion parameters.", some(card.Wrong))
 	case spec.Task == "qa" || spec.Task == "gsm8k":
 		return fmt.Sprintf("%s were wrong, the first as %q. If they hold the right answer, set accuracy.extract to pick it out. "+

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"gainsay/events"
@@ -180,6 +179,9 @@ func (v verdict) quality() string {
 	case events.AccuracyDrop:
 		return "Its quality_gate failed: " + qualityProblem(v.c.Measurements())
 	case events.AccuracyUnavailable:
+		if _, gate := rules.QualityCard(v.c.Measurements()); gate == nil && v.c.WeakGate() != "" {
+			return "It gave no usable quality_gate: " + v.c.WeakGate() + "."
+		}
 		return "It gave no usable quality_gate: " + qualityProblem(v.c.Measurements())
 	}
 	return "Its quality_gate passed on every launch."
@@ -188,9 +190,6 @@ func (v verdict) quality() string {
 func qualityProblem(loads []*events.LoadMeasured) string {
 	if _, gate := rules.QualityCard(loads); gate != nil {
 		return gate.Detail
-	}
-	if slices.ContainsFunc(loads, rules.MadeReference) {
-		return "it made a new reference, so its output was not compared with the baseline's"
 	}
 	return "the result has none"
 }

@@ -77,46 +77,6 @@ func leaveOutCutOff(sittings [][]events.Status, items int) {
 	}
 }
 
-// quality takes a script's own quality gate as the accuracy check.
-func (c *Candidate) quality() events.Reason {
-	loads := c.Measurements()
-	if len(loads) == 0 {
-		return ""
-	}
-	card, _ := QualityCard(loads)
-	if c.s.Rules >= 2 && card.Wrong == 0 && slices.ContainsFunc(loads, MadeReference) {
-		card = scorecard.Sheet{events.Errored}.Card() // Its output was compared with nothing, or with its own.
-	}
-	c.Verdict.Accuracy, c.Verdict.AccuracyChecked = &card, card.Score != nil
-	switch {
-	case card.Wrong > 0:
-		return events.AccuracyDrop
-	case card.Errored > 0:
-		return events.AccuracyUnavailable
-	}
-	return ""
-}
-
-// MadeReference reports whether a script saved its output as the reference, and so checked nothing.
-func MadeReference(l *events.LoadMeasured) bool {
-	return l.Quality != nil && l.Quality.Detail == events.MadeReference
-}
-
-// QualityCard scores a script as one item, which is correct only if the gate of every launch passed.
-// Otherwise it also returns the gate to blame, which is nil when a result had none.
-func QualityCard(loads []*events.LoadMeasured) (card events.Scorecard, blame *events.Quality) {
-	status := events.Correct
-	for _, l := range loads {
-		switch q := l.Quality; {
-		case q == nil || q.Passed == nil:
-			status, blame = events.Errored, q
-		case !*q.Passed:
-			return scorecard.Sheet{events.Wrong}.Card(), q
-		}
-	}
-	return scorecard.Sheet{status}.Card(), blame
-}
-
 // sheet gathers the admitted grades of one sitting. The first grade of a question counts, so asking it again changes nothing.
 func sheet(spec *events.Accuracy, attempts []*sharedstate.Attempt, sitting int) scorecard.Sheet {
 	sheet := scorecard.NewSheet(spec.Questions())
@@ -150,7 +110,12 @@ func uninformative(spec *events.Accuracy, baseline events.Scorecard) bool {
 	return baseline.Score != nil && stats.Uninformative(*baseline.Score, spec.Chance, spec.MaxDropPct)
 }
 
-// Uncheckable reports whether the baseline's evidence shows that no variant could fail the accuracy check, which ends a session
+// TooFewFinished reports whether over a third of a sitting was cut off or errored. The test leaves those items out, and they tend to be the hard ones.
+func TooFewFinished(card events.Scorecard) bool {
+	return card.Score != nil && 3*(card.Truncated+card.Errored) > card.Items
+}
+
+// Uncheckable reports whether the baseline's evidence shows that a broken variant could pass the accuracy check, which ends a session
 // that has variants to try. It also returns the sitting to blame, whose card is empty for a script.
 func (r *Rules) Uncheckable() (sitting int, card events.Scorecard, found bool) {
 	if r.s.Rules < 2 || !r.plan.TriesVariants() {
@@ -158,10 +123,10 @@ func (r *Rules) Uncheckable() (sitting int, card events.Scorecard, found bool) {
 	}
 	if r.plan.HasQualityGate() {
 		loads := Measurements(r.BaselineLaunches())
-		return 0, card, len(loads) > 1 && !slices.ContainsFunc(loads, func(l *events.LoadMeasured) bool { return !MadeReference(l) })
+		return 0, card, len(loads) > 1 && !slices.ContainsFunc(loads, func(l *events.LoadMeasured) bool { return !cannotFail(l) })
 	}
 	for i, sheet := range baselineSheets(r.s, r.plan) {
-		if card = sheet.Card(); uninformative(r.plan.Accuracy, card) {
+		if card = sheet.Card(); uninformative(r.plan.Accuracy, card) || TooFewFinished(card) {
 			return i, card, true
 		}
 	}

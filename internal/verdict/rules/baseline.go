@@ -99,7 +99,7 @@ func (r *Rules) establish(readings []grading.Reading, sheets []scorecard.Sheet, 
 
 	spec, flips := r.plan.Accuracy, stats.FlipPct(sheets[0], sheets[1])
 	baseline.FlipPct = &flips
-	if uninformative(spec, *baseline.Accuracy) {
+	if uninformative(spec, *baseline.Accuracy) && spec.Chance < 1 { // Only an evaluation can have one answer throughout.
 		drafts = append(drafts, note(events.NoteAccuracyUninformative)...)
 	}
 	if stats.ItemsNeeded(spec.MaxDropPct, flips) > spec.Items && r.plan.TriesVariants() {
