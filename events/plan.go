@@ -24,7 +24,7 @@ type Plan struct {
 	Search *Search `json:"search"`
 	// AwaitProposals keeps the session open when it runs out of variants, until it is stopped or its budget is spent.
 	AwaitProposals bool `json:"await_proposals"`
-	// AllowInProposals lists what a proposal may use although it can run other code or read a secret: command, container, flags and variables.
+	// AllowInProposals lists what a proposal may use although it can run other code, read a secret or serve fewer requests: command, container, flags and variables.
 	AllowInProposals []string `json:"allow_in_proposals"`
 	Sweep            *Sweep   `json:"sweep"`
 	// Rerun is null unless the session measures another's claim again.

@@ -14,6 +14,8 @@ type Lever struct {
 	Below *int `json:"below"`
 	// AltersAnswers makes the search look at accuracy sooner. The gate checks every KEEP, whatever this says.
 	AltersAnswers bool `json:"alters_answers"`
+	// Listed says that the plan names it, and that it is not from the catalogue.
+	Listed bool `json:"listed,omitempty"`
 }
 
 // Setting is one value of a lever, as a change to the baseline.

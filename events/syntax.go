@@ -54,7 +54,7 @@ type Spelling struct {
 	NoEquals bool `json:"no_equals"`
 }
 
-// FlagRoles says which flags give an engine its address and its model. Flags go by their main names.
+// FlagRoles says which flags give an engine its address, its model and its limits. Flags go by their main names.
 type FlagRoles struct {
 	// Serverless says that the command runs to its end and listens on no port.
 	Serverless bool `json:"serverless"`
@@ -69,6 +69,43 @@ type FlagRoles struct {
 	ModelFlags []string `json:"model_flags"`
 	// OneModel says that the engine refuses a model flag beside `serve MODEL`.
 	OneModel bool `json:"one_model"`
-	// ServingFlags are needed to reach the model, so a variant that replaces the flags keeps these.
+	// ServingFlags are needed to load the model, so a variant that replaces the flags keeps these, and those of Access.
 	ServingFlags []string `json:"serving_flags"`
+	Access       []Access `json:"access"`
+	Limits       []Limit  `json:"limits"`
+}
+
+// Access is a setting that clients depend on, such as the API key or the model's name. A variant's own command inherits it,
+// and a proposal may not change it.
+type Access struct {
+	// Of says what it sets, in the same words for every engine.
+	Of string `json:"of"`
+	// Names are its flag, and then any variable that stands for the flag.
+	Names []string `json:"names"`
+	// Separator is a space where it takes several words, a comma where it takes a list, and empty where it takes one value.
+	Separator string `json:"separator"`
+	// ElseModel says that without it, a request must name the model as the line does.
+	ElseModel bool `json:"else_model"`
+}
+
+// NoLimit is the default of a limit that otherwise only the model sets, or nothing does.
+const NoLimit = -1
+
+// Limit is a setting that bounds what a server accepts or holds, which a proposal may not lower.
+// Each of its lists names a flag, or a variable that stands for one.
+type Limit struct {
+	// Of says what it bounds, in the same words for every engine.
+	Of    string   `json:"of"`
+	Names []string `json:"names"`
+	// Refuses says that a request beyond it is refused or cut, and does not just wait. It then binds a line that leaves it out too.
+	Refuses bool `json:"refuses"`
+	// Default is the least that the engine picks, or NoLimit, or 0 where that is not known.
+	Default float64 `json:"default"`
+	// Overrule lets a line go beyond the model's own limit, which makes the default unknown.
+	Overrule []string `json:"overrule"`
+	// With, unless it is null, lists the settings of which a launch needs one for this to be a limit.
+	With []string `json:"with"`
+	// DividedBy counts the equal shares into which it is divided, unless the launch has Undivided.
+	DividedBy []string `json:"divided_by"`
+	Undivided []string `json:"undivided"`
 }

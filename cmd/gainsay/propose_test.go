@@ -100,3 +100,19 @@ func TestAProposalRunsNoOtherCodeAndARefusedOneHoldsUpNoOther(t *testing.T) {
 		})
 	}
 }
+
+func TestAProposalThatShortensTheContextIsNeverLaunched(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.simPlan("--effect 'max-model-len=2048:speed=4'", "accuracy: off\nname: open\nawait_proposals: true\n")
+	run := u.start("run", "plan.yaml")
+	u.untilLaunched(run)
+	u.write("more.yaml", `{name: short, extra_args: --max-model-len 2048}`)
+	p := u.run(2, "propose", "open", "more.yaml", "--wait", "--json")
+	u.wantText("the refusal", p.stderr.String(), "allow_in_proposals: [--max-model-len]")
+	got := documentOf[summary.Proposal](u, "proposal", p)
+	u.wantVerdicts(&summary.Document{Verdicts: got.Verdicts}, "short FAILED bad_argument: the plan's allow_in_proposals does not let a proposal limit the context length")
+	u.run(0, "stop", "open")
+	u.wait(run, 0)
+	u.run(0, "verify")
+}

@@ -113,7 +113,7 @@ func Propose(ctx context.Context, out Output, at Location, o ProposeOptions) err
 		if err != nil {
 			return err
 		}
-		refusal := refusedVariants(*state.Plan(), proposal.Variants)
+		refusal := refusedVariants(*state.Plan(), state.Best, proposal.Variants)
 		// The gate gives each refused variant a verdict and tries the others, but under version 1 of the rules it would run them all.
 		if refusal != nil && state.Rules < 2 {
 			return refusal
@@ -122,12 +122,15 @@ func Propose(ctx context.Context, out Output, at Location, o ProposeOptions) err
 	})
 }
 
-// refusedVariants names the proposed variants that the plan does not allow, and is nil if there are none.
-func refusedVariants(p events.Plan, variants []events.Variant) error {
+// refusedVariants names the proposed variants that the plan does not allow on the stack so far, and is nil if there are none.
+func refusedVariants(p events.Plan, stack events.Launch, variants []events.Variant) error {
+	if p.TestsRegression() {
+		stack = p.Server.Baseline
+	}
 	p.Server.Syntax = cmp.Or(p.Server.Syntax, engine.Syntax())
 	var lines, hints []string
 	for _, v := range variants {
-		if err := recipe.CheckProposal(&p, v); err != nil {
+		if err := cmp.Or(recipe.CheckProposal(&p, v), recipe.CheckServesAll(&p, stack, v)); err != nil {
 			lines, hints = append(lines, fmt.Sprintf("variant %q is refused: %v", v.Name, err)), append(hints, errors.GetAllHints(err)...)
 		}
 	}

@@ -64,7 +64,7 @@ variants:
 `)
 	equal(t, "notes", p.Notes, []string{
 		"variant absent: the model file " + filepath.Join(f.dir, "absent.gguf") + " does not exist",
-		"variant script, applied to the baseline: command: another engine inherits no flags",
+		"variant script, applied to the baseline: command: another engine inherits no tuning flags",
 		"variant script: in a container the server must listen on 0.0.0.0, and the command has no --host for Gainsay to set",
 	})
 	equal(t, "needs its folder", p.NeedsDir, true)

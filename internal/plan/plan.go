@@ -43,7 +43,7 @@ type File struct {
 	Variants         []Variant     `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
 	Search           *Search       `json:"search,omitempty" jsonschema_description:"auto for the engine's catalogue, or the flags and variables to search."`
 	AwaitProposals   bool          `json:"await_proposals,omitempty" jsonschema_description:"Stay open for gainsay propose, until the session is stopped or its budget is spent."`
-	AllowInProposals []string      `json:"allow_in_proposals,omitempty" jsonschema_description:"What proposals may use although it can run other code or read a secret: command, container, and flags and variables by name."`
+	AllowInProposals []string      `json:"allow_in_proposals,omitempty" jsonschema_description:"What proposals may use although it can run other code, read a secret or serve fewer requests: command, container, and flags and variables by name."`
 	Sweep            *Sweep        `json:"sweep,omitempty"`
 }
 

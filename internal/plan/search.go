@@ -109,7 +109,7 @@ func (r *resolver) lever(given Values, variable bool) (events.Lever, error) {
 	} else if !argv.IsFlag(given.Name) || strings.Contains(given.Name, "=") {
 		return events.Lever{}, atKey(key, "Write the flag with its dashes and without a value. A variable belongs under search.env.", "this is not a flag's name")
 	}
-	lever, seen := events.Lever{Name: given.Name}, map[string]bool{recipe.Fingerprint(r.Plan.Server, base): true}
+	lever, seen := events.Lever{Name: given.Name, Listed: true}, map[string]bool{recipe.Fingerprint(r.Plan.Server, base): true}
 	for _, value := range given.Values {
 		setting, err := r.leverSetting(key, given.Name, value, variable)
 		if err != nil {

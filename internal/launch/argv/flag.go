@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gainsay/events"
@@ -198,4 +199,14 @@ func (f Flag) group() string {
 		return f.setting() + " switch"
 	}
 	return f.Name
+}
+
+// Size reads a user's number, in which 8k is 8,000 and 8K is 8,192. Anything else is 0.
+func Size(value string) float64 {
+	unit := 1.0
+	if i := strings.IndexAny(value, "kKmMgG"); i > 0 && i == len(value)-1 {
+		value, unit = value[:i], map[byte]float64{'k': 1e3, 'K': 1 << 10, 'm': 1e6, 'M': 1 << 20, 'g': 1e9, 'G': 1 << 30}[value[i]]
+	}
+	n, _ := strconv.ParseFloat(value, 64)
+	return n * unit
 }

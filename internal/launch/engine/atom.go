@@ -30,7 +30,9 @@ var atom = Engine{
 		// Its --port is where its own workers meet.
 		PortFlags:    []string{"--server-port"},
 		ModelFlags:   []string{"--model"},
-		ServingFlags: []string{"--port", "--served-model-name"},
+		ServingFlags: []string{"--port"},
+		Access:       atomAccess,
+		Limits:       atomLimits,
 	},
 	HealthPath:  "/health",
 	MetricsPath: "/metrics",

@@ -91,10 +91,10 @@ var (
 	openai = Engine{
 		Name: OpenAI,
 		FlagRoles: events.FlagRoles{
-			HostFlag:     "--host",
-			PortFlags:    []string{"--port", "--server-port"},
-			ModelFlags:   []string{"--model", "--model-path"},
-			ServingFlags: []string{"--api-key", "--served-model-name"},
+			HostFlag:   "--host",
+			PortFlags:  []string{"--port", "--server-port"},
+			ModelFlags: []string{"--model", "--model-path"},
+			Access:     customaryAccess,
 		},
 		gpus:        customaryGPUs,
 		speculation: []string{"--speculative", "--spec-", "--draft", "--num-speculative", "--num-draft"},

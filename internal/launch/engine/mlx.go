@@ -32,6 +32,7 @@ var mlx = Engine{
 		PortFlags:    []string{"--port"},
 		ModelFlags:   []string{"--model"},
 		ServingFlags: []string{"--adapter-path"},
+		Limits:       mlxLimits,
 	},
 	LoadsOnRequest: true,
 	EndsEarly:      true,

@@ -18,6 +18,7 @@ var ollama = Engine{
 	Spelling: argv.Spelling{Programs: []string{"ollama"}},
 	FlagRoles: events.FlagRoles{
 		AddressVariable: "OLLAMA_HOST",
+		Limits:          ollamaLimits,
 	},
 	LoadsOnRequest: true,
 	EndsEarly:      true,

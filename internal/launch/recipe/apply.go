@@ -71,6 +71,10 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 	if v.ArgsMode == Replace {
 		d.dropInherited(server, v.ExtraArgs)
 	}
+	var inherited []events.Access
+	if len(v.Command) > 0 {
+		inherited = d.engine.Access
+	}
 	if err := d.switchCommand(server, v); err != nil {
 		return events.Launch{}, nil, err
 	}
@@ -86,13 +90,19 @@ func Apply(server events.Server, stack events.Launch, v events.Variant) (events.
 	for _, words := range v.RemoveArgs {
 		_, specs := d.engine.Spelling.Flags(words)
 		for _, spec := range specs {
-			if !d.remove(spec) {
+			// It may instead keep the variant's command from inheriting a flag.
+			if !d.remove(spec) && !slices.ContainsFunc(inherited, func(a events.Access) bool { return a.Names[0] == spec.Name }) {
 				d.notef("remove_args: %s matched nothing", spec.Written())
 			}
 		}
 	}
 	if err := d.add(server, v.ExtraArgs); err != nil {
 		return events.Launch{}, nil, err
+	}
+	if inherited != nil {
+		if err := d.inheritAccess(server, stack, v); err != nil {
+			return events.Launch{}, nil, err
+		}
 	}
 	d.deny(server, stack)
 
@@ -119,7 +129,8 @@ func (d *draft) dropInherited(server events.Server, extra []string) {
 			return newModel
 		}
 		return !slices.ContainsFunc(f.Words, hasPort) && f.Name != e.HostFlag &&
-			!slices.Contains(e.PortFlags, f.Name) && !slices.Contains(e.ServingFlags, f.Name)
+			!slices.Contains(e.PortFlags, f.Name) && !slices.Contains(e.ServingFlags, f.Name) &&
+			!slices.ContainsFunc(e.Access, func(a events.Access) bool { return a.Names[0] == f.Name })
 	}
 	target := d.target(server)
 	target.Flags = slices.DeleteFunc(target.Flags, tunes)
@@ -151,7 +162,7 @@ func (d *draft) switchCommand(server events.Server, v events.Variant) error {
 	switch {
 	case !sameEngine:
 		d.line, d.carried = other, argv.Line{}
-		d.notef("command: another engine inherits no flags")
+		d.notef("command: another engine inherits no tuning flags")
 	case len(other.Flags) == 0 && !slices.ContainsFunc(v.Command, hasPort) && other.TakesFlags():
 		d.line = d.line.WithProgram(other)
 	default:
@@ -224,13 +235,16 @@ func Flags(server events.Server, l events.Launch) []argv.Flag {
 	return d.flags()
 }
 
+// configFlag names a file of settings, which Gainsay does not read.
+const configFlag = "--config"
+
 // PartlyUnseen reports whether a launch may get settings from a script or a file, so that a flag which it lacks need not have its default.
 func PartlyUnseen(server events.Server, l events.Launch) bool {
 	d, err := open(server, l)
 	if err != nil || server.ArgsEnv != nil || !d.engine.Spelling.Runs(l.Argv) {
 		return true
 	}
-	_, hasConfig := argv.Value(d.flags(), "--config")
+	_, hasConfig := argv.Value(d.flags(), configFlag)
 	_, hasEnvFile := container.Value(ptr.Value(l.Container).RunArgs, "--env-file")
 	// Only these engines take their limits from variables.
 	return hasConfig || hasEnvFile && (l.Engine == engine.Ollama || l.Engine == engine.LlamaCPP)

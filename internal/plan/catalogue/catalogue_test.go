@@ -207,7 +207,7 @@ func TestSettingsDifferFromTheBaselineAndFromEachOther(t *testing.T) {
 							}
 							seen[key] = what
 						}
-						numbers = append(numbers, size(setting.Label))
+						numbers = append(numbers, argv.Size(setting.Label))
 					}
 					switch n := len(l.Settings); {
 					case n == 0 || n > 4:

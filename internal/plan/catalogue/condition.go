@@ -54,7 +54,7 @@ func (nw *narrower) number(term string) float64 {
 		return nw.number(term[:i]) * nw.number(term[i+1:])
 	}
 	if argv.IsFlag(term) {
-		return size(nw.value(term))
+		return argv.Size(nw.value(term))
 	}
 	if n, known := nw.numbers[term]; known {
 		return n
@@ -75,16 +75,6 @@ func (nw *narrower) value(flag string) string {
 	}
 	value, _ := nw.explicit(e)
 	return value
-}
-
-// size reads a user's number, in which 8k is 8,000 and 8K is 8,192. Anything else is 0.
-func size(value string) float64 {
-	unit := 1.0
-	if i := strings.IndexAny(value, "kKmM"); i > 0 && i == len(value)-1 {
-		value, unit = value[:i], map[byte]float64{'k': 1e3, 'K': 1 << 10, 'm': 1e6, 'M': 1 << 20}[value[i]]
-	}
-	n, _ := strconv.ParseFloat(value, 64)
-	return n * unit
 }
 
 func format(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

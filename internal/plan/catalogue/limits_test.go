@@ -18,7 +18,7 @@ import (
 func capacity(s Situation, l events.Launch) map[string]float64 {
 	flags := recipe.Flags(s.Server, l)
 	text := func(flag string) string { value, _ := argv.Value(flags, flag); return value }
-	number := func(flag string, otherwise float64) float64 { return cmp.Or(size(text(flag)), otherwise) }
+	number := func(flag string, otherwise float64) float64 { return cmp.Or(argv.Size(text(flag)), otherwise) }
 	has := func(flag string) bool {
 		return slices.ContainsFunc(flags, func(f argv.Flag) bool { return f.Name == flag })
 	}
@@ -54,7 +54,7 @@ func capacity(s Situation, l events.Launch) map[string]float64 {
 	case engine.MLX:
 		return map[string]float64{"sequences": when(has("--kv-bits"), 1, number("--decode-concurrency", 32)), "prompts": number("--prompt-concurrency", 8)}
 	}
-	return map[string]float64{"context": cmp.Or(size(l.Env["OLLAMA_CONTEXT_LENGTH"]), modelContext), "sequences": cmp.Or(size(l.Env["OLLAMA_NUM_PARALLEL"]), 1)}
+	return map[string]float64{"context": cmp.Or(argv.Size(l.Env["OLLAMA_CONTEXT_LENGTH"]), modelContext), "sequences": cmp.Or(argv.Size(l.Env["OLLAMA_NUM_PARALLEL"]), 1)}
 }
 
 var generous = map[string][]string{

@@ -31,7 +31,7 @@ func (nw *narrower) narrow(e entry) (lever events.Lever, reason string) {
 		return lever, "" // No value is known to keep the limit.
 	}
 	for _, o := range nw.options(e) {
-		lower := e.Ordered && size(o.Value) < size(current)
+		lower := e.Ordered && argv.Size(o.Value) < argv.Size(current)
 		if strings.EqualFold(o.Value, current) || lower && (limit || e.OnlyHigher) {
 			continue
 		}
@@ -66,7 +66,7 @@ func (nw *narrower) options(e entry) (options []option) {
 		}
 	}
 	if e.Ordered {
-		slices.SortFunc(options, func(a, b option) int { return cmp.Compare(size(a.Value), size(b.Value)) })
+		slices.SortFunc(options, func(a, b option) int { return cmp.Compare(argv.Size(a.Value), argv.Size(b.Value)) })
 	}
 	return options
 }
@@ -76,7 +76,7 @@ func (nw *narrower) current(e entry) string {
 	value, explicit := nw.explicit(e)
 	// Engines write "choose for me" as 0, -1 or auto, and SGLang writes "no limit" as -1. None of these can be compared with
 	// the other values.
-	if explicit && e.Ordered && size(value) <= 0 {
+	if explicit && e.Ordered && argv.Size(value) <= 0 {
 		if e.Variable == "" {
 			return ""
 		}
@@ -87,7 +87,7 @@ func (nw *narrower) current(e entry) string {
 	}
 	value = cmp.Or(e.Same[strings.ToLower(value)], value)
 	if e.Ordered && value != "" {
-		return format(size(value))
+		return format(argv.Size(value))
 	}
 	return value
 }
@@ -120,7 +120,7 @@ func (nw *narrower) explicit(e entry) (value string, found bool) {
 func (nw *narrower) engineDefault(e entry) string {
 	expected, stated := nw.expectedDefault(e), ""
 	if e.Ordered && e.Flag != "" && nw.Flags != nil {
-		if f := nw.Flags.Find(e.Flag); f != nil && size(f.Default) > 0 {
+		if f := nw.Flags.Find(e.Flag); f != nil && argv.Size(f.Default) > 0 {
 			stated = f.Default
 		}
 	}
@@ -130,7 +130,7 @@ func (nw *narrower) engineDefault(e entry) string {
 	case expected == "" || nw.partlyUnseen:
 		return ""
 	}
-	return format(max(size(stated), size(expected)))
+	return format(max(argv.Size(stated), argv.Size(expected)))
 }
 
 func (nw *narrower) expectedDefault(e entry) string {

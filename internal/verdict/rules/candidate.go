@@ -116,7 +116,7 @@ func (c *Candidate) stackAfter(kept bool) Stack {
 func (r *Rules) gather(index int, on Stack) *Candidate {
 	v := r.s.Variants[index]
 	c := &Candidate{s: r.s, plan: r.plan, Variant: v, Index: index, Stack: on, Verdict: &events.VerdictReached{Variant: v.Name, Rules: new(r.s.Rules)}}
-	if c.Refusal = r.refuseProposal(v); c.Refusal != nil {
+	if c.Refusal = r.refuseProposal(v, on.Launch); c.Refusal != nil {
 		return c
 	}
 	if r.plan.Rerun != nil {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"gainsay/events"
@@ -31,11 +32,11 @@ func (r *Rules) QueueProposal() []events.Draft {
 }
 
 // refuseProposal says why a proposed variant may not be launched. Version 1 of the rules launched any.
-func (r *Rules) refuseProposal(v sharedstate.Variant) error {
+func (r *Rules) refuseProposal(v sharedstate.Variant, stack events.Launch) error {
 	if v.Origin() != events.FromProposal || r.s.Rules < 2 {
 		return nil
 	}
-	return recipe.CheckProposal(r.plan, v.Variant)
+	return cmp.Or(recipe.CheckProposal(r.plan, v.Variant), recipe.CheckServesAll(r.plan, stack, v.Variant))
 }
 
 // AwaitsProposals reports whether the session stays open for proposals although it has no variant left to try.
