@@ -16,6 +16,8 @@ var (
 	// listGoesOn matches the end of a value that has no quotes: another name, or closing punctuation.
 	listGoesOn = regexp.MustCompile(`[&;,][\w.-]+=|[,;)}\]]*$`)
 	tag        = regexp.MustCompile(`^(?:latest|v?\d)`)
+	// folder matches what follows the shell's PWD, and tells it from the Pwd of a connection string.
+	folder = regexp.MustCompile(`^["']? ?[:=] ?\\?["']?(?:[/~.$%` + "`" + `]|[A-Za-z]:[\\/])`)
 	// queryNames are credentials only in a URL's query, as in a presigned URL.
 	queryNames = regexp.MustCompile(`(?i)^(?:key|auth|jwt|sig|(?:x-\w+-)?(?:signature|credential))$`)
 	// A name that could be a credential's holds one of these.
@@ -71,6 +73,8 @@ func valueOf(text string, from, to int, prose bool) (s span, ok bool) {
 		level = certain
 	} else if inQuery && name == "code" {
 		level = possible
+	} else if strings.EqualFold(name, "pwd") && !folder.MatchString(rest) {
+		level = certain
 	}
 	if level == innocent {
 		return s, false
@@ -102,6 +106,8 @@ func valueOf(text string, from, to int, prose bool) (s span, ok bool) {
 	case isFlag && strings.HasPrefix(value, "-") && separator != "=":
 		return s, false
 	case separator == "=":
+	case prose && separator == ": " && strings.HasSuffix(name, "."+value):
+		return s, false // As in an error that gives a key of the plan, and goes on to name its variable.
 	case separator == ":" && !quoted && (level < certain || tag.MatchString(value)) && !unbroken.MatchString(value):
 		return s, false // As in the name and tag of a model or an image.
 	case oneWord && !isFlag && level == likely:

@@ -9,8 +9,8 @@ import (
 
 var (
 	// inSettings finds credentials in a flag's or a variable's value, and inProse in a log, an error or other free text.
-	inSettings = []finder{findNamed(false), findTokens, findUserInfo, findPrefixed, findPrivateKeys}
-	inProse    = []finder{findNamed(true), findTokens, findUserInfo, findPrefixed, findPrivateKeys}
+	inSettings = []finder{findNamed(false), findTokens, findUserInfo, findPrefixed, findPrivateKeys, findHeaders}
+	inProse    = []finder{findNamed(true), findTokens, findUserInfo, findPrefixed, findPrivateKeys, findHeaders}
 
 	// userFlags take USER:PASSWORD in curl, and USER:GROUP in docker.
 	userFlags = []string{"-u", "--user", "--proxy-user"}
@@ -24,6 +24,12 @@ func findIn(name, value string) []span {
 	_, password, _ := strings.Cut(bare, ":")
 	if suspect(name).holds(bare) || slices.Contains(userFlags, name) && !isPlain(password) && !number.MatchString(password) && certain.holds(password) {
 		return []span{{end: len(value)}}
+	}
+	if headersName.MatchString(name) {
+		return find(value, append(slices.Clip(inSettings), func(text string) []span {
+			found, _ := inHeaders(text, 0)
+			return found
+		})...)
 	}
 	return find(value, inSettings...)
 }

@@ -3,12 +3,15 @@ package secret_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
 	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/engine"
 )
 
 // madeUp returns random letters and digits. Credentials are assembled from them, so that no scanner finds one in this file.
@@ -24,7 +27,7 @@ func madeUp(n int) string {
 func TestCredentialsAreKnownByName(t *testing.T) {
 	for name := range strings.FieldsSeq(`HF_TOKEN HUGGING_FACE_HUB_TOKEN --api-key --api_key --hf-token --token AWS_SECRET_ACCESS_KEY DB_PASSWORD
 		VLLM_API_KEY apiKey HF_TOKEN_READ HF_TOKEN2 VLLM_ADMIN_PASS OPENAI_API_KEY_PROD PGPASSWORD AZURE_STORAGE_KEY X-Api-Key MYSQL_PWD
-		SECRET_KEY_BASE --ssl-keyfile-password clientSecret SSHPASS GRAFANA_PASS Ocp-Apim-Subscription-Key`) {
+		SECRET_KEY_BASE --ssl-keyfile-password clientSecret SSHPASS GRAFANA_PASS REDISCLI_AUTH VLLM_PW Ocp-Apim-Subscription-Key`) {
 		if !secret.IsCredential(name) {
 			t.Errorf("%s is a credential", name)
 		}
@@ -45,6 +48,8 @@ var forms = []string{
 	"https://b.s3.amazonaws.com/m?X-Amz-Expires=60&X-Amz-Signature=%", "https://a.blob.core.windows.net/m?sv=2024&sig=%",
 	"X-Api-Key: %", "api-key:%", "Authorization: Bearer %", "authorization=Basic %", "Proxy-Authorization: Token %", "Bearer %", "Cookie: id=%",
 	`{"store": {"password": "%"}}`, `{'api_key': ['%']}`, `{'Authorization': 'Bearer %'}`, "ServerArgs(api_key='%', x=1)", `declare -x DB_PASS="%"`,
+	"Server=h;Uid=a;Pwd=%", "DRIVER={x};PWD=%;UID=a", `{"pwd": "%"}`, "REDISCLI_AUTH=%", "VLLM_PW=%", "OTEL_EXPORTER_OTLP_HEADERS=a=b,x-honeycomb-team=%",
+	"--header 'X-Vendor: %'", `{"headers": {"Accept": "*/*", "X-Vendor": "%"}}`,
 	"MY_KEY=%", "AccountName=a;AccountKey=%;Suffix=b", "serve --api-key % --x", `['--api-key', '%']`, "curl -s -u me:% http://host", "password: %",
 	"-----BEGIN " + "PRIVATE KEY-----\n%\n-----END " + "PRIVATE KEY-----",
 }
@@ -99,31 +104,61 @@ func TestACredentialIsFoundInEveryFormAndEncoding(t *testing.T) {
 
 func TestACredentialIsLiteralAndAReferenceIsNot(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
-		{"HF_TOKEN", "abc"}:                               true,
-		{"--api-key", "123456"}:                           true,
-		{"--api-key", "${secret:A},abc"}:                  true,
-		{"MISTRAL_KEY", madeUp(32)}:                       true,
-		{"AWS_SECRET_ACCESS_KEY", "/" + madeUp(39)}:       true,
-		{"--header", "Authorization: Bearer abc"}:         true,
-		{"--header", "X-Api-Key: abc"}:                    true,
-		{"--header", "Authorization=Bearer+abc"}:          true,
-		{"--url", "redis://:abc@host"}:                    true,
-		{"--url", "https://host/m?token=abc"}:             true,
-		{"-u", "me:hunter2"}:                              true,
-		{"-u", "1000:1000"}:                               false,
-		{"--api-key", "${secret:A},${secret:B}"}:          false,
-		{"--header", "Authorization: Bearer ${secret:A}"}: false,
-		{"--url", "redis://me:${secret:A}@host:1"}:        false,
-		{"--url", "https://host?key=${secret:A}&v=1"}:     false,
-		{"--tool-call-token", "<|tool|>"}:                 false,
-		{"--draft-token", "128"}:                          false,
-		{"--dataset-key", "question"}:                     false,
-		{"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"}:            false,
-		{"TLS_PRIVATE_KEY", "/etc/tls/Server.key"}:        false,
-		{"--tokenizer-revision", commit}:                  false,
+		{"HF_TOKEN", "abc"}:                                                   true,
+		{"--api-key", "123456"}:                                               true,
+		{"--api-key", "${secret:A},abc"}:                                      true,
+		{"MISTRAL_KEY", madeUp(32)}:                                           true,
+		{"AWS_SECRET_ACCESS_KEY", "/" + madeUp(39)}:                           true,
+		{"--header", "Authorization: Bearer abc"}:                             true,
+		{"--header", "X-Api-Key: abc"}:                                        true,
+		{"--header", "Authorization=Bearer+abc"}:                              true,
+		{"--url", "redis://:abc@host"}:                                        true,
+		{"--url", "https://host/m?token=abc"}:                                 true,
+		{"REDISCLI_AUTH", "hunter2x"}:                                         true,
+		{"VLLM_PW", "hunter2x"}:                                               true,
+		{"--dsn", "Server=h;Uid=a;Pwd=hunter2x"}:                              true,
+		{"OTEL_EXPORTER_OTLP_HEADERS", "x-honeycomb-team=" + madeUp(22)}:      true,
+		{"OTEL_EXPORTER_OTLP_HEADERS", "x-honeycomb-team=${secret:A}"}:        false,
+		{"OTEL_EXPORTER_OTLP_HEADERS", "x-tenant-id=" + commit + ",env=prod"}: false,
+		{"SGLANG_LOG_REQUEST_HEADERS", "x-b3-traceid,x-smg-routing-key"}:      false,
+		{"PROXY_AUTH", "ntlm"}:                                                false,
+		{"PWD", "/home/Me"}:                                                   false,
+		{"OLDPWD", "/home/Me"}:                                                false,
+		{"-u", "me:hunter2"}:                                                  true,
+		{"-u", "1000:1000"}:                                                   false,
+		{"--api-key", "${secret:A},${secret:B}"}:                              false,
+		{"--header", "Authorization: Bearer ${secret:A}"}:                     false,
+		{"--url", "redis://me:${secret:A}@host:1"}:                            false,
+		{"--url", "https://host?key=${secret:A}&v=1"}:                         false,
+		{"--tool-call-token", "<|tool|>"}:                                     false,
+		{"--draft-token", "128"}:                                              false,
+		{"--dataset-key", "question"}:                                         false,
+		{"HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"}:                                false,
+		{"TLS_PRIVATE_KEY", "/etc/tls/Server.key"}:                            false,
+		{"--tokenizer-revision", commit}:                                      false,
 	} {
 		if secret.IsLiteral(pair[0], pair[1]) != want {
 			t.Errorf("IsLiteral(%q) is not %t", pair, want)
+		}
+	}
+}
+
+func TestNoHarmlessSettingOfAnEngineIsACredential(t *testing.T) {
+	names := strings.Fields(`TORCHINDUCTOR_POST_GRAD_PASS TORCH_COMPILE_CACHE_KEY_TAG TRITON_OPT_PASS --compilation-config.post_grad_pass -cc.pass_config.enable_noop
+		VLLM_ENABLE_PREGRAD_PASSES VLLM_USE_FASTOKENS VLLM_MAX_TOKENS_PER_EXPERT_FP4_MOE VLLM_MULTI_STREAM_GEMM_TOKEN_THRESHOLD
+		SGLANG_DIAG_BYPASS_HEALTH_GENERATE SGLANG_LOG_DECODE_GRAPH_KEY SGLANG_SIMULATE_ACC_TOKEN_MODE SGLANG_INIT_NEW_TOKEN_RATIO
+		SGLANG_NEW_TOKEN_RATIO_DECAY_STEPS SGLANG_UNIBOOST_ALPHA_US_PER_TOKEN SGLANG_MINIMAX_VIT_TOKEN_BLOCK SGLANG_KV_CANARY_PERTURB_REQ_TO_TOKEN_PROB
+		SGLANG_USAGE_HEADER_PREFIX NCCL_IB_PKEY NCCL_IB_PKEY_VALUE LLAMA_ARG_IMAGE_MAX_TOKENS LLAMA_ARG_SSL_KEY_FILE`)
+	for _, e := range engine.All() {
+		names = slices.Concat(names, e.Spelling.Names, slices.Collect(maps.Values(e.Spelling.Aliases)))
+	}
+	credentials := []string{"--api-key", "--admin-api-key", "--hf-token", "--ssl-keyfile-password"}
+	for _, name := range names {
+		for _, value := range []string{"fuse", "0x8001", "16777216", "sdpa-cudnn"} {
+			text := name + "=" + value
+			if want := slices.Contains(credentials, name); secret.IsLiteral(name, value) != want || (secret.Scrub(text, nil) != text) != want {
+				t.Errorf("that %s is a credential should be %t", text, want)
+			}
 		}
 	}
 }
@@ -141,13 +176,14 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 		"print_info: EOS token = 151645 '<|im_end|>', LF token = 198, tokenizer.ggml.add_bos_token bool = false",
 		"The secret: practice. The bearer instruments were sold, and the key: a password manager. C:\\new\\tokens",
 		"secret-agent:7b-instruct my-secret:latest MODEL_KEY=llama-3.1-8b-instruct-fp8-dynamic S3_KEY=models/Llama3/model-00001-of-00002.safetensors",
+		`cd a;PWD=/home/Me OLDPWD=/Users/Me PWD=$(pwd) declare -x PWD="/Users/Me" {"PWD": "C:\\Work"}`,
 		"Write ${secret:NAME}, or ${secret:...}", "api_key=[secret] http://me:***@host",
 	} {
 		if masked := secret.Scrub(text, nil); masked != text || secret.IsLiteral("", text) {
 			t.Errorf("%q is masked as %q, or is a literal", text, masked)
 		}
 	}
-	const prose = "usage: serve [--api-key API_KEY]\nserver.api_key: the key is missing; --api-key holds none"
+	const prose = "usage: serve [--api-key API_KEY]\nserver.api_key: the key is missing; --api-key holds none\nserver.env.VLLM_ADMIN_PASSWORD: VLLM_ADMIN_PASSWORD holds one"
 	if masked := secret.Scrub(prose, nil); masked != prose {
 		t.Errorf("got %q", masked)
 	}
