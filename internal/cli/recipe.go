@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -36,7 +37,7 @@ func Recipe(ctx context.Context, out Output, at Location, o RecipeOptions) error
 	}
 	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
 		if view.Session().Best.Recipe != nil {
-			return printRecipe(out, view, o)
+			return printRecipe(out, at, view, o)
 		}
 		id := view.State.Session
 		err := errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", id), "see why with: "+at.commandLine("show", id))
@@ -51,7 +52,7 @@ func Recipe(ctx context.Context, out Output, at Location, o RecipeOptions) error
 	})
 }
 
-func printRecipe(out Output, view *summary.View, o RecipeOptions) error {
+func printRecipe(out Output, at Location, view *summary.View, o RecipeOptions) error {
 	s := view.Session()
 	to := recipe.Address{Host: strings.Trim(o.Host, "[]"), Port: o.Port}
 	write := manifestFormats[o.Format]
@@ -65,6 +66,11 @@ func printRecipe(out Output, view *summary.View, o RecipeOptions) error {
 	text := *best.Recipe + "\n"
 	if write != nil {
 		source := manifest.Source{Address: to, Image: o.Image, Exists: exists}
+		if at.URL == "" {
+			if source.Store, err = filepath.Abs(at.Dir); err != nil {
+				return errors.Wrap(err, "locating the store")
+			}
+		}
 		source.TakeBest(&view.State)
 		if text, err = write(source); err != nil {
 			return err

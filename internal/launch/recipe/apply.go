@@ -238,13 +238,18 @@ func Flags(server events.Server, l events.Launch) []argv.Flag {
 // configFlag names a file of settings, which Gainsay does not read.
 const configFlag = "--config"
 
+// ConfigFile returns the file of settings that a launch names, if it names one.
+func ConfigFile(server events.Server, l events.Launch) (string, bool) {
+	return argv.Value(Flags(server, l), configFlag)
+}
+
 // PartlyUnseen reports whether a launch may get settings from a script or a file, so that a flag which it lacks need not have its default.
 func PartlyUnseen(server events.Server, l events.Launch) bool {
 	d, err := open(server, l)
 	if err != nil || server.ArgsEnv != nil || !d.engine.Spelling.Runs(l.Argv) {
 		return true
 	}
-	_, hasConfig := argv.Value(d.flags(), configFlag)
+	_, hasConfig := ConfigFile(server, l)
 	_, hasEnvFile := container.Value(ptr.Value(l.Container).RunArgs, "--env-file")
 	// Only these engines take their limits from variables.
 	return hasConfig || hasEnvFile && (l.Engine == engine.Ollama || l.Engine == engine.LlamaCPP)

@@ -2,17 +2,13 @@ package manifest
 
 import (
 	"cmp"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
-	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
-	"gainsay/internal/launch/recipe"
 )
 
 // hostVariables say where the host keeps its programs, which would hide the image's own.
@@ -72,45 +68,4 @@ func (v *service) asInImage(e engine.Engine, command []string) []string {
 		v.notef("what came before %s on the host is left out", program[len(program)-1])
 	}
 	return append(program, command[n:]...)
-}
-
-// mountPaths gives the container the host's files that the launch names, at the same paths.
-func (v *service) mountPaths(s Source, e engine.Engine, command []string) {
-	var mounted []string
-	mount := func(source, mode string) {
-		covered := slices.ContainsFunc(mounted, func(dir string) bool { return strings.HasPrefix(source+"/", dir+"/") })
-		if source == "/" || covered || len(secret.Names(source)) > 0 {
-			return
-		}
-		if strings.Contains(source, ":") {
-			v.notef("a path with a colon is not mounted")
-			return
-		}
-		mounted = append(mounted, source)
-		v.options = append(v.options, container.Option{Name: "--volume", Value: source + ":" + source + mode})
-	}
-	if recipe.ReadsFolder(s.Plan, s.Launch) {
-		mount(s.Plan.Dir, "")
-		v.options = append(v.options, container.Option{Name: "--workdir", Value: s.Plan.Dir})
-	}
-	if path.Ext(command[0]) == ".sh" && path.IsAbs(command[0]) {
-		mount(path.Dir(command[0]), "") // A script may read the files beside it.
-	}
-	model := e.ModelPath(command, v.env)
-	if strings.HasPrefix(model, "../") {
-		model = path.Join(s.Plan.Dir, model)
-	}
-	switch {
-	case path.IsAbs(model) && path.Ext(model) == ".gguf" && path.Dir(model) != "/":
-		mount(path.Dir(model), ":ro") // A model may be in several parts.
-	case path.IsAbs(model):
-		mount(path.Clean(model), ":ro")
-	case e.KnowsAddress() && (model == "" || !s.Exists(path.Join(s.Plan.Dir, model))):
-		v.notef("the model is not a file of the launch: mount the engine's cache, or the container has to fetch it")
-	}
-	for _, word := range slices.Concat(command[1:], slices.Sorted(maps.Values(v.env))) {
-		if value := word[strings.Index(word, "=")+1:]; path.IsAbs(value) && s.Exists(value) {
-			mount(path.Clean(value), "")
-		}
-	}
 }

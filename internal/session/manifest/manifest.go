@@ -9,12 +9,15 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
@@ -37,6 +40,8 @@ type Source struct {
 	Image string
 	// Exists reports whether this machine has a path.
 	Exists func(path string) bool
+	// Store is the absolute path of the session's store, which a server must not see. It is empty for a store on NATS.
+	Store string
 }
 
 // The vendors of GPUs.
@@ -110,7 +115,9 @@ func (s Source) service(ownNetwork bool) (*service, error) {
 		v.notef("this server has no --host, so see to it that it listens on %s", listen)
 	}
 	if c == nil {
-		return v, v.containerize(s, e, command)
+		err := v.containerize(s, e, command)
+		v.noteUnreadConfig(s)
+		return v, err
 	}
 	if v.options, err = container.Options(c.RunArgs); err != nil {
 		return nil, err
@@ -132,7 +139,25 @@ func (s Source) service(ownNetwork bool) (*service, error) {
 	}
 	v.args, v.options = args, slices.DeleteFunc(v.options, func(o container.Option) bool { return o.Name == "--entrypoint" })
 	v.takeGPUs(s, e)
+	v.noteUnreadConfig(s)
 	return v, nil
+}
+
+// noteUnreadConfig says which values stand in for what the launch's file of settings may set.
+func (v *service) noteUnreadConfig(s Source) {
+	file, has := recipe.ConfigFile(s.Plan.Server, s.Launch)
+	if !has {
+		return
+	}
+	gpus := "no GPU"
+	if n := cmp.Or(v.gpus.needed, v.gpus.count); n > 0 {
+		gpus = wording.Count(n, "GPU")
+	} else if v.gpus.vendor != "" {
+		gpus = fmt.Sprintf("every GPU of the host (%d)", max(v.gpus.onHost, 1))
+	}
+	address := net.JoinHostPort(cmp.Or(v.outside.Host, recipe.AnyAddress), strconv.Itoa(v.outside.Port))
+	v.notef("%s (--config) was not read, so this assumes the address %s and %s, whatever the file sets", file, address, gpus)
+	v.notef("give the file's address with --host and --port, check the GPUs against its parallelism, and mount any path that it names")
 }
 
 var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)

@@ -193,11 +193,55 @@ func TestComposePublishesOnlyWhereTheLineServed(t *testing.T) {
 	}
 }
 
-func TestAScriptGetsItsFolder(t *testing.T) {
-	s := source(t, "/srv/tuning/serve.sh --port {port}", "", "", "")
-	s.Image = "mine:1"
-	if got := testenv.Must(s.Compose()); !strings.Contains(got, "working_dir: /srv/tuning") || !strings.Contains(got, "'/srv/tuning:/srv/tuning'") {
-		t.Errorf("want the plan's folder mounted and entered in:\n%s", got)
+func TestOnlyWhatTheLineNamesIsMounted(t *testing.T) {
+	files := strings.Fields(`. .gainsay adapters/a draft t.jinja m.gguf m-00001-of-00002.gguf cache server.log hooks.py serve.sh`)
+	for line, want := range map[string]string{
+		"vllm serve org/m --lora-modules a=adapters/a":                         "adapters/a:ro",
+		`vllm serve org/m --chat-template ./t.jinja -sc {"model": "draft"}`:    "draft:ro t.jinja:ro",
+		`vllm serve org/m -cc {"cache_dir": "cache"} --middleware hooks.Audit`: "cache hooks.py:ro",
+		"HF_HOME=cache vllm serve /srv/tuning/draft":                           "cache draft:ro",
+		"llama-server -m m.gguf --log-file server.log":                         "m.gguf:ro server.log",
+		"llama-server -m /srv/tuning/m-00001-of-00002.gguf":                    "m-00001-of-00002.gguf:ro m-00002-of-00002.gguf:ro",
+		"PYTHONPATH=. vllm serve draft":                                        ".:ro hidden .gainsay",
+		"/srv/tuning/serve.sh --port {port} --log-file server.log":             ".:ro server.log hidden .gainsay",
+	} {
+		s := source(t, line, "", "", "")
+		s.Image, s.Store, s.Plan.NeedsDir = "mine:1", "/srv/tuning/.gainsay", true
+		relative := func(path string) string { return testenv.Must(filepath.Rel(s.Plan.Dir, path)) }
+		s.Exists = func(path string) bool { return slices.Contains(files, relative(path)) }
+		var file struct {
+			Services map[string]struct {
+				Volumes []yaml.Node
+				Dir     string `yaml:"working_dir"`
+			}
+		}
+		if err := yaml.Unmarshal([]byte(testenv.Must(s.Compose())), &file); err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		service := file.Services["llm-7b-qwen3-8b"]
+		for _, volume := range service.Volumes {
+			var empty struct{ Source, Target string }
+			if source, rest, isBind := strings.Cut(volume.Value, ":"); isBind {
+				got = append(got, relative(source)+strings.TrimPrefix(rest, source))
+			} else if volume.Decode(&empty) == nil && empty.Source == "" {
+				got = append(got, "hidden "+relative(empty.Target))
+			}
+		}
+		testenv.Equal(t, line, strings.Join(got, " "), want)
+		testenv.Equal(t, line, service.Dir, s.Plan.Dir)
+	}
+}
+
+func TestAManifestSaysWhatItAssumedInPlaceOfAConfigFile(t *testing.T) {
+	for _, image := range []string{"", "vllm/vllm-openai"} {
+		s := source(t, "vllm serve m --host 0.0.0.0 --config conf.yaml", "NVIDIA H100", image, "--gpus all")
+		for _, write := range []func() (string, error){s.Compose, s.Kubernetes} {
+			const want = "# note: conf.yaml (--config) was not read, so this assumes the address 0.0.0.0:8000 and every GPU of the host (2)"
+			if got := testenv.Must(write()); !strings.Contains(got, want) {
+				t.Errorf("want %q in:\n%s", want, got)
+			}
+		}
 	}
 }
 

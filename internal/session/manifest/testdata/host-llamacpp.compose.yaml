@@ -14,4 +14,4 @@ services:
     ports:
       - '127.0.0.1:8080:8080'
     volumes:
-      - '/data:/data:ro'
+      - '/data/m.gguf:/data/m.gguf:ro'

@@ -38,12 +38,12 @@ spec:
               port: http
           volumeMounts:
             - name: volume-1
-              mountPath: /data
+              mountPath: /data/m.gguf
               readOnly: true
       volumes:
         - name: volume-1
           hostPath:
-            path: /data
+            path: /data/m.gguf
 ---
 apiVersion: v1
 kind: Service

@@ -29,7 +29,7 @@ services:
       - '127.0.0.1:9000:9000'
     volumes:
       - '/data/qwen:/data/qwen:ro'
-      - '/data/t.jinja:/data/t.jinja'
+      - '/data/t.jinja:/data/t.jinja:ro'
     deploy:
       resources:
         reservations:

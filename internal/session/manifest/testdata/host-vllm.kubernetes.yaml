@@ -70,6 +70,7 @@ spec:
               readOnly: true
             - name: volume-2
               mountPath: /data/t.jinja
+              readOnly: true
             - name: shm
               mountPath: /dev/shm
       volumes:
