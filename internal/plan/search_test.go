@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/launch/recipe"
 )
 
 func resolveText(t *testing.T, text string) (*events.Plan, error) {
@@ -146,6 +147,19 @@ func TestAProposalHoldsVariantsAndNothingElse(t *testing.T) {
 			t.Errorf("want bad input, got %v", err)
 		case !strings.Contains(err.Error(), want):
 			t.Errorf("%s gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOnlyALeverThatThePlanListsLetsAProposalLowerItsLimit(t *testing.T) {
+	for search, allowed := range map[string]bool{"auto": false, "{env: {OLLAMA_NUM_PARALLEL: [8]}}": true} {
+		p, err := resolveText(t, "server: {command: OLLAMA_NUM_PARALLEL=2 ollama serve}\nworkload: {concurrency: 16}\nsearch: "+search)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fewer := events.Variant{ExtraEnvs: map[string]string{"OLLAMA_NUM_PARALLEL": "1"}}
+		if err := recipe.CheckServesAll(p, p.Server.Baseline, fewer); (err == nil) != allowed {
+			t.Errorf("with search: %s, got %v", search, err)
 		}
 	}
 }
