@@ -12,10 +12,11 @@ import (
 	"gainsay/internal/machine/turn"
 )
 
-// gatedPlan has a server that notes its launch, and starts only once the file go exists.
+// gatedPlan has a server that notes its launch, and is ready only once the file go exists. It holds its port
+// meanwhile, or another test's server could take it and so end the attempt.
 const gatedPlan = `server:
   engine: openai
-  command: [sh, -c, 'echo >>launched; until [ -e go ]; do sleep 0.05; done; exec gainsay simulate --port $0', "{port}"]
+  command: [sh, -c, 'echo >>launched; gainsay simulate --port $0 --never-ready & until [ -e go ]; do sleep 0.05; done; kill -9 $!; wait $!; exec gainsay simulate --port $0', "{port}"]
   %s
 accuracy: {task: recall, keys: 3, limit: 4}
 `

@@ -46,8 +46,8 @@ func (l *launcher) occupy(ctx context.Context, s *slot) (*flock.Flock, error) {
 	}
 }
 
-// cleanIdle calls clean for each slot's folder in a state folder, unless an attempt is using it.
-func cleanIdle(stateDir string, clean func(*slot) error) error {
+// cleanIdle calls clean for each slot's folder in a state folder, unless an attempt is using it and goes on doing so for that long.
+func cleanIdle(stateDir string, wait time.Duration, clean func(*slot) error) error {
 	for n := 0; ; n++ {
 		dir := slotFolder(stateDir, n)
 		if _, err := os.Stat(dir); err != nil {
@@ -55,6 +55,9 @@ func cleanIdle(stateDir string, clean func(*slot) error) error {
 		}
 		lock := folderLock(dir)
 		free, err := lock.TryLock()
+		for deadline := time.Now().Add(wait); !free && err == nil && time.Now().Before(deadline); free, err = lock.TryLock() {
+			time.Sleep(lockPoll)
+		}
 		if free {
 			err = errors.CombineErrors(clean(&slot{dir: dir}), lock.Close())
 		}
@@ -67,7 +70,8 @@ func cleanIdle(stateDir string, clean func(*slot) error) error {
 // cleanUpAfter ends the servers of a run that was killed, which would otherwise hold on to the devices. Its store may be another one.
 func (l *launcher) cleanUpAfter(dead turn.Ticket) {
 	for _, dir := range dead.Folders {
-		if err := cleanIdle(dir, l.endLeftovers); err != nil {
+		// A process that dies loses its locks one by one, so it may still hold its folder's.
+		if err := cleanIdle(dir, time.Second, l.endLeftovers); err != nil {
 			l.Logger.Warn("a server of a run that was killed may be left", "session", dead.Session, "cause", err.Error())
 		}
 	}

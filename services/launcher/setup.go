@@ -31,7 +31,7 @@ func (l *launcher) setUp(ctx context.Context) (err error) {
 		return l.join(devices)
 	}
 	l.slots = []*slot{l.newSlot(0, l.StateDir, devices)}
-	return cleanIdle(l.StateDir, l.cleanSlot)
+	return cleanIdle(l.StateDir, 0, l.cleanSlot)
 }
 
 func (l *launcher) join(devices []host.Device) (err error) {
