@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"strings"
+	"regexp"
 	"testing"
 
 	"gainsay/events"
@@ -40,7 +40,8 @@ func (u *user) startLogged(args ...string) *process {
 // waitsFor reports whether p waits for the holder, or else goes on without it.
 func (u *user) waitsFor(p, holder *process) bool {
 	u.Helper()
-	named := func() bool { return strings.Contains(u.textOf("said"), fmt.Sprintf("pid=%d ", holder.Process.Pid)) }
+	pid := regexp.MustCompile(fmt.Sprintf(`pid[ =]%d\b`, holder.Process.Pid)) // A service logs pid=N.
+	named := func() bool { return pid.MatchString(u.textOf("said")) }
 	u.until("the second run waits or goes on", func() bool { return named() || p.ended() })
 	return named()
 }
@@ -59,7 +60,7 @@ func TestRunsWithDifferentStoresTakeTurns(t *testing.T) {
 	if !b.waitsFor(second, first) {
 		t.Fatalf("the second run did not wait:\n%s", b.read("said"))
 	}
-	b.wantText("the wait", b.read("said"), "take turns", a.events()[0].Chain.Session)
+	b.wantText("the wait", "\n"+b.read("said"), "\nwaiting for another run on the same devices; the two will take turns (session "+a.events()[0].Chain.Session)
 	testenv.Equal(t, "time charged while waiting", b.session(0, "show").Charged(), 0)
 	testenv.Equal(t, "attempts claimed while waiting", len(payloads[events.AttemptClaimed](b.events())), 0)
 	a.write("go", "")

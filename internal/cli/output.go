@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -71,14 +70,3 @@ func (out Output) PrintError(prefix string, err error) {
 
 // masked removes credentials from a message, which may quote whatever a user typed or a server said.
 func masked(text string) string { return secret.Scrub(text, secret.ValuesIn(os.Environ())) }
-
-// plainLogger leaves out timestamps, which a person who is watching the command does not need.
-func plainLogger(w io.Writer) *slog.Logger {
-	dropTime := func(_ []string, attr slog.Attr) slog.Attr {
-		if attr.Key == slog.TimeKey {
-			return slog.Attr{}
-		}
-		return attr
-	}
-	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{ReplaceAttr: dropTime}))
-}
