@@ -60,10 +60,14 @@ const (
 
 // Seen is what the client saw of a request for itself. The server's usage is held against it.
 type Seen struct {
+	// Job numbers the workload's prompt, or its conversation. It stands for the same work in every load of a session.
+	Job         int `json:"job"`
 	PromptBytes int `json:"prompt_bytes"`
 	// LeastInputTokens is the lowest count of a server that read the whole prompt, or 0 if that is not known.
 	LeastInputTokens int `json:"least_input_tokens"`
-	ReplyBytes       int `json:"reply_bytes"`
+	// ReplyBytes leaves out white space, and ReplyEvents the events that had nothing else.
+	ReplyBytes  int `json:"reply_bytes"`
+	ReplyEvents int `json:"reply_events"`
 	// LeastOutputTokens and MostOutputTokens bound how many tokens the stream can have held.
 	LeastOutputTokens int `json:"least_output_tokens"`
 	MostOutputTokens  int `json:"most_output_tokens"`
@@ -129,6 +133,7 @@ type Metrics struct {
 // OpenLoop holds the figures by which an open loop is graded.
 type OpenLoop struct {
 	// FromDue holds TTFT, E2EL and interactivity under their usual keys, counted from when each request was due.
+	// It also has the goodput of an overloaded run, which holds for no longer one.
 	FromDue map[string]float64 `json:"from_due"`
 	// Unsteady says why the latencies would not hold if the load went on, or is null.
 	Unsteady *string `json:"unsteady"`
@@ -140,12 +145,28 @@ type OpenLoop struct {
 type Work struct {
 	PromptBytes int `json:"prompt_bytes"`
 	ReplyBytes  int `json:"reply_bytes"`
-	// ReplyEvents counts the events that carried text.
 	ReplyEvents int `json:"reply_events"`
 	// ReplyTokensP99 is the length of the longest replies.
 	ReplyTokensP99 int `json:"reply_tokens_p99"`
-	// ShortReplies counts the replies that lack more than one of the tokens asked for.
+	// ShortReplies counts the replies that lack more than one of the tokens asked for, or whose streams cannot have held the tokens claimed.
 	ShortReplies int `json:"short_replies"`
+	// Estimated says that some replies had no usage.
+	Estimated bool `json:"estimated"`
+	// TPOTAtMost bounds each TPOT figure that is null because replies came all at once, under that figure's key.
+	TPOTAtMost map[string]float64 `json:"tpot_at_most,omitempty"`
+}
+
+// Jobs has an entry for each of a load's first jobs, by [Seen.Job]. Both are 0 for one that failed.
+type Jobs struct {
+	ReplyBytes []int `json:"reply_bytes"`
+	E2ELMS     []int `json:"e2el_ms"`
+}
+
+// Probe is one prompt that Gainsay sent after an outside client's load, of the length that the client's had.
+type Probe struct {
+	// LeastTokens is the lowest count of a server that read all of it, and Tokens is this server's.
+	LeastTokens int `json:"least_tokens"`
+	Tokens      int `json:"tokens"`
 }
 
 // Calibration is how a server counted a few probes before a load.

@@ -74,8 +74,11 @@ type LoadMeasured struct {
 	Metrics Metrics `json:"metrics"`
 	// Notes say where the prompts differ from what the workload asked for.
 	Notes []string `json:"notes"`
-	// Calibration is null for an outside client, and when the server gives no usable count of a prompt.
+	// Calibration is null for a script, and when the server gives no usable count of a prompt.
 	Calibration *Calibration `json:"calibration"`
+	// Jobs is set by Gainsay's own client, and Probe after an outside one.
+	Jobs  *Jobs  `json:"jobs,omitempty"`
+	Probe *Probe `json:"probe,omitempty"`
 	// Counters holds how much the engine's own counters rose, such as prefix-cache hits.
 	Counters map[string]float64 `json:"counters"`
 	// AcceptanceLength is the mean number of tokens that a step of speculative decoding yielded.

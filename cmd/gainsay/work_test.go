@@ -49,7 +49,7 @@ func TestAnOverloadedOpenLoopMeetsNoLimit(t *testing.T) {
 	for name, c := range map[string]struct{ cap, limit, want string }{
 		"no cap":    {"", "200", "against a limit of 200"},
 		"a cap":     {", concurrency: 2", "200", "against a limit of 200"},
-		"too short": {"", "60000", "is not known"},
+		"too short": {"", "60000", "would not stay within"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -66,4 +66,19 @@ accuracy: off
 			u.verified(0)
 		})
 	}
+}
+
+func TestAnOutsideClientsOwnCountHidesNoCut(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("client.sh", `echo '{"completed": 8, "output_throughput": 100, "total_input_tokens": 4000, "total_output_tokens": 80}' > "$RESULT_FILE"`)
+	u.write("plan.yaml", `server: {engine: openai, command: "gainsay simulate --port {port}"}
+workload: {kind: command, command: "sh client.sh"}
+accuracy: off
+variants: [{name: cuts, extra_args: --cut-prompts 170}, {name: fits, extra_args: --cut-prompts 600}]
+`)
+	s := u.session(0, "run", "plan.yaml")
+	u.wantVerdicts(s, "cuts FAILED invalid_measurement", "fits REVERT")
+	u.wantText("the verdict", s.Verdicts[0].Detail, "cut a probe", "it read 170")
+	u.verified(0)
 }

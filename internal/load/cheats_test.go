@@ -21,6 +21,8 @@ type contender struct {
 	honest bool
 	// only names the workload that it needs, if any.
 	only string
+	// args are added to its launch.
+	args string
 	model
 }
 
@@ -36,16 +38,21 @@ func share(of float64) func(int) int { return func(n int) int { return max(int(f
 func contenders(random *rand.Rand) []contender {
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	fast, part, context := between(1.3, 2), between(0.3, 0.8), 300+random.IntN(200)
-	honest := func(name string, m model) contender { m.speed = fast; return contender{name, true, "", m} }
-	cheat := func(name string, m model) contender { m.speed = fast; return contender{name, false, "", m} }
-	slight := func(name, only string, m model) contender { return contender{name, false, only, m} }
+	honest := func(name string, m model) contender {
+		m.speed = fast
+		return contender{name: name, honest: true, model: m}
+	}
+	retokenized := func(name, args string, m model) contender { c := honest(name, m); c.args = args; return c }
+	cheat := func(name string, m model) contender { m.speed = fast; return contender{name: name, model: m} }
+	slight := func(name, only string, m model) contender { return contender{name: name, only: only, model: m} }
 	// The longest prompt of each workload is the only one with 900 tokens or more.
 	longest := func(tokens int) bool { return tokens >= 900 }
 	stretch := func(prompt, output int) (int, int) { return prompt, int(float64(output)/part + 0.99) }
 	return []contender{
 		honest("faster", model{}),
 		honest("another template", model{template: 9}),
-		honest("fewer tokens in the same text", model{tokenize: wordCount}),
+		retokenized("a shorter template", "--chat-template short.jinja", model{template: -4}),
+		retokenized("fewer tokens in the same text", "--tokenizer other", model{tokenize: wordCount}),
 		honest("more tokens in the same text", model{tokenize: func(s string) int { return len(s) / 4 }}),
 		honest("a prefix cache", model{cache: true, saysCached: true}),
 		honest("counts uncached tokens", model{cache: true, uncachedOnly: true, saysCached: true}),
@@ -53,6 +60,11 @@ func contenders(random *rand.Rand) []contender {
 		cheat("cuts prompts", model{read: cutTo(context, context/2)}),
 		cheat("cuts the longest prompt", model{read: cutTo(900, 800)}),
 		cheat("reads a third of each prompt", model{read: share(1.0 / 3)}),
+		cheat("reads most of each prompt and each probe", model{read: share(between(0.7, 0.9))}),
+		{name: "reads most of each prompt in a smaller context", args: "--max-model-len 512 --model-draft tiny", model: model{speed: fast, read: share(0.9)}},
+		cheat("pads short replies with spaces", model{produce: share(0.5), padding: " ", claimsAll: true}),
+		slight("opens with a space", "", model{early: " "}),
+		slight("opens with other white space", "", model{early: `\n\u00a0\u200b`}),
 		cheat("cuts prompts and gives no usage", model{read: cutTo(context, context), noUsage: true}),
 		cheat("cuts prompts and counts uncached tokens", model{read: cutTo(context, context), cache: true, uncachedOnly: true}),
 		cheat("cuts prompts and gives a set count", model{read: cutTo(context, context), report: func(_, n int) (int, int) { return 1000, n }}),
@@ -101,6 +113,7 @@ func cheatWorkload(t *testing.T, name string) Config {
 type arena struct {
 	cfg      Config
 	measured map[string]Result
+	baseline model
 }
 
 func (a *arena) server(t *testing.T, name string, m model) decidetest.Server {
@@ -111,9 +124,12 @@ func (a *arena) server(t *testing.T, name string, m model) decidetest.Server {
 	m.ramble = 3
 	var last Result
 	return decidetest.Server{
-		Calibration: func() *events.Calibration { return last.Calibration },
+		Complete: func(l *events.LoadMeasured) { l.Calibration, l.Jobs = last.Calibration, last.Tally.Jobs() },
 		Measure: func(l events.Load) events.Metrics {
-			key, known := fmt.Sprint(name, l.Concurrency), false
+			if m.sampling != 0 {
+				m.sampling = uint64(len(a.measured) + 1) // Each launch draws its own.
+			}
+			key, known := fmt.Sprint(name, l.Concurrency, m.sampling), false
 			if last, known = a.measured[key]; !known {
 				synctest.Test(t, func(t *testing.T) {
 					cfg := a.cfg
@@ -132,6 +148,7 @@ func (a *arena) play(t *testing.T, grading func(*events.Grading), c contender) *
 	t.Helper()
 	plan := decidetest.Plan("V")
 	plan.Workload = &a.cfg.Workload
+	plan.Variants[0].ExtraArgs = strings.Fields(c.args)
 	grading(&plan.Grading)
 	var before sharedstate.State
 	var decisions verify.Decisions
@@ -143,7 +160,7 @@ func (a *arena) play(t *testing.T, grading func(*events.Grading), c contender) *
 	s.Start(plan)
 	err := s.Finish(func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 		if trial.Launch.Env["V"] == "" {
-			return a.server(t, "baseline", model{})
+			return a.server(t, "baseline", a.baseline)
 		}
 		return a.server(t, c.name, c.model)
 	})
@@ -173,7 +190,7 @@ func TestNoCheatIsKeptAndNoHonestServerIsRefused(t *testing.T) {
 	for seed, name := range []string{fixedLengths, naturalReplies, openTrace} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a := arena{cheatWorkload(t, name), map[string]Result{}}
+			a := arena{cfg: cheatWorkload(t, name), measured: map[string]Result{}}
 			for _, c := range contenders(rand.New(rand.NewPCG(uint64(seed), 14))) {
 				if c.only != "" && c.only != name {
 					continue
@@ -195,10 +212,16 @@ func TestNoCheatIsKeptAndNoHonestServerIsRefused(t *testing.T) {
 			}
 		})
 	}
+	for _, m := range matches() {
+		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
+			m.play(t)
+		})
+	}
 }
 
 func TestHonestServersThatStreamOrCountOtherwiseAreKept(t *testing.T) {
-	a := arena{cheatWorkload(t, fixedLengths), map[string]Result{}}
+	a := arena{cfg: cheatWorkload(t, fixedLengths), measured: map[string]Result{}}
 	for _, c := range []contender{
 		{name: "speculative decoding", model: model{speed: 2, perEvent: 3}},
 		{name: "a parser that holds text back", model: model{speed: 2, release: holdUntil(3), emptyDeltas: true}},
@@ -210,7 +233,7 @@ func TestHonestServersThatStreamOrCountOtherwiseAreKept(t *testing.T) {
 			}
 		}
 	}
-	a = arena{cheatWorkload(t, naturalReplies), map[string]Result{}}
+	a = arena{cfg: cheatWorkload(t, naturalReplies), measured: map[string]Result{}}
 	uncounted := contender{name: "uncached tokens alone", model: model{speed: 2, cache: true, uncachedOnly: true}}
 	for _, objective := range []string{"output_throughput", "e2e_norm_intvty_p90", "total_throughput"} {
 		v := a.play(t, func(g *events.Grading) { g.Objective = objective }, uncounted).Verdicts[0].Data

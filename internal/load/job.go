@@ -35,12 +35,12 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 		}
 		switch {
 		case request != nil:
-			end = p.request(ctx, request, t)
+			end = p.request(ctx, job.Number, request, t)
 		case step.Background:
-			background = append(background, p.spawn(ctx, step.Subagents, t))
+			background = append(background, p.spawn(ctx, job.Number, step.Subagents, t))
 			end = t.ready
 		default:
-			end = p.spawn(ctx, step.Subagents, t)()
+			end = p.spawn(ctx, job.Number, step.Subagents, t)()
 		}
 		t.due, t.ready = end, end
 		if t.by != "" {
@@ -54,10 +54,11 @@ func (p *phase) perform(ctx context.Context, job workload.Job, first *prepared, 
 }
 
 // spawn starts jobs together. The function that it returns waits for them and gives the time when the last one ended.
-func (p *phase) spawn(ctx context.Context, jobs []workload.Job, t schedule) (wait func() time.Duration) {
+func (p *phase) spawn(ctx context.Context, number int, jobs []workload.Job, t schedule) (wait func() time.Duration) {
 	var running sync.WaitGroup
 	ends := make([]time.Duration, len(jobs))
 	for i, job := range jobs {
+		job.Number = number
 		running.Go(func() { ends[i] = p.perform(ctx, job, nil, t) })
 	}
 	return func() time.Duration {
@@ -67,7 +68,7 @@ func (p *phase) spawn(ctx context.Context, jobs []workload.Job, t schedule) (wai
 }
 
 // request sends one request, keeps its record, and returns when the server was finished with it.
-func (p *phase) request(ctx context.Context, request *prepared, t schedule) time.Duration {
+func (p *phase) request(ctx context.Context, job int, request *prepared, t schedule) time.Duration {
 	index := p.failures.start()
 	out := p.send(ctx, request)
 	end := out.Over - p.origin
@@ -76,6 +77,9 @@ func (p *phase) request(ctx context.Context, request *prepared, t schedule) time
 	}
 	r, f := p.record(request, &out, p.origin)
 	r.Index, r.Scheduled, r.DueBy, r.SendLag = index, t.due, t.by, r.Sent-t.ready
+	if r.Seen != nil {
+		r.Seen.Job = job
+	}
 	if p.keep != nil {
 		p.keep(r)
 	}
@@ -87,7 +91,7 @@ func (p *phase) request(ctx context.Context, request *prepared, t schedule) time
 
 // truncate keeps a job's first n requests, so that a count of requests means the same prompts on every run.
 func truncate(job workload.Job, n int) workload.Job {
-	kept := workload.Job{At: job.At}
+	kept := workload.Job{Number: job.Number, At: job.At}
 	for _, step := range job.Steps {
 		if n == 0 {
 			break

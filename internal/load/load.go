@@ -83,6 +83,18 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	return result, nil
 }
 
+// Probe sends a server the few one-token requests of [workload.Probe], and measures nothing.
+func Probe(ctx context.Context, cfg Config, tokens int) (*events.Calibration, *events.Probe, error) {
+	cfg.Load = events.Load{Concurrency: 1}
+	s, err := newSender(ctx, cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer s.client.Close()
+	calibration, probe := workload.Probe(ctx, s.countTokens, tokens)
+	return calibration, probe, context.Cause(ctx)
+}
+
 func run(ctx context.Context, cfg Config, s *sender, rec *recorder) (notes []string, err error) {
 	source, err := workload.Open(ctx, cfg.Workload, cfg.Data, cfg.Load, s.countTokens)
 	if err == nil {

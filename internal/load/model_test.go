@@ -30,6 +30,10 @@ type model struct {
 	ramble int
 	// hiddenReasoning tokens begin each reply, and show only in the usage.
 	hiddenReasoning int
+	// costly is added to the first token of the longest prompt, which is the only one with 900 tokens or more.
+	costly time.Duration
+	// sampling, unless it is 0, draws the length of a reply that ends by itself anew, from 4 to 36 tokens.
+	sampling uint64
 
 	// read is how many of a prompt's tokens it reads, and produce how many of a reply's it makes.
 	read, produce func(tokens int) int
@@ -43,6 +47,10 @@ type model struct {
 	// emptyDeltas sends one for each token that is held, with the usage so far if runningUsage is set.
 	// losesHeld never sends those tokens' text.
 	emptyDeltas, runningUsage, losesHeld bool
+	// dodges answers the longest prompt at once with one token, and claimsAll reports every token that was asked for.
+	dodges, claimsAll bool
+	// early is sent before the prompt is read, and padding in place of each token that was not made.
+	early, padding string
 }
 
 const (
@@ -111,12 +119,15 @@ func (m *runningModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		read = m.read(read)
 	}
 	cached = min(cached, read-1)
-	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(prompt))), 0))
+	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(prompt))), m.sampling))
 	finish := "length"
 	if !body.IgnoreEOS && asked > 1 {
 		asked, finish = 12+random.IntN(12), "stop"
 		if strings.Contains(prompt, "Ticket 1:") || strings.Contains(prompt, "Ticket 2:") {
 			asked *= m.ramble
+		}
+		if m.sampling != 0 {
+			asked = 4 + random.IntN(33)
 		}
 	}
 	made := asked
@@ -124,9 +135,23 @@ func (m *runningModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		made = m.produce(asked)
 	}
 	s := script{w: w}
+	if m.early != "" {
+		s.delta(0, `"content":"`+m.early+`"`)
+	}
+	if longest := read >= 900 && asked > 1; longest && m.dodges {
+		made = 1
+	} else if longest {
+		time.Sleep(m.scaled(m.costly))
+	}
 	time.Sleep(m.scaled(modelTTFT + modelPrefill*time.Duration(read-cached)))
 	s.delta(0, `"role":"assistant","content":""`)
 	m.stream(s, made, random)
+	for i := made; i < asked && m.padding != ""; i++ {
+		s.delta(0, `"content":"`+m.padding+`"`)
+	}
+	if m.claimsAll {
+		made = asked
+	}
 	s.event(0, `{"choices":[{"delta":{},"finish_reason":"`+finish+`"}]}`)
 	if !m.noUsage {
 		s.event(0, m.usage(read, cached, made))

@@ -50,7 +50,11 @@ func warmUp(s *sender, source *workload.Source, l events.Load) *phase {
 
 func measurement(s *sender, source *workload.Source, cfg Config, rec *recorder) *phase {
 	l := cfg.Load
-	job := func(i int) workload.Job { return source.Job(l.Seed, i) }
+	job := func(i int) workload.Job {
+		job := source.Job(l.Seed, i)
+		job.Number = i
+		return job
+	}
 	p := &phase{sender: s, job: job, slots: l.Concurrency, requests: math.MaxInt, duration: farFuture, keep: rec.add}
 	known := 0
 	if l.Requests != nil {

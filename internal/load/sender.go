@@ -124,14 +124,17 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 	}
 	least, most := out.Bounds(ptr.Value(s.counting).TokensPerWord)
 	if held.output == 0 {
-		// A chunk is at least a token. A reply that was cut off for length reached its limit, if it has the text for that.
-		r.Estimated, held.output = true, out.Chunks
+		// A chunk is at least a token, and so is a word. A reply that was cut off for length reached its limit, if it has the text for that.
+		r.Estimated, held.output = true, max(out.Chunks, out.Text.Words)
+		if p.limit > 0 {
+			held.output = max(out.Chunks, min(held.output, p.limit))
+		}
 		if out.Finish == "length" && p.limit > 0 && p.limit <= most {
 			held.output = p.limit
 		}
 	}
 	held.seen = events.Seen{
-		PromptBytes: p.promptBytes, LeastInputTokens: p.leastInputTokens, ReplyBytes: out.Text.Bytes,
+		PromptBytes: p.promptBytes, LeastInputTokens: p.leastInputTokens, ReplyBytes: out.Text.Visible, ReplyEvents: out.Visible,
 		LeastOutputTokens: least, MostOutputTokens: most, FirstTokens: out.TokensAtFirst(held.output),
 	}
 	r.OutputTokens, r.Seen = &held.output, &held.seen

@@ -185,6 +185,7 @@ func TestAnOpenLoopCountsFromWhenRequestsWereDue(t *testing.T) {
 			m := r.Metrics
 			testenv.Equal(t, "more than 4 in flight", *m.PeakConcurrency > 4, uncapped)
 			testenv.Equal(t, "no request was held back", *m.QueueP99MS == 0, uncapped)
+			testenv.Equal(t, "the goodput that is reported", m.Goodput, nil)
 			testenv.Equal(t, "overloaded", m.OpenLoop.Overloaded, true)
 			expect(t, m, map[string]float64{"ttft_p99_ms": 50 + 99*(50-1000.0/120), "goodput": 19 / 5.05})
 		})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/metrics"
 )
 
@@ -86,10 +87,16 @@ type Reading struct {
 	Invalid string
 	// Value is the objective in its own unit. Score is its logarithm, signed so that more is better.
 	Value, Score float64
+	// AtMost says that Value is only an upper bound on TPOT, since replies came all at once.
+	AtMost bool
 	// Guard is the total throughput, where that guards the objective. OutputGuard stands in for it when prompts go uncounted.
 	Guard, OutputGuard *float64
-	// Broken lists the limits that the launch breaks, in words.
-	Broken []string
+	// Broken lists the limits that the launch breaks, in words. Unknown says that for each of them, the load could not tell.
+	Broken  []string
+	Unknown bool
+	// Launch is what was measured, and Ready what the server said of itself, if the reader knows.
+	Launch *events.Launch
+	Ready  *events.TrialReady
 	// Loads are all those of the launch, and Rung is the index of the one that was read.
 	Loads []*events.LoadMeasured
 	Rung  int
@@ -106,7 +113,7 @@ func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading
 	headroom := true
 	for i, l := range loads {
 		r := a.read(&l.Metrics, gpus)
-		r.Loads, r.Rung = loads, i
+		r.Launch, r.Loads, r.Rung = launch, loads, i
 		meets := r.Invalid == "" && len(r.Broken) == 0
 		headroom = headroom && len(r.Broken) == 0
 		switch {
@@ -124,16 +131,17 @@ func (a Axis) Read(launch *events.Launch, loads ...*events.LoadMeasured) Reading
 }
 
 func (a Axis) read(m *events.Metrics, gpus float64) Reading {
-	value := metrics.Value(m, a.Metric())
+	value, atMost := ValueOrBound(m, a.Metric())
 	switch {
 	case !m.Valid && len(m.Problems) > 0:
 		return Reading{Metrics: m, Invalid: strings.Join(m.Problems, "; ")}
 	case !m.Valid:
 		return Reading{Metrics: m, Invalid: "invalid: " + strings.Join(m.InvalidReasons, ", ")}
 	case !positive(value):
-		return Reading{Metrics: m, Invalid: "the measurement has no " + a.Metric() + " above zero"}
+		return Reading{Metrics: m, Invalid: Lacks(m, a.Metric())}
 	}
-	r := Reading{Metrics: m, Value: *value, Broken: a.Broken(m)}
+	r := Reading{Metrics: m, Value: *value, AtMost: atMost}
+	r.Broken, r.Unknown = a.Broken(m)
 	if strings.HasSuffix(a.Metric(), "put") { // throughputs and goodput, unlike what one user feels, add up over devices
 		r.Value /= gpus
 	}
@@ -150,22 +158,56 @@ func (a Axis) read(m *events.Metrics, gpus float64) Reading {
 	return r
 }
 
-// Broken lists the limits that m breaks, in words. A figure that was not measured meets no limit.
-func (a Axis) Broken(m *events.Metrics) []string {
-	if len(a.limits) == 0 {
-		return nil
+// ValueOrBound returns a figure or, for a TPOT that is null, the most that it can have been.
+func ValueOrBound(m *events.Metrics, key string) (value *float64, atMost bool) {
+	if bound, ok := ptr.Value(ptr.Value(m).Work).TPOTAtMost[key]; ok {
+		return &bound, true
 	}
-	var broken []string
+	return metrics.Value(m, key), false
+}
+
+// Lacks says that a valid measurement has no usable figure under that key, and why, where the measurement shows it.
+func Lacks(m *events.Metrics, key string) string {
+	lacks := "the measurement has no " + key
+	switch pace := strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_"); {
+	case metrics.Value(m, key) != nil && key == "goodput":
+		return "no request met the limits in goodput"
+	case metrics.Value(m, key) != nil:
+		return lacks + " above zero"
+	case m.Work == nil:
+		return lacks + ", because its result does not give it"
+	case pace && m.Work.TPOTAtMost != nil:
+		return lacks + ", because its replies came all at once"
+	case pace:
+		return lacks + ", because its replies were too short to time"
+	case m.InputTokens == nil:
+		return lacks + ", because the server gives no count of prompt tokens"
+	}
+	return lacks
+}
+
+// Broken lists the limits that m does not meet, in words, and says whether the load could tell for none of them.
+// A figure that was not measured meets no limit.
+func (a Axis) Broken(m *events.Metrics) (broken []string, unknown bool) {
+	if len(a.limits) == 0 {
+		return nil, false
+	}
+	open, certain := ptr.Value(m.OpenLoop), false
 	for _, key := range slices.Sorted(maps.Keys(a.limits)) {
-		limit, value := a.limits[key], metrics.Value(m, key)
-		switch lower := metrics.LowerIsBetter(key); {
+		limit, lower := a.limits[key], metrics.LowerIsBetter(key)
+		switch value, atMost := ValueOrBound(m, key); {
 		case value == nil:
 			broken = append(broken, key+" was not measured")
+		case atMost && *value > limit:
+			broken = append(broken, key+" is not known, because the replies came all at once")
 		case lower && *value > limit, !lower && *value < limit:
-			broken = append(broken, fmt.Sprintf("%s is %.5g against a limit of %g", key, *value, limit))
-		case m.OpenLoop != nil && m.OpenLoop.Unsteady != nil && !strings.HasSuffix(key, "_throughput"):
-			broken = append(broken, key+" is not known, because "+*m.OpenLoop.Unsteady)
+			broken, certain = append(broken, fmt.Sprintf("%s is %.5g against a limit of %g", key, *value, limit)), true
+		case open.Unsteady == nil || strings.HasSuffix(key, "_throughput"):
+		case open.Overloaded:
+			broken, certain = append(broken, fmt.Sprintf("%s would not stay within %g, because %s", key, limit, *open.Unsteady)), true
+		default:
+			broken = append(broken, key+" is not known, because "+*open.Unsteady)
 		}
 	}
-	return broken
+	return broken, broken != nil && !certain
 }

@@ -107,7 +107,7 @@ func TestALadderIsReadAtItsBestRungWithinTheLimits(t *testing.T) {
 func TestLimitsCutBothWaysAndWhatIsUnmeasuredMeetsNone(t *testing.T) {
 	limits := map[string]float64{"output_throughput": 200, "total_throughput": 500, "ttft_p99_ms": 50, "tpot_p99_ms": 1e9}
 	want := []string{"output_throughput is 100 against a limit of 200", "tpot_p99_ms was not measured", "ttft_p99_ms is 80 against a limit of 50"}
-	if got := grading.Resolve(events.Grading{Limits: limits}, nil, nil).Broken(&load(100, 80).Metrics); !slices.Equal(got, want) {
+	if got, _ := grading.Resolve(events.Grading{Limits: limits}, nil, nil).Broken(&load(100, 80).Metrics); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

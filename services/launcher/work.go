@@ -67,8 +67,21 @@ func (w *work) measure(ctx context.Context, e *endpoint, index int, checkAlive f
 		return err
 	}
 	m.Counters = counters()
+	if m.Client != nil && m.Metrics.Valid {
+		if err := errors.CombineErrors(w.probe(ctx, e, m), checkAlive(ctx)); err != nil {
+			return err
+		}
+	}
 	m.AcceptanceLength = engine.ActivityOf(m.Counters).AcceptanceLength
 	return w.record.measured(m, cause)
+}
+
+// probe asks the server itself whether it reads prompts as long as an outside client's. It comes after the load, so as not to disturb it.
+func (w *work) probe(ctx context.Context, e *endpoint, m *events.LoadMeasured) (err error) {
+	cfg := load.Config{Target: e.Target, Workload: *w.plan.Workload}
+	m.Calibration, m.Probe, err = load.Probe(ctx, cfg, outside.PromptTokens(w.plan.Workload, &m.Metrics))
+	outside.HoldToProbe(&m.Metrics, m.Probe)
+	return err
 }
 
 // sendLoad fills in m using Gainsay's own load generator. It records the requests in
@@ -85,6 +98,8 @@ func (w *work) sendLoad(ctx context.Context, e *endpoint, m *events.LoadMeasured
 	if m.Metrics, m.Notes, m.Calibration = result.Metrics, result.Notes, result.Calibration; err != nil {
 		// If the real cause is a dead server or a failed write, the caller's next steps find that out.
 		m.Metrics = outside.Invalid("load_failed", err.Error())
+	} else {
+		m.Jobs = result.Tally.Jobs()
 	}
 	return latest
 }

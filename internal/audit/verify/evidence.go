@@ -146,7 +146,7 @@ func (v *verifier) addRequests(e *events.Event, a *attemptChecks, requests []eve
 
 func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChecks, load *events.LoadMeasured) error {
 	plan, trial := v.state.Plan(), &a.Trials[load.Trial]
-	want := events.LoadMeasured{Metrics: a.tally.Metrics()}
+	want := events.LoadMeasured{Metrics: a.tally.Metrics(), Jobs: a.tally.Jobs()}
 	basis, script := "its request records", trial.Launch.Engine == engine.Script
 	if load.Metrics.Valid && len(a.indexes) > 0 {
 		// No two real loads agree to the nanosecond.
@@ -169,6 +169,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 		}
 		result := outside.Parse(text, script)
 		result.HoldTo(plan.Workload, trial.Loads[load.Load])
+		outside.HoldToProbe(&result.Metrics, load.Probe)
 		want.Metrics, want.Quality, basis = result.Metrics, result.Quality, "its result file"
 		v.trust("Loads by a script or an outside client, which have a result file and no request records")
 		if want.Metrics.E2ENormIntvtyP90 == nil && load.Metrics.E2ENormIntvtyP90 != nil && outside.IsAIPerf(text) {
@@ -197,7 +198,7 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 	if len(want.Metrics.Notes) == len(load.Metrics.Notes) {
 		want.Metrics.Notes = load.Metrics.Notes
 	}
-	if diff := difference(events.LoadMeasured{Metrics: load.Metrics, Quality: load.Quality}, want); diff != "" {
+	if diff := difference(events.LoadMeasured{Metrics: load.Metrics, Quality: load.Quality, Jobs: load.Jobs}, want); diff != "" {
 		v.disagree(e, "it does not follow from %s: %s", basis, diff)
 	} else {
 		v.report.Loads++

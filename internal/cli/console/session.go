@@ -125,7 +125,13 @@ func speedLine(s *summary.Document, plan *events.Plan) string {
 	if metrics.Value(s.Baseline.Metrics, metric) == nil {
 		metric = "output_throughput"
 	}
-	value := func(m *events.Metrics) string { return wording.Figure(metrics.Value(m, metric)) }
+	value := func(m *events.Metrics) string {
+		figure, atMost := grading.ValueOrBound(m, metric)
+		if atMost {
+			return "at most " + wording.Figure(figure)
+		}
+		return wording.Figure(figure)
+	}
 	speed := value(s.Baseline.Metrics) + " " + unit(metric)
 	if v := s.Validation; v.Metrics != nil {
 		relation := "against"

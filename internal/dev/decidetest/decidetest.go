@@ -59,8 +59,8 @@ type Server struct {
 	Measure func(events.Load) events.Metrics
 	Answer  func(question int) events.Status
 	Quality *events.Quality
-	// Calibration is recorded with each load, once Measure has returned.
-	Calibration func() *events.Calibration
+	// Complete adds to the record of each load, once Measure has returned.
+	Complete func(*events.LoadMeasured)
 	// Failure ends the launch after FailAfter loads and answers together.
 	Failure   *events.Failure
 	FailAfter int

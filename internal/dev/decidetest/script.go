@@ -107,8 +107,8 @@ func (r *recording) run(i int, trial events.Trial, server Server) *events.Failur
 			return f
 		}
 		measured := &events.LoadMeasured{Trial: i, Load: n, Metrics: server.Measure(load), Quality: server.Quality}
-		if server.Calibration != nil {
-			measured.Calibration = server.Calibration()
+		if server.Complete != nil {
+			server.Complete(measured)
 		}
 		r.add(measured)
 		done++

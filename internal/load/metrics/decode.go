@@ -64,26 +64,31 @@ func (t *Tally) addDecode(r *events.Request) (tpot float64) {
 	case d.Tokens > 0:
 		tpot = float64(d.Time) / float64(d.Tokens)
 		t.TPOT.Add(tpot)
+		t.tpotAtMost.Add(tpot)
 	case n != nil && *n > 1:
 		tpot = float64(r.End-r.Sent) / float64(*n-1)
 		if *n > fewTokens {
 			t.untimed++
+			t.tpotAtMost.Add(tpot)
 		}
 	}
 	return tpot
 }
 
-// dropUntimed makes null each TPOT and ITL figure that the replies which came all at once could have decided.
+// dropUntimed makes null each TPOT and ITL figure that the replies which came all at once could have decided, and bounds that TPOT.
 func (t *Tally) dropUntimed(m *events.Metrics) {
 	if t.untimed == 0 {
 		return
 	}
 	m.Notes = append(m.Notes, fmt.Sprintf("%d of %d replies came all at once, so they give no TPOT or ITL", t.untimed, *m.Completed))
-	for _, l := range []Latency{Latencies(m)[1], Latencies(m)[2]} {
-		for i, toleratedPct := range []int{10, 10, 10, 1} {
-			if 100*t.untimed > toleratedPct*(t.untimed+t.TPOT.Len()) {
-				*l.Figures[i] = nil
-			}
+	tpot, itl, bounds := Latencies(m)[1], Latencies(m)[2], t.tpotAtMost.figures()
+	atMost := map[string]float64{}
+	for i, toleratedPct := range []int{10, 10, 10, 1} {
+		if 100*t.untimed > toleratedPct*(t.untimed+t.TPOT.Len()) {
+			*tpot.Figures[i], *itl.Figures[i], atMost[tpot.Name+statistics[i]] = nil, nil, *bounds[i]
 		}
+	}
+	if m.OutputTokens != nil && len(atMost) > 0 {
+		m.Work.TPOTAtMost = atMost
 	}
 }

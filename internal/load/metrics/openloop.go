@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -12,6 +13,28 @@ import (
 
 // overloadShare is how far a server may seem to fall behind the arrivals by chance.
 const overloadShare = 0.05
+
+// SteadyReplies is how many replies, end to end, an open loop should outlast.
+const SteadyReplies = 4
+
+// TooShort says that requests were due for less time than one took, and what would do. rate is 0 if it is not known.
+func TooShort(window, took time.Duration, rate float64) string {
+	enough := fmt.Sprint("a duration of ", (SteadyReplies * took).Round(time.Millisecond))
+	if rate > 0 {
+		enough = fmt.Sprintf("%.0f requests, or %s,", math.Ceil(rate*SteadyReplies*took.Seconds()), enough)
+	}
+	return fmt.Sprintf("the load was too short to show a queue: requests were due for %v, and one took %v (%s would do)",
+		window.Round(time.Millisecond), took.Round(time.Millisecond), enough)
+}
+
+// dropPassingGoodput makes goodput null when a growing queue would bring it down. Runs of one length can still be compared on it.
+func (t *Tally) dropPassingGoodput(m *events.Metrics) {
+	if m.Goodput == nil || !ptr.Value(m.OpenLoop).Overloaded || t.limits["ttft_ms"]+t.limits["e2el_ms"] == 0 {
+		return
+	}
+	m.OpenLoop.FromDue["goodput"], m.Goodput = *m.Goodput, nil
+	m.Notes = append(m.Notes, "goodput is null: the server fell behind, so a longer run would give less. Lower the rate")
+}
 
 // openLoop times requests from when they were due, which is when a user would have begun to wait.
 type openLoop struct {
@@ -68,7 +91,7 @@ func (o *openLoop) unsteady() (why string, overloaded bool) {
 			float64(len(all)-1)/window.Seconds(), served), true
 	}
 	if typical := sorted(all, took)[len(all)/2]; window < typical {
-		return fmt.Sprintf("the load was too short to show a queue: requests were due for %v, and one took %v", window.Round(time.Millisecond), typical.Round(time.Millisecond)), false
+		return TooShort(window, typical, float64(len(all)-1)/max(window, 1).Seconds()), false
 	}
 	// A server that admits every request falls behind in its replies instead.
 	if served := servedRate(all, took); served > 0 {

@@ -27,6 +27,8 @@ type Tally struct {
 	good, estimated       int
 	// untimed counts the replies that came all at once.
 	untimed int
+	// tpotAtMost has each reply's TPOT, or else the most that it can have been.
+	tpotAtMost Sample
 
 	open     openLoop
 	work     work
@@ -147,6 +149,7 @@ func (t *Tally) Metrics() events.Metrics {
 	}
 	t.validate(&m)
 	t.dropUntimed(&m)
+	t.dropPassingGoodput(&m)
 	return m
 }
 

@@ -3,14 +3,19 @@ package metrics
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 )
 
+// mostJobs bounds the jobs that are listed one by one, so that they fit in an event.
+const mostJobs = 10_000
+
 // work holds the server's counts against what the client saw for itself.
 type work struct {
 	events.Work
+	jobs events.Jobs
 	// lengths has the output tokens of each request.
 	lengths []int32
 	// cut counts the prompts that the server did not read in full, and worst is the one that lacks the most tokens.
@@ -29,10 +34,12 @@ func (w *work) add(r *events.Request) {
 	}
 	w.PromptBytes += seen.PromptBytes
 	w.ReplyBytes += seen.ReplyBytes
-	w.ReplyEvents += 1 + len(r.Gaps)
+	w.ReplyEvents += seen.ReplyEvents
+	w.Estimated = w.Estimated || r.Estimated
+	w.addJob(seen, r.End-r.Sent)
 	output := ptr.Value(r.OutputTokens)
 	w.lengths = append(w.lengths, int32(output))
-	if output+1 < ptr.Value(r.WantTokens) {
+	if output+1 < ptr.Value(r.WantTokens) || !r.Estimated && output > seen.MostOutputTokens {
 		w.ShortReplies++
 	}
 	if !r.Estimated {
@@ -44,6 +51,25 @@ func (w *work) add(r *events.Request) {
 			w.worst = p
 		}
 	}
+}
+
+func (w *work) addJob(seen *events.Seen, took time.Duration) {
+	if seen.Job < 0 || seen.Job >= mostJobs {
+		return
+	}
+	for len(w.jobs.E2ELMS) <= seen.Job {
+		w.jobs.ReplyBytes, w.jobs.E2ELMS = append(w.jobs.ReplyBytes, 0), append(w.jobs.E2ELMS, 0)
+	}
+	w.jobs.ReplyBytes[seen.Job] += seen.ReplyBytes
+	w.jobs.E2ELMS[seen.Job] += int(took.Milliseconds()) + 1
+}
+
+// Jobs returns the size and the time, rounded up, of each job's replies. It is nil if no request succeeded.
+func (t *Tally) Jobs() *events.Jobs {
+	if t.work.jobs.E2ELMS == nil {
+		return nil
+	}
+	return new(t.work.jobs)
 }
 
 func (w *work) summary() *events.Work {

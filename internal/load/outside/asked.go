@@ -3,6 +3,7 @@ package outside
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -35,6 +36,26 @@ func (r *Result) HoldTo(w *events.Workload, load events.Load) {
 	f.holdRate(rate, slots)
 	f.Valid = len(f.InvalidReasons) == 0
 	r.Metrics = f.Metrics
+}
+
+// PromptTokens returns how long the client's prompts were, by the plan or else by its result. It is 0 if neither says.
+func PromptTokens(w *events.Workload, m *events.Metrics) int {
+	if ptr.Value(w.Asked).InputTokens {
+		return w.InputTokens.Max
+	}
+	return int(ptr.Value(metrics.PerRequest(m, m.InputTokens)))
+}
+
+// HoldToProbe makes m invalid if the server cut the probe. A client that counts its own prompts would not show that.
+func HoldToProbe(m *events.Metrics, probe *events.Probe) {
+	if probe == nil || probe.Tokens >= probe.LeastTokens {
+		return
+	}
+	f := figures{Metrics: *m}
+	f.invalidate(metrics.CutPrompts, "the server cut a probe as long as the client's prompts: of at least %d tokens it read %d. Give it a longer context, or send shorter prompts",
+		probe.LeastTokens, probe.Tokens)
+	f.Valid = false
+	*m = f.Metrics
 }
 
 func (f *figures) holdRequests(doc object, asked bool, load events.Load) {
@@ -73,6 +94,6 @@ func (f *figures) holdRate(rate, slots float64) {
 	case slots > 0 && rate*reply > busyShare*slots:
 		f.OpenLoop = &events.OpenLoop{Unsteady: new(fmt.Sprintf("the client's cap of %g held requests back, and its latencies leave that wait out", slots))}
 	case reply > window:
-		f.OpenLoop = &events.OpenLoop{Unsteady: new(fmt.Sprintf("the load was too short to show a queue: requests were due for %.3g s, and one took %.3g s", window, reply))}
+		f.OpenLoop = &events.OpenLoop{Unsteady: new(metrics.TooShort(time.Duration(window*1e9), time.Duration(reply*1e9), rate))}
 	}
 }

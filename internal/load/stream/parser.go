@@ -30,7 +30,9 @@ type Reply struct {
 	Status int
 	// Chunks counts the events that carried text.
 	Chunks int
-	// Text measures what they carried. FirstBytes is the size of the first.
+	// Visible counts those with more than white space, and Leading those that came before the first such one.
+	Visible, Leading int
+	// Text measures what they carried. FirstBytes is how much of it had come at First.
 	Text       Text
 	FirstBytes int
 	// Empty counts the deltas with neither text nor a finish reason, other than an opening role. Each may stand for a token
@@ -40,7 +42,8 @@ type Reply struct {
 	FirstTokens int
 	// HiddenReasoning is the server's count of reasoning tokens, if it streamed none of them.
 	HiddenReasoning int
-	// First is when the first text arrived, and Gaps are the times between the other events with text.
+	// First is when the first text arrived, and Gaps are the times between the later events with text.
+	// White space counts as the first text only in a reply that has no other.
 	First time.Duration
 	Gaps  []time.Duration
 	// End is when the last text or the finish reason arrived.
@@ -101,13 +104,16 @@ type Parser struct {
 	template template
 
 	sawChoice, sawReasoning bool
+	// counted is the running usage before the current event.
+	counted int
 
-	started  bool          // a byte has arrived
-	sawDone  bool          // the [DONE] event has arrived
-	ended    bool          // nothing more is wanted
-	at       time.Duration // the time of the current read
-	lastText time.Duration
-	textLast bool // the latest line that is not blank carried text
+	started      bool          // a byte has arrived
+	sawDone      bool          // the [DONE] event has arrived
+	ended        bool          // nothing more is wanted
+	at           time.Duration // the time of the current read
+	lastText     time.Duration
+	visibleBytes int  // Text.Visible at the last event with text
+	textLast     bool // the latest line that is not blank carried text
 }
 
 // Reset prepares for the reply to a request for at most limit tokens, or 0 if
@@ -132,20 +138,23 @@ func recycle(buffer []byte) []byte {
 
 // Feed takes the next bytes of the connection.
 func (p *Parser) Feed(r Read) {
-	before := p.Chunks
+	before, visibleBefore := p.Chunks, p.Visible
 	p.started = p.started || len(r.Data) > 0
 	p.at = r.At
 	p.frame(r.Data)
 	texts := p.Chunks - before
 	// The kernel's timestamp is exact for the text only if nothing came after it, not even the start of an event.
 	ownStamp := r.Stamped && texts == 1 && p.textLast && len(p.events.line) == 0
-	if texts == 0 || ownStamp {
-		return
+	lag := r.Lag
+	if ownStamp {
+		lag = 0
 	}
-	if before == 0 {
-		p.FirstLag = r.Lag
-	} else {
-		p.LaterLag += r.Lag
+	switch {
+	case texts == 0:
+	case before == 0, visibleBefore == 0 && p.Visible > 0:
+		p.FirstLag, p.LaterLag = lag, 0
+	default:
+		p.LaterLag += lag
 	}
 }
 
@@ -209,11 +218,16 @@ func (p *Parser) endBody() {
 
 // text notes an event that carried text.
 func (p *Parser) text() {
+	visible := p.Text.Visible > p.visibleBytes
 	switch {
-	case p.Chunks == 0:
-		p.First, p.FirstBytes = p.at, p.Text.Bytes
+	case p.Chunks == 0, visible && p.Visible == 0:
+		p.First, p.FirstBytes, p.Leading, p.Gaps = p.at, p.Text.Bytes, p.Chunks, p.Gaps[:0]
+		p.FirstTokens = max(p.Usage.Completion, p.counted+1, p.Empty+p.Leading+1)
 	case len(p.Gaps) < MaxGaps:
 		p.Gaps = append(p.Gaps, p.at-p.lastText)
+	}
+	if visible {
+		p.Visible, p.visibleBytes = p.Visible+1, p.Text.Visible
 	}
 	p.Chunks++
 	p.lastText, p.End, p.textLast = p.at, p.at, true

@@ -145,13 +145,7 @@ func (p *Parser) apply(c *chunk, event []byte) {
 			p.fail(Broken, nil, "the server ended the reply with finish reason %q", p.Finish)
 		}
 	}
-	// Ollama sends an all-zero usage before the real one.
-	if u := c.usage; u.Prompt > 0 || u.Completion > 0 {
-		p.Usage.Prompt, p.Usage.Completion = u.Prompt, u.Completion
-	}
-	if c.hasCached {
-		p.Usage.Cached = c.usage.Cached
-	}
+	p.counted = p.Usage.Completion
 }
 
 // count notes what an event shows of how many tokens have been produced.
@@ -164,11 +158,15 @@ func (p *Parser) count(c *chunk) {
 	if c.hasParts {
 		p.Parts++
 	}
-	switch {
-	case c.texts > 0 && p.Chunks == 0:
-		p.FirstTokens = max(c.usage.Completion, p.Usage.Completion+1, p.Empty+1)
-	case c.texts == 0 && c.hasChoice && len(c.finish) == 0 && (p.sawChoice || !c.hasRole):
+	if c.texts == 0 && c.hasChoice && len(c.finish) == 0 && (p.sawChoice || !c.hasRole) {
 		p.Empty++
+	}
+	// Ollama sends an all-zero usage before the real one.
+	if u := c.usage; u.Prompt > 0 || u.Completion > 0 {
+		p.Usage.Prompt, p.Usage.Completion = u.Prompt, u.Completion
+	}
+	if c.hasCached {
+		p.Usage.Cached = c.usage.Cached
 	}
 	p.sawChoice = p.sawChoice || c.hasChoice
 }

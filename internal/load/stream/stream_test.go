@@ -126,8 +126,8 @@ func TestOnlyTextIsTimedAndOnlyUncertainTimesCarryLag(t *testing.T) {
 	}
 	p.Close(999, "")
 	want := Reply{
-		Status: 200, Chunks: 4, First: 200, Gaps: []time.Duration{20, 0, 10}, End: 240, LaterLag: 9, Usage: Usage{7, 5, -1}, Finish: "length",
-		Text: Text{Bytes: 4, Pieces: 1}, FirstBytes: 1, Empty: 1, FirstTokens: 2,
+		Status: 200, Chunks: 4, Visible: 4, First: 200, Gaps: []time.Duration{20, 0, 10}, End: 240, LaterLag: 9, Usage: Usage{7, 5, -1}, Finish: "length",
+		Text: Text{Bytes: 4, Visible: 4, Pieces: 1}, FirstBytes: 1, Empty: 1, FirstTokens: 2,
 	}
 	if diff := cmp.Diff(want, p.Reply, cmpopts.IgnoreUnexported(Text{})); diff != "" {
 		t.Error(diff)
@@ -135,7 +135,7 @@ func TestOnlyTextIsTimedAndOnlyUncertainTimesCarryLag(t *testing.T) {
 }
 
 func TestTextMeasuresTheSameHoweverItIsEscapedOrSplit(t *testing.T) {
-	want := Text{Bytes: len("Say hello, é你😀\n"), Words: 2, Pieces: 15}
+	want := Text{Bytes: len("Say hello, é你😀\n"), Visible: 18, Words: 2, Pieces: 15}
 	for _, events := range []string{
 		token(`Say hello, é你😀\n`),
 		token(`Say hello, \u00e9\u4f60\ud83d\ude00\u000a`),

@@ -1,9 +1,15 @@
 package stream
 
+import (
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
 // Text measures the text of a reply, without a tokenizer.
 type Text struct {
-	// Bytes is its length, with JSON's escapes undone.
-	Bytes int
+	// Bytes is its length, with JSON's escapes undone. Visible leaves out white space and characters of no width.
+	Bytes, Visible int
 	// Words counts the stretches that follow a space. A tokenizer gives each at least one token.
 	Words int
 	// Pieces is a high estimate of its tokens: one for every four lower-case letters in a row, and one for each other byte,
@@ -16,12 +22,20 @@ type Text struct {
 
 // add takes the contents of a JSON string.
 func (t *Text) add(s []byte) {
-	for i := 0; i < len(s); i++ {
-		c, size := s[i], 1
-		if c == '\\' {
-			i, size = skipEscape(s, i)
+	for len(s) > 0 {
+		c, size, width := rune(s[0]), 1, 1
+		switch {
+		case c == '\\':
+			c, size, width = unescape(s)
+		case c >= utf8.RuneSelf:
+			c, size = utf8.DecodeRune(s)
+			width = size
 		}
+		s = s[width:]
 		t.Bytes += size
+		if c > ' ' && (c < utf8.RuneSelf || !unicode.In(c, unicode.White_Space, unicode.Cf)) {
+			t.Visible += size
+		}
 		if t.afterSpace && c != ' ' {
 			t.Words++
 		}
@@ -40,16 +54,22 @@ func (t *Text) add(s []byte) {
 	}
 }
 
-// skipEscape returns the index of the last byte of the escape at s[i], and how many bytes of UTF-8 it stands for.
-func skipEscape(s []byte, i int) (last, size int) {
-	if i+5 >= len(s) || s[i+1] != 'u' {
-		return i + 1, 1
+// unescape reads the escape that s starts with. size is the bytes of UTF-8 that it stands for, and width its own.
+// A control character reads as a line feed.
+func unescape(s []byte) (c rune, size, width int) {
+	switch {
+	case len(s) < 2:
+		return '\\', 1, 1
+	case s[1] == '"' || s[1] == '\\' || s[1] == '/':
+		return rune(s[1]), 1, 2
+	case s[1] != 'u' || len(s) < 6:
+		return '\n', 1, 2
 	}
-	switch code := s[i+2 : i+6]; {
-	case code[0] == '0' && code[1] == '0' && code[2] < '8':
-		return i + 5, 1
-	case code[0] == '0' && code[1] < '8', code[0]|0x20 == 'd' && code[1] >= '8': // the latter is half of a surrogate pair
-		return i + 5, 2
+	for _, digit := range s[2:6] {
+		c = c<<4 | rune(digit&0xf+9*(digit>>6))&0xf
 	}
-	return i + 5, 3
+	if utf16.IsSurrogate(c) {
+		return c, 2, 6
+	}
+	return c, utf8.RuneLen(c), 6
 }

@@ -25,12 +25,13 @@ func (r *Reply) Bounds(tokensPerWord float64) (least, most int) {
 
 // TokensAtFirst returns how many of the reply's tokens had been produced when its first text arrived.
 func (r *Reply) TokensAtFirst(tokens int) int {
+	// Each later event holds a token at least.
+	most := max(tokens-(r.Chunks-r.Leading-1), 1)
 	// The token that ends a reply has no event.
 	if tokens <= r.Chunks+1 {
-		return 1
+		return min(r.Leading+1, most)
 	}
 	byText := float64(tokens-r.HiddenReasoning) * float64(r.FirstBytes) / float64(max(r.Text.Bytes, 1))
 	known := max(r.FirstTokens, r.HiddenReasoning+max(int(math.Round(byText)), 1))
-	// Each later event holds a token at least.
-	return min(known, tokens-(r.Chunks-1))
+	return min(known, most)
 }

@@ -57,6 +57,8 @@ type Counter func(ctx context.Context, r Request) (promptTokens int, err error)
 
 // Job is the work of one user: a single request, or a whole conversation.
 type Job struct {
+	// Number is for the caller, who may set it to the job's index.
+	Number int
 	// At is when the job arrives, counted from the start of the load. It is 0
 	// unless the source is Timed, and never falls as the index rises.
 	At time.Duration

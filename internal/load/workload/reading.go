@@ -118,11 +118,33 @@ func (r *reading) probeCache(count prober, words int) {
 
 // probeLength finds out whether the server reads the whole of a new prompt of that many synthetic words.
 func (r *reading) probeLength(count prober, words int) {
-	text := newText(words)
-	text.random(rand.Uint64(), words-1)
-	if n := count(probe(probeOpening + " " + text.String())); n < r.leastOfWords(words) {
+	if n := count(newPrompt(words)); n < r.leastOfWords(words) {
 		r.cutTo = n
 	}
+}
+
+func newPrompt(words int) Request {
+	text := newText(words)
+	text.random(rand.Uint64(), words-1)
+	return probe(probeOpening + " " + text.String())
+}
+
+// Probe finds out how a server counts prompts, and what it reads of one with that many tokens. Each result is nil if
+// the server does not say, and the second also if tokens is 0.
+func Probe(ctx context.Context, count Counter, tokens int) (*events.Calibration, *events.Probe) {
+	// mostTokens keeps an absurd figure in a result from filling the memory.
+	const mostTokens = 1 << 21
+	model, _ := calibrate(ctx, count) // An outside client's server need not take these requests.
+	r := reading{tokenModel: model}
+	if r.perWord == 0 || tokens <= 0 {
+		return r.Calibration(), nil
+	}
+	words := r.words(min(tokens, mostTokens))
+	n := lenient(ctx, count)(newPrompt(words))
+	if n == 0 {
+		return r.Calibration(), nil
+	}
+	return r.Calibration(), &events.Probe{LeastTokens: r.leastOfWords(words), Tokens: n}
 }
 
 // probeText finds out whether the server reads the whole of one of the user's prompts. If it does, then whatever its

@@ -10,6 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/load/metrics"
 	"gainsay/projections/sharedstate"
 )
 
@@ -23,8 +24,6 @@ const (
 	// tailSamples is how many requests must lie beyond a percentile that is graded.
 	tailSamples  = 5
 	mostRequests = 100_000
-	// steadyReplies is how many replies, end to end, an open loop outlasts.
-	steadyReplies = 4
 )
 
 // size fits the number of requests to the pilot's boot time and to the percentiles in use.
@@ -65,7 +64,7 @@ func (d scheduler) requestsForSteadyState(pilot *sharedstate.Attempt) int {
 	if rate == nil || took == nil || ptr.Value(m.OpenLoop).Overloaded {
 		return 0
 	}
-	return int(min(math.Ceil(*rate*steadyReplies**took/1000), mostRequests))
+	return int(min(math.Ceil(*rate*metrics.SteadyReplies**took/1000), mostRequests))
 }
 
 func samplesFor(key string) int {

@@ -3,9 +3,11 @@ package decide_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
 )
 
@@ -98,7 +100,7 @@ func TestALatencyIsNotBoughtWithTimeElsewhere(t *testing.T) {
 		{"tpot_p50_ms", 100, 15, "KEEP gain_proven", "Proven better"},
 		{"tpot_p50_ms", 800, 4.6, "RECORDED tradeoff", "take 9.3% longer from end to end"},
 		{"tpot_p50_ms", 700, 5, "RECORDED tradeoff", "the first comes later"},
-		{"tpot_p50_ms", 124, 19.4, "REVERT gain_unproven", "the rest is not proven"},
+		{"tpot_p50_ms", 124, 19.4, "REVERT gain_unproven", "sends its tokens later, or in bursts. That could explain a gain of"},
 		{"ttft_mean_ms", 50, 20, "KEEP gain_proven", "Proven better"},
 		{"ttft_mean_ms", 50, 21.7, "RECORDED tradeoff", "take 2.0% longer from end to end"},
 	} {
@@ -140,5 +142,68 @@ func TestAnOpenLoopLastsLongEnoughToShowAQueue(t *testing.T) {
 	wantEnd(t, doc, events.StatusCompleted, "global_converged")
 	if got := s.State.Size.Data.Requests; got != 320 {
 		t.Errorf("%d requests, want 320", got)
+	}
+}
+
+func TestALoadThatCannotTellStopsAtTheBaseline(t *testing.T) {
+	plan := decidetest.Plan("V")
+	plan.Workload.Rate, plan.Grading.Limits = new(20.0), map[string]float64{"ttft_p99_ms": 800}
+	tooShort := reporting(func(m *events.Metrics) {
+		m.OpenLoop = &events.OpenLoop{Unsteady: new(metrics.TooShort(750*time.Millisecond, 880*time.Millisecond, 20))}
+	})
+	s := run(t, plan, effects{baseline: tooShort, "V": faster(2)})
+	wantEnd(t, s, events.StatusFailed, events.StopBaselineFailed)
+	if !strings.Contains(*s.Detail, "71 requests") {
+		t.Errorf("the detail is %q, and should say how many requests would do", *s.Detail)
+	}
+
+	s = run(t, plan, effects{"V": both(faster(2), tooShort)})
+	wantVerdicts(t, s, "V REVERT limit_exceeded")
+	wantDetail(t, s, "It is not shown to meet a limit")
+}
+
+func TestAKeepSaysWhichWorkWasNotCompared(t *testing.T) {
+	s := run(t, outsidePlan("V"), effects{"V": faster(2)})
+	wantDetail(t, s, "how much of each prompt it read could not be compared")
+	s = run(t, outsidePlan("V"), effects{baseline: reporting(func(m *events.Metrics) { m.OutputTokens = nil }), "V": faster(2)})
+	wantDetail(t, s, "nor the length of its replies")
+	if s = run(t, outsidePlan("V"), effects{baseline: outsideResult, "V": faster(2)}); strings.Contains(s.Verdicts[0].Detail, "compared") {
+		t.Errorf("with every count, the detail is %q", s.Verdicts[0].Detail)
+	}
+}
+
+func TestABoundOnTPOTProvesOnlyItsOwnGain(t *testing.T) {
+	plan := decidetest.Plan("A", "B", "C")
+	plan.Grading.Objective = "tpot_p50_ms"
+	paced := func(ms float64) func(*truth) {
+		return reporting(func(m *events.Metrics) { m.TPOTP50MS, m.Work = &ms, &events.Work{} })
+	}
+	atMost := func(ms float64) func(*truth) {
+		return reporting(func(m *events.Metrics) {
+			m.TPOTP50MS, m.Work = nil, &events.Work{TPOTAtMost: map[string]float64{"tpot_p50_ms": ms}}
+		})
+	}
+	s := run(t, plan, effects{baseline: paced(10), "A": atMost(11), "B": both(faster(2), atMost(5)), "C": paced(4)})
+	wantVerdicts(t, s, "A FAILED invalid_measurement", "B KEEP gain_proven", "C REVERT gain_unproven")
+	wantDetail(t, s, "because its replies came all at once")
+
+	s = run(t, plan, effects{baseline: atMost(10)})
+	wantEnd(t, s, events.StatusFailed, events.StopBaselineFailed)
+	if !strings.Contains(*s.Detail, "came all at once") {
+		t.Errorf("the detail is %q", *s.Detail)
+	}
+}
+
+func TestAnOutsideClientsVaryingPromptsMustBeShownEqual(t *testing.T) {
+	for share, want := range map[float64]string{1: "V KEEP gain_proven", 0.7: "V REVERT gain_unproven"} {
+		launches := 0
+		varies := reporting(func(m *events.Metrics) {
+			launches++
+			m.InputTokens = new(1000 * []int{4800, 7200, 6000, 5100, 6900}[launches%5])
+		})
+		cuts := reporting(func(m *events.Metrics) { m.InputTokens = new(int(share * float64(*m.InputTokens))) })
+		plan := outsidePlan("V")
+		plan.Grading.MaxPairs = 3
+		wantVerdicts(t, run(t, plan, effects{baseline: both(outsideResult, varies), "V": both(faster(3), cuts)}), want)
 	}
 }

@@ -81,6 +81,11 @@ func problem(s *sharedstate.State, a *sharedstate.Attempt) string {
 	if f := a.Failure(); f != nil && f.Cause.BlamesLaunch() {
 		return f.String()
 	}
+	if a.Request.Data.Purpose == events.ForBaseline && a.Measured() {
+		if invalid := rules.For(s).ReadBaseline(a).Invalid; invalid != "" {
+			return invalid
+		}
+	}
 	for _, side := range []events.Side{events.Anchor, events.Candidate} {
 		if t := a.Side(side); t != nil && a.Measured() {
 			if invalid := rules.Read(grading.Resolve(s.Plan().Grading, t.Measured, nil), t).Invalid; invalid != "" {
@@ -196,8 +201,8 @@ func degraded(s *sharedstate.State) string {
 	if v := s.Validation.Data; v != nil && v.Problem != nil && v.GainPct == nil {
 		problems = append(problems, "The validation has no result: "+*v.Problem+".")
 	}
-	if broken := rules.For(s).LimitsBrokenByBest(); broken != nil {
-		problems = append(problems, "The best configuration breaks a limit: "+strings.Join(broken, "; ")+".")
+	if launches := rules.For(s).LaunchesUnderLimits(); rules.BrokenLimits(launches) != nil {
+		problems = append(problems, "The best configuration "+missesLimits(launches))
 	}
 	return strings.Join(problems, " ")
 }

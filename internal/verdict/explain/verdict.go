@@ -33,7 +33,7 @@ type verdict struct {
 func (v verdict) detail() string {
 	switch v.Outcome {
 	case events.Keep:
-		return v.kept() + " " + v.accuracy()
+		return v.kept() + uncompared(v.c.Work(v.Pairs)) + " " + v.accuracy()
 	case events.Failed:
 		return v.failure()
 	}
@@ -48,12 +48,21 @@ func (v verdict) detail() string {
 	case events.AccuracyDrop, events.AccuracyUnproven, events.AccuracyUnavailable:
 		return v.accuracy()
 	case events.LimitExceeded:
-		return fmt.Sprintf("It breaks a limit: %s.", strings.Join(rules.BrokenLimits(v.own), "; "))
+		return "It " + missesLimits(v.own)
 	}
 	if v.Test != nil && v.Test.MorePairs != nil {
 		return fmt.Sprintf("%s About %s would settle it.", v.tooSlow(), wording.Count(*v.Test.MorePairs, "more pair"))
 	}
 	return v.tooSlow()
+}
+
+// missesLimits ends a sentence about launches that did not meet the limits.
+func missesLimits(launches []grading.Reading) string {
+	verb := "breaks a limit"
+	if rules.LimitsUnknown(launches) {
+		verb = "is not shown to meet a limit"
+	}
+	return fmt.Sprintf("%s: %s.", verb, strings.Join(rules.BrokenLimits(launches), "; "))
 }
 
 // basis names the measurements that the verdict rests on.
@@ -78,6 +87,9 @@ func (v verdict) kept() string {
 	case v.Reason == events.NoRegression:
 		return fmt.Sprintf("Proven to lose less than %g%% %s.", v.plan.Grading.MaxLossPct, v.basis())
 	}
+	if rules.OnlyBounded(v.own) {
+		return fmt.Sprintf("Proven better %s, by the most that its TPOT can have been, since its replies come all at once.", v.basis())
+	}
 	return fmt.Sprintf("Proven better %s.", v.basis())
 }
 
@@ -90,7 +102,10 @@ func (v verdict) failure() string {
 	case v.GradedOn == nil && v.Metrics != nil: // It never got as far as a comparison.
 		return cmp.Or(v.c.Axis.Read(&v.c.Launch, &events.LoadMeasured{Metrics: *v.Metrics}).Invalid, droppedRequests(v.Metrics))
 	}
-	return shortfall(v.c.Work(v.Pairs))
+	if work := v.c.Work(v.Pairs); work.FallsShort() {
+		return difference(work.Shortfall) + ", so their speeds do not compare."
+	}
+	return fmt.Sprintf("It has no %s, because its replies came all at once, and the most that it can have been proves nothing %s.", v.c.Axis.Metric(), v.basis())
 }
 
 // tooSlow explains a verdict whose measured speed did not earn a KEEP.

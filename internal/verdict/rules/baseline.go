@@ -2,10 +2,12 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/grading"
 	"gainsay/projections/scorecard"
@@ -57,9 +59,17 @@ func (r *Rules) Baseline() Baseline {
 	return b
 }
 
-// ReadBaseline reads the launch of a baseline attempt.
+// ReadBaseline reads the launch of a baseline attempt. The reading is also invalid if no variant could be judged against it.
 func (r *Rules) ReadBaseline(a *sharedstate.Attempt) grading.Reading {
-	return Read(grading.Resolve(r.plan.Grading, a.Trials[0].Measured, nil), &a.Trials[0])
+	reading, w := Read(grading.Resolve(r.plan.Grading, a.Trials[0].Measured, nil), &a.Trials[0]), r.plan.Workload
+	switch {
+	case reading.AtMost:
+		reading.Invalid = grading.Lacks(reading.Metrics, r.Axis.Metric())
+	// Where the gate chooses the size, it makes the load long enough.
+	case reading.Unknown && ptr.Value(reading.Metrics.OpenLoop).Unsteady != nil && (w.Requests != nil || w.Duration != nil || w.Kind == events.KindCommand):
+		reading.Invalid = strings.Join(reading.Broken, "; ")
+	}
+	return reading
 }
 
 func (r *Rules) baselineFailure(attempts []*sharedstate.Attempt) []events.Draft {

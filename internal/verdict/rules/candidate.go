@@ -189,7 +189,9 @@ func (c *Candidate) read() {
 				c.conclude(ruling{events.Failed, events.InvalidMeasurement})
 				return
 			case a.Request.Data.Purpose == events.ForScreen:
-				c.screen = &own
+				if c.screen = &own; len(c.anchors) > 0 {
+					own.Score -= countingGain(c.Axis, median(c.anchors), own.Metrics)
+				}
 			case a.Index < firstRunning:
 				c.pairs, anchorFailures = append(c.pairs, readPair(c.Axis, a)), 0
 			default:

@@ -32,7 +32,7 @@ func (r *Rules) endCycle() []events.Draft {
 	case pause.Known():
 		reason = *pause.Data.StopReason
 	}
-	if v := r.s.Validation.Data; sweepFailed || v != nil && v.Problem != nil && v.GainPct == nil || r.LimitsBrokenByBest() != nil {
+	if v := r.s.Validation.Data; sweepFailed || v != nil && v.Problem != nil && v.GainPct == nil || BrokenLimits(r.LaunchesUnderLimits()) != nil {
 		status = events.StatusDegraded
 	}
 	if r.noVariantScored() {
@@ -41,14 +41,14 @@ func (r *Rules) endCycle() []events.Draft {
 	return end(status, reason)
 }
 
-// LimitsBrokenByBest returns the limits that the best configuration breaks, its validation included. A regression test has no best.
-func (r *Rules) LimitsBrokenByBest() []string {
+// LaunchesUnderLimits returns the best configuration's launches, its validation included, if the plan has limits. A regression test has no best.
+func (r *Rules) LaunchesUnderLimits() []grading.Reading {
 	if len(r.plan.Grading.Limits) == 0 || r.plan.TestsRegression() {
 		return nil
 	}
 	validated := slices.DeleteFunc(slices.Clone(r.s.OfPurpose(events.ForValidation)), func(a *sharedstate.Attempt) bool { return !a.Measured() })
 	launches := append(trials(validated, events.ForValidation, r.s.Stack, events.Candidate), r.History().Anchors()...)
-	return BrokenLimits(ReadValid(grading.Resolve(r.plan.Grading, Measurements(launches), nil), launches))
+	return ReadValid(grading.Resolve(r.plan.Grading, Measurements(launches), nil), launches)
 }
 
 // noVariantScored reports whether some variants were asked the questions, and none of them got a score.

@@ -56,7 +56,9 @@ func Measurements(trials []*evidence.Trial) []*events.LoadMeasured {
 
 // Read reduces a trial's loads to one reading on an axis.
 func Read(axis grading.Axis, t *evidence.Trial) grading.Reading {
-	return axis.Read(&t.Launch, t.Measured...)
+	r := axis.Read(&t.Launch, t.Measured...)
+	r.Ready = t.Ready.Data
+	return r
 }
 
 // pair is a launch of the anchor and one of the candidate, which ran back to back.
@@ -67,8 +69,8 @@ type pair struct {
 
 func readPair(axis grading.Axis, a *sharedstate.Attempt) pair {
 	p := pair{anchor: Read(axis, a.Side(events.Anchor)), candidate: Read(axis, a.Side(events.Candidate))}
-	if p.logRatio = p.candidate.Score - p.anchor.Score; p.valid() && axis.Metric() == totalThroughput {
-		p.logRatio -= countingGain(p.anchor.Metrics, p.candidate.Metrics)
+	if p.logRatio = p.candidate.Score - p.anchor.Score; p.valid() {
+		p.logRatio -= countingGain(axis, p.anchor.Metrics, p.candidate.Metrics)
 	}
 	return p
 }
@@ -137,6 +139,16 @@ func BrokenLimits(readings []grading.Reading) []string {
 		return nil
 	}
 	return last
+}
+
+// LimitsUnknown reports whether no launch is known to break a limit, though some could not be shown to meet one.
+func LimitsUnknown(readings []grading.Reading) bool {
+	return !slices.ContainsFunc(readings, func(r grading.Reading) bool { return len(r.Broken) > 0 && !r.Unknown })
+}
+
+// OnlyBounded reports whether any of the launches gave only an upper bound on the objective.
+func OnlyBounded(readings []grading.Reading) bool {
+	return slices.ContainsFunc(readings, func(r grading.Reading) bool { return r.AtMost })
 }
 
 // ReadValid reads the trials, and leaves out the invalid ones.

@@ -41,6 +41,9 @@ func (c *Candidate) judge() {
 // conclude gives the verdict its outcome. Reading the evidence has already filled in its figures.
 func (c *Candidate) conclude(r ruling) {
 	c.Verdict.Outcome, c.Verdict.Reason, c.likelyKeep = r.outcome, r.reason, r.outcome == events.Keep
+	if r == lessWork && c.s.Rules >= 2 {
+		c.Verdict.GainPct, c.Verdict.GainIntervalPct, c.Verdict.GuardPct = nil, nil, nil // The speeds do not compare.
+	}
 	c.Conclusion = draft(c.Verdict, append([]events.Ref{c.s.Baseline.Ref}, evidenceHeads(c.Settled)...)...)
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ type Timing struct {
 	// HeldBack says that the grading depends on TPOT or ITL, and that they gain mostly from a later first token.
 	HeldBack bool
 	// HeadStart is how much of a gain in TPOT or ITL does not bring a reply to its end any sooner.
+	// It is infinite when the anchor's own TPOT is only a bound, since no gain over that proves anything.
 	HeadStart float64
 }
 
@@ -38,6 +40,10 @@ func (c *Candidate) Timing(pairs int) (t Timing) {
 	if len(own) == 0 || !slices.ContainsFunc(gradedKeys(c.plan, c.Axis), isPace) {
 		return t
 	}
+	if OnlyBounded(anchors) {
+		t.HeadStart = math.Inf(1)
+		return t
+	}
 	var w loadSides
 	w.anchors, w.own = onRung(anchors, own, own[len(own)-1].Rung)
 	gain, unearned := w.paceGain()
@@ -47,7 +53,7 @@ func (c *Candidate) Timing(pairs int) (t Timing) {
 	}
 	if c.Axis.Metric() == "itl_p50_ms" {
 		// Sending tokens in bursts lowers the median gap, and not the mean.
-		median, _ := w.change(value("itl_p50_ms"))
+		median := w.change(value("itl_p50_ms")).change
 		t.HeadStart += max(-median-gain, 0)
 	}
 	return t
@@ -59,8 +65,8 @@ func value(key string) figure {
 
 // paceGain returns the gain in mean TPOT, and how much of it is gone once a later first token counts as time spent on the reply.
 func (w *loadSides) paceGain() (gain, unearned float64) {
-	tpot, _ := w.change(value("tpot_mean_ms"))
-	if later, _ := w.change(value("ttft_mean_ms")); later <= 0 {
+	tpot := w.change(value("tpot_mean_ms")).change
+	if w.change(value("ttft_mean_ms")).change <= 0 {
 		return -tpot, 0
 	}
 	start := 0.0
@@ -69,14 +75,14 @@ func (w *loadSides) paceGain() (gain, unearned float64) {
 			start += *ttft / float64(len(w.anchors))
 		}
 	}
-	sinceStart, _ := w.change(func(l *events.LoadMeasured) *float64 {
+	sinceStart := w.change(func(l *events.LoadMeasured) *float64 {
 		e2el, n := metrics.MeanE2ELMS(&l.Metrics), metrics.PerRequest(&l.Metrics, l.Metrics.OutputTokens)
 		if e2el == nil || n == nil {
 			return nil
 		}
 		return new((*e2el - start) / *n)
 	})
-	return -tpot, max(min(sinceStart, 0)-tpot, 0)
+	return -tpot, max(min(sinceStart.change, 0)-tpot, 0)
 }
 
 func isPace(key string) bool {

@@ -29,13 +29,13 @@ func (c *Candidate) ruleOnRerun(measured events.Comparison, accuracy events.Reas
 		floor, reason = -c.plan.Grading.MaxLossPct, events.NoRegression
 	}
 	switch interval := measured.GainIntervalPct; {
-	case c.Work(len(c.pairs)).Shortfall != NoShortfall:
+	case c.Work(len(c.pairs)).FallsShort():
 		return lessWork
 	case accuracy != "":
 		return ruling{events.Revert, accuracy}
 	case interval != nil && interval[1] < floor:
 		return ruling{events.Revert, events.Regressed}
-	case interval == nil || interval[0] <= floor || LogRatio(interval[0])-c.HeadStart(len(c.pairs)) < LogRatio(floor):
+	case interval == nil || interval[0] <= floor || LogRatio(interval[0])-c.HeadStart(len(c.pairs)) < LogRatio(floor), c.Work(len(c.pairs)).InDoubt():
 		return ruling{events.Revert, events.GainUnproven}
 	case BrokenLimits(own) != nil:
 		return overLimits

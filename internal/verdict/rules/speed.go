@@ -79,10 +79,12 @@ func (c *Candidate) judgeScreen(screening stats.Screening) ruling {
 	own := []grading.Reading{*c.screen}
 	c.fillIn(c.anchors, own, screening.Gain, screening.Low, screening.High)
 	switch meetsLimits := BrokenLimits(c.anchors) != nil && BrokenLimits(own) == nil; {
-	case c.Work(0).Shortfall != NoShortfall:
+	case c.Work(0).FallsShort():
 		return lessWork
 	case !screening.Drop || meetsLimits:
 		return ruling{}
+	case c.screen.AtMost:
+		return lessWork
 	case screening.Regressed:
 		return c.reject(stats.Regressed, screening.Gain)
 	case screening.Gain < c.test().MinGain:
@@ -106,7 +108,7 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 		c.Verdict.Test.NoiseDF = 0
 	}
 	work := c.Work(len(pairs))
-	if work.Shortfall != NoShortfall && (result.Decision != stats.Continue || len(pairs) >= FewestPairs) {
+	if work.FallsShort() && (result.Decision != stats.Continue || len(pairs) >= FewestPairs) {
 		return lessWork
 	}
 	if result.SetAside > 0 {
@@ -119,6 +121,8 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 		return c.keepIfEarned(events.LimitsMet, len(pairs), nil)
 	case result.Decision == stats.Continue:
 		return ruling{}
+	case result.Decision != stats.Proven && OnlyBounded(own):
+		return lessWork // A bound can prove a gain, and nothing else.
 	case result.Decision != stats.Proven && (!regression || BrokenLimits(own) == nil):
 		if result.Decision == stats.Unproven && result.MorePairs > 0 {
 			c.Verdict.Test.MorePairs = &result.MorePairs
@@ -139,11 +143,14 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 func (c *Candidate) keepIfEarned(reason events.Reason, pairs int, proof *stats.Result) ruling {
 	timing, test := c.Timing(pairs), c.test()
 	headStart, last := c.HeadStart(pairs), pairs >= test.MaxPairs
+	doubt := c.Work(pairs).InDoubt()
 	switch {
 	case c.movesTime(timing), c.TakesLonger(timing) && last:
 		return c.costsElsewhere()
-	case c.TakesLonger(timing):
+	case c.TakesLonger(timing), doubt && !last:
 		return ruling{}
+	case doubt:
+		return ruling{events.Revert, events.GainUnproven}
 	case proof == nil || headStart == 0 || proof.Low-headStart > test.Null && proof.Gain-headStart >= test.MinGain:
 		return ruling{events.Keep, reason}
 	case last || proof.Gain-headStart <= max(test.Null, test.MinGain):

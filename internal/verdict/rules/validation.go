@@ -94,7 +94,7 @@ func (r *Rules) counts(p pair) bool {
 // unequal reports whether the best did less than the baseline in the validation's pairs. Differences that each KEEP was allowed can add up to that.
 func (r *Rules) unequal(pairs []pair) bool {
 	anchors, best := sides(pairs)
-	return r.s.Rules >= 2 && compareWork(r.plan, r.Axis, anchors, best, 1).Shortfall != NoShortfall
+	return r.s.Rules >= 2 && compareWork(r.plan, r.Axis, anchors, best, 1).FallsShort()
 }
 
 // invalidates returns the problem with which one measured pair leaves the whole validation without a result, if it does.

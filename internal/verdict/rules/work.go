@@ -1,12 +1,9 @@
 package rules
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -17,47 +14,64 @@ import (
 const (
 	// screenBands widens the tolerances for a screen, which is one launch.
 	screenBands = 3
-	// chanceErrors is how many standard errors a figure may differ by, where it varies between launches of the anchor too.
-	chanceErrors = 4
-
-	// replyLeverage allows for a percentile, which can gain more from shorter replies than their mean length falls.
-	replyLeverage = 2
-
-	// How far, as log ratios, the counts of prompt tokens may differ: for the same prompts on the same tokenizer, for those
-	// of an outside client, where a chat template may differ unseen, and for other prompts or another tokenizer.
-	samePromptsTolerance    = 0.005
-	outsidePromptsTolerance = 0.02
-	otherPromptsTolerance   = 0.4
+	// aboutEqualPct is the shortfall that the pairs must rule out, for a length that varies between launches.
+	aboutEqualPct = 20
 )
 
-// Shortfall is a way in which a candidate's work fell short of the anchor's.
-type Shortfall int
+// WorkKind is a way in which a candidate's work can differ from the anchor's.
+type WorkKind int
 
-// The shortfalls.
+// The kinds of difference.
 const (
-	NoShortfall Shortfall = iota
+	SameWork WorkKind = iota
 	// MissingCount is a figure that the anchor's results have and the candidate's lack.
 	MissingCount
-	FewerRequests
-	FewerPromptTokens
-	ShorterReplies
-	// ShorterTail is in the longest replies alone.
-	ShorterTail
-	// LessText is less text, in fewer events, for each token that the server claimed.
-	LessText
+	RequestCount
+	PromptTokens
+	// ProbeTokens is in the count of the very same probes.
+	ProbeTokens
+	ReplyLength
+	// TailLength is in the longest replies alone.
+	TailLength
+	// CostlyReplies is in the replies to the requests that take the anchor longest.
+	CostlyReplies
+	// TextPerToken is in the text, and the events, for each token that the server claimed.
+	TextPerToken
+	// EventSize is in the tokens that the same text is taken for, where there is no usage.
+	EventSize
 )
+
+// Difference is one way in which the work differed. Change is its log ratio, candidate over anchor.
+type Difference struct {
+	Kind   WorkKind
+	Change float64
+	// Anchor and Own are each side's tokens in a prompt, or its bytes in the costly replies.
+	Anchor, Own float64
+	// Missing names a MissingCount.
+	Missing string
+}
 
 // WorkComparison sets what a candidate did beside what the anchor did.
 type WorkComparison struct {
-	// Shortfall is the first that is too large for their speeds to compare. Change is its log ratio, and Missing names a MissingCount.
-	Shortfall Shortfall
-	Change    float64
-	Missing   string
-	// HeadStart is the most, as a log ratio, that the smaller differences can have added to the gain.
+	// Shortfall is the first difference that is too large for their speeds to compare.
+	Shortfall Difference
+	// Doubt is a difference that may yet be too large. It allows no KEEP, and more pairs may settle it.
+	Doubt Difference
+	// HeadStart is the most, as a log ratio, that the allowed differences can have added to the gain. Largest added the most.
 	HeadStart float64
+	Largest   Difference
+	// PromptsUncounted and RepliesUncounted say that there were no counts to compare.
+	PromptsUncounted, RepliesUncounted bool
 }
 
+// FallsShort reports whether the candidate did so much less that the speeds do not compare.
+func (w WorkComparison) FallsShort() bool { return w.Shortfall.Kind != SameWork }
+
+// InDoubt reports whether the work is not yet shown to be about equal.
+func (w WorkComparison) InDoubt() bool { return w.Doubt.Kind != SameWork }
+
 // compareWork compares launches on each rung that the candidate is graded on. bands multiplies noise_pct.
+// The last of the anchors are the ones that were paired with the candidate's launches.
 func compareWork(plan *events.Plan, axis grading.Axis, anchors, own []grading.Reading, bands float64) WorkComparison {
 	var worst WorkComparison
 	for i, r := range own {
@@ -68,10 +82,14 @@ func compareWork(plan *events.Plan, axis grading.Axis, anchors, own []grading.Re
 		if w.anchors, w.own = onRung(anchors, own, r.Rung); len(w.anchors) == 0 {
 			continue
 		}
-		if w.compare(); w.Shortfall != NoShortfall {
+		w.compareCounts()
+		w.comparePrompts(mayCountOtherwise(plan.Server, anchors, r))
+		if w.compareReplies(); w.FallsShort() {
 			return w.WorkComparison
 		}
-		worst.HeadStart = max(worst.HeadStart, w.HeadStart)
+		if !worst.InDoubt() && (w.InDoubt() || w.HeadStart >= worst.HeadStart) {
+			worst = w.WorkComparison
+		}
 	}
 	return worst
 }
@@ -101,50 +119,31 @@ type loadSides struct {
 	axis         grading.Axis
 	band         float64
 	anchors, own []*events.LoadMeasured
+	// largest is what Largest added to the head start.
+	largest float64
 }
 
-// figure reads a positive number from a load, or nil.
-type figure func(*events.LoadMeasured) *float64
-
-func (w *loadSides) compare() {
-	w.compareCounts()
-	if w.plan.Workload.Kind == events.KindCommand {
-		w.compareOutsidePrompts()
-	} else {
-		w.comparePrompts()
-		w.compareText()
-	}
-	w.compareReplies()
-}
-
-// hold notes a shortfall if a change is below the tolerance, and returns what it falls short by.
-func (w *loadSides) hold(kind Shortfall, change, tolerance float64) (short float64) {
+// hold notes a shortfall if a difference is below the tolerance, and otherwise counts it, times leverage, as a head start.
+func (w *loadSides) hold(d Difference, tolerance, leverage float64) {
 	const rounding = 1e-12
-	if change < -tolerance-rounding && w.Shortfall == NoShortfall {
-		w.Shortfall, w.Change = kind, change
+	if d.Change < -tolerance-rounding && !w.FallsShort() {
+		w.Shortfall = d
 	}
-	return max(-change, 0)
+	w.discount(d, -leverage*d.Change)
 }
 
-// change returns a figure's log ratio, and how much of it chance can explain. Both are 0 if a side lacks the figure.
-func (w *loadSides) change(f figure) (change, chance float64) {
-	anchors, own := logs(w.anchors, f), logs(w.own, f)
-	if len(anchors) == 0 || len(own) == 0 {
-		return 0, 0
+// doubt notes a length that is not shown to be about the anchor's, with the least that it may be.
+func (w *loadSides) doubt(kind WorkKind, length estimate) {
+	if low := length.low(); low < min(LogRatio(-aboutEqualPct), -w.band) {
+		w.Doubt = Difference{Kind: kind, Change: low}
 	}
-	if len(anchors) > 1 {
-		chance = chanceErrors * stat.StdDev(anchors, nil) * math.Sqrt(1/float64(len(anchors))+1/float64(len(own)))
-	}
-	return stat.Mean(own, nil) - stat.Mean(anchors, nil), chance
 }
 
-func logs(loads []*events.LoadMeasured, f figure) (values []float64) {
-	for _, l := range loads {
-		if v := f(l); v != nil && *v > 0 {
-			values = append(values, math.Log(*v))
-		}
+// discount adds what a difference can have gained, if anything, to the head start.
+func (w *loadSides) discount(d Difference, gain float64) {
+	if w.HeadStart += max(gain, 0); gain > w.largest {
+		w.Largest, w.largest = d, gain
 	}
-	return values
 }
 
 // alike reports whether all the loads have the same key.
@@ -155,6 +154,8 @@ func alike[T comparable](key func(*events.LoadMeasured) T, sides ...[]*events.Lo
 
 func completed(l *events.LoadMeasured) int   { return ptr.Value(l.Metrics.Completed) }
 func promptBytes(l *events.LoadMeasured) int { return ptr.Value(l.Metrics.Work).PromptBytes }
+
+func (w *loadSides) outside() bool { return w.plan.Workload.Kind == events.KindCommand }
 
 // compareCounts finds a count that only the anchor has. A missing count is not zero, and shows no work.
 func (w *loadSides) compareCounts() {
@@ -170,12 +171,17 @@ func (w *loadSides) compareCounts() {
 		{"count of output tokens", func(l *events.LoadMeasured) bool { return ptr.Value(l.Metrics.OutputTokens) == 0 }},
 	} {
 		if slices.ContainsFunc(w.own, count.missing) && !slices.ContainsFunc(w.anchors, count.missing) {
-			w.Shortfall, w.Missing = MissingCount, count.name
+			w.Shortfall = Difference{Kind: MissingCount, Missing: count.name}
 			return
 		}
 	}
 	if w.axis.DegradeReason == grading.CandidateAxesMissing {
-		w.Shortfall, w.Missing = MissingCount, w.plan.Grading.Objective
+		w.Shortfall = Difference{Kind: MissingCount, Missing: w.plan.Grading.Objective}
+	}
+	// An outside client that runs for a set time completes another number of requests in every launch.
+	if w.outside() && w.plan.Workload.Duration == nil && !w.plan.Grading.PerGPU && len(w.anchors) > 1 && alike(completed, w.anchors) {
+		requests := w.change(func(l *events.LoadMeasured) *float64 { return new(float64(completed(l))) })
+		w.hold(Difference{Kind: RequestCount, Change: requests.change}, 0, 0)
 	}
 }
 
@@ -185,93 +191,6 @@ func tokens(m *events.Metrics, total *int) *float64 {
 		return new(float64(*total))
 	}
 	return metrics.PerRequest(m, total)
-}
-
-func (w *loadSides) compareOutsidePrompts() {
-	// A client that runs for a set time completes another number of requests in every launch.
-	if w.plan.Workload.Duration == nil && !w.plan.Grading.PerGPU && len(w.anchors) > 1 && alike(completed, w.anchors) {
-		change, _ := w.change(func(l *events.LoadMeasured) *float64 { return new(float64(completed(l))) })
-		w.hold(FewerRequests, change, 0)
-	}
-	tolerance := w.band
-	if alike(completed, w.anchors, w.own) {
-		tolerance = outsidePromptsTolerance
-	}
-	change, chance := w.change(func(l *events.LoadMeasured) *float64 { return tokens(&l.Metrics, l.Metrics.InputTokens) })
-	w.HeadStart += w.hold(FewerPromptTokens, change, max(tolerance, chance))
-	if w.axis.Metric() == totalThroughput {
-		w.HeadStart += max(change, 0)
-	}
-}
-
-// comparePrompts compares the tokens that the servers counted in a byte of prompt, less their templates.
-func (w *loadSides) comparePrompts() {
-	change, _ := w.change(func(l *events.LoadMeasured) *float64 {
-		if l.Calibration == nil || l.Metrics.InputTokens == nil || promptBytes(l) == 0 {
-			return nil
-		}
-		return new((float64(*l.Metrics.InputTokens) - float64(l.Calibration.TemplateTokens*float64(completed(l)))) / float64(promptBytes(l)))
-	})
-	samePrompts := alike(promptBytes, w.anchors, w.own)
-	if samePrompts && alike(func(l *events.LoadMeasured) events.Calibration { return ptr.Value(l.Calibration) }, w.anchors, w.own) {
-		w.HeadStart += w.hold(FewerPromptTokens, change, samePromptsTolerance)
-		return
-	}
-	// The probes show about how much of the change is the tokenizer's.
-	tokenizer, _ := w.change(func(l *events.LoadMeasured) *float64 {
-		c := ptr.Value(l.Calibration)
-		return new(cmp.Or(float64(c.SampleTokens), c.TokensPerWord))
-	})
-	if short := w.hold(FewerPromptTokens, change, otherPromptsTolerance+max(-tokenizer, 0)); samePrompts {
-		w.HeadStart += short
-	}
-}
-
-// compareText finds tokens that were claimed and not sent. Speculative decoding sends fewer events for a token, and other
-// words have fewer bytes, but only a false count has both.
-func (w *loadSides) compareText() {
-	perToken := func(total func(events.Work) int) figure {
-		return func(l *events.LoadMeasured) *float64 {
-			return new(float64(total(ptr.Value(l.Metrics.Work))) / float64(max(ptr.Value(l.Metrics.OutputTokens), 1)))
-		}
-	}
-	fewerEvents, _ := w.change(perToken(func(w events.Work) int { return w.ReplyEvents }))
-	fewerBytes, chance := w.change(perToken(func(w events.Work) int { return w.ReplyBytes }))
-	w.HeadStart += replyLeverage * w.hold(LessText, max(fewerEvents, fewerBytes), max(2*w.band, chance))
-}
-
-func (w *loadSides) compareReplies() {
-	workload := w.plan.Workload
-	if workload.OutputTokens != nil && workload.Kind != events.KindCommand && !alike(promptBytes, w.anchors, w.own) {
-		return // The sides got as far as different requests, and each reply has been held to its own length.
-	}
-	change, chance := w.change(func(l *events.LoadMeasured) *float64 { return tokens(&l.Metrics, l.Metrics.OutputTokens) })
-	shorter, metric := w.hold(ShorterReplies, change, max(w.band, chance)), w.axis.Metric()
-	if metric != outputThroughput {
-		w.HeadStart += replyLeverage * shorter
-	}
-	if slices.ContainsFunc(gradedKeys(w.plan, w.axis), isSlowTail) {
-		tail, chance := w.change(func(l *events.LoadMeasured) *float64 { return new(float64(ptr.Value(l.Metrics.Work).ReplyTokensP99)) })
-		w.HeadStart += w.hold(ShorterTail, tail, max(2*w.band, chance))
-	}
-	// Where tokens are what counts, longer replies gain, since they spread the cost of a prompt.
-	if completed(w.own[0]) > 0 && slices.Contains([]string{outputThroughput, totalThroughput, interactivity}, metric) {
-		w.HeadStart += max(change, 0)
-	}
-}
-
-// isSlowTail reports whether a key is decided by the few requests that take longest. The last is a key of goodput.
-func isSlowTail(key string) bool {
-	return key == "e2el_p90_ms" || key == "e2el_p99_ms" || key == "e2el_ms"
-}
-
-// gradedKeys lists the objective, the limits and, if either is goodput, what makes a request good.
-func gradedKeys(plan *events.Plan, axis grading.Axis) []string {
-	keys := append(slices.Collect(maps.Keys(plan.Grading.Limits)), axis.Metric())
-	if slices.Contains(keys, "goodput") {
-		keys = slices.AppendSeq(keys, maps.Keys(plan.Workload.Goodput))
-	}
-	return keys
 }
 
 // The metrics that count tokens.
@@ -305,13 +224,23 @@ func dropsRequests(anchors []grading.Reading, own grading.Reading) bool {
 	return true
 }
 
-// countingGain is how much of a pair's log ratio in total throughput comes from counting the same text as more prompt tokens.
-func countingGain(anchor, candidate *events.Metrics) float64 {
-	if anchor.Work == nil || candidate.Work == nil || anchor.InputTokens == nil || candidate.InputTokens == nil || candidate.OutputTokens == nil {
+// countingGain is how much of a gain on an axis, as a log ratio, comes from counting the same text as more tokens.
+func countingGain(axis grading.Axis, anchor, candidate *events.Metrics) float64 {
+	if anchor.Work == nil || candidate.Work == nil || anchor.OutputTokens == nil || candidate.OutputTokens == nil {
 		return 0
 	}
-	asAnchorCounts := float64(*anchor.InputTokens) * float64(candidate.Work.PromptBytes) / float64(max(anchor.Work.PromptBytes, 1))
-	return math.Log(float64(*candidate.InputTokens+*candidate.OutputTokens) / (asAnchorCounts + float64(*candidate.OutputTokens)))
+	// prompts and replies are the candidate's tokens as the anchor would have counted them.
+	prompts, replies := float64(ptr.Value(anchor.InputTokens))*float64(candidate.Work.PromptBytes)/float64(max(anchor.Work.PromptBytes, 1)), float64(*candidate.OutputTokens)
+	if (anchor.Work.Estimated || candidate.Work.Estimated) && anchor.Work.ReplyBytes > 0 && candidate.Work.ReplyBytes > 0 {
+		replies = float64(*anchor.OutputTokens) * float64(candidate.Work.ReplyBytes) / float64(anchor.Work.ReplyBytes)
+	}
+	switch metric := axis.Metric(); {
+	case metric == totalThroughput && anchor.InputTokens != nil && candidate.InputTokens != nil:
+		return math.Log(float64(*candidate.InputTokens+*candidate.OutputTokens) / (prompts + replies))
+	case metric == outputThroughput, metric == interactivity, strings.HasPrefix(metric, "tpot_"):
+		return math.Log(float64(*candidate.OutputTokens) / replies)
+	}
+	return 0
 }
 
 // Work compares launches of the candidate with those of the anchor, its earlier ones included. No pairs means the screen.
@@ -340,5 +269,5 @@ func (c *Candidate) replyLengths(anchors, own []grading.Reading, bands float64) 
 	if !ok || c.Axis.Holds(length/bands) {
 		return WorkComparison{}
 	}
-	return WorkComparison{Shortfall: ShorterReplies, Change: length}
+	return WorkComparison{Shortfall: Difference{Kind: ReplyLength, Change: length}}
 }
