@@ -72,7 +72,9 @@ type FlagRoles struct {
 	// ServingFlags are needed to load the model, so a variant that replaces the flags keeps these, and those of Access.
 	ServingFlags []string `json:"serving_flags"`
 	Access       []Access `json:"access"`
-	Limits       []Limit  `json:"limits"`
+	// Features are the flags that enable a kind of request or shape its reply, such as tool calls. A proposal leaves those of the stack alone.
+	Features []string `json:"features"`
+	Limits   []Limit  `json:"limits"`
 }
 
 // Access is a setting that clients depend on, such as the API key or the model's name. A variant's own command inherits it,

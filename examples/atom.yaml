@@ -1,4 +1,4 @@
-# Tune ATOM on AMD GPUs. --host and --server-port are added.
+# Tune ATOM on AMD GPUs. Trials add --host and --server-port.
 budget: 8h
 server:
   command: python3 -m atom.entrypoints.openai_server --model deepseek-ai/DeepSeek-R1 -tp 8

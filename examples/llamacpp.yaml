@@ -2,7 +2,7 @@
 #   gainsay check llamacpp.yaml && gainsay run llamacpp.yaml
 budget: 1h
 server:
-  command: llama-server -m model.gguf -c 8192   # host and port are added
+  command: llama-server -m model.gguf -c 8192   # trials add a host and a port
 workload:
   input_tokens: 256
   output_tokens: 64

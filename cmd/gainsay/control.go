@@ -17,7 +17,9 @@ get the same proof as the plan's own, and cannot change its workload, grading or
 evaluation. A plan with await_proposals: true stays open until 'gainsay stop'.
 
 A variant that could run other code, such as another command or LD_PRELOAD, fails
-without a launch unless the plan's allow_in_proposals lists that. The others are tried.
+without a launch unless the plan's allow_in_proposals lists that. So does one that
+lowers a limit, drops a feature, or changes the API key, TLS or the served name.
+The others are tried.
 
 Exit status: 0 taken; 1 the session ended before it judged them; 2 bad input, or a
 variant was refused.`,

@@ -140,6 +140,9 @@ func TestAnOldKeepThatWasNeverCheckedSaysSoWhereverItIsShown(t *testing.T) {
 	u.wantText("the report", u.read("report.html"), "throughput, but accuracy was not checked", "Launch line (accuracy was not checked)")
 	u.wantText("the regression test", u.run(0, "show", "regression").stdout.String(), "Inconclusive: accuracy was not checked")
 
+	u.run(0, "withdraw", "regression", "--reason", "unchecked")
+	u.wantText("a withdrawn recipe", u.run(0, "recipe", "regression").stdout.String(), "# This recipe's session has been withdrawn")
+
 	// Had it been interrupted after its baseline, today's rules would take it no further.
 	var state sharedstate.State
 	for _, e := range u.events() {

@@ -57,6 +57,9 @@ func (f *serverFlags) key(flags *pflag.FlagSet) (string, error) {
 	if key == "" && flags.Changed("api-key-env") {
 		return "", badinput.Errorf("give the name of a variable, not the key", "--api-key-env names a variable that is not set")
 	}
+	if !flags.Changed("api-key-env") && cli.IsAnothersKey(key, f.url) {
+		return "", nil
+	}
 	return key, nil
 }
 

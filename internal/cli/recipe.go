@@ -76,9 +76,12 @@ func printRecipe(out Output, at Location, view *summary.View, o RecipeOptions) e
 			return err
 		}
 	}
+	// All three formats take these comments, so the warnings stay with a recipe that is saved to a file.
 	if s.CheckWasVoid() {
-		// All three formats take this comment, so the warning stays with a recipe that is saved to a file.
 		text = "# This recipe's " + summary.NotChecked + ": the baseline scored too low for a drop to show.\n" + text
+	}
+	if s.Status == events.StatusWithdrawn {
+		text = "# This recipe's session has been withdrawn.\n" + text
 	}
 	if err := console.Diff(out.Stderr, best); err != nil {
 		return err

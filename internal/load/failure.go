@@ -85,7 +85,7 @@ func (f *failure) explain(cfg Config) error {
 	case f.dial != nil:
 		hint = "check the URL's host and port, and that the server is running"
 	case f.keyRefused() && cfg.Target.APIKey == "":
-		hint = "the server wants an API key: set OPENAI_API_KEY"
+		hint = "the server wants an API key: name its variable, as in --api-key-env OPENAI_API_KEY"
 	case f.keyRefused():
 		hint = "the server did not accept the API key"
 	case f.tooLong():

@@ -36,6 +36,7 @@ var llamacpp = Engine{
 		ModelFlags:   []string{"--model", "--hf-repo", "--model-url", "--docker-repo"},
 		ServingFlags: []string{"--hf-file", "--hf-token"},
 		Access:       llamacppAccess,
+		Features:     llamacppFeatures,
 		Limits:       llamacppLimits,
 	},
 	HealthPath:  "/health",

@@ -51,6 +51,16 @@ var (
 	customaryAccess = []events.Access{{Of: apiKey, Names: []string{"--api-key"}}, {Of: servedName, Names: []string{"--served-model-name"}}}
 )
 
+var (
+	vllmFeatures = []string{
+		"--enable-lora", "--lora-modules", "--enable-auto-tool-choice", "--tool-call-parser", "--reasoning-parser", "--chat-template", "--enable-prompt-embeds",
+	}
+	sglangFeatures   = []string{"--enable-lora", "--lora-paths", "--tool-call-parser", "--reasoning-parser", "--chat-template", "--enable-multimodal"}
+	llamacppFeatures = []string{
+		"--lora", "--lora-scaled", "--jinja", "--chat-template", "--chat-template-file", "--reasoning-format", "--mmproj", "--mmproj-url", "--embedding", "--rerank",
+	}
+)
+
 // Every flag or variable that an engine's catalogue marks as always a limit is among these, with others that are not worth tuning.
 var (
 	vllmLimits = []events.Limit{

@@ -30,6 +30,7 @@ var sglang = Engine{
 		PortFlags:   []string{"--port"},
 		ModelFlags:  []string{"--model-path"},
 		Access:      sglangAccess,
+		Features:    sglangFeatures,
 		Limits:      sglangLimits,
 	},
 	HealthPath:  "/health",

@@ -34,6 +34,7 @@ var vllm = Engine{
 		ModelFlags:   []string{"--model"},
 		ServingFlags: []string{"--hf-token"},
 		Access:       vllmAccess,
+		Features:     vllmFeatures,
 		Limits:       vllmLimits,
 		OneModel:     true,
 	},

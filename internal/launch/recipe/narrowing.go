@@ -13,7 +13,7 @@ import (
 )
 
 // CheckServesAll refuses a proposed variant whose launch may not serve every request that the stack serves: it lowers a
-// limit, or changes what clients need to reach the model. The plan may allow a flag or variable, or list it as a lever.
+// limit, takes a feature away, or changes what clients need to reach the model. The plan may allow a flag or variable, or list it as a lever.
 func CheckServesAll(plan *events.Plan, stack events.Launch, v events.Variant) error {
 	launch, _, err := Apply(plan.Server, stack, v)
 	if err != nil {
@@ -21,7 +21,7 @@ func CheckServesAll(plan *events.Plan, stack events.Launch, v events.Variant) er
 	}
 	before, after := readings(plan.Server, stack), readings(plan.Server, launch)
 	var entries, whats []string
-	for _, loss := range slices.Concat(lowered(before, after), changedAccess(before, after), droppedConfig(before, after)) {
+	for _, loss := range slices.Concat(lowered(before, after), changedAccess(before, after), lostFeatures(before, after), droppedConfig(before, after)) {
 		allowed := slices.ContainsFunc(slices.Concat(before, after), func(r reading) bool { return r.listed(plan, loss.names) })
 		if !allowed && !slices.Contains(entries, loss.names[0]) {
 			entries, whats = append(entries, loss.names[0]), append(whats, loss.what+" ("+loss.names[0]+")")
@@ -205,6 +205,23 @@ func changedAccess(before, after []reading) (losses []loss) {
 			byDefault := had.name == "" && now.name == "" && (had.values == nil || now.values == nil)
 			if !byDefault && !slices.Equal(had.values, now.values) {
 				losses = append(losses, newLoss("change or remove the "+a.Of, slices.Concat([]string{had.name, now.name}, oldNames, newNames)...))
+			}
+		}
+	}
+	return losses
+}
+
+// lostFeatures finds the adapters, parsers and templates that a launch no longer has, which the workload seldom exercises.
+func lostFeatures(before, after []reading) (losses []loss) {
+	for _, r := range before {
+		for _, flag := range r.engine.Features {
+			had := r.stated([]string{flag})
+			kept := func(now reading) bool {
+				s := now.stated([]string{flag})
+				return s.name != "" && slices.Equal(s.values, had.values)
+			}
+			if had.name != "" && !slices.ContainsFunc(after, kept) {
+				losses = append(losses, newLoss("change or remove a feature", flag))
 			}
 		}
 	}

@@ -70,7 +70,7 @@ func checkServer(ctx context.Context, server events.Server) error {
 	case err != nil && status == 0 && listErr != nil:
 		return badinput.Errorf("check the URL, and that the server is running", "no OpenAI-compatible server answers at %s: %v", *server.URL, listErr)
 	case openai.KeyRefused(err):
-		return badinput.Errorf("put the server's key in OPENAI_API_KEY, or in the variable that --api-key-env names",
+		return badinput.Errorf("export the server's key and name its variable, as in --api-key-env OPENAI_API_KEY",
 			"the server at %s refuses the request: %v", *server.URL, err)
 	case openai.RouteMissing(err), status == http.StatusOK: // a web page, say
 		return badinput.Errorf("--url is the server's root, with or without /v1; check --model too",

@@ -58,6 +58,9 @@ func (s *Document) RecipeCaveats() (caveats []string) {
 	if s.Status == events.StatusWithdrawn {
 		caveats = append(caveats, "this session has been withdrawn")
 	}
+	if s.Status == events.StatusDegraded {
+		caveats = append(caveats, strings.TrimSpace("this session is degraded. "+ptr.Value(s.Detail)))
+	}
 	if s.Unconfirmed() {
 		caveats = append(caveats, "this recipe is unconfirmed: no validation has shown its gain")
 	}
