@@ -46,7 +46,7 @@ func bySession(counts map[string]uint64) map[string]int {
 	sums := map[string]int{}
 	for subject, n := range counts {
 		// Gainsay never stores an invalid name, but another NATS client could have.
-		if session := sessionOf(subject); events.ValidName(session) {
+		if session := SessionOf(subject); events.ValidName(session) {
 			sums[session] += int(n)
 		}
 	}

@@ -39,8 +39,8 @@ func (f Filter) tokens() (string, error) {
 	return strings.Join(tokens, "."), nil
 }
 
-// sessionOf returns the second token of a subject.
-func sessionOf(subject string) string {
+// SessionOf returns the session of an event's subject, which is its second token.
+func SessionOf(subject string) string {
 	_, rest, _ := strings.Cut(subject, ".")
 	session, _, _ := strings.Cut(rest, ".")
 	return session

@@ -90,8 +90,8 @@ func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 		pages++
 	}
 	for subject, count := range counts {
-		if length := r.ends[subject].length; uint64(length) < count && !r.forged[sessionOf(subject)] {
-			return r.log.remember(sessionOf(subject), r.log.short("only %d of the %d events of %s can be read", length, count, subject))
+		if length := r.ends[subject].length; uint64(length) < count && !r.forged[SessionOf(subject)] {
+			return r.log.remember(SessionOf(subject), r.log.short("only %d of the %d events of %s can be read", length, count, subject))
 		}
 	}
 	r.counted = true
@@ -101,7 +101,7 @@ func (r *Reader) read(ctx context.Context, fn func(*events.Event) error) error {
 func (r *Reader) deliver(page []stored, fn func(*events.Event) error) error {
 	for i, d := range r.log.decodeAll(page, r.decode) {
 		m, e, err := &page[i], d.event, d.err
-		session := sessionOf(m.Subject)
+		session := SessionOf(m.Subject)
 		if err == nil {
 			err = r.checkPosition(m, e)
 		}

@@ -48,7 +48,7 @@ type Snapshot struct {
 func OpenSnapshot(s Snapshot) *Log {
 	seen := map[string]bool{}
 	s.Events = slices.DeleteFunc(s.Events, func(m Message) bool {
-		session := sessionOf(m.Subject)
+		session := SessionOf(m.Subject)
 		isFirst := !seen[session]
 		seen[session] = true
 		return s.Damaged[session] != nil && (!isFirst || !opensSession(m))

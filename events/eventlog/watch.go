@@ -49,7 +49,7 @@ func (l *Log) Watch(ctx context.Context, f Filter, fn func(Notice)) error {
 			case <-now.ctx.Done():
 				listening = false
 			case msg := <-notices:
-				if session := sessionOf(msg.Subject); events.ValidName(session) {
+				if session := SessionOf(msg.Subject); events.ValidName(session) {
 					fn(Notice{Session: session, Type: msg.Header.Get(typeHeader)})
 				}
 				if n, _ := sub.Dropped(); n > dropped {
@@ -66,7 +66,7 @@ func (l *Log) WatchClaims(ctx context.Context, fn func(events.Chain)) error {
 	claimed := events.TypeOf((*events.AttemptClaimed)(nil)).Name
 	sub, err := l.nc.Subscribe(noticePrefix+"*."+string(events.Launcher)+".*", func(msg *nats.Msg) {
 		if msg.Header.Get(typeHeader) == claimed {
-			fn(events.Attempt(sessionOf(msg.Subject), msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]))
+			fn(events.Attempt(SessionOf(msg.Subject), msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]))
 		}
 	})
 	if err != nil {

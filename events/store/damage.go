@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"strings"
 
 	"github.com/cockroachdb/errors"
 	"mvdan.cc/sh/v3/syntax"
@@ -107,7 +106,7 @@ func blame(intact []eventlog.Message, losses []loss, idx index) (sessions map[st
 	}
 	for subject, missing := range idx.lengths {
 		if missing > 0 {
-			sessions[sessionOf(subject)] = true
+			sessions[eventlog.SessionOf(subject)] = true
 		}
 	}
 	var unexplained []uint64
@@ -140,7 +139,7 @@ func blameUnfinished(intact []eventlog.Message, lost []uint64, sessions map[stri
 		for ; len(lost) > 0 && lost[0] < m.Seq; lost = lost[1:] {
 			blameAll()
 		}
-		id := sessionOf(m.Subject)
+		id := eventlog.SessionOf(m.Subject)
 		data, _ := m.Read() // Without them, it does not decode.
 		e, err := events.Skim(data)
 		if err != nil || e.Index != lengths[m.Subject] || !opened[id] && !e.Opens() {
@@ -162,9 +161,4 @@ func blameUnfinished(intact []eventlog.Message, lost []uint64, sessions map[stri
 	if len(lost) > 0 {
 		blameAll()
 	}
-}
-
-func sessionOf(subject string) string {
-	id, _, _ := strings.Cut(strings.TrimPrefix(subject, subjectStarts[mark.Events]), ".")
-	return id
 }

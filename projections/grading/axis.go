@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	outputThroughput   = "output_throughput"
+	outputThroughput   = metrics.OutputThroughput
 	throughputAtLimits = "throughput_at_limits"
-	interactivity      = "e2e_norm_intvty_p90"
+	interactivity      = metrics.Interactivity
 
 	// interactivityFloorPct is the least gain that counts for interactivity, which is a tail figure and so is noisy.
 	interactivityFloorPct = 2
@@ -169,7 +169,7 @@ func ValueOrBound(m *events.Metrics, key string) (value *float64, atMost bool) {
 // Lacks says that a valid measurement has no usable figure under that key, and why, where the measurement shows it.
 func Lacks(m *events.Metrics, key string) string {
 	lacks := "the measurement has no " + key
-	switch pace := strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_"); {
+	switch pace := metrics.IsPace(key); {
 	case metrics.Value(m, key) != nil && key == "goodput":
 		return "no request met the limits in goodput"
 	case metrics.Value(m, key) != nil:

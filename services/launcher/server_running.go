@@ -2,9 +2,7 @@ package launcher
 
 import (
 	"context"
-	"net"
 	"net/http"
-	"net/url"
 	"path/filepath"
 
 	"github.com/cockroachdb/errors"
@@ -55,7 +53,7 @@ func (s *runningServer) start(ctx context.Context) (context.Context, error) {
 	info := e.info(ctx)
 	var model events.Model
 	// A local file of the same name says nothing about a server on another machine.
-	if filepath.IsAbs(info.ModelPath) && isLocal(e.URL) {
+	if filepath.IsAbs(info.ModelPath) && openai.OnLoopback(e.URL) {
 		model = s.launch.identifyModel(ctx, info.ModelPath)
 	}
 	model.Name, model.Path = e.Model, ptr.NonZero(info.ModelPath)
@@ -71,9 +69,4 @@ func (*runningServer) checkAlive(ctx context.Context) error { return ctx.Err() }
 
 func (s *runningServer) stop(_ context.Context, err error) error {
 	return errors.Wrapf(err, "using the server at %s", *s.launch.plan.Server.URL)
-}
-
-func isLocal(root string) bool {
-	u, err := url.Parse(root)
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }

@@ -7,7 +7,12 @@ import (
 	"gainsay/events"
 )
 
-const interactivity = "e2e_norm_intvty_p90"
+// The keys of the figures that count output tokens.
+const (
+	OutputThroughput = "output_throughput"
+	TotalThroughput  = "total_throughput"
+	Interactivity    = "e2e_norm_intvty_p90"
+)
 
 // statistics end the keys of a latency's figures.
 var statistics = [...]string{"_mean_ms", "_p50_ms", "_p90_ms", "_p99_ms"}
@@ -41,7 +46,7 @@ func fields(m *events.Metrics) [26]**float64 {
 }
 
 var keys = func() []string {
-	keys := []string{"request_throughput", "input_throughput", "output_throughput", "total_throughput", "goodput", interactivity}
+	keys := []string{"request_throughput", "input_throughput", OutputThroughput, TotalThroughput, "goodput", Interactivity}
 	for _, l := range Latencies(&events.Metrics{}) {
 		for _, statistic := range statistics {
 			keys = append(keys, l.Name+statistic)
@@ -92,3 +97,8 @@ func PerRequest(m *events.Metrics, total *int) *float64 {
 
 // LowerIsBetter reports whether the key names a latency.
 func LowerIsBetter(key string) bool { return strings.HasSuffix(key, "_ms") }
+
+// IsPace reports whether the key names a time between tokens: a TPOT or an ITL.
+func IsPace(key string) bool {
+	return strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_")
+}

@@ -69,7 +69,7 @@ func (o *openLoop) summary() *events.OpenLoop {
 		}
 	}
 	if slow := o.perToken.PercentileMS(90); slow != nil {
-		figures[interactivity] = 1000 / *slow
+		figures[Interactivity] = 1000 / *slow
 	}
 	why, overloaded := o.unsteady()
 	return &events.OpenLoop{FromDue: figures, Unsteady: ptr.NonZero(why), Overloaded: overloaded}

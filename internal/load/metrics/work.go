@@ -109,6 +109,6 @@ func dropOutputFigures(m *events.Metrics) {
 	m.OutputTokens, m.OutputThroughput, m.TotalThroughput, m.E2ENormIntvtyP90 = nil, nil, nil, nil
 	m.TPOTMeanMS, m.TPOTP50MS, m.TPOTP90MS, m.TPOTP99MS = nil, nil, nil, nil
 	if m.OpenLoop != nil {
-		delete(m.OpenLoop.FromDue, interactivity)
+		delete(m.OpenLoop.FromDue, Interactivity)
 	}
 }

@@ -49,13 +49,22 @@ func ModelHash(ctx context.Context, path, cache string) (_ string, err error) {
 	return textHash(strings.Join(lines, "")), nil
 }
 
+// Shards returns the paths of all the files of a split GGUF model, and reports whether path names the first of one.
+func Shards(path string) (paths []string, split bool) {
+	m := firstShard.FindStringSubmatch(path)
+	if m == nil {
+		return nil, false
+	}
+	shards, _ := strconv.Atoi(m[2]) // They are digits.
+	for i := range shards {
+		paths = append(paths, fmt.Sprintf("%s-%05d-of-%s.gguf", m[1], i+1, m[2]))
+	}
+	return paths, true
+}
+
 // parts lists the files of a model that has several. dir is empty for a single file.
 func parts(path string) (dir string, names []string, err error) {
-	if m := firstShard.FindStringSubmatch(filepath.Base(path)); m != nil {
-		shards, _ := strconv.Atoi(m[2])
-		for i := range shards {
-			names = append(names, fmt.Sprintf("%s-%05d-of-%s.gguf", m[1], i+1, m[2]))
-		}
+	if names, split := Shards(filepath.Base(path)); split {
 		return filepath.Dir(path), names, nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {

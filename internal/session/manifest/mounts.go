@@ -1,26 +1,23 @@
 package manifest
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
+	"gainsay/internal/machine/host"
 )
 
 var (
 	// written matches the flags, variables and JSON keys that name where a server writes.
 	written = regexp.MustCompile(`(?i)(?:^|[-_. ])(?:cache|download|dump|logs?|offload|out|output|profiler?|save|storage|temp|tmp|tmpdir|trace|` +
 		`hf_home|torch_home|xdg|ollama_models)(?:$|[-_. ])|^HOME `)
-	// modelPart matches the first file of a GGUF model that is in several.
-	modelPart = regexp.MustCompile(`^(.*)-00001(-of-(\d{5})\.gguf)$`)
 	// moduleName matches package.module.Class, which Python may find in the folder that it runs in.
 	moduleName = regexp.MustCompile(`^([A-Za-z_]\w*)(?:\.\w+)+$`)
 )
@@ -112,10 +109,10 @@ func (p hostPaths) add(source string, writes bool) {
 		return
 	}
 	p[source] = p[source] || writes
-	if m := modelPart.FindStringSubmatch(source); m != nil {
-		parts, _ := strconv.Atoi(m[3]) // they are digits
-		for n := 2; n <= parts; n++ {
-			p.add(fmt.Sprintf("%s-%05d%s", m[1], n, m[2]), false)
+	shards, _ := host.Shards(source)
+	for _, shard := range shards {
+		if shard != source {
+			p.add(shard, false)
 		}
 	}
 }

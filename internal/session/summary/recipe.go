@@ -42,7 +42,7 @@ func (v *View) Recipe(to recipe.Address, image string) (Best, error) {
 	s, plan := &v.State, v.State.Plan()
 	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...), Notes: []string{}}
 	best.AccuracyChecked = plan.Accuracy != nil && !slices.ContainsFunc(s.Verdicts, func(f evidence.Fact[events.VerdictReached]) bool {
-		return f.Data.Outcome == events.Keep && !f.Data.AccuracyChecked
+		return f.Data.KeptUnchecked()
 	})
 	ran := v.bestStart()
 	if ran == nil {

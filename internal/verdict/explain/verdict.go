@@ -194,8 +194,9 @@ func (v verdict) quality() string {
 	case events.AccuracyDrop:
 		return "Its quality_gate failed: " + qualityProblem(v.c.Measurements())
 	case events.AccuracyUnavailable:
-		if _, gate := rules.QualityCard(v.c.Measurements()); gate == nil && v.c.WeakGate() != "" {
-			return "It gave no usable quality_gate: " + v.c.WeakGate() + "."
+		_, gate := rules.QualityCard(v.c.Measurements())
+		if weak := v.c.WeakGate(); gate == nil && weak != "" {
+			return "It gave no usable quality_gate: " + weak + "."
 		}
 		return "It gave no usable quality_gate: " + qualityProblem(v.c.Measurements())
 	}

@@ -81,7 +81,7 @@ func (v verdict) unearned() string {
 	if work.HeadStart >= timing.HeadStart {
 		cause = difference(work.Largest)
 	}
-	switch {
+	switch headStart := rules.HeadStart(work, timing); {
 	case work.Doubt.Kind == rules.CostlyReplies:
 		return fmt.Sprintf("%s, %s.", difference(work.Doubt), v.basis())
 	case work.InDoubt():
@@ -92,8 +92,8 @@ func (v verdict) unearned() string {
 		return fmt.Sprintf("Its %s vary, and may be up to %.0f%% shorter than the anchor's, %s. More requests or pairs would settle it.", varying, -pct(work.Doubt.Change), v.basis())
 	case rules.OnlyBounded(v.anchors):
 		return "The anchor's replies come all at once, so it has no TPOT to gain on."
-	case proven && v.c.HeadStart(v.Pairs) > 0:
-		return fmt.Sprintf("%s. That could explain a gain of %.1f%%, and the rest is not proven %s.", cause, pct(v.c.HeadStart(v.Pairs)), v.basis())
+	case proven && headStart > 0:
+		return fmt.Sprintf("%s. That could explain a gain of %.1f%%, and the rest is not proven %s.", cause, pct(headStart), v.basis())
 	}
 	return ""
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/load/metrics"
@@ -37,7 +36,7 @@ func (c *Candidate) Timing(pairs int) (t Timing) {
 			t.Longer = -faster
 		}
 	}
-	if len(own) == 0 || !slices.ContainsFunc(gradedKeys(c.plan, c.Axis), isPace) {
+	if len(own) == 0 || !slices.ContainsFunc(gradedKeys(c.plan, c.Axis), metrics.IsPace) {
 		return t
 	}
 	if OnlyBounded(anchors) {
@@ -48,7 +47,7 @@ func (c *Candidate) Timing(pairs int) (t Timing) {
 	w.anchors, w.own = onRung(anchors, own, own[len(own)-1].Rung)
 	gain, unearned := w.paceGain()
 	t.HeldBack = !c.Axis.Holds(-unearned) && unearned > gain/2
-	if isPace(c.Axis.Metric()) {
+	if metrics.IsPace(c.Axis.Metric()) {
 		t.HeadStart = unearned
 	}
 	if c.Axis.Metric() == "itl_p50_ms" {
@@ -83,10 +82,6 @@ func (w *loadSides) paceGain() (gain, unearned float64) {
 		return new((*e2el - start) / *n)
 	})
 	return -tpot, max(min(sinceStart.change, 0)-tpot, 0)
-}
-
-func isPace(key string) bool {
-	return strings.HasPrefix(key, "tpot_") || strings.HasPrefix(key, "itl_")
 }
 
 // TakesLonger reports whether the candidate's requests take longer from end to end than a KEEP allows.

@@ -10,6 +10,7 @@ import (
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
+	"gainsay/internal/load/metrics"
 	"gainsay/projections/grading"
 )
 
@@ -75,7 +76,7 @@ func (w *loadSides) comparePrompts(mayCountOtherwise bool) {
 			tolerance = nearlySameTolerance
 		}
 		w.doubt(PromptTokens, counted)
-		if w.holdPrompts(PromptTokens, promptTokens, counted, tolerance, 1); w.axis.Metric() == totalThroughput {
+		if w.holdPrompts(PromptTokens, promptTokens, counted, tolerance, 1); w.axis.Metric() == metrics.TotalThroughput {
 			w.discount(Difference{Kind: PromptTokens, Change: counted.change, Anchor: typical(w.anchors, promptTokens), Own: typical(w.own, promptTokens)}, counted.change)
 		}
 	case samePrompts && !mayCountOtherwise:

@@ -8,6 +8,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/load/metrics"
 	"gainsay/projections/grading"
 )
 
@@ -41,12 +42,12 @@ func (w *loadSides) compareReplies() {
 	})
 	w.RepliesUncounted = !length.known && w.outside()
 	d, metric, leverage := Difference{Kind: ReplyLength, Change: length.change}, w.axis.Metric(), float64(replyLeverage)
-	if metric == outputThroughput {
+	if metric == metrics.OutputThroughput {
 		leverage = 0
 	}
 	w.hold(d, max(w.band, length.chance()), leverage)
 	w.doubt(ReplyLength, length)
-	if estimated && (metric == interactivity || strings.HasPrefix(metric, "tpot_")) {
+	if estimated && (metric == metrics.Interactivity || strings.HasPrefix(metric, "tpot_")) {
 		// The gain is corrected for the count of the whole load, and each reply's own can be off by as much again, or more in a tail.
 		recount := w.change(func(l *events.LoadMeasured) *float64 { return tokens(&l.Metrics, l.Metrics.OutputTokens) }).change - length.change
 		unearned := math.Abs(recount)
@@ -60,7 +61,7 @@ func (w *loadSides) compareReplies() {
 		w.hold(Difference{Kind: TailLength, Change: tail.change}, max(2*w.band, tail.chance()), 1)
 	}
 	// Where tokens are what counts, longer replies gain, since they spread the cost of a prompt.
-	if completed(w.own[0]) > 0 && slices.Contains([]string{outputThroughput, totalThroughput, interactivity}, metric) {
+	if completed(w.own[0]) > 0 && slices.Contains([]string{metrics.OutputThroughput, metrics.TotalThroughput, metrics.Interactivity}, metric) {
 		w.discount(d, length.change)
 	}
 }

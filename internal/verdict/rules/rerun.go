@@ -28,18 +28,19 @@ func (c *Candidate) ruleOnRerun(measured events.Comparison, accuracy events.Reas
 	if c.plan.TestsRegression() {
 		floor, reason = -c.plan.Grading.MaxLossPct, events.NoRegression
 	}
+	work, timing := c.Work(len(c.pairs)), c.Timing(len(c.pairs))
 	switch interval := measured.GainIntervalPct; {
-	case c.Work(len(c.pairs)).FallsShort():
+	case work.FallsShort():
 		return lessWork
 	case accuracy != "":
 		return ruling{events.Revert, accuracy}
 	case interval != nil && interval[1] < floor:
 		return ruling{events.Revert, events.Regressed}
-	case interval == nil || interval[0] <= floor || LogRatio(interval[0])-c.HeadStart(len(c.pairs)) < LogRatio(floor), c.Work(len(c.pairs)).InDoubt():
+	case interval == nil || interval[0] <= floor || LogRatio(interval[0])-HeadStart(work, timing) < LogRatio(floor), work.InDoubt():
 		return ruling{events.Revert, events.GainUnproven}
 	case BrokenLimits(own) != nil:
 		return overLimits
-	case !c.guardHolds(), c.Timing(len(c.pairs)).HeldBack, c.TakesLonger(c.Timing(len(c.pairs))):
+	case !c.guardHolds(), timing.HeldBack, c.TakesLonger(timing):
 		return tradeoff
 	}
 	return ruling{events.Keep, reason}

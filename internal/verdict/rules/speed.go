@@ -118,7 +118,7 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 	case onlyCandidateMeetsLimits(pairs) && len(pairs) < c.pairsToProveLimits():
 		return ruling{}
 	case onlyCandidateMeetsLimits(pairs):
-		return c.keepIfEarned(events.LimitsMet, len(pairs), nil)
+		return c.keepIfEarned(events.LimitsMet, len(pairs), work, nil)
 	case result.Decision == stats.Continue:
 		return ruling{}
 	case result.Decision != stats.Proven && OnlyBounded(own):
@@ -133,17 +133,16 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 	case !c.guardHolds():
 		return c.costsElsewhere()
 	case regression:
-		return c.keepIfEarned(events.NoRegression, len(pairs), &result)
+		return c.keepIfEarned(events.NoRegression, len(pairs), work, &result)
 	}
-	return c.keepIfEarned(events.GainProven, len(pairs), &result)
+	return c.keepIfEarned(events.GainProven, len(pairs), work, &result)
 }
 
 // keepIfEarned keeps a candidate that has passed its test, unless it passed by doing a little less or by moving time
 // about. proof is nil when its speed does not matter. Where noise may be to blame, it asks for more pairs while it can.
-func (c *Candidate) keepIfEarned(reason events.Reason, pairs int, proof *stats.Result) ruling {
+func (c *Candidate) keepIfEarned(reason events.Reason, pairs int, work WorkComparison, proof *stats.Result) ruling {
 	timing, test := c.Timing(pairs), c.test()
-	headStart, last := c.HeadStart(pairs), pairs >= test.MaxPairs
-	doubt := c.Work(pairs).InDoubt()
+	headStart, last, doubt := HeadStart(work, timing), pairs >= test.MaxPairs, work.InDoubt()
 	switch {
 	case c.movesTime(timing), c.TakesLonger(timing) && last:
 		return c.costsElsewhere()
@@ -159,10 +158,10 @@ func (c *Candidate) keepIfEarned(reason events.Reason, pairs int, proof *stats.R
 	return ruling{}
 }
 
-// HeadStart is how much of the gain over that many pairs, as a log ratio, proves nothing.
-func (c *Candidate) HeadStart(pairs int) float64 {
+// HeadStart is how much of a gain, as a log ratio, proves nothing.
+func HeadStart(work WorkComparison, timing Timing) float64 {
 	const rounding = 1e-9
-	if sum := c.Work(pairs).HeadStart + c.Timing(pairs).HeadStart; sum > rounding {
+	if sum := work.HeadStart + timing.HeadStart; sum > rounding {
 		return sum
 	}
 	return 0

@@ -193,13 +193,6 @@ func tokens(m *events.Metrics, total *int) *float64 {
 	return metrics.PerRequest(m, total)
 }
 
-// The metrics that count tokens.
-const (
-	outputThroughput = "output_throughput"
-	totalThroughput  = "total_throughput"
-	interactivity    = "e2e_norm_intvty_p90"
-)
-
 // Unfinished counts the requests of a measurement that failed or got a short reply, and all of its requests.
 func Unfinished(m *events.Metrics) (unfinished, of int) {
 	failed := ptr.Value(m.Failed)
@@ -235,9 +228,9 @@ func countingGain(axis grading.Axis, anchor, candidate *events.Metrics) float64 
 		replies = float64(*anchor.OutputTokens) * float64(candidate.Work.ReplyBytes) / float64(anchor.Work.ReplyBytes)
 	}
 	switch metric := axis.Metric(); {
-	case metric == totalThroughput && anchor.InputTokens != nil && candidate.InputTokens != nil:
+	case metric == metrics.TotalThroughput && anchor.InputTokens != nil && candidate.InputTokens != nil:
 		return math.Log(float64(*candidate.InputTokens+*candidate.OutputTokens) / (prompts + replies))
-	case metric == outputThroughput, metric == interactivity, strings.HasPrefix(metric, "tpot_"):
+	case metric == metrics.OutputThroughput, metric == metrics.Interactivity, strings.HasPrefix(metric, "tpot_"):
 		return math.Log(float64(*candidate.OutputTokens) / replies)
 	}
 	return 0
