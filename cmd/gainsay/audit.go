@@ -15,8 +15,8 @@ func replayCommand(g *globals) *cobra.Command {
 that was never gathered, it says so, and a stack that was never validated has no headline.
 
 The keys of --set are objective, min_gain_pct, max_loss_pct, noise_pct,
-false_keep_rate, max_pairs, max_drop_pct, limits.METRIC (null lifts a limit)
-and guards.METRIC (guards=off lifts them all).`,
+false_keep_rate, max_pairs, max_drop_pct, max_divergence, limits.METRIC (null lifts a limit),
+guards.METRIC (guards=off lifts them all), and for a capacity gpu_hour_usd and target_rate.`,
 		Example: "  gainsay replay --at 10m\n  gainsay replay --set min_gain_pct=5 --set limits.ttft_p99_ms=500",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    call(g, cli.Replay, &o, &o.Source),

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +75,9 @@ func flagsOfSection[Section planSection](except ...string) sectionFlags[Section]
 	return slices.DeleteFunc(slices.Clone(plan.Keys[Section]()), func(key plan.Key) bool { return slices.Contains(except, key.Name) })
 }
 
+// sectionAnnotation names the section that a flag is a key of, so that the manual describes the key only once.
+const sectionAnnotation = "section"
+
 func flagName(key plan.Key) string { return strings.ReplaceAll(key.Name, "_", "-") }
 
 // add declares the flags. rewordings are pairs of old and new text, for descriptions that make sense only in a plan.
@@ -82,6 +86,7 @@ func (s sectionFlags[Section]) add(flags *pflag.FlagSet, rewordings ...string) {
 	for _, key := range s {
 		usage := reword.Replace(key.Usage)
 		flags.String(flagName(key), "", strings.ToLower(usage[:1])+strings.TrimSuffix(usage[1:], "."))
+		flags.Lookup(flagName(key)).Annotations = map[string][]string{sectionAnnotation: {strings.ToLower(reflect.TypeFor[Section]().Name())}}
 	}
 }
 

@@ -19,7 +19,7 @@ type Fidelity struct {
 	Data          string   `json:"data,omitempty" jsonschema_description:"A file of requests, as for a workload of kind prompts (default: the workload's, or else a built-in set)."`
 	Limit         *int     `json:"limit,omitempty" jsonschema:"minimum=20,maximum=100000" jsonschema_description:"The most requests that a variant is asked (default: as many as settle it)."`
 	MaxDivergence *float64 `json:"max_divergence,omitempty" jsonschema:"exclusiveMinimum=0,maximum=1" jsonschema_description:"The divergence that has to be ruled out, in nats a token beyond the baseline's from itself (default 0.01)."`
-	When          string   `json:"when,omitempty" jsonschema:"enum=before_keep,enum=always" jsonschema_description:"before_keep (default), or always to compare the replies of variants that are no faster too."`
+	When          string   `json:"when,omitempty" jsonschema:"enum=before_keep,enum=always" jsonschema_description:"before_keep (default), or always to check variants that are no faster too."`
 }
 
 const defaultMaxDivergence = 0.01

@@ -35,7 +35,7 @@ type File struct {
 	Schema           string          `json:"$schema,omitempty" jsonschema_description:"Where editors find this schema."`
 	Name             string          `json:"name,omitempty" jsonschema_description:"The session's name (default: the file's)."`
 	Seed             *int64          `json:"seed,omitempty" jsonschema_description:"Seeds prompts, items and the order within pairs (default 1)."`
-	Budget           *Duration       `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together."`
+	Budget           *Duration       `json:"budget,omitempty" jsonschema_description:"The most time that trials may take together (default: no limit)."`
 	Server           Server          `json:"server"`
 	Workload         Workload        `json:"workload,omitzero"`
 	Grading          Grading         `json:"grading,omitzero"`
@@ -45,8 +45,8 @@ type File struct {
 	Variants         []Variant       `json:"variants,omitempty" jsonschema_description:"Changes to try, in this order."`
 	Search           *Search         `json:"search,omitempty" jsonschema_description:"auto for the engine's catalogue, or the flags and variables to search."`
 	AwaitProposals   bool            `json:"await_proposals,omitempty" jsonschema_description:"Stay open for gainsay propose, until the session is stopped or its budget is spent."`
-	AllowInProposals []string        `json:"allow_in_proposals,omitempty" jsonschema_description:"What proposals may use although it can run other code, read a secret or serve fewer requests: command, container, and flags and variables by name."`
-	Sweep            *Sweep          `json:"sweep,omitempty"`
+	AllowInProposals []string        `json:"allow_in_proposals,omitempty" jsonschema_description:"What proposals may use although it is unsafe: command, container, and flags and variables by name."`
+	Sweep            *Sweep          `json:"sweep,omitempty" jsonschema_description:"Compares the baseline and the best under several loads, as in {concurrency: [1, 4, 16]}."`
 }
 
 // Options holds what resolving a plan needs besides its text.

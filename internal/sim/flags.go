@@ -214,6 +214,18 @@ Examples:
 		fmt.Fprintf(w, "  %-24s %s\n", "--"+name+" "+value, usage)
 	}
 	fmt.Fprint(w, `
+A token is a word. Token i of a reply, from 0, is due this long after its request gets a slot:
+  (ttft + prefill * uncached prompt tokens + i * gap * (1 + slowdown * other running requests)) / speed
+A load request is streamed or has ignore_eos, a probe has max_tokens 1 and meets no fault, and any
+other is an evaluation request. It answers recall from the prompt, and qa from --answers. A request at
+temperature 0 that does not stream gets a greedy reply from a toy model with five tokens at each position.
+One with tools or a response_format gets a call or JSON that fits the schema, pattern and format aside.
+
+Each line of the journal has kind, launch, pid and time_ns. The kind launch adds argv and its true speed.
+The kinds probe, load and eval add prompt (a hash), prompt_tokens and cached_tokens, and reply also adds
+output_tokens, first_due_ns, first_sent_ns, last_due_ns and last_sent_ns. A count of 0 is left out.
+
+A count of 0 turns its limit or fault off. Faults count load requests as they arrive, so 0.2 is every fifth.
 A SHARE runs from 0 to 1. A RULE is CONDITION[&CONDITION...]:FLAG[=VALUE][,FLAG[=VALUE]...],
 and ';' separates rules. When its conditions hold, it sets those flags from the list above.
 Speeds multiply, divergences add, and * stands for the value of the first condition's flag.
