@@ -152,6 +152,8 @@ type Variant struct {
 	Note      string     `json:"note"`
 	// Running is set when the variant is a server that is already running.
 	Running *Running `json:"running,omitempty"`
+	// MaxPairs replaces the grading's when it is set, as it is for a variant that an earlier session left unproven.
+	MaxPairs *int `json:"max_pairs,omitempty"`
 }
 
 // Mode is the question that a session answers.

@@ -120,16 +120,19 @@ type AccuracyTest struct {
 // ValidationPlanned fixes the size of a validation before any of it is measured.
 type ValidationPlanned struct {
 	Stack []string `json:"stack"`
-	Pairs int      `json:"pairs"`
+	// Pairs is 0 when the stack is one variant that won so clearly that its own pairs give the headline.
+	Pairs int `json:"pairs"`
 }
 
-// ValidationFinished compares the whole stack with the baseline, on fresh pairs.
+// ValidationFinished compares the whole stack with the baseline.
 type ValidationFinished struct {
 	Stack []string `json:"stack"`
 	Comparison
 	LogRatios []float64 `json:"log_ratios"`
 	// BaselineMetrics are those of the baseline's median launch in these pairs.
 	BaselineMetrics *Metrics `json:"baseline_metrics"`
+	// Reused says that the pairs are those of the stack's only KEEP, whose win was too clear to owe anything to selection.
+	Reused bool `json:"reused,omitempty"`
 	// Confirmed is true when the whole interval is above zero.
 	Confirmed bool `json:"confirmed"`
 	// Problem says why the validation has no gain, or fewer pairs than planned. The log holds a code, and readers render a sentence.
