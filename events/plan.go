@@ -34,6 +34,8 @@ type Plan struct {
 	Sweep            *Sweep   `json:"sweep"`
 	// Rerun is null unless the session measures another's claim again.
 	Rerun *Rerun `json:"rerun"`
+	// Earlier is null unless the session continues another.
+	Earlier *Earlier `json:"earlier"`
 	// Notes tell what resolving the plan changed, such as a denied flag that was stripped.
 	Notes []string `json:"notes"`
 }

@@ -45,6 +45,8 @@ const (
 	FromPlan     Origin = "plan"
 	FromProposal Origin = "proposal"
 	FromImport   Origin = "import"
+	// FromEarlier is the recipe of the session that this one continues.
+	FromEarlier Origin = "earlier"
 	// FromProbe is a configuration that the search wants to learn about. It gets a screen and no more.
 	FromProbe Origin = "probe"
 	// FromSearch is the best configuration that the search has found. It is tested like any other variant.

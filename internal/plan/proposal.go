@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/recipe"
 )
 
 // Proposal holds variants to add to a running session.
@@ -24,9 +25,6 @@ type Proposal struct {
 type proposalFile struct {
 	Variants []Variant `json:"variants"`
 }
-
-// loadVariables tell a benchmark script what load to send and whether to check accuracy.
-var loadVariables = strings.Fields("CONC ISL OSL NUM_PROMPTS NUM_WARMUPS RANDOM_RANGE_RATIO RESULT_DIR RUN_EVAL SEED")
 
 // ParseProposal reads one variant, a list of them, or a mapping with the key variants, and
 // resolves them as the session's own plan would have. taken says which names are in use.
@@ -138,7 +136,7 @@ func (r *resolver) refuseScriptChanges(key string, v events.Variant) error {
 		return atKey(key+".command", hint, "a proposal cannot replace the script, which holds the session's workload and its quality_gate")
 	}
 	for _, name := range append(slices.Sorted(maps.Keys(v.ExtraEnvs)), v.UnsetEnvs...) {
-		if slices.Contains(loadVariables, name) {
+		if recipe.SetsScriptLoad(name) {
 			return atKey(key, hint, "a proposal cannot change %s, which belongs to the script's workload", name)
 		}
 	}

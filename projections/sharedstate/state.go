@@ -225,7 +225,7 @@ func (s *State) applyControl(e *events.Event) {
 			s.Rules = data.Rules
 			s.tried, s.byName = map[string]string{}, map[string]int{}
 			for _, v := range data.Plan.Variants {
-				s.addVariant(Variant{Variant: v})
+				s.addVariant(Variant{Variant: v, earlierRecipe: data.Plan.Earlier.IsRecipe(v.Name)})
 			}
 			s.byID, s.bySubject = map[string]*Attempt{}, map[subject][]*Attempt{}
 		}

@@ -14,11 +14,16 @@ type Variant struct {
 	Proposal events.Ref
 	// Cycle is the session's when it was added.
 	Cycle int
+
+	earlierRecipe bool
 }
 
 // Origin says where it came from.
 func (v Variant) Origin() events.Origin {
-	if !v.Queued.Known() {
+	switch {
+	case v.earlierRecipe:
+		return events.FromEarlier
+	case !v.Queued.Known():
 		return events.FromPlan
 	}
 	return v.Queued.Data.Origin

@@ -84,6 +84,8 @@ type Session struct {
 	State sharedstate.State
 	// Host is the machine that claims every attempt.
 	Host events.Host
+	// EngineVersion is what every launch reports, unless it is empty.
+	EngineVersion string
 	// OnEvent, if set, sees each event after the fold has.
 	OnEvent func(*events.Event)
 

@@ -119,7 +119,7 @@ func (r *recording) run(i int, trial events.Trial, server Server) *events.Failur
 	if f := spend(server.Boot); f != nil {
 		return f
 	}
-	r.add(&events.TrialReady{Trial: i, Boot: server.Boot})
+	r.add(&events.TrialReady{Trial: i, Boot: server.Boot, EngineVersion: ptr.NonZero(r.session.EngineVersion)})
 	for n, load := range trial.Loads {
 		if f := spend(10 * time.Second); f != nil {
 			return f

@@ -1,0 +1,40 @@
+package rules
+
+import (
+	"slices"
+
+	"gainsay/events"
+)
+
+// EarlierVerdict returns the latest verdict of an earlier session on the same change as a variant of the plan, or nil.
+func EarlierVerdict(plan *events.Plan, variant string) *events.EarlierVerdict {
+	if plan.Earlier == nil {
+		return nil
+	}
+	for i, v := range slices.Backward(plan.Earlier.Verdicts) {
+		if v.Variant != nil && *v.Variant == variant {
+			return &plan.Earlier.Verdicts[i]
+		}
+	}
+	return nil
+}
+
+// skipForEarlier says why an earlier session makes it needless to launch a variant on a stack, or is empty.
+// It can only spare launches: nothing is kept on what another session measured.
+func (r *Rules) skipForEarlier(variant string, stack []string) events.Reason {
+	found := EarlierVerdict(r.plan, variant)
+	if found == nil {
+		return ""
+	}
+	recipe := r.plan.Earlier.Recipe
+	onRecipe := recipe != nil && slices.Contains(stack, *recipe)
+	// What the earlier session never tried may have removed the cause, as by freeing memory.
+	isNew := func(name string) bool { return !r.plan.Earlier.IsRecipe(name) && EarlierVerdict(r.plan, name) == nil }
+	switch {
+	case found.InRecipe && onRecipe:
+		return events.InRecipe
+	case found.Settled && !found.Stale && (onRecipe || !found.OnRecipe) && !slices.ContainsFunc(stack, isNew) && r.s.LikeEarlier():
+		return events.SettledEarlier
+	}
+	return ""
+}
