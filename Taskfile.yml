@@ -35,8 +35,8 @@ tasks:
       exit $failed
 
   schemas:
-    desc: Generate the JSON Schemas from the Go types
-    cmd: go generate ./schemas
+    desc: Generate the JSON Schemas, and the manual's tables of keys and flags, from the Go source
+    cmd: go generate ./schemas ./cmd/gainsay
 
   engines:
     desc: Install vLLM and SGLang into the cache, with stand-ins for their GPU kernels. Needs uv and Python 3.12

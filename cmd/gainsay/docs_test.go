@@ -93,6 +93,34 @@ func TestTheManualsLinksResolve(t *testing.T) {
 	}
 }
 
+// Hints, comments and deployment files send their readers to the manual too.
+func TestThePagesThatTheSourceNamesExist(t *testing.T) {
+	t.Parallel()
+	mention := regexp.MustCompile(`(?:^|[\s"(])(docs/[a-z]+\.md)(?:#([\w-]+))?`)
+	mentions := 0
+	for _, folder := range []string{".ci", "cmd", "deploy", "events", "examples", "internal", "projections", "schemas", "services"} {
+		testenv.Check(t, fs.WalkDir(repository, folder, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			text := string(testenv.Must(fs.ReadFile(repository, name)))
+			if !strings.Contains(text, "docs/") {
+				return nil
+			}
+			for _, match := range mention.FindAllStringSubmatch(text, -1) {
+				mentions++
+				if _, err := fs.Stat(repository, match[1]); err != nil || match[2] != "" && !readManualPage(match[1]).hasAnchor(match[2]) {
+					t.Errorf("%s names%s, which is not in the manual", name, match[0])
+				}
+			}
+			return nil
+		}))
+	}
+	if mentions == 0 {
+		t.Error("no file names a page")
+	}
+}
+
 // A command within a sentence may lack its arguments, so only its names are checked.
 func TestTheManualsSentencesNameRealCommandsAndFlags(t *testing.T) {
 	t.Parallel()
@@ -111,6 +139,7 @@ func TestTheManualsSentencesNameRealCommandsAndFlags(t *testing.T) {
 				t.Errorf("%s: `%s` is no command", page.path, span)
 				continue
 			}
+			cmd.InitDefaultHelpFlag()
 			for _, word := range words {
 				if name, isFlag := strings.CutPrefix(word, "--"); isFlag && cmd.Flag(name) == nil {
 					t.Errorf("%s: `%s` has no flag %s", page.path, span, word)
@@ -124,26 +153,15 @@ func TestTheManualsPlansLoad(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	testenv.Check(t, os.CopyFS(dir, testenv.Must(fs.Sub(repository, "examples"))))
-	testenv.Check(t, os.Mkdir(filepath.Join(dir, "traces"), 0o700))
-	testenv.Check(t, os.Rename(filepath.Join(dir, "agentx.json"), filepath.Join(dir, "traces", "agentx.json")))
 	testenv.Check(t, os.Link(filepath.Join(dir, "prompts.jsonl"), filepath.Join(dir, "requests.jsonl")))
-	const problem = `{"task_id": "HumanEval/0", "prompt": "def f(x):\n", "entry_point": "f", "canonical_solution": "    return x\n",` +
-		` "test": "def check(f): pass", "base_input": [[1]], "plus_input": [[2]], "atol": 0}`
-	testenv.Check(t, os.WriteFile(filepath.Join(dir, "HumanEvalPlus.jsonl.gz"), []byte(problem), 0o600))
 
 	for _, page := range manualPages() {
 		for _, text := range page.blocks("yaml") {
-			if strings.HasPrefix(text, "- ") {
-				continue // an entry of a catalogue
-			}
 			t.Run(path.Base(page.path), func(t *testing.T) {
-				if strings.Contains(text, "task: humaneval") {
-					testenv.Program(t, "python3")
-				}
 				if !strings.Contains("\n"+text, "\nserver:") {
 					text += "server: {command: vllm serve model}\n"
 				}
-				options := plan.Options{Elsewhere: true, Unsandboxed: true, EvalOnly: strings.Contains(text, "engine: colibri")}
+				options := plan.Options{Elsewhere: true}
 				if _, err := plan.Parse(t.Context(), []byte(text), "plan.yaml", dir, options); err != nil {
 					t.Errorf("%v\n%s", err, text)
 				}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -13,8 +12,6 @@ import (
 
 	"gainsay/schemas"
 )
-
-const reference = "../../docs/plan.md"
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
@@ -25,11 +22,46 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-func documentedPlan(t *testing.T) string {
-	_, text, _ := strings.Cut(readFile(t, reference), "```yaml\n")
-	text, _, _ = strings.Cut(text, "```")
-	return text
-}
+// defaultsWrittenOut has the defaults that the descriptions of the keys state, apart from its name, budget, command and variant.
+const defaultsWrittenOut = `
+name: nightly
+seed: 1
+budget: 2h
+server:
+  engine: openai
+  command: my-server --port {port}
+  env: {}
+  args_env: null
+  deny_args: [--no-enable-prefix-caching]
+  stall_timeout: 15m
+workload:
+  kind: synthetic
+  api: chat
+  input_tokens: 1024
+  output_tokens: 256
+  concurrency: 16
+  rate: null               # a closed loop
+  requests: null           # sized from the baseline
+  warmup_requests: 16
+  request_timeout: 10m
+grading:
+  mode: tune
+  objective: output_throughput
+  min_gain_pct: 1
+  noise_pct: 5
+  false_keep_rate: 0.01
+  max_pairs: 8
+  limits: {}
+fidelity:
+  data: null
+  limit: null
+  max_divergence: 0.01
+accuracy: null
+variants:
+  - name: fp8-kv
+    extra_args: --kv-cache-dtype fp8
+sweep: null
+`
 
 func examples(t *testing.T) []string {
 	paths, _ := filepath.Glob("../../examples/*.yaml")
@@ -54,7 +86,7 @@ search: null
 
 func TestWritingTheDefaultsOutChangesNothing(t *testing.T) {
 	f := newFolder(t)
-	equal(t, "the reference's plan", f.must(t, documentedPlan(t)),
+	equal(t, "the defaults", f.must(t, defaultsWrittenOut),
 		f.must(t, "name: nightly\nbudget: 2h\n"+minimal+"variants: [{name: fp8-kv, extra_args: [--kv-cache-dtype, fp8]}]"))
 	equal(t, "empty keys", f.must(t, emptyKeys), f.must(t, minimal+"variants: [{name: v}]\naccuracy: on\nfidelity: on"))
 }
@@ -81,7 +113,7 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 	schema, err := compiler.Compile("plan.json")
 	must(err)
 
-	good := []string{documentedPlan(t), emptyKeys, minimal + "accuracy: off\nworkload: {output_tokens: natural}"}
+	good := []string{defaultsWrittenOut, emptyKeys, minimal + "accuracy: off\nworkload: {output_tokens: natural}"}
 	for _, path := range examples(t) {
 		good = append(good, readFile(t, path))
 	}
