@@ -97,7 +97,7 @@ func explainConnect(err error) error {
 	case errors.As(err, &certificate):
 		return badinput.Mark(err, "Give --creds a file that was made with this server's certificate, and use a name that was given to `gainsay credentials --host`.")
 	case errors.IsAny(err, nats.ErrSecureConnWanted, nats.ErrNkeysNotSupported):
-		return badinput.Mark(err, "This server was not set up with `gainsay credentials`. Leave out --creds and GAINSAY_CREDS, or see docs/deploy.md.")
+		return badinput.Mark(err, "This server was not set up with `gainsay credentials`. Leave out --creds and GAINSAY_CREDS, or see docs/fleet.md.")
 	}
 	return errors.WithHint(err, "Check the address, and that nats-server is running there.")
 }

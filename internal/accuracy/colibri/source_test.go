@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-// source returns the GLM engine's C source from the checkout that COLIBRI_SOURCE names.
+// source returns the GLM engine's C source from the checkout that COLIBRI_SOURCE names. The grammar was last compared
+// with the fork mateocabanal/colibri at 5dd1ebb7. A checkout from before all seven kernels existed fails on its list of kernels.
+//
+//	COLIBRI_SOURCE=~/src/colibri go test -tags colibri_source -run Source ./internal/accuracy/colibri
 func source(t *testing.T) string {
 	checkout := os.Getenv("COLIBRI_SOURCE")
 	if checkout == "" {

@@ -58,7 +58,12 @@ var changes = []change{
 	{name: "RoPE base halved", args: "--rope-freq-base 50000", long: true},
 }
 
-// TestTableOfChanges measures the table in docs/fidelity.md. It takes about two hours of one core, so its name keeps it out of `task e2e`.
+// TestTableOfChanges measures the table in docs/benchmarks.md. It takes about two hours of one core, so its name keeps it out of
+// `task e2e`, and with -replies DIR it resumes from that folder.
+//
+// Two launches of the baseline answer 96 short built-in requests. Each repeat is a fresh launch with another sample of them: 64 for a
+// harmless change, and 24 for a damaging one, which must be dropped and not just unproven. The RoPE base is tested on 24 of 48
+// questions about a document of about 1,200 tokens. The loss on recall is measured on 80 items with three keys.
 func TestTableOfChanges(t *testing.T) {
 	for size, get := range map[string]func(context.Context, io.Writer) (demo.ModelFiles, error){"135M": demo.Model, "360M": demo.LargerModel} {
 		t.Run(size, func(t *testing.T) {

@@ -7,7 +7,7 @@
 //
 // A reply that is empty, cut off or errored is never graded wrong.
 //
-// A new task is a file in this package and a row of the table in kinds.go. Plans,
+// A new task is a file like qa.go, known grades in samples.go, and a row in kinds.go. Plans,
 // their schema, --task and the self-test all follow from that row.
 package task
 

@@ -1,5 +1,5 @@
 // Package limit holds the size limits for users' files, which keep a wrong or hostile file from exhausting memory. Each is
-// far above real use, and docs/files.md lists them all.
+// far above real use, and docs/workloads.md lists them.
 package limit
 
 // Data files are read as a stream, so they may be far larger than what is kept of them.

@@ -111,7 +111,7 @@ func checkSandbox(ctx context.Context) []Check {
 		if firstOnPath("bwrap") != "" {
 			status = Warning
 		}
-		check = check.failed(status, err, "See docs/sandbox.md.")
+		check = check.failed(status, err, "See docs/evaluation.md#the-sandbox.")
 		*check.Remedy += " Only the tasks humaneval and humaneval+ need it."
 		return []Check{check}
 	}

@@ -76,7 +76,7 @@ func checkNATSServer(ctx context.Context, o store.Options) []Check {
 		log = log.problem(Absent, "the server holds no log yet", "An operator makes it with `gainsay create-log`.")
 	}
 	if len(warned.messages) > 0 {
-		return []Check{log, bus.problem(Warning, found.Where+": "+strings.Join(warned.messages, "; "), "docs/deploy.md sets up a server with roles.")}
+		return []Check{log, bus.problem(Warning, found.Where+": "+strings.Join(warned.messages, "; "), "docs/fleet.md sets up a server with roles.")}
 	}
 	return []Check{log, bus.ok(found.Where + " accepts the credentials")}
 }

@@ -1,7 +1,13 @@
 // Package engines runs real vLLM and real SGLang on a CPU, for end-to-end tests.
 //
 // Each engine is its makers' wheel, at the versions in its requirements.txt, with a stand-in for the kernels that need a GPU.
-// The first use installs it with the script named install. docs/development.md says what is real and what is not.
+// The first use installs it into ~/.cache/gainsay-engines with the script named install. To move to another version, edit the
+// engine's pyproject.toml, run the command at the top of its requirements.txt, and record package recorded again.
+//
+// The API servers, argument checks, schedulers, KV cache managers and metrics are the engines' own. vLLM's stand-in gives
+// log-probabilities, sampling and grammars, and ignores penalties, logit biases and every flag about kernels, precision or
+// speculation. SGLang runs its own PyTorch path, with a stub for the kernels that this path never calls. With STANDIN_STEP_MS
+// set, either engine only sleeps, as [Timing] describes, and makes its log-probabilities up.
 package engines
 
 import (

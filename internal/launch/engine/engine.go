@@ -59,7 +59,7 @@ type Engine struct {
 	// common for [IsEngineVariable] to treat them so for every engine.
 	Variables []string
 
-	// Catalogue is what is worth tuning, in the YAML that docs/catalogue.md describes.
+	// Catalogue is what is worth tuning, in the YAML that package catalogue describes.
 	Catalogue string
 	Help      Help
 	Image     Image

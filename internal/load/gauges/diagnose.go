@@ -13,7 +13,7 @@ import (
 	"gainsay/internal/load/metrics"
 )
 
-// The thresholds of the diagnosis. docs/bottlenecks.md lists the rules in order.
+// The thresholds of the diagnosis. docs/load.md lists the kinds of bottleneck.
 const (
 	minSamples = 3
 	// A server has a queue when requests spend queueShare of their time in it, and it is there for queueTime of the load.

@@ -11,7 +11,24 @@ import (
 	"gainsay/internal/launch/engine"
 )
 
-// entry is one lever as written in its engine's catalogue. docs/catalogue.md describes the keys.
+// entry is one lever as written in ENGINE_catalogue.yaml of package engine, where its place is its priority. If only a baseline's
+// own flags bring a new lever out, add such a baseline to tuned in catalogue_test.go.
+//
+// A term is a number, one of the baseline's flags, or one of concurrency, load (the same, where it is a bound), prompt, sequence,
+// prefill (load*prompt), cores, threads, gpus, gpu_gib, layers, mtp_layers, experts and head_size. Terms combine with * and /.
+// Ordered values are terms. In an option's With, a term goes in brackets, and may use the option's value and the baseline's
+// current one, as in (value*--ctx-size/current).
+//
+// A condition is "A > B", "A < B", "A divides B", "FLAG = VALUE", a term that must be known, "has FLAG" or "has VARIABLE" (of the
+// baseline), "lists FLAG" (of the installed version), or a fact. "!" negates it, and " | " joins alternatives. What is unknown is
+// false, except that it divides. There are facts about:
+//
+//   - the hardware: cpu, nvidia, amd, vendor, hopper, blackwell and no_fp8;
+//   - the plan: text, shared_prefix, throughput, speculates, unchunked, wide_cache, and roomy (the cache holds the load);
+//   - the model: moe, mtp, latent, sparse, recurrent, quantised and quantised_cache;
+//   - the weights as served: wide_weights (16 bits or more), fp8, fp8_block, nvfp4, mxfp4 and int4.
+//
+// A limit's Defaults must never be too low. AltersAnswers makes the search look at accuracy sooner; every KEEP is checked anyway.
 type entry struct {
 	// Name defaults to the name of the flag or variable. Consecutive entries with the same name form one lever.
 	Name string `yaml:"name"`

@@ -48,7 +48,7 @@ func TestSettingsThatChangeNothingSeldomRideAlongWithOneThatGains(t *testing.T) 
 	}
 }
 
-// BenchmarkIdleSettings prints the figure of docs/search.md.
+// BenchmarkIdleSettings counts the recipes that hold settings which do nothing.
 func BenchmarkIdleSettings(b *testing.B) {
 	found, cluttered := idleSettings(b, 60)
 	fmt.Printf("of 60 recipes, %d have FP8 and %d have other settings\n", found, cluttered)

@@ -59,7 +59,7 @@ func TestOneNightsSearchFindsMostOfTheGainAndBeatsRandomSearch(t *testing.T) {
 	}
 }
 
-// BenchmarkLandscapes prints the table of docs/search.md, and fails when a target is missed.
+// BenchmarkLandscapes prints the table of docs/benchmarks.md, and fails when a target is missed.
 // The search's constants were chosen on the usual landscapes 1 to 48. Keep the others out of any tuning.
 func BenchmarkLandscapes(b *testing.B) {
 	const n = 31

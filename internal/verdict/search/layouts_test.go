@@ -191,7 +191,7 @@ func TestTheOtherLeversAreSearchedOnTheLayoutThatWon(t *testing.T) {
 	}
 }
 
-// BenchmarkLayouts prints the table of docs/capacity.md, and fails when the held-out models miss a target.
+// BenchmarkLayouts prints the figures of docs/benchmarks.md, and fails when the held-out models miss a target.
 // The constants of the search and of its estimate were chosen on the models that it calls tuned. Keep the others out of any tuning.
 func BenchmarkLayouts(b *testing.B) {
 	heldOut := strings.Fields("MiMo-7B-Base Qwen3.5-27B gemma-4-26B-A4B Llama-4-Maverick-17B-128E-Instruct")

@@ -5,6 +5,8 @@
 //
 // It also counts the requests that bisection and a ten-step sweep need for the same median error. Both are told the
 // queue's saturation throughput for nothing, judge each load by its own figures, and give no interval.
+// The truth is Erlang's formula for M/M/c, and runs of 500,000 requests for continuous batching. The search's constants
+// were chosen on the same queues, with other seeds.
 package main
 
 import (

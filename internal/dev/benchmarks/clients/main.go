@@ -1,13 +1,25 @@
 //go:build linux
 
 // Clients measures Gainsay's load generator beside other clients, and prints
-// Markdown tables. docs/benchmarks.md gives the method.
+// Markdown tables.
 //
 //	go run ./internal/dev/benchmarks/clients [-parts speed,memory,recording,real]
 //
 // It needs Linux, two otherwise idle cores, taskset and python3. The other
 // clients are installed from PyPI into the cache folder, which takes about 15 GB
 // for all four and 1 GB for vllm-rs alone.
+//
+// The parts are:
+//
+//   - speed: a fresh simulator runs on one core and the client on the other, in a closed loop with 128 tokens in, 100 out,
+//     50 ms to the first and 10 ms between the rest. The fast clients take turns, and each figure is the median of five runs of
+//     one warm-up round and three measured rounds. The Python clients run two rounds, once. CPU time includes the kernel's.
+//     The error in TTFT is the client's percentile less the simulator's own, so it includes the time that a request waits
+//     for a busy simulator. A client that discards what it reads shows that floor.
+//   - memory: the peak resident size of the whole gainsay bench process.
+//   - recording: the generator and an embedded store share the client's core, with and without each batch being synced.
+//   - real: llama-server has one slot, one core and no prompt cache. Gainsay and vllm-rs take turns at five runs of five
+//     completions. vllm-rs is given "Connection: close", without which it loses requests.
 package main
 
 import (

@@ -9,6 +9,8 @@
 // does, so its time includes extracting the code, as well as reading the data and
 // starting the sandbox. A round in which either side adds to its cache of expected
 // outputs does not count. Neither keeps a verdict from one round to the next.
+//
+// Use an idle machine, since EvalPlus's limits go by the clock and fail slow but correct solutions on a busy one.
 package main
 
 import (
