@@ -57,7 +57,11 @@ type gainFound struct {
 
 func (u *user) findings(args ...string) findings {
 	u.Helper()
-	return printedAs[findings](u, "session", 0, args...)
+	found := printedAs[findings](u, "session", 0, args...)
+	if found.Status == "interrupted" || found.Status == "waiting" {
+		found.Status = "running" // as the releases called every session that had not ended
+	}
+	return found
 }
 
 var sameFigures = cmpopts.EquateApprox(1e-9, 0)
@@ -118,6 +122,9 @@ func (r release) opens(u *user) {
 		u.run(0, "report", name, "-o", name+".html")
 		u.run(0, "export", name, "--format", "bundle", "-o", name+".tar")
 		r.verifies(u, name, name+".tar")
+	}
+	for _, name := range []string{"interrupted", "waiting"} {
+		testenv.Equal(u.T, "the status", string(u.session(0, "show", name).Status), name)
 	}
 	u.wantFindings(r.known["finished"], "resume", "finished")
 	u.run(0, "export", "finished", "--format", "breakdown", "-o", "breakdown.json")

@@ -134,8 +134,8 @@ sweep: {concurrency: [2, 4]}
 				t.Fatal(err)
 			}
 			u.env = append(own, append(c.after, "VLLM_FIRST=2", "VLLM_LATER=1")...)
-			if killed := u.session(0, "show"); killed.Status != events.StatusRunning {
-				t.Fatalf("the session was %s before the kill", killed.Status)
+			if killed := u.session(0, "show"); killed.Status != summary.StatusInterrupted {
+				t.Fatalf("the session is %s after the kill", killed.Status)
 			}
 
 			s := u.session(0, "resume")
@@ -198,7 +198,11 @@ variants:
 	if err := p.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
-	u.wantText("the message after Ctrl-C", u.wait(p, 130).stderr.String(), "gainsay resume "+live.Session+" --store 'my store'")
+	resume := "gainsay resume " + live.Session[:13] + " --store 'my store'"
+	u.wantText("the message after Ctrl-C", u.wait(p, 130).stderr.String(), resume)
+	stopped := u.session(0, "show", "--store", "my store")
+	testenv.Equal(t, "the status after Ctrl-C", stopped.Status, summary.StatusInterrupted)
+	testenv.Equal(t, "the command to go on", *stopped.Resume, resume)
 	u.wantNoServerLeft()
 
 	p = u.start("resume", live.Session[:13], "--store", "my store", "--json")

@@ -173,7 +173,7 @@ func sendProposal(ctx context.Context, out Output, log *eventlog.Log, id string,
 
 // suggestUnfinished helps someone who named no session, when the latest has ended and an earlier one has not.
 func suggestUnfinished(ctx context.Context, out Output, at Location, s *store.Store, command string) {
-	if id := latestMatching(ctx, s, func(row summary.Listing) bool { return row.Status == events.StatusRunning }); id != "" {
+	if id := latestMatching(ctx, s, func(row summary.Listing) bool { return row.Unfinished() }); id != "" {
 		out.note("the latest session has ended. For an earlier one that has not: " + at.commandLine(command, id))
 	}
 }

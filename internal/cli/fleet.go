@@ -144,9 +144,6 @@ func changeFleet(ctx context.Context, out Output, at Location, outcome string, c
 	})
 }
 
-// fleetCheckInterval is how often submit --wait asks the fleet why its session is not running.
-const fleetCheckInterval = 2 * time.Second
-
 // SubmitOptions are the argument and flags of submit.
 type SubmitOptions struct {
 	PlanOptions
@@ -164,37 +161,24 @@ func Submit(ctx context.Context, out Output, at Location, o SubmitOptions) error
 		if o.Wait {
 			return awaitSession(ctx, out, at, s.Log(), id)
 		}
-		view, err := sessions.Read(ctx, s.Log(), id)
+		view, err := at.read(ctx, s.Log(), id)
 		if err != nil {
 			return err
 		}
-		if why := fleet.HoldUp(ctx, s.Log(), &view.State); why != "" {
-			fmt.Fprintf(out.Stderr, "waiting: %s\n", wording.Printable(why))
+		doc := view.Session()
+		if doc.WaitingFor != nil {
+			fmt.Fprintf(out.Stderr, "waiting: %s\n", wording.Printable(*doc.WaitingFor))
 		}
-		return out.print(view.Session(), id+"\n")
+		return out.print(doc, id+"\n")
 	})
 }
 
 // awaitSession follows a session that other processes run, and starts over whenever the log has been unreachable.
 func awaitSession(ctx context.Context, out Output, at Location, log *eventlog.Log, id string) error {
 	progress := console.NewProgress(out.Stderr)
-	var lastReason string
-	var lastCheck time.Time
-	for began := time.Now(); ; {
-		var view summary.View
-		err := follow(ctx, log, id, &view, progress, func() bool {
-			if !view.State.Ended.Known() && time.Since(lastCheck) >= fleetCheckInterval {
-				why := fleet.HoldUp(ctx, log, &view.State)
-				if why == "" && view.State.LastDecision == nil && time.Since(began) > 2*fleetCheckInterval {
-					why = "no gate has taken the session up; is 'gainsay serve gate' running?"
-				}
-				if why != "" && why != lastReason {
-					fmt.Fprintf(progress, "waiting: %s\n", why)
-				}
-				lastReason, lastCheck = why, time.Now()
-			}
-			return view.State.Ended.Known()
-		})
+	for {
+		view := summary.View{CommandLine: at.commandLine}
+		err := follow(ctx, log, id, &view, progress, func() bool { return view.State.Ended.Known() })
 		if err != nil && !errors.Is(err, eventlog.ErrDamaged) && daemon.Reach(ctx, log) != nil && ctx.Err() == nil {
 			fmt.Fprintf(progress, "waiting: %v\n", err)
 			continue
@@ -204,9 +188,9 @@ func awaitSession(ctx context.Context, out Output, at Location, log *eventlog.Lo
 		case view.State.Ended.Known() && err == nil:
 			return printEnded(out, &view)
 		case ctx.Err() != nil:
-			fmt.Fprintf(out.Stderr, "\nThe session goes on. To see it, or to wind it down:\n  %s\n  %s\n", at.commandLine("show", id), at.commandLine("stop", id))
+			fmt.Fprintf(out.Stderr, "\nThe session goes on. To see it, or to wind it down:\n  %s\n  %s\n", at.commandFor("show", id), at.commandFor("stop", id))
 			return ExitInterrupted
 		}
-		return errors.WithHint(err, "the session may go on; see it with: "+at.commandLine("show", id))
+		return errors.WithHint(err, "the session may go on; see it with: "+at.commandFor("show", id))
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"gainsay/events/checkpoint"
 	"gainsay/events/credentials"
+	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/launch/recipe"
@@ -76,6 +77,25 @@ func (at Location) commandLine(args ...string) string {
 	return recipe.Shell(line, nil, nil)
 }
 
+// commandFor is commandLine for a command that takes a session.
+func (at Location) commandFor(verb, id string) string {
+	return at.commandLine(verb, summary.ShortID(id))
+}
+
+// read returns a session as it is now, which includes whether anything is running it.
+func (at Location) read(ctx context.Context, log *eventlog.Log, id string) (*summary.View, error) {
+	view, err := sessions.Read(ctx, log, id)
+	if err == nil {
+		view.CommandLine = at.commandLine
+		sessions.Observe(ctx, log, view)
+	}
+	return view, err
+}
+
+func (at Location) catalog(s *store.Store) sessions.Catalog {
+	return sessions.Catalog{StateDir: s.StateDir(), CommandLine: at.commandLine}
+}
+
 func (at Location) open(ctx context.Context, o store.Options, fn func(*store.Store) error) error {
 	o.Dir, o.URL, o.Credentials, o.Logger = at.Dir, at.URL, at.Credentials, cmp.Or(o.Logger, plainLogger(at.Warnings))
 	open := store.OpenToRead
@@ -126,7 +146,7 @@ func (at Location) withSession(ctx context.Context, ref string, fn func(s *store
 // withView is withSession for a command that needs the session's state.
 func (at Location) withView(ctx context.Context, ref string, fn func(*store.Store, *summary.View) error) error {
 	return at.withSession(ctx, ref, func(s *store.Store, id string) error {
-		view, err := sessions.Read(ctx, s.Log(), id)
+		view, err := at.read(ctx, s.Log(), id)
 		if err != nil {
 			return err
 		}

@@ -24,8 +24,8 @@ import (
 	"gainsay/services/scorer"
 )
 
-// progressInterval is how often the progress display reads the log.
-const progressInterval = 500 * time.Millisecond
+// The progress display reads the log every progressInterval, and asks what holds the session up every observeInterval.
+const progressInterval, observeInterval = 500 * time.Millisecond, 2 * time.Second
 
 // refuseCredentials stops a command that would run the services in this process, since one role's credentials cannot serve all four.
 func (at Location) refuseCredentials(command string) error {
@@ -69,6 +69,12 @@ func runSession(ctx context.Context, out Output, at Location, s *store.Store, id
 		return err
 	}
 
+	leave, err := log.Attend(id, func() string { return "" })
+	if err != nil {
+		return err
+	}
+	defer leave()
+
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	group, serving := errgroup.WithContext(serving)
@@ -83,7 +89,7 @@ func runSession(ctx context.Context, out Output, at Location, s *store.Store, id
 	group.Go(func() error {
 		return report.Run(serving, log, report.Config{Session: id, Signer: signer, Logger: logger})
 	})
-	var view summary.View
+	view := summary.View{CommandLine: at.commandLine}
 	group.Go(func() error {
 		defer stop()
 		return follow(serving, log, id, &view, progress, func() bool {
@@ -98,12 +104,12 @@ func runSession(ctx context.Context, out Output, at Location, s *store.Store, id
 		sessions.Catalog{StateDir: s.StateDir()}.Remember(&view)
 		return printEnded(out, &view)
 	case ctx.Err() != nil:
-		fmt.Fprintf(out.Stderr, "\nInterrupted. Nothing finished is lost. To go on:\n  %s\n", at.commandLine("resume", id))
+		fmt.Fprintf(out.Stderr, "\nInterrupted. Nothing finished is lost. To go on:\n  %s\n", at.commandFor("resume", id))
 		return ExitInterrupted
 	case errors.Is(err, eventlog.ErrDamaged):
 		return err
 	}
-	return errors.WithHint(err, "the session is kept; once that is put right, go on with: "+at.commandLine("resume", id))
+	return errors.WithHint(err, "the session is kept; once that is put right, go on with: "+at.commandFor("resume", id))
 }
 
 // follow applies a session's events to view and shows its progress. Each time that view
@@ -112,7 +118,7 @@ func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.Vie
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	reader := log.Reader(eventlog.Filter{Session: id}).Skimming()
-	caughtUp := false
+	caughtUp, observed := false, time.Time{}
 	return delivery.Run(ctx, log, delivery.Service{
 		Name: "progress", Session: id, Every: progressInterval,
 		WakeOn: []events.Payload{(*events.TrialRequested)(nil), (*events.SessionEnded)(nil), (*events.ReportWritten)(nil)},
@@ -128,7 +134,11 @@ func follow(ctx context.Context, log *eventlog.Log, id string, view *summary.Vie
 				return err
 			}
 			caughtUp = true
-			progress.Update(&view.State)
+			if time.Since(observed) >= observeInterval {
+				sessions.Observe(ctx, log, view)
+				observed = time.Now()
+			}
+			progress.Update(view)
 			if done() {
 				stop()
 			}

@@ -18,7 +18,7 @@ import (
 
 // Show prints a session, finished or not.
 func Show(ctx context.Context, out Output, at Location, session string) error {
-	return at.withSession(ctx, session, func(s *store.Store, id string) error { return printStored(ctx, out, s, id) })
+	return at.withView(ctx, session, func(_ *store.Store, view *summary.View) error { return out.printSession(view) })
 }
 
 func printStored(ctx context.Context, out Output, s *store.Store, id string) error {
@@ -32,7 +32,7 @@ func printStored(ctx context.Context, out Output, s *store.Store, id string) err
 // Sessions lists the sessions, oldest first.
 func Sessions(ctx context.Context, out Output, at Location) error {
 	return at.withStore(ctx, func(s *store.Store) error {
-		rows, err := sessions.Catalog{StateDir: s.StateDir()}.Rows(ctx, s.Log(), out.warnSkipped)
+		rows, err := at.catalog(s).Rows(ctx, s.Log(), out.warnSkipped)
 		if err != nil {
 			return err
 		}

@@ -1,13 +1,12 @@
 package fleet
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"gainsay/events"
-	"gainsay/events/eventlog"
 	"gainsay/projections/sharedstate"
 )
 
@@ -81,20 +80,40 @@ func (s *Status) Obstacle(plan *events.Plan, hardware *string) string {
 	return need.Misfit(hosts...)
 }
 
+// patience is how long a step of the fleet may take before the session counts as waiting for it.
+const patience = 4 * time.Second
+
 // HoldUp explains why the fleet is not making progress on a session, or returns "" if no reason is known.
-func HoldUp(ctx context.Context, log *eventlog.Log, s *sharedstate.State) string {
-	status, err := Read(ctx, log)
-	if err != nil || !s.Started.Known() {
-		return ""
-	}
-	for _, p := range status.Parked {
-		if p.Session == s.Session {
+func (s *Status) HoldUp(session *sharedstate.State, now time.Time) string {
+	for _, p := range s.Parked {
+		if p.Session == session.Session {
 			return fmt.Sprintf("the %s has parked the session: %s", p.Service, p.Reason)
 		}
 	}
+	busy := false
+	for _, l := range s.Launchers {
+		for _, slot := range l.Slots {
+			if slot.Trial != nil && slot.Trial.Session == session.Session {
+				return ""
+			}
+			busy = busy || slot.Trial != nil
+		}
+	}
 	var hardware *string
-	if open := s.Open(); open != nil {
+	open := session.Open()
+	if open != nil {
 		hardware = open.Request.Data.Hardware
 	}
-	return status.Obstacle(s.Plan(), hardware)
+	switch obstacle := s.Obstacle(session.Plan(), hardware); {
+	case obstacle != "":
+		return obstacle
+	case session.LastDecision == nil && now.Sub(session.Started.Time) > patience:
+		return "no gate has taken the session up; is 'gainsay serve gate' running?"
+	case open == nil:
+	case busy && !open.Claim.Known() && now.Sub(open.Request.Time) > patience:
+		return "the slots that fit it are busy with other sessions"
+	case !open.Closed() && open.Ended.Known() && now.Sub(open.Ended.Time) > 4*patience:
+		return "no gate has read its last launch; is 'gainsay serve gate' running?"
+	}
+	return ""
 }

@@ -98,7 +98,7 @@ func pointRemark(point events.CurvePoint) string {
 func searchLine(m *events.Metrics, a *sharedstate.Attempt, trial int) string {
 	who := "a launch"
 	if a != nil && trial < len(a.Trials) {
-		who = OneLine(configurationOf(a.Request.Data, trial))
+		who = OneLine(summary.ConfigurationOf(a.Request.Data, trial))
 	}
 	c := ptr.Value(m.Capacity)
 	switch problem := ptr.Value(c.Problem); {
@@ -108,15 +108,4 @@ func searchLine(m *events.Metrics, a *sharedstate.Attempt, trial int) string {
 		return who + " has no figure: " + OneLine(strings.ReplaceAll(problem, "_", " "))
 	}
 	return fmt.Sprintf("%s serves %s requests/s (%s to %s)", who, wording.Figure(c.Rate), wording.Figure(&c.RateInterval[0]), wording.Figure(&c.RateInterval[1]))
-}
-
-// configurationOf names what one of an attempt's trials launches.
-func configurationOf(request *events.TrialRequested, trial int) string {
-	switch candidate := request.Trials[trial].Side == events.Candidate; {
-	case candidate:
-		return ptr.Or(request.Variant, "best")
-	case request.Variant != nil && len(request.Stack) > 0:
-		return "anchor"
-	}
-	return summary.BaselineName
 }

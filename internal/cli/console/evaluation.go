@@ -28,7 +28,7 @@ func (p *page) evaluation(s *summary.Document) {
 		if e.Ungraded > 0 {
 			text += fmt.Sprintf(" Of those, %d are recorded and wait to be run in the sandbox.", e.Ungraded)
 		}
-		if s.Status == events.StatusRunning {
+		if s.Unfinished() {
 			text += " If nothing is running the session, 'gainsay resume' does the rest."
 		}
 		p.prose("", yellow.Render(text))

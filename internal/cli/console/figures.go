@@ -64,7 +64,7 @@ func (p *page) running(view *summary.View, s *summary.Document) {
 	rest := *s
 	rest.Notes = slices.DeleteFunc(slices.Clone(s.Notes), func(n events.NoteRecorded) bool { return strings.HasPrefix(n.Text, "load: ") })
 	p.notes(&rest)
-	if s.Status != events.StatusRunning {
+	if !s.Unfinished() {
 		p.line("")
 		p.regressionResult(s, plan)
 	}

@@ -9,6 +9,7 @@ import (
 	"gainsay/internal/base/wording"
 	"gainsay/internal/plan"
 	"gainsay/internal/session/forecast"
+	"gainsay/internal/verdict/decide"
 )
 
 // scaled writes n to three digits, in the largest of the units, which are a thousand apart, that it fills.
@@ -100,7 +101,7 @@ func describeBudget(v *forecast.Preview) string {
 		return fmt.Sprintf("%s pays for the forecast, and leaves %s for the answers", hours(b.Hours), hours(max(b.Hours-v.Hours.Typical, 0)))
 	}
 	effect := "the last variants will probably be skipped"
-	if *b.Launches < v.Launches.Fewest || v.Levers != nil && *b.Launches < forecast.ForOneKeep {
+	if *b.Launches < v.Launches.Fewest || v.Levers != nil && *b.Launches < decide.ForOneKeep {
 		effect = "the session will probably prove nothing"
 	} else if v.Levers != nil {
 		effect = "the search will fit itself to that"

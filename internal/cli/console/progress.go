@@ -11,8 +11,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
-	"gainsay/internal/launch/engine"
-	"gainsay/internal/session/forecast"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/sharedstate"
 )
@@ -30,6 +28,8 @@ type Progress struct {
 	status   string
 	attempt  *sharedstate.Attempt
 	lastSaid time.Time
+	// waitingFor is the cause of a wait that has been announced.
+	waitingFor string
 }
 
 // NewProgress returns a display that writes to w.
@@ -77,10 +77,6 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 		p.say("winding down: " + data.StopReason)
 	case *events.SweepFinished:
 		p.say(OneLine(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, s.Sweep.Data.Detail))))
-	case *events.CapacityObserved:
-		if data.Slots == 0 {
-			p.say(yellow.Render("note: ") + summary.NoSlotFits)
-		}
 	case *events.AttemptRevoked:
 		if data.Reason == events.RevokedByLease {
 			p.say(fmt.Sprintf("attempt %s is void, because its launcher fell silent", data.Attempt))
@@ -114,29 +110,26 @@ func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 }
 
 // Update shows what the session is doing now.
-func (p *Progress) Update(s *sharedstate.State) {
+func (p *Progress) Update(view *summary.View) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a := s.Open()
-	if a == nil {
-		if p.attempt != nil && awaitsProposals(s) {
+	now, a := view.Progress(), view.State.Open()
+	if now.WaitingFor != nil {
+		if *now.WaitingFor != p.waitingFor {
 			p.clearStatus()
-			p.attempt = nil
-			p.say("waiting for 'gainsay propose' or 'gainsay stop'")
+			p.say("waiting: " + OneLine(*now.WaitingFor))
 		}
+		p.waitingFor, p.attempt = *now.WaitingFor, nil
 		return
 	}
-	line := fmt.Sprintf("[%s] %s", wording.Duration(time.Since(p.began)), attemptTitle(s, a))
+	if p.waitingFor = ""; a == nil {
+		return
+	}
 	width := terminalWidth(p.w)
-	if width > 0 || a == p.attempt {
-		line += ": " + activity(a)
+	if width == 0 && a != p.attempt {
+		now.Step = new(view.Stage()) // A line that stays says only what has begun.
 	}
-	if others := len(s.Unsettled) - 1; others > 0 {
-		line += fmt.Sprintf(", and %s", wording.Count(others, "other attempt"))
-	}
-	if left, ok := forecast.Left(s); ok {
-		line += fmt.Sprintf(", about %s left", wording.Duration(roughly(left)))
-	}
+	line := fmt.Sprintf("[%s] %s", wording.Duration(time.Since(p.began)), OneLine(now.Doing()))
 	switch {
 	case width > 0:
 		p.status = lipgloss.NewStyle().MaxWidth(width - 1).Render(line)
@@ -145,11 +138,6 @@ func (p *Progress) Update(s *sharedstate.State) {
 		p.say(line)
 	}
 	p.attempt = a
-}
-
-// awaitsProposals reports whether a session has nothing to do until someone proposes a variant.
-func awaitsProposals(s *sharedstate.State) bool {
-	return s.Baseline.Known() && !s.WindDown.Known() && s.Plan().AwaitProposals && !s.Searching() && len(s.Pending()) == 0
 }
 
 // Close removes the status line.
@@ -175,80 +163,4 @@ func (p *Progress) say(line string) {
 	_, _ = lipgloss.Fprintln(p.w, line) // progress that cannot be shown stops nothing
 	fmt.Fprint(p.w, p.status)
 	p.lastSaid = time.Now()
-}
-
-// roughly rounds an estimate, so that it does not look more precise than it is.
-func roughly(d time.Duration) time.Duration {
-	switch {
-	case d > 10*time.Minute:
-		return d.Round(time.Minute)
-	case d > time.Minute:
-		return d.Round(10 * time.Second)
-	}
-	return max(d, time.Second)
-}
-
-func attemptTitle(s *sharedstate.State, a *sharedstate.Attempt) string {
-	request := a.Request.Data
-	nth := func(attempts []*sharedstate.Attempt) int {
-		n := 1
-		for _, earlier := range attempts {
-			if earlier != a && earlier.Request.Data.Purpose == request.Purpose && earlier.Measured() {
-				n++
-			}
-		}
-		return n
-	}
-	switch {
-	case s.Plan().Workload == nil:
-		return "evaluation"
-	case request.Purpose == events.ForBaseline && s.Plan().ComparesRunning():
-		return "baseline"
-	case request.Purpose == events.ForBaseline:
-		return fmt.Sprintf("baseline, launch %d", nth(s.OfPurpose(request.Purpose)))
-	case request.Purpose == events.ForValidation && s.ValidationPlan.Known():
-		return fmt.Sprintf("validation, pair %d of %d", nth(s.OfPurpose(request.Purpose)), s.ValidationPlan.Data.Pairs)
-	case request.Purpose == events.ForReplicas:
-		return fmt.Sprintf("%d replicas of the %s side by side", len(request.Trials[0].Loads), configurationOf(request, 0))
-	case request.Variant == nil:
-		return string(request.Purpose)
-	}
-	step := string(request.Purpose)
-	if request.Purpose == events.ForPair {
-		step = fmt.Sprintf("pair %d", nth(s.OfVariant(*request.Variant)))
-	}
-	if variant, _ := s.Variant(*request.Variant); variant.Searched() {
-		return OneLine(variant.Name) + ", " + step
-	}
-	return fmt.Sprintf("variant %d of %d, %s, %s", request.Rank, len(s.Variants), OneLine(*request.Variant), step)
-}
-
-func activity(a *sharedstate.Attempt) string {
-	if !a.Claim.Known() {
-		return "waiting for a slot"
-	}
-	for _, t := range a.Trials {
-		side := ""
-		if len(a.Trials) > 1 {
-			side = " the " + string(t.Side)
-		}
-		switch {
-		case t.Ended.Known():
-		case !t.Ready.Known() && len(t.Launch.Argv) == 0 && t.Launch.Container == nil:
-			return "connecting"
-		case !t.Ready.Known() && t.Launch.Engine != engine.Script:
-			return "starting" + side
-		case len(t.Measured) < len(t.Loads) && a.Request.Data.Purpose == events.ForReplicas:
-			return "measuring" // Their requests are recorded when all have finished.
-		case len(t.Measured) < len(t.Loads):
-			return fmt.Sprintf("measuring%s (%s)", side, wording.Count(t.Requests, "request"))
-		case t.Fidelity != nil && t.Replied < t.Fidelity.Count():
-			return fmt.Sprintf("replying to the fidelity check (%d of %d)", t.Replied, t.Fidelity.Count())
-		case t.Questions != nil:
-			return fmt.Sprintf("answering (%d of %d)", t.Answered, t.Questions.Count())
-		default:
-			return "stopping" + side
-		}
-	}
-	return "scoring"
 }

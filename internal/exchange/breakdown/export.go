@@ -193,7 +193,7 @@ func (x *exporter) conclude() {
 		o.StageReached = "close"
 	case events.StatusDegraded:
 		o.Status = "failed"
-	case events.StatusRunning, events.StatusWithdrawn:
+	case events.StatusRunning, summary.StatusWaiting, summary.StatusInterrupted, events.StatusWithdrawn:
 		o.Status = "aborted"
 	}
 	f, v := &o.Final, &o.Validation

@@ -6,6 +6,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/verdict/decide"
 	"gainsay/internal/verdict/rules"
 	"gainsay/projections/sharedstate"
 )
@@ -31,8 +32,8 @@ func (t LaunchTime) Duration() time.Duration { return time.Duration(t.Seconds * 
 
 // Measured returns the time of a session's launches. It is nil until one has measured, and while the only one may have been slowed by a download.
 func Measured(id string, s *sharedstate.State) *LaunchTime {
-	launch, _, _ := costs(s)
-	if launch <= 0 || onlySlowFirstBoot(s) {
+	launch := decide.LaunchTime(s)
+	if launch <= 0 {
 		return nil
 	}
 	return &LaunchTime{Seconds: launch.Seconds(), Basis: BasisSession, Session: &id}

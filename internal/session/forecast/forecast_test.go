@@ -9,6 +9,7 @@ import (
 	"gainsay/internal/dev/decidetest"
 	"gainsay/internal/dev/sessionstest"
 	"gainsay/internal/dev/testenv"
+	"gainsay/internal/verdict/decide"
 )
 
 func TestSessionsStayWithinTheForecastOfTheirPlan(t *testing.T) {
@@ -26,7 +27,7 @@ func TestSessionsStayWithinTheForecastOfTheirPlan(t *testing.T) {
 			var s decidetest.Session
 			s.Start(plan)
 			testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"a": factor, "b": factor})))
-			if want, got := forPlan(&plan), s.State.Launches; got < want.Fewest || got > want.Most {
+			if want, got := decide.PlanLaunches(&plan), s.State.Launches; got < want.Fewest || got > want.Most {
 				t.Errorf("%s at %g times the speed: %d launches, against %+v", name, factor, got, want)
 			}
 		}
@@ -39,14 +40,14 @@ func TestTimeLeftIsUnknownBeforeTheFirstLaunchAndNeverExceedsTheBudget(t *testin
 	var s decidetest.Session
 	s.Start(plan)
 	s.Decide()
-	if left, known := Left(&s.State); known {
+	if left, known := decide.TimeToEnd(&s.State); known {
 		t.Errorf("before any launch: got an estimate of %s, want none", left)
 	}
 	for range 2 {
 		s.Play(sessionstest.Speeds(100, nil))
 		s.Decide()
 	}
-	if left, known := Left(&s.State); !known || left != *plan.Budget-s.State.Charged {
+	if left, known := decide.TimeToEnd(&s.State); !known || left != *plan.Budget-s.State.Charged {
 		t.Errorf("after two launches: got %s (known: %t), want the rest of the budget, %s", left, known, *plan.Budget-s.State.Charged)
 	}
 }
@@ -66,7 +67,7 @@ func TestTimeLeftIsNotSizedFromADownload(t *testing.T) {
 			})
 			s.Decide()
 		}
-		return Left(&s.State)
+		return decide.TimeToEnd(&s.State)
 	}
 	if left, known := leftAfter(1, time.Hour); known {
 		t.Errorf("after the download alone: got an estimate of %s, want none", left)
@@ -84,10 +85,10 @@ func TestALongComparisonIsNotAlwaysAboutToEnd(t *testing.T) {
 	}
 	var s decidetest.Session
 	s.Start(decidetest.RunningPlan("B"))
-	for s.Decide(); s.State.Launches < 2*typicalRounds && len(s.State.Verdicts) == 0; s.Decide() {
+	for s.Decide(); s.State.Launches < 112 && len(s.State.Verdicts) == 0; s.Decide() {
 		s.Play(noisy)
 	}
-	if left := launchesLeft(&s.State); left < typicalRounds/2 {
-		t.Errorf("%d rounds are left after %d that decided nothing", left, s.State.Launches)
+	if left, _ := decide.TimeToEnd(&s.State); left < s.State.Charged/5 {
+		t.Errorf("%s are left after %d that decided nothing", left, s.State.Launches)
 	}
 }

@@ -1,3 +1,4 @@
+// Package forecast estimates what a plan will cost before its session starts.
 package forecast
 
 import (
@@ -10,6 +11,7 @@ import (
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/plan"
 	"gainsay/internal/session/summary"
+	"gainsay/internal/verdict/decide"
 	"gainsay/internal/verdict/stats"
 )
 
@@ -29,8 +31,8 @@ type Preview struct {
 	// Variants are shown on top of the baseline. In a session, each also gets the KEEPs before it.
 	Variants []Command `json:"variants"`
 	// Levers are what the search may change, and null without one.
-	Levers   []events.Lever `json:"levers"`
-	Launches Launches       `json:"launches"`
+	Levers   []events.Lever  `json:"levers"`
+	Launches decide.Launches `json:"launches"`
 	// LaunchTime and Hours are null when there is nothing to go by. They leave out the time for answers and downloads.
 	LaunchTime *LaunchTime `json:"launch_time"`
 	Hours      *Hours      `json:"hours"`
@@ -72,7 +74,7 @@ func NewPreview(resolved *plan.Resolved, each *LaunchTime) (*Preview, error) {
 	p := &Preview{
 		Model: plan.Model, LaunchTime: cmp.Or(each, estimate(plan)), Downloads: downloads, Missing: append([]string{}, resolved.Missing...),
 		Name: plan.Name, Mode: plan.Grading.Mode, Grading: summary.GradingOf(plan.Grading), Task: summary.TaskOf(plan.Accuracy),
-		Fidelity: summary.FidelityOf(plan.Fidelity), Variants: []Command{}, Launches: forPlan(plan), Notes: append([]string{}, plan.Notes...),
+		Fidelity: summary.FidelityOf(plan.Fidelity), Variants: []Command{}, Launches: decide.PlanLaunches(plan), Notes: append([]string{}, plan.Notes...),
 		ExpectedFalseKeeps: float64(len(plan.Variants)) * plan.Grading.FalseKeepRate, Sizing: summary.SizingOf(plan),
 	}
 	var err error

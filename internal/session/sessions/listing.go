@@ -26,6 +26,8 @@ import (
 type Catalog struct {
 	// StateDir is the store's folder for local state. If it is empty, nothing is cached.
 	StateDir string
+	// CommandLine is as in [summary.View].
+	CommandLine func(args ...string) string
 }
 
 type cachedRow struct {
@@ -96,6 +98,8 @@ func (c Catalog) fold(ctx context.Context, log *eventlog.Log, id string) (cached
 	if err != nil {
 		return cached, err
 	}
+	Observe(ctx, log, view)
+	view.CommandLine = c.CommandLine
 	return c.cache(cached, view), nil
 }
 

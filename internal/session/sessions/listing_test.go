@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/dev/sessionstest"
 	"gainsay/internal/dev/storetest"
 	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 )
 
 func TestACachedRowIsUsedUntilTheSessionIsWithdrawn(t *testing.T) {
@@ -31,6 +32,7 @@ func TestACachedRowIsUsedUntilTheSessionIsWithdrawn(t *testing.T) {
 		t.Fatal(err)
 	}
 	want.Status, want.Name = events.StatusWithdrawn, "test"
+	want.GainPct, want.Result = nil, summary.Result{Figure: "Withdrawn", Of: "its figures should not be used", Tone: summary.Bad}
 	check("after a withdrawal")
 	if err := os.Truncate(filepath.Join(s.StateDir(), "listings", want.Session+".json"), 30); err != nil {
 		t.Fatal(err)

@@ -15,10 +15,15 @@ import (
 
 // Document is the summary of one session.
 type Document struct {
-	Session    string               `json:"session"`
-	Name       string               `json:"name"`
-	Status     events.SessionStatus `json:"status"`
-	StopReason *string              `json:"stop_reason"`
+	Session string `json:"session"`
+	Name    string `json:"name"`
+	// Kind is tuning, capacity, comparison, regression, evaluation or imported.
+	Kind Kind `json:"kind"`
+	// Model is what the baseline served, and is null until that is known.
+	Model *string `json:"model"`
+	Progress
+	Result     Result  `json:"result"`
+	StopReason *string `json:"stop_reason"`
 	// Detail says why a session is degraded, failed, aborted or withdrawn.
 	Detail    *string     `json:"detail"`
 	Mode      events.Mode `json:"mode"`

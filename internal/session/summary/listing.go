@@ -9,17 +9,23 @@ import (
 
 // Listing is one row of the list of sessions.
 type Listing struct {
-	Session   string               `json:"session"`
-	Name      string               `json:"name"`
-	Status    events.SessionStatus `json:"status"`
-	StartedAt time.Time            `json:"started_at"`
+	Session string  `json:"session"`
+	Name    string  `json:"name"`
+	Kind    Kind    `json:"kind"`
+	Model   *string `json:"model"`
+	Progress
+	Result    Result    `json:"result"`
+	StartedAt time.Time `json:"started_at"`
 	FigureSource
 	// Objective is null for a session that only evaluates.
 	Objective *string `json:"objective"`
 	// Verdicts counts the verdicts, leaving out those on the search's probes.
-	Verdicts int      `json:"verdicts"`
-	Kept     int      `json:"kept"`
-	GainPct  *float64 `json:"gain_pct"`
+	Verdicts int `json:"verdicts"`
+	Kept     int `json:"kept"`
+	// GainPct is the validated gain, and is null for a session that was withdrawn. So is Score.
+	GainPct *float64 `json:"gain_pct"`
+	// HasRecipe is true when 'gainsay recipe' has a launch line to print.
+	HasRecipe bool `json:"has_recipe"`
 	// KeptUnchecked is true when a KEEP has no check of the answers behind it.
 	KeptUnchecked bool `json:"kept_unchecked"`
 	// Score is the baseline's score on the accuracy task.
@@ -29,9 +35,13 @@ type Listing struct {
 // Listing returns the session's row in a list.
 func (s *Document) Listing() Listing {
 	l := Listing{
-		Session: s.Session, Name: s.Name, Status: s.Status, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
+		Session: s.Session, Name: s.Name, Kind: s.Kind, Model: s.Model, Progress: s.Progress, Result: s.Result, StartedAt: s.StartedAt, FigureSource: s.FigureSource(),
 		Verdicts: len(s.Tried()), Kept: s.Count(events.Keep), GainPct: s.Validation.GainPct, Score: ptr.Value(s.Baseline.Accuracy).Score,
-		KeptUnchecked: s.KeptUnchecked(),
+		KeptUnchecked: s.KeptUnchecked(), HasRecipe: s.Best.Recipe != nil,
+	}
+	l.Result.Event = "" // A row cites no event.
+	if s.Status == events.StatusWithdrawn {
+		l.GainPct, l.Score = nil, nil
 	}
 	if s.Baseline.Metrics != nil && s.Grading.Objective != "" {
 		l.Objective = &s.Grading.Objective

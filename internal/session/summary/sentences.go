@@ -9,9 +9,6 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-// NoSlotFits is what a session says while the fleet has no slot for it.
-const NoSlotFits = "No slot in the fleet fits this session, so it is waiting. 'gainsay fleet' lists the slots and their labels."
-
 // NotChecked stands beside every KEEP that has no check of the answers behind it, and beside its recipe.
 const NotChecked = "accuracy was not checked"
 

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -26,6 +27,10 @@ type View struct {
 	Redacted bool
 	// Provisional holds grades that were worked out in memory for answers that the scorer has not graded yet.
 	Provisional map[events.Ref]events.Grade
+	// Presence says whether anything is running the session now.
+	Presence Presence
+	// CommandLine, unless it is nil, writes a gainsay command with the flags that name this session's store.
+	CommandLine func(args ...string) string
 }
 
 // Apply folds in the session's next event. The state gets each conclusion with its sentences filled in.
@@ -51,7 +56,7 @@ func (v *View) Session() *Document {
 	} else {
 		doc = v.measured()
 	}
-	doc.Session, doc.Status, doc.StartedAt, doc.Redacted = s.Session, s.Status(), s.Started.Time, v.Redacted
+	doc.Session, doc.Progress, doc.StartedAt, doc.Redacted = s.Session, v.Progress(), s.Started.Time, v.Redacted
 	if doc.Sizing, doc.Layouts = SizingOf(s.Plan()), []Layout{}; doc.Sizing != nil {
 		v.addCapacity(doc)
 	}
@@ -62,6 +67,8 @@ func (v *View) Session() *Document {
 	if withdrawn := s.Withdrawn.Data; withdrawn != nil {
 		doc.Detail = &withdrawn.Reason
 	}
+	doc.Kind, doc.Model = v.kind(), ptr.NonZero(cmp.Or(v.ModelOf(""), ptr.Value(ptr.Value(doc.Imported).Model).Name))
+	doc.Result = v.result(doc)
 	return doc
 }
 
@@ -98,9 +105,6 @@ func (v *View) measured() *Document {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "plan", Text: text})
 	}
 	doc.Notes = append(append(doc.Notes, workloadNotes(s)...), s.Notes...)
-	if s.Capacity.Known() && s.Capacity.Data.Slots == 0 && !s.Ended.Known() {
-		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "no_slot_fits", Text: NoSlotFits})
-	}
 	doc.Validation, doc.Search = v.validation(doc), v.search(doc)
 	var mixed string
 	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {

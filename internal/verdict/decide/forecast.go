@@ -1,11 +1,9 @@
-// Package forecast estimates what a session will cost, before it starts and while it runs.
-package forecast
+package decide
 
 import (
 	"time"
 
 	"gainsay/events"
-	"gainsay/internal/verdict/decide"
 	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/stats"
 	"gainsay/projections/evidence"
@@ -35,8 +33,8 @@ type Launches struct {
 	Most    int `json:"most"`
 }
 
-// forPlan counts the launches of a session that has no budget.
-func forPlan(plan *events.Plan) Launches {
+// PlanLaunches counts the launches of a session that has no budget.
+func PlanLaunches(plan *events.Plan) Launches {
 	if plan.Workload == nil {
 		return Launches{1, 1, 1}
 	}
@@ -62,7 +60,7 @@ func forPlan(plan *events.Plan) Launches {
 		n.add(variants, typicalVariant*variants+min(typicalValidation, pairs), (1+pairs+answers)*variants+pairs)
 	}
 	if plan.Search != nil {
-		round, proof := decide.Round(plan.Search), typicalProof+min(typicalValidation, pairs)
+		round, proof := Round(plan.Search), typicalProof+min(typicalValidation, pairs)
 		n.add(1, 2*round+proof, typicalCycles*(round+proof))
 		variants++
 	}
@@ -76,8 +74,8 @@ func (n *Launches) add(fewest, typical, most int) {
 	n.Fewest, n.Typical, n.Most = n.Fewest+fewest, n.Typical+typical, n.Most+most
 }
 
-// Left estimates how much longer a session will take. It reports false until there is something to go by.
-func Left(s *sharedstate.State) (time.Duration, bool) {
+// TimeToEnd estimates how much longer a session will take. It reports false until there is something to go by.
+func TimeToEnd(s *sharedstate.State) (time.Duration, bool) {
 	launch, answer, reply := costs(s)
 	if launch == 0 && answer == 0 && reply == 0 || launchesLeft(s) > 0 && onlySlowFirstBoot(s) {
 		return 0, false
@@ -163,7 +161,7 @@ func launchesLeft(s *sharedstate.State) int {
 	}
 	searching := plan.Search != nil && !s.WindDown.Known() && (!s.SearchPause.Known() || s.SearchPause.Data.StopReason == nil)
 	if searching {
-		n += typicalProof + max(2*decide.Round(plan.Search)-len(s.Verdicts), decide.Round(plan.Search)/2)
+		n += typicalProof + max(2*Round(plan.Search)-len(s.Verdicts), Round(plan.Search)/2)
 	}
 	switch {
 	case searching:
@@ -237,4 +235,13 @@ func finished(attempts []*sharedstate.Attempt) (n int) {
 		}
 	}
 	return n
+}
+
+// LaunchTime is the mean time of a session's launches. It is 0 until one has measured, and while the only one may have been slowed by a download.
+func LaunchTime(s *sharedstate.State) time.Duration {
+	if onlySlowFirstBoot(s) {
+		return 0
+	}
+	launch, _, _ := costs(s)
+	return launch
 }
