@@ -40,7 +40,7 @@ func addCompletion(root *cobra.Command, at *cli.Location) {
 		}
 		for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
 			flags.VisitAll(func(f *pflag.Flag) {
-				if complete := completeFlag(cmd, f); complete != nil {
+				if complete := completeFlag(cmd, f, at); complete != nil {
 					_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // it fails where the command has registered its own
 				}
 			})
@@ -48,14 +48,18 @@ func addCompletion(root *cobra.Command, at *cli.Location) {
 	}
 }
 
-func completeFlag(cmd *cobra.Command, f *pflag.Flag) cobra.CompletionFunc {
+func completeFlag(cmd *cobra.Command, f *pflag.Flag, at *cli.Location) cobra.CompletionFunc {
 	if choices := flagChoices[cmd.Name()+" --"+f.Name]; choices != nil {
 		return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
 	}
 	switch placeholder, _ := pflag.UnquoteUsage(f); {
+	case placeholder == "SESSION":
+		return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return cli.Choices(cmd.Context(), *at, typed, cli.SessionChoices), cobra.ShellCompDirectiveDefault
+		}
 	case placeholder == "DIR":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-	case slices.Contains([]string{"URL", "NAME", "N", "TEXT", "VARIABLE", "SCORE", "int", "duration"}, placeholder):
+	case slices.Contains([]string{"URL", "NAME", "N", "TEXT", "TIME", "VARIABLE", "SCORE", "int", "duration"}, placeholder):
 		return cobra.NoFileCompletions
 	}
 	return nil

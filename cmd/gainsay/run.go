@@ -60,8 +60,8 @@ tunes it. Where either cannot be had, it says why and tunes the simulator.`,
 }
 
 func runCommand(g *globals) *cobra.Command {
-	var o cli.PlanOptions
-	var score *float64
+	var o cli.RunOptions
+	var budget time.Duration
 	cmd := &cobra.Command{
 		Use:   "run [PLAN]",
 		Short: "Run a plan to its end, and print the session",
@@ -69,20 +69,37 @@ func runCommand(g *globals) *cobra.Command {
 validates the result. Ctrl-C loses nothing that has finished: 'gainsay resume' goes on.
 PLAN defaults to plan.yaml, which 'gainsay init' writes.
 
+With --from, a new session starts from what an earlier one learnt: its recipe is tried
+first, its launches inform the search, its unproven variants get more pairs, and what
+failed or clearly lost is skipped on the same engine version and hardware. Everything
+is proven afresh against your own line. PLAN then defaults to the earlier session's.
+
 Exit status: 0 done, with or without a KEEP; 1 failed, degraded or regressed;
 2 bad input; 3 an inconclusive regression test; 130 interrupted.`,
-		Example: "  gainsay run plan.yaml\n  gainsay run plan.yaml --json | jq .validation",
+		Example: "  gainsay run plan.yaml\n  gainsay run plan.yaml --json | jq .validation\n  gainsay run --from my-model --budget 8h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if o.Path, err = planPath(args); err != nil {
-				return err
+			if cmd.Flags().Changed("budget") {
+				if o.Budget = &budget; budget <= 0 {
+					return usageError(cmd, errors.New("--budget must be above zero"))
+				}
 			}
-			return cli.Run(cmd.Context(), g.out, g.log, o, score)
+			if cmd.Flags().Changed("from") && o.From == "" {
+				return usageError(cmd, errors.New("--from is empty"))
+			}
+			if o.From == "" || len(args) > 0 {
+				if o.Path, err = planPath(args); err != nil {
+					return err
+				}
+			}
+			return cli.Run(cmd.Context(), g.out, g.log, o)
 		},
 	}
-	planFlags(cmd, &o)
-	noFlagCheckFlag(cmd, &o)
-	scoreFlag(cmd, &score, "ignored with a note: a run measures its own reference, so it needs no `SCORE`")
+	cmd.Flags().StringVar(&o.From, "from", "", "start from what `SESSION` learnt, which may also be a bundle's file")
+	cmd.Flags().DurationVar(&budget, "budget", 0, "the most `TIME` that trials may take together (default: the plan's)")
+	planFlags(cmd, &o.PlanOptions)
+	noFlagCheckFlag(cmd, &o.PlanOptions)
+	scoreFlag(cmd, &o.BaselineScore, "ignored with a note: a run measures its own reference, so it needs no `SCORE`")
 	return withShareFlags(cmd, g)
 }
 

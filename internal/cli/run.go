@@ -6,10 +6,12 @@ import (
 	"os"
 	"slices"
 
+	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/cli/demo"
 	"gainsay/internal/plan"
 	"gainsay/internal/plan/flaglist"
+	"gainsay/internal/session/summary"
 )
 
 // DefaultPlan is the file that init writes, and that check and run read unless they are given another.
@@ -33,13 +35,26 @@ func (o PlanOptions) load(ctx context.Context, out Output) (*plan.Resolved, erro
 	return plan.Load(ctx, o.Path, withEnvironment(o.Options, out))
 }
 
-// Run runs a plan to its end, and prints the session. If baselineScore is given, the session notes that it is ignored.
-func Run(ctx context.Context, out Output, at Location, o PlanOptions, baselineScore *float64) error {
-	resolved, err := o.load(ctx, out)
+// RunOptions are the argument and flags of run.
+type RunOptions struct {
+	PlanOptions
+	// From names the session or the bundle to start from, if any. With no Path, that session's plan is run.
+	From string
+	// If BaselineScore is given, the session notes that it is ignored.
+	BaselineScore *float64
+}
+
+// Run runs a plan to its end, and prints the session.
+func Run(ctx context.Context, out Output, at Location, o RunOptions) error {
+	resolve := o.load
+	if o.From != "" {
+		resolve = func(ctx context.Context, out Output) (*plan.Resolved, error) { return o.continued(ctx, out, at) }
+	}
+	resolved, err := resolve(ctx, out)
 	if err != nil {
 		return err
 	}
-	if baselineScore != nil {
+	if o.BaselineScore != nil {
 		resolved.Plan.Notes = append(resolved.Plan.Notes, "--baseline-score is ignored: variants are held only against the baseline's own measured answers")
 	}
 	if !o.NoFlagCheck {
@@ -52,7 +67,15 @@ func Run(ctx context.Context, out Output, at Location, o PlanOptions, baselineSc
 			return err
 		}
 	}
-	return runPlan(ctx, out, at, "run", resolved)
+	if err := at.refuseCredentials("run"); err != nil {
+		return err
+	}
+	return withNewSession(ctx, out, at, resolved, func(s *store.Store, id string) error {
+		if out.note(summary.EarlierOf(&resolved.Plan, nil).Sentences()...); o.From == "" {
+			pointToEarlier(ctx, out, at, s.Log(), &resolved.Plan, o.Path)
+		}
+		return runSession(ctx, out, at, s, id)
+	})
 }
 
 // DemoOptions are the flags of demo.

@@ -55,6 +55,8 @@ type Options struct {
 	Environ []string
 	// NoEval turns the accuracy and fidelity checks off. EvalOnly resolves the accuracy check alone, without load or variants.
 	NoEval, EvalOnly bool
+	// Budget replaces the plan's, unless it is nil.
+	Budget *time.Duration
 	// Unsandboxed lets model-written code run without a sandbox.
 	Unsandboxed bool
 	// Elsewhere says that other machines will launch it, so its programs and secrets need not be on this one.
@@ -146,7 +148,7 @@ func (r *resolver) resolve(ctx context.Context, f File, lines keyLines) error {
 		return err
 	}
 	p := &r.Plan
-	p.Name, p.Seed, p.Budget = f.Name, ptr.Or(f.Seed, defaultSeed), (*time.Duration)(f.Budget)
+	p.Name, p.Seed, p.Budget = f.Name, ptr.Or(f.Seed, defaultSeed), cmp.Or(r.Budget, (*time.Duration)(f.Budget))
 	if err := r.server(f.Server); err != nil {
 		return err
 	}

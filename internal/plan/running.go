@@ -155,6 +155,9 @@ func (r *resolver) withinRate(given Workload, w *events.Workload) {
 	}
 }
 
+// loadNote begins the note that noteLoad makes.
+const loadNote = "load: "
+
 // noteLoad says beforehand how much a comparison will send to running servers.
 func (r *resolver) noteLoad() {
 	p, w := &r.Plan, r.Plan.Workload
@@ -174,7 +177,7 @@ func (r *resolver) noteLoad() {
 	if p.Budget != nil {
 		limit = ", for at most " + wording.Duration(*p.Budget)
 	}
-	text := fmt.Sprintf("load: one server at a time, at %s. A comparison takes %d to %d rounds a side%s. A round is %s, after a one-token probe. "+
+	text := fmt.Sprintf(loadNote+"one server at a time, at %s. A comparison takes %d to %d rounds a side%s. A round is %s, after a one-token probe. "+
 		"Each server first gets a few more probes and %s, and the baseline one or two rounds more", intensity, stats.FewestRoundPairs, p.Grading.MaxPairs, limit, size, wording.Count(w.WarmupRequests, "warm-up request"))
 	if f := p.Fidelity; f != nil {
 		text += fmt.Sprintf(". The fidelity check sends up to %d requests to a variant, and twice that to the baseline", f.Requests)

@@ -47,6 +47,9 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 		v, _ := s.Variant(t.Verdict.Variant)
 		t.Source = &Source{Event: cmp.Or(v.Proposal, v.Queued.Ref, s.Started.Ref), Origin: v.Origin(), Note: v.Note}
 	}
+	if plan.Earlier != nil {
+		t.Earlier = &plan.Earlier.Session
+	}
 	if plan.Accuracy != nil {
 		t.Rule.Task, t.Rule.MaxDropPct = &plan.Accuracy.Task, &plan.Accuracy.MaxDropPct
 	}

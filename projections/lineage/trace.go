@@ -25,6 +25,8 @@ type Trace struct {
 	// Source is null for a validation.
 	Source *Source `json:"source"`
 	Rule   Rule    `json:"rule"`
+	// Earlier is the id of the session that this one continues, or null. None of the evidence comes from there.
+	Earlier *string `json:"earlier"`
 	// Attempts are those that the decision cites, in the order of their requests.
 	Attempts []*AttemptNode `json:"attempts"`
 	// Baseline holds the baseline's attempts, which gave the answers and speed that variants are compared with. It is

@@ -58,6 +58,8 @@ func describeSource(s *lineage.Source) string {
 		text = "a probe of the search, which is never kept"
 	case s.Origin == events.FromSearch:
 		text = "from the search"
+	case s.Origin == events.FromEarlier:
+		text = "the earlier session's recipe"
 	case s.By != nil:
 		text = "proposed by " + *s.By
 	}
@@ -88,7 +90,9 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		p.line("%s  %s", bold.Render("Validation of "+OneLine(strings.Join(t.Validation.Stack, " + "))), faint.Render(OneLine(t.ID)))
 		comparison, ratios = t.Validation.Comparison, t.Validation.LogRatios
 	}
-	root.add(t.Session, "session %s", t.Name)
+	if session := root.add(t.Session, "session %s", t.Name); t.Earlier != nil {
+		session.add(*t.Earlier, "continues an earlier session, which chose what to try and proves nothing here")
+	}
 	if t.Source != nil {
 		root.add(t.Source.Event.ID, "%s", describeSource(t.Source))
 	}

@@ -51,6 +51,8 @@ type Document struct {
 	Sizing   *Sizing   `json:"sizing"`
 	Capacity *Capacity `json:"capacity"`
 	Layouts  []Layout  `json:"layouts"`
+	// Earlier is null unless the session continues another.
+	Earlier *Earlier `json:"earlier"`
 	// Search is null when the plan has none.
 	Search *Search `json:"search"`
 	// Evaluation is null when no questions were asked.
@@ -110,7 +112,7 @@ type Verdict struct {
 	ID string `json:"id"`
 	// Argv is what ran; null for a variant that was never launched.
 	Argv []string `json:"argv"`
-	// Origin is plan, proposal, import, search, or probe. A probe is a single launch that only guides the search, and
+	// Origin is plan, proposal, import, earlier, search, or probe. A probe is a single launch that only guides the search, and
 	// is never kept.
 	Origin events.Origin `json:"origin"`
 	// Note is the variant's note. For a variant from the search, it lists the settings that were changed.

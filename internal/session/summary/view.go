@@ -105,6 +105,7 @@ func (v *View) measured() *Document {
 		doc.Notes = append(doc.Notes, events.NoteRecorded{Code: "plan", Text: text})
 	}
 	doc.Notes = append(append(doc.Notes, workloadNotes(s)...), s.Notes...)
+	doc.addEarlier(s)
 	doc.Validation, doc.Search = v.validation(doc), v.search(doc)
 	var mixed string
 	if doc.Evaluation, mixed = v.evaluation(); mixed != "" {

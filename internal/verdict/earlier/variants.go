@@ -13,6 +13,7 @@ import (
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/launch/recipe"
+	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/search"
 )
 
@@ -68,11 +69,7 @@ func (b *borrower) carryRecipe() events.Launch {
 
 // isOpen reports whether the earlier variant at that index got no verdict, ran out of time, or ended unproven.
 func (b *borrower) isOpen(index int) bool {
-	return index >= len(b.old.Verdicts) || b.old.Verdicts[index].Data.Reason == events.OutOfBudget || lacksPairs(b.old.Verdicts[index].Data)
-}
-
-func lacksPairs(v *events.VerdictReached) bool {
-	return v.Pairs > 0 && (v.Reason == events.GainUnproven || v.Reason == events.GuardUnproven)
+	return index >= len(b.old.Verdicts) || b.old.Verdicts[index].Data.Reason == events.OutOfBudget || rules.LacksPairs(b.old.Verdicts[index].Data)
 }
 
 // pairsFor returns the limit on pairs for the earlier variant at that index, or nil where the plan's own is as high.
@@ -80,7 +77,7 @@ func lacksPairs(v *events.VerdictReached) bool {
 func (b *borrower) pairsFor(index int) *int {
 	before := b.old.Variants[index].MaxPairs
 	pairs := ptr.Value(before)
-	if index < len(b.old.Verdicts) && lacksPairs(b.old.Verdicts[index].Data) {
+	if index < len(b.old.Verdicts) && rules.LacksPairs(b.old.Verdicts[index].Data) {
 		v := b.old.Verdicts[index].Data
 		pairs = max(2*ptr.Or(before, b.was.Grading.MaxPairs), v.Pairs+ptr.Value(ptr.Value(v.Test).MorePairs))
 	}
@@ -109,7 +106,7 @@ func (b *borrower) reopen(onto events.Launch) {
 			continue
 		}
 		// A variant that has been taken out of the plan comes back only if it had shown some promise.
-		dropped := old.Origin() == events.FromPlan && (i >= len(b.old.Verdicts) || !lacksPairs(b.old.Verdicts[i].Data))
+		dropped := old.Origin() == events.FromPlan && (i >= len(b.old.Verdicts) || !rules.LacksPairs(b.old.Verdicts[i].Data))
 		to, err := b.apply(b.old.Best, old.Variant)
 		if dropped || err != nil || !b.tunes() {
 			continue

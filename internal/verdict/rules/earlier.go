@@ -19,22 +19,27 @@ func EarlierVerdict(plan *events.Plan, variant string) *events.EarlierVerdict {
 	return nil
 }
 
-// skipForEarlier says why an earlier session makes it needless to launch a variant on a stack, or is empty.
+// skipForEarlier says why an earlier session makes it needless to launch the candidate, or is empty.
 // It can only spare launches: nothing is kept on what another session measured.
-func (r *Rules) skipForEarlier(variant string, stack []string) events.Reason {
-	found := EarlierVerdict(r.plan, variant)
+func (c *Candidate) skipForEarlier() events.Reason {
+	found, stack := EarlierVerdict(c.plan, c.Variant.Name), c.Stack.Names
 	if found == nil {
 		return ""
 	}
-	recipe := r.plan.Earlier.Recipe
+	recipe := c.plan.Earlier.Recipe
 	onRecipe := recipe != nil && slices.Contains(stack, *recipe)
 	// What the earlier session never tried may have removed the cause, as by freeing memory.
-	isNew := func(name string) bool { return !r.plan.Earlier.IsRecipe(name) && EarlierVerdict(r.plan, name) == nil }
+	isNew := func(name string) bool { return !c.plan.Earlier.IsRecipe(name) && EarlierVerdict(c.plan, name) == nil }
 	switch {
 	case found.InRecipe && onRecipe:
 		return events.InRecipe
-	case found.Settled && !found.Stale && (onRecipe || !found.OnRecipe) && !slices.ContainsFunc(stack, isNew) && r.s.LikeEarlier():
+	case found.Settled && !found.Stale && (onRecipe || !found.OnRecipe) && !slices.ContainsFunc(stack, isNew) && c.s.LikeEarlier():
 		return events.SettledEarlier
 	}
 	return ""
+}
+
+// LacksPairs reports whether a verdict's test ended before it could tell, so that more pairs might settle it.
+func LacksPairs(v *events.VerdictReached) bool {
+	return v.Pairs > 0 && (v.Reason == events.GainUnproven || v.Reason == events.GuardUnproven)
 }

@@ -19,9 +19,11 @@ var (
 
 // judge reads the candidate's evidence, and either concludes or says what it needs.
 func (c *Candidate) judge() {
-	switch {
+	switch needless := c.skipForEarlier(); {
 	case c.Refusal != nil:
 		c.conclude(ruling{events.Failed, events.Reason(events.BadArgument)})
+	case needless != "":
+		c.conclude(ruling{events.Skipped, needless})
 	case c.DuplicateOf != "":
 		c.conclude(ruling{events.Skipped, events.Duplicate})
 	default:
