@@ -24,7 +24,7 @@ It is a session, so resume, report, verify and 'replay --set' work on it.
 Exit status: 0 with a figure; 1 without one; 2 bad input; 130 interrupted.`,
 		Example: "  gainsay capacity --url http://127.0.0.1:8000 --limits '{ttft_p99_ms: 800, tpot_p50_ms: 40}'\n" +
 			"  gainsay capacity --url http://127.0.0.1:8000 --limits '{ttft_p99_ms: 800}' --gpus 2 \\\n" +
-			"    --gpu-hour-usd 2.5 --target-rate 120 --kind prompts --data requests.jsonl --budget 20m",
+			"    --gpu-hour-usd 2.5 --target-rate 120 --prompts requests.jsonl --budget 20m",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			flags := cmd.Flags()
@@ -40,6 +40,9 @@ Exit status: 0 with a figure; 1 without one; 2 bad input; 130 interrupted.`,
 			if o.Workload, err = workloadFlags.read(flags); err != nil {
 				return err
 			}
+			if err := checkPromptsFlag(cmd, o.Prompts, o.Workload); err != nil {
+				return err
+			}
 			if flags.Changed("seed") {
 				o.Seed = &seed
 			}
@@ -49,6 +52,7 @@ Exit status: 0 with a figure; 1 without one; 2 bad input; 130 interrupted.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	server.add(flags)
+	promptsFlag(flags, &o.Prompts)
 	flags.StringVar(&o.Limits, "limits", "", "the worst acceptable latencies, as `LIMITS` such as '{ttft_p99_ms: 800, tpot_p50_ms: 40}'")
 	flags.StringVar(&o.GPUs, "gpus", "", "the server has `N` GPUs (default: it is counted and priced as a whole)")
 	flags.StringVar(&o.GPUHourUSD, "gpu-hour-usd", "", "the `PRICE` of one GPU for an hour, in dollars")

@@ -107,6 +107,8 @@ func TestCapacityNamesTheFlagThatIsWrongAndStoresNothing(t *testing.T) {
 		"as in ttft_p99_ms":               {"--limits", "{ttft_p95_ms: 800}"},
 		"--limits '{ttft_p99_ms: 800,":    {"--limits", "ttft_p99_ms=800"},
 		"--gpus: must be a whole number":  {"--limits", "{ttft_p99_ms: 800}", "--gpus", "0"},
+		"--prompts: ":                     {"--limits", "{ttft_p99_ms: 800}", "--prompts", "missing.jsonl"},
+		"--prompts takes the place":       {"--limits", "{ttft_p99_ms: 800}", "--prompts", "a", "--data", "b"},
 		"--rate: the search":              {"--limits", "{ttft_p99_ms: 800}", "--rate", "5"},
 	} {
 		u.wantText("the error", u.run(2, append([]string{"capacity", "--url", server.URL}, args...)...).stderr.String(), want)

@@ -27,7 +27,7 @@ type serversFlags struct {
 func newServersFlags() *serversFlags {
 	f := &serversFlags{FlagSet: pflag.NewFlagSet("servers", pflag.ContinueOnError)}
 	f.SortFlags = false
-	f.StringVar(&f.Prompts, "prompts", "", "send the requests or prompts in `FILE` (default: synthetic ones)")
+	promptsFlag(f.FlagSet, &f.Prompts)
 	f.DurationVar(&f.Budget, "budget", cli.DefaultCompareBudget, "the most `TIME` that the load and the checks may take")
 	f.StringVar(&f.both.Model, "model", "", "the model's `NAME` on both servers (default: the first that each lists)")
 	f.StringVar(&f.A.Model, "model-a", "", "the model's `NAME` on A")
@@ -56,11 +56,13 @@ func (f *serversFlags) compareServers(cmd *cobra.Command, g *globals, urls []str
 	if o.Grading, err = roundsGradingFlags.read(f.FlagSet); err != nil {
 		return err
 	}
-	switch o.Workload.Data = data; {
+	o.Workload.Data = data
+	if err := checkPromptsFlag(cmd, o.Prompts, o.Workload); err != nil {
+		return err
+	}
+	switch {
 	case len(urls) != 2 || !cli.IsServerAddress(urls[0]) || !cli.IsServerAddress(urls[1]):
 		return usageError(cmd, errors.New("a server compares only with another server, so give two URLs"))
-	case o.Prompts != "" && (data != "" || cmp.Or(o.Workload.Kind, "prompts") != "prompts"):
-		return usageError(cmd, errors.New("--prompts takes the place of --kind and --data"))
 	case o.Budget <= 0:
 		return usageError(cmd, errors.New("--budget must be above zero"))
 	}

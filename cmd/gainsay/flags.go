@@ -43,6 +43,18 @@ func readingFlags(cmd *cobra.Command, options *exchange.Options, progress io.Wri
 	sandboxFlag(cmd, &options.Unsandboxed)
 }
 
+// promptsFlag adds --prompts, which is short for --kind prompts --data FILE.
+func promptsFlag(flags *pflag.FlagSet, file *string) {
+	flags.StringVar(file, "prompts", "", "send the requests or prompts in `FILE` (default: synthetic ones)")
+}
+
+func checkPromptsFlag(cmd *cobra.Command, file string, w plan.Workload) error {
+	if file != "" && (w.Data != "" || w.Kind != "" && w.Kind != "prompts") {
+		return usageError(cmd, errors.New("--prompts takes the place of --kind and --data"))
+	}
+	return nil
+}
+
 // serverFlags name a server that is already running.
 type serverFlags struct{ url, model, keyVariable string }
 

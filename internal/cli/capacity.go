@@ -13,6 +13,8 @@ import (
 
 // CapacityOptions are the flags of capacity. Those that are text are written as in a plan, and empty when they were not given.
 type CapacityOptions struct {
+	// Prompts is a file of requests, in place of the workload's kind and data.
+	Prompts                    string
 	URL, Model, APIKeyVariable string
 	Workload                   plan.Workload
 	// Seed is nil for a random one.
@@ -39,6 +41,7 @@ func Capacity(ctx context.Context, out Output, at Location, o CapacityOptions) (
 		f.Server.APIKey = secret.Ref(o.APIKeyVariable)
 	}
 	flags := map[string]string{"name": "--name", "grading.objective": "--limits", "server.requires.gpus": "--gpus", "server.api_key": "--api-key-env"}
+	usePrompts(&f, flags, o.Prompts)
 	resolved, err := plan.Resolve(ctx, f, ".", withEnvironment(plan.Options{}, out), flags)
 	if err != nil {
 		return err

@@ -55,12 +55,17 @@ func CompareServers(ctx context.Context, out Output, at Location, o CompareServe
 		"name": "--name", "server.url": "URL_A", "variants[0].url": "URL_B", "fidelity.limit": "--fidelity-limit",
 		"server.api_key": "the key of A", "variants[0].api_key": "the key of B",
 	}
-	if o.Prompts != "" {
-		f.Workload.Kind, f.Workload.Data, flags["workload.data"] = events.KindPrompts, o.Prompts, "--prompts"
-	}
+	usePrompts(&f, flags, o.Prompts)
 	resolved, err := plan.Resolve(ctx, f, ".", withEnvironment(plan.Options{NoEval: o.NoEval}, out), flags)
 	if err != nil {
 		return err
 	}
 	return runPlan(ctx, out, at, "compare", resolved)
+}
+
+// usePrompts makes the file of --prompts the workload, if there is one, and has messages about it name that flag.
+func usePrompts(f *plan.File, flags map[string]string, file string) {
+	if file != "" {
+		f.Workload.Kind, f.Workload.Data, flags["workload.data"] = events.KindPrompts, file, "--prompts"
+	}
 }
