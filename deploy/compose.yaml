@@ -1,4 +1,13 @@
-# A whole fleet on one machine. Its launcher runs the simulator; docs/deploy.md has the steps.
+# A whole fleet on one machine. From the repository's root:
+#
+#   gainsay credentials deploy/creds --host nats1,nats2,nats3,127.0.0.1
+#   docker build -f deploy/Dockerfile -t gainsay .
+#   CREDS_OWNER=$(id -u):$(id -g) docker compose -f deploy/compose.yaml up -d
+#   gainsay fleet --nats tls://127.0.0.1:4222 --creds deploy/creds/analyst.creds
+#
+# The image holds no inference engine, so this launcher runs only the simulator. For real
+# work, copy the gainsay binary into your engine's image. The code tasks need user
+# namespaces in the scorer's container, which some container profiles forbid.
 name: gainsay
 
 x-common: &common

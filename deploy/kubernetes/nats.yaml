@@ -1,4 +1,18 @@
-# It needs the ConfigMap nats-config and the Secret nats-server; see docs/deploy.md.
+# The log of a fleet on Kubernetes. Push the image from deploy/Dockerfile to your registry, and
+# put its name in these manifests. In launcher.yaml, set your engine's image, the allow-list and
+# the number of GPUs on a node. Then, from the repository's root:
+#
+#   gainsay credentials creds --host nats-0.nats,nats-1.nats,nats-2.nats
+#   kubectl create configmap nats-config --from-file deploy/nats/nats.conf
+#   kubectl create secret generic nats-server --from-file creds/server
+#   for role in gate scorer report launcher; do
+#     kubectl create secret generic gainsay-$role --from-file creds=creds/$role.creds
+#   done
+#   kubectl apply -f deploy/kubernetes
+#   kubectl label node GPU-NODE gainsay/launcher=true
+#
+# Finally run `gainsay create-log` where it can reach NATS. From outside the cluster, add
+# 127.0.0.1 to --host and use `kubectl port-forward nats-0 4222`.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,4 +1,4 @@
-# Each needs the Secret gainsay-ROLE; see docs/deploy.md.
+# Each needs the Secret gainsay-ROLE; nats.yaml has the steps.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -7,7 +7,8 @@
 #SBATCH --requeue
 #SBATCH --signal=B:TERM@660
 #
-# Lends a node to the fleet for one job. The arguments are the launcher's:
+# Lends a node to the fleet for one job. NATS and the other three services run
+# outside Slurm. The arguments are the launcher's:
 #
 #   export GAINSAY_NATS=tls://nats1.example.com GAINSAY_CREDS=$HOME/launcher.creds
 #   sbatch --array=1-16 deploy/slurm/launcher.sbatch --allow vllm
