@@ -94,7 +94,7 @@ func TestBenchReplaysAShortTraceOnce(t *testing.T) {
 
 func TestBenchShowsAnInvalidMeasurementAndFails(t *testing.T) {
 	out, err := runBench(t, sim.Config{Faults: sim.Faults{CutReplies: 2}}, "")
-	for _, want := range []string{"4 completed, 0 failed", "160 in", "TTFT", "Note: simulated", "INVALID (short_replies): 4 of 4"} {
+	for _, want := range []string{"4 completed, 0 failed", "160 in", "TTFT", "Note: simulated", "INVALID (short replies): 4 of 4"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}

@@ -37,7 +37,8 @@ func resumeCommand(g *globals) *cobra.Command {
 		Use:   "resume [SESSION]",
 		Short: "Go on with an interrupted session",
 		Long: `Resume rebuilds the session from its events and runs it to its end. It reads no
-plan file, data file or variable, secrets aside, and stops any server left behind.`,
+plan file, data file or variable, secrets aside, and stops any server left behind.
+SESSION defaults to the latest session that was interrupted.`,
 		Example: "  gainsay resume\n  gainsay resume my-session",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    callWithArgument(g, cli.Resume),
@@ -49,7 +50,8 @@ func stopCommand(g *globals) *cobra.Command {
 		Use:   "stop [SESSION]",
 		Short: "Wind a session down: skip the remaining variants, and validate what was kept",
 		Long: `Stop skips the variants that are undecided, and validates what was kept. A search first
-tests the best that it has found, unless it is stopped a second time.`,
+tests the best that it has found, unless it is stopped a second time. SESSION
+defaults to the latest session or, if that has ended, to the only one that is running.`,
 		Example: "  gainsay stop my-session",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    callWithArgument(g, cli.Stop),

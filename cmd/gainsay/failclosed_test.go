@@ -135,7 +135,7 @@ func TestAnOldKeepThatWasNeverCheckedSaysSoWhereverItIsShown(t *testing.T) {
 	} {
 		u.wantText(command, strings.ToLower(u.run(0, strings.Fields(command)...).stdout.String()), summary.NotChecked)
 	}
-	u.wantText("the summary", u.run(0, "show").stdout.String(), "output_throughput, but accuracy was not checked", "Launch line (accuracy was not checked)")
+	u.wantText("the summary", u.run(0, "show").stdout.String(), "output throughput, but accuracy was not checked", "Launch line (accuracy was not checked)")
 	u.run(0, "report", "-o", "report.html")
 	u.wantText("the report", u.read("report.html"), "throughput, but accuracy was not checked", "Launch line (accuracy was not checked)")
 	u.wantText("the regression test", u.run(0, "show", "regression").stdout.String(), "Inconclusive: accuracy was not checked")

@@ -95,7 +95,7 @@ func TestAVariantIsNotBlamedWhenAnotherDiskFillsUp(t *testing.T) {
 	u.write("serve.sh", fullDiskServer)
 	u.write("greedy", disk.Filler())
 	run := u.run(1, "run", "plan.yaml", "--no-eval")
-	u.wantText("run", run.stdout.String(), "host_failed")
+	u.wantText("run", run.stdout.String(), "the host failed")
 	if strings.Contains(run.stdout.String(), "FAILED") {
 		t.Errorf("the variant was blamed:\n%s", &run.stdout)
 	}

@@ -40,7 +40,7 @@ func TestASearchOfTheSimulatorIsKeptReplayedAndVerified(t *testing.T) {
 	u.simPlan("--seqs 8 --effect 'seqs=16:speed=4' --effect 'seqs>16:oom'", "accuracy: off\nsearch: {flags: {--seqs: [8, 16, 32]}}\n")
 	run := u.run(0, "run", "plan.yaml", "--json")
 	s := u.printed(run)
-	u.wantText("the progress", run.stderr.String(), ": out_of_memory  --seqs 32")
+	u.wantText("the progress", run.stderr.String(), ": out of memory  --seqs 32")
 	testenv.Equal(t, "the best --seqs", s.Best.Argv[slices.Index(s.Best.Argv, "--seqs")+1], "16")
 	testenv.Equal(t, "the best was validated", s.Validation.ID != nil, true)
 	u.wantText("show", u.run(0, "show").stdout.String(), "Search ", "search-1", "--seqs 16")

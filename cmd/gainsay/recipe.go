@@ -27,7 +27,7 @@ func recipeCommand(g *globals) *cobra.Command {
 		Short: "Print the best launch, for sh, Compose, Kubernetes or systemd",
 		Long: `Recipe prints your own line with the changes that were kept, at your line's address,
 and nothing else on stdout. The changes go to stderr, as a diff. --host and --port
-replace those parts of the address.
+replace those parts of the address. SESSION defaults to the latest that has a recipe.
 
 Compose, Kubernetes and systemd get the replicas that the plan's target rate takes,
 each with its own GPUs. Those forms begin with notes on what to check.`,

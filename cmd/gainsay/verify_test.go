@@ -194,7 +194,7 @@ func (a *audited) traces() {
 	case validation.Attempts[0].Purpose != events.ForValidation:
 		a.Errorf("validation.Attempts[0].Purpose is %v, want %v", validation.Attempts[0].Purpose, events.ForValidation)
 	}
-	a.wantText("the tree", a.run(0, "trace", "wrong", "--full").stdout.String(), "accuracy_drop", "max_drop_pct 8", "host ", "--wrong 0.5", "request 3:", "wrong, was correct")
+	a.wantText("the tree", a.run(0, "trace", "wrong", "--full").stdout.String(), "loses accuracy", "max_drop_pct 8", "host ", "--wrong 0.5", "request 3:", "wrong, was correct")
 	a.wantText("a prefix of several", a.run(2, "trace", verdict.ID[:4]).stderr.String(), "start with")
 	a.wantText("no verdict", a.run(2, "trace", "nothing").stderr.String(), "no verdict")
 }

@@ -175,6 +175,15 @@ func Rerun(ctx context.Context, out Output, at Location, o RerunOptions) error {
 	if err := at.refuseCredentials("rerun"); err != nil && (!o.Dry || !isBundlePath(o.Source)) {
 		return err
 	}
+	if o.Source == "" {
+		err := at.withChosen(ctx, out, "", withClaim, func(_ *store.Store, view *summary.View) error {
+			o.Source = view.State.Session
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 	var original summary.View
 	var resolved *plan.Resolved
 	origin := "a bundle"

@@ -27,7 +27,7 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 	if err := at.refuseCredentials("resume"); err != nil {
 		return err
 	}
-	return at.live().withView(ctx, session, func(s *store.Store, view *summary.View) error {
+	return at.live().withChosen(ctx, out, session, resumable, func(s *store.Store, view *summary.View) error {
 		id := view.State.Session
 		fmt.Fprintf(out.Stderr, "session %s\n", id)
 		if view.State.Imported.Known() {
@@ -38,33 +38,58 @@ func Resume(ctx context.Context, out Output, at Location, session string) error 
 				"session %s uses version %d of the decision rules, and this version of gainsay knows only %d", id, version, events.RulesVersion)
 		}
 		if owner := view.State.Started.Data.Owner; session == "" && owner != sessions.User() && !view.State.Ended.Known() {
-			return badinput.Errorf("To run its commands with your rights, name it: "+at.commandLine("resume", id), "the latest session was started by %q", owner)
+			return badinput.Errorf("To run its commands with your rights, name it: "+at.commandFor("resume", id), "the session was started by %q", owner)
 		}
-		err := runSession(ctx, out, at, s, id)
-		if view.State.Ended.Known() && session == "" {
-			suggestUnfinished(ctx, out, at, s, "resume")
-		}
-		return err
+		return runSession(ctx, out, at, s, id)
 	})
 }
 
 // Stop asks a session to skip its remaining variants, validate what it has kept, and end.
 func Stop(ctx context.Context, out Output, at Location, session string) error {
 	return at.live().withView(ctx, session, func(s *store.Store, view *summary.View) error {
-		id := view.State.Session
-		if view.State.Ended.Known() {
-			fmt.Fprintf(out.Stderr, "Session %s has already ended.\n", id)
-			if session == "" {
-				suggestUnfinished(ctx, out, at, s, "stop")
-			}
-		} else {
-			if err := sessions.Request(ctx, s.Log(), id, &events.StopRequested{By: sessions.User()}); err != nil {
+		if session == "" {
+			var err error
+			if view, err = at.chooseToStop(ctx, out, s, view); err != nil {
 				return err
 			}
-			fmt.Fprintf(out.Stderr, "Session %s will validate what it has kept, and end. If nothing is running it:\n  %s\n", id, at.commandLine("resume", id))
+		}
+		id := view.State.Session
+		if view.State.Ended.Known() {
+			fmt.Fprintf(out.Stderr, "Session %s has already ended.\n", summary.ShortID(id))
+			return out.print(view.Session(), "")
+		}
+		if err := sessions.Request(ctx, s.Log(), id, &events.StopRequested{By: sessions.User()}); err != nil {
+			return err
+		}
+		fmt.Fprintf(out.Stderr, "Session %s will validate what it has kept, and end.\n", summary.ShortID(id))
+		if resume := view.Progress().Resume; resume != nil {
+			fmt.Fprintf(out.Stderr, "Nothing is running it, so that will happen when you go on with:\n  %s\n", *resume)
 		}
 		return out.print(view.Session(), "")
 	})
+}
+
+// chooseToStop picks the session for a stop that names none. A stop cannot be taken back, so it reaches past the latest
+// session only for the one that is running, and never takes another user's.
+func (at Location) chooseToStop(ctx context.Context, out Output, s *store.Store, view *summary.View) (_ *summary.View, err error) {
+	if view.State.Ended.Known() {
+		unfinished := at.matching(ctx, s, summary.Listing.Unfinished)
+		live := slices.DeleteFunc(slices.Clone(unfinished), func(row summary.Listing) bool { return row.Status == summary.StatusInterrupted })
+		if len(live) != 1 {
+			for _, row := range unfinished {
+				out.note(fmt.Sprintf("the earlier session %s is %s. To stop it: %s", console.OneLine(row.Name), row.Status, at.commandFor("stop", row.Session)))
+			}
+			return view, nil
+		}
+		if view, err = at.read(ctx, s.Log(), live[0].Session); err != nil {
+			return nil, err
+		}
+		out.note("using " + describeRow(live[0]) + ", the only session that is running")
+	}
+	if owner := view.State.Started.Data.Owner; owner != sessions.User() {
+		return nil, badinput.Errorf("To stop it all the same, name it: "+view.Command("stop"), "the session was started by %q", owner)
+	}
+	return view, nil
 }
 
 // WithdrawOptions are the argument and flag of withdraw.
@@ -80,7 +105,7 @@ func Withdraw(ctx context.Context, out Output, at Location, o WithdrawOptions) e
 		if err := sessions.Request(ctx, s.Log(), id, &events.SessionWithdrawn{By: sessions.User(), Reason: o.Reason}); err != nil {
 			return err
 		}
-		fmt.Fprintf(out.Stderr, "Session %s is withdrawn. Nothing was deleted.\n", id)
+		fmt.Fprintf(out.Stderr, "Session %s is withdrawn. Nothing was deleted.\n", summary.ShortID(id))
 		if !out.JSON {
 			return nil
 		}
@@ -169,22 +194,4 @@ func sendProposal(ctx context.Context, out Output, log *eventlog.Log, id string,
 		return ExitFailed
 	}
 	return err
-}
-
-// suggestUnfinished helps someone who named no session, when the latest has ended and an earlier one has not.
-func suggestUnfinished(ctx context.Context, out Output, at Location, s *store.Store, command string) {
-	if id := latestMatching(ctx, s, func(row summary.Listing) bool { return row.Unfinished() }); id != "" {
-		out.note("the latest session has ended. For an earlier one that has not: " + at.commandLine(command, id))
-	}
-}
-
-// latestMatching returns the id of the latest session that matches, or "". It only serves suggestions, so it ignores errors.
-func latestMatching(ctx context.Context, s *store.Store, matches func(summary.Listing) bool) string {
-	rows, _ := sessions.Catalog{StateDir: s.StateDir()}.Rows(ctx, s.Log(), func(error) {})
-	for _, row := range slices.Backward(rows) {
-		if matches(row) {
-			return row.Session
-		}
-	}
-	return ""
 }

@@ -42,23 +42,15 @@ func Recipe(ctx context.Context, out Output, at Location, o RecipeOptions) error
 			return errors.Wrap(err, "--image")
 		}
 	}
-	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
+	return at.withChosen(ctx, out, o.Session, withRecipe, func(_ *store.Store, view *summary.View) error {
 		if view.Session().Best.Recipe != nil {
 			return printRecipe(out, at, view, o)
 		}
-		id := view.State.Session
-		err := errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", id), "see why with: "+at.commandLine("show", id))
+		id := summary.ShortID(view.State.Session)
 		if view.Session().Running {
-			err = errors.Newf("session %s has no recipe: %s", id, summary.NoRecipe)
+			return errors.Newf("session %s has no recipe: %s", id, summary.NoRecipe)
 		}
-		if o.Session != "" {
-			return err
-		}
-		// An import has figures, but Gainsay never launched its server.
-		if other := latestMatching(ctx, s, func(row summary.Listing) bool { return row.Session != id && row.Objective != nil && !row.Imported }); other != "" {
-			err = errors.WithHint(err, "for the latest session that measured a server: "+at.commandLine("recipe", other))
-		}
-		return err
+		return errors.WithHint(errors.Newf("session %s has no recipe: it has not measured a launch line", id), "see why with: "+view.Command("show"))
 	})
 }
 

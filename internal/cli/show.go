@@ -67,7 +67,7 @@ type LogsOptions struct{ Session, Variant string }
 
 // Logs prints the stored output of a session's servers.
 func Logs(ctx context.Context, out Output, at Location, o LogsOptions) error {
-	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
+	return at.withChosen(ctx, out, o.Session, withLogs, func(s *store.Store, view *summary.View) error {
 		outputs, err := sessions.Outputs(ctx, s.Log(), view, o.Variant)
 		if err != nil {
 			return err

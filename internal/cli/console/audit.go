@@ -66,6 +66,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 		p.prose("", fmt.Sprintf("That leaves out the search's %s. Under these rules it might have proposed other variants.", wording.Count(r.Search.Probes, "probe")))
 	}
 	p.warnIf(r.Simulated, simulatedWarning)
+	p.result(&r.Document)
 	p.answer(&r.Document)
 	var rows [][]string
 	for _, v := range r.Replay.Variants {
@@ -86,7 +87,7 @@ func Replay(w io.Writer, r *replay.Result) error {
 	}
 	if len(rows) > 0 {
 		p.nextTable("llrlrl", []string{"variant", "recorded", "gain", "under these rules", "gain", ""}, rows)
-		p.headline(r.View, &r.Document)
+		p.measured(r.View, &r.Document)
 		p.layouts(&r.Document)
 	}
 	if len(r.Replay.RunsOut) > 0 {

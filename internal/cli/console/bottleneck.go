@@ -35,7 +35,7 @@ func (p *page) boundBy(s *summary.Document) {
 	}
 	lead := "Bound by  "
 	for i, side := range sides {
-		text := string(side.Kind)
+		text := summary.BottleneckWords(side.Kind)
 		if len(sides) > 1 {
 			text += " (" + side.name + ")"
 		}

@@ -12,21 +12,11 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// answer prints the deployment that a session with the objective capacity has found, or why there is none.
+// answer prints the figures of the deployment that a session with the objective capacity has found.
 func (p *page) answer(s *summary.Document) {
 	a := s.Answer()
 	if a == nil || ptr.Value(s.Capacity.Problem) == summary.CapacityUnmeasured {
 		return
-	}
-	style := green
-	if !a.Found {
-		style = yellow
-	}
-	wrapped := &page{width: p.width}
-	wrapped.prose("", OneLine(a.Headline))
-	p.line("")
-	for line := range strings.Lines(wrapped.String()) {
-		p.line("%s", style.Render(strings.TrimSpace(line)))
 	}
 	p.prose("Limits: ", s.Sizing.DescribeLimits())
 	if a.Found || len(a.Columns) > 1 {
@@ -105,7 +95,7 @@ func searchLine(m *events.Metrics, a *sharedstate.Attempt, trial int) string {
 	case (problem == "" || problem == events.CapacityInvalidLoad) && len(m.Problems) > 0:
 		return who + " has no figure: " + OneLine(m.Problems[0])
 	case c.Rate == nil || c.RateInterval == nil:
-		return who + " has no figure: " + OneLine(strings.ReplaceAll(problem, "_", " "))
+		return who + " has no figure: " + OneLine(summary.Spaced(problem))
 	}
 	return fmt.Sprintf("%s serves %s requests/s (%s to %s)", who, wording.Figure(c.Rate), wording.Figure(&c.RateInterval[0]), wording.Figure(&c.RateInterval[1]))
 }

@@ -31,6 +31,8 @@ var (
 	red    = lipgloss.NewStyle().Foreground(lipgloss.Red)
 )
 
+var tones = map[summary.Tone]lipgloss.Style{summary.Good: green, summary.Warn: yellow, summary.Bad: red, summary.Neutral: bold}
+
 // terminalWidth returns the width of w, or 0 when it is no terminal.
 func terminalWidth(w io.Writer) int {
 	f, ok := w.(*os.File)
@@ -77,6 +79,15 @@ func (p *page) prose(lead, text string) {
 		}
 		p.line("%s", strings.TrimRight(line, " "))
 		lead = indent
+	}
+}
+
+// styledProse wraps text, and styles each line by itself.
+func (p *page) styledProse(style lipgloss.Style, text string) {
+	wrapped := &page{width: p.width}
+	wrapped.prose("", OneLine(text))
+	for line := range strings.Lines(wrapped.String()) {
+		p.line("%s", style.Render(strings.TrimSpace(line)))
 	}
 }
 
@@ -161,7 +172,7 @@ func outcome(o events.Outcome) string {
 func unit(metric string) string { return summary.MeasureOf(metric).Unit }
 
 func outcomeAndReason(o events.Outcome, reason events.Reason) string {
-	return outcome(o) + " " + OneLine(string(reason))
+	return outcome(o) + " " + OneLine("("+summary.ReasonWords(reason)+")")
 }
 
 // orDash writes an optional value of any type on one line, or a dash for nil.

@@ -23,13 +23,10 @@ func (p *page) evaluation(s *summary.Document) {
 		return
 	}
 	p.line("")
-	if !card.Complete {
+	if !card.Complete && (s.Status != events.StatusRunning || e.Ungraded > 0) {
 		text := fmt.Sprintf("INCOMPLETE: %d of %d answers are missing, so there is no score.", card.Missing, card.Items)
 		if e.Ungraded > 0 {
 			text += fmt.Sprintf(" Of those, %d are recorded and wait to be run in the sandbox.", e.Ungraded)
-		}
-		if s.Unfinished() {
-			text += " If nothing is running the session, 'gainsay resume' does the rest."
 		}
 		p.prose("", yellow.Render(text))
 	}
@@ -103,7 +100,7 @@ func (p *page) provenance(s *summary.Document) {
 		idle = fmt.Sprintf("%.0f%%", *from.CPUIdlePct)
 	}
 	if len(from.ServerStderr) > 0 {
-		stderr = "gainsay logs " + s.Session
+		stderr = "gainsay logs " + summary.ShortID(s.Session)
 	}
 	model := cmp.Or(from.Model, &events.Model{Name: wording.Unmeasured})
 	p.line("")

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/lipgloss/v2"
-
 	"gainsay/events"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
@@ -37,7 +35,7 @@ func (p *page) sideBySide(s *summary.Document) {
 	}
 }
 
-// running prints a regression test of running servers: their figures, the checks, and last the verdict.
+// running prints a regression test of running servers: their figures, the checks and the verdict.
 func (p *page) running(view *summary.View, s *summary.Document) {
 	plan := view.State.Plan()
 	servers := [][]string{{summary.BaselineName, OneLine(*plan.Server.URL), OneLine(view.ModelOf(""))}}
@@ -64,20 +62,10 @@ func (p *page) running(view *summary.View, s *summary.Document) {
 	rest := *s
 	rest.Notes = slices.DeleteFunc(slices.Clone(s.Notes), func(n events.NoteRecorded) bool { return strings.HasPrefix(n.Text, "load: ") })
 	p.notes(&rest)
-	if !s.Unfinished() {
-		p.line("")
-		p.regressionResult(s, plan)
-	}
-}
-
-func (p *page) regressionResult(s *summary.Document, plan *events.Plan) {
-	style := []lipgloss.Style{summary.Passed: green, summary.Inconclusive: yellow, summary.Regressed: red}[s.Regression()]
-	word, meaning := s.DescribeRegression(plan.Grading.MaxLossPct)
-	p.line("%s", style.Render(word+": "+meaning+"."))
 }
 
 func guardLine(g events.GuardFinding) string {
-	line := fmt.Sprintf("%s, at most %g%% worse: %s", g.Metric, g.MaxWorsePct, summary.GuardResult(g))
+	line := fmt.Sprintf("%s, at most %g%% worse: %s", summary.ShortName(g.Metric), g.MaxWorsePct, summary.GuardResult(g))
 	if g.IntervalPct != nil {
 		line += " (" + wording.Interval(g.IntervalPct) + ")"
 	}

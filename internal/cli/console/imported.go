@@ -1,8 +1,6 @@
 package console
 
 import (
-	"fmt"
-
 	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
@@ -14,10 +12,7 @@ func (p *page) imported(s *summary.Document, source *summary.Imported) {
 	if source.Rescored {
 		claim = "Gainsay graded the replies again, but the import carries no evidence of how they were made."
 	}
-	p.line("%s from %s (%s)\n%s", yellow.Render("IMPORTED"), OneLine(source.Path), OneLine(source.Kind), claim)
-	if v := s.Validation; v.GainPct != nil {
-		p.line("\n%s", bold.Render(fmt.Sprintf("Reported gain: %s, graded on %s", wording.Gain(v.GainPct), orDash(v.GradedOn))))
-	}
+	p.line("\n%s from %s (%s)\n%s", yellow.Render("IMPORTED"), OneLine(source.Path), OneLine(source.Kind), claim)
 	if m := s.Baseline.Metrics; m != nil {
 		var rows [][]string
 		for _, key := range metrics.Keys() {
@@ -35,7 +30,11 @@ func (p *page) imported(s *summary.Document, source *summary.Imported) {
 	}
 	var rows [][]string
 	for _, v := range s.Verdicts {
-		rows = append(rows, []string{OneLine(v.Variant), OneLine(string(v.Outcome) + " " + string(v.Reason)), wording.Gain(v.GainPct), orDash(v.GradedOn)})
+		axis := wording.Unmeasured
+		if v.GradedOn != nil {
+			axis = OneLine(summary.MeasureOf(*v.GradedOn).Name)
+		}
+		rows = append(rows, []string{OneLine(v.Variant), OneLine(string(v.Outcome) + " (" + summary.ReasonWords(v.Reason) + ")"), wording.Gain(v.GainPct), axis})
 	}
 	p.nextTable("llrl", []string{"variant", "verdict", "gain", "graded on"}, rows)
 	p.sweep(s.Sweep)

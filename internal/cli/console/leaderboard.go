@@ -10,6 +10,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/leaderboard"
 )
 
@@ -29,7 +30,7 @@ func Leaderboard(w io.Writer, all leaderboard.Leaderboard) error {
 			if !e.Evidence {
 				why += " (imported, no evidence)"
 			}
-			rows = append(rows, []string{OneLine(e.Name), e.Session, string(*e.Reason), why})
+			rows = append(rows, []string{OneLine(e.Name), summary.ShortID(e.Session), summary.Spaced(string(*e.Reason)), why})
 		}
 		p.line("%s", bold.Render("Not ranked"))
 		p.table("  ", "llll", []string{"name", "session", "reason", ""}, rows)
@@ -44,7 +45,7 @@ func (p *page) board(b leaderboard.Board) {
 	}
 	p.line("%s", bold.Render(title))
 	p.line("%s %s", OneLine(b.Workload), faint.Render(fmt.Sprintf("(workload %.8s)", b.WorkloadID)))
-	axis := OneLine(b.GradedOn) + " in " + unit(b.GradedOn)
+	axis := OneLine(summary.MeasureOf(b.GradedOn).Name) + " in " + unit(b.GradedOn)
 	if b.PerGPU {
 		axis += ", load and throughput per GPU"
 	}
@@ -67,7 +68,7 @@ func (p *page) board(b leaderboard.Board) {
 		}
 		rows = append(rows, []string{
 			strconv.Itoa(*e.Rank), OneLine(e.Name), wording.Figure(e.Value), wording.Figure(e.Baseline), wording.Gain(e.GainPct),
-			orDash(e.Engine), hardware, e.Session, OneLine(strings.Join(e.Notes, "; ")),
+			orDash(e.Engine), hardware, summary.ShortID(e.Session), OneLine(strings.Join(e.Notes, "; ")),
 		})
 	}
 	p.table("  ", "rlrrrllll", []string{"", "name", "best", "baseline", "gain", "engine", "hardware", "session", ""}, rows)

@@ -13,6 +13,7 @@ import (
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 )
 
 // LoadProgress keeps one line about a running load up to date. It prints nothing unless it writes to a terminal.
@@ -83,7 +84,7 @@ func Bench(w io.Writer, result load.Result, seed int64) error {
 		p.line("Note: %s", note)
 	}
 	for i, problem := range m.Problems {
-		p.line("INVALID (%s): %s", m.InvalidReasons[i], problem)
+		p.line("INVALID (%s): %s", summary.Spaced(m.InvalidReasons[i]), problem)
 	}
 	return p.flush(w)
 }
@@ -124,6 +125,6 @@ func (p *page) bottleneck(m *events.Metrics) {
 		}
 		row("Engine", strings.Join(parts, ", "))
 	}
-	row("Bottleneck", string(b.Kind)+": "+b.Evidence)
+	row("Bottleneck", summary.BottleneckWords(b.Kind)+": "+b.Evidence)
 	row("Advice", b.Advice)
 }

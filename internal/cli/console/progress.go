@@ -74,7 +74,7 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	case *events.NoteRecorded:
 		p.say(yellow.Render("note: ") + wording.Printable(s.Notes[len(s.Notes)-1].Text))
 	case *events.WindDownStarted:
-		p.say("winding down: " + data.StopReason)
+		p.say("winding down: " + summary.StopWords(data.StopReason))
 	case *events.SweepFinished:
 		p.say(OneLine(strings.TrimSpace(fmt.Sprintf("sweep %s. %s", data.Status, s.Sweep.Data.Detail))))
 	case *events.AttemptRevoked:
@@ -83,7 +83,7 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 		}
 	case *events.AttemptEnded:
 		if f := data.Failure; f != nil && !f.Cause.BlamesLaunch() && f.Cause != events.Interrupted && !s.Ended.Known() {
-			p.say(OneLine(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, f.Cause, f.Detail)))
+			p.say(OneLine(fmt.Sprintf("attempt %s was cut short (%s): %s", e.Chain.Name, summary.ReasonWords(f.Cause), f.Detail)))
 		}
 	}
 }
@@ -93,7 +93,7 @@ func verdictLine(v *events.VerdictReached, s *sharedstate.State) string {
 	if variant.Origin() == events.FromProbe {
 		return probeLine(v, variant.Note)
 	}
-	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), OneLine(v.Variant), v.Reason)
+	line := fmt.Sprintf("%s %s: %s", outcome(v.Outcome), OneLine(v.Variant), summary.ReasonWords(v.Reason))
 	if v.GainPct != nil {
 		line += fmt.Sprintf(", %s (%s)", wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct))
 	}

@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/session/summary"
 	"gainsay/projections/grading"
 )
 
@@ -89,7 +90,7 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 	if c.Original.Image != nil {
 		rows = slices.Insert(rows, len(rows)-1, []string{"image", clipped(c.Original.Image), clipped(c.Again.Image)})
 	}
-	p.nextTable("lll", []string{OneLine(rules.Objective), "original", "again"}, rows)
+	p.nextTable("lll", []string{OneLine(summary.MeasureOf(rules.Objective).Name), "original", "again"}, rows)
 	p.notes(&r.Document)
 	return p.flush(w)
 }

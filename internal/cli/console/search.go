@@ -25,7 +25,7 @@ func (p *page) search(s *summary.Document) {
 	}
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(setbacks)) {
-		parts = append(parts, fmt.Sprintf("%d %s", setbacks[reason], reason))
+		parts = append(parts, fmt.Sprintf("%s: %d", summary.ReasonWords(reason), setbacks[reason]))
 	}
 	remark := ""
 	if parts != nil {
@@ -41,7 +41,7 @@ func probeLine(v *events.VerdictReached, change string) string {
 		findings = append(findings, wording.Gain(v.GainPct))
 	}
 	if summary.IsSetback(v.Reason) {
-		findings = append(findings, yellow.Render(string(v.Reason)))
+		findings = append(findings, yellow.Render(summary.ReasonWords(v.Reason)))
 	}
 	return fmt.Sprintf("%s: %s  %s", OneLine(v.Variant), strings.Join(findings, ", "), faint.Render(OneLine(change)))
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -19,25 +20,23 @@ import (
 // Session prints the result first, then each verdict with its reason, and last the launch line.
 func Session(w io.Writer, view *summary.View) error {
 	p, s := newPage(w), view.Session()
-	switch source := s.Imported; {
-	case source != nil:
-		p.heading(s)
-		p.imported(s, source)
+	p.heading(s)
+	p.result(s)
+	switch plan := view.State.Plan(); s.Kind {
+	case summary.KindImported:
+		p.imported(s, s.Imported)
 		p.evaluation(s)
 		p.notes(s)
-	case view.State.Plan().Workload == nil:
-		p.heading(s, s.Effort())
+	case summary.KindEvaluation:
 		p.evaluation(s)
 		p.notes(s)
-	case s.Running && s.Mode == events.ModeRegression:
-		p.heading(s, s.Effort())
+	case summary.KindComparison:
 		p.running(view, s)
 	default:
-		p.heading(s, s.Effort())
 		p.answer(s)
-		p.curve(s, view.State.Plan())
-		if view.State.Baseline.Known() && (s.Capacity == nil || view.State.Plan().TriesVariants() || view.State.Plan().ChecksAnswers()) {
-			p.headline(view, s)
+		p.curve(s, plan)
+		if view.State.Baseline.Known() && (s.Capacity == nil || plan.TriesVariants() || plan.ChecksAnswers()) {
+			p.measured(view, s)
 			p.sideBySide(s)
 			p.boundBy(s)
 			p.verdicts(s)
@@ -52,14 +51,25 @@ func Session(w io.Writer, view *summary.View) error {
 	return p.flush(w)
 }
 
-// heading prints the session's name, and its status followed by any remarks.
-func (p *page) heading(s *summary.Document, remarks ...string) {
-	status := string(s.Status)
-	if s.StopReason != nil {
-		status += " (" + *s.StopReason + ")"
+// heading prints the session's name and its state.
+func (p *page) heading(s *summary.Document) {
+	status := s.StatusWords()
+	if s.Imported == nil {
+		status += ", " + s.Effort()
 	}
 	p.line("%s  %s", bold.Render(OneLine(s.Name)), faint.Render(s.Session))
-	p.line("%s", OneLine(strings.Join(append([]string{status}, remarks...), ", ")))
+	p.line("%s", OneLine(status))
+	switch {
+	case s.WaitingFor != nil:
+		p.prose("Waiting: ", OneLine(s.Doing()))
+	case s.Status == summary.StatusInterrupted:
+		p.prose("It stopped at: ", OneLine(s.Doing()))
+	case s.Unfinished():
+		p.prose("Now: ", OneLine(s.Doing()))
+	}
+	if s.Resume != nil {
+		p.line("To go on: %s", OneLine(*s.Resume))
+	}
 	p.warnIf(s.Simulated, simulatedWarning)
 	p.warnIf(s.Redacted, "Redacted: the text of requests and replies is left out.")
 	if s.Detail != nil {
@@ -98,35 +108,17 @@ func (p *page) diff(best summary.Best) {
 	}
 }
 
-func (p *page) headline(view *summary.View, s *summary.Document) {
+func (p *page) result(s *summary.Document) {
 	p.line("")
-	plan, v, tally := view.State.Plan(), s.Validation, view.Tally(s)
-	switch {
-	case s.Mode == events.ModeRegression && s.Status != events.StatusRunning:
-		p.regressionResult(s, plan)
-	case v.GainPct != nil:
-		style, claim := green, fmt.Sprintf("%s: %s %s", tally, wording.Gain(v.GainPct), *v.GradedOn)
-		if plan.Grading.PerGPU && (plan.SeeksCapacity() || strings.HasSuffix(*v.GradedOn, "put")) {
-			claim += " per GPU"
-		}
-		if !v.Confirmed {
-			style, claim = yellow, claim+", unconfirmed"
-		}
-		if s.CheckWasVoid() {
-			style, claim = yellow, claim+", but "+summary.NotChecked
-		}
-		p.line("%s", style.Render(claim))
-		p.line("%s", v.Basis())
-	case v.Confirmed:
-		p.line("%s", green.Render(tally+": "+summary.OnlyBestMeetsLimits))
-	case s.Status == events.StatusRunning:
-		p.line("%s", bold.Render(tally+" so far"))
-	case s.Count(events.Keep) > 0:
-		p.line("%s", yellow.Render(tally+", unconfirmed"))
-	default:
-		p.line("%s", bold.Render(tally+": the baseline stands"))
+	p.styledProse(tones[s.Result.Tone], s.Result.Line())
+	if s.Result.Basis != "" {
+		p.prose("", wording.Printable(s.Result.Basis))
 	}
+}
 
+// measured prints the speed, and what checks the answers.
+func (p *page) measured(view *summary.View, s *summary.Document) {
+	plan := view.State.Plan()
 	p.line("")
 	if s.Capacity == nil {
 		p.prose("Speed     ", speedLine(s, plan, view.State.Best))
@@ -254,7 +246,7 @@ func (p *page) verdictTable(verdicts []summary.Verdict) {
 		v := verdicts[i-1]
 		detail := v.Detail
 		if v.DegradeReason != nil {
-			detail += fmt.Sprintf(" Graded on %s: %s.", *v.GradedOn, *v.DegradeReason)
+			detail += fmt.Sprintf(" Graded on %s: %s.", summary.MeasureOf(*v.GradedOn).Name, *v.DegradeReason)
 		}
 		if v.Origin == events.FromSearch {
 			p.prose("    ", wording.Printable(v.Note))
@@ -272,7 +264,7 @@ func (p *page) sweep(sweep *events.SweepFinished) {
 		p.prose("", wording.Printable(fmt.Sprintf("Sweep %s. %s", sweep.Status, sweep.Detail)))
 		return
 	}
-	p.line("%s", bold.Render(fmt.Sprintf("Sweep of %s (%s), one launch a side", sweep.Metric, unit(sweep.Metric))))
+	p.line("%s", bold.Render(fmt.Sprintf("Sweep of %s (%s), one launch a side", summary.MeasureOf(sweep.Metric).Name, unit(sweep.Metric))))
 	var rows [][]string
 	for _, r := range sweep.Pairs {
 		remark := ""
@@ -296,11 +288,7 @@ func (p *page) notes(s *summary.Document) {
 	coded := map[string]bool{}
 	for _, n := range s.Notes {
 		coded[n.Code] = true
-		if n.Code == "plan" || n.Code == "import" || n.Code == "workload" {
-			notes = append(notes, n.Text)
-		} else {
-			notes = append(notes, n.Code+": "+n.Text)
-		}
+		notes = append(notes, cmp.Or(n.Text, summary.Spaced(n.Code)))
 	}
 	for _, n := range s.Validation.Notes {
 		if !coded[n] {
@@ -315,12 +303,23 @@ func Sessions(w io.Writer, all []summary.Listing) error {
 	var rows [][]string
 	for _, l := range all {
 		rows = append(rows, []string{
-			l.Session, OneLine(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Status),
-			fmt.Sprintf("%d of %d", l.Kept, l.Verdicts), wording.Gain(l.GainPct), wording.Share(l.Score), strings.Join(l.Labels(), ", "),
+			OneLine(l.Session), OneLine(l.Name), l.StartedAt.Local().Format("2006-01-02 15:04"), string(l.Kind), string(l.Status),
+			tones[l.Result.Tone].Render(OneLine(l.Result.Line())), strings.Join(l.Labels(), ", "),
 		})
 	}
 	p := newPage(w)
-	p.table("", "llllrrrl", []string{"session", "name", "started", "status", "kept", "gain", "score", ""}, rows)
+	for i, line := range columns("lllllll", append([][]string{{"session", "name", "started", "kind", "status", "result", ""}}, rows...)) {
+		if i == 0 {
+			p.line("%s", faint.Render(line))
+			continue
+		}
+		p.line("%s", line)
+		if l := all[i-1]; l.Resume != nil {
+			p.line("    %s; to go on: %s", OneLine(l.Doing()), OneLine(*l.Resume))
+		} else if l.Unfinished() {
+			p.line("    %s", OneLine(l.Doing()))
+		}
+	}
 	return p.flush(w)
 }
 

@@ -118,7 +118,7 @@ func RefuseImported(ctx context.Context, log *eventlog.Log, id string) error {
 	if err != nil || imported == nil {
 		return err
 	}
-	return badinput.Errorf("'gainsay rerun "+id+"' measures its claim again, as a new session", "session %s was imported, so it is a record and never runs here", id)
+	return badinput.Errorf("'gainsay rerun "+summary.ShortID(id)+"' measures its claim again, as a new session", "session %s was imported, so it is a record and never runs here", id)
 }
 
 // ErrRedacted marks the error of [RefuseRedacted].

@@ -57,6 +57,9 @@ func (s *Document) RecipeCaveats() (caveats []string) {
 	if s.Status == events.StatusWithdrawn {
 		caveats = append(caveats, "this session has been withdrawn")
 	}
+	if s.Unfinished() {
+		caveats = append(caveats, "this session has not ended, so this is only its best launch so far")
+	}
 	if s.Status == events.StatusDegraded {
 		caveats = append(caveats, strings.TrimSpace("this session is degraded. "+ptr.Value(s.Detail)))
 	}

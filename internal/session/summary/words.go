@@ -2,9 +2,12 @@ package summary
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 )
 
 var reasonWords = map[events.Reason]string{
@@ -72,4 +75,18 @@ func ShortName(key string) string {
 		return name + " " + statistic
 	}
 	return MeasureOf(key).Name
+}
+
+// BottleneckWords names what bounds a server's speed.
+func BottleneckWords(kind events.BottleneckKind) string {
+	return strings.Replace(Spaced(string(kind)), "kv", "KV", 1)
+}
+
+// StatusWords gives the session's status, and why it stopped unless it simply finished its work.
+func (s *Document) StatusWords() string {
+	reason := ptr.Value(s.StopReason)
+	if s.Status == events.StatusWithdrawn || slices.Contains([]string{"", events.StopConverged, events.StopEvaluated, events.StopRegressionTested}, reason) {
+		return string(s.Status)
+	}
+	return fmt.Sprintf("%s (%s)", s.Status, StopWords(reason))
 }
