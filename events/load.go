@@ -75,6 +75,8 @@ type Seen struct {
 	MostOutputTokens  int `json:"most_output_tokens"`
 	// FirstTokens is how many tokens had been produced when the first text arrived.
 	FirstTokens int `json:"first_tokens"`
+	// AllowedTokens is the most output tokens that the request allowed, or 0 if it set no limit.
+	AllowedTokens int `json:"allowed_tokens"`
 }
 
 // Metrics summarises one measurement. Throughputs are per second.
@@ -155,6 +157,8 @@ type Work struct {
 	ReplyEvents int `json:"reply_events"`
 	// ReplyTokensP99 is the length of the longest replies.
 	ReplyTokensP99 int `json:"reply_tokens_p99"`
+	// AllowedTokens is the most output tokens that the requests allowed, or 0 if one of them set no limit.
+	AllowedTokens int `json:"allowed_tokens"`
 	// ShortReplies counts the replies that lack more than one of the tokens asked for, or whose streams cannot have held the tokens claimed.
 	ShortReplies int `json:"short_replies"`
 	// Estimated says that some replies had no usage.

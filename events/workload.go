@@ -102,6 +102,8 @@ type Load struct {
 	// SizedBy is the baseline's calibration, by which prompts are cut to length, so that every launch gets the same text.
 	// Without it the server's own is used.
 	SizedBy *Calibration `json:"sized_by,omitempty"`
+	// CutOffAfter, in a screen, ends the load that long after its first request left, when it is clear that the candidate loses.
+	CutOffAfter *time.Duration `json:"cut_off_after_ns,omitempty"`
 	// Round is set in a pair of rounds on running servers.
 	Round *Round `json:"round,omitempty"`
 	// Capacity is set when the launcher chooses the rates and the sizes itself.

@@ -39,6 +39,12 @@ func (p *failureCounter) inFlight() int {
 	return p.started - p.ended
 }
 
+func (p *failureCounter) noneFailed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.failed == 0
+}
+
 // end takes a request's failure, or nil, and reports whether to give up. It never does until over 1 % have failed, so that a
 // load that was cut short is always invalid.
 func (p *failureCounter) end(f *failure) (giveUp bool) {

@@ -70,6 +70,9 @@ func (p *phase) spawn(ctx context.Context, number int, jobs []workload.Job, t sc
 // request sends one request, keeps its record, and returns when the server was finished with it.
 func (p *phase) request(ctx context.Context, job int, request *prepared, t schedule) time.Duration {
 	index := p.failures.start()
+	if index == 0 {
+		p.startCutOffTimer()
+	}
 	out := p.send(ctx, request)
 	end := out.Over - p.origin
 	if ctx.Err() != nil {

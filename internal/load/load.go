@@ -82,12 +82,17 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 		return Result{}, errors.Wrap(recordErr, "recording requests")
 	}
 	var fatal *failure
+	cutOff := errors.Is(err, errCutOff)
 	if errors.As(err, &fatal) {
 		result.GaveUp = fatal.explain(cfg)
-	} else if err != nil {
+	} else if err != nil && !cutOff {
 		return Result{}, err
 	}
 	result.Metrics, result.Calibration = rec.tally.Metrics(), s.counting
+	// The last request may have finished just as the time ran out.
+	if m := result.Metrics; cutOff && *m.Completed+*m.Failed < *cfg.Load.Requests {
+		result.Metrics = cutOffMetrics(cfg.Load, m)
+	}
 	return result, nil
 }
 

@@ -34,6 +34,9 @@ type phase struct {
 	// requests or duration ends the phase. The other is unlimited.
 	requests int
 	duration time.Duration
+	// cutOffAfter, if set, ends the phase that long after its first request left. cutOff is its timer.
+	cutOffAfter time.Duration
+	cutOff      *time.Timer
 	// overloaded, if set, says whether to start no more jobs, given how late the next one is.
 	overloaded func(late time.Duration) bool
 	// keep takes each record, and is nil in the warm-up.
@@ -64,7 +67,7 @@ func measurement(s *sender, source *workload.Source, cfg Config, rec *recorder) 
 	p := &phase{sender: s, job: job, slots: l.Concurrency, requests: math.MaxInt, duration: farFuture, keep: rec.add, begins: cfg.Measuring}
 	known := 0
 	if l.Requests != nil {
-		p.requests, known = *l.Requests, *l.Requests
+		p.requests, known, p.cutOffAfter = *l.Requests, *l.Requests, ptr.Value(l.CutOffAfter)
 	} else {
 		p.duration = *l.Duration
 	}
@@ -126,6 +129,9 @@ func (p *phase) run(ctx context.Context) error {
 	p.dispatch(ctx, jobs, &running)
 	stopBuilding()
 	p.drain(&running)
+	if p.cutOff != nil {
+		p.cutOff.Stop()
+	}
 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

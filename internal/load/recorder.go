@@ -43,7 +43,7 @@ func startRecorder(goodput map[string]float64, record func([]events.Request) err
 
 // jsonSize slightly overestimates a request's size as JSON.
 func jsonSize(r *events.Request) int {
-	const fixedBytes, gapBytes, escapeBytes = 640, 11, len(`\u0000`)
+	const fixedBytes, gapBytes, escapeBytes = 672, 11, len(`\u0000`)
 	n := fixedBytes + gapBytes*len(r.Gaps)
 	if r.Error != nil {
 		n += escapeBytes * len(*r.Error)

@@ -141,7 +141,7 @@ func (s *sender) record(p *prepared, out *transport.Outcome, origin time.Duratio
 	}
 	held.seen = events.Seen{
 		PromptBytes: p.promptBytes, LeastInputTokens: p.leastInputTokens, ReplyBytes: out.Text.Visible, ReplyEvents: out.Visible,
-		LeastOutputTokens: least, MostOutputTokens: most, FirstTokens: out.TokensAtFirst(held.output),
+		LeastOutputTokens: least, MostOutputTokens: most, FirstTokens: out.TokensAtFirst(held.output), AllowedTokens: p.limit,
 	}
 	if p.replies > 1 {
 		// The replies are made side by side, so the time after the first text is that of one reply's tokens.

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -10,6 +11,7 @@ import (
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load"
+	"gainsay/internal/load/metrics"
 	"gainsay/internal/load/openai"
 	"gainsay/internal/load/outside"
 )
@@ -35,6 +37,8 @@ type work struct {
 	runner runner
 	// replica is nil unless other copies of the launch run beside this one.
 	replica *replica
+	// cutOff says that a load was cut off. The candidate has then lost, and its answers no longer matter.
+	cutOff bool
 }
 
 // run does all of the work. checkAlive is called before a result is recorded, because
@@ -44,7 +48,7 @@ func (w *work) run(ctx context.Context, e *endpoint, checkAlive func(context.Con
 		return w.replica.measure(ctx, w, e, checkAlive)
 	}
 	for i := range w.loads {
-		if err := w.measure(ctx, e, i, checkAlive); err != nil {
+		if err := w.measure(ctx, e, i, checkAlive); err != nil || w.cutOff {
 			return err
 		}
 	}
@@ -113,6 +117,7 @@ func (w *work) measure(ctx context.Context, e *endpoint, index int, checkAlive f
 			return err
 		}
 	}
+	w.cutOff = slices.Contains(m.Metrics.InvalidReasons, metrics.CutOff)
 	m.AcceptanceLength = engine.ActivityOf(m.Counters).AcceptanceLength
 	return w.record.measured(m, cause)
 }

@@ -196,6 +196,8 @@ func (r *Result) runsOut(format string, args ...any) {
 
 func missing(c *rules.Candidate) string {
 	switch {
+	case c.Needs == events.ForScreen && len(c.CutOffScreens()) > 0:
+		return "a whole screen, and its own was cut off"
 	case c.Needs == events.ForScreen:
 		return "a screen, which was never run"
 	case c.Needs == events.ForAccuracy && c.Unasked.Questions == nil:

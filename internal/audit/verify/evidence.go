@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/load/outside"
@@ -170,6 +171,12 @@ func (v *verifier) checkLoad(ctx context.Context, e *events.Event, a *attemptChe
 		v.loads[a.timings] = e.ID
 	}
 	switch {
+	case slices.Contains(load.Metrics.InvalidReasons, metrics.CutOff):
+		if asked := trial.Loads[load.Load]; asked.CutOffAfter == nil || len(a.indexes) >= ptr.Value(asked.Requests) || load.Metrics.Valid || !withoutFigures(load.Metrics) {
+			v.disagree(e, "it says that the load was cut off, and only an unfinished load with a time limit can be, which then has no figures")
+		}
+		v.trust("Screens that were cut off, on their launcher's word that the time was up")
+		return nil
 	case withoutFigures(load.Metrics) && load.Quality == nil:
 		v.trust("Loads that gave no figures, on their launcher's word")
 		return nil

@@ -68,6 +68,9 @@ func (d *Decisions) checkRequest(s *sharedstate.State, r *rules.Rules, request *
 		if onlyAnswers := request.Purpose == events.ForAccuracy || request.Purpose == events.ForBaseline && len(t.Loads) == 0; !onlyAnswers {
 			trial.Loads = r.Loads(request.Purpose, launch)
 			d.fillInSeeds(s.Plan(), request, t.Side, trial.Loads, t.Loads)
+			if request.Purpose == events.ForScreen && len(t.Loads) > 0 && t.Loads[0].CutOffAfter != nil {
+				trial.Loads[0].CutOffAfter = r.CutOffAfter(r.Candidate(request.Rank - 1))
+			}
 		} else if t.Questions == nil && t.Fidelity == nil {
 			return "it neither measures nor asks anything"
 		}

@@ -16,6 +16,8 @@ const (
 	CutPrompts       = "cut_prompts"
 	MisreportedUsage = "misreported_usage"
 	ClientBound      = "client_bound"
+	// CutOff is for a load that ended at [events.Load.CutOffAfter].
+	CutOff = "cut_off"
 )
 
 const (

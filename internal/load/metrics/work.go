@@ -23,6 +23,8 @@ type work struct {
 	worst cutPrompt
 	// reported totals the server's output tokens, and least and most what the streams can have held.
 	reported, least, most int
+	// unlimited says that a request set no limit on its reply.
+	unlimited bool
 }
 
 type cutPrompt struct{ read, least int }
@@ -35,6 +37,7 @@ func (w *work) add(r *events.Request) {
 	w.PromptBytes += seen.PromptBytes
 	w.ReplyBytes += seen.ReplyBytes
 	w.ReplyEvents += seen.ReplyEvents
+	w.AllowedTokens, w.unlimited = w.AllowedTokens+seen.AllowedTokens, w.unlimited || seen.AllowedTokens == 0
 	w.Estimated = w.Estimated || r.Estimated
 	w.addJob(seen, r.End-r.Sent)
 	output := ptr.Value(r.OutputTokens)
@@ -79,6 +82,9 @@ func (w *work) summary() *events.Work {
 	slices.Sort(w.lengths)
 	total := w.Work
 	total.ReplyTokensP99 = int(w.lengths[len(w.lengths)*99/100])
+	if w.unlimited {
+		total.AllowedTokens = 0
+	}
 	return &total
 }
 

@@ -80,7 +80,9 @@ func (d scheduler) attemptsFor(c *rules.Candidate, spare allowance) (sure, unsur
 	}
 	switch {
 	case c.Needs == events.ForScreen && len(c.Open) == 0:
-		sure = append(sure, attempt(d.trial(c.Needs, events.Candidate, c.Launch)))
+		screen := d.trial(c.Needs, events.Candidate, c.Launch)
+		screen.Loads[0].CutOffAfter = d.CutOffAfter(c)
+		sure = append(sure, attempt(screen))
 	case c.Needs == events.ForAccuracy && answer:
 		sure = append(sure, attempt(events.Trial{Side: events.Candidate, Launch: c.Launch}))
 	case c.Needs == events.ForPair:

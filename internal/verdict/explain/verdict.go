@@ -161,6 +161,8 @@ func (v verdict) tooSlow() string {
 		return fmt.Sprintf("The gain is estimated under the %g%% that a KEEP needs, %s.", axis.MinGainPct, v.basis())
 	case events.Regressed:
 		switch {
+		case v.Metrics == nil && len(v.c.CutOffScreens()) > 0:
+			return v.cutOff()
 		case rerun:
 			return fmt.Sprintf("Clearly worse than the baseline %s.", v.basis())
 		case v.plan.TestsRegression() && v.GainPct != nil && *v.GainPct >= -maxLoss:
@@ -177,6 +179,17 @@ func (v verdict) tooSlow() string {
 		return fmt.Sprintf("Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", v.basis(), maxLoss)
 	}
 	return fmt.Sprintf("The gain cannot be told from noise %s.", v.basis())
+}
+
+// cutOff explains a screen that was too slow to be worth finishing.
+func (v verdict) cutOff() string {
+	screen := v.c.CutOffScreens()[0]
+	load := screen.Loads[0]
+	text := fmt.Sprintf("Its screen was cut off after %s, with %d of %d requests finished", *load.CutOffAfter, screen.Requests, *load.Requests)
+	if loss := v.c.CutOffLossPct(screen); loss != nil {
+		text += fmt.Sprintf(": it was by then at least %.0f%% worse than the anchor", math.Floor(*loss))
+	}
+	return text + "."
 }
 
 // checks says what a KEEP's answers passed.

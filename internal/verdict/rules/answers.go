@@ -36,5 +36,7 @@ func (c *Candidate) checksAlways() bool {
 
 // answersLost reports whether a launch failed to answer what it was asked. It does not get another chance.
 func (c *Candidate) answersLost() bool {
-	return slices.ContainsFunc(c.Settled, func(a *sharedstate.Attempt) bool { return a.LaunchFailure(events.Candidate) != nil || a.Ungraded() })
+	return slices.ContainsFunc(c.Settled, func(a *sharedstate.Attempt) bool {
+		return a.LaunchFailure(events.Candidate) != nil || a.Ungraded() && !wasCutOff(a.Side(events.Candidate))
+	})
 }

@@ -180,6 +180,12 @@ func (c *Candidate) read() {
 			c.conclude(ruling{events.Failed, events.Reason(f.Cause)})
 			return
 		}
+		if t := a.Side(events.Candidate); a.Measured() && wasCutOff(t) {
+			if c.judgeCutOff(t) {
+				return
+			}
+			continue
+		}
 		anchorFailed := a.LaunchFailure(events.Anchor) != nil
 		if a.Measured() {
 			own := Read(c.Axis, a.Side(events.Candidate))

@@ -57,7 +57,7 @@ func (c *Candidate) speed() speedFinding {
 			// The stack is a guess, and its only launch so far is a screen. That is enough to spot a clear win, but not to reject anything.
 			anchors = ReadValid(c.Axis, c.past.lastKeptScreen())
 		}
-		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, scores(ReadValid(c.Axis, c.past.screens()))...)
+		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, c.past.screenScores(c.Axis)...)
 		more.promising, gains = screening.Promising, append(gains, screening.Gain)
 		switch _, started := c.Pairs(); {
 		case started > 0: // Once pairs have begun, only they decide.
