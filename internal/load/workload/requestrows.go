@@ -140,7 +140,11 @@ func bare(row input.Row) Body {
 	if body == nil {
 		body = Body{}
 		for name, cell := range row.Fields {
-			if cell = strings.TrimSpace(cell); name != "prompt" && json.Valid([]byte(cell)) {
+			cell = strings.TrimSpace(cell)
+			if lower := strings.ToLower(cell); (lower == "true" || lower == "false") && name != "system" && name != "stop" {
+				cell = lower // Spreadsheets write TRUE, and data frames True.
+			}
+			if name != "prompt" && json.Valid([]byte(cell)) {
 				body[name] = []byte(cell)
 			} else if cell != "" {
 				body[name] = encode(row.Fields[name])
@@ -298,10 +302,12 @@ func readNumbers(body Body) error {
 	}
 	for _, key := range []string{"temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repetition_penalty"} {
 		if text := plain(body[key]); text != "" {
-			if json.Unmarshal([]byte(text), new(float64)) != nil {
+			// Only top_k can run into the thousands, so in the others a comma is a decimal one.
+			var x float64
+			if json.Unmarshal([]byte(strings.Replace(text, ",", ".", 1)), &x) != nil || key == "top_k" && strings.Contains(text, ",") {
 				return errors.Newf("%s must be a plain number, not %.40q", key, text)
 			}
-			body[key] = []byte(text)
+			body[key] = encode(x) // A data frame's 40.0 is no integer to a strict server.
 		}
 	}
 	return nil

@@ -20,7 +20,10 @@ var (
 	// secondsFields are particular to the traces that count in seconds: BurstGPT's, Alibaba's Bailian traces and Vidur's.
 	secondsFields = []string{"request_tokens", "log_type", "parent_chat_id", "arrived_at"}
 	// dateLayouts each take a fraction of a second too. An order of day and month that differs between countries is not among them.
-	dateLayouts = []string{"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 UTC"}
+	dateLayouts = []string{
+		"2006-01-02 15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 UTC",
+		"2006/1/2 15:04:05", "2 Jan 2006 15:04:05", "2-Jan-2006 15:04:05", "Jan 2, 2006 15:04:05",
+	}
 )
 
 // maxTimestamp leaves room for nanoseconds since 1970.
@@ -64,12 +67,15 @@ func (c *clock) read(row input.Row, name, text string) (float64, error) {
 }
 
 func parseDate(text string) (time.Time, bool) {
-	if text = strings.TrimSpace(text); len(text) >= len(time.DateTime) && text[4] == '-' {
+	if text = strings.TrimSpace(text); !strings.Contains(text, ":") {
+		return time.Time{}, false
+	}
+	if len(text) >= len(time.DateTime) && text[4] == '-' {
 		text = text[:len(time.DateOnly)] + " " + text[len(time.DateOnly)+1:] // ISO 8601 has a T there.
-		for _, layout := range dateLayouts {
-			if date, err := time.Parse(layout, text); err == nil {
-				return date, true
-			}
+	}
+	for _, layout := range dateLayouts {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date, true
 		}
 	}
 	return time.Time{}, false

@@ -17,6 +17,9 @@ func TestATraceIsReplayedInItsOwnUnit(t *testing.T) {
 	for _, c := range []struct{ header, row, first, second string }{
 		{"TIMESTAMP,ContextTokens,GeneratedTokens", "%s,%d,7", "2023-11-16 18:15:59.6805900", "2023-11-16 18:16:01.6805900"},
 		{"TIMESTAMP;ContextTokens;GeneratedTokens", "%s;%d;7", "2024-05-10 00:00:00.009930+00:00", "2024-05-10 02:00:02.009930+02:00"},
+		{"TIMESTAMP,ContextTokens,GeneratedTokens", "%s,%d,7", "2024/5/9 23:59:59.5", "2024/05/10 0:00:01.5"},
+		{"TIMESTAMP,ContextTokens,GeneratedTokens", "%s,%d,7", "31 May 2024 23:59:59.5", "01-Jun-2024 00:00:01.5"},
+		{"TIMESTAMP;ContextTokens;GeneratedTokens", "%s;%d;7", "May 31, 2024 23:59:59", "Jun 1, 2024 00:00:01"},
 		{"", `{"timestamp": "%s", "prompt_tokens": %d, "completion_tokens": 7}`, "2026-01-01T23:59:59Z", "2026-01-02T00:00:01Z"},
 		{"Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type", burstGPT, "5", "7"},
 		{"Timestamp,Model,input_length,output_length,Total tokens,Log Type", burstGPT, "5", "7"},
