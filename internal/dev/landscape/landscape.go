@@ -27,6 +27,10 @@ const (
 type Shape struct {
 	// Gaining is how many flags have a better value than the baseline's, and Pairs how many pairs interact.
 	Gaining, Pairs int
+	// Inert says that no other flag changes the speed. Otherwise half of them lose.
+	Inert bool
+	// Restless says that the host's speed wanders, and that some launches are slow by chance.
+	Restless bool
 }
 
 // The shapes.
@@ -34,6 +38,8 @@ var (
 	Usual = Shape{Gaining: 5, Pairs: 4}
 	// Rugged has more of its gain in interactions.
 	Rugged = Shape{Gaining: 7, Pairs: 12}
+	// Sparse is like an engine with good defaults on a shared host: the gain is small, and most flags do nothing.
+	Sparse = Shape{Gaining: 2, Inert: true, Restless: true}
 )
 
 // Flag is one flag. Its values are numbers on a scale, or else words.
@@ -59,6 +65,7 @@ type interaction struct {
 // Landscape is one server. A configuration is the index of a value for each flag.
 type Landscape struct {
 	Flags    []Flag
+	shape    Shape
 	pairs    []interaction
 	capacity float64
 	// cliff is the value that always runs out of memory, and trap is the one that loses accuracy.
@@ -71,7 +78,7 @@ const scales, choices, sharing = 8, 4, 3
 func New(seed uint64, shape Shape) *Landscape {
 	rng := rand.New(rand.NewPCG(seed, 12))
 	between := func(low, high float64) float64 { return low + (high-low)*rng.Float64() }
-	l := &Landscape{}
+	l := &Landscape{shape: shape}
 	// The first flags share the memory and want more of it, the next has the cliff, and the last is the trap.
 	gains := append([]int{0, 1}, rng.Perm(scales + choices - 3)[:shape.Gaining-2]...)
 	for i := range gains[2:] {
@@ -91,7 +98,7 @@ func New(seed uint64, shape Shape) *Landscape {
 			peak = 3
 		case slices.Contains(gains, i):
 			peak = (peak + 1 + rng.IntN(len(f.Values)-1)) % len(f.Values)
-		case rng.IntN(2) == 0:
+		case rng.IntN(2) == 0 || shape.Inert:
 			size = 0
 		}
 		f.shape(peak, size, rng)
@@ -187,14 +194,45 @@ func (l *Landscape) Truth(values []int) Truth {
 	return t
 }
 
-// Best tries every configuration, and returns the log gain of the best one that fits in memory and keeps its accuracy.
-func (l *Landscape) Best() float64 {
-	best := 0.0
-	l.each(len(l.Flags), func(values []int) {
-		if t := l.Truth(values); !t.OutOfMemory && !t.Trapped {
-			best = max(best, t.Gain)
+// Idle counts the settings of a configuration that it would be no slower without, and does not need in order to fit in memory.
+func (l *Landscape) Idle(values []int) (n int) {
+	for i, f := range l.Flags {
+		without := slices.Clone(values)
+		without[i] = f.Baseline
+		if t := l.Truth(without); values[i] != f.Baseline && !t.OutOfMemory && t.Gain >= l.Truth(values).Gain-1e-12 {
+			n++
 		}
-	})
+	}
+	return n
+}
+
+// Best returns the log gain of the best configuration that fits in memory and keeps its accuracy. It tries all that could be the best.
+func (l *Landscape) Best() float64 {
+	// most[i] is all that the pairs and the flags from i on could add.
+	most := make([]float64, len(l.Flags)+1)
+	for _, p := range l.pairs {
+		most[len(l.Flags)] += max(p.effect, 0)
+	}
+	for i, f := range slices.Backward(l.Flags) {
+		most[i] = most[i+1] + slices.Max(f.effect)
+	}
+	best, values := 0.0, l.Baseline()
+	var vary func(flag int, gain float64)
+	vary = func(flag int, gain float64) {
+		switch {
+		case gain+most[flag] <= best:
+		case flag < len(l.Flags):
+			for v, effect := range l.Flags[flag].effect {
+				values[flag] = v
+				vary(flag+1, gain+effect)
+			}
+		default:
+			if t := l.Truth(values); !t.OutOfMemory && !t.Trapped {
+				best = max(best, t.Gain)
+			}
+		}
+	}
+	vary(0, 0)
 	return best
 }
 
