@@ -133,6 +133,8 @@ type Best struct {
 	Recipe *string `json:"recipe"`
 	// Diff is how the recipe differs from the user's line. It is null when there is no recipe.
 	Diff []recipe.Change `json:"diff"`
+	// Shares estimates what each change contributes to the gain, the largest first.
+	Shares []Share `json:"shares"`
 	// Notes say what had to be chosen for the recipe, such as a port that the line leaves open.
 	Notes []string `json:"notes"`
 	// AccuracyChecked is false when some KEEP's accuracy was not checked.

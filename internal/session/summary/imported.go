@@ -44,7 +44,7 @@ func OfImport(im *events.SessionImported, event string) *Document {
 		Imported: &Imported{Source: im.Source, Model: im.Model, Runtime: im.Runtime},
 		Grading:  Grading{ptr.Value(g.BenchmarkMode), ptr.Value(g.Objective), Guard{ptr.Value(g.GuardEnabled), g.NoisePct}},
 		Baseline: Baseline{Argv: im.Argv, Metrics: im.Metrics}, Sweep: im.Sweep,
-		Best:     Best{Env: map[string]string{}, Unset: []string{}, Stack: append([]string{}, im.Stack...), Notes: []string{}},
+		Best:     Best{Env: map[string]string{}, Unset: []string{}, Stack: append([]string{}, im.Stack...), Shares: []Share{}, Notes: []string{}},
 		Verdicts: []Verdict{}, Pending: []string{}, Notes: []events.NoteRecorded{},
 	}
 	for _, verdict := range im.Verdicts {

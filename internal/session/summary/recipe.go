@@ -40,7 +40,7 @@ func (v *View) bestStart() *events.TrialStarted {
 // address, and an image replaces the container's.
 func (v *View) Recipe(to recipe.Address, image string) (Best, error) {
 	s, plan := &v.State, v.State.Plan()
-	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...), Notes: []string{}}
+	best := Best{Env: map[string]string{}, Unset: append([]string{}, s.Best.Unset...), Stack: append([]string{}, s.Stack...), Shares: v.shares(), Notes: []string{}}
 	best.AccuracyChecked = plan.ChecksAnswers() && !slices.ContainsFunc(s.Verdicts, func(f evidence.Fact[events.VerdictReached]) bool {
 		return f.Data.KeptUnchecked()
 	})

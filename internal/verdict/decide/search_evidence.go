@@ -27,6 +27,8 @@ type survey struct {
 	axis grading.Axis
 	// rest is the stack without the levers' settings.
 	rest events.Launch
+	// stacks holds the baseline, and the stack after each KEEP.
+	stacks []location
 	// sinceKeep and sinceProof count the probes since the last KEEP and since the search last tested its best.
 	// failedProofs counts the tests that have failed on speed since that KEEP.
 	sinceKeep, sinceProof, failedProofs int
@@ -70,6 +72,7 @@ func (d scheduler) survey() *survey {
 	v.Serving.Passed, v.Answers.Passed = []search.Point{stack.point}, []search.Point{stack.point}
 
 	kept := 0
+	v.stacks = []location{stack}
 	for i, variant := range d.s.Variants {
 		own := location{nil, stack.rest, stack.restKey}
 		if variant.Searched() {
@@ -97,7 +100,7 @@ func (d scheduler) survey() *survey {
 			v.learnFrom(variant, verdict, own.point)
 		}
 		if verdict.Outcome == events.Keep {
-			stack, kept = own, kept+1
+			stack, kept, v.stacks = own, kept+1, append(v.stacks, own)
 		}
 	}
 	v.Launches = v.Launches[max(0, len(v.Launches)-surveyDepth):]

@@ -225,9 +225,10 @@ func (m *speed) contrast(p, from Point) []float64 {
 	return row
 }
 
-func (m *speed) variance(features []float64) float64 {
-	v := mat.NewVecDense(len(features), features)
-	return max(mat.Inner(v, m.cov, v), 0)
+func (m *speed) variance(features []float64) float64 { return max(m.covariance(features, features), 0) }
+
+func (m *speed) covariance(a, b []float64) float64 {
+	return mat.Inner(mat.NewVecDense(len(a), a), m.cov, mat.NewVecDense(len(b), b))
 }
 
 // update returns how far the weights move for each standard deviation by which a launch of p differs from its prediction.
