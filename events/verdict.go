@@ -103,6 +103,15 @@ type SpeedTest struct {
 	SetAside *int `json:"set_aside"`
 	// MorePairs is about how many more would settle an unproven result.
 	MorePairs *int `json:"more_pairs"`
+	// OwnSpread is the second test, which borrows no noise. It is null where the first borrowed none, and under version 1 of the rules.
+	OwnSpread *OwnSpreadTest `json:"own_spread"`
+}
+
+// OwnSpreadTest is a t test on the log ratios of the pairs and of the screen, if there was one.
+type OwnSpreadTest struct {
+	ScreenLogRatio *float64 `json:"screen_log_ratio"`
+	Statistic      float64  `json:"statistic"`
+	Boundary       float64  `json:"boundary"`
 }
 
 // AccuracyTest records a paired comparison of answers. Figures are points of score.

@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/verdict/stats"
 )
 
 const (
@@ -40,9 +41,12 @@ func (r *resolver) grading(g Grading, givenKind string, w events.Workload) (err 
 		MaxLossPct:    ptr.Or(g.MaxLossPct, 2),
 		NoisePct:      r.noisePct(g.NoisePct),
 		FalseKeepRate: ptr.Or(g.FalseKeepRate, 0.01),
-		MaxPairs:      ptr.Or(g.MaxPairs, 8),
+		MaxPairs:      ptr.Or(g.MaxPairs, stats.UsualPairs),
 		PerGPU:        g.PerGPU,
 		Ladder:        []int{},
+	}
+	if out.Mode == events.ModeRegression {
+		out.MaxPairs = ptr.Or(g.MaxPairs, stats.MostPairs) // A gate has to decide.
 	}
 	if g.PerGPU && r.Plan.Server.Baseline.GPUs == nil {
 		return atKey("grading.per_gpu", gpusHint, "the baseline does not say how many GPUs it takes")

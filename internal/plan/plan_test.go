@@ -93,7 +93,7 @@ func TestOneCommandGetsEveryDefault(t *testing.T) {
 	})
 	equal(t, "grading", p.Grading, events.Grading{
 		Mode: events.ModeTune, BenchmarkMode: "synthetic", Objective: "output_throughput", MinGainPct: 1, MaxLossPct: 2,
-		NoisePct: 5, FalseKeepRate: 0.01, MaxPairs: 8, Limits: map[string]float64{}, Guards: map[string]float64{}, Ladder: []int{},
+		NoisePct: 5, FalseKeepRate: 0.01, MaxPairs: 10, Limits: map[string]float64{}, Guards: map[string]float64{}, Ladder: []int{},
 	})
 	a, f := p.Task(), p.Fidelity
 	equal(t, "fidelity", []any{p.Accuracy == nil, f.Source, f.MaxDivergence, f.Concurrency, f.When}, []any{true, "built_in", 0.01, 16, "before_keep"})

@@ -105,6 +105,9 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 		}
 		if v := t.Verdict; v != nil && v.Test != nil {
 			speed.add("", "statistic %s against a boundary of %s", wording.Figure(v.Test.Statistic), wording.Figure(v.Test.Boundary))
+			if own := v.Test.OwnSpread; own != nil {
+				speed.add("", "on its own spread alone, %s against %s", wording.Figure(&own.Statistic), wording.Figure(&own.Boundary))
+			}
 		}
 		if slices.Contains(metrics.Keys(), *comparison.GradedOn) {
 			options.metric = *comparison.GradedOn

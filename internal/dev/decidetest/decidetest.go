@@ -13,6 +13,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -31,7 +32,7 @@ func Plan(variants ...string) events.Plan {
 		},
 		Grading: events.Grading{
 			Mode: events.ModeTune, BenchmarkMode: "synthetic", Objective: "output_throughput",
-			MinGainPct: 1, MaxLossPct: 2, NoisePct: 5, FalseKeepRate: 0.01, MaxPairs: 8,
+			MinGainPct: 1, MaxLossPct: 2, NoisePct: 5, FalseKeepRate: 0.01, MaxPairs: stats.UsualPairs,
 		},
 	}
 	for _, name := range variants {

@@ -5,6 +5,9 @@ import (
 	"gainsay/internal/verdict/rules"
 )
 
+// mostBaselineLaunches is how many idle slots may measure the baseline at once.
+const mostBaselineLaunches = 8
+
 // baseline asks for the launches and the answers that the baseline lacks. They share a launch where they can.
 func (d scheduler) baseline() []events.Draft {
 	if sized := d.size(); sized != nil {
@@ -45,16 +48,15 @@ func (d scheduler) baseline() []events.Draft {
 }
 
 func (d scheduler) baselineLaunchesToAdd(b rules.Baseline) int {
-	wanted := rules.BaselineLaunchesWanted(d.plan)
-	n := wanted - b.Valid
+	n := b.Wanted - b.Valid
 	switch {
 	case d.plan.Workload == nil:
 		return 0
 	case d.NeedsSize():
 		n = 1
-	case b.Valid == 0 && wanted > 1:
+	case b.Valid == 0 && b.Wanted > 1:
 		// Slots that would be idle add launches. A better estimate of the noise saves the variants more launches than that costs.
-		n = max(n, min(d.slots(), 2*wanted))
+		n = max(n, min(d.slots(), mostBaselineLaunches))
 	}
 	for _, a := range b.Open {
 		if len(a.Trials[0].Loads) > 0 && !a.Closed() {

@@ -8,7 +8,7 @@ import (
 // planValidation fixes the validation's number of pairs, and lowers it when the budget is short.
 func (d scheduler) planValidation() []events.Draft {
 	planned, causes := d.PlanValidation()
-	for left := d.left(); planned.Pairs > reservedPairs && !left.fits(2*planned.Pairs, false); {
+	for left := d.left(); planned.Pairs > d.ReservedPairs() && !left.fits(2*planned.Pairs, false); {
 		planned.Pairs -= 2
 	}
 	return draft(planned, causes...)

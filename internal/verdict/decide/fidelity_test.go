@@ -145,7 +145,7 @@ func TestATaskStandsInWithoutLogProbs(t *testing.T) {
 	if !played.noted("the qa task alone checks") || !s.Verdicts[1].AccuracyChecked || s.Verdicts[1].Fidelity != nil {
 		t.Errorf("notes %q, verdict %+v", s.Validation.Notes, s.Verdicts[1])
 	}
-	if n := len(played.State.OfPurpose(events.ForBaseline)); n != 4 || len(played.asked(baseline)) != 1 {
+	if n := len(played.State.OfPurpose(events.ForBaseline)); n != 3 || len(played.asked(baseline)) != 1 {
 		t.Errorf("the baseline took %d launches, and was asked %v", n, played.asked(baseline))
 	}
 }

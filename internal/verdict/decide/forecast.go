@@ -24,7 +24,7 @@ const (
 )
 
 // ForOneKeep is about the fewest launches in which a search measures the baseline, proves one change and validates it.
-const ForOneKeep = stats.BaselineLaunches + 1 + typicalVariant + typicalValidation
+const ForOneKeep = rules.BaselineLaunches + 1 + typicalVariant + typicalValidation
 
 // Launches is a range of launch counts. Retries after a host's failure come on top.
 type Launches struct {

@@ -100,7 +100,7 @@ func TestAnAuditorRefusesWhatTheSearchCouldNotHaveQueued(t *testing.T) {
 	}
 	s.playUntil(t, world, purpose(events.ForPair))
 	want("wait for a verdict", events.FromSearch, lever)
-	s.playUntil(t, world, purpose(events.ForValidation))
+	s.finish(t, world)
 	want("not running", events.FromSearch, lever)
 }
 

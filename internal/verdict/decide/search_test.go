@@ -143,18 +143,18 @@ func TestOneStopLetsASearchProveWhatItHasFoundAndTwoDoNot(t *testing.T) {
 }
 
 func TestAProposalDuringTheValidationGetsAValidationAndASweepOfItsOwn(t *testing.T) {
-	plan := decidetest.Plan("A")
+	plan := decidetest.Plan("A", "C")
 	plan.Sweep = &events.Sweep{Concurrency: []int{4}}
 	for _, during := range []events.Purpose{events.ForValidation, events.ForSweep} {
-		s, world := start(t, plan), effects{"A": faster(1.2), "B": faster(1.5)}.world()
-		for s.Decide(); len(s.State.OfPurpose(during)) < 2; s.Decide() {
+		s, world := start(t, plan), effects{"A": faster(1.1), "C": faster(1.1), "B": faster(1.5)}.world()
+		for s.Decide(); len(s.State.OfPurpose(during)) < 2 && !s.State.Ended.Known(); s.Decide() {
 			s.Play(world)
 		}
 		// The second has lost a race for its name.
 		s.Append(events.Control("s"), &events.VariantsProposed{Variants: decidetest.Plan("B", "A").Variants})
 		doc := s.finish(t, world)
-		if gain, speedup := *doc.Validation.GainPct, *doc.Sweep.Pairs[0].Speedup; gain < 75 || speedup < 1.75 || doc.Verdicts[2].Variant != "A-2" {
-			t.Errorf("during the %s: validated %.0f%%, swept %.2f times, and the last is %s", during, gain, speedup, doc.Verdicts[2].Variant)
+		if gain, speedup := *doc.Validation.GainPct, *doc.Sweep.Pairs[0].Speedup; gain < 75 || speedup < 1.75 || doc.Verdicts[3].Variant != "A-2" {
+			t.Errorf("during the %s: validated %.0f%%, swept %.2f times, and the last is %s", during, gain, speedup, doc.Verdicts[3].Variant)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/verdict/rules"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -24,6 +25,9 @@ func (d scheduler) variants() []events.Draft {
 			return d.request(needed)
 		}
 		c := d.Candidate(i)
+		if i == first {
+			c = d.whoseTurn(c)
+		}
 		if c.Needs == "" {
 			continue
 		}
@@ -40,6 +44,25 @@ func (d scheduler) variants() []events.Draft {
 	}
 	// Pairs that may not be needed run only when there is no later variant to work on.
 	return d.request(append(needed, extra...))
+}
+
+// whoseTurn returns the first undecided variant or, in a long regression test on one slot, the one that has had the fewest pairs.
+// Otherwise a build at the very margin could use up the budget, and a later one that clearly regressed would go unseen.
+func (d scheduler) whoseTurn(first *rules.Candidate) *rules.Candidate {
+	if !d.plan.TestsRegression() || d.plan.Budget == nil || d.plan.Server.IsRunning() || d.slots() > 1 || first.Needs != events.ForPair {
+		return first
+	}
+	turns := func(c *rules.Candidate) int {
+		_, started := c.Pairs()
+		return started / stats.UsualPairs
+	}
+	next := first
+	for i := first.Index + 1; i < len(d.s.Variants) && turns(next) > 0; i++ {
+		if c := d.Candidate(i); c.Needs != "" && turns(c) < turns(next) {
+			next = c
+		}
+	}
+	return next
 }
 
 // spareFor returns the part of the budget that a candidate may use.
@@ -88,7 +111,7 @@ func (d scheduler) attemptsFor(c *rules.Candidate, spare allowance) (sure, unsur
 	case c.Needs == events.ForPair:
 		counted, started := c.Pairs()
 		name, certain := c.Variant.Name, max(rules.FewestPairs, counted+1)
-		most := max(certain, min(certain+extraPairs, d.plan.Grading.MaxPairs))
+		most := max(certain, min(certain+extraPairs, c.MaxPairs()))
 		if d.s.Box() != nil && !c.LikelyKeep() {
 			// Two pairs in opposite orders would put each anchor beside a candidate. One that only
 			// slows its neighbours would then look faster, so they overlap only after a clear win.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -14,15 +15,23 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// baselineTries is how many baseline launches may crash or be invalid before the session fails.
-const baselineTries = 2
+const (
+	// BaselineLaunches is how often the baseline is usually measured before the first variant. That is one launch for
+	// each sitting of its answers. The anchor's launches in the pairs then add to what is known of its noise.
+	BaselineLaunches = 2
+	// thoroughBaseline is how many launches it takes to tell an outlying one, such as a cold first launch, from noise.
+	// A baseline gets them when its first two are further apart than farApart, as a log ratio.
+	thoroughBaseline, farApart = 4, 0.1
+	// baselineTries is how many baseline launches may crash or be invalid before the session fails.
+	baselineTries = 2
+)
 
 // Baseline is where the measuring of the baseline stands.
 type Baseline struct {
 	// Conclusion establishes the baseline, or ends the session.
 	Conclusion []events.Draft
-	// Valid counts the launches with a valid measurement of full size.
-	Valid int
+	// Valid counts the launches with a valid measurement of full size, and Wanted is how many it takes.
+	Valid, Wanted int
 	// Unanswered lists, for each sitting, the questions that are still to be asked.
 	Unanswered [][]events.Range
 	// Unreplied holds the requests of the fidelity check to ask next, or is nil. The second sitting waits for the first, which it is compared with.
@@ -47,11 +56,14 @@ func (r *Rules) Baseline() Baseline {
 	}
 	launches := r.History().Anchors()
 	readings := ReadValid(grading.Resolve(r.plan.Grading, Measurements(launches), nil), launches)
-	b := Baseline{Valid: len(readings), Open: open}
-	if enough {
-		b.Valid = max(b.Valid, BaselineLaunchesWanted(r.plan))
+	b := Baseline{Valid: len(readings), Wanted: BaselineLaunchesWanted(r.plan), Open: open}
+	if b.Wanted == BaselineLaunches && (r.s.Rules < 2 || len(readings) > 1 && math.Abs(readings[0].Score-readings[1].Score) > farApart) {
+		b.Wanted = thoroughBaseline
 	}
-	complete := len(open) == 0 && (r.plan.Workload == nil || b.Valid >= BaselineLaunchesWanted(r.plan) && !r.NeedsSize())
+	if enough {
+		b.Valid = max(b.Valid, b.Wanted)
+	}
+	complete := len(open) == 0 && (r.plan.Workload == nil || b.Valid >= b.Wanted && !r.NeedsSize())
 	sheets := baselineSheets(r.s, r.plan)
 	for _, sheet := range sheets {
 		missing := sheet.Missing()

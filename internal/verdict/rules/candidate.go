@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/metrics"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 	"gainsay/projections/sharedstate"
@@ -55,12 +56,16 @@ type Candidate struct {
 	// anchors are the stack's launches from before this comparison.
 	anchors []grading.Reading
 	screen  *grading.Reading
+	// screened is the screen's log ratio, once it has been set against the anchor.
+	screened *float64
 	// pairs are in the order of their requests, and stop before the first that is still running,
 	// because a test that took them as they finished would favour quick launches. laterPairs counts the rest.
 	pairs      []pair
 	laterPairs int
 	// guarded holds each guarded metric over all the pairs, once it has been read.
 	guarded []series
+	// noises holds each metric's earlier noise, once it has been estimated.
+	noises map[string]stats.Noise
 	// anchorLost and ownLost count what running servers have failed to serve.
 	anchorLost, ownLost losses
 }
@@ -120,6 +125,7 @@ func (c *Candidate) stackAfter(kept bool) Stack {
 func (r *Rules) gather(index int, on Stack) *Candidate {
 	v := r.s.Variants[index]
 	c := &Candidate{s: r.s, plan: r.plan, Variant: v, Index: index, Stack: on, Verdict: &events.VerdictReached{Variant: v.Name, Rules: new(r.s.Rules)}}
+	c.noises = map[string]stats.Noise{}
 	if c.Refusal = r.refuseProposal(v, on.Launch); c.Refusal != nil {
 		return c
 	}

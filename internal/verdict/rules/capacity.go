@@ -7,7 +7,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
-	"gainsay/internal/verdict/stats"
 	"gainsay/projections/grading"
 )
 
@@ -55,7 +54,10 @@ func BaselineLaunchesWanted(plan *events.Plan) int {
 	if plan.ComparesRunning() || plan.SeeksCapacity() && plan.Server.IsRunning() {
 		return 1
 	}
-	return stats.BaselineLaunches
+	if plan.SeeksCapacity() {
+		return thoroughBaseline // These launches also give the interval of the baseline's capacity.
+	}
+	return BaselineLaunches
 }
 
 // anyWithoutRate reports whether one of the launches met the limits at no rate, which leaves a comparison without a gain to state.

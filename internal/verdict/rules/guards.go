@@ -12,12 +12,14 @@ import (
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/verdict/stats"
-	"gainsay/projections/evidence"
 	"gainsay/projections/grading"
 )
 
 // guardsShare is the part of false_keep_rate that all the guards together may spend on refusing a variant wrongly.
 const guardsShare = 0.5
+
+// mostPairsForNearGuard is up to how many pairs of launches a KEEP waits for a guard that is close to its share, which no number may settle.
+const mostPairsForNearGuard = 24
 
 // percentiles lists the median, and the highest percentile that has a request beyond it in a measurement like this one.
 func percentiles(m *events.Metrics) []string {
@@ -127,14 +129,12 @@ func (c *Candidate) estimate(test stats.Test, s series) stats.Estimate {
 	if test.Rounds || len(s.ratios) == 0 {
 		return test.Estimate(s.ratios, stats.Noise{})
 	}
-	return test.Estimate(s.ratios, c.past.noise(func(t *evidence.Trial) (float64, bool) {
-		r := Read(c.Axis, t)
-		if r.Invalid != "" {
-			return 0, false
-		}
-		value := r.Figure(r.Rung, s.key)
-		return math.Log(value), value > 0
-	}))
+	noise, known := c.noises[s.key]
+	if !known {
+		noise = c.past.noise(c.Axis, metricOf(s.key))
+		c.noises[s.key] = noise
+	}
+	return test.Estimate(s.ratios, noise)
 }
 
 // guard is one guarded metric after some pairs.
@@ -218,7 +218,7 @@ func (c *Candidate) applyGuards(result ruling, all guards, pairs int) ruling {
 	case result.outcome != events.Keep:
 	case all.unproven() && last:
 		return ruling{events.Revert, events.GuardUnproven}
-	case all.unproven(), !last && !outOfTime && all.near():
+	case all.unproven(), !last && !outOfTime && all.near() && (pairs < mostPairsForNearGuard || c.plan.ComparesRunning()):
 		return ruling{}
 	}
 	return result

@@ -76,15 +76,10 @@ func (h History) screens() []*evidence.Trial {
 }
 
 // Noise estimates launch noise on an axis, from each configuration that has been an anchor.
-func (h History) Noise(axis grading.Axis) stats.Noise {
-	return h.noise(func(t *evidence.Trial) (float64, bool) {
-		r := Read(axis, t)
-		return r.Score, r.Invalid == "" && !r.NoRate
-	})
-}
+func (h History) Noise(axis grading.Axis) stats.Noise { return h.noise(axis, objectiveOf) }
 
-// noise is Noise for the logarithm that read gives of a launch, if it has one.
-func (h History) noise(read func(*evidence.Trial) (float64, bool)) stats.Noise {
+// noise is Noise for any figure of the valid launches.
+func (h History) noise(axis grading.Axis, figure logOf) stats.Noise {
 	var stacks [][]string
 	var series [][]float64
 	for _, a := range slices.Concat(h.baseline, h.recent) {
@@ -92,7 +87,11 @@ func (h History) noise(read func(*evidence.Trial) (float64, bool)) stats.Noise {
 		if t == nil {
 			continue
 		}
-		score, ok := read(t)
+		reading := Read(axis, t)
+		if reading.Invalid != "" {
+			continue
+		}
+		score, ok := figure(reading)
 		if !ok {
 			continue
 		}

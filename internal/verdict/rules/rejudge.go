@@ -46,6 +46,9 @@ func Rejudge(s *sharedstate.State, plan events.Plan) []Rejudged {
 
 // Revalidate reads the pairs of a session's validation under the grading of the plan that it now has.
 func (r *Rules) Revalidate() *events.ValidationFinished {
+	if r.s.Validation.Data.Reused {
+		return r.reusedHeadline()
+	}
 	var pairs []pair
 	for _, a := range onStack(r.s.OfPurpose(events.ForValidation), r.s.Validation.Data.Stack) {
 		if !a.Measured() {
@@ -58,5 +61,5 @@ func (r *Rules) Revalidate() *events.ValidationFinished {
 	if r.unequal(pairs) {
 		pairs = nil
 	}
-	return compareWithBaseline(r.s, r.Axis, r.s.Stack, pairs)
+	return r.headline(pairs, pairs)
 }

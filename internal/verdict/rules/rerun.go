@@ -9,7 +9,7 @@ func (c *Candidate) judgeRerun() {
 	switch {
 	case !c.s.ValidationPlan.Known():
 	case validation == nil && len(c.pairs) >= c.plan.Rerun.Pairs:
-		v := compareWithBaseline(c.s, c.Axis, []string{c.Variant.Name}, c.pairs)
+		v := compareWithBaseline(c.s, c.Axis, []string{c.Variant.Name}, c.pairs, nil)
 		c.Conclusion = draft(v, append([]events.Ref{c.s.ValidationPlan.Ref}, evidenceHeads(c.Settled)...)...)
 	case validation == nil:
 		c.need(events.ForPair, false)

@@ -105,11 +105,14 @@ func (c *Candidate) LosesMore(pairs int) bool {
 	return pairs > 0 && pairs <= len(c.pairs) && c.pairs[pairs-1].losesMore
 }
 
-// isQuietLook reports whether a look at rounds whose speed and guards are undecided can end there. The work
-// is compared at the first look and when something is decided, since each comparison may fail by chance.
+// isQuietLook reports whether a look of a long test, whose speed and guards are undecided, can end there. The work
+// is compared at the first looks and when something is decided, since each comparison may fail by chance.
 func (c *Candidate) isQuietLook(pairs []pair) bool {
 	n := len(pairs)
-	return c.plan.ComparesRunning() && (n < stats.FewestRoundPairs || n > stats.FewestRoundPairs && !onlyCandidateMeetsLimits(pairs))
+	if !c.plan.ComparesRunning() {
+		return c.s.Rules >= 2 && n > stats.UsualPairs && !onlyCandidateMeetsLimits(pairs) && !pairs[n-1].candidate.NoRate
+	}
+	return n < stats.FewestRoundPairs || n > stats.FewestRoundPairs && !onlyCandidateMeetsLimits(pairs)
 }
 
 // answersBetweenRounds reports whether a running candidate should answer now. It never does so within a block of two pairs.

@@ -30,9 +30,13 @@ func SpeedTest(g events.Grading, axis grading.Axis) stats.Test {
 	return test
 }
 
+// MaxPairs is the most pairs that the candidate gets.
+func (c *Candidate) MaxPairs() int { return ptr.Or(c.Variant.MaxPairs, c.plan.Grading.MaxPairs) }
+
 // test is the candidate's own. On running servers the two ends of its interval share what the guards leave of the error rate.
 func (c *Candidate) test() stats.Test {
 	test := SpeedTest(c.plan.Grading, c.Axis)
+	test.MaxPairs, test.Screened, test.Version1 = c.MaxPairs(), c.screened, c.s.Rules < 2
 	if c.plan.ComparesRunning() {
 		test.Rounds, test.Alpha = true, (1-guardsShare)*test.Alpha/2
 		test.RoundSeconds = ptr.Value(ptr.Value(c.s.Baseline.Data.Metrics).DurationS)
@@ -59,8 +63,11 @@ func (c *Candidate) speed() speedFinding {
 		}
 		screening := c.test().Screen(scores(anchors), c.screen.Score, noise, c.past.screenScores(c.Axis)...)
 		more.promising, gains = screening.Promising, append(gains, screening.Gain)
+		if len(anchors) > 0 && !c.screen.NoRate && !anyWithoutRate(anchors) {
+			c.screened = &screening.Lenient
+		}
 		switch _, started := c.Pairs(); {
-		case started > 0: // Once pairs have begun, only they decide.
+		case started > 0: // Once pairs have begun, the screen alone decides nothing.
 		case !guessed:
 			if result := c.judgeScreen(screening); result.outcome != "" {
 				return speedFinding{ruling: result}
@@ -124,6 +131,9 @@ func (c *Candidate) judgePairs(pairs []pair, noise stats.Noise) ruling {
 	}
 	if result.OwnNoise {
 		c.Verdict.Test.NoiseDF = 0
+	}
+	if result.OwnBoundary > 0 {
+		c.Verdict.Test.OwnSpread = &events.OwnSpreadTest{ScreenLogRatio: c.screened, Statistic: result.OwnStatistic, Boundary: result.OwnBoundary}
 	}
 	if quiet {
 		return ruling{}

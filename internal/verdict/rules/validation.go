@@ -14,6 +14,7 @@ import (
 
 // Validation is where the validation stands. It measures the whole stack against the baseline, on fresh pairs whose number
 // is fixed beforehand. The gains of the KEEPs were selected for being large, and so run high. This one was not.
+// A stack of one overwhelming win owes nothing to selection, and its validation takes no launches.
 type Validation struct {
 	Conclusion []events.Draft
 	// Planned says that its number of pairs has been recorded.
@@ -39,6 +40,11 @@ func (r *Rules) Validation() *Validation {
 	}
 
 	v := &Validation{Planned: true}
+	if planned.Data.Pairs == 0 {
+		kept, _ := r.onlyKeep()
+		v.Conclusion = draft(r.reusedHeadline(), planned.Ref, kept.Ref)
+		return v
+	}
 	settled, open := split(onStack(r.s.OfPurpose(events.ForValidation), r.s.Stack))
 	var pairs []pair
 	finish := func(problem string, read []*sharedstate.Attempt) *Validation {
@@ -48,7 +54,7 @@ func (r *Rules) Validation() *Validation {
 		if r.unequal(pairs) {
 			pairs, problem = nil, events.ValidationUnequalWork
 		}
-		finished := compareWithBaseline(r.s, r.Axis, r.s.Stack, pairs)
+		finished := r.headline(pairs, pairs)
 		finished.Problem = ptr.NonZero(problem)
 		v.Conclusion = draft(finished, append([]events.Ref{planned.Ref}, evidenceHeads(read)...)...)
 		return v
@@ -125,31 +131,28 @@ func (r *Rules) PlanValidation() (*events.ValidationPlanned, []events.Ref) {
 		}
 	}
 	pairs := stats.ValidationPairs(expected, r.History().Noise(r.Axis), r.plan.Grading.MaxPairs)
-	if r.plan.ComparesRunning() {
+	switch sides := r.sides(objectiveOf, nil); {
+	case r.plan.ComparesRunning():
 		pairs = validationRounds
+	case !r.mayShortenValidation():
+	case sides.Overwhelming(logRatios(r.reusablePairs())):
+		pairs = 0
+	case sides.TwoPairsConfirm(expected):
+		pairs = FewestPairs
 	}
 	return &events.ValidationPlanned{Stack: r.s.Stack, Pairs: pairs}, causes
 }
 
-func compareWithBaseline(s *sharedstate.State, axis grading.Axis, stack []string, pairs []pair) *events.ValidationFinished {
-	anchors, best := sides(pairs)
-	v := &events.ValidationFinished{Stack: stack, LogRatios: logRatios(pairs), BaselineMetrics: median(anchors)}
-	v.Pairs, v.Metrics = len(pairs), median(best)
-	if len(pairs) >= FewestPairs {
-		interval := stats.Interval
-		if s.Plan().ComparesRunning() {
-			interval = stats.RoundsInterval
-		}
-		if s.Rules >= 2 {
-			v.Figures = sideBySide(s.Baseline.Data.Metrics, pairs, func(metric series) (change, low, high float64) { return interval(metric.ratios) })
-		}
-		gain, low, high := interval(v.LogRatios)
-		v.GradedOn, v.GainPct, v.GainIntervalPct, v.Confirmed = &axis.Objective, finite(pct(gain)), intervalPct(low, high), low > 0
-		if anyWithoutRate(anchors, best) {
-			v.GainPct, v.GainIntervalPct, v.Confirmed = nil, nil, !anyWithoutRate(best) && (v.Confirmed || onlyCandidateMeetsLimits(pairs))
-		}
+// ReservedPairs is the size of the validation that a budget is held back for. A first KEEP may need less or more.
+func (r *Rules) ReservedPairs() int {
+	if !r.mayShortenValidation() {
+		return stats.FullValidation
 	}
-	return v
+	if len(r.s.Stack) == 0 {
+		return FewestPairs
+	}
+	planned, _ := r.PlanValidation()
+	return min(max(planned.Pairs, FewestPairs), stats.FullValidation)
 }
 
 const (

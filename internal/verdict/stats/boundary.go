@@ -15,6 +15,8 @@ const (
 	minFallbackPairs = 4
 	// fallbackShare is the part of Alpha that those looks spend.
 	fallbackShare = 0.06
+	// evenLooks is up to how many pairs the looks share Alpha equally.
+	evenLooks = 12
 	// boundarySteps and boundaryNodes give a boundary to about five digits.
 	boundarySteps = 20
 	boundaryNodes = 32
@@ -26,59 +28,95 @@ type design struct {
 	maxPairs int
 	// df is the degrees of freedom of the borrowed noise.
 	df int
+	// even shares alpha equally among all the looks, however many there are.
+	even bool
+	// screened counts the screen as one more pair.
+	screened bool
 }
 
 func (t Test) design(noise Noise) design {
-	return design{alpha: t.Alpha, maxPairs: max(t.MaxPairs, minPairs), df: int(noise.DF)}
+	return design{alpha: t.Alpha, maxPairs: max(t.MaxPairs, minPairs), df: int(noise.DF), even: t.Version1}
 }
 
-// boundaries holds what a t statistic must reach, by number of pairs.
+// boundaries holds what a t statistic must reach at the looks of a design. Most tests stop long before their last look,
+// so a boundary is solved when it is first asked for.
 type boundaries struct {
-	// pooled is for the statistic that borrows noise.
-	pooled []float64
-	// own is for the statistic that borrows none.
-	own []float64
-	// lessOne is for the pooled statistic of all the pairs but one.
-	lessOne []float64
+	design
+	// weights holds the looks' weights in all, and those of the looks that also have the robust statistics.
+	weights, fallbackWeights float64
+
+	mu     sync.Mutex
+	solved []bars
 }
 
-// solved remembers boundaries, since a gate asks for the same few after every event.
-var solved sync.Map
+// designs remembers boundaries, since a gate asks for the same few after every event.
+var designs sync.Map
 
 func (d design) boundaries() *boundaries {
-	if b, ok := solved.Load(d); ok {
+	if b, ok := designs.Load(d); ok {
 		return b.(*boundaries)
 	}
-	b := d.solve()
-	solved.Store(d, b)
+	b := &boundaries{design: d}
+	for k := minPairs; k <= d.maxPairs; k++ {
+		if b.weights += d.weight(k); k >= minFallbackPairs {
+			b.fallbackWeights += d.weight(k)
+		}
+	}
+	designs.Store(d, b)
 	return b
 }
 
-// solve shares Alpha equally among the looks. The chance of ever crossing is at
-// most the sum, over looks, of crossing there but not at the look before
-// (the Hunter-Worsley bound), so each boundary follows from the previous one.
-func (d design) solve() *boundaries {
-	n := d.maxPairs + 1
-	b := &boundaries{pooled: make([]float64, n), own: make([]float64, n), lessOne: make([]float64, n)}
-	alpha := d.alpha
-	if d.maxPairs >= minFallbackPairs {
+// weight is a look's claim on alpha. After the first few it falls as 1/k, so that a long test can still decide early.
+func (d design) weight(k int) float64 {
+	if d.even || k <= evenLooks {
+		return 1
+	}
+	return evenLooks / float64(k)
+}
+
+// size is how many log ratios the statistic has after k pairs.
+func (d design) size(k int) int {
+	if d.screened {
+		return k + 1
+	}
+	return k
+}
+
+// bars holds the boundaries after some number of pairs.
+type bars struct {
+	// all is for the statistic of every pair.
+	all float64
+	// own is for the robust statistic that borrows no noise, and lessOne for the one that leaves a pair out.
+	own, lessOne float64
+}
+
+// at returns the boundaries after k pairs. The chance of ever crossing is at most the sum, over looks, of crossing
+// there but not at the look before (the Hunter-Worsley bound), so each boundary follows from the previous one.
+func (b *boundaries) at(k int) bars {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for minPairs+len(b.solved) <= k {
+		b.solved = append(b.solved, b.solve(minPairs+len(b.solved)))
+	}
+	return b.solved[k-minPairs]
+}
+
+func (b *boundaries) solve(k int) (l bars) {
+	alpha := b.alpha
+	if b.maxPairs >= minFallbackPairs {
 		alpha *= 1 - fallbackShare
 	}
-	share := alpha / float64(d.maxPairs-minPairs+1)
-	b.pooled[minPairs] = upperT(share, float64(d.df+minPairs-1))
-	for k := minPairs + 1; k <= d.maxPairs; k++ {
-		// Ignoring the previous look gives a boundary that is too high.
-		b.pooled[k] = bisect(boundarySteps, 0, upperT(share, float64(d.df+k-1)), func(t float64) bool {
-			return newCrossing(k, d.df, b.pooled[k-1], t) <= share
-		})
+	n, share := b.size(k), alpha*b.weight(k)/b.weights
+	if l.all = upperT(share, float64(b.df+n-1)); k > minPairs { // Ignoring the previous look gives a boundary that is too high.
+		previous := b.solved[k-1-minPairs].all
+		l.all = bisect(boundarySteps, 0, l.all, func(t float64) bool { return newCrossing(n, b.df, previous, t) <= share })
 	}
-	for k := minFallbackPairs; k <= d.maxPairs; k++ {
+	if k >= minFallbackPairs {
 		// Half of a look's share is for its own noise, and half for the k ways to leave a pair out.
-		share := d.alpha * fallbackShare / float64(d.maxPairs-minFallbackPairs+1) / 2
-		b.own[k] = upperT(share, float64(k-1))
-		b.lessOne[k] = upperT(share/float64(k), float64(d.df+k-2))
+		share := b.alpha * fallbackShare * b.weight(k) / b.fallbackWeights / 2
+		l.own, l.lessOne = upperT(share, float64(k-1)), upperT(share/float64(k), float64(b.df+n-2))
 	}
-	return b
+	return l
 }
 
 // newCrossing is the chance, with no true effect, that the pooled statistic is

@@ -26,7 +26,7 @@ func (t Test) Estimate(logRatios []float64, noise Noise) Estimate {
 		return t.boundRounds(logRatios)
 	}
 	d := t.design(noise)
-	e, boundary := Test{Null: -1}.estimate(logRatios, noise), d.boundaries().pooled[min(k, d.maxPairs)]
+	e, boundary := Test{Null: -1}.estimate(logRatios, noise), d.boundaries().at(min(k, d.maxPairs)).all
 	err := e.sd / math.Sqrt(e.pairs)
 	return Estimate{e.gain, e.gain - boundary*err, e.gain + boundary*err, err, math.Floor(noise.DF) + e.pairs - 1}
 }

@@ -7,8 +7,8 @@ import (
 
 const (
 	// futilityZ sets futility: a candidate goes on while a result this many standard
-	// deviations better than expected would prove it.
-	futilityZ = 1.25
+	// deviations better than expected would prove it. The screen's evidence lets it give up sooner.
+	futilityZ, futilityZWithScreen = 1.25, 1.0
 	// ownFloor is the least share of the pairs' own spread that a test assumes,
 	// however quiet the anchor was. It can only widen the interval.
 	ownFloor = 0.8
@@ -42,9 +42,11 @@ type Result struct {
 	Decision Decision
 	// Gain is the mean log ratio. Low and High each hold with probability
 	// 1-Alpha wherever the test stops, and Low is above Null exactly when
-	// Statistic is above Boundary. Under two pairs they are only a guide.
+	// each statistic is above its boundary. Under two pairs they are only a guide.
 	Gain, Low, High     float64
 	Statistic, Boundary float64
+	// OwnStatistic and OwnBoundary are those of the second test, which borrows no noise. They are 0 where there is none.
+	OwnStatistic, OwnBoundary float64
 	// MorePairs is about how many more would settle an Unproven result; 0 when none would.
 	MorePairs int
 	// OwnNoise says that the pairs were judged by their own spread alone.
@@ -63,12 +65,12 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 	if k == 0 {
 		return Result{}
 	}
-	bounds := d.boundaries()
-	look := min(max(k, minPairs), d.maxPairs)
-	all := t.estimate(logRatios, noise)
-	result := t.read(all, bounds.pooled[look])
+	pairs := min(max(k, minPairs), d.maxPairs)
+	result := t.readBoth(logRatios, noise, pairs, func(l bars) float64 { return l.all })
 	if k < minPairs {
-		result.Decision = Continue
+		if !t.hopeless(logRatios, noise) {
+			result.Decision = Continue
+		}
 		return result
 	}
 	if result.Decision == Proven || result.Decision == Regressed && t.nonInferiority() {
@@ -78,13 +80,13 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 	// One outlying launch, in the history or in a pair, can swamp the pooled
 	// statistic. So a gain may also pass without it, against a stricter boundary.
 	outliers := t.outlyingPairs(logRatios, noise)
-	if look >= minFallbackPairs {
-		if own := t.read(t.estimate(logRatios, Noise{}), bounds.own[look]); t.settles(own) {
+	if pairs >= minFallbackPairs {
+		if own := t.read(t.estimate(logRatios, Noise{}), d.boundaries().at(pairs).own); t.settles(own) {
 			own.OwnNoise = true
 			return own
 		}
 		for _, i := range outliers {
-			if rest := t.read(t.estimate(without(logRatios, i), noise), bounds.lessOne[look]); t.settles(rest) {
+			if rest := t.readBoth(without(logRatios, i), noise, pairs, func(l bars) float64 { return l.lessOne }); t.settles(rest) {
 				rest.SetAside = i + 1
 				return rest
 			}
@@ -94,9 +96,46 @@ func (t Test) Judge(logRatios []float64, noise Noise) Result {
 	if k < d.maxPairs && (t.nonInferiority() || t.worthContinuing(logRatios, outliers, noise)) {
 		result.Decision = Continue
 	} else if result.Decision == Unproven {
-		result.MorePairs = t.morePairs(all)
+		result.MorePairs = t.morePairs(t.estimate(logRatios, noise))
 	}
 	return result
+}
+
+func (t Test) usesScreen() bool { return t.Screened != nil && !t.Version1 }
+
+// hopeless reports whether a first pair agrees with the screen that there is nothing to prove. A pair far below the screen may be an outlier.
+func (t Test) hopeless(first []float64, noise Noise) bool {
+	return t.usesScreen() && noise.DF >= 1 && first[0] < t.MinGain-rounding &&
+		*t.Screened-first[0] <= outlierZ*noise.SD*math.Sqrt2 && !t.worthContinuing(first, nil, noise)
+}
+
+// withScreen returns the log ratios of the screen, if it counts, and of the pairs.
+func (t Test) withScreen(logRatios []float64) []float64 {
+	if !t.usesScreen() {
+		return logRatios
+	}
+	return append([]float64{*t.Screened}, logRatios...)
+}
+
+// readBoth gives the result of two tests that a candidate has to pass at the same look, so that each may spend all of Alpha.
+// The first is the proof, on the fresh pairs alone. It borrows the anchor's noise, and so guards against pairs that agree by luck.
+// The second borrows nothing, and so holds however noisy the candidate is. It widens the interval wherever it bears on the decision.
+func (t Test) readBoth(logRatios []float64, noise Noise, pairs int, boundary func(bars) float64) Result {
+	r := t.read(t.estimate(logRatios, noise), boundary(t.design(noise).boundaries().at(pairs)))
+	if t.Version1 || len(logRatios) < minPairs {
+		return r
+	}
+	d := t.design(Noise{})
+	d.screened = t.usesScreen()
+	own := t.read(t.estimate(t.withScreen(logRatios), Noise{}), boundary(d.boundaries().at(pairs)))
+	r.OwnStatistic, r.OwnBoundary = own.Statistic, own.Boundary
+	if t.nonInferiority() { // A gate that fails a sound build is wrong too.
+		r.Low, r.High = min(r.Low, own.Low), max(r.High, own.High)
+	} else if r.Low > t.Null {
+		r.Low = min(r.Low, own.Low)
+	}
+	r.Decision = t.decide(r)
+	return r
 }
 
 // estimate is the mean of some log ratios and the standard deviation of one.
@@ -123,17 +162,20 @@ func (t Test) read(e estimate, boundary float64) Result {
 		Gain: e.gain, Low: e.gain - boundary*se, High: e.gain + boundary*se,
 		Statistic: (e.gain - t.Null) / se, Boundary: boundary,
 	}
+	r.Decision = t.decide(r)
+	return r
+}
+
+func (t Test) decide(r Result) Decision {
 	switch {
 	case r.High < 0 && r.Gain < t.Null:
-		r.Decision = Regressed
+		return Regressed
 	case r.Gain < t.MinGain-rounding:
-		r.Decision = BelowThreshold
+		return BelowThreshold
 	case r.Low > t.Null:
-		r.Decision = Proven
-	default:
-		r.Decision = Unproven
+		return Proven
 	}
-	return r
+	return Unproven
 }
 
 func (t Test) settles(r Result) bool { return r.Decision == Proven || r.Decision == Regressed }
@@ -157,21 +199,24 @@ func (t Test) outlyingPairs(logRatios []float64, noise Noise) []int {
 // against missed gains and nothing else.
 func (t Test) worthContinuing(logRatios []float64, outliers []int, noise Noise) bool {
 	d := t.design(noise)
-	bounds, last := d.boundaries(), float64(d.maxPairs)
-	reaches := func(e estimate, boundary float64) bool {
-		needed := max(t.MinGain, t.Null+boundary*e.sd/math.Sqrt(last))
-		return e.gain+futilityZ*e.sd*math.Sqrt(1/e.pairs-1/last) >= needed
+	bounds, last := d.boundaries().at(d.maxPairs), float64(d.maxPairs)
+	hope := futilityZ
+	if t.usesScreen() {
+		hope = futilityZWithScreen
 	}
-	if reaches(t.estimate(logRatios, noise), bounds.pooled[d.maxPairs]) {
+	reaches := func(logRatios []float64, noise Noise, boundary float64) bool {
+		e := t.estimate(logRatios, noise)
+		needed := max(t.MinGain, t.Null+boundary*e.sd/math.Sqrt(last))
+		return e.gain+hope*e.sd*math.Sqrt(max(1/e.pairs-1/last, 0)) >= needed
+	}
+	if reaches(t.withScreen(logRatios), noise, bounds.all) {
 		return true
 	}
-	if d.maxPairs < minFallbackPairs {
+	if d.maxPairs < minFallbackPairs || len(logRatios) < minPairs {
 		return false
 	}
-	return reaches(t.estimate(logRatios, Noise{}), bounds.own[d.maxPairs]) ||
-		slices.ContainsFunc(outliers, func(i int) bool {
-			return reaches(t.estimate(without(logRatios, i), noise), bounds.pooled[d.maxPairs])
-		})
+	return reaches(logRatios, Noise{}, bounds.own) ||
+		slices.ContainsFunc(outliers, func(i int) bool { return reaches(without(logRatios, i), noise, bounds.all) })
 }
 
 // morePairs is how much larger MaxPairs would have to be to settle the
@@ -189,6 +234,21 @@ func (t Test) morePairs(e estimate) int {
 		return 0
 	}
 	return max(int(pairs-e.pairs), 1)
+}
+
+// PairsToDecide is about how many pairs in all a test for non-inferiority will take, however many it is allowed.
+// Few pairs say little about the gain, so it expects an unchanged candidate until they show otherwise.
+func (t Test) PairsToDecide(logRatios []float64, noise Noise) int {
+	// The boundary at the looks where such a test usually ends, and the pairs that it takes to learn the spread.
+	const usualBoundary, learning = 3.5, 4
+	e, margin := t.estimate(logRatios, noise), max(-t.Null, minSD)
+	gain := e.gain * e.pairs / (e.pairs + math.Pow(e.sd/margin, 2))
+	distance := gain + margin
+	if gain < t.Null {
+		distance = -gain
+	}
+	pairs := math.Pow(usualBoundary*e.sd/max(distance, margin/2), 2)
+	return max(int(min(pairs, maxMorePairs))+learning, len(logRatios)+1+len(logRatios)/8)
 }
 
 // detectableZ is about how many standard errors a gain must measure to be proven

@@ -17,7 +17,7 @@ func TestJudgeDecides(t *testing.T) {
 		want      Decision
 		pairs     int
 	}{
-		{"a large gain on a noisy host", tune, []float64{0.85, 1}, Noise{0.1, 3}, Proven, 2},
+		{"a large gain on a noisy host", tune, []float64{0.85, 1}, Noise{0.1, 3}, Proven, 4},
 		{"a modest gain", tune, []float64{0.05, 0.04, 0.06}, settled, Proven, 4},
 		{"no gain", tune, []float64{-0.01, 0.005}, settled, BelowThreshold, 2},
 		{"a clear loss", tune, []float64{-0.2, -0.21}, settled, Regressed, 2},
@@ -30,7 +30,7 @@ func TestJudgeDecides(t *testing.T) {
 		{"no history", tune, []float64{0.3, 0.31, 0.29}, Noise{}, Proven, 3},
 		{"regression: noiseless and unchanged", regression, []float64{0}, Noise{0, 3}, Proven, 2},
 		{"regression: a sure loss within the margin", regression, []float64{-0.01}, Noise{0.001, 24}, Proven, 2},
-		{"regression: a loss beyond the margin", regression, []float64{-0.2, -0.21}, young, Regressed, 2},
+		{"regression: a loss beyond the margin", regression, []float64{-0.2, -0.21}, young, Regressed, 3},
 		{"regression: an unsure loss uses every pair", regression, []float64{-0.05, 0}, young, Unproven, 8},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -38,6 +38,44 @@ func TestJudgeDecides(t *testing.T) {
 				t.Errorf("after %d pairs got %+v, want %v after %d", pairs, got, c.want, c.pairs)
 			}
 		})
+	}
+}
+
+func TestAKeepAlsoHasToPassOnItsOwnSpread(t *testing.T) {
+	lucky, quiet := []float64{0.095, 0.105}, Noise{SD: 0.02, DF: 24}
+	for _, c := range []struct {
+		name     string
+		version1 bool
+		screen   float64
+		want     Decision
+	}{
+		{"the screen disagrees", false, 0.02, Continue},
+		{"version 1 never asked", true, 0.02, Proven},
+		{"the screen agrees", false, 0.1, Proven},
+	} {
+		test := tune
+		test.Screened, test.Version1 = &c.screen, c.version1
+		if r := test.Judge(lucky, quiet); r.Decision != c.want || r.Statistic < r.Boundary {
+			t.Errorf("%s: got %+v, want %v", c.name, r, c.want)
+		}
+	}
+	test := tune
+	test.Screened = new(0.011)
+	if r := test.Judge([]float64{0.0111, 0.0109}, quiet); r.Decision == Proven || r.OwnStatistic < r.OwnBoundary {
+		t.Errorf("three launches that agree by luck got %+v", r)
+	}
+}
+
+func TestOnePairCanOnlyGiveUp(t *testing.T) {
+	for _, c := range []struct {
+		screen, pair float64
+		want         Decision
+	}{{0.005, -0.02, BelowThreshold}, {0.05, 0.005, Continue}, {0.3, 0.3, Continue}, {0.3, -0.4, Continue}} {
+		test := tune
+		test.Screened = &c.screen
+		if r := test.Judge([]float64{c.pair}, settled); r.Decision != c.want {
+			t.Errorf("%+v: got %+v", c, r)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ const (
 	// screenLaunches is how many of the anchor's latest launches a screen is set against.
 	screenLaunches = 4
 	// screenZ is how many standard errors a screen may fall short of a gain worth testing.
-	screenZ = 1.3
+	screenZ, screenZVersion1 = 1.1, 1.3
 	// selectionBias allows for an anchor whose few launches were kept for being fast: it
 	// is their assumed excess, in standard deviations, times their number.
 	selectionBias = 0.5
@@ -25,6 +25,8 @@ type Screening struct {
 	Promising bool
 	// Gain is against the median of the anchor's latest launches, with a 95 % interval.
 	Gain, Low, High float64
+	// Lenient is Gain, or more if the host seems to have slowed since those launches.
+	Lenient float64
 }
 
 // Screen sets one launch of a candidate against the anchor's launches, oldest
@@ -43,19 +45,24 @@ func (t Test) Screen(anchor []float64, candidate float64, noise Noise, earlier .
 	se := sd * math.Sqrt(1+1.25/n)
 	gain := candidate - median(recent)
 	half := upperT(0.025, max(noise.DF, 1)) * se
-	s := Screening{Gain: gain, Low: gain - half, High: gain + half}
+	s := Screening{Gain: gain, Lenient: gain, Low: gain - half, High: gain + half}
 	if noise.DF < 1 {
 		return s
 	}
 
 	// A gain is worth testing when it reaches MinGain and the pairs could prove it.
 	provable := t.Null + t.detectableZ()*sd*math.Sqrt(2/float64(max(t.MaxPairs, minPairs)))
-	bar := max(t.MinGain, provable) - screenZ*se - selectionBias*sd/float64(len(anchor))
+	z := screenZ
+	if t.Version1 {
+		z = screenZVersion1
+	}
+	bar := max(t.MinGain, provable) - z*se - selectionBias*sd/float64(len(anchor))
 	reference := median(recent)
 	if len(earlier) >= slowScreens {
 		reference = min(reference, slices.Max(earlier[len(earlier)-slowScreens:]))
 	}
-	s.Drop = candidate-reference < min(bar, t.MinGain-rounding)
+	s.Lenient = candidate - reference
+	s.Drop = s.Lenient < min(bar, t.MinGain-rounding)
 	s.Regressed = s.Drop && s.High < -max(t.MinGain, 0)
 	s.Promising = gain >= max(t.MinGain, provable, t.Null+z95*se)
 	return s

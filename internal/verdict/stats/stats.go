@@ -11,10 +11,8 @@
 // and its measured error rates are in docs/verdicts.md.
 package stats
 
-// BaselineLaunches is how often the baseline is launched before the first
-// variant. With fewer, its noise is too uncertain to prove even a large gain in
-// two or three pairs.
-const BaselineLaunches = 4
+// UsualPairs is the most pairs that a variant gets by default when a plan tunes, and MostPairs the most that any plan may give it.
+const UsualPairs, MostPairs = 10, 200
 
 // Test is what a candidate has to show.
 type Test struct {
@@ -30,6 +28,10 @@ type Test struct {
 	Rounds bool
 	// RoundSeconds is about how long a round lasts, or 0.
 	RoundSeconds float64
+	// Screened is the log ratio of the candidate's screen, if it had one. It can hold a KEEP back, and never adds to the proof.
+	Screened *float64
+	// Version1 asks for the test of version 1 of the rules, whose error rate held only for a candidate as steady as the anchor.
+	Version1 bool
 }
 
 // Step is how many pairs lie between one look and the next.

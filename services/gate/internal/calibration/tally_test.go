@@ -11,9 +11,13 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
+// shortSession is the launches that a session with one large win should take at most.
+const shortSession = 11
+
 // tally sums up the sessions of a scenario.
 type tally struct {
 	sessions, baselineLaunches, baselineNoise float64
+	sessionLaunches, shortSessions            float64
 
 	candidates, launches, requests   float64
 	kept, regressed                  float64
@@ -48,6 +52,10 @@ func play(s scenario, seed uint64, candidates int) (tally, error) {
 func (t *tally) add(s scenario, state *sharedstate.State) {
 	t.sessions++
 	t.baselineLaunches += launches(state.OfPurpose(events.ForBaseline))
+	all := launches(state.Attempts)
+	if t.sessionLaunches += all; all <= shortSession {
+		t.shortSessions++
+	}
 	t.baselineNoise += *state.Baseline.Data.NoisePct
 	for i, verdict := range state.Verdicts {
 		if !s.counts(i) {
@@ -93,6 +101,8 @@ var (
 	regressed        = figure{"Regressed", "%.2f %%", func(t tally) float64 { return 100 * t.regressed / t.candidates }}
 	inconclusive     = figure{"Inconclusive", "%.2f %%", func(t tally) float64 { return 100 * (t.candidates - t.kept - t.regressed) / t.candidates }}
 	perCandidate     = figure{"Launches", "%.2f", func(t tally) float64 { return t.launches / t.candidates }}
+	perSession       = figure{"Launches in all", "%.2f", func(t tally) float64 { return t.sessionLaunches / t.sessions }}
+	short            = figure{"In 11 or fewer", "%.1f %%", func(t tally) float64 { return 100 * t.shortSessions / t.sessions }}
 	requestsSpent    = figure{"Requests", "%.0f", func(t tally) float64 { return t.requests / t.candidates }}
 	oneRunRerun      = figure{"One run, anchor rerun", "%.1f %%", func(t tally) float64 { return 100 * t.keptRerunning / t.candidates }}
 	oneRunBest       = figure{"One run, best so far", "%.1f %%", func(t tally) float64 { return 100 * t.keptAgainstBest / t.candidates }}

@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
+	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/stats"
 )
 
@@ -82,7 +83,7 @@ func (s scenario) plan(seed int64) events.Plan {
 	plan := decidetest.Plan(names...)
 	plan.Seed, plan.Accuracy = seed, decidetest.Task(s.items())
 	if s.regression {
-		plan.Grading.Mode = events.ModeRegression
+		plan.Grading.Mode, plan.Grading.MaxPairs = events.ModeRegression, stats.MostPairs
 	}
 	return plan
 }
@@ -126,7 +127,7 @@ type host struct {
 func newHost(s scenario, rng *rand.Rand) *host {
 	h := &host{scenario: s, rng: rng, outlierAt: -1}
 	if s.outlier {
-		if h.outlierAt = rng.IntN(stats.BaselineLaunches + 4); h.outlierAt >= stats.BaselineLaunches {
+		if h.outlierAt = rng.IntN(rules.BaselineLaunches + 4); h.outlierAt >= rules.BaselineLaunches {
 			h.outlierAt++ // past the screen
 		}
 	}
