@@ -62,14 +62,21 @@ func TestRunFromRefusesWhatHasNothingToLend(t *testing.T) {
 	u := newUser(t)
 	release{dir: testenv.Must(filepath.Abs(releasedDir + "/be85cd9"))}.unpackStore(u)
 	u.simPlan("", "accuracy: off\n")
-	for _, c := range [][2]string{{"imported", "another tool's results"}, {"no-such", "no session has"}, {"", "--from is empty"}, {"gone.tar", "gone.tar"}} {
+	for _, c := range [][2]string{{"imported", "another tool's results"}, {"evaluation", "only evaluated a model"}, {"no-such", "no session has"}, {"", "--from is empty"}, {"gone.tar", "gone.tar"}} {
 		u.wantText("the refusal", u.run(2, "run", "--from", c[0], "plan.yaml").stderr.String(), c[1])
 	}
-	u.run(0, "import", testenv.Must(filepath.Abs(releasedDir+"/be85cd9/evaluation.tar.gz")))
-	evaluation := u.findings("show").Session
-	u.wantText("the refusal", u.run(2, "run", "--from", evaluation, "plan.yaml").stderr.String(), "only evaluated a model")
 	u.run(0, "withdraw", "finished", "--reason", "a faulty GPU")
 	u.wantText("the refusal", u.run(2, "run", "--from", "finished", "plan.yaml").stderr.String(), "was withdrawn")
 	u.wantText("the refusal", u.run(2, "run", "--budget", "0s").stderr.String(), "above zero")
 	testenv.Equal(t, "launches", u.journalled(), 0)
+}
+
+func TestASessionOfTheLastReleaseCanBeContinued(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("plan.yaml", "server: {engine: openai, command: 'gainsay simulate --port {port} --ttft 40ms --gap 20ms'}\naccuracy: off\n"+
+		"workload: {input_tokens: 32, output_tokens: 8, concurrency: 4, requests: 4}\ngrading: {min_gain_pct: 30, max_pairs: 12}\n")
+	s := u.session(0, "run", "--from", testenv.Must(filepath.Abs(releasedDir+"/be85cd9/finished.tar.gz")), "plan.yaml")
+	u.wantVerdicts(s, "earlier-recipe KEEP gain_proven")
+	u.wantText("the recipe", *s.Best.Recipe, "--speed 4")
 }

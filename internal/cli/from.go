@@ -2,16 +2,15 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"gainsay/events"
-	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/audit"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/exchange/bundle"
 	"gainsay/internal/plan"
 	"gainsay/internal/session/sessions"
+	"gainsay/internal/session/summary"
 	"gainsay/internal/verdict/earlier"
 	"gainsay/projections/sharedstate"
 )
@@ -104,9 +103,13 @@ func (o RunOptions) checkPredecessor(at Location, old *predecessor) error {
 	return nil
 }
 
-// pointToEarlier names a session of the store that a plan could have started from.
-func pointToEarlier(ctx context.Context, out Output, at Location, log *eventlog.Log, p *events.Plan, path string) {
-	if found := sessions.Fitting(ctx, log, p); found != nil {
-		out.note(fmt.Sprintf("an earlier session has tuned this server; to start from what it learnt: %s", at.commandLine("run", "--from", found.ID, path)))
+// noteEarlier says what a new session has borrowed, or else names a session of the store that it could have started from.
+func (o RunOptions) noteEarlier(ctx context.Context, out Output, at Location, s *store.Store, id string, p *events.Plan) {
+	catalog := sessions.Catalog{StateDir: s.StateDir()}
+	if p.Earlier != nil {
+		out.note(summary.EarlierOf(p, nil).Sentences()...)
+	} else if found := catalog.Fitting(ctx, s.Log(), p); found != nil {
+		out.note("an earlier session has tuned this server; to start from what it learnt: " + at.commandLine("run", "--from", found.ID, o.Path))
 	}
+	catalog.RememberLine(id, p)
 }

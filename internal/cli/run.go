@@ -11,7 +11,6 @@ import (
 	"gainsay/internal/cli/demo"
 	"gainsay/internal/plan"
 	"gainsay/internal/plan/flaglist"
-	"gainsay/internal/session/summary"
 )
 
 // DefaultPlan is the file that init writes, and that check and run read unless they are given another.
@@ -71,9 +70,7 @@ func Run(ctx context.Context, out Output, at Location, o RunOptions) error {
 		return err
 	}
 	return withNewSession(ctx, out, at, resolved, func(s *store.Store, id string) error {
-		if out.note(summary.EarlierOf(&resolved.Plan, nil).Sentences()...); o.From == "" {
-			pointToEarlier(ctx, out, at, s.Log(), &resolved.Plan, o.Path)
-		}
+		o.noteEarlier(ctx, out, at, s, id, &resolved.Plan)
 		return runSession(ctx, out, at, s, id)
 	})
 }

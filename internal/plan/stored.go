@@ -36,6 +36,9 @@ func Again(stored events.Plan, blobs [][]byte, options Options) (*Resolved, erro
 		r.notef("the requests and questions are the copies that the earlier session stored; name the plan's file to read its data again")
 	}
 	if err := r.stillHere(); err != nil {
+		if p := (*problem)(nil); errors.As(err, &p) {
+			err = p.cause // There is no file or line to point to.
+		}
 		return nil, errors.Wrap(err, "the earlier session's plan")
 	}
 	return &r.Resolved, nil

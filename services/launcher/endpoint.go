@@ -119,6 +119,16 @@ func (e *endpoint) info(ctx context.Context) engine.Info {
 	return engine.Info{Version: e.replyVersion}
 }
 
+// launchedInfo also asks a server of no known engine for the customary page, so that a later session can tell whether it was upgraded.
+func (e *endpoint) launchedInfo(ctx context.Context) engine.Info {
+	if e.engine.Name == engine.OpenAI {
+		if body, err := e.fetch(ctx, "/version"); err == nil {
+			return e.engine.ReadInfo(body)
+		}
+	}
+	return e.info(ctx)
+}
+
 // watchCounters reads the engine's counters, and returns a function that gives how much each has risen since.
 func (e *endpoint) watchCounters(ctx context.Context) func() map[string]float64 {
 	before := e.counters(ctx)

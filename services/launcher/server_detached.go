@@ -88,7 +88,7 @@ func (s *detachedServer) awaitReady(ctx context.Context) (*endpoint, error) {
 			return nil, l.notReady(booting, err)
 		}
 	}
-	boot, info := l.record.elapsed(), e.info(ctx)
+	boot, info := l.record.elapsed(), e.launchedInfo(ctx)
 	model := events.Model{Name: e.Model, Path: ptr.NonZero(info.ModelPath)}
 	return e, l.record.ready(events.TrialReady{Boot: boot, Model: model, EngineVersion: ptr.NonZero(info.Version), Simulated: e.simulated})
 }

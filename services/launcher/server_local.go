@@ -110,7 +110,7 @@ func (s *localServer) awaitReady(ctx context.Context) (*endpoint, error) {
 	}
 	l, e := s.launch, s.endpoint
 	s.bootOutput = l.output.text()
-	boot, info := l.record.elapsed(), e.info(ctx)
+	boot, info := l.record.elapsed(), e.launchedInfo(ctx)
 	if s.model.Path == nil {
 		s.model = l.identifyModel(ctx, info.ModelPath)
 	}

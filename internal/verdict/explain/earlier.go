@@ -27,8 +27,8 @@ func (v verdict) skippedForEarlier() string {
 
 // goOn tells how to give an unproven variant more pairs. It is empty for any other verdict.
 func (v verdict) goOn() string {
-	if !rules.LacksPairs(&v.VerdictReached) || v.plan.Rerun != nil {
+	if !rules.LacksPairs(&v.VerdictReached) || v.plan.Rerun != nil || v.c.Variant.Origin() == events.FromProbe {
 		return ""
 	}
-	return fmt.Sprintf(" To give it more pairs: %s", recipe.Shell([]string{"gainsay", "run", "--from", v.plan.Name}, nil, nil))
+	return " To give it more pairs: " + recipe.Shell([]string{"gainsay", "run", "--from", v.plan.Name}, nil, nil)
 }

@@ -18,7 +18,7 @@ import (
 func Verdict(s *sharedstate.State, c *rules.Candidate, reached *events.VerdictReached) *events.VerdictReached {
 	v := verdict{VerdictReached: *reached, s: s, plan: s.Plan(), c: c}
 	v.anchors, v.own = c.Readings(v.Pairs)
-	v.Detail, v.Notes = v.withScope(v.detail()), c.Notes
+	v.Detail, v.Notes = v.withScope(v.detail())+v.goOn(), c.Notes
 	return &v.VerdictReached
 }
 
@@ -41,6 +41,8 @@ func (v verdict) detail() string {
 	switch v.Reason {
 	case events.Duplicate:
 		return fmt.Sprintf("It is the same launch as %s.", v.c.DuplicateOf)
+	case events.SettledEarlier, events.InRecipe:
+		return v.skippedForEarlier()
 	case events.OutOfBudget:
 		if v.s.Stopped() {
 			return "The session was stopped before it was decided."

@@ -41,5 +41,5 @@ func (c *Candidate) skipForEarlier() events.Reason {
 
 // LacksPairs reports whether a verdict's test ended before it could tell, so that more pairs might settle it.
 func LacksPairs(v *events.VerdictReached) bool {
-	return v.Pairs > 0 && (v.Reason == events.GainUnproven || v.Reason == events.GuardUnproven)
+	return v.Reason == events.GainUnproven || v.Reason == events.GuardUnproven
 }
