@@ -42,7 +42,7 @@ func TestASessionGoesOnFromAnEarlierOneAndStandsAlone(t *testing.T) {
 	}
 
 	// A colleague has neither the first session nor the requests, and runs nothing but a plan of their own.
-	u.run(0, "export", "--redact", "-o", "week.tar")
+	u.run(0, "export", "--format", "bundle", "--redact", "-o", "week.tar")
 	other := newUser(t)
 	other.write("week.tar", u.read("week.tar"))
 	other.verified(0, "week.tar")
