@@ -30,6 +30,8 @@ type Progress struct {
 	lastSaid time.Time
 	// waitingFor is the cause of a wait that has been announced.
 	waitingFor string
+	// enoughS is the budget that the last warning named.
+	enoughS float64
 }
 
 // NewProgress returns a display that writes to w.
@@ -114,6 +116,9 @@ func (p *Progress) Update(view *summary.View) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now, a := view.Progress(), view.State.Open()
+	if now.Unfinished() && !view.State.WindDown.Known() { // The last screen says the rest.
+		p.warnOfBudget(now.ShortBudget)
+	}
 	if now.WaitingFor != nil {
 		if *now.WaitingFor != p.waitingFor {
 			p.clearStatus()
@@ -138,6 +143,18 @@ func (p *Progress) Update(view *summary.View) {
 		p.say(line)
 	}
 	p.attempt = a
+}
+
+// warnOfBudget says that the budget is too small, and again if the budget that would do has since changed by a large factor.
+func (p *Progress) warnOfBudget(b *summary.ShortBudget) {
+	const largeFactor = 2
+	if b == nil || p.enoughS > 0 && max(b.EnoughS/p.enoughS, p.enoughS/b.EnoughS) < largeFactor {
+		return
+	}
+	p.enoughS = b.EnoughS
+	warning := newPage(p.w)
+	warning.shortBudget(b, true)
+	p.say(strings.TrimSuffix(warning.String(), "\n"))
 }
 
 // Close removes the status line.

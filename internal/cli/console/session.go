@@ -114,6 +114,21 @@ func (p *page) result(s *summary.Document) {
 	if s.Result.Basis != "" {
 		p.prose("", wording.Printable(s.Result.Basis))
 	}
+	if b := s.ShortBudget; b != nil {
+		p.line("")
+		p.shortBudget(b, s.Status == events.StatusRunning)
+	}
+}
+
+func (p *page) shortBudget(b *summary.ShortBudget, running bool) {
+	p.styledProse(yellow, b.Text)
+	switch {
+	case b.Command == nil:
+	case running:
+		p.line("To go on with that budget, press Ctrl-C or let this session end, and then:\n  %s", OneLine(*b.Command))
+	default:
+		p.line("To go on with that budget:\n  %s", OneLine(*b.Command))
+	}
 }
 
 // measured prints the speed, and what checks the answers.

@@ -47,9 +47,8 @@ const (
 	bytesPerSecond = 1e9
 	tokenTime      = 30 * time.Millisecond
 	usualReply     = 256
-	// A search for the capacity sends about eight loads that each outlast ten replies, and stops refining its figure after longestSearch.
+	// A search for the capacity sends about eight loads that each outlast ten replies.
 	repliesInASearch = 80
-	longestSearch    = 20 * time.Minute
 )
 
 // estimate guesses the time of a launch from its engine, the size of its weights and its workload. It is nil when the size is unknown.
@@ -68,7 +67,7 @@ func estimate(plan *events.Plan) *LaunchTime {
 	load := ptr.Or(w.Duration, max(boot/2, 2*reply))
 	switch {
 	case plan.SeeksCapacity():
-		load = min(repliesInASearch*reply, ptr.Or(rules.SearchShare(plan), longestSearch), longestSearch)
+		load = min(repliesInASearch*reply, ptr.Or(rules.SearchShare(plan), decide.LongestCapacitySearch), decide.LongestCapacitySearch)
 	case w.Requests != nil && w.Rate != nil:
 		load = reply + time.Duration(float64(*w.Requests) / *w.Rate * float64(time.Second))
 	case w.Requests != nil:
@@ -80,25 +79,22 @@ func estimate(plan *events.Plan) *LaunchTime {
 // Budget holds a plan's budget against its forecast. All but Hours are null when the time of a launch is unknown.
 type Budget struct {
 	Hours float64 `json:"hours"`
-	// Launches is how many it pays for, and Suffices says that those are at least the typical number.
+	// Launches is how many it pays for, and Suffices says that those are at least the typical number, with what the gate holds back.
 	Launches *int  `json:"launches"`
 	Suffices *bool `json:"suffices"`
-	// SuggestedHours is a budget that pays for the typical number, with a quarter more for the answers. It is null when this one suffices.
+	// SuggestedHours is a budget that pays for the plan even if some variants are close calls, which leaves room for the answers. It is null when this one suffices.
 	SuggestedHours *float64 `json:"suggested_hours"`
 }
 
-func budgetOf(budget time.Duration, typical int, each *LaunchTime) *Budget {
-	b := &Budget{Hours: budget.Hours()}
+func budgetOf(plan *events.Plan, typical int, each *LaunchTime) *Budget {
+	b := &Budget{Hours: plan.Budget.Hours()}
 	if each == nil {
 		return b
 	}
-	b.Launches = new(int(budget.Seconds() / each.Seconds))
-	if b.Suffices = new(*b.Launches >= typical); !*b.Suffices {
-		needed, step := each.Duration()*time.Duration(typical)*5/4, time.Minute
-		if needed > time.Hour {
-			step = 30 * time.Minute
-		}
-		b.SuggestedHours = new((needed + step - 1).Truncate(step).Hours())
+	tooSmall, enough := decide.PlanBudget(plan, each.Duration())
+	b.Launches = new(int(plan.Budget.Seconds() / each.Seconds))
+	if b.Suffices = new(*b.Launches >= typical && !tooSmall); !*b.Suffices {
+		b.SuggestedHours = new(enough.Hours())
 	}
 	return b
 }

@@ -3,7 +3,6 @@ package forecast
 import (
 	"math/rand/v2"
 	"testing"
-	"time"
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
@@ -34,50 +33,6 @@ func TestSessionsStayWithinTheForecastOfTheirPlan(t *testing.T) {
 	}
 }
 
-func TestTimeLeftIsUnknownBeforeTheFirstLaunchAndNeverExceedsTheBudget(t *testing.T) {
-	plan := decidetest.Plan("a", "b", "c", "d", "e", "f")
-	plan.Budget = new(20 * time.Minute)
-	var s decidetest.Session
-	s.Start(plan)
-	s.Decide()
-	if left, known := decide.TimeToEnd(&s.State); known {
-		t.Errorf("before any launch: got an estimate of %s, want none", left)
-	}
-	for range 2 {
-		s.Play(sessionstest.Speeds(100, nil))
-		s.Decide()
-	}
-	if left, known := decide.TimeToEnd(&s.State); !known || left != *plan.Budget-s.State.Charged {
-		t.Errorf("after two launches: got %s (known: %t), want the rest of the budget, %s", left, known, *plan.Budget-s.State.Charged)
-	}
-}
-
-func TestTimeLeftIsNotSizedFromADownload(t *testing.T) {
-	leftAfter := func(launches int, firstBoot time.Duration) (time.Duration, bool) {
-		var s decidetest.Session
-		s.Start(decidetest.Plan("a", "b"))
-		s.Decide()
-		for n := range launches {
-			s.Play(func(request *events.TrialRequested, trial events.Trial) decidetest.Server {
-				server := sessionstest.Speeds(100, nil)(request, trial)
-				if n == 0 {
-					server.Boot = firstBoot
-				}
-				return server
-			})
-			s.Decide()
-		}
-		return decide.TimeToEnd(&s.State)
-	}
-	if left, known := leftAfter(1, time.Hour); known {
-		t.Errorf("after the download alone: got an estimate of %s, want none", left)
-	}
-	cold, _ := leftAfter(2, time.Hour)
-	if warm, known := leftAfter(2, time.Minute); !known || cold != warm {
-		t.Errorf("%s are left after a download, and %s without one (known: %t)", cold, warm, known)
-	}
-}
-
 func TestALongComparisonIsNotAlwaysAboutToEnd(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	noisy := func(r *events.TrialRequested, trial events.Trial) decidetest.Server {
@@ -88,7 +43,7 @@ func TestALongComparisonIsNotAlwaysAboutToEnd(t *testing.T) {
 	for s.Decide(); s.State.Launches < 112 && len(s.State.Verdicts) == 0; s.Decide() {
 		s.Play(noisy)
 	}
-	if left, _ := decide.TimeToEnd(&s.State); left < s.State.Charged/5 {
+	if left := *decide.Forecast(&s.State).Time; left < s.State.Charged/5 {
 		t.Errorf("%s are left after %d that decided nothing", left, s.State.Launches)
 	}
 }

@@ -105,7 +105,7 @@ func NewPreview(resolved *plan.Resolved, each *LaunchTime) (*Preview, error) {
 		p.Hours = &Hours{hours(p.Launches.Fewest), hours(p.Launches.Typical), hours(p.Launches.Most)}
 	}
 	if plan.Budget != nil {
-		p.Budget = budgetOf(*plan.Budget, p.Launches.Typical, p.LaunchTime)
+		p.Budget = budgetOf(plan, p.Launches.Typical, p.LaunchTime)
 	}
 	// A real server under load changes about this share of its answers from one launch to the next.
 	const usualFlipPct = 4

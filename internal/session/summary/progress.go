@@ -41,6 +41,11 @@ type Progress struct {
 	// TimeLeftS estimates how much more work the session will do, its validation included. It is null once the
 	// session has ended, and until a launch has been timed.
 	TimeLeftS *float64 `json:"time_left_s"`
+	// PairsLeft is about how many more pairs a regression test needs to decide, whether or not its budget pays for them.
+	// It is null for any other session, and once it has ended.
+	PairsLeft *int `json:"pairs_left"`
+	// ShortBudget is null unless the budget is too small, or was.
+	ShortBudget *ShortBudget `json:"short_budget"`
 	// WaitingFor is the cause of the status waiting, and is otherwise null.
 	WaitingFor *string `json:"waiting_for"`
 	// Resume is the command that goes on with an interrupted session, and is otherwise null.
@@ -75,12 +80,17 @@ func (p Progress) Doing() string {
 	if p.WaitingFor != nil {
 		return *p.WaitingFor
 	}
-	return strings.Join(slices.DeleteFunc([]string{ptr.Value(p.Step), p.TimeLeft()}, func(part string) bool { return part == "" }), ", ")
+	pairs := ""
+	if p.PairsLeft != nil {
+		pairs = "about " + wording.Count(*p.PairsLeft, "pair") + " to go"
+	}
+	return strings.Join(slices.DeleteFunc([]string{ptr.Value(p.Step), pairs, p.TimeLeft()}, func(part string) bool { return part == "" }), ", ")
 }
 
 // Command returns a gainsay command for this session, ready to paste.
-func (v *View) Command(verb string, flags ...string) string {
-	args := append([]string{verb, ShortID(v.State.Session)}, flags...)
+func (v *View) Command(verb string) string { return v.command(verb, ShortID(v.State.Session)) }
+
+func (v *View) command(args ...string) string {
 	if v.CommandLine == nil {
 		return "gainsay " + strings.Join(args, " ")
 	}
@@ -91,11 +101,15 @@ func (v *View) Command(verb string, flags ...string) string {
 func (v *View) Progress() Progress {
 	s := &v.State
 	p := Progress{Status: s.Status()}
-	if p.Status != events.StatusRunning {
+	if s.Imported.Known() || s.Withdrawn.Known() {
 		return p
 	}
-	if left, known := decide.TimeToEnd(s); known {
-		p.TimeLeftS = new(left.Seconds())
+	ahead := decide.Forecast(s)
+	if p.ShortBudget = v.shortBudget(ahead.Shortfall); s.Ended.Known() {
+		return p
+	}
+	if p.PairsLeft = ptr.NonZero(ahead.Pairs); ahead.Time != nil {
+		p.TimeLeftS = new(ahead.Time.Seconds())
 	}
 	step := v.Stage()
 	switch a := s.Open(); {

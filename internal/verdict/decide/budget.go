@@ -7,7 +7,6 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
-	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -22,28 +21,28 @@ const (
 // and the requests of the fidelity check's first look, or of the one that the variant under test has come to.
 func (d scheduler) costs() (launch, answers time.Duration) {
 	if d.plan.ComparesRunning() {
-		// The baseline's first round also had the probes and the warm-up. Rounds can show a regression even if the answers will not fit.
-		return time.Duration(costMargin * ptr.Value(ptr.Value(ptr.Value(d.s.Baseline.Data).Metrics).DurationS) * float64(time.Second)), 0
+		return time.Duration(float64(d.launchTime()) * costMargin), 0 // Rounds can show a regression even if the answers will not fit.
 	}
-	baseline := d.s.OfPurpose(events.ForBaseline)
-	var replies time.Duration
-	for _, a := range baseline {
-		t := &a.Trials[0]
-		if a.Closed() && t.Questions != nil && t.Questions.Sitting == 0 {
-			answers += t.Answering - t.ReplyTime
+	_, firstLook := d.requestsAt()
+	launch, answers = max(d.launchTime(), d.candidateLaunch), d.sittingTime(cmp.Or(d.candidateRequests, firstLook))
+	return time.Duration(float64(launch) * costMargin), time.Duration(float64(answers) * costMargin)
+}
+
+// launchTime is how long a measuring launch of the baseline takes, or of the best if that takes longer. It is 0 until one has measured.
+func (d scheduler) launchTime() (launch time.Duration) {
+	if d.plan.ComparesRunning() {
+		// The baseline's first round also had the probes and the warm-up.
+		launch = time.Duration(ptr.Value(ptr.Value(ptr.Value(d.s.Baseline.Data).Metrics).DurationS) * float64(time.Second))
+	} else if !d.NeedsSize() {
+		launch = d.launchCost(d.s.OfPurpose(events.ForBaseline), events.Anchor)
+		if n := len(d.s.Stack); n > 0 {
+			launch = max(launch, d.launchCost(d.s.OfVariant(d.s.Stack[n-1]), events.Candidate))
 		}
-		if a.Closed() && t.Fidelity != nil && t.Fidelity.Sitting == 0 {
-			replies += t.ReplyTime
-		}
 	}
-	if f := d.plan.Fidelity; f != nil {
-		answers += replies * time.Duration(cmp.Or(d.candidateRequests, stats.Looks(f.Requests)[0])) / time.Duration(f.Requests)
+	if launch > 0 || d.s.Baseline.Known() {
+		return launch
 	}
-	launch = d.launchCost(baseline, events.Anchor)
-	if n := len(d.s.Stack); n > 0 {
-		launch = max(launch, d.launchCost(d.s.OfVariant(d.s.Stack[n-1]), events.Candidate))
-	}
-	return time.Duration(float64(max(launch, d.candidateLaunch)) * costMargin), time.Duration(float64(answers) * costMargin)
+	return cmp.Or(d.assumedLaunch, d.launchAsFirstShows())
 }
 
 // launchCost is the time of one side's measuring launches, without their answers, and with a warm boot.

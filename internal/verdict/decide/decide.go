@@ -24,7 +24,7 @@ func Decide(s *sharedstate.State) []events.Draft {
 	if s.Rules < events.RulesVersion {
 		return draft(&events.RulesAdopted{Rules: events.RulesVersion}, s.Started.Ref)
 	}
-	d := scheduler{Rules: rules.For(s), s: s, plan: s.Plan()}
+	d := schedulerOf(s)
 	for _, step := range []func() []events.Draft{d.observe, d.conclude, d.schedule, d.search} {
 		if drafts := step(); len(drafts) > 0 {
 			return drafts
@@ -41,6 +41,12 @@ type scheduler struct {
 	candidateLaunch time.Duration
 	// candidateRequests is how many requests of the fidelity check it has to answer next.
 	candidateRequests int
+	// assumedLaunch stands in for the time of a launch in the forecast of a plan that has not run.
+	assumedLaunch time.Duration
+}
+
+func schedulerOf(s *sharedstate.State) scheduler {
+	return scheduler{Rules: rules.For(s), s: s, plan: s.Plan()}
 }
 
 // conclude records what the evidence proves, and first revokes the attempts that no longer matter.

@@ -7,7 +7,6 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/recipe"
-	"gainsay/internal/load/metrics"
 	"gainsay/internal/verdict/layout"
 	"gainsay/internal/verdict/rules"
 	"gainsay/internal/verdict/search"
@@ -24,7 +23,7 @@ func (v *survey) advise() (search.Advice, move) {
 	if known.MostGPUs > 0 {
 		v.RuledOut = append(v.RuledOut, v.Space.Wider(known.Own, known.MostGPUs)...)
 	}
-	if !v.plan.Grading.PerGPU || metrics.LowerIsBetter(v.axis.Metric()) {
+	if !settlesLayoutFirst(v.plan) {
 		advice := search.Advise(v.Evidence)
 		return advice, v.nextMove(advice)
 	}

@@ -1,0 +1,76 @@
+package summary
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"gainsay/internal/base/wording"
+	"gainsay/internal/verdict/decide"
+)
+
+// ShortBudget says that a session's budget is too small, or was.
+type ShortBudget struct {
+	// EnoughS is a budget that would pay for the whole plan. If no launch got as far as a measurement, it is only a lower bound.
+	EnoughS float64 `json:"enough_s"`
+	// Text says what the budget does not pay for, and how to go on.
+	Text string `json:"text"`
+	// Command starts a session that goes on from this one with that budget. It is null where the session's own command has to be given again.
+	Command *string `json:"command"`
+}
+
+func (v *View) shortBudget(short *decide.Shortfall) *ShortBudget {
+	if short == nil {
+		return nil
+	}
+	plan, verb := v.State.Plan(), "will probably run out"
+	if v.State.Ended.Known() || v.State.WindDown.Known() {
+		verb = "ran out"
+	}
+	var before string
+	switch {
+	case plan.Workload == nil:
+		before = "every question is answered"
+	case short.Baseline:
+		before = "the baseline is measured"
+	case short.Variants > 0:
+		before = fmt.Sprintf("%s can be judged", wording.Count(short.Variants, "variant"))
+	default:
+		before = "the search can try anything"
+	}
+	if verb == "ran out" {
+		before = strings.NewReplacer(" is ", " was ", " can ", " could ").Replace(before)
+	}
+	enough := asTyped(short.Enough)
+	text := fmt.Sprintf("The budget of %s %s before %s.", asTyped(*plan.Budget), verb, before)
+	if !short.Baseline && !plan.TestsRegression() {
+		text += " A variant starts only if there is time to prove it and to validate the result."
+	}
+	switch launch := wording.Duration(max(short.Launch, time.Second)); {
+	case short.CutShort:
+		text += fmt.Sprintf(" Not even one launch finished, so it takes at least %s.", enough)
+	case plan.Workload == nil || plan.Server.IsRunning():
+		text += fmt.Sprintf(" A budget of %s would do.", enough)
+	case short.FirstBoot:
+		text += fmt.Sprintf(" If launches take %s, as the first did, a budget of %s would do. They will be quicker if that one had to download or compile.", launch, enough)
+	default:
+		text += fmt.Sprintf(" A launch takes about %s, so a budget of %s would do.", launch, enough)
+	}
+	b := &ShortBudget{EnoughS: short.Enough.Seconds(), Text: text}
+	if plan.Workload != nil && plan.Rerun == nil {
+		b.Command = new(v.command("run", "--from", ShortID(v.State.Session), "--budget", enough))
+	}
+	return b
+}
+
+// asTyped writes a budget as a person would type it, such as 45m or 1h30m.
+func asTyped(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
