@@ -123,8 +123,8 @@ func (r release) opens(u *user) {
 		u.run(0, "export", name, "--format", "bundle", "-o", name+".tar")
 		r.verifies(u, name, name+".tar")
 	}
-	for _, name := range []string{"interrupted", "waiting"} {
-		testenv.Equal(u.T, "the status", string(u.session(0, "show", name).Status), name)
+	for _, name := range []string{"interrupted", "waiting"} { // The runs of both were stopped.
+		testenv.Equal(u.T, "the status", u.session(0, "show", name).Status, "interrupted")
 	}
 	u.wantFindings(r.known["finished"], "resume", "finished")
 	u.run(0, "export", "finished", "--format", "breakdown", "-o", "breakdown.json")

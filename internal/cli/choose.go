@@ -20,10 +20,12 @@ type preference struct {
 }
 
 var (
-	resumable  = preference{"was interrupted", func(row summary.Listing) bool { return row.Resume != nil }}
-	withRecipe = preference{"has a recipe", func(row summary.Listing) bool { return row.HasRecipe && row.Status != events.StatusWithdrawn }}
-	withLogs   = preference{"Gainsay ran", func(row summary.Listing) bool { return !row.Imported }}
-	withClaim  = preference{"kept a variant", func(row summary.Listing) bool {
+	resumable   = preference{"was interrupted", func(row summary.Listing) bool { return row.Resume != nil }}
+	withRecipe  = preference{"has a recipe", func(row summary.Listing) bool { return row.HasRecipe && row.Status != events.StatusWithdrawn }}
+	withLogs    = preference{"Gainsay ran", func(row summary.Listing) bool { return !row.Imported }}
+	anySession  = preference{suits: func(summary.Listing) bool { return true }}
+	withAnswers = preference{"scored answers", func(row summary.Listing) bool { return row.Kind == summary.KindEvaluation || row.Score != nil }}
+	withClaim   = preference{"kept a variant", func(row summary.Listing) bool {
 		return row.Kept > 0 && !row.Imported && row.Status != events.StatusWithdrawn
 	}}
 )

@@ -99,7 +99,11 @@ func Export(ctx context.Context, out Output, at Location, o ExportOptions) error
 	if err := cmp.Or(checkDestination("-o", o.Path, format.Kind(), at.Credentials), out.checkStdout("-o", o.Path)); err != nil {
 		return err
 	}
-	return at.withView(ctx, o.Session, func(s *store.Store, view *summary.View) error {
+	want := anySession
+	if format.Name == "evalplus" || format.Name == "colibri" {
+		want = withAnswers
+	}
+	return at.withChosen(ctx, out, o.Session, want, func(s *store.Store, view *summary.View) error {
 		job := formats.Export{Log: s.Log(), View: view, Path: o.Path, Stdout: out.Stdout, Table: o.Table, Unsandboxed: o.Unsandboxed, Redact: o.Redact}
 		job.Note, job.Signer = func(text string) { out.note(text) }, func() (checkpoint.Signer, error) { return bundleSigner(out, at, s) }
 		if err := format.Write(ctx, job); err != nil {

@@ -106,6 +106,7 @@ func (m *Moment) Judge(settings []string) (*Result, error) {
 		r.runsOut("The verdicts and gains are still those under the recorded limits. Under these, another configuration may be the best.")
 	}
 	r.Pending = append(r.undecided(), m.View.Session().Pending...)
+	r.Result = r.View.Result(&r.Document)
 	return r, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/dev/sessionstest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/fleet"
+	"gainsay/internal/session/summary"
 )
 
 func wantText(t *testing.T, text string, want ...string) {
@@ -73,4 +74,26 @@ func TestTheFleetShowsAnAttemptOnSeveralSlotsOnceAndListsEachProblem(t *testing.
 	testenv.Check(t, Fleet(&screen, status, now))
 	wantText(t, screen.String(), "node draining 3 2 H100 rack=b2", "node 0-1 s1 night ops a7 pair tp2 1m0s drained: node, by ops, 0s ago",
 		`set aside: node slot 2 for another 30s: busy\x1b[2J`)
+}
+
+func TestABudgetThatIsTooSmallIsNamedOnceAfterTheFirstLaunchAndAgainAtTheEnd(t *testing.T) {
+	plan := decidetest.Plan("a")
+	plan.Budget = new(5 * time.Minute)
+	var screen strings.Builder
+	view, progress := &summary.View{}, NewProgress(&screen)
+	s := decidetest.Session{OnEvent: func(e *events.Event) { testenv.Check(t, view.Apply(e)) }}
+	s.Start(plan)
+	s.Decide()
+	s.Play(sessionstest.Speeds(100, nil))
+	s.Decide()
+	progress.Update(view)
+	progress.Update(view)
+	command := *view.Progress().ShortBudget.Command
+	wantText(t, screen.String(), "The budget of 5m will probably run out before 1 variant can be judged", "as the first did", command)
+	testenv.Equal(t, "warnings", strings.Count(screen.String(), "gainsay run --from s --budget "), 1)
+
+	testenv.Check(t, s.Finish(sessionstest.Speeds(100, nil)))
+	screen.Reset()
+	testenv.Check(t, Session(&screen, view))
+	wantText(t, screen.String(), "completed (the budget ran out)", "ran out before 1 variant could be judged", "A launch takes about 1m10s", command, "SKIPPED (out of time)")
 }

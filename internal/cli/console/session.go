@@ -218,7 +218,7 @@ func (p *page) verdicts(s *summary.Document) {
 		p.line("")
 		p.prose("Undecided: ", OneLine(strings.Join(s.Pending, ", ")))
 	}
-	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression {
+	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Reused {
 		p.line("")
 		p.prose("", fmt.Sprintf("A KEEP's own gain was selected for being large, so quote the headline. Among this many variants, expect at most %.2g false KEEPs.", s.ExpectedFalseKeeps))
 	}

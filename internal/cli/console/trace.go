@@ -99,7 +99,7 @@ func Trace(w io.Writer, t *lineage.Trace, full bool) error {
 	ruleBranch(root, t)
 	options := traceOptions{grading.Resolve(t.Rule.Grading, nil, nil).Metric(), full}
 	if comparison.GradedOn != nil {
-		speed := root.add("", "speed: %s %s, interval %s", wording.Gain(comparison.GainPct), *comparison.GradedOn, wording.Interval(comparison.GainIntervalPct))
+		speed := root.add("", "speed: %s %s, interval %s", wording.Gain(comparison.GainPct), summary.MeasureOf(*comparison.GradedOn).Name, wording.Interval(comparison.GainIntervalPct))
 		for i, ratio := range ratios {
 			speed.add("", "pair %d: %s", i+1, wording.Gain(new(100*math.Expm1(ratio))))
 		}
@@ -136,7 +136,7 @@ func ruleBranch(root *branch, t *lineage.Trace) {
 	rule := root.add(t.Rule.Event.ID, "rule, version %d: %s", t.Rule.Version, g.Objective)
 	switch {
 	case t.Verdict == nil:
-		rule.add("", "a fixed number of fresh pairs, and their 95%% interval")
+		rule.add("", "a number of pairs that was fixed beforehand, and their 95%% interval")
 		return
 	case g.Mode == events.ModeRegression:
 		rule.add("", "max_loss_pct %g, false_keep_rate %g, max_pairs %d", g.MaxLossPct, g.FalseKeepRate, g.MaxPairs)
@@ -183,7 +183,7 @@ func (d traceOptions) attempt(root *branch, a *lineage.AttemptNode) {
 		d.replies(trial, t.Replies)
 		d.answers(trial, t.Answers)
 		if t.Ended != nil && t.Ended.Failure != nil {
-			trial.add("", "failed: %s: %.300s", t.Ended.Failure.Cause, t.Ended.Failure.Detail)
+			trial.add("", "failed: %s: %.300s", summary.ReasonWords(t.Ended.Failure.Cause), t.Ended.Failure.Detail)
 		}
 	}
 }
@@ -207,7 +207,7 @@ func (d traceOptions) load(trial *branch, l *lineage.Load) {
 	if l.Metrics != nil {
 		id, value = l.Event.ID, wording.Figure(metrics.Value(l.Metrics, d.metric))+" "+unit(d.metric)
 		if !l.Metrics.Valid {
-			value += ", invalid (" + strings.Join(l.Metrics.InvalidReasons, ", ") + ")"
+			value += ", invalid (" + summary.Spaced(strings.Join(l.Metrics.InvalidReasons, ", ")) + ")"
 		}
 	}
 	b := trial.add(id, "load at %s: %s, from %s", l.Requested.Intensity(), value, basis)

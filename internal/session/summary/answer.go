@@ -9,11 +9,10 @@ import (
 	"gainsay/internal/base/wording"
 )
 
-// Answer is what a session with the objective capacity says first, in words.
+// Answer is what a session with the objective capacity says under its result, in words.
 type Answer struct {
-	// Headline gives the deployment in a sentence, or says why there is none. Found says which.
-	Headline string
-	Found    bool
+	// Found says that there is a figure. The session's [Result] gives it, or says why there is none.
+	Found bool
 	// Columns names the configurations. Each row has a label, and then a cell for each of them.
 	Columns []string
 	Rows    [][]string
@@ -27,19 +26,19 @@ func (s *Document) Answer() *Answer {
 	if best == nil {
 		return nil
 	}
-	a := &Answer{Headline: q.NoFigure(best), Found: best.Rate != nil, Columns: []string{"your line"}}
+	a := &Answer{Found: best.Rate != nil, Columns: []string{"your line"}}
 	shown := []*Capacity{own}
 	switch {
 	case len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression:
 		a.Columns, shown = []string{"best", "your line"}, []*Capacity{best, own}
-		if why := q.NoFigure(own); why != "" && why != a.Headline {
+		if why := q.NoFigure(own); why != "" && why != q.NoFigure(best) {
 			a.Remarks = append(a.Remarks, "Your line: "+why)
 		}
 	case len(s.Baseline.Argv) == 0:
 		a.Columns[0] = "this server"
 	}
 	if a.Found {
-		a.Headline, a.Remarks = q.headline(best), append(q.basis(best), a.Remarks...)
+		a.Remarks = append(q.basis(best), a.Remarks...)
 	}
 	for _, l := range s.Layouts {
 		if ptr.Value(l.Outcome) == events.Skipped && l.Rate != nil && l.RateInterval[0]/float64(ptr.Or(l.GPUsPerReplica, 1)) > best.RatePerGPU() {
@@ -58,20 +57,6 @@ func (s *Document) Answer() *Answer {
 		}
 	}
 	return a
-}
-
-func (s *Sizing) headline(c *Capacity) string {
-	text := fmt.Sprintf("One replica (%s) serves %s requests/s within the limits", c.Layout, wording.Figure(c.Rate))
-	if c.USDPerMillionOutputTokens != nil {
-		text += fmt.Sprintf(", at %s for a million output tokens", Dollars(c.USDPerMillionOutputTokens))
-	}
-	if c.Replicas != nil {
-		text += fmt.Sprintf(". To serve %s requests/s takes %s", plain(*s.TargetRate), c.Deployment())
-	}
-	if c.USDPerHour != nil {
-		text += fmt.Sprintf(", at %s an hour", Dollars(c.USDPerHour))
-	}
-	return text + "."
 }
 
 func (s *Sizing) basis(c *Capacity) []string {

@@ -96,7 +96,7 @@ type Baseline struct {
 	Argv     []string          `json:"argv"`
 	Metrics  *events.Metrics   `json:"metrics"`
 	Accuracy *events.Scorecard `json:"accuracy"`
-	// NoisePct is the standard deviation of the objective between its launches.
+	// NoisePct is the standard deviation of the objective between its launches, and those of later anchors where it had only two.
 	NoisePct *float64 `json:"noise_pct"`
 	// FlipPct is the share of its answers that differ between two launches.
 	FlipPct *float64 `json:"flip_pct"`
@@ -147,6 +147,8 @@ type Validation struct {
 	ID *string `json:"id"`
 	events.Comparison
 	BaselineMetrics *events.Metrics `json:"baseline_metrics"`
+	// Reused is true when the pairs are those of the only KEEP, whose win was too clear to need fresh ones.
+	Reused bool `json:"reused"`
 	// Confirmed is true when the whole interval is above zero, or when there is no gain to state because only the best meets the limits at any rate.
 	Confirmed bool `json:"confirmed"`
 	// Notes are warnings to read with the gain. One that is only a code is explained under that code in the session's

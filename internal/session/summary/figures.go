@@ -82,7 +82,11 @@ func (s *Document) SideBySide() (tables []SideBySide) {
 		if figures == nil { // Version 1 of the rules recorded only the median launches.
 			figures = medians(v.BaselineMetrics, v.Metrics)
 		}
-		return []SideBySide{{pairs(v.Pairs, "fresh pair"), BaselineName, "best", figureRows(figures)}}
+		noun := "fresh pair"
+		if v.Reused {
+			noun = "pair"
+		}
+		return []SideBySide{{pairs(v.Pairs, noun), BaselineName, "best", figureRows(figures)}}
 	}
 	anchor := BaselineName
 	for _, v := range s.Verdicts {

@@ -44,6 +44,8 @@ type Progress struct {
 	// PairsLeft is about how many more pairs a regression test needs to decide, whether or not its budget pays for them.
 	// It is null for any other session, and once it has ended.
 	PairsLeft *int `json:"pairs_left"`
+	// BeyondMaxPairs says that those are more than max_pairs allows, so that the test will probably be inconclusive.
+	BeyondMaxPairs bool `json:"beyond_max_pairs"`
 	// ShortBudget is null unless the budget is too small, or was.
 	ShortBudget *ShortBudget `json:"short_budget"`
 	// WaitingFor is the cause of the status waiting, and is otherwise null.
@@ -84,6 +86,9 @@ func (p Progress) Doing() string {
 	if p.PairsLeft != nil {
 		pairs = "about " + wording.Count(*p.PairsLeft, "pair") + " to go"
 	}
+	if p.BeyondMaxPairs {
+		pairs += " (more than max_pairs allows)"
+	}
 	return strings.Join(slices.DeleteFunc([]string{ptr.Value(p.Step), pairs, p.TimeLeft()}, func(part string) bool { return part == "" }), ", ")
 }
 
@@ -108,7 +113,7 @@ func (v *View) Progress() Progress {
 	if p.ShortBudget = v.shortBudget(ahead.Shortfall); s.Ended.Known() {
 		return p
 	}
-	if p.PairsLeft = ptr.NonZero(ahead.Pairs); ahead.Time != nil {
+	if p.PairsLeft, p.BeyondMaxPairs = ptr.NonZero(ahead.Pairs), ahead.BeyondMaxPairs; ahead.Time != nil {
 		p.TimeLeftS = new(ahead.Time.Seconds())
 	}
 	step := v.Stage()

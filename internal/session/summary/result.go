@@ -79,8 +79,8 @@ func count(n int, noun string) string {
 
 func figure(v *float64) string { return wording.Grouped(wording.Figure(v)) }
 
-// result needs the rest of the document. The session's state overrides what its figures alone would say.
-func (v *View) result(s *Document) Result {
+// Result works out the result of a document of this view, from its other fields. The session's state overrides what its figures alone would say.
+func (v *View) Result(s *Document) Result {
 	switch {
 	case s.Status == events.StatusWithdrawn:
 		return Result{Figure: "Withdrawn", Of: "its figures should not be used", Tone: Bad, Event: v.State.Withdrawn.Ref.ID}
@@ -132,7 +132,7 @@ func (v *View) finalResult(s *Document) Result {
 func (v *View) resultSoFar(s *Document) Result {
 	kept, undecided := s.Count(events.Keep), len(v.Undecided(s))
 	variants := len(s.Tried()) + undecided
-	r := Result{Basis: "The gain is measured at the end, on fresh launches.", Tone: Neutral}
+	r := Result{Basis: "The gain is stated at the end, once it has been validated.", Tone: Neutral}
 	switch card := s.Baseline.Accuracy; {
 	case s.Kind == KindEvaluation && s.Task != nil:
 		all, graded := s.Task.Items*max(s.Task.Repeats, 1), 0

@@ -29,6 +29,10 @@ func (v *View) Tally(s *Document) string {
 
 // Basis says what the validated gain rests on.
 func (v Validation) Basis() string {
+	if v.Reused {
+		return fmt.Sprintf("95%% interval %s, from its own %s of launches against the baseline, since the win was too clear to need more",
+			wording.Interval(v.GainIntervalPct), wording.Count(v.Pairs, "pair"))
+	}
 	return fmt.Sprintf("95%% interval %s, from %s of launches against the baseline", wording.Interval(v.GainIntervalPct), wording.Count(v.Pairs, "fresh pair"))
 }
 

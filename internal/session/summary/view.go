@@ -68,7 +68,7 @@ func (v *View) Session() *Document {
 		doc.Detail = &withdrawn.Reason
 	}
 	doc.Kind, doc.Model = v.kind(), ptr.NonZero(cmp.Or(v.ModelOf(""), ptr.Value(ptr.Value(doc.Imported).Model).Name))
-	doc.Result = v.result(doc)
+	doc.Result = v.Result(doc)
 	return doc
 }
 
@@ -172,6 +172,11 @@ func (v *View) baseline() Baseline {
 	if established := v.State.Baseline.Data; established != nil {
 		b.Metrics, b.Accuracy, b.NoisePct, b.FlipPct = established.Metrics, established.Accuracy, established.NoisePct, established.FlipPct
 		b.Fidelity = established.Fidelity
+		if r := rules.For(&v.State); b.NoisePct != nil && established.Launches <= rules.BaselineLaunches {
+			if noise := r.History().Noise(r.Axis); noise.DF > 1 {
+				b.NoisePct = new(100 * noise.SD) // Two launches say little about it.
+			}
+		}
 	} else if sitting := v.Sitting(""); sitting != nil {
 		b.Accuracy = new(sitting.Sheet().Card())
 	}
@@ -182,6 +187,7 @@ func (v *View) validation(doc *Document) Validation {
 	out := Validation{Notes: []string{}}
 	if fact := v.State.Validation; fact.Known() {
 		out.ID, out.Comparison, out.BaselineMetrics, out.Confirmed = &fact.Ref.ID, fact.Data.Comparison, fact.Data.BaselineMetrics, fact.Data.Confirmed
+		out.Reused = fact.Data.Reused
 		switch {
 		case fact.Data.Problem != nil:
 			out.Notes = append(out.Notes, fmt.Sprintf("The validation ended early: %s.", *fact.Data.Problem))

@@ -85,7 +85,7 @@ func BottleneckWords(kind events.BottleneckKind) string {
 // StatusWords gives the session's status, and why it stopped unless it simply finished its work.
 func (s *Document) StatusWords() string {
 	reason := ptr.Value(s.StopReason)
-	if s.Status == events.StatusWithdrawn || slices.Contains([]string{"", events.StopConverged, events.StopEvaluated, events.StopRegressionTested}, reason) {
+	if s.Status == events.StatusWithdrawn || slices.Contains([]string{"", "imported", events.StopConverged, events.StopEvaluated, events.StopRegressionTested}, reason) {
 		return string(s.Status)
 	}
 	return fmt.Sprintf("%s (%s)", s.Status, StopWords(reason))

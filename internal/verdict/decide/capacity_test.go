@@ -167,10 +167,10 @@ func TestASessionSaysWhenNothingMeetsTheLimits(t *testing.T) {
 	}
 	doc := start(t, priced(decidetest.CapacityPlan(1, "a"))).finish(t, rates{}.world(slow))
 	wantEnd(t, doc, events.StatusDegraded, events.StopConverged)
-	if text := doc.Answer().Headline; !strings.Contains(text, "With one request at a time it was 1") || len(doc.Layouts) != 2 {
+	if text := doc.Result.Basis; !strings.Contains(text, "With one request at a time it was 1") || len(doc.Layouts) != 2 {
 		t.Errorf("the answer is %q, with %d layouts", text, len(doc.Layouts))
 	}
-	if a := doc.Answer(); a.Found || !strings.HasPrefix(a.Headline, "No rate meets the limit ttft_p99_ms 800") || doc.Capacity.Replicas != nil {
+	if a := doc.Answer(); a.Found || !strings.HasPrefix(doc.Result.Basis, "No rate meets the limit ttft_p99_ms 800") || doc.Capacity.Replicas != nil {
 		t.Errorf("the answer is %+v", a)
 	}
 }

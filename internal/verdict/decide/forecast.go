@@ -12,18 +12,17 @@ import (
 // Typical numbers of launches, from the gate's calibration. Most variants cost one screening launch and perhaps a pair
 // or two, and a KEEP costs about three pairs.
 const (
-	typicalVariant    = 4
-	fewestRegression  = 4
-	typicalRegression = 10
-	typicalValidation = 8
-	typicalProof      = 7
-	typicalRounds     = 56
+	typicalVariant   = 4
+	fewestRegression = 4
+	quietRegression  = 10
+	typicalProof     = 7
+	typicalRounds    = 56
 	// typicalCycles is more cycles than a search usually takes. Only a budget sets a real bound.
 	typicalCycles = 4
 )
 
 // ForOneKeep is about the fewest launches in which a search measures the baseline, proves one change and validates it.
-const ForOneKeep = rules.BaselineLaunches + 1 + typicalVariant + typicalValidation
+const ForOneKeep = rules.BaselineLaunches + 1 + typicalVariant + 2*stats.FullValidation
 
 // Launches is a range of launch counts. Retries after a host's failure come on top.
 type Launches struct {
@@ -41,7 +40,7 @@ func PlanLaunches(plan *events.Plan) Launches {
 		return Launches{1 + 2*n*stats.FewestRoundPairs, 2 + n*min(typicalRounds, 2*plan.Grading.MaxPairs), 2 + 2*n*plan.Grading.MaxPairs}
 	}
 	base, variants, pairs := rules.BaselineLaunchesWanted(plan), len(plan.Variants), 2*plan.Grading.MaxPairs
-	n := Launches{base, base, base}
+	n, validation := Launches{base, base, base}, 2*unstarted(*plan).ReservedPairs()
 	if w := plan.Workload; w.Requests == nil && w.Duration == nil && w.Kind != events.KindCommand && !plan.SeeksCapacity() {
 		n.Typical, n.Most = base+1, base+1 // one launch finds out how many requests a measurement needs
 	}
@@ -54,12 +53,12 @@ func PlanLaunches(plan *events.Plan) Launches {
 	}
 	switch {
 	case plan.Grading.Mode == events.ModeRegression:
-		n.add(fewestRegression*variants, min(typicalRegression, pairs)*variants, (pairs+answers)*variants)
+		n.add(fewestRegression*variants, min(usualRegression(plan), pairs)*variants, (pairs+answers)*variants)
 	case variants > 0:
-		n.add(variants, typicalVariant*variants+min(typicalValidation, pairs), (1+pairs+answers)*variants+pairs)
+		n.add(variants, typicalVariant*variants+validation, (1+pairs+answers)*variants+pairs)
 	}
 	if plan.Search != nil {
-		round, proof := Round(plan.Search), typicalProof+min(typicalValidation, pairs)
+		round, proof := Round(plan.Search), typicalProof+validation
 		probes, forLayout := searchProbes(plan)
 		n.add(1, probes+proof, forLayout+typicalCycles*(round+proof))
 		variants++
@@ -72,6 +71,12 @@ func PlanLaunches(plan *events.Plan) Launches {
 
 func (n *Launches) add(fewest, typical, most int) {
 	n.Fewest, n.Typical, n.Most = n.Fewest+fewest, n.Typical+typical, n.Most+most
+}
+
+// usualRegression is how many launches a regression test takes to pass an unchanged variant, where launches vary as much as they usually do.
+func usualRegression(plan *events.Plan) int {
+	usualNoise := stats.Noise{SD: 0.02, DF: 10}
+	return 2 * rules.SpeedTest(plan.Grading, grading.Resolve(plan.Grading, nil, nil)).PairsToDecide(nil, usualNoise)
 }
 
 // searchProbes returns about how many probes a plan's search takes, and how many of those, at most, go to settling the layout first.

@@ -14,8 +14,10 @@ import (
 type Remaining struct {
 	// Time is nil until there is something to go by.
 	Time *time.Duration
-	// Pairs is how many more a regression test is likely to need to decide, whether or not the budget pays for them. It is 0 for any other session.
+	// Pairs is how many more a regression test is likely to need to decide, whether or not the budget pays for them. It is 0 for any other session, and until the baseline has shown its noise.
 	Pairs int
+	// BeyondMaxPairs says that some variant needs more of them than it is allowed.
+	BeyondMaxPairs bool
 	// Shortfall is nil unless the budget is too small.
 	Shortfall *Shortfall
 }
@@ -27,11 +29,11 @@ func Forecast(s *sharedstate.State) Remaining {
 	if s.Ended.Known() {
 		return Remaining{Shortfall: d.sized(d.shortfallAtEnd())}
 	}
-	if d.launchTime() == 0 && d.sittingTime(1) == 0 {
+	if d.usualLaunch() == 0 && d.sittingTime(1) == 0 {
 		return Remaining{}
 	}
 	w := d.walk()
-	r := Remaining{Pairs: w.pairs, Shortfall: d.sized(w.short)}
+	r := Remaining{Pairs: w.pairs, BeyondMaxPairs: w.beyondMaxPairs, Shortfall: d.sized(w.short)}
 	if d.plan.Workload == nil || !onlySlowFirstBoot(s) {
 		r.Time = new(max(w.spent-w.begun, 0))
 	}
@@ -47,6 +49,7 @@ type walk struct {
 	uncharged, begun time.Duration
 	spent            time.Duration
 	pairs            int
+	beyondMaxPairs   bool
 	// mayKeep says that there will probably be a stack to validate.
 	mayKeep bool
 	short   Shortfall
@@ -129,7 +132,7 @@ func (w *walk) baseline() (paid bool) {
 		return w.spend(w.left(), 0, 1, w.sittingTime(whole)-answering)
 	}
 	counted, _, _ := progress(slices.DeleteFunc(slices.Clone(attempts), func(a *sharedstate.Attempt) bool { return w.NeedsSize() || a.Closed() && !w.FullSize(a) }))
-	launches := max(rules.BaselineLaunchesWanted(w.plan)-counted, open)
+	launches := max(max(rules.BaselineLaunchesWanted(w.plan), w.Baseline().Wanted)-counted, open)
 	// A session that only asks for the capacity makes do with the launches that its budget pays for.
 	makesDo := w.plan.SeeksCapacity() && !w.plan.TriesVariants() && !w.plan.ChecksAnswers()
 	return w.spend(w.left(), launches, launches, 2*w.sittingTime(whole)-answering) || makesDo
@@ -138,6 +141,7 @@ func (w *walk) baseline() (paid bool) {
 func (w *walk) variants() {
 	pending := w.s.Pending()
 	_, firstLook := w.requestsAt()
+	var spare allowance
 	for i, v := range pending {
 		c := &rules.Candidate{Variant: v, Needs: events.ForScreen, Launch: w.s.Best}
 		if i == 0 && w.s.Baseline.Known() {
@@ -150,16 +154,24 @@ func (w *walk) variants() {
 			continue
 		}
 		measured, open, answering := progress(slices.Concat(c.Settled, c.Open))
-		launches, answers := max(w.usualLaunches(c, measured)-measured, open), w.sittingTime(firstLook)
+		wanted, allowed := w.usualLaunches(c, measured), 1+2*ptr.Or(v.MaxPairs, w.plan.Grading.MaxPairs)
+		if w.plan.TestsRegression() {
+			allowed-- // It has no screen.
+			if w.s.Baseline.Known() {
+				w.pairs, w.beyondMaxPairs = w.pairs+max(wanted-measured+1, 2)/2, w.beyondMaxPairs || wanted > allowed
+			}
+		}
+		launches, answers := max(min(wanted, allowed)-measured, open), w.sittingTime(firstLook)
 		if len(c.Open) == 0 {
 			launches = max(launches, min(launchesToKeep(c), 2))
 		}
-		if w.plan.TestsRegression() {
-			w.pairs += (launches + 1) / 2
-		} else if !w.plan.ChecksAlways() && !c.LikelyKeep() && answering == 0 {
+		if !w.plan.TestsRegression() && !w.plan.ChecksAlways() && !c.LikelyKeep() && answering == 0 {
 			answers /= typicalVariant // Few variants get as far as answering.
 		}
-		spare, asks := w.spareFor(c), w.plan.AsksServer() && (c.Unasked.Any() || measured == 0)
+		if i < 2 || spare == (allowance{}) { // The later variants have no evidence, and so all have the same.
+			spare = w.spareFor(c)
+		}
+		asks := w.plan.AsksServer() && (c.Unasked.Any() || measured == 0)
 		admitted := w.short.Variants == 0 && (len(c.Open) > 0 || w.after(spare).fits(launchesToKeep(c), asks))
 		if (!admitted || !w.spend(spare, launches, len(pending), answers-answering)) && !v.Searched() {
 			w.short.Variants++
@@ -169,18 +181,19 @@ func (w *walk) variants() {
 	w.mayKeep = w.mayKeep || len(pending) > 0 && w.short.Variants == 0
 }
 
-// usualLaunches is how many launches a variant is likely to take in all, given that so many have measured.
+// usualLaunches is how many launches a variant is likely to need in all, however many it is allowed, given that so many have measured.
 func (d scheduler) usualLaunches(c *rules.Candidate, measured int) int {
-	most := 2 * ptr.Or(c.Variant.MaxPairs, d.plan.Grading.MaxPairs)
 	switch {
 	case c.Variant.Origin() == events.FromProbe:
 		return 1
 	case d.plan.Rerun != nil:
 		return 2 * d.plan.Rerun.Pairs
 	case d.plan.ComparesRunning(): // Rounds that are still undecided are noisy, and the longer they have taken, the longer they go on.
-		return min(max(typicalRounds, measured+measured/2), most)
+		return max(typicalRounds, measured+measured/2)
+	case d.plan.TestsRegression() && d.s.Baseline.Known():
+		return 2 * d.PairsToDecide(c)
 	case d.plan.TestsRegression():
-		return min(typicalRegression, most)
+		return quietRegression // The noise is not known yet, so a budget is called too small only if it would be on a quiet machine.
 	case c.LikelyKeep() || c.Variant.Searched():
 		return typicalProof
 	}
@@ -206,7 +219,7 @@ func (w *walk) search() {
 func (w *walk) closing() {
 	s, plan := w.s, w.plan
 	if w.mayKeep && !plan.TestsRegression() && plan.Rerun == nil && (!s.Validation.Known() || w.spent > 0) {
-		pairs, measured := reservedPairs, 0
+		pairs, measured := w.ReservedPairs(), 0
 		if s.ValidationPlan.Known() && !s.Validation.Known() {
 			pairs = s.ValidationPlan.Data.Pairs
 			measured, _, _ = progress(slices.DeleteFunc(slices.Clone(s.OfPurpose(events.ForValidation)), func(a *sharedstate.Attempt) bool {

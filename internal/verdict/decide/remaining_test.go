@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/dev/decidetest"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/stats"
 )
 
 // noisyServers boot in that time, and vary by 2 %. Each variant multiplies the speed by its factor.
@@ -95,7 +96,9 @@ func TestTheBudgetThatIsNamedAfterTheFirstLaunchSuffices(t *testing.T) {
 		"a fidelity":     func(p *events.Plan) { p.Fidelity = decidetest.Fidelity(384) },
 		"a sweep":        func(p *events.Plan) { p.Sweep = &events.Sweep{Concurrency: []int{1, 4}} },
 		"an unsized one": func(p *events.Plan) { p.Workload.Requests = nil },
-		"a regression":   func(p *events.Plan) { p.Grading.Mode, p.Variants = events.ModeRegression, p.Variants[:2] },
+		"a regression": func(p *events.Plan) {
+			p.Grading.Mode, p.Grading.MaxPairs, p.Variants = events.ModeRegression, stats.MostPairs, p.Variants[1:2]
+		},
 	} {
 		for seed, budget := range []time.Duration{7 * time.Minute, 12 * time.Minute, 25 * time.Minute} {
 			t.Run(fmt.Sprint(name, " in ", budget), func(t *testing.T) {
@@ -108,7 +111,7 @@ func TestTheBudgetThatIsNamedAfterTheFirstLaunchSuffices(t *testing.T) {
 				}
 				plan.Budget = &said[0].Shortfall.Enough
 				s, said, _ = forecasts(t, plan, noisyServers(uint64(seed), 5*time.Minute, factors))
-				if ranOutOfBudget(s) || said[0].Shortfall != nil || *plan.Budget > 6*s.State.Charged {
+				if ranOutOfBudget(s) || said[0].Shortfall != nil || !plan.TestsRegression() && *plan.Budget > 6*s.State.Charged {
 					t.Errorf("with %s it used %s, ended with %+v, and first said %+v", plan.Budget, s.State.Charged, s.State.Ended.Data, said[0].Shortfall)
 				}
 			})

@@ -7,6 +7,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/verdict/rules"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/sharedstate"
 )
 
@@ -124,7 +125,7 @@ func (d scheduler) launchesAtWorst() (launches, sittings int) {
 		switch usual := d.usualLaunches(&rules.Candidate{Variant: v}, 0); {
 		case plan.TestsRegression() || plan.ComparesRunning():
 			measured, _, _ := progress(d.s.OfVariant(v.Name))
-			launches += min(3*max(usual, measured), most)
+			launches += min(3*max(usual, measured, usualRegression(plan)), most)
 		case n < closeCalls:
 			launches += most
 		default:
@@ -137,7 +138,7 @@ func (d scheduler) launchesAtWorst() (launches, sittings int) {
 		launches, sittings = launches+probes+typicalProof, sittings+2
 	}
 	if plan.TriesVariants() && !plan.TestsRegression() {
-		launches += 2 * reservedPairs
+		launches += 2 * stats.FullValidation
 	}
 	return launches + int(d.sweepLaunches()), sittings
 }

@@ -19,7 +19,9 @@ func (r *Rules) mayShortenValidation() bool {
 
 // onlyKeep returns the verdict behind a stack of one variant.
 func (r *Rules) onlyKeep() (kept evidence.Fact[events.VerdictReached], ok bool) {
-	i := slices.IndexFunc(r.s.Verdicts, func(v evidence.Fact[events.VerdictReached]) bool { return slices.Equal(r.s.Stack, []string{v.Data.Variant}) })
+	i := slices.IndexFunc(r.s.Verdicts, func(v evidence.Fact[events.VerdictReached]) bool {
+		return slices.Equal(r.s.Stack, []string{v.Data.Variant})
+	})
 	if i < 0 {
 		return kept, false
 	}
