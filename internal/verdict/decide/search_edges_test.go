@@ -81,7 +81,9 @@ func TestASearchThatUndoesRespeltFlagsStaysWithinItsSpace(t *testing.T) {
 }
 
 func TestAnAuditorRefusesWhatTheSearchCouldNotHaveQueued(t *testing.T) {
-	s, world := start(t, searching("A")), effects{"A": faster(1.3)}.world()
+	plan := searching("A")
+	plan.Sweep = &events.Sweep{Concurrency: []int{4}}
+	s, world := start(t, plan), effects{"A": faster(1.3)}.world()
 	want := func(why string, origin events.Origin, v events.Variant) {
 		t.Helper()
 		if got := s.decisions.Check(&s.State, &events.Event{Chain: events.Decisions("s"), Data: &events.VariantQueued{Variant: v, Origin: origin}}); !strings.Contains(got, why) || (got == "") != (why == "") {
@@ -100,7 +102,7 @@ func TestAnAuditorRefusesWhatTheSearchCouldNotHaveQueued(t *testing.T) {
 	}
 	s.playUntil(t, world, purpose(events.ForPair))
 	want("wait for a verdict", events.FromSearch, lever)
-	s.finish(t, world)
+	s.playUntil(t, world, purpose(events.ForSweep))
 	want("not running", events.FromSearch, lever)
 }
 

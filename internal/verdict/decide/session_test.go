@@ -195,8 +195,8 @@ func TestSweepReportsItsGuardAndDropsNoRung(t *testing.T) {
 		t.Fatalf("sweep.Metric is %v, want %v", sweep.Metric, "e2e_norm_intvty_p90")
 	}
 	wantNear(t, "the speedup at 16", sweep.Pairs[2].Speedup, 2.4, 0.03)
-	if len(seeds) != 5 {
-		t.Errorf("%d prompt sets, want one for the pairs, one for the validation and one for each rung", len(seeds))
+	if len(seeds) != 4 {
+		t.Errorf("%d prompt sets, want one for the pairs and one for each rung", len(seeds))
 	}
 }
 
@@ -249,11 +249,11 @@ func TestPairSpoiledOnBothSidesIsVoidAndBlamesNobody(t *testing.T) {
 }
 
 func TestReserveCoversAKeepThatBootsSlowly(t *testing.T) {
-	plan := decidetest.Plan("A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L")
+	plan := decidetest.Plan("FIRST", "A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L")
 	plan.Budget = new(100 * time.Minute)
-	s := run(t, plan, effects{"A": both(faster(1.3), func(t *truth) { t.Boot = 5 * time.Minute })})
+	s := run(t, plan, effects{"FIRST": faster(1.1), "A": both(faster(1.3), func(t *truth) { t.Boot = 5 * time.Minute })})
 	wantEnd(t, s, events.StatusCompleted, "time_exhausted")
-	if s.ChargedS > plan.Budget.Seconds() || s.Validation.Pairs < 4 {
+	if s.ChargedS > plan.Budget.Seconds() || len(s.Best.Stack) != 2 || !s.Validation.Confirmed {
 		t.Errorf("took %.0f s, with %d validation pairs", s.ChargedS, s.Validation.Pairs)
 	}
 }

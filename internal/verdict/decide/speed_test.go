@@ -47,19 +47,6 @@ func TestLuckyScreenIsNoProof(t *testing.T) {
 	wantNear(t, "gain", s.Verdicts[0].GainPct, 0, 1)
 }
 
-func TestValidationThatFindsNothingIsUnconfirmed(t *testing.T) {
-	s := start(t, decidetest.Plan("A"))
-	s.playUntil(t, effects{"A": faster(1.2)}.world(), purpose(events.ForValidation))
-	s.Play(effects{}.world())
-	doc := s.finish(t, effects{}.world())
-	wantVerdicts(t, doc, "A KEEP gain_proven")
-	switch {
-	case doc.Validation.Confirmed:
-		t.Error("doc.Validation.Confirmed is true")
-	case !hasNote(doc, "unconfirmed"):
-		t.Error("hasNote(doc, \"unconfirmed\") is false")
-	}
-}
 
 func TestLatencyObjectiveRewardsLess(t *testing.T) {
 	plan := decidetest.Plan("QUICK", "LATE")

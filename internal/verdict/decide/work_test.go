@@ -116,8 +116,8 @@ func TestALatencyIsNotBoughtWithTimeElsewhere(t *testing.T) {
 }
 
 func TestAValidationOnLessWorkHasNoGain(t *testing.T) {
-	s := start(t, outsidePlan("V"))
-	s.playUntil(t, effects{baseline: outsideResult, "V": faster(2)}.world(), purpose(events.ForValidation))
+	s := start(t, outsidePlan("U", "V"))
+	s.playUntil(t, effects{baseline: outsideResult, "U": faster(2), "V": faster(2)}.world(), purpose(events.ForValidation))
 	cuts := reporting(func(m *events.Metrics) { m.InputTokens = new(1000 * 2050) })
 	doc := s.finish(t, effects{baseline: outsideResult, "V": both(faster(2), cuts)}.world())
 	wantEnd(t, doc, events.StatusDegraded, "global_converged")

@@ -31,7 +31,11 @@ func (r *Rules) onlyKeep() (kept evidence.Fact[events.VerdictReached], ok bool) 
 // reusablePairs returns the pairs that compared the stack with the baseline, if it is one variant and all of them went into its proof.
 func (r *Rules) reusablePairs() (pairs []pair) {
 	kept, ok := r.onlyKeep()
-	if !ok || kept.Data.Reason != events.GainProven || kept.Data.DegradeReason != nil || kept.Data.Test.SetAside != nil {
+	if !ok || kept.Data.Reason != events.GainProven || kept.Data.DegradeReason != nil {
+		return nil
+	}
+	// Without the second test the screen may have disagreed, as it does when a cache outlives a launch. Only fresh prompts show that.
+	if test := kept.Data.Test; test == nil || test.SetAside != nil || test.OwnSpread == nil {
 		return nil
 	}
 	for _, a := range onStack(r.s.OfVariant(kept.Data.Variant), nil) {

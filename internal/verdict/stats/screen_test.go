@@ -24,7 +24,7 @@ func TestScreen(t *testing.T) {
 		{"a gain under outlier noise", tune, steady, 0.02, Noise{0.5, 3}, nil, flags{}},
 		{"an outlying launch of the anchor", tune, []float64{0, 0, 0, 0.7}, 0.1, settled, nil, flags{promising: true}},
 		{"an anchor that has slowed", tune, []float64{1, 1, 1, 1, 1, 0, 0, 0, 0}, 0.02, settled, nil, flags{}},
-		{"two launches that were kept for their luck", tune, []float64{0, 0}, 0.002, settled, nil, flags{}},
+		{"two launches that were kept for their luck", tune, []float64{0, 0}, 0.004, settled, nil, flags{}},
 		{"a host that has slowed", tune, steady, -0.15, settled, []float64{0, -0.2, -0.21, -0.19}, flags{}},
 		{"losers on a steady host", tune, steady, -0.15, settled, []float64{-0.2, 0, -0.21}, flags{drop: true, regressed: true}},
 		{"noiseless and unchanged", tune, []float64{0, 0, 0, 0}, 0, Noise{0, 3}, nil, flags{drop: true}},

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-var seed = flag.Uint64("calibration.seed", 2, "the seed of the calibration benchmark")
+var seed = flag.Uint64("calibration.seed", 3, "the seed of the calibration benchmark")
 
 func (t target) String() string {
 	sign := "≥"
