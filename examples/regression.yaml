@@ -6,10 +6,10 @@ workload:
   input_tokens: 256
   output_tokens: 64
   concurrency: 4
+budget: 1h   # the test goes on until it decides or this ends
 grading:
   mode: regression
   max_loss_pct: 3
-  max_pairs: 12
 variants:
   - name: new-build
     command: new/llama-server   # a program alone keeps the baseline's flags

@@ -127,7 +127,7 @@ func TestRealRegressionBetweenTwoBuilds(t *testing.T) {
 	u := newUser(t)
 	command := func(server string) string { return fmt.Sprintf("[%q, -m, %q, -c, '2048']", server, models.Q8) }
 	u.write("plan.yaml", "server: {command: "+command(older)+"}\n"+strings.Replace(realWorkload, "requests: 4", "requests: 8", 1)+`
-grading: {mode: regression, max_loss_pct: 10}
+grading: {mode: regression, max_loss_pct: 10, max_pairs: 8}
 accuracy: {task: recall, keys: 3, limit: 140, max_drop_pct: 5}
 variants: [{name: build-9222, command: `+command(newer)+"}]\n")
 	p := u.start("run", "plan.yaml", "--json")

@@ -166,7 +166,7 @@ echo >> "count$NEW"; n=$(wc -l < "count$NEW"); speed=$((1000 + n % 2))
 [ -z "$NEW" ] || speed=$((`+speed+`))
 echo '{"output_throughput": '$speed', "quality_gate": {"passed": true}}' > "$RESULT_DIR/inferencex_result.json"
 `)
-		u.write("plan.yaml", "server: {engine: script, command: ./bench.sh}\ngrading: {mode: regression}\nvariants: [{name: new, extra_envs: {NEW: 1}}]")
+		u.write("plan.yaml", "server: {engine: script, command: ./bench.sh}\ngrading: {mode: regression, max_pairs: 6}\nvariants: [{name: new, extra_envs: {NEW: 1}}]")
 		u.wantText("the last screen", u.run(status, "run", "plan.yaml").stdout.String(), map[int]string{0: "Passed", 1: "Regressed", 3: "Inconclusive"}[status])
 	}
 }

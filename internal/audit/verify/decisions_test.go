@@ -17,14 +17,14 @@ import (
 )
 
 // honestLog is a session with a large budget that keeps FAST, rejects SLOW, validates and sweeps. Its attempts are
-// four of the baseline, FAST's screen (a0005) and pairs (a0006, a0007), SLOW's screen, and then the validation's pairs from a0009.
+// two of the baseline, FAST's screen (a0003) and pairs (a0004, a0005), SLOW's screen, ALSO's screen and pairs, and then the validation's pairs (a0010, a0011).
 func honestLog(t *testing.T) (log []*events.Event) {
 	t.Helper()
-	plan := decidetest.Plan("FAST", "SLOW")
+	plan := decidetest.Plan("FAST", "SLOW", "ALSO")
 	plan.Accuracy, plan.Budget, plan.Sweep = decidetest.Task(200), new(10*time.Hour), &events.Sweep{Concurrency: []int{1, 8}}
 	s := &decidetest.Session{OnEvent: func(e *events.Event) { log = append(log, testenv.Must(copyOf(e))) }}
 	s.Start(plan)
-	testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"FAST": 1.2, "SLOW": 0.8})))
+	testenv.Check(t, s.Finish(sessionstest.Speeds(100, map[string]float64{"FAST": 1.2, "SLOW": 0.8, "ALSO": 1.3})))
 	return log
 }
 
@@ -127,11 +127,11 @@ func TestADishonestGateIsFoundOut(t *testing.T) {
 		forge forgery
 		want  string
 	}{
-		"a pair is revoked as superseded":    {dropping("a0007", events.RevokedAsSuperseded, false), "still needed"},
+		"a pair is revoked as superseded":    {dropping("a0005", events.RevokedAsSuperseded, false), "still needed"},
 		"a validation pair is revoked":       {dropping("a0010", events.RevokedAsSuperseded, false), "still needed"},
-		"a pair is revoked for a stop":       {dropping("a0007", events.RevokedByStop, false), "not the reason"},
-		"a finished pair's lease runs out":   {dropping("a0007", events.RevokedByLease, false), "never fell silent"},
-		"a lease runs out while events come": {dropping("a0007", events.RevokedByLease, true), "never fell silent"},
+		"a pair is revoked for a stop":       {dropping("a0005", events.RevokedByStop, false), "not the reason"},
+		"a finished pair's lease runs out":   {dropping("a0005", events.RevokedByLease, false), "never fell silent"},
+		"a lease runs out while events come": {dropping("a0005", events.RevokedByLease, true), "never fell silent"},
 		"a pair runs out of time too soon": {func(s *sharedstate.State, e *events.Event) bool {
 			admitted, ok := e.Data.(*events.EvidenceAdmitted)
 			if ok = ok && admitted.Attempt == "a0011"; ok {
@@ -141,24 +141,24 @@ func TestADishonestGateIsFoundOut(t *testing.T) {
 		}, "had not reached a time limit"},
 		"a pair gets no time":                              {requesting("a0011", func(r *events.TrialRequested) { *r.TimeLimit = time.Millisecond }), "time_limit_ns is 1ms"},
 		"an attempt runs on a slot that the session lacks": {inPlaceOf[events.EvidenceAdmitted](again("a0001")), "slots were in use"},
-		"an attempt is cut out of the log":                 {requesting("a0007", func(r *events.TrialRequested) { r.Attempt = "a0008" }), "an attempt is missing"},
-		"a pair follows the test's decision":               {inPlaceOf[events.VerdictReached](again("a0007")), "extra look"},
-		"a variant gets a second screen":                   {inPlaceOf[events.ValidationPlanned](again("a0008")), "extra look"},
-		"the validation gets another pair":                 {inPlaceOf[events.ValidationFinished](again("a0009")), "extra look"},
+		"an attempt is cut out of the log":                 {requesting("a0005", func(r *events.TrialRequested) { r.Attempt = "a0006" }), "an attempt is missing"},
+		"a pair follows the test's decision":               {inPlaceOf[events.VerdictReached](again("a0005")), "extra look"},
+		"a variant gets a second screen":                   {inPlaceOf[events.ValidationPlanned](again("a0006")), "extra look"},
+		"the validation gets another pair":                 {inPlaceOf[events.ValidationFinished](again("a0010")), "extra look"},
 		"the validation is planned again":                  {inPlaceOf[events.SweepFinished](func(s *sharedstate.State) events.Payload { return s.ValidationPlan.Data }), "extra look"},
-		"the validation is planned too short":              {changing(func(p *events.ValidationPlanned) { p.Pairs = 2 }), "pairs is 2, and should be 4"},
-		"the anchor is slowed down":                        {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Anchor).Launch.Env = map[string]string{"SLOW": "1"} }), "launch.env is"},
-		"the candidate is another launch":                  {requesting("a0005", func(r *events.TrialRequested) { r.Trials[0].Launch.Argv[0] = "other" }), "launch.argv[0]"},
-		"the candidate gets a lighter load":                {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Concurrency = 1 }), "concurrency is 1"},
-		"the candidate gets other prompts":                 {requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Seed++ }), "seed is"},
-		"a pair has one side":                              {requesting("a0006", func(r *events.TrialRequested) { r.Trials = r.Trials[:1] }), "has 2 trials"},
-		"the same side goes first twice":                   {requesting("a0007", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }), "goes first"},
-		"the anchor answers for the candidate": {requesting("a0006", func(r *events.TrialRequested) {
+		"the validation is planned too short":              {changing(func(p *events.ValidationPlanned) { p.Pairs = 0 }), "pairs is 0, and should be 2"},
+		"the anchor is slowed down":                        {requesting("a0004", func(r *events.TrialRequested) { side(r, events.Anchor).Launch.Env = map[string]string{"SLOW": "1"} }), "launch.env is"},
+		"the candidate is another launch":                  {requesting("a0003", func(r *events.TrialRequested) { r.Trials[0].Launch.Argv[0] = "other" }), "launch.argv[0]"},
+		"the candidate gets a lighter load":                {requesting("a0004", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Concurrency = 1 }), "concurrency is 1"},
+		"the candidate gets other prompts":                 {requesting("a0004", func(r *events.TrialRequested) { side(r, events.Candidate).Loads[0].Seed++ }), "seed is"},
+		"a pair has one side":                              {requesting("a0004", func(r *events.TrialRequested) { r.Trials = r.Trials[:1] }), "has 2 trials"},
+		"the same side goes first twice":                   {requesting("a0005", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }), "goes first"},
+		"the anchor answers for the candidate": {requesting("a0004", func(r *events.TrialRequested) {
 			r.Trials[0].Questions, r.Trials[1].Questions = r.Trials[1].Questions, nil
 		}), "questions is present"},
 		"a question is asked that the task lacks": {requesting("a0001", func(r *events.TrialRequested) { r.Trials[0].Questions.Ranges[0].Max++ }), "questions is present"},
-		"a pair may run on any hardware":          {requesting("a0006", func(r *events.TrialRequested) { r.Hardware = nil }), "hardware is absent"},
-		"the validation reuses the prompts": {requesting("a0009", func(r *events.TrialRequested) {
+		"a pair may run on any hardware":          {requesting("a0004", func(r *events.TrialRequested) { r.Hardware = nil }), "hardware is absent"},
+		"the validation reuses the prompts": {requesting("a0010", func(r *events.TrialRequested) {
 			r.Trials[0].Loads[0].Seed -= 1000
 			r.Trials[1].Loads[0].Seed -= 1000
 		}), "have to be fresh"},
@@ -198,10 +198,10 @@ func TestAnAttemptThatIsNeverClosedIsFoundOut(t *testing.T) {
 // What another scheduler might as well have chosen has to pass, or no scheduler could ever change.
 func TestTheSchedulersOwnChoicesPass(t *testing.T) {
 	for name, choice := range map[string]forgery{
-		"the other side goes first":       requesting("a0009", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }),
+		"the other side goes first":       requesting("a0010", func(r *events.TrialRequested) { slices.Reverse(r.Trials) }),
 		"other prompts":                   requesting("a0001", func(r *events.TrialRequested) { r.Trials[0].Loads[0].Seed = 42 }),
-		"a shorter time limit":            requesting("a0006", func(r *events.TrialRequested) { *r.TimeLimit /= 2 }),
-		"the questions wait":              requesting("a0006", func(r *events.TrialRequested) { side(r, events.Candidate).Questions = nil }),
+		"a shorter time limit":            requesting("a0004", func(r *events.TrialRequested) { *r.TimeLimit /= 2 }),
+		"the questions wait":              requesting("a0004", func(r *events.TrialRequested) { side(r, events.Candidate).Questions = nil }),
 		"the questions come in two parts": requesting("a0001", func(r *events.TrialRequested) { r.Trials[0].Questions.Ranges[0].Max = 99 }),
 	} {
 		t.Run(name, func(t *testing.T) {

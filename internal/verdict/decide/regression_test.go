@@ -38,3 +38,12 @@ func TestABuildAtTheMarginDoesNotHideALaterRegression(t *testing.T) {
 	doc := run(t, plan, effects{"CLOSE": swinging(0.93, 1.05), "SLOW": faster(0.8)})
 	wantVerdicts(t, doc, "CLOSE SKIPPED out_of_budget", "SLOW REVERT regressed")
 }
+
+func TestWrongAnswersEndARegressionTestThatSpeedWouldProlong(t *testing.T) {
+	plan := untilDecided("NEW")
+	plan.Accuracy = checked().Accuracy
+	doc := run(t, plan, effects{"NEW": both(swinging(0.9, 1.1), always(events.Wrong))})
+	if wantVerdicts(t, doc, "NEW REVERT accuracy_drop"); doc.Verdicts[0].Pairs != 3 {
+		t.Errorf("it took %d pairs", doc.Verdicts[0].Pairs)
+	}
+}

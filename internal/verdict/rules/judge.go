@@ -2,6 +2,7 @@ package rules
 
 import (
 	"gainsay/events"
+	"gainsay/internal/verdict/stats"
 	"gainsay/projections/grading"
 )
 
@@ -62,9 +63,9 @@ func (c *Candidate) need(purpose events.Purpose, answerNow bool) {
 func (c *Candidate) judgeVariant() {
 	speed, accuracy := c.speed(), c.answers()
 	dropped, always := isDrop(accuracy), c.checksAlways()
-	// Answers can rule out a KEEP before the speed is settled. A regression test measures on, because it reports both.
+	// Answers can rule out a KEEP before the speed is settled. A regression test measures on for a while, because it reports both.
 	// Running servers have had enough rounds for that before they answer, and are spared the rest.
-	ruledOut := !c.plan.TestsRegression() && (dropped || accuracy != "" && !always) || dropped && c.plan.ComparesRunning()
+	ruledOut := !c.plan.TestsRegression() && (dropped || accuracy != "" && !always) || dropped && c.plan.ComparesRunning() || c.measuredEnoughAfter(accuracy)
 	c.likelyKeep = accuracy == "" && (speed.outcome == events.Keep || speed.likely)
 
 	switch {
@@ -86,6 +87,16 @@ func (c *Candidate) judgeVariant() {
 	if c.Needs == events.ForScreen && c.screen != nil {
 		c.Needs = "" // It has its screen, and waits for the launches of the stack to compare that with.
 	}
+}
+
+// measuredEnoughAfter reports whether a regression test of launches that its answers cannot pass has had enough pairs.
+// After a drop they only give a rough speed. After unproven answers they could still turn inconclusive into regressed.
+func (c *Candidate) measuredEnoughAfter(accuracy events.Reason) bool {
+	const afterDrop = 3
+	if c.s.Rules < 2 || accuracy == "" || c.plan.ComparesRunning() || !c.plan.TestsRegression() {
+		return false
+	}
+	return isDrop(accuracy) && len(c.pairs) >= afterDrop || len(c.pairs) >= stats.UsualPairs
 }
 
 // weigh rules on a candidate that gets no more attempts. With dropFirst, one that is both slower and less accurate is refused for its accuracy.
