@@ -59,7 +59,7 @@ func (e *Entry) readMeasured(s *sharedstate.State) {
 	if axis.Ladder() || axis.Capacity() {
 		e.conditions.Limits = plan.Grading.Limits
 	}
-	e.conditions.Workload, e.conditions.WorkloadID = workloadOf(s)
+	e.conditions.setWorkload(s)
 
 	best := plan.Server.Baseline
 	if plan.Grading.Mode != events.ModeRegression { // a regression test adopts none of its variants

@@ -7,6 +7,7 @@ package leaderboard
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ type Conditions struct {
 	// Model is the baseline's. Weights are matched by hash where one was taken, and otherwise by name.
 	Model       string  `json:"model"`
 	ModelSHA256 *string `json:"model_sha256"`
-	// Workload describes the traffic in a few words. WorkloadID covers every setting that shapes it.
+	// Workload describes the traffic in a few words, with whatever sets it apart from another board's. WorkloadID covers every setting that shapes it.
 	Workload      string      `json:"workload"`
 	WorkloadID    string      `json:"workload_id"`
 	BenchmarkMode string      `json:"benchmark_mode"`
@@ -45,6 +46,9 @@ type Conditions struct {
 	Limits map[string]float64 `json:"limits"`
 	// Evidence is false for another tool's figures.
 	Evidence bool `json:"evidence"`
+
+	// settings holds what WorkloadID covers, by key.
+	settings map[string]json.RawMessage
 }
 
 // Entry is one session.
@@ -116,6 +120,7 @@ func Rank(entries []Entry) Leaderboard {
 	for i := range out.Boards {
 		out.Boards[i].rank()
 	}
+	tellApart(out.Boards)
 	slices.SortStableFunc(out.Boards, func(a, b Board) int {
 		switch {
 		case a.Evidence == b.Evidence:

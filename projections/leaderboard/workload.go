@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"gainsay/events"
@@ -11,9 +13,9 @@ import (
 	"gainsay/projections/sharedstate"
 )
 
-// workloadOf describes a session's workload in a few words, and returns an id that covers every setting that could
+// setWorkload describes a session's workload in a few words, and gives it an id that covers every setting that could
 // change the result.
-func workloadOf(s *sharedstate.State) (words, id string) {
+func (c *Conditions) setWorkload(s *sharedstate.State) {
 	plan := s.Plan()
 	shape := struct {
 		events.Workload
@@ -36,11 +38,42 @@ func workloadOf(s *sharedstate.State) (words, id string) {
 	if (w.Kind == events.KindSynthetic || w.Kind == events.KindPrompts) && (w.Requests == nil || *w.Requests >= w.Concurrency) {
 		w.Requests, w.Duration = nil, nil
 	}
+	c.Workload = describe(w, shape.Ladder)
 	if baseline := plan.Server.Baseline; baseline.Engine == engine.Script {
-		shape.Script = baseline.Argv
-		return "script " + strings.Join(baseline.Argv, " "), digest(shape)
+		shape.Script, c.Workload = baseline.Argv, "script "+strings.Join(baseline.Argv, " ")
 	}
-	return describe(w, shape.Ladder), digest(shape)
+	c.WorkloadID = digest(shape)
+	text, _ := json.Marshal(shape) // as in digest
+	_ = json.Unmarshal(text, &c.settings)
+}
+
+// tellApart adds to the words of workloads that read the same the settings in which they differ.
+func tellApart(boards []Board) {
+	alike := map[string][]*Board{}
+	for i := range boards {
+		alike[boards[i].Workload] = append(alike[boards[i].Workload], &boards[i])
+	}
+	for _, group := range alike {
+		for _, b := range group {
+			for _, key := range slices.Sorted(maps.Keys(b.settings)) {
+				value := string(b.settings[key])
+				if slices.ContainsFunc(group, func(other *Board) bool { return other.settings != nil && string(other.settings[key]) != value }) {
+					b.Workload += ", " + setting(strings.ToLower(key), value)
+				}
+			}
+		}
+	}
+}
+
+// setting writes a key with its value, which is JSON. A long value ends in its hash, since the difference may lie in what is cut.
+func setting(key, value string) string {
+	const most = 80
+	if value == "null" {
+		return "no " + key
+	} else if len(value) > most {
+		value = fmt.Sprintf("%s… (%.8s)", strings.ToValidUTF8(value[:most], ""), digest(value))
+	}
+	return key + " " + value
 }
 
 func describe(w *events.Workload, ladder []int) string {
