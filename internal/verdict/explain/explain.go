@@ -79,7 +79,7 @@ func cited(s *sharedstate.State, e *events.Event) []*sharedstate.Attempt {
 // problem says what was wrong with the launches of an attempt.
 func problem(s *sharedstate.State, a *sharedstate.Attempt) string {
 	if f := a.Failure(); f != nil && f.Cause.BlamesLaunch() {
-		return f.String()
+		return failureWords(f)
 	}
 	if a.Request.Data.Purpose == events.ForBaseline && a.Measured() {
 		if invalid := rules.For(s).ReadBaseline(a).Invalid; invalid != "" {
@@ -140,7 +140,7 @@ func sweep(s *sharedstate.State, finished *events.SweepFinished, attempts []*sha
 			}
 		}
 		if f := a.Failure(); f != nil && !a.Measured() && detail == "" {
-			detail = "A launch failed: " + f.String()
+			detail = "A launch failed: " + failureWords(f)
 		}
 	}
 	return detail
@@ -213,4 +213,9 @@ func degraded(s *sharedstate.State) string {
 		problems = append(problems, "The best configuration "+missesLimits(launches))
 	}
 	return strings.Join(problems, " ")
+}
+
+// failureWords gives a failure's cause in plain words, and then its detail.
+func failureWords(f *events.Failure) string {
+	return strings.TrimSuffix(strings.ReplaceAll(string(f.Cause), "_", " ")+": "+f.Detail, ": ")
 }

@@ -240,7 +240,7 @@ func (v verdict) noScore() string {
 	}
 	for _, a := range v.c.Settled {
 		if f := a.LaunchFailure(events.Candidate); f != nil {
-			return "The server failed while answering (" + f.String() + ")."
+			return "The server failed while answering (" + failureWords(f) + ")."
 		}
 	}
 	return "Some answers never got a grade."
