@@ -48,14 +48,19 @@ func TestUIServesASessionBesideItsRunAndAfterIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.simPlan("", fewItems+"variants: [{name: \"<script>x</script>\", extra_args: --oom}]\n")
-	u.wantText("the refusal", u.run(2, "ui").stderr.String(), "hint:")
-	run := u.start("run", "plan.yaml")
-	u.untilLaunched(run)
 	ui, link := u.view()
-	u.wait(run, 0)
+	_, list := u.fetch(link, "")
+	u.wantText("the list before any run", list, "no session yet")
+	if _, err := os.Stat(u.path(".gainsay")); err == nil {
+		t.Error("ui made a store")
+	}
+	u.run(0, "run", "plan.yaml")
 
 	id := u.session(0, "show").Session
-	_, list := u.fetch(link, "")
+	u.until("the list has the session", func() bool {
+		_, list = u.fetch(link, "")
+		return strings.Contains(list, id)
+	})
 	u.wantText("the list", list, "/sessions/"+id, "completed", "simulated")
 	_, page := u.fetch(link+"sessions/"+id, "")
 	u.wantText("the page", page, "&lt;script&gt;x&lt;/script&gt;", "out of memory", "Request 0", "Simulated.")

@@ -30,7 +30,7 @@ func uiCommand(g *globals) *cobra.Command {
 		Use:   "ui",
 		Short: "Serve the sessions as live web pages",
 		Long: "The view only reads the log. On Linux's loopback it answers only to your own user. Elsewhere it needs a token:\n" +
-			"$GAINSAY_UI_TOKEN, or else a random one, which is in the link that it prints.\nIt speaks plain HTTP, so prefer an SSH tunnel.",
+			"$GAINSAY_UI_TOKEN, which the page asks for, or else a random one, which is in the link that it prints.\nIt speaks plain HTTP, so prefer an SSH tunnel.",
 		Example: "  gainsay ui\n  gainsay ui --listen 0.0.0.0:8470 --allow-host tuning.example.com",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cli.UI(cmd.Context(), g.out, g.log, address, hosts) },

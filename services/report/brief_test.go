@@ -75,7 +75,7 @@ func TestMarkdownAndJUnitGiveEachKindOfResult(t *testing.T) {
 		{name: "tuned", variants: []string{"faster", "slower"}, play: func(s *stage) { s.gauged = true; s.finish() }, heading: "✅ +2", cases: "pass pass skipped",
 			want: []string{"| Output throughput, tokens/s |", "| TTFT p50, ms |", "| TPOT p50, ms |", "| End-to-end p50, ms |", "**KV cache.** The cache was full. Try `--kv-cache-dtype` fp8.", "+ --option-0 faster"}},
 		{name: "nothing kept", variants: []string{"same"}, play: func(s *stage) { s.simulated = true; s.finish() }, heading: "No change: the baseline stands (simulated)", cases: "pass skipped"},
-		{name: "unconfirmed", variants: []string{"faster"}, play: func(s *stage) { s.faded = true; s.finish() }, heading: "⚠️", cases: "error pass"},
+		{name: "unconfirmed", variants: []string{"faster"}, plan: twice, play: func(s *stage) { s.faded = true; s.finish() }, heading: "⚠️", cases: "error pass pass"},
 		{name: "passed", variants: []string{"same"}, plan: regression, heading: "✅ Passed", cases: "pass pass"},
 		{name: "regressed", variants: []string{"same", "slower", "crash"}, plan: regression, heading: "❌ Regressed", cases: "failure pass failure failure"},
 		{name: "guarded", variants: []string{"late"}, plan: guarded, heading: "❌ Regressed", cases: "failure failure", want: []string{"| +20% | ❌ exceeded |", "| +20% | ✅ held |"}},
@@ -86,9 +86,9 @@ func TestMarkdownAndJUnitGiveEachKindOfResult(t *testing.T) {
 			testenv.Check(s, sessions.Request(s.Context(), s.log, s.session, &events.StopRequested{}))
 			s.finish()
 		}, heading: "⚠️ Inconclusive", cases: "error error"},
-		{name: "withdrawn", variants: []string{"same"}, plan: regression, play: withdraw, heading: "⚠️ Withdrawn", cases: "error error", want: []string{"ask `@octocat`"}},
+		{name: "withdrawn", variants: []string{"same"}, plan: regression, play: withdraw, heading: "❌ Withdrawn", cases: "error error", want: []string{"ask `@octocat`"}},
 		{name: "failed", variants: []string{"same"}, plan: func(p *events.Plan) { p.Server.Baseline.Argv = []string{"crash"} }, heading: "❌ Failed", cases: "error error"},
-		{name: "evaluation", plan: func(p *events.Plan) { p.Workload = nil }, heading: "✅ 100.0% score on recall", cases: "pass"},
+		{name: "evaluation", plan: func(p *events.Plan) { p.Workload = nil }, heading: "100.0% score on recall", cases: "pass"},
 		{name: "imported", play: func(s *stage) {
 			s.session = "imported"
 			s.append(events.Control(s.session), &events.SessionImported{

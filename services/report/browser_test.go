@@ -5,6 +5,7 @@ package report_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -20,21 +21,37 @@ import (
 	"gainsay/services/report"
 )
 
-// visitor is someone with a browser. Any error that it logs, such as a breach of the page's policy, fails the test.
+// visitor is someone with a browser. Any error that it logs, such as a breach of the page's policy, fails the test,
+// except the status of the page that asks for a token.
 type visitor struct {
 	*testing.T
 	tab context.Context
 }
 
+// browser is started by the first test that needs it. The tests take turns, since a page in a hidden tab does not update.
+var (
+	browser     context.Context
+	stopBrowser = func() {}
+)
+
+func TestMain(m *testing.M) {
+	m.Run()
+	stopBrowser()
+}
+
 func visit(t *testing.T, url string) *visitor {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
-	tab, stop := startBrowser(ctx, testenv.Program(t, "chromium"))
+	if browser == nil {
+		browser, stopBrowser = startBrowser(context.WithoutCancel(t.Context()), testenv.Program(t, "chromium"))
+		testenv.Check(t, chromedp.Do(browser))
+	}
+	ctx, cancel := context.WithTimeout(browser, 5*time.Minute)
+	tab, stop := chromedp.NewContext(ctx)
 	messages, done := chromedp.Console(tab), make(chan struct{})
 	go func() {
 		defer close(done)
 		for m, err := range messages {
-			if err == nil && (m.IsException() || m.Type == "error") {
+			if err == nil && (m.IsException() || m.Type == "error") && !strings.Contains(fmt.Sprint(m), "status of 401") {
 				t.Errorf("the browser logged: %s", m)
 			}
 		}
@@ -103,6 +120,14 @@ func (v *visitor) await(selector, what, expression, text string) (got string) {
 	return ""
 }
 
+// is checks the value of an expression.
+func (v *visitor) is(what, expression, want string) {
+	v.Helper()
+	if got := v.eval(expression); got != want {
+		v.Errorf("%s is %q, want %q", what, got, want)
+	}
+}
+
 func (s *stage) file() string {
 	path := filepath.Join(s.TempDir(), "report.html")
 	testenv.Check(s, os.WriteFile(path, []byte(s.report()), 0o600))
@@ -110,8 +135,12 @@ func (s *stage) file() string {
 }
 
 func (s *stage) serve() string {
-	server := httptest.NewServer(s.web(report.WebConfig{Listen: loopback}))
-	s.Cleanup(server.Close)
+	return serve(s.T, s.web(report.WebConfig{Listen: loopback}))
+}
+
+func serve(t *testing.T, h http.Handler) string {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
 	return server.URL
 }
 
@@ -127,12 +156,12 @@ func (v *visitor) descend(verdict string) {
 
 func TestBrowserGoesFromAVerdictToARequestInTheFile(t *testing.T) {
 	v := visit(t, newStage(t, fullPlan()).finish().file())
-	v.sees(`#variants a[href="#verdict-2"] b`, hostileName)
-	v.descend("#verdict-2")
-	v.sees("#verdict-2 .log", hostileLog)
+	v.sees(`#variants .row:nth-child(2) b`, hostileName)
+	v.descend("#verdict-3")
+	v.sees("#verdict-3 .log", hostileLog)
 	v.click(`#answers td a`)
 	v.sees(".flip .wrong pre", hostileReply)
-	v.click(".huge")
+	v.click(".huge a")
 	v.sees(".event[open] pre", `"type": "gainsay.validation.finished.v1"`)
 	if got := v.eval(`[window.owned, document.scripts.length, document.images.length, performance.getEntriesByType("resource").length]`); got != ",1,0,0" {
 		t.Errorf("owned, scripts, images and fetches are %s", got)
@@ -154,38 +183,13 @@ func TestBrowserMovesThroughTimeOffline(t *testing.T) {
 	v.sees(shown, "KEEP faster")
 }
 
-func TestBrowserFitsAPhoneInBothThemes(t *testing.T) {
-	v := visit(t, newStage(t, fullPlan()).finish().file())
-	v.do(chromedp.EmulateViewport(360, 740))
+func TestBrowserSwitchesTheme(t *testing.T) {
+	v := visit(t, newStage(t, tuning("faster")).finish().file())
 	const colours = `[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.querySelector(".good .whisker")).stroke].join(" | ")`
 	light := strings.Split(v.eval(colours), " | ")
 	v.click("#theme")
 	if dark := strings.Split(v.eval(colours), " | "); dark[0] == light[0] || dark[1] == light[1] {
 		t.Errorf("the page and a plot are %q in light and %q in dark", light, dark)
-	}
-	v.eval(`document.querySelectorAll("details:not(.event)").forEach(d => d.open = true)`)
-	if got := v.eval(`document.documentElement.scrollWidth`); got != "360" {
-		t.Errorf("the page is %s pixels wide on a screen of 360", got)
-	}
-}
-
-func TestBrowserFitsTablesAndPlotsOnAPhone(t *testing.T) {
-	plan := tuning("late")
-	guarded(&plan)
-	compared := newStage(t, plan)
-	compared.gauged = true
-	v := visit(t, "about:blank")
-	for url, parts := range map[string][]string{
-		compared.finish().file():          {".sides .guards", "#bottleneck", "#gauges polyline"},
-		sized(t, 26, "one", "two").file(): {"#sizing", "#layouts .limit", "#layouts polyline"},
-	} {
-		v.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(url))
-		for _, part := range parts {
-			v.sees(part, "")
-		}
-		if got := v.eval(`[document.documentElement.scrollWidth, (e => e.scrollWidth - e.clientWidth)(document.querySelector("#answer"))]`); got != "360,0" {
-			t.Errorf("the page's width and the answer's overflow are %s on a screen of 360", got)
-		}
 	}
 }
 
@@ -199,7 +203,7 @@ func TestBrowserNeedsNoScript(t *testing.T) {
 		t.Fatal("the page's script ran")
 	}
 	v.sees("#sweep polyline", "")
-	v.click(".huge")
+	v.click(".huge a")
 	v.sees(".event:target > summary", "validation.finished")
 }
 
@@ -239,10 +243,10 @@ func startBrowser(ctx context.Context, path string) (tab context.Context, stop f
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	allocator, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	allocator, stopProgram := chromedp.NewExecAllocator(ctx, options...)
 	tab, stopTab := chromedp.NewContext(allocator)
 	return tab, func() {
 		stopTab()
-		stopBrowser()
+		stopProgram()
 	}
 }

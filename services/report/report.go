@@ -1,6 +1,6 @@
 // Package report is the service that writes documents about sessions, and the web view that serves the same pages.
 //
-// A document is a pure function of its session's events, so it holds no fact
+// The document of a session that has ended is a pure function of its events, so it holds no fact
 // that the log lacks. Each one is stored as a blob, and its hash is recorded.
 package report
 
@@ -18,6 +18,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/internal/audit"
 	"gainsay/internal/audit/redact"
+	"gainsay/internal/session/sessions"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/page"
 )
@@ -92,7 +93,16 @@ func Redacted(ctx context.Context, log *eventlog.Log, session string) (File, err
 }
 
 func readRedacted(ctx context.Context, log *eventlog.Log, session string) (*dossier.Dossier, error) {
-	return dossier.Read(ctx, redact.Source{Source: audit.Stored{Log: log, Session: session}}, session)
+	return read(ctx, log, redact.Source{Source: audit.Stored{Log: log, Session: session}}, session)
+}
+
+// read returns the dossier of a session as it is now, which may be interrupted or waiting.
+func read(ctx context.Context, log *eventlog.Log, source audit.Source, session string) (*dossier.Dossier, error) {
+	d, err := dossier.Read(ctx, source, session)
+	if err == nil {
+		sessions.Observe(ctx, log, &d.View)
+	}
+	return d, err
 }
 
 // Markdown returns a session's result for a pull request or a job summary. It is drawn from events that have lost the
@@ -119,7 +129,7 @@ func JUnit(ctx context.Context, log *eventlog.Log, session string) ([]byte, erro
 // If only the recording fails, it returns the file with the error.
 func Write(ctx context.Context, log *eventlog.Log, session string) (File, error) {
 	for {
-		view, err := dossier.Read(ctx, audit.Stored{Log: log, Session: session}, session)
+		view, err := read(ctx, log, audit.Stored{Log: log, Session: session}, session)
 		if err != nil {
 			return File{}, err
 		}

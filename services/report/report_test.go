@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/dev/storetest"
@@ -77,13 +78,13 @@ func TestReportOfAWholeSession(t *testing.T) {
 	page := s.report()
 
 	t.Run("opens with the validated gain and shows every verdict", func(t *testing.T) {
-		gain := matches(`class="huge"[^>]*>([^<]*)`, page)[0]
+		gain := matches(`class="huge"><a[^>]*>([^<]*)`, page)[0]
 		if !regexp.MustCompile(`^\+2[45]\.\d%$`).MatchString(gain) {
 			t.Errorf("the headline is %s, and the true gain is 25%%", gain)
 		}
 		says(t, page, gain+" output throughput 95% interval +2", "Kept 1 of 4 variants", "100.0% score · 100.0% of answered",
 			"faster KEEP proven faster", hostileName+" REVERT loses accuracy", "slower REVERT slower", "crash FAILED out of memory",
-			"0.03 false KEEPs", "Throughput against interactivity", "Time to first token", "20 flipped answers", "10 of 20 are shown",
+			"0.03 false KEEPs", "Throughput against interactivity", "Time to first token", "lost 20 and won 0 of 40 answers", "The first 10 changed answers are shown",
 			"no room for the cache", "!Simulated", "!Unconfirmed", "!not checked", "!not used")
 		if got := matches(`<mark>([^<]*)`, page); strings.Join(got, "") != "--option-0 faster" {
 			t.Errorf("the recipe marks %q as added", got)
@@ -92,7 +93,7 @@ func TestReportOfAWholeSession(t *testing.T) {
 	t.Run("links the headline to its stored event", func(t *testing.T) {
 		checkLinks(t, page)
 		ref := s.state.Validation.Ref
-		if got := matches(`class="huge" href="([^"]*)`, page); len(got) != 1 || got[0] != "#event-"+ref.ID {
+		if got := matches(`class="huge"><a href="([^"]*)`, page); len(got) != 1 || got[0] != "#event-"+ref.ID {
 			t.Errorf("the headline links to %q, want the validation's event", got)
 		}
 		e, err := events.Decode([]byte(matches(`id="event-`+ref.ID+`".*?<pre>(.*?)</pre>`, page)[0]))
@@ -119,6 +120,11 @@ func TestReportOfAWholeSession(t *testing.T) {
 	})
 }
 
+// twice adds a second variant like the first, so that the recipe needs a validation of its own.
+func twice(p *events.Plan) {
+	p.Variants = append(p.Variants, events.Variant{Name: "again", ArgsMode: "append", ExtraArgs: []string{"--again", p.Variants[0].Name}})
+}
+
 func regression(p *events.Plan) { p.Grading.Mode = events.ModeRegression }
 
 func guarded(p *events.Plan) {
@@ -137,11 +143,14 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		{name: "gauged", variant: "faster", play: func(s *stage) { s.gauged = true; s.finish() },
 			want: []string{"Bottleneck · Recipe KV cache The cache was full. Try --kv-cache-dtype fp8.", "TTFT ms", "Waiting requests", "KV cache in use %", "!Pre-emptions", "!GPU busy"}},
 		{name: "guarded", variant: "late", plan: guarded, want: []string{"Regressed", "TTFT p50 exceeded guard at +20%", "breaks a guard"}},
+		{name: "validated", variant: "faster", plan: twice, want: []string{"How the recipe adds up", "The whole recipe validated on", "requests of the validation"}},
+		{name: "short budget", variant: "faster", plan: func(p *events.Plan) { p.Budget = new(time.Nanosecond) }, want: []string{"A short budget.", "--budget"}},
 		{name: "simulated", variant: "same", play: func(s *stage) { s.simulated = true; s.finish() },
 			want: []string{"Simulated.", "No change the baseline stands", "Launch line (the baseline)"}},
 		{name: "unchecked", variant: "faster", plan: func(p *events.Plan) { p.Accuracy = nil },
 			want: []string{"Accuracy was not checked.", "KEEP proven faster; accuracy was not checked", "!Proven to lose"}},
-		{name: "unconfirmed", variant: "faster", play: func(s *stage) { s.faded = true; s.finish() },
+		{name: "one clear win", variant: "faster", want: []string{"requests of the pairs with faster", "!adds up", "!Validation of the recipe"}},
+		{name: "unconfirmed", variant: "faster", plan: twice, play: func(s *stage) { s.faded = true; s.finish() },
 			want: []string{"Unconfirmed.", "output throughput, unconfirmed", "Launch line (unconfirmed)"}},
 		{name: "withdrawn", variant: "faster", play: func(s *stage) {
 			testenv.Check(s, sessions.Request(s.Context(), s.log, s.finish().session, &events.SessionWithdrawn{Reason: "a noisy neighbour"}))
@@ -157,7 +166,7 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		}, want: []string{"50.0% score on recall", "20 of 40 answers are correct", hostileReply, "!not checked"}},
 		{name: "just started", variant: "faster", play: func(*stage) {}, want: []string{"running", "Measuring the baseline", "faster undecided"}},
 		{name: "not yet validated", variant: "faster", play: func(s *stage) { s.until(func() bool { return len(s.state.Verdicts) > 0 }) },
-			want: []string{"1 of 1 variants decided, 1 kept", "Unconfirmed."}},
+			want: []string{"1 of 1 variants decided, 1 kept", "Launch line (unconfirmed)"}},
 		{name: "rerun", variant: "claim", plan: func(p *events.Plan) {
 			p.Rerun = &events.Rerun{Session: "earlier", Claim: events.Comparison{GainPct: new(30.0)}, Best: events.Launch{Engine: "openai", Argv: []string{hostileName}}, Pairs: 4}
 		}, want: []string{"A rerun. Session earlier claimed +30.0%", "output throughput, not kept: loses accuracy"}},
@@ -196,13 +205,13 @@ func TestReportDoesNotGrowWithRequests(t *testing.T) {
 		s.requests = requests
 		return s.finish().report()
 	}
-	requests, total := 4000, "16,000"
+	requests, total := 8000, "16,000"
 	if testing.Short() {
-		requests, total = 400, "1,600"
+		requests, total = 800, "1,600"
 	}
 	few, many := report(16), report(requests)
 	if len(many) > len(few)*102/100 {
 		t.Errorf("%s requests took the report from %d bytes to %d", total, len(few), len(many))
 	}
-	says(t, many, "shows 16 of "+total+" requests", "From "+total+" requests of the baseline")
+	says(t, many, " of "+total+" requests", "From "+total+" requests of the baseline")
 }

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -71,4 +72,31 @@ func TestAnEarlierRecipesValidationIsSetApart(t *testing.T) {
 	page := s.finish().report()
 	says(t, page, "Kept 2 of 2 variants", "Validations and sweeps of earlier recipes baseline + faster +2", "Origin proposal")
 	checkLinks(t, page)
+}
+
+func TestEachChangesShareOfTheGainStandsBesideTheRecipe(t *testing.T) {
+	t.Parallel()
+	plan := tuning("faster")
+	twice(&plan)
+	s := newStage(t, plan).finish()
+	// The two are worth the same.
+	half := regexp.MustCompile(`(?s)Estimated share of the gain.*again\W+(4[5-9]|5[0-5])% \(\d+ to \d+%\)`)
+	for _, text := range []string{prose(s.report()), s.markdown()} {
+		if !half.MatchString(text) {
+			t.Errorf("want a share of about half in: %.2000s", text)
+		}
+	}
+	says(t, newStage(t, tuning("faster")).finish().report(), "!share of the gain")
+}
+
+func TestWhatASessionBorrowedStandsUnderItsResult(t *testing.T) {
+	t.Parallel()
+	plan := tuning("faster")
+	plan.Earlier = &events.Earlier{Session: "0123", Name: "last week", Recipe: new("faster"), LeftOut: []string{"a variant for another engine"}}
+	s := newStage(t, plan).finish()
+	const borrowed = "continues last week (0123): its recipe is tried first"
+	page := s.report()
+	says(t, matches(`(?s)(<section class="card answer".*?</section>)`, page)[0], borrowed)
+	says(t, matches(`(?s)(<section id="notes".*?</section>)`, page)[0], "Not carried over: a variant for another engine", "!"+borrowed)
+	contains(t, s.markdown(), "> **A head start.**", "its recipe is tried first")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -42,6 +43,11 @@ type stage struct {
 	faded bool
 	// gauged makes each load record the engine's gauges, and a bottleneck.
 	gauged bool
+	// unsteady makes every launch get another eighth of the answers wrong.
+	unsteady bool
+	// interrupt ends the process that seems to run the session. While holdUp is set, that process says that it waits.
+	interrupt func()
+	holdUp    atomic.Value
 }
 
 // tuning is a plan whose variants do what their names say. The hostile one is faster and loses answers.
@@ -62,6 +68,9 @@ func onLog(t *testing.T, log *eventlog.Log, plan events.Plan) *stage {
 	t.Helper()
 	id, err := sessions.Start(t.Context(), log, plan, nil)
 	s := &stage{T: t, log: log, session: id, reader: log.Reader(eventlog.Filter{Session: id}), requests: 16}
+	testenv.Check(s, err)
+	s.holdUp.Store("")
+	s.interrupt, err = log.Attend(id, func() string { return s.holdUp.Load().(string) })
 	testenv.Check(s, err)
 	return s
 }
@@ -108,7 +117,7 @@ func (s *stage) play(asked *events.TrialRequested) {
 	var failure *events.Failure
 	for i, trial := range asked.Trials {
 		argv := trial.Launch.Argv
-		stderr, err := s.log.PutBlob(s.Context(), strings.NewReader(strings.Repeat("loading\n", 2000)+hostileLog))
+		stderr, err := s.log.PutBlob(s.Context(), strings.NewReader(strings.Repeat("\x1b[32mloading\x1b[0m\n", 2000)+"10%\r\x1b[2K100%\r\n\x1b[1;31m"+hostileLog+"\x1b[0m\n"))
 		testenv.Check(s, err)
 		script = append(script, &events.TrialStarted{Trial: i, Argv: argv})
 		if slices.Contains(argv, "crash") {
@@ -123,13 +132,13 @@ func (s *stage) play(asked *events.TrialRequested) {
 		if q := trial.Questions; q != nil {
 			for question := q.Ranges[0].Min; question <= q.Ranges[0].Max; question++ {
 				text := "right"
-				if slices.Contains(argv, hostileName) && question%2 == 0 {
+				if slices.Contains(argv, hostileName) && question%2 == 0 || s.unsteady && (question+q.Sitting+2*asked.Rank)%8 == 0 {
 					text = hostileReply
 				}
 				script = append(script, &events.ItemAnswered{Trial: i, Question: question, ItemID: fmt.Sprint(question), Tries: []events.Reply{{Text: &text}}})
 			}
 		}
-		script = append(script, &events.TrialEnded{Trial: i, Stderr: &stderr})
+		script = append(script, &events.TrialEnded{Trial: i, Stderr: &stderr, Duration: 20 * time.Second})
 	}
 	stored := s.append(events.Attempt(s.session, asked.Attempt), append(script, &events.AttemptEnded{Failure: failure})...)
 	if slices.ContainsFunc(asked.Trials, func(t events.Trial) bool { return t.Questions != nil }) {

@@ -21,6 +21,7 @@ type server struct {
 	log    *eventlog.Log
 	logger *slog.Logger
 	cache  sessionCache
+	list   sessionList
 }
 
 // Web returns the web view of a log, which it only reads. It requires a token unless the address is loopback.
@@ -28,10 +29,7 @@ type server struct {
 // A page follows a running session by asking again with the version that it
 // has. Each such request reads just the events that have arrived since.
 func Web(log *eventlog.Log, cfg WebConfig) (http.Handler, error) {
-	if !cfg.Listen.Addr().IsLoopback() && cfg.Token == "" {
-		return nil, errors.Newf("the web view needs a token to listen on %s, which is not loopback", cfg.Listen)
-	}
-	s := &server{log: log, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), cache: sessionCache{log: log}}
+	s := &server{log: log, logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)), cache: sessionCache{log: log}, list: sessionList{log: log, commandLine: cfg.CommandLine}}
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"/":                               func(http.ResponseWriter, *http.Request) error { return notFound("page") },
@@ -50,7 +48,15 @@ func Web(log *eventlog.Log, cfg WebConfig) (http.Handler, error) {
 			}
 		})
 	}
-	return cfg.guard(mux), nil
+	return cfg.guard(mux)
+}
+
+// EmptyWeb returns the web view of a store that does not exist yet. Whatever the path, its page is the empty list of
+// sessions. That page keeps asking, so it fills by itself once [Web] answers in this handler's place.
+func EmptyWeb(cfg WebConfig) (http.Handler, error) {
+	return cfg.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = send(w, r, func(w io.Writer) error { return page.Sessions(w, nil) }) // an empty list cannot fail to draw
+	}))
 }
 
 var errNotFound = errors.New("not found")

@@ -2,6 +2,8 @@ package report
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -15,7 +17,7 @@ import (
 )
 
 func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
-	rows, err := s.cache.list(r.Context())
+	rows, err := s.list.read(r.Context())
 	if err != nil {
 		return err
 	}
@@ -27,7 +29,7 @@ func (s *server) sessions(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) leaderboard(w http.ResponseWriter, r *http.Request) error {
-	rows, err := s.cache.list(r.Context())
+	rows, err := s.list.read(r.Context())
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,9 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 	}
 	return send(w, r, func(body io.Writer) error {
 		return s.cache.with(ctx, id, func(d *dossier.Dossier) error {
-			serving := &page.Serving{Version: `"` + d.Last.Hash + `"`, Total: d.Events, Query: r.URL.Query()}
+			// That a session is interrupted or waiting leaves no event.
+			version := sha256.Sum256(fmt.Append(nil, d.Last.Hash, d.Presence))
+			serving := &page.Serving{Version: fmt.Sprintf(`"%x"`, version), Total: d.Events, Query: r.URL.Query()}
 			w.Header().Set("ETag", serving.Version)
 			if serving.Version == r.Header.Get("If-None-Match") {
 				return errUnchanged
@@ -73,6 +77,8 @@ func (s *server) session(w http.ResponseWriter, r *http.Request) error {
 					return err
 				}
 			}
+			d.CommandLine = s.list.commandLine
+			defer func() { d.CommandLine = nil }() // A saved file names no folder of this machine.
 			return draw(ctx, s.log, body, d, serving)
 		})
 	})

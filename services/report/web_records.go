@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/events/eventlog"
@@ -38,18 +39,20 @@ func (s *server) event(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// output serves the whole of a launch's stdout or stderr. It refuses the hash of any other blob.
+// output serves the whole of a launch's stdout or stderr: to a browser as a page, and otherwise or with ?raw as the
+// stored bytes. It refuses the hash of any other blob.
 func (s *server) output(w http.ResponseWriter, r *http.Request) error {
-	var blob events.Blob
+	var stream dossier.Output
+	var launch dossier.LoadKey
 	err := s.cache.with(r.Context(), r.PathValue("session"), func(d *dossier.Dossier) error {
 		if d.Redacted {
 			return notFound("log")
 		}
 		for _, a := range d.State.Attempts {
-			for _, t := range a.Trials {
+			for i, t := range a.Trials {
 				for _, out := range dossier.Outputs(t.Ended.Data, t.Measured) {
 					if out.Blob.SHA256 == r.PathValue("hash") {
-						blob = out.Blob
+						stream, launch = out, dossier.LoadKey{Attempt: a.Request.Data.Attempt, Trial: i}
 						return nil
 					}
 				}
@@ -60,11 +63,17 @@ func (s *server) output(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	text, err := s.log.GetBlob(r.Context(), blob)
-	if err == nil {
+	text, err := s.log.GetBlob(r.Context(), stream.Blob)
+	switch {
+	case err != nil:
+		return err
+	case r.URL.Query().Has("raw") || !strings.Contains(r.Header.Get("Accept"), "text/html"):
 		writeBody(w, "text/plain; charset=utf-8", text)
+		return nil
 	}
-	return err
+	return send(w, r, func(w io.Writer) error {
+		return page.Log(w, r.PathValue("session"), launch, stream.Name, dossier.Clean(string(text)))
+	})
 }
 
 func (s *server) requests(w http.ResponseWriter, r *http.Request) error {

@@ -106,14 +106,14 @@ func TestWebFollowsASessionAndShowsAnyPastState(t *testing.T) {
 	h, path := s.web(report.WebConfig{Listen: loopback}), "/sessions/"+s.session
 	s.until(func() bool { return len(s.state.Verdicts) == 1 })
 	then, list := get(h, path), get(h, "/")
-	says(t, list.Body.String(), "running", "1 of 1")
+	says(t, list.Body.String(), "running", "1 of 2 variants decided")
 	if w := get(h, path, "If-None-Match", then.Header().Get("ETag")); w.Code != http.StatusNotModified {
 		t.Errorf("with nothing new the page got %d", w.Code)
 	}
 
 	s.finish()
 	says(t, get(h, path, "If-None-Match", then.Header().Get("ETag")).Body.String(), "Kept 1 of 2 variants")
-	says(t, get(h, "/", "If-None-Match", list.Header().Get("ETag")).Body.String(), "completed", "1 of 2", "!unconfirmed")
+	says(t, get(h, "/", "If-None-Match", list.Header().Get("ETag")).Body.String(), "completed", "% output throughput", "!unconfirmed")
 	at := matches(`drawn from (\d+) events`, then.Body.String())[0]
 	past := get(h, path+"?at="+at).Body.String()
 	says(t, past, "A past state. This is the session at event "+at, "1 of 2 variants decided, 1 kept")
@@ -174,7 +174,7 @@ func TestWebJudgesUnderTheReadersSettings(t *testing.T) {
 	s := newStage(t, tuning("faster")).finish()
 	h, path := s.web(report.WebConfig{Listen: loopback}), "/sessions/"+s.session
 	says(t, get(h, path+"?min_gain_pct=60&objective=").Body.String(), "Your settings changes 1 verdict", "no gain worth keeping")
-	says(t, get(h, path+"?limit_on=ttft_p99_ms&limit=1").Body.String(), "breaks a limit")
+	says(t, get(h, path+"?limit_on=ttft_p99_ms&limit=1").Body.String(), "not shown to meet the limits")
 	says(t, get(h, path+"?min_gain_pct=<b>").Body.String(), `must be 0 or more, not "<b>"`)
 	says(t, get(h, path).Body.String(), "Kept 1 of 1 variant", "!Your settings")
 }
@@ -205,5 +205,5 @@ func TestWebRanksOnlyComparableSessions(t *testing.T) {
 	pretend.simulated = true
 	pretend.finish()
 	page := get(s.web(report.WebConfig{Listen: loopback}), "/leaderboard").Body.String()
-	says(t, page, "tiny · output throughput", "weights 0123456789ab", "1 "+hostileName+" baseline + faster", "2 untuned baseline", "Not ranked Session Why pretend")
+	says(t, page, "tiny · output throughput", "weights 0123456789ab", "1. "+hostileName, "baseline + faster", "2. untuned "+s.session[:13], "Not ranked Session Why pretend")
 }

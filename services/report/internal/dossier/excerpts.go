@@ -2,17 +2,14 @@ package dossier
 
 import (
 	"context"
-	"io"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/cockroachdb/errors"
 
 	"gainsay/events"
-	"gainsay/internal/audit/redact"
 	"gainsay/internal/session/sessions"
-	"gainsay/projections/scorecard"
 )
 
 // The bounds on what a page quotes, in bytes or in answers.
@@ -30,35 +27,12 @@ const (
 type Excerpts struct {
 	// Logs holds the end of each output stream that fits within the page's limit, by hash.
 	Logs map[string]string
-	// Contrasts compares each later pass through the task with the baseline's first.
+	// Contrasts compares each later pass through the task with the baseline's.
 	Contrasts []Contrast
 	// Misses are the baseline's first few failed answers. Only a session that just evaluates has them.
 	Misses []Flip
 	// Changes holds how each variant's replies differ from the baseline's, by its name.
 	Changes map[string]Changes
-}
-
-// Contrast is the difference between two passes through the task.
-type Contrast struct {
-	scorecard.Key
-	Card      events.Scorecard
-	Lost, Won int
-	// Flips holds the first few, losses before wins.
-	Flips []Flip
-}
-
-// Flip is a question that one side got right and the other did not.
-type Flip struct {
-	Item, Prompt  string
-	Before, After Reply
-}
-
-// Reply is the last try at a question, with its grade.
-type Reply struct {
-	Status       events.Status
-	Text, Detail string
-	// Event is the id of the event that holds the whole answer.
-	Event string
 }
 
 // Quote reads the excerpts for the session as it stands.
@@ -100,7 +74,23 @@ func Outputs(ended *events.TrialEnded, measured []*events.LoadMeasured) []Output
 	return all
 }
 
-var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
+// overwritten matches what a progress bar has drawn over: a line up to its last carriage return that more text follows.
+var overwritten = regexp.MustCompile(`(?m)^.*\r([^\r\n])|\r+`)
+
+// Clean returns a program's output as a terminal would leave it, without colours and other escape sequences.
+func Clean(output string) string {
+	return strings.TrimRight(overwritten.ReplaceAllString(ansi.Strip(strings.ToValidUTF8(output, "\uFFFD")), "$1"), "\n")
+}
+
+// lastLines returns the clean end of an output, in at most n bytes. It starts with a whole line if there is more than one.
+func lastLines(output string, n int) string {
+	// Cleaning makes the text shorter, so it starts from more than is needed.
+	text := tail(Clean(tail(output, 16*n)), n-len("…\n"))
+	if _, rest, more := strings.Cut(text, "\n"); more && strings.HasPrefix(text, "…") {
+		return "…\n" + rest
+	}
+	return text
+}
 
 // quoteLogs takes the logs of failed trials first, so that they are kept when there is no room for all.
 func (d *Dossier) quoteLogs(ctx context.Context, blobs sessions.Blobs, x *Excerpts) error {
@@ -124,7 +114,7 @@ func (d *Dossier) quoteLogs(ctx context.Context, blobs sessions.Blobs, x *Excerp
 					}
 					room -= min(len(text), size)
 					if _, quoted := x.Logs[out.Blob.SHA256]; !quoted {
-						x.Logs[out.Blob.SHA256] = colours.ReplaceAllString(tail(string(text), size), "")
+						x.Logs[out.Blob.SHA256] = lastLines(string(text), size)
 					}
 				}
 			}
@@ -133,76 +123,12 @@ func (d *Dossier) quoteLogs(ctx context.Context, blobs sessions.Blobs, x *Excerp
 	return nil
 }
 
-func (d *Dossier) quoteAnswers(ctx context.Context, blobs sessions.Blobs, x *Excerpts) error {
-	baseline := d.Answers.First("")
-	if baseline == nil {
-		return nil
-	}
-	prompt := func(int) string { return redact.Placeholder }
-	if !d.Redacted {
-		questions, _, err := sessions.OpenTask(ctx, blobs, d.Answers.Spec)
-		if err != nil {
-			return err
-		}
-		if closer, ok := questions.(io.Closer); ok {
-			defer closer.Close()
-		}
-		prompt = func(item int) string { return tail(questions.Question(item).Prompt, promptTail) }
-	}
-	flip := func(before, after *scorecard.Answer) Flip {
-		return Flip{before.ItemID, prompt(before.Item), replyOf(before), replyOf(after)}
-	}
-
-	room := allFlips
-	for _, key := range d.Answers.Keys() {
-		if key == baseline.Key {
-			continue
-		}
-		sitting := d.Answers.Sitting(key)
-		lost, won := differ(baseline, sitting)
-		c := Contrast{Key: key, Card: sitting.Sheet().Card(), Lost: len(lost), Won: len(won)}
-		shown := slices.Concat(lost, won)
-		for _, q := range shown[:min(len(shown), flipsEach, room)] {
-			c.Flips = append(c.Flips, flip(baseline.Answers[q], sitting.Answers[q]))
-		}
-		room -= len(c.Flips)
-		x.Contrasts = append(x.Contrasts, c)
-	}
-	if d.State.Plan().Workload == nil {
-		for _, a := range baseline.Answers {
-			if graded(a) && a.Grade.Status != events.Correct && len(x.Misses) < 2*flipsEach {
-				x.Misses = append(x.Misses, flip(a, a))
-			}
-		}
-	}
-	return nil
-}
-
-func graded(a *scorecard.Answer) bool { return a != nil && a.Grade != nil }
-
-// differ returns the questions that only before got right, and those that only after did.
-func differ(before, after *scorecard.Sitting) (lost, won []int) {
-	for q, b := range before.Answers {
-		a := after.Answers[q]
-		if !graded(a) || !graded(b) {
-			continue
-		}
-		switch was, is := b.Grade.Status == events.Correct, a.Grade.Status == events.Correct; {
-		case was && !is:
-			lost = append(lost, q)
-		case is && !was:
-			won = append(won, q)
-		}
-	}
-	return lost, won
-}
-
-func replyOf(a *scorecard.Answer) Reply {
-	r := Reply{Status: a.Grade.Status, Detail: head(a.Grade.Detail, maxError), Event: a.Ref.ID}
-	if n := len(a.Tries); n > 0 && a.Tries[n-1].Text != nil {
-		r.Text = head(*a.Tries[n-1].Text, replyHead)
-	}
-	return r
+// share returns how many quotations each of a group gets, and takes them out of room. None gets more than most, and
+// even with no room left each gets two, since a count of changes with no example explains nothing.
+func share(room *int, group, most int) int {
+	each := min(max(*room/max(group, 1), 2), most)
+	*room -= each * group
+	return each
 }
 
 // head returns the first n bytes of s, in whole characters, and marks a cut.

@@ -69,7 +69,6 @@ func (d *Dossier) quoteReplies(ctx context.Context, blobs sessions.Blobs, x *Exc
 	}
 	spec := d.State.Plan().Fidelity
 	var requests []fidelity.Request
-	room := 0
 	if !d.Redacted {
 		blob, err := blobs.GetBlob(ctx, spec.Data)
 		if err != nil {
@@ -78,7 +77,6 @@ func (d *Dossier) quoteReplies(ctx context.Context, blobs sessions.Blobs, x *Exc
 		if requests, err = fidelity.Open(*spec, blob); err != nil {
 			return err
 		}
-		room = allChanges
 	}
 	reference := map[int]compared{}
 	for _, a := range slices.Backward(d.State.OfPurpose(events.ForBaseline)) { // The first reply to a request counts.
@@ -89,19 +87,24 @@ func (d *Dossier) quoteReplies(ctx context.Context, blobs sessions.Blobs, x *Exc
 		}
 	}
 	x.Changes = map[string]Changes{}
-	// Variants that failed the check come first, so that theirs are quoted when there is no room for all.
+	room := allChanges
+	// Variants that failed the check come first, so that they get the most when there is no room for all.
 	for _, passed := range []bool{false, true} {
+		group := map[string][]compared{}
 		for _, verdict := range d.State.Verdicts {
-			if v := verdict.Data; v.Fidelity != nil && v.Fidelity.Passed == passed {
-				changed := d.changed(v, reference)
-				changes := Changes{Count: len(changed)}
-				for _, c := range changed[:min(len(changed), changesEach, room)] {
-					if c.Request >= 0 && c.Request < len(requests) {
-						changes.Worst = append(changes.Worst, d.change(requests[c.Request], reference[c.Request], c))
-					}
-				}
-				x.Changes[v.Variant], room = changes, room-len(changes.Worst)
+			if v := verdict.Data; v.Fidelity != nil && v.Fidelity.Passed == passed && (!d.IsProbe(v.Variant) || v.Reason == events.FidelityDrop) {
+				group[v.Variant] = d.changed(v, reference)
 			}
+		}
+		each := share(&room, len(group), changesEach)
+		for variant, changed := range group {
+			changes := Changes{Count: len(changed)}
+			for _, c := range changed[:min(len(changed), each)] {
+				if c.Request >= 0 && c.Request < len(requests) {
+					changes.Worst = append(changes.Worst, d.change(requests[c.Request], reference[c.Request], c))
+				}
+			}
+			x.Changes[variant] = changes
 		}
 	}
 	return nil

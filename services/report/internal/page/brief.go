@@ -1,9 +1,6 @@
 package page
 
 import (
-	"cmp"
-	"slices"
-
 	"gainsay/events"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
@@ -16,21 +13,6 @@ func briefOf(d *dossier.Dossier) *sessionPage {
 	b := newBuilder(d, &dossier.Excerpts{})
 	b.fillAnswer()
 	return b.page
-}
-
-// weightiest returns the verdicts on variants, with those that decide the session's result first.
-func weightiest(s *summary.Document) []summary.Verdict {
-	weight := func(v summary.Verdict) int {
-		if s.Mode == events.ModeRegression {
-			return int(v.Regression())
-		} else if v.Outcome == events.Keep {
-			return 1
-		}
-		return 0
-	}
-	tried := s.Tried()
-	slices.SortStableFunc(tried, func(a, b summary.Verdict) int { return cmp.Compare(weight(b), weight(a)) })
-	return tried
 }
 
 // fidelityWords says what a comparison of replies found.

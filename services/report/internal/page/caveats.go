@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,11 @@ func statusCaveats(view *summary.View, s *summary.Document) []caveat {
 		all = append(all, caveat{bad, "Withdrawn", "Do not use these figures. The reason given: " + *s.Detail})
 	}
 	if ended := view.State.Ended.Data; ended != nil && ended.Status != events.StatusCompleted {
-		all = append(all, caveat{bad, capital(string(ended.Status)), strings.TrimSpace(ended.Detail + " (" + ended.StopReason + ")")})
+		c := caveat{warn, capital(string(ended.Status)), cmp.Or(ended.Detail, capital(summary.StopWords(ended.StopReason))+".")}
+		if s.Result.Tone == summary.Bad {
+			c.Tone = bad
+		}
+		all = append(all, c)
 	}
 	return all
 }
@@ -43,10 +48,14 @@ func measurementCaveats(view *summary.View, s *summary.Document) []caveat {
 		all = append(all, caveat{"running", "A rerun", fmt.Sprintf("Session %s claimed %s (%s), and this measures it again.",
 			rerun.Session, wording.Gain(rerun.Claim.GainPct), wording.Interval(rerun.Claim.GainIntervalPct))})
 	}
+	if borrowed := s.Earlier.Sentences(); borrowed != nil {
+		// What was not carried over can be a long list, which is left to the notes.
+		all = append(all, caveat{"running", "A head start", strings.Join(borrowed[:len(borrowed)-len(s.Earlier.LeftOut)], " ")})
+	}
 	if s.Simulated {
 		all = append(all, simulatedCaveat)
 	}
-	if s.Unconfirmed() {
+	if s.Unconfirmed() && (s.Status != events.StatusRunning || view.State.Validation.Known()) {
 		text := "The recipe as a whole has not been measured against the baseline."
 		if validation := view.State.Validation.Data; validation != nil && validation.Problem != nil {
 			text = "The validation ended early: " + *validation.Problem + "."

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -34,17 +33,6 @@ type figureRow struct {
 	Band          *plot.Span
 }
 
-var shortNames = map[string]string{"ttft": "TTFT", "tpot": "TPOT", "itl": "ITL", "e2el": "end-to-end"}
-
-// shortName is a metric's name where there is little room, such as "TTFT p99".
-func shortName(key string) string {
-	latency, statistic, _ := strings.Cut(strings.TrimSuffix(key, "_ms"), "_")
-	if name := shortNames[latency]; name != "" {
-		return name + " " + statistic
-	}
-	return summary.MeasureOf(key).Name
-}
-
 // comparisons returns the tables that go under the headline, with those that decide the result first.
 func (b *builder) comparisons() (all []*comparison) {
 	p := b.page
@@ -52,7 +40,7 @@ func (b *builder) comparisons() (all []*comparison) {
 	if p.Sizing != nil && p.Mode != events.ModeRegression {
 		return nil // The two sides were measured at different rates.
 	}
-	for _, v := range weightiest(p.Document) {
+	for _, v := range p.Weightiest() {
 		if c := p.comparisonOf(v, tables); c != nil && len(all) < maxComparisons {
 			all = append(all, c)
 		}
@@ -135,7 +123,7 @@ func (p *sessionPage) compared(table summary.SideBySide, figures []events.Figure
 
 func figureRowOf(f events.Figure, scale plot.Scale) figureRow {
 	row := figureRow{
-		Name: capital(shortName(f.Metric)), Unit: summary.MeasureOf(f.Metric).Unit, Tone: plain, Zero: scale.At(0),
+		Name: capital(summary.ShortName(f.Metric)), Unit: summary.MeasureOf(f.Metric).Unit, Tone: plain, Zero: scale.At(0),
 		Anchor: figure(f.Anchor), Candidate: figure(f.Candidate), Change: wording.Gain(f.ChangePct), Interval: wording.Interval(f.IntervalPct),
 	}
 	if f.ChangePct != nil {

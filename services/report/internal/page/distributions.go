@@ -24,7 +24,7 @@ func (b *builder) launches() *plot.Chart {
 		Series: []plot.Series{{Name: "Other", Class: "other"}, {Name: words.Baseline, Class: "baseline"}, {Name: "Recipe", Class: "best"}},
 	}
 	best := b.State.Best
-	if tried := weightiest(b.page.Document); b.page.Mode == events.ModeRegression && len(tried) > 0 && tried[0].Launch != nil {
+	if tried := b.page.Weightiest(); b.page.Mode == events.ModeRegression && len(tried) > 0 && tried[0].Launch != nil {
 		best, chart.Series[2] = *tried[0].Launch, plot.Series{Name: tried[0].Variant, Class: "candidate"}
 	}
 	server := b.State.Plan().Server
@@ -83,7 +83,7 @@ func (b *builder) latency() *latency {
 		}
 	}
 	other, class := "Recipe", "best"
-	if len(attempts) > 0 && attempts[0].Request.Data.Variant != nil {
+	if len(attempts) > 0 && attempts[0].Request.Data.Variant != nil && !b.reusesPairs() {
 		other, class = *attempts[0].Request.Data.Variant, "candidate"
 	}
 	for _, c := range []struct {
@@ -130,8 +130,8 @@ func (b *builder) comparable() ([]*sharedstate.Attempt, *latency) {
 	if pairs := measured(b.State.OfPurpose(events.ForValidation), events.ForValidation); len(pairs) > 0 {
 		return pairs, &latency{Source: "the validation", Link: "#validation"}
 	}
-	if b.page.Mode == events.ModeRegression || b.State.Plan().Rerun != nil {
-		for _, v := range weightiest(b.page.Document) {
+	if b.page.Mode == events.ModeRegression || b.State.Plan().Rerun != nil || b.reusesPairs() {
+		for _, v := range b.page.Weightiest() {
 			if pairs := measured(b.State.OfVariant(v.Variant), events.ForPair); len(pairs) > 0 {
 				return pairs, &latency{Source: "the pairs with " + v.Variant, Link: verdictLink(b.page.Document, v.Variant)}
 			}

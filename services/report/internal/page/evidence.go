@@ -22,12 +22,14 @@ type decisionRow struct {
 	Anchor, Name, Outcome, Tone string
 	Figure, Link                string
 	Details                     []string
-	Facts                       []fact
-	Attempts                    []attemptRow
+	// Changes links to the answers and replies that the variant changed.
+	Changes, Facts []fact
+	Attempts       []attemptRow
 }
 
 type attemptRow struct {
 	Anchor, Name, Title, Result, Status string
+	Failed                              bool
 	Facts                               []fact
 	Trials                              []trialRow
 }
@@ -90,7 +92,7 @@ func (b *builder) decisions() []decisionRow {
 	if len(together) > 0 {
 		last = append(last, decisionRow{Anchor: "replicas", Name: "Replicas side by side", Attempts: b.attempts(together, nil)})
 	}
-	if superseded = slices.Concat(superseded, sweptEarlier, togetherEarlier); len(superseded) > 0 {
+	if superseded = slices.Concat(superseded, sweptEarlier, togetherEarlier); len(superseded) > 0 || len(state.Validations) > 1 {
 		g := decisionRow{Anchor: "earlier", Name: "Validations and sweeps of earlier recipes", Attempts: b.attempts(superseded, nil)}
 		for _, v := range state.Validations {
 			if v.Ref != state.Validation.Ref {
@@ -129,9 +131,10 @@ func (b *builder) verdict(i int, v summary.Verdict) decisionRow {
 	g := decisionRow{
 		Anchor: verdictAnchor(i), Name: v.Variant, Outcome: string(v.Outcome), Tone: tone(v.Outcome, v.Reason), Figure: wording.Gain(v.GainPct), Link: link,
 		Details:  append([]string{v.Detail}, v.Notes...),
-		Facts:    append([]fact{{"Reason", string(v.Reason), link}}, comparisonFacts(v.Comparison, link)...),
+		Facts:    append([]fact{{"Reason", summary.ReasonWords(v.Reason), link}}, comparisonFacts(v.Comparison, link)...),
 		Attempts: b.attempts(b.State.OfVariant(v.Variant), b.Event(v.ID).Causes),
 	}
+	g.Changes, _ = b.changesOf(i)
 	add := func(name, value string) { g.Facts = append(g.Facts, fact{name, value, link}) }
 	if v.Origin != events.FromPlan && v.Origin != events.FromImport {
 		add("Origin", string(v.Origin))
@@ -140,13 +143,16 @@ func (b *builder) verdict(i int, v summary.Verdict) decisionRow {
 		add("Note", v.Note)
 	}
 	if v.DegradeReason != nil {
-		add("Fell back because", *v.DegradeReason)
+		add("Fell back because", summary.Spaced(*v.DegradeReason))
 	}
 	if t := v.Test; t != nil && t.Statistic != nil && t.Boundary != nil {
 		add("Test statistic", fmt.Sprintf("%.2f, against %.2f", *t.Statistic, *t.Boundary))
 	}
+	if t := v.Test; t != nil && t.OwnSpread != nil {
+		add("On its own spread", fmt.Sprintf("%.2f, against %.2f", t.OwnSpread.Statistic, t.OwnSpread.Boundary))
+	}
 	for _, guard := range v.Guards {
-		add("Guard on "+shortName(guard.Metric), fmt.Sprintf("%s at %g%%: %s (%s)", summary.GuardResult(guard), guard.MaxWorsePct, wording.Gain(guard.ChangePct), wording.Interval(guard.IntervalPct)))
+		add("Guard on "+summary.ShortName(guard.Metric), fmt.Sprintf("%s at %g%%: %s (%s)", summary.GuardResult(guard), guard.MaxWorsePct, wording.Gain(guard.ChangePct), wording.Interval(guard.IntervalPct)))
 	}
 	if v.GuardPct != nil {
 		add("Total throughput", wording.Gain(v.GuardPct))
@@ -156,8 +162,8 @@ func (b *builder) verdict(i int, v summary.Verdict) decisionRow {
 		add("Broken replies", summary.DescribeBroken(t))
 	}
 	if card := v.Accuracy; card != nil {
-		add("score", wording.Share(card.Score))
-		add("score_answered", wording.Share(card.ScoreAnswered))
+		add("Score", wording.Share(card.Score))
+		add("Of answered", wording.Share(card.ScoreAnswered))
 	}
 	return g
 }
@@ -170,7 +176,7 @@ func comparisonFacts(c events.Comparison, link string) []fact {
 	if c.Pairs == 0 {
 		pairs = "the screen alone"
 	}
-	return []fact{{"Gain in " + *c.GradedOn, wording.Gain(c.GainPct), link}, {"Interval", wording.Interval(c.GainIntervalPct), link}, {"Pairs", pairs, link}}
+	return []fact{{"Gain in " + summary.ShortName(*c.GradedOn), wording.Gain(c.GainPct), link}, {"Interval", wording.Interval(c.GainIntervalPct), link}, {"Pairs", pairs, link}}
 }
 
 func attemptAnchor(a *sharedstate.Attempt) string { return "attempt-" + a.Request.Data.Attempt }
@@ -187,7 +193,7 @@ func (b *builder) attempts(list []*sharedstate.Attempt, causes []events.Ref) []a
 		asked := a.Request.Data
 		seen[asked.Purpose]++
 		row := attemptRow{
-			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Status: attemptStatus(a, causes),
+			Anchor: attemptAnchor(a), Name: asked.Attempt, Title: attemptTitle(asked.Purpose, seen[asked.Purpose]), Status: attemptStatus(a, causes), Failed: a.Failure() != nil,
 			Facts: []fact{{"Attempt", asked.Attempt, b.cite(a.Request.Ref.ID)}},
 		}
 		if len(asked.Stack) > 0 {
@@ -226,9 +232,9 @@ func attemptTitle(p events.Purpose, n int) string {
 func attemptStatus(a *sharedstate.Attempt, causes []events.Ref) string {
 	switch {
 	case a.Revoked != nil:
-		return "revoked: " + a.Revoked.Reason
+		return "revoked: " + summary.Spaced(a.Revoked.Reason)
 	case a.Failure() != nil:
-		return string(a.Failure().Cause)
+		return summary.ReasonWords(a.Failure().Cause)
 	case !a.Claim.Known():
 		return "waiting for a slot"
 	case !a.Closed():
@@ -274,7 +280,7 @@ func (b *builder) trial(a *sharedstate.Attempt, i int) trialRow {
 		link := b.serverPath("events", a.Request.Data.Attempt, t.Ended.Ref.ID)
 		row.Facts = append(row.Facts, fact{"Took", fmt.Sprintf("%.1f s", ended.Duration.Seconds()), link})
 		if f := ended.Failure; f != nil {
-			row.Result, row.Failure = string(f.Cause), f.Detail
+			row.Result, row.Failure = summary.ReasonWords(f.Cause), f.Detail
 		}
 	}
 	if t.Replied > 0 {
@@ -307,19 +313,19 @@ func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 		row.Problems = m.Problems
 		for _, key := range []string{"output_throughput", "e2e_norm_intvty_p90", "ttft_p50_ms", "tpot_p50_ms", "e2el_p99_ms"} {
 			if value := metrics.Value(m, key); value != nil {
-				row.Facts = append(row.Facts, fact{key, figure(value), link})
+				row.Facts = append(row.Facts, fact{capital(summary.ShortName(key)), figure(value) + " " + summary.MeasureOf(key).Unit, link})
 			}
 		}
-		row.Facts = append(row.Facts, fact{"completed", number(m.Completed), link}, fact{"failed", number(m.Failed), link})
+		row.Facts = append(row.Facts, fact{"Completed", number(m.Completed), link}, fact{"Failed", number(m.Failed), link})
 		if found := m.Capacity; found != nil {
 			row.Title = "Search for the capacity, with requests from step " + strconv.Itoa(found.Step)
-			row.Facts = append(row.Facts, fact{"capacity", figure(found.Rate), link})
+			row.Facts = append(row.Facts, fact{"Capacity", figure(found.Rate), link})
 		}
 		if found := m.Bottleneck; found != nil {
-			row.Facts = append(row.Facts, fact{"bottleneck", string(found.Kind), link})
+			row.Facts = append(row.Facts, fact{"Bottleneck", summary.BottleneckWords(found.Kind), link})
 		}
 		if activity := engine.ActivityOf(t.Measured[n].Counters).String(); activity != "" {
-			row.Facts = append(row.Facts, fact{"engine", activity, link})
+			row.Facts = append(row.Facts, fact{"Engine", activity, link})
 		}
 	}
 	row.All = b.serverPath("requests", key.Attempt, strconv.Itoa(trial), strconv.Itoa(n))
@@ -331,4 +337,24 @@ func (b *builder) load(a *sharedstate.Attempt, trial, n int) loadRow {
 	b.omitted.Requests += kept.Requests
 	b.omitted.RequestsShown += len(row.Requests)
 	return row
+}
+
+// crash is the end of the output of the launch that a session failed on.
+type crash struct{ Link, Text string }
+
+// crash returns nil unless the session failed, and its last launch to fail wrote something.
+func (b *builder) crash() *crash {
+	const lines = 8
+	if b.page.Status != events.StatusFailed {
+		return nil
+	}
+	for _, a := range slices.Backward(b.State.Attempts) {
+		for i, t := range a.Trials {
+			if outputs := dossier.Outputs(t.Ended.Data, nil); len(outputs) > 0 && t.Ended.Data.Failure != nil && !b.Redacted {
+				text := strings.Split(b.quoted.Logs[outputs[len(outputs)-1].Blob.SHA256], "\n")
+				return &crash{"#" + trialAnchor(a, i), strings.Join(text[max(len(text)-lines, 0):], "\n")}
+			}
+		}
+	}
+	return nil
 }

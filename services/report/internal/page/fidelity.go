@@ -65,7 +65,7 @@ func (b *builder) fidelity() *fidelitySection {
 			continue
 		}
 		changes := b.quoted.Changes[v.Variant]
-		row := fidelityRow{Name: v.Variant, Anchor: fmt.Sprintf("replies-%d", i+1), Link: "#" + verdictAnchor(i), Test: v.Fidelity, Changed: changes.Count}
+		row := fidelityRow{Name: v.Variant, Anchor: repliesAnchor(i), Link: "#" + verdictAnchor(i), Test: v.Fidelity, Changed: changes.Count}
 		switch {
 		case v.Fidelity.Passed:
 			row.tone, row.outcome = good, "passed"

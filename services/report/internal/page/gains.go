@@ -25,6 +25,8 @@ type gainAxis struct {
 type gainRow struct {
 	Name, Anchor, Tone string
 	Outcome, Reason    string
+	// Leads says where the row leads, unless that is to its evidence.
+	Leads string
 	// Settings lists the changes made by a variant from the search, whose name is only a number.
 	Settings      string
 	Figure, Under string
@@ -94,7 +96,8 @@ func rulesOf(view *summary.View) gainRules {
 	return gainRules{threshold, fmt.Sprintf("Each variant is measured on top of those kept before it. The line is its interval, and a hollow dot is a single screening launch. A gain in the shaded band, under %g%%, is not worth keeping.", threshold), true}
 }
 
-func gainsOf(view *summary.View, s *summary.Document, rules gainRules) *gainPlot {
+func (b *builder) gains(rules gainRules) *gainPlot {
+	view, s := &b.View, b.page.Document
 	if len(s.Tried())+len(view.Undecided(s)) == 0 {
 		return nil
 	}
@@ -112,7 +115,10 @@ func gainsOf(view *summary.View, s *summary.Document, rules gainRules) *gainPlot
 		}
 		row := gainRow{
 			Name: v.Variant, Anchor: verdictAnchor(i), Tone: tone(v.Outcome, v.Reason), Settings: settingsOf(&view.State, v.Variant),
-			Outcome: string(v.Outcome), Reason: reason(v.Reason), Figure: wording.Gain(v.GainPct), Axis: p.Axis,
+			Outcome: string(v.Outcome), Reason: summary.ReasonWords(v.Reason), Figure: wording.Gain(v.GainPct), Axis: p.Axis,
+		}
+		if _, cause := b.changesOf(i); cause != "" {
+			row.Anchor, row.Leads = cause, "see what changed"
 		}
 		if v.GainPct != nil {
 			row.Whisker, row.Under = scale.Whisker(*v.GainPct, v.GainIntervalPct), wording.Interval(v.GainIntervalPct)

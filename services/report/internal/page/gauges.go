@@ -4,10 +4,10 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
+	"gainsay/internal/session/summary"
 	"gainsay/services/report/internal/dossier"
 	"gainsay/services/report/internal/plot"
 )
@@ -22,7 +22,7 @@ type side struct {
 func (b *builder) sides() []side {
 	s := b.page.Document
 	all := []side{{b.page.Words.Baseline, "baseline", s.Baseline.Metrics}}
-	switch tried := weightiest(s); {
+	switch tried := s.Weightiest(); {
 	case (s.Mode == events.ModeRegression || s.Running && s.Validation.Metrics == nil) && len(tried) > 0:
 		all = append(all, side{tried[0].Variant, "candidate", tried[0].Metrics})
 	case s.Validation.Metrics != nil && len(s.Best.Stack) > 0:
@@ -60,7 +60,7 @@ func (b bottleneck) AdviceParts() (parts []advicePart) {
 func (b *builder) bottlenecks() (all []bottleneck) {
 	for _, s := range b.sides() {
 		if found := s.metrics.Bottleneck; found != nil {
-			all = append(all, bottleneck{s.name, bottleneckName(found.Kind), found})
+			all = append(all, bottleneck{s.name, summary.BottleneckWords(found.Kind), found})
 		}
 	}
 	return all
@@ -143,8 +143,4 @@ func (b *builder) gauges() []*plot.Chart {
 		}
 	}
 	return drawn
-}
-
-func bottleneckName(kind events.BottleneckKind) string {
-	return strings.Replace(spaced(string(kind)), "kv", "KV", 1)
 }

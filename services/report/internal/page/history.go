@@ -80,13 +80,13 @@ func happened(e *events.Event) string {
 	case *events.SearchPaused:
 		return "The search paused. " + data.Detail
 	case *events.VerdictReached:
-		what := fmt.Sprintf("%s %s: %s", data.Outcome, data.Variant, reason(data.Reason))
+		what := fmt.Sprintf("%s %s: %s", data.Outcome, data.Variant, summary.ReasonWords(data.Reason))
 		if data.KeptUnchecked() {
 			what += "; " + summary.NotChecked
 		}
 		return what
 	case *events.SessionEnded:
-		return fmt.Sprintf("The session ended: %s (%s)", data.Status, data.StopReason)
+		return fmt.Sprintf("The session ended: %s (%s)", data.Status, summary.StopWords(data.StopReason))
 	}
 	return capital(strings.ReplaceAll(kind(e), ".", " "))
 }

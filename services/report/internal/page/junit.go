@@ -94,8 +94,8 @@ func (s *testSuite) add(c testCase, seconds float64) {
 }
 
 func (p *sessionPage) resultCase() testCase {
-	h := p.Headline
-	lines := []string{h.claim() + ".", h.Basis}
+	h := p.Result
+	lines := []string{h.Line() + ".", h.Basis}
 	for _, c := range p.Caveats {
 		lines = append(lines, c.Title+". "+c.Text)
 	}
@@ -111,23 +111,23 @@ func (p *sessionPage) resultCase() testCase {
 	switch {
 	case p.Mode == events.ModeRegression && p.Regression() == summary.Regressed && p.Status != events.StatusWithdrawn:
 		c.Failure = found("regressed")
-	case p.Status == events.StatusDegraded && h.Tone == bad:
+	case p.Status == events.StatusDegraded && h.Tone == summary.Bad:
 		c.Failure = found("limits")
 	case p.Status != events.StatusCompleted:
 		c.Error = found(string(p.Status))
 		c.Error.Message = strings.TrimSpace("The session is " + string(p.Status) + ". " + ptr.Value(p.Detail))
 	case p.Imported != nil:
 		c.Skipped = &finding{Message: "Another tool measured these figures, so nothing here has tested them."}
-	case h.Tone == bad:
+	case h.Tone == summary.Bad:
 		c.Failure = found("failed")
-	case h.Tone == warn:
+	case h.Tone == summary.Warn:
 		c.Error = found("inconclusive")
 	}
 	return c
 }
 
 func (p *sessionPage) variantCase(v summary.Verdict, tables []summary.SideBySide) testCase {
-	message := capital(reason(v.Reason)) + "."
+	message := capital(summary.ReasonWords(v.Reason)) + "."
 	if p.Imported == nil {
 		message += " " + v.Detail
 	}

@@ -11,8 +11,6 @@ import (
 // Listing is one row of the list of sessions.
 type Listing struct {
 	summary.Listing
-	// Unconfirmed says that the gain's interval does not lie above zero.
-	Unconfirmed bool
 	// Damage says why the session cannot be read. Only its id and name are then known.
 	Damage string
 }
@@ -58,4 +56,12 @@ func Problem(w io.Writer, title, text string, hints []string) error {
 		Text  string
 		Hints []string
 	}{frame{Title: title, Served: true}, text, hints})
+}
+
+// SignIn writes the form that asks for the view's token. refused says that a wrong one has just been given.
+func SignIn(w io.Writer, refused bool) error {
+	return templates().ExecuteTemplate(w, "sign-in", struct {
+		frame
+		Refused bool
+	}{frame{Title: "Sign in"}, refused})
 }

@@ -79,21 +79,31 @@ func (m *markdown) table(align string, rows ...[]string) {
 }
 
 func (m *markdown) result() {
-	h, status := m.Headline, ""
-	if m.Status != events.StatusCompleted {
-		// Whatever it has found so far, such a session must not look like a pass.
-		if status = capital(string(m.Status)) + " · "; h.Tone != bad {
-			h.Tone = warn
-		}
+	tone, claim := string(m.Result.Tone), m.Result.Line()
+	if status := capital(string(m.Status)); m.Status != events.StatusCompleted && m.Result.Figure != status {
+		claim = status + " · " + claim
 	}
-	claim := h.claim()
+	if m.Unfinished() {
+		tone = warn // Whatever it has found so far, it must not look like a pass.
+	}
 	if m.Simulated {
 		claim += " (simulated)"
 	}
-	m.addf("## %s%s%s", toneMarks[h.Tone], status, sentence(claim))
-	m.addf("%s · %s", code(m.Name), sentence(h.Basis+" "+strings.TrimPrefix(m.Spent+".", ".")))
+	m.addf("## %s%s", toneMarks[tone], sentence(claim))
+	m.addf("%s · %s", code(m.Name), sentence(m.Result.Basis+" "+strings.TrimPrefix(m.Spent+".", ".")))
+	if m.Resume != nil {
+		m.addf("It stopped at %s. %s goes on with it.", prose(*m.Step), code(*m.Resume))
+	} else if doing := m.Doing(); doing != "" {
+		m.addf("%s.", sentence(capital(doing)))
+	}
 	for _, c := range m.Caveats {
 		m.addf("> **%s.** %s", c.Title, sentence(c.Text))
+	}
+	if short := m.ShortBudget; short != nil {
+		m.addf("> **A short budget.** %s", sentence(short.Text))
+		if short.Command != nil {
+			m.addf("%s", fenced("sh", *short.Command))
+		}
 	}
 }
 
@@ -170,7 +180,7 @@ func (m *markdown) bottlenecks() {
 }
 
 func (m *markdown) variants(undecided []string) {
-	tried := weightiest(m.Document)
+	tried := m.Weightiest()
 	// The headline of two running servers is their one verdict.
 	if len(tried)+len(undecided) == 0 || m.Running && m.Mode == events.ModeRegression && m.StopReason != nil && len(tried) == 1 && len(undecided) == 0 {
 		return
@@ -185,7 +195,7 @@ func (m *markdown) variants(undecided []string) {
 			why = "The source’s own verdict."
 		}
 		rows = append(rows, []string{
-			code(v.Variant), prose(string(v.Outcome) + ": " + reason(v.Reason)), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), prose(shortened(why)),
+			code(v.Variant), prose(string(v.Outcome) + ": " + summary.ReasonWords(v.Reason)), wording.Gain(v.GainPct), wording.Interval(v.GainIntervalPct), prose(shortened(why)),
 		})
 	}
 	for _, name := range undecided[:min(len(undecided), maxListed+1-len(rows))] {
@@ -220,6 +230,13 @@ func (m *markdown) recipe() {
 	if diff != "" {
 		m.addf("%s:\n\n%s", summary.DiffTitle, fenced("diff", diff))
 	}
+	rows := [][]string{{"Change", summary.SharesTitle}}
+	for _, share := range m.Recipe.Shares[:min(len(m.Recipe.Shares), maxListed)] {
+		rows = append(rows, []string{code(shortened(share.Change)), share.Text()})
+	}
+	if len(rows) > 1 {
+		m.table("lr", rows...)
+	}
 }
 
 func (m *markdown) footer() string {
@@ -233,6 +250,6 @@ func (m *markdown) footer() string {
 		}
 		fmt.Fprintf(&text, " · %s: %s", prose(shortened(f.Name)), prose(shortened(f.Value)))
 	}
-	fmt.Fprintf(&text, "\n\nServers’ errors are left out, since they can quote a request. %s has them.\n", code("gainsay show "+m.Session))
+	fmt.Fprintf(&text, "\n\nServers’ errors are left out, since they can quote a request. %s has them.\n", code(m.Command("show")))
 	return text.String()
 }

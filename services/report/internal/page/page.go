@@ -21,8 +21,6 @@ type frame struct {
 	// Tab is the page's entry in the top bar. Live makes the page poll for a newer version than Version.
 	Tab, Version string
 	Live         bool
-	// Sections are the links in the top bar of a report saved as a file.
-	Sections []fact
 }
 
 // Serving says how a session's page is being served.
@@ -40,6 +38,8 @@ type sessionPage struct {
 	frame
 	*summary.Document
 	Started *events.SessionStarted
+	// Command writes a gainsay command for the session.
+	Command func(verb string) string
 	// Shown counts the events that the page is drawn from, out of Total, and Last is the latest of them.
 	Shown, Total int
 	Last         *events.Event
@@ -48,7 +48,7 @@ type sessionPage struct {
 	Private bool
 	// Spent says how many launches the session took, and how long.
 	Spent                     string
-	Headline                  headline
+	Crash                     *crash
 	Caveats                   []caveat
 	Words                     terms
 	Deployment                *summary.Answer
@@ -60,7 +60,7 @@ type sessionPage struct {
 	Recipe                    *recipeLine
 	Gains, Stack              *gainPlot
 	SearchSection             *searchSection
-	Facts                     []fact
+	Facts, Sections           []fact
 	Remarks                   []string
 	Launched                  *plot.Chart
 	Frontier                  *plot.Chart
@@ -105,8 +105,8 @@ const (
 func newBuilder(d *dossier.Dossier, quoted *dossier.Excerpts) *builder {
 	s := d.Session()
 	p := &sessionPage{
-		frame: frame{Title: s.Name}, Document: s, Started: d.State.Started.Data, Words: termsOf(d.State.Plan()),
-		Shown: d.Events, Total: d.Events, Last: d.Last, Private: d.Private(), Links: map[string]string{},
+		frame: frame{Title: s.Name + ": " + s.Result.Figure}, Document: s, Started: d.State.Started.Data, Words: termsOf(d.State.Plan()),
+		Shown: d.Events, Total: d.Events, Last: d.Last, Private: d.Private(), Command: d.Command, Links: map[string]string{},
 	}
 	return &builder{Dossier: d, quoted: quoted, page: p, eventBytesLeft: maxEventBytes, requestsLeft: maxRequests}
 }
@@ -122,7 +122,7 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	}
 
 	// The events behind the headline are cited first, so that they are embedded even if the page runs out of room.
-	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Sweep.Ref} {
+	for _, ref := range []events.Ref{d.State.Validation.Ref, d.State.Baseline.Ref, d.State.Ended.Ref, d.State.Withdrawn.Ref, d.State.Sweep.Ref} {
 		b.cite(ref.ID)
 	}
 	for _, v := range s.Tried() {
@@ -137,9 +137,7 @@ func Session(w io.Writer, d *dossier.Dossier, quoted *dossier.Excerpts, serving 
 	} else {
 		b.fillMeasured(query)
 	}
-	if !p.Served {
-		p.Sections = p.sections()
-	}
+	p.Sections = p.sections()
 	slices.SortStableFunc(p.Embedded, func(a, b *events.Event) int { return a.Time.Compare(b.Time) })
 	return templates().ExecuteTemplate(w, "session", p)
 }
@@ -149,41 +147,45 @@ func (b *builder) fillAnswer() {
 	p, view, s := b.page, &b.View, b.page.Document
 	if p.Caveats = statusCaveats(view, s); s.Imported != nil {
 		b.fillImportedAnswer(s.Imported)
-	} else {
-		p.Spent, p.Facts, p.Headline, p.Recipe = s.Effort(), b.facts(), headlineOf(view, s), recipeOf(view, s)
-		p.Caveats = append(p.Caveats, measurementCaveats(view, s)...)
-		if view.State.Baseline.Known() {
-			p.Deployment = s.Answer()
-		}
-		p.Comparisons, p.Bottlenecks = b.comparisons(), b.bottlenecks()
-		p.Tiles = b.tiles()
+		return
 	}
-	if s.Status == events.StatusWithdrawn {
-		p.Headline.Tone = "void"
+	p.Spent, p.Facts = s.Effort(), b.facts()
+	if p.Caveats = append(p.Caveats, measurementCaveats(view, s)...); s.Status == events.StatusWithdrawn {
+		return // Its record stays, further down, but it has no answer.
 	}
+	if view.State.Baseline.Known() {
+		p.Deployment = s.Answer()
+	}
+	p.Recipe, p.Comparisons, p.Bottlenecks = recipeOf(view, s), b.comparisons(), b.bottlenecks()
+	p.Tiles = b.tiles()
 }
 
 // fillMeasured adds the sections of a session that Gainsay ran. Those built first are the first to embed their events.
 func (b *builder) fillMeasured(query url.Values) {
 	p, view, s := b.page, &b.View, b.page.Document
 	p.Omitted = &b.omitted
-	p.Gains, p.SearchSection, p.Curves = gainsOf(view, s, rulesOf(view)), searchOf(s), curvesOf(s)
-	if b.State.Plan().Rerun == nil {
+	p.Gains, p.SearchSection, p.Curves = b.gains(rulesOf(view)), searchOf(s), curvesOf(s)
+	if b.State.Plan().Rerun == nil && !b.reusesPairs() && s.Status != events.StatusWithdrawn {
 		p.Stack = stackOf(s)
 	}
 	p.Launched, p.Latency, p.Gauges = b.launches(), b.latency(), b.gauges()
-	p.Decisions = b.decisions()
+	p.Decisions, p.Crash = b.decisions(), b.crash()
 	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses, "")
 	p.FidelitySection = b.fidelity()
 	p.ProbeDecisions = b.probeDecisions()
 	p.WhatIf, p.History = b.whatIf(query), new(b.history())
 }
 
+// reusesPairs reports whether the recipe is one change, whose own pairs stand in for a validation.
+func (b *builder) reusesPairs() bool {
+	return b.State.Validation.Known() && b.State.Validation.Data.Reused
+}
+
 func (p *sessionPage) sections() []fact {
 	var all []fact
 	add := func(present bool, name, link string) {
 		if present {
-			all = append(all, fact{Name: name, Link: link})
+			all = append(all, fact{Value: name, Link: link})
 		}
 	}
 	add(p.Curves != nil, "Layouts", "#layouts")

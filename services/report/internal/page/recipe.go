@@ -6,14 +6,25 @@ import (
 	"gainsay/events"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/session/summary"
+	"gainsay/services/report/internal/plot"
 )
 
 // recipeLine is the launch line, word by word so that it wraps between flags, and how it differs from the user's.
 type recipeLine struct {
-	Title, DiffTitle string
-	Parts            []linePart
-	Diff             []recipe.Change
-	Notes            []string
+	Title, DiffTitle, SharesTitle string
+	Parts                         []linePart
+	Diff                          []recipe.Change
+	Notes                         []string
+	// Shares is empty unless there are several changes to compare.
+	Shares []shareRow
+	// Leads says that it is the answer, and so comes before the figures.
+	Leads bool
+}
+
+// shareRow is one change's share of the gain, over an axis from none to all of it.
+type shareRow struct {
+	summary.Share
+	Bar, Interval plot.Span
 }
 
 type linePart struct {
@@ -26,9 +37,19 @@ func recipeOf(view *summary.View, s *summary.Document) *recipeLine {
 	if s.Best.Recipe == nil || view.State.Plan().Workload == nil {
 		return nil
 	}
-	line := &recipeLine{Title: s.RecipeTitle(), DiffTitle: summary.DiffTitle, Diff: s.Best.Diff, Notes: withRemarks(nil, s.Best.Notes...)}
+	line := &recipeLine{
+		Title: s.RecipeTitle(), DiffTitle: summary.DiffTitle, SharesTitle: summary.SharesTitle,
+		Diff: s.Best.Diff, Notes: withRemarks(nil, s.Best.Notes...),
+	}
+	line.Leads = s.Mode != events.ModeRegression && len(s.Best.Stack) > 0
 	if s.Mode == events.ModeRegression && len(s.Best.Stack) > 0 {
 		line.Title += " (" + s.Best.Stack[0] + ")"
+	}
+	if shares := s.Best.Shares; len(shares) > 1 {
+		scale := plot.Linear(0, 100)
+		for _, share := range shares {
+			line.Shares = append(line.Shares, shareRow{share, scale.Span(0, share.SharePct), scale.Span(share.ShareIntervalPct[0], share.ShareIntervalPct[1])})
+		}
 	}
 	added, at := addedBytes(*s.Best.Recipe, s.Best.Diff), 0
 	for word := range strings.SplitAfterSeq(*s.Best.Recipe, " ") {

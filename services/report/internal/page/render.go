@@ -10,10 +10,13 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"strings"
 	"sync"
 
+	"gainsay/events"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
+	"gainsay/projections/leaderboard"
 )
 
 var (
@@ -44,13 +47,16 @@ var templates = sync.OnceValue(func() *template.Template {
 		"policy": Policy,
 
 		"gain": wording.Gain, "interval": wording.Interval, "percent": wording.Percent, "figure": figure, "number": number, "count": count,
-		"ms": milliseconds, "moment": moment, "measure": summary.MeasureOf, "capital": capital, "reason": reason, "tone": tone,
+		"ms": milliseconds, "moment": moment, "measure": summary.MeasureOf, "capital": capital, "reason": summary.ReasonWords[events.Reason], "tone": tone,
 		"share": wording.Share, "duration": wording.Duration, "text": wording.Printable,
 		"fraction": func(v float64) string { return wording.Share(&v) },
-		"stack":    stackWords, "spaced": spaced, "speedup": wording.Speedup, "kind": kind,
+		"stack":    stackWords, "spaced": summary.Spaced, "shortID": summary.ShortID, "shortName": summary.ShortName, "speedup": wording.Speedup, "kind": kind,
 		"nats": summary.Nats, "method": summary.MethodName, "fault": summary.FaultName,
-		"short": func(hash string) string { return hash[:min(len(hash), 12)] },
-		"holds": func(b *bool) bool { return b != nil && *b },
-		"is":    func(p *int, n int) bool { return p != nil && *p == n },
+		"link":     func(href, text string) fact { return fact{Value: text, Link: href} },
+		"unranked": func(why *leaderboard.Reason) string { return summary.Spaced(string(*why)) },
+		"words":    func(text string) []string { return strings.SplitAfter(text, " ") },
+		"short":    func(hash string) string { return hash[:min(len(hash), 12)] },
+		"holds":    func(b *bool) bool { return b != nil && *b },
+		"is":       func(p *int, n int) bool { return p != nil && *p == n },
 	}).ParseFS(sources, "templates/*.html"))
 })

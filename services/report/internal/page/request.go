@@ -73,11 +73,23 @@ func Requests(w io.Writer, list RequestList) error {
 		First, Next int
 	}{
 		frame: frame{Title: "Requests of attempt " + list.Load.Attempt, Served: true}, RequestList: list,
-		Back:  fmt.Sprintf("%s#attempt-%s-%d", sessionPath(list.Session), list.Load.Attempt, list.Load.Trial),
+		Back:  launchPath(list.Session, list.Load),
 		First: list.From + 1, Next: list.From + len(list.Requests),
 	}
 	for _, r := range list.Requests {
 		p.Rows = append(p.Rows, requestOf(r, list.End, fmt.Sprintf("request-%d", r.Index), sessionPath(list.Session, "events", list.Load.Attempt, r.Event)))
 	}
 	return templates().ExecuteTemplate(w, "requests", p)
+}
+
+func launchPath(session string, at dossier.LoadKey) string {
+	return fmt.Sprintf("%s#attempt-%s-%d", sessionPath(session), at.Attempt, at.Trial)
+}
+
+// Log writes the whole of one of a launch's output streams, on a page that opens at its end.
+func Log(w io.Writer, session string, launch dossier.LoadKey, name, text string) error {
+	return templates().ExecuteTemplate(w, "log", struct {
+		frame
+		Back, Text string
+	}{frame{Title: capital(name) + " of attempt " + launch.Attempt, Served: true}, launchPath(session, launch), text})
 }

@@ -69,7 +69,7 @@ func searchOf(s *summary.Document) *searchSection {
 		case v.Outcome == events.Skipped:
 			row.Finding, row.Tone = "not run", plain
 		case summary.IsSetback(v.Reason) || total == nil:
-			row.Finding, row.Tone, point.Title = reason(v.Reason), bad, fmt.Sprintf("%s, %s: %s", v.Variant, reason(v.Reason), v.Note)
+			row.Finding, row.Tone, point.Title = summary.ReasonWords(v.Reason), bad, fmt.Sprintf("%s, %s: %s", v.Variant, summary.ReasonWords(v.Reason), v.Note)
 			if total == nil {
 				failed = append(failed, point)
 			} else {

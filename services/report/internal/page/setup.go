@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
@@ -56,7 +57,7 @@ func (b *builder) facts() []fact {
 			add("Guard", "total throughput within "+wording.Percent(guard.NoisePct), started)
 		}
 		for _, key := range slices.Sorted(maps.Keys(plan.Grading.Limits)) {
-			add("Limit on "+shortName(key), fmt.Sprintf("%g %s", plan.Grading.Limits[key], summary.MeasureOf(key).Unit), started)
+			add("Limit on "+summary.ShortName(key), fmt.Sprintf("%g %s", plan.Grading.Limits[key], summary.MeasureOf(key).Unit), started)
 		}
 	}
 	return all
@@ -90,6 +91,12 @@ func workloadWords(w *events.Workload, searched bool) string {
 	if w.Kind == events.KindSynthetic && w.OutputTokens != nil {
 		words += fmt.Sprintf(", %s tokens in and %s out", span(w.InputTokens), span(*w.OutputTokens))
 	}
+	if w.SharedPrefixTokens > 0 {
+		words += ", a shared prefix of " + count(w.SharedPrefixTokens, "token")
+	}
+	if len(w.ExtraBody) > 0 {
+		words += ", with " + strings.Join(slices.Sorted(maps.Keys(w.ExtraBody)), ", ")
+	}
 	if w.Rate != nil {
 		return fmt.Sprintf("%s, %g requests/s", words, *w.Rate)
 	}
@@ -99,13 +106,11 @@ func workloadWords(w *events.Workload, searched bool) string {
 	return fmt.Sprintf("%s, %d at once", words, w.Concurrency)
 }
 
-// remarks returns the session's notes. One with a code of its own ends with that code.
+// remarks returns those of the session's notes that are not among the caveats already.
 func (b *builder) remarks() (all []string) {
 	for _, n := range b.page.Notes {
-		if n.Code == "plan" || n.Code == "import" || n.Code == "workload" {
+		if !slices.ContainsFunc(b.page.Caveats, func(c caveat) bool { return strings.Contains(c.Text, n.Text) }) {
 			all = withRemarks(all, n.Text)
-		} else {
-			all = withRemarks(all, n.Text+" ("+n.Code+")")
 		}
 	}
 	return all

@@ -44,7 +44,7 @@ func (b *builder) tiles() []tile {
 		"Standard deviation over " + count(view.State.Baseline.Data.Launches, p.Words.Trial) + " of the baseline.", baseline}
 	var tiles []tile
 	sideBySide := slices.ContainsFunc(p.Comparisons, func(c *comparison) bool {
-		return slices.ContainsFunc(c.Figures, func(r figureRow) bool { return strings.EqualFold(r.Name, shortName(key)) })
+		return slices.ContainsFunc(c.Figures, func(r figureRow) bool { return strings.EqualFold(r.Name, summary.ShortName(key)) })
 	})
 	if p.Sizing == nil && !sideBySide {
 		tiles = append(tiles, speed)
@@ -68,7 +68,7 @@ func accuracyTile(s *summary.Document, baseline string) tile {
 	card := s.Baseline.Accuracy
 	switch {
 	case s.Task != nil && s.Task.Name == events.QualityGate:
-		return tile{"Accuracy", "quality_gate", "", "The script judges its own output.", baseline}
+		return tile{"Accuracy", "By script", "", "The script judges its own output.", baseline}
 	case s.Task == nil || card == nil:
 		return tile{"Accuracy", "Not checked", "", "No answers were compared.", ""}
 	}

@@ -123,7 +123,7 @@ func (b *builder) judge(s *scenario) {
 		s.RunsOut = append(s.RunsOut[:maxRunsOut-1], fmt.Sprintf("The command below lists %d more.", len(s.RunsOut)-maxRunsOut+1))
 	}
 	for _, v := range result.Replay.Variants {
-		if v.Changed() || s.Asked {
+		if v.Changed() || v.OffPath || s.Asked {
 			s.Rows = append(s.Rows, scenarioRow{v, verdictAnchor(b.verdictOf(v.Variant))})
 		}
 	}

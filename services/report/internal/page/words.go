@@ -55,39 +55,6 @@ func (t terms) again() string {
 	return t.Baseline + ", launched again"
 }
 
-var reasons = map[events.Reason]string{
-	events.GainProven:                 "proven faster",
-	events.LimitsMet:                  "brings the server within its limits",
-	events.NoRegression:               "proven no slower",
-	events.Regressed:                  "slower",
-	events.GainBelowThreshold:         "no gain worth keeping",
-	events.GainUnproven:               "too close to call",
-	events.BothAxesRegressed:          "worse on both axes",
-	events.LimitExceeded:              "breaks a limit",
-	events.GuardExceeded:              "breaks a guard",
-	events.GuardUnproven:              "a guard is not proven",
-	events.AccuracyDrop:               "loses accuracy",
-	events.AccuracyUnproven:           "accuracy not proven",
-	events.AccuracyUnavailable:        "accuracy could not be checked",
-	events.FidelityDrop:               "damages the replies",
-	events.FidelityUnproven:           "fidelity not proven",
-	events.Tradeoff:                   "a trade-off",
-	events.InvalidMeasurement:         "invalid measurement",
-	events.Duplicate:                  "same as an earlier launch",
-	events.OutOfBudget:                "out of time",
-	events.Reason(events.BadArgument): "the server refused an argument",
-	events.Reason(events.NotReady):    "never became ready",
-}
-
-func reason(r events.Reason) string {
-	if words, ok := reasons[r]; ok {
-		return words
-	}
-	return spaced(string(r))
-}
-
-func spaced(code string) string { return strings.ReplaceAll(code, "_", " ") }
-
 func stackWords(stack []string) string {
 	return strings.Join(append([]string{"baseline"}, stack...), " + ")
 }
