@@ -7,6 +7,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/accuracy/fidelity"
+	"gainsay/internal/accuracy/task"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/engine"
@@ -42,8 +43,11 @@ func (r *resolver) checks(ctx context.Context, a OrOff[Accuracy], f OrOff[Fideli
 	if !a.Given {
 		a.Section = standIn(w)
 	}
-	if f.Section.When == events.Always {
-		a.Section.When = events.Always // A variant answers both checks in the same launches.
+	// A variant answers both checks in the same launches, so they have one setting between them.
+	if given := a.Section.When; given != "" && f.Section.When != "" && given != f.Section.When {
+		return atKey("fidelity.when", "Set it in one section, and it holds for both checks.", "it is %s, and accuracy.when is %s", f.Section.When, given)
+	} else if f.Section.When == events.Always {
+		a.Section.When = events.Always
 	}
 	if err := r.accuracy(ctx, a, w); err != nil {
 		return err
@@ -58,13 +62,10 @@ func (r *resolver) checks(ctx context.Context, a OrOff[Accuracy], f OrOff[Fideli
 // standIn returns the settings of the recall task that stands in. Nobody has chosen them for this
 // server, so its prompts are no longer than the workload's, which the server is known to have room for.
 func standIn(w events.Workload) Accuracy {
-	// Two chat templates take up to overhead tokens, and a key up to tokensPerKey.
-	const overhead, tokensPerKey, fewestKeys, mostKeys = 128, 14, 3, 128
 	if w.Kind != events.KindSynthetic {
 		return Accuracy{}
 	}
-	room := w.InputTokens.Max + ptr.Value(w.OutputTokens).Max - overhead
-	return Accuracy{Keys: new(min(max(room/tokensPerKey, fewestKeys), mostKeys))}
+	return Accuracy{Keys: new(task.RecallKeysWithin(w.InputTokens.Max + ptr.Value(w.OutputTokens).Max))}
 }
 
 func (r *resolver) fidelityRequests(f Fidelity, w events.Workload) error {

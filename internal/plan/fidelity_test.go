@@ -48,9 +48,14 @@ func TestWhichCheckDecides(t *testing.T) {
 func TestFidelityIsCheckedWhenTheTaskIs(t *testing.T) {
 	for text, want := range map[string]string{
 		"fidelity: on\n": events.BeforeKeep, "fidelity: on\naccuracy: {when: always}\n": events.Always, "fidelity: on\ngrading: {mode: regression}\n": events.Always,
-		"fidelity: {when: always}\n": events.Always,
+		"fidelity: {when: always}\n": events.Always, "fidelity: {when: always}\naccuracy: {when: always}\n": events.Always,
 	} {
 		equal(t, text, newFolder(t).must(t, minimal+"variants: [{name: v}]\n"+text).Fidelity.When, want)
+	}
+	for _, text := range []string{"fidelity: {when: always}\naccuracy: {when: before_keep}\n", "fidelity: {when: before_keep}\naccuracy: {when: always}\n"} {
+		if _, err := newFolder(t).parse(t, minimal+text); err == nil || !strings.Contains(err.Error(), "accuracy.when is") {
+			t.Errorf("%q: %v, want an error that names both", text, err)
+		}
 	}
 }
 

@@ -26,6 +26,13 @@ const (
 	maxContextTokens = 1 << 24
 )
 
+// RecallKeysWithin returns how many keys, up to the default, are sure to fit a context of that many tokens under any tokenizer and template.
+func RecallKeysWithin(tokens int) int {
+	// Two chat templates take up to overhead tokens, and a key up to tokensPerKey.
+	const overhead, tokensPerKey, fewestKeys = 128, 14, 3
+	return min(max((tokens-overhead)/tokensPerKey, fewestKeys), recallKeys)
+}
+
 func prepareRecall(_ context.Context, r request) ([]byte, error) {
 	if r.path != "" {
 		return nil, badinput.Errorf("Remove data, or set task to the kind of data that the file holds, such as qa.",
