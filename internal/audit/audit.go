@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"reflect"
 
@@ -16,6 +17,20 @@ type Source interface {
 	Events(ctx context.Context, fn func(*events.Event) error) error
 	// Blob returns bytes that have been checked against their name.
 	Blob(ctx context.Context, blob events.Blob) ([]byte, error)
+}
+
+// CopyBlobs stores some of a source's blobs in a log.
+func CopyBlobs(ctx context.Context, from Source, to *eventlog.Log, blobs []events.Blob) error {
+	for _, blob := range blobs {
+		data, err := from.Blob(ctx, blob)
+		if err == nil {
+			_, err = to.PutBlob(ctx, bytes.NewReader(data))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Stored is a session in a log.

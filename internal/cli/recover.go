@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -101,14 +100,8 @@ func checkSession(ctx context.Context, log *eventlog.Log, id string) (blobs []ev
 }
 
 func copySession(ctx context.Context, from, to *eventlog.Log, id string, blobs []events.Blob) error {
-	for _, blob := range blobs {
-		data, err := from.GetBlob(ctx, blob)
-		if err == nil {
-			_, err = to.PutBlob(ctx, bytes.NewReader(data))
-		}
-		if err != nil {
-			return err
-		}
+	if err := audit.CopyBlobs(ctx, audit.Stored{Log: from, Session: id}, to, blobs); err != nil {
+		return err
 	}
 	return to.CopySession(ctx, from, id)
 }

@@ -2,17 +2,16 @@ package plan
 
 import (
 	"encoding/json"
-	"io"
 	"regexp"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
 
-	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v3"
 
 	"gainsay/internal/base/limit"
+	"gainsay/internal/plan/yamlfile"
 )
 
 // parseYAML reads one YAML or JSON document. Its errors never quote the text, which may hold a credential.
@@ -23,7 +22,7 @@ func parseYAML(text string) (*node, error) {
 	if json.Valid([]byte(text)) {
 		text = jsonAsYAML(text)
 	}
-	docs, err := documents(text)
+	docs, err := yamlfile.TopNodes(text)
 	switch {
 	case err != nil:
 		return nil, syntaxError(err, text)
@@ -49,21 +48,6 @@ func jsonAsYAML(text string) string {
 	})
 }
 
-// documents returns the top value of each document that has one.
-func documents(text string) (docs []*yaml.Node, err error) {
-	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var doc yaml.Node
-		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if top := doc.Content[0]; top.Tag != "!!null" {
-			docs = append(docs, top)
-		}
-	}
-}
-
 var parserPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // searchedBytes is the largest text that faultyLine searches, since the search parses it many times.
@@ -77,7 +61,7 @@ func faultyLine(err error, text string, rows []string) int {
 		return min(max(line, 1), len(rows))
 	}
 	return 1 + sort.Search(len(rows)-1, func(i int) bool {
-		_, partial := documents(strings.Join(rows[:i+1], ""))
+		_, partial := yamlfile.TopNodes(strings.Join(rows[:i+1], ""))
 		return partial != nil && partial.Error() == err.Error()
 	})
 }

@@ -41,59 +41,76 @@ type box struct {
 	busy []host.Use
 }
 
-// takeBox gives a standalone launcher a slot for each idle GPU that its session may use. It keeps its one slot with every
-// GPU when it cannot know how many a launch takes, or when the plan moves launches between GPUs by itself.
+// takeBox gives a standalone launcher a slot for each idle GPU that its session may use, unless it has to keep its one slot with every GPU.
 func (l *launcher) takeBox(ctx context.Context, plan *events.Plan) {
 	if plan.Server.URL != nil {
 		return
 	}
-	whole, launches := l.slots[0], plannedLaunches(plan)
-	pool, known := l.chosenGPUs(launches[0], whole.devices)
-	var busy []host.Use
+	pool, busy := l.poolFor(ctx, plan)
+	if len(pool) == 0 {
+		return
+	}
+	hardware := l.slots[0].Hardware
+	l.slots, l.box = nil, &box{plan: plan, mostSlots: cmp.Or(l.Share.Slots, len(pool)), busy: busy}
+	for i, d := range pool {
+		s := l.newSlot(i, l.StateDir, pool[i:i+1])
+		s.Hardware, s.givenUp = hardware, isAmong(d, busy)
+		l.slots = append(l.slots, s)
+	}
+	unshared := fixedAddress(plannedLaunches(plan))
+	if unshared != "" || plan.Server.Requires.Exclusive {
+		l.box.mostSlots = 1
+	}
+	l.offer()
+	l.logBox(unshared)
+}
+
+// poolFor returns the GPUs that a session's launches may be spread over, and those of them to leave alone. It returns
+// none when it cannot know how many a launch takes, or when the plan moves launches between GPUs by itself.
+func (l *launcher) poolFor(ctx context.Context, plan *events.Plan) (pool []host.Device, busy []host.Use) {
+	all, launches := l.slots[0].devices, plannedLaunches(plan)
+	pool, known := l.chosenGPUs(launches[0], all)
 	if !l.Share.BusyGPUs {
 		busy = l.meter.AwaitIdle(ctx, pool, startPatience)
 	}
 	if len(pool) == 0 || !known || slices.ContainsFunc(launches, func(launch events.Launch) bool {
-		own, known := l.chosenGPUs(launch, whole.devices)
+		own, known := l.chosenGPUs(launch, all)
 		return launch.GPUs == nil || !known || !slices.Equal(own, pool)
 	}) {
 		if len(busy) > 0 && launches[0].GPUs == nil {
 			l.Logger.Warn(fmt.Sprintf("%s. If the server uses GPUs, say how many with server.requires.gpus, and it gets idle ones", busy[0]))
 		}
-		return
+		return nil, nil
 	}
 
 	// Unlike GPUs cannot be compared. The choice among them must not depend on which are busy, or a resume could make another.
 	largest := slices.MaxFunc(pool, func(a, b host.Device) int { return cmp.Compare(ptr.Value(a.MemoryBytes), ptr.Value(b.MemoryBytes)) })
 	widest := fleet.NeedOf(plan, nil).Widest
-	if alike := slices.DeleteFunc(slices.Clone(pool), func(d host.Device) bool { return d.Name != largest.Name }); len(alike) < len(pool) {
-		if len(alike) < widest {
-			return
-		}
-		pool = alike
+	alike := slices.DeleteFunc(slices.Clone(pool), func(d host.Device) bool { return d.Name != largest.Name })
+	if len(alike) < min(len(pool), widest) {
+		return nil, nil
 	}
 	// When too few are idle, another run may be taking its turn on them. That shows once this one's turn comes.
-	if len(slices.DeleteFunc(slices.Clone(pool), func(d host.Device) bool { return isAmong(d, busy) })) < widest {
+	if len(slices.DeleteFunc(slices.Clone(alike), func(d host.Device) bool { return isAmong(d, busy) })) < widest {
 		busy = nil
 	}
-	l.slots, l.box = nil, &box{plan: plan, mostSlots: cmp.Or(l.Share.Slots, len(pool)), busy: busy}
-	for i, d := range pool {
-		s := l.newSlot(i, l.StateDir, pool[i:i+1])
-		s.Hardware, s.givenUp = whole.Hardware, isAmong(d, busy)
-		l.slots = append(l.slots, s)
+	return alike, busy
+}
+
+// logBox says which of several GPUs are in use. unshared is the setting, if any, that keeps two servers from running at once.
+func (l *launcher) logBox(unshared string) {
+	slots := l.slotsAtOnce()
+	if len(l.gpus) <= 1 || slots == 0 {
+		return
 	}
-	var leaving string
-	if len(busy) > 0 {
-		leaving = "; leaving alone what is busy: " + describeUses(busy)
+	text := fmt.Sprintf("using GPUs %s, for %s at a time", host.Ordinals(devicesOf(l.inService())), wording.Count(slots, "server"))
+	if unshared != "" {
+		text += "; two could not share " + unshared
 	}
-	if word := fixedAddress(launches); word != "" {
-		l.box.mostSlots, leaving = 1, "; two could not share "+word+leaving
-	} else if plan.Server.Requires.Exclusive {
-		l.box.mostSlots = 1
+	if len(l.box.busy) > 0 {
+		text += "; leaving alone what is busy: " + describeUses(l.box.busy)
 	}
-	if offer := l.offer(); len(l.gpus) > 1 && offer.Slots > 0 {
-		l.Logger.Info(fmt.Sprintf("using GPUs %s, for %s at a time%s", host.Ordinals(devicesOf(l.inService())), wording.Count(offer.Slots, "server"), leaving))
-	}
+	l.Logger.Info(text)
 }
 
 func isAmong(d host.Device, busy []host.Use) bool {
@@ -132,16 +149,16 @@ func fixedAddress(launches []events.Launch) string {
 	return ""
 }
 
-// offer tells the gate how many attempts the box can run at once. The queue's lock must be held once the launcher is serving.
-func (l *launcher) offer() events.CapacityObserved {
-	offer := events.CapacityObserved{
-		Slots: min(len(l.places(fleet.NeedOf(l.box.plan, nil))), l.box.mostSlots),
-		Box:   &events.Box{GPUs: len(l.inService()), MostSlots: l.box.mostSlots},
+// slotsAtOnce is how many attempts the box can run at once. The queue's lock must be held once the launcher is serving.
+func (l *launcher) slotsAtOnce() int {
+	return min(len(l.places(fleet.NeedOf(l.box.plan, nil))), l.box.mostSlots)
+}
+
+// offer tells the gate of those slots, if there are any.
+func (l *launcher) offer() {
+	if slots := l.slotsAtOnce(); l.Offer != nil && slots > 0 {
+		l.Offer(events.CapacityObserved{Slots: slots, Box: &events.Box{GPUs: len(l.inService()), MostSlots: l.box.mostSlots}})
 	}
-	if l.Offer != nil && offer.Slots > 0 {
-		l.Offer(offer)
-	}
-	return offer
 }
 
 // errMoved means that an attempt's GPUs are busy, and it waits for others.
@@ -154,20 +171,7 @@ func (j *job) avoidBusyGPUs(ctx context.Context) error {
 	if l.Member != nil || l.Share.BusyGPUs || j.plan.Server.URL != nil {
 		return nil
 	}
-	var wanted []host.Device
-	for _, launch := range j.request.launches() {
-		devices, known := l.chosenGPUs(launch, j.slots[0].devices)
-		if pinned := j.pinnedGPUs(launch); len(pinned) > 0 {
-			devices, known = pinned, true
-		}
-		if known && launch.GPUs != nil && *launch.GPUs > len(wanted) {
-			wanted = devices[:min(*launch.GPUs, len(devices))]
-		}
-	}
-	if l.box != nil {
-		wanted = devicesOf(j.slots)
-	}
-	busy := l.meter.AwaitIdle(ctx, wanted, min(claimPatience, l.Lease))
+	busy := l.meter.AwaitIdle(ctx, j.wantedGPUs(), min(claimPatience, l.Lease))
 	if len(busy) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -176,6 +180,23 @@ func (j *job) avoidBusyGPUs(ctx context.Context) error {
 		return errMoved
 	}
 	return errBusy(busy)
+}
+
+// wantedGPUs returns the GPUs of the job's slots in a box, and otherwise those that its widest launch is known to take.
+func (j *job) wantedGPUs() (wanted []host.Device) {
+	if j.launcher.box != nil {
+		return devicesOf(j.slots)
+	}
+	for _, launch := range j.request.launches() {
+		devices, known := j.launcher.chosenGPUs(launch, j.slots[0].devices)
+		if pinned := j.pinnedGPUs(launch); len(pinned) > 0 {
+			devices, known = pinned, true
+		}
+		if known && launch.GPUs != nil && *launch.GPUs > len(wanted) {
+			wanted = devices[:min(*launch.GPUs, len(devices))]
+		}
+	}
+	return wanted
 }
 
 func errBusy(busy []host.Use) error {
@@ -190,7 +211,8 @@ func (j *job) giveUp(busy []host.Use) (fits bool) {
 		for _, s := range j.slots {
 			s.givenUp = s.givenUp || isAmong(s.devices[0], busy)
 		}
-		l.box.busy, fits = busy, l.offer().Slots > 0
+		l.box.busy, fits = busy, l.slotsAtOnce() > 0
+		l.offer()
 		for _, r := range j.request.session.requests {
 			if r.open.Err() == nil && (r == j.request || !r.session.claimed[r.Attempt]) {
 				r.places = l.placesFor(r)

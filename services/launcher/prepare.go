@@ -57,7 +57,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	if err == nil && j.plan.ComparesRunning() {
 		err = j.request.data.servers.reachAll(ctx, j.plan, j.runner.secrets)
-	} else if err == nil && !startsServer(j.plan) {
+	} else if err == nil && j.plan.Server.IsRunning() {
 		j.existing, err = connect(ctx, j.plan, j.runner.secrets)
 	}
 	if err != nil {
@@ -194,7 +194,7 @@ func newRunner(ctx context.Context, p *policy, s *slot, plan *events.Plan, launc
 			}
 			c.argv = slices.Concat(c.argv, l.Container.RunArgs)
 			inContainers = append(inContainers, c)
-		} else if startsServer(plan) {
+		} else if !plan.Server.IsRunning() {
 			onHost = append(onHost, c)
 		}
 	}
@@ -245,11 +245,6 @@ func checkRuntime(ctx context.Context, p *policy, c events.Container, inside com
 	}
 	reached[r] = true
 	return r.ping(ctx)
-}
-
-// startsServer is false when the plan's server is already running.
-func startsServer(plan *events.Plan) bool {
-	return !plan.Server.IsRunning()
 }
 
 // checkDistinct refuses to go on with, or to rerun, an earlier version's session in which over a tenth of the items are copies.

@@ -6,6 +6,7 @@ import (
 
 	"gainsay/events"
 	"gainsay/internal/base/secret"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/machine/host"
 )
 
@@ -40,7 +41,7 @@ func (r *recorder) started(c command, port *int, container *events.ContainerStar
 	}
 	started := &events.TrialStarted{Trial: r.trial, Argv: append([]string{}, c.argv...), Env: map[string]string{}, Port: port, GPUs: gpuIDs(r.pinned), Container: container}
 	for name, value := range c.env {
-		if len(r.pinned) == 0 || !host.IsDeviceVariable(name) {
+		if len(r.pinned) == 0 || !gpuenv.ChoosesOrRenumbers(name) {
 			started.Env[name] = value
 		}
 	}

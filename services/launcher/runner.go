@@ -17,6 +17,7 @@ import (
 	"gainsay/internal/base/environ"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/machine/host"
 	"gainsay/internal/machine/proc"
 	"gainsay/internal/machine/turn"
@@ -96,7 +97,7 @@ func (r runner) start(c command, out *output, parsers ...io.Writer) (*program, e
 		spec.Argv = append(spec.Argv, fill(word))
 	}
 	if len(r.gpus) > 0 {
-		spec.Env = append(environ.Without(spec.Env, host.IsDeviceVariable), host.Pin(r.gpus)...)
+		spec.Env = append(environ.Without(spec.Env, gpuenv.ChoosesOrRenumbers), host.Pin(r.gpus)...)
 	}
 	p.Tree, err = proc.Start(spec)
 	if errors.IsAny(err, exec.ErrNotFound, syscall.ENOEXEC, syscall.E2BIG, syscall.EINVAL) {

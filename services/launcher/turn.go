@@ -86,7 +86,7 @@ func (j *job) reachableGPUs(launch events.Launch) []host.Device {
 	if pinned := j.pinnedGPUs(launch); len(pinned) > 0 {
 		return pinned
 	}
-	if !startsServer(j.plan) || j.launcher.Member != nil {
+	if j.plan.Server.IsRunning() || j.launcher.Member != nil {
 		return j.slots[0].devices
 	}
 	devices, _ := j.launcher.chosenGPUs(launch, j.slots[0].devices)

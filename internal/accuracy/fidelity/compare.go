@@ -10,8 +10,9 @@ import (
 // Compare returns the evidence of one request, but for the Reply that names it. The reference is nil when the reply is
 // itself the reference. Where there is nothing to compare, KL and Regret are null, and never 0.
 func Compare(spec events.Fidelity, request Request, reference, reply *events.ReplyRecorded) events.ReplyComparison {
-	asked, own := demandsOf(request), positions(reply)
-	c := events.ReplyComparison{Request: reply.Request, Structured: Structured(request), Faults: asked.faults(Limit(spec, request), reference, reply)}
+	body := bodyOf(request)
+	asked, own := demandsOf(body), positions(reply)
+	c := events.ReplyComparison{Request: reply.Request, Structured: body.Structured(), Faults: asked.faults(limitOf(spec, request, body), reference, reply)}
 	if reply.Error != nil {
 		return c
 	}

@@ -39,7 +39,7 @@ func (d demands) faults(limit int, reference, reply *events.ReplyRecorded) []eve
 	} else if reference != nil && !cutOff(reference) && !slices.Equal(toolNames(reference), toolNames(reply)) {
 		faults = append(faults, events.FaultOtherTool)
 	}
-	if d.json && !called && !fits(reply.Text, d.schema) && !fits(text, d.schema) {
+	if d.json && !called && !d.schema.fits(reply.Text) && !d.schema.fits(text) {
 		faults = append(faults, events.FaultBadJSON)
 	}
 	return faults
@@ -58,7 +58,7 @@ func (d demands) badCall(call events.ToolCall) bool {
 	schema, offered := d.tools[call.Name]
 	// A tool that takes nothing may be called with nothing.
 	arguments := cmp.Or(strings.TrimSpace(call.Arguments), "{}")
-	return !offered || d.onlyTool != "" && call.Name != d.onlyTool || arguments[0] != '{' || !fits(arguments, schema)
+	return !offered || d.onlyTool != "" && call.Name != d.onlyTool || arguments[0] != '{' || !schema.fits(arguments)
 }
 
 // unparsedCall reports whether a reply's text holds a call that the server failed to parse, and so passed on.

@@ -87,14 +87,8 @@ func (b *Bundle) store(ctx context.Context, log *eventlog.Log, imported *events.
 		return err
 	}
 	err = b.Events(ctx, func(e *events.Event) error {
-		for _, blob := range audit.Cited(e) {
-			data, err := b.Blob(ctx, blob)
-			if err == nil {
-				_, err = log.PutBlob(ctx, bytes.NewReader(data))
-			}
-			if err != nil {
-				return err
-			}
+		if err := audit.CopyBlobs(ctx, b, log, audit.Cited(e)); err != nil {
+			return err
 		}
 		if part.Len() >= partBytes {
 			if err := flush(); err != nil {

@@ -7,12 +7,7 @@ import (
 	"strings"
 
 	"gainsay/events"
-)
-
-// The vendors whose GPUs can be forwarded.
-const (
-	nvidia = "nvidia"
-	amd    = "amd"
+	"gainsay/internal/launch/gpuenv"
 )
 
 // Device is a GPU, by its id and by its number on the host.
@@ -54,7 +49,7 @@ func (p Placement) forward(runtime string, options []Option) (kept []Option, wor
 	case p.Only && len(p.Devices) == 0:
 		// A vendor's runtime is dropped too, since it would add whatever GPUs the image's variables ask for.
 		return slices.DeleteFunc(options, func(o Option) bool {
-			return o.givesGPUs() || o.Name == "--runtime" && (o.Value == nvidia || o.Value == amd)
+			return o.givesGPUs() || o.Name == "--runtime" && (o.Value == gpuenv.NVIDIA || o.Value == gpuenv.AMD)
 		}), nil
 	case !p.Only && slices.ContainsFunc(options, Option.givesGPUs):
 		return options, nil
@@ -63,27 +58,29 @@ func (p Placement) forward(runtime string, options []Option) (kept []Option, wor
 	for _, d := range p.Devices {
 		ids, ordinals = append(ids, d.ID), append(ordinals, strconv.Itoa(d.Ordinal))
 	}
+	var pin []string
+	if p.Only {
+		for _, pair := range gpuenv.Pin(p.Vendor, strings.Join(ordinals, ",")) {
+			pin = append(pin, "-e", pair)
+		}
+	}
 	all, cdi := !p.Only, runtime == Podman || has("--device", "nvidia.com/gpu=")
 	switch {
-	case p.Vendor == amd:
+	case p.Vendor == gpuenv.AMD:
 		// With every device node inside, ROCm numbers the devices as it does on the host.
 		words = []string{"--device", "/dev/kfd", "--device", "/dev/dri"}
 		if runtime == Podman && !has("--group-add", "") {
 			words = append(words, "--group-add", "keep-groups")
 		}
-		if !all {
-			words = append(words, "-e", "ROCR_VISIBLE_DEVICES="+strings.Join(ordinals, ","))
-		}
-	case p.Vendor != nvidia:
+		words = append(words, pin...)
+	case p.Vendor != gpuenv.NVIDIA:
 		return options, nil
 	case all || has("--privileged", ""):
 		// A privileged container sees every device whatever it is given, so only a variable pins it.
 		if words = []string{"--gpus", "all"}; cdi {
 			words = []string{"--device", "nvidia.com/gpu=all"}
 		}
-		if !all {
-			words = append(words, "-e", "CUDA_VISIBLE_DEVICES="+strings.Join(ordinals, ","), "-e", "CUDA_DEVICE_ORDER=PCI_BUS_ID")
-		}
+		words = append(words, pin...)
 	case cdi:
 		for _, ordinal := range ordinals {
 			words = append(words, "--device", "nvidia.com/gpu="+ordinal)

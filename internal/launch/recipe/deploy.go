@@ -10,6 +10,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/gpuenv"
 )
 
 // usualPort fills in {port} for an engine whose own default is not known.
@@ -148,7 +149,7 @@ func (d *draft) freeDevices(base, l events.Launch) events.Launch {
 	}
 	d.notef("the recipe was measured with gpus: %d, and your line with %d", *l.GPUs, *base.GPUs)
 	maps.DeleteFunc(l.Env, func(name, devices string) bool {
-		return strings.HasSuffix(name, "_VISIBLE_DEVICES") && devices != "all" && strings.Count(devices, ",")+1 < *l.GPUs
+		return gpuenv.Chooses(name) && devices != "all" && strings.Count(devices, ",")+1 < *l.GPUs
 	})
 	if l.Container != nil && *l.GPUs > *base.GPUs {
 		l.Container = new(container.WithoutGPUs(*l.Container))

@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"gainsay/events"
+	"gainsay/internal/launch/gpuenv"
 )
 
 // The vendors whose devices can be found.
 const (
-	NVIDIA = "nvidia"
-	AMD    = "amd"
+	NVIDIA = gpuenv.NVIDIA
+	AMD    = gpuenv.AMD
 )
 
 // Device is a GPU, with the numbers needed to pin a program to it.
@@ -81,15 +82,10 @@ func Listed(devices []Device, list string) (kept []Device) {
 	return kept
 }
 
-// IsDeviceVariable reports whether a variable chooses or renumbers GPUs.
-func IsDeviceVariable(name string) bool {
-	return strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "GPU_DEVICE_ORDINAL" || name == "CUDA_DEVICE_ORDER"
-}
-
-// WithoutDeviceVariables returns a launch that neither sets nor unsets such a variable, for when the launcher chooses its devices.
+// WithoutDeviceVariables returns a launch that neither sets nor unsets a variable that chooses or renumbers GPUs, for when the launcher chooses its devices.
 func WithoutDeviceVariables(l events.Launch) events.Launch {
-	l.Env, l.Unset = maps.Clone(l.Env), slices.DeleteFunc(slices.Clone(l.Unset), IsDeviceVariable)
-	maps.DeleteFunc(l.Env, func(name, _ string) bool { return IsDeviceVariable(name) })
+	l.Env, l.Unset = maps.Clone(l.Env), slices.DeleteFunc(slices.Clone(l.Unset), gpuenv.ChoosesOrRenumbers)
+	maps.DeleteFunc(l.Env, func(name, _ string) bool { return gpuenv.ChoosesOrRenumbers(name) })
 	return l
 }
 
@@ -99,11 +95,7 @@ func Pin(devices []Device) []string {
 	if len(devices) == 0 {
 		return nil
 	}
-	list := Ordinals(devices)
-	if devices[0].Vendor == AMD {
-		return []string{"ROCR_VISIBLE_DEVICES=" + list}
-	}
-	return []string{"CUDA_VISIBLE_DEVICES=" + list, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}
+	return gpuenv.Pin(devices[0].Vendor, Ordinals(devices))
 }
 
 // toolRunner runs nvidia-smi or amd-smi, and returns its output.

@@ -30,15 +30,21 @@ type process struct {
 	handlesTerm bool
 }
 
-func (id identity) running() bool {
+// alive returns the process's row, unless it has died or its id has gone to another.
+func (id identity) alive() (process, bool) {
 	p, ok := inspect(id.PID)
-	return ok && p.identity == id && !p.dead
+	return p, ok && p.identity == id && !p.dead
+}
+
+func (id identity) running() bool {
+	_, alive := id.alive()
+	return alive
 }
 
 // carriesOn reports whether the process is running and will go on doing so.
 func (id identity) carriesOn() bool {
-	p, ok := inspect(id.PID)
-	return ok && p.identity == id && !p.dead && !p.exiting
+	p, alive := id.alive()
+	return alive && !p.exiting
 }
 
 func (id identity) signal(signals ...syscall.Signal) {

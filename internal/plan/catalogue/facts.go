@@ -11,6 +11,7 @@ import (
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/launch/recipe"
 	"gainsay/internal/load/workload"
 	"gainsay/internal/machine/host"
@@ -30,7 +31,6 @@ type narrower struct {
 }
 
 var (
-	amdName       = regexp.MustCompile(`(?i)\b(amd|instinct|radeon|mi\d{2,3}\w*)\b`)
 	nvidiaName    = regexp.MustCompile(`(?i)\b(nvidia|tesla|geforce|rtx|g?[abhltv]\d{1,3}[gs]?)\b`)
 	hopperName    = regexp.MustCompile(`(?i)\bg?h(20|[128]00)\b`)
 	blackwellName = regexp.MustCompile(`(?i)\bg?b[123]00\b`)
@@ -75,7 +75,7 @@ func (nw *narrower) readHardware() {
 		gpus = *taken
 	}
 	nw.facts["cpu"] = cpu
-	nw.facts["amd"] = amdName.MatchString(name) || strings.EqualFold(labels["vendor"], host.AMD)
+	nw.facts["amd"] = gpuenv.IsAMD(name) || strings.EqualFold(labels["vendor"], host.AMD)
 	nw.facts["nvidia"] = !nw.facts["amd"] && (nvidiaName.MatchString(name) || strings.EqualFold(labels["vendor"], host.NVIDIA))
 	nw.facts["vendor"] = nw.facts["amd"] || nw.facts["nvidia"]
 	nw.facts["hopper"], nw.facts["blackwell"] = hopperName.MatchString(name), blackwellName.MatchString(name)

@@ -24,21 +24,32 @@ func Documents(text []byte) (docs []*yaml.Node, err error) {
 	if at := noBreakSpace.FindIndex(text); at != nil {
 		return nil, badinput.Errorf("Type an ordinary space in its place.", "line %d has a no-break space, which YAML takes for text", 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
+	docs, err = TopNodes(string(text))
+	if err != nil {
+		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "yaml: "), " '")
+		return nil, badinput.Errorf(`Indent with spaces, and put a value that holds ": " or opens with { [ * & in quotes.`, "this is not valid YAML: %s", cause)
+	}
 	r := resolver{}
-	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for i, top := range docs {
+		if docs[i] = r.resolve(top, 0); r.size > limit.PlanExpandedBytes {
+			return nil, badinput.Errorf("Write the values out, with fewer aliases of aliases.",
+				"with its aliases expanded, the file is beyond %d MiB or nested more than %d deep", limit.PlanExpandedBytes>>20, limit.PlanDepth)
+		}
+	}
+	return docs, nil
+}
+
+// TopNodes returns the top node of each document that has one, as it is written, or the parser's own error.
+func TopNodes(text string) (docs []*yaml.Node, err error) {
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "yaml: "), " '")
-			return nil, badinput.Errorf(`Indent with spaces, and put a value that holds ": " or opens with { [ * & in quotes.`, "this is not valid YAML: %s", cause)
+			return nil, err
 		}
 		if top := doc.Content[0]; top.Tag != "!!null" {
-			docs = append(docs, r.resolve(top, 0))
-		}
-		if r.size > limit.PlanExpandedBytes {
-			return nil, badinput.Errorf("Write the values out, with fewer aliases of aliases.",
-				"with its aliases expanded, the file is beyond %d MiB or nested more than %d deep", limit.PlanExpandedBytes>>20, limit.PlanDepth)
+			docs = append(docs, top)
 		}
 	}
 }

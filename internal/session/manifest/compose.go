@@ -2,12 +2,12 @@ package manifest
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/gpuenv"
 )
 
 type composeFile struct {
@@ -102,10 +102,10 @@ func (v *service) become(r replica, suffix string) {
 	if v.gpus.ids = r.gpus; len(r.gpus) == 0 {
 		return
 	}
-	maps.DeleteFunc(v.env, func(name, _ string) bool { return slices.Contains(deviceVariables, name) })
+	gpuenv.Clear(v.env)
 	// Such a container sees every device, whatever it is given.
 	if v.gpus.vendor == amd || slices.ContainsFunc(v.options, func(o container.Option) bool { return o.Name == "--privileged" && o.Value != "false" }) {
-		v.env[deviceVariable(v.gpus.vendor)] = strings.Join(r.gpus, ",")
+		v.env[gpuenv.Variable(v.gpus.vendor)] = strings.Join(r.gpus, ",")
 	}
 }
 

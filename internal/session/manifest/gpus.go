@@ -9,6 +9,7 @@ import (
 
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/launch/recipe"
 )
 
@@ -25,7 +26,6 @@ type gpus struct {
 }
 
 var (
-	amdName    = regexp.MustCompile(`(?i)\b(?:AMD|Instinct|Radeon)\b`)
 	appleName  = regexp.MustCompile(`(?i)\bApple\b`)
 	gpuIDs     = regexp.MustCompile(`device=((?:[0-9]+|(?:GPU|MIG)-[\w/-]+)(?:,(?:[0-9]+|(?:GPU|MIG)-[\w/-]+))*)`)
 	gpuCount   = regexp.MustCompile(`^"?(?:.*count=)?([0-9]+)(?:$|[,"])`)
@@ -36,7 +36,7 @@ var (
 func (v *service) takeGPUs(s Source, e engine.Engine) {
 	g := &v.gpus
 	if g.onHost = len(s.GPUs); g.onHost > 0 && !appleName.MatchString(s.GPUs[0].Name) {
-		if g.vendor = nvidia; amdName.MatchString(s.GPUs[0].Name) {
+		if g.vendor = nvidia; gpuenv.IsAMD(s.GPUs[0].Name) {
 			g.vendor = amd
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/gpuenv"
 )
 
 // Kubernetes returns a Deployment and its Service.
@@ -58,12 +59,8 @@ func (c *podContainer) takeGPUs(v *service) {
 		return
 	}
 	// The cluster chooses the devices, so a list of the host's devices only says how many are needed.
-	for _, name := range deviceVariables {
-		if chosen := v.env[name]; chosen != "" {
-			g.count = len(strings.Split(chosen, ","))
-			delete(v.env, name)
-		}
-	}
+	g.count = cmp.Or(len(gpuenv.Chosen(v.env)), g.count)
+	gpuenv.Clear(v.env)
 	if g.count = cmp.Or(g.needed, g.count); g.count == 0 {
 		g.count = max(g.onHost, 1)
 		v.notef("the launch could use every GPU of its host: check that it needs %d", g.count)

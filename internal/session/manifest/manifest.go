@@ -21,6 +21,7 @@ import (
 	"gainsay/internal/launch/argv"
 	"gainsay/internal/launch/container"
 	"gainsay/internal/launch/engine"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/launch/recipe"
 	"gainsay/projections/sharedstate"
 )
@@ -52,8 +53,8 @@ type Source struct {
 
 // The vendors of GPUs.
 const (
-	nvidia = "nvidia"
-	amd    = "amd"
+	nvidia = gpuenv.NVIDIA
+	amd    = gpuenv.AMD
 )
 
 func takesHost(e engine.Engine, words []string) bool {

@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/gpuenv"
 )
 
 // Size is the deployment that a session's capacity calls for. The zero Size says nothing.
@@ -44,9 +45,6 @@ type replica struct {
 // usualHostGPUs is the size of a host when the session recorded none with GPUs.
 const usualHostGPUs = 8
 
-// deviceVariables choose a process's GPUs.
-var deviceVariables = []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}
-
 // takeSize asks for the GPUs that the capacity was reckoned with.
 func (v *service) takeSize(size Size) {
 	if g := &v.gpus; size.GPUs > 0 {
@@ -75,10 +73,8 @@ func (v *service) sideBySide(s Source) ([]replica, error) {
 		return nil, badinput.Errorf("Give a lower --port.", "%d replicas from port %d on would need port %d", n, first, last)
 	}
 	devices := g.ids
-	for _, name := range deviceVariables {
-		if chosen := v.env[name]; chosen != "" && len(g.ids) == 0 {
-			devices = strings.Split(chosen, ",")
-		}
+	if len(devices) == 0 {
+		devices = gpuenv.Chosen(v.env)
 	}
 	if len(devices) < n*each {
 		devices = nil

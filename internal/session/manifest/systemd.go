@@ -15,6 +15,7 @@ import (
 	"gainsay/internal/base/badinput"
 	"gainsay/internal/base/secret"
 	"gainsay/internal/launch/container"
+	"gainsay/internal/launch/gpuenv"
 	"gainsay/internal/launch/recipe"
 )
 
@@ -105,9 +106,9 @@ func (u *unit) command(s Source, at recipe.Deployment) (words []string, env map[
 		}
 		if len(u.replicas[0].gpus) > 0 {
 			place.Vendor, place.Only, place.Devices = u.gpus.vendor, true, []container.Device{{ID: u.gpusMark, Ordinal: mark + 1}}
-			maps.DeleteFunc(at.Launch.Env, func(name, _ string) bool { return slices.Contains(deviceVariables, name) })
+			gpuenv.Clear(at.Launch.Env)
 			if at.Launch.Container == nil {
-				at.Launch.Env[deviceVariable(u.gpus.vendor)] = u.gpusMark
+				at.Launch.Env[gpuenv.Variable(u.gpus.vendor)] = u.gpusMark
 			}
 		}
 	}
@@ -125,13 +126,6 @@ func (u *unit) command(s Source, at recipe.Deployment) (words []string, env map[
 }
 
 const cdiPrefix = "nvidia.com/gpu="
-
-func deviceVariable(vendor string) string {
-	if vendor == amd {
-		return "ROCR_VISIBLE_DEVICES"
-	}
-	return "CUDA_VISIBLE_DEVICES"
-}
 
 // supervised keeps the flags that name and publish a container. Detaching and restarting it is left to systemd.
 func (u *unit) supervised(managed []string, port int) ([]string, error) {

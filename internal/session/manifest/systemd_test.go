@@ -84,6 +84,7 @@ func TestEachInstanceHasItsOwnPortAndGPUs(t *testing.T) {
 		{line: "vllm serve m -tp 2", gpu: "NVIDIA H100", want: "CUDA=4,5 ROCR= /opt/bin/vllm serve m -tp 2 --port 8002"},
 		{line: "CUDA_VISIBLE_DEVICES=7,6,5,4,3,2 vllm serve m -tp 2", gpu: "NVIDIA H100", want: "CUDA=3,2 "},
 		{line: "CUDA_VISIBLE_DEVICES=2,3 vllm serve m -tp 2", gpu: "NVIDIA H100", want: "CUDA=4,5 "},
+		{line: "GPU_DEVICE_ORDINAL=7,6,5,4,3,2 vllm serve m -tp 2", gpu: "AMD Instinct", want: "CUDA= ROCR=3,2 "},
 		{line: "HIP_VISIBLE_DEVICES=0,1 vllm serve m -tp 2", gpu: "AMD Instinct", want: "CUDA= ROCR=4,5 "},
 		{line: "vllm serve m -tp 2", gpu: "NVIDIA H100", image: "vllm/vllm-openai", runArgs: "-d --name a -p 8000:8000 --gpus all", want: `--rm --name a-8002 -p 8002:8000 --gpus "device=4,5" vllm`},
 		{line: "vllm serve m -tp 2", gpu: "NVIDIA H100", image: "vllm/vllm-openai", runArgs: "--network host", runtime: "podman", want: "host --device=nvidia.com/gpu=4 --device=nvidia.com/gpu=5 vllm"},
@@ -93,7 +94,7 @@ func TestEachInstanceHasItsOwnPortAndGPUs(t *testing.T) {
 			s.Started.Runtime = c.runtime
 		}
 		words, env := started(testenv.Must(s.Systemd()), "8002")
-		got := "CUDA=" + env["CUDA_VISIBLE_DEVICES"] + " ROCR=" + env["ROCR_VISIBLE_DEVICES"] + env["HIP_VISIBLE_DEVICES"] + " " + strings.Join(words, " ")
+		got := "CUDA=" + env["CUDA_VISIBLE_DEVICES"] + " ROCR=" + env["ROCR_VISIBLE_DEVICES"] + env["HIP_VISIBLE_DEVICES"] + env["GPU_DEVICE_ORDINAL"] + " " + strings.Join(words, " ")
 		if !strings.Contains(got, c.want) || !strings.Contains(got, "8002") {
 			t.Errorf("%s %s: got %s, want %s and the port 8002", c.line, c.runArgs, got, c.want)
 		}
