@@ -92,7 +92,7 @@ func TestServicesStartBeforeNATSOutliveItsRestartAndTuneOnManySlots(t *testing.T
 	startNATS()
 	answers("/readyz", http.StatusOK)
 
-	u.simPlan("", fewItems+auditedVariants)
+	u.auditedPlan("")
 	u.wantVerdicts(u.session(0, "submit", "plan.yaml", "--wait"), "fast KEEP", "wrong REVERT accuracy_drop", "broken FAILED out_of_memory")
 	var all []*events.Event
 	u.until("the session has its checkpoint", func() bool {

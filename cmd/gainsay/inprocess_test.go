@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -35,13 +36,13 @@ type localFleet struct {
 }
 
 // startFleet runs that many copies of each service, and each launcher with that many slots, until the test ends.
-func startFleet(ctx context.Context, t testing.TB, copies, slots int, program string) *localFleet {
+func startFleet(ctx context.Context, t testing.TB, copies, slots int, programs ...string) *localFleet {
 	t.Helper()
 	log := storetest.Open(t).Log()
 	ctx, stop := context.WithCancel(ctx)
 	var group errgroup.Group
 	for i := range copies {
-		config := launcher.Config{StateDir: t.TempDir(), LockDir: t.TempDir(), Member: &launcher.Member{Name: fmt.Sprint("host-", i), Slots: slots, Allow: []string{program}}}
+		config := launcher.Config{StateDir: t.TempDir(), LockDir: t.TempDir(), Member: &launcher.Member{Name: fmt.Sprint("host-", i), Slots: slots, Allow: programs}}
 		group.Go(func() error { return launcher.Run(ctx, log, config) })
 		group.Go(func() error { return gate.Run(ctx, log, gate.Config{Slots: fleet.NewCensus(log).Slots}) })
 		group.Go(func() error { return scorer.Run(ctx, log, scorer.Config{}) })
@@ -123,7 +124,7 @@ func (f *localFleet) wantSound(view *summary.View) {
 	}
 }
 
-// fleetPlan has a variant of each kind, whose verdicts no load on the machine can change.
+// fleetPlan has a variant of each kind.
 const fleetPlan = `server: {engine: openai, command: "gainsay simulate --port {port} --ttft 40ms --gap 20ms"}
 workload: {input_tokens: 32, output_tokens: 8, concurrency: 2, requests: 2, warmup_requests: 0}
 grading: {min_gain_pct: 30, max_pairs: 12}
@@ -164,10 +165,17 @@ func unreliableDelivery(seed uint64) message.HandlerMiddleware {
 func TestRepeatedDelayedAndReorderedDeliveriesChangeNoVerdict(t *testing.T) {
 	t.Parallel()
 	const seed = 7
-	f := startFleet(tap.With(t.Context(), unreliableDelivery(seed)), t, 2, 2, "gainsay")
-	for _, id := range []string{f.submit(fleetPlan), f.submit(fleetPlan)} {
+	// The client takes the model's name for its throughput, so that no load on the machine can change a verdict.
+	u := newUser(t)
+	u.write("client.sh", `echo '{"completed": 8, "total_input_tokens": 256, "total_output_tokens": 64, "output_throughput": '$MODEL'}' > "$RESULT_FILE"`)
+	text := strings.NewReplacer(
+		"--ttft 40ms --gap 20ms", "--ttft 1ms --gap 1ms --model 100", "--speed 3", "--model 300", "--speed 0.7", "--model 70",
+		"requests: 2,", fmt.Sprintf("kind: command, command: [sh, %q],", u.path("client.sh")),
+	).Replace(fleetPlan)
+	f := startFleet(tap.With(t.Context(), unreliableDelivery(seed)), t, 2, 2, "gainsay", "sh")
+	for _, id := range []string{f.submit(text), f.submit(text)} {
 		view := f.await(id)
 		f.wantSound(view)
-		(&user{T: t}).wantVerdicts(view.Session(), "fast KEEP gain_proven", "greedy FAILED out_of_memory", "slow REVERT")
+		u.wantVerdicts(view.Session(), "fast KEEP gain_proven", "greedy FAILED out_of_memory", "slow REVERT")
 	}
 }

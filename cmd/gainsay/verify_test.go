@@ -20,11 +20,17 @@ import (
 	"gainsay/projections/lineage"
 )
 
-const auditedVariants = `variants:
-  - {name: fast, extra_args: --speed 2}
-  - {name: wrong, extra_args: --speed 4 --wrong 0.5}
+// auditedPlan writes a plan with a variant of each kind, none of whose verdicts hangs on a close race. The answers are
+// checked whatever the speed, and the one gain outlasts any stall of a busy machine.
+func (u *user) auditedPlan(flags string) {
+	u.simPlan(flags, fewItems+`variants:
+  - {name: fast, extra_args: --speed 4}
+  - {name: wrong, extra_args: --speed 8 --wrong 0.5}
   - {name: broken, extra_args: --oom}
-`
+`)
+	u.editPlan("max_drop_pct: 8", "max_drop_pct: 8, when: always")
+	u.editPlan("output_tokens: 8", "output_tokens: 32")
+}
 
 // audited is a finished session that was killed and resumed, with its bundles and its store's key.
 type audited struct {
@@ -38,7 +44,7 @@ type audited struct {
 func newAudited(t *testing.T) *audited {
 	t.Helper()
 	a := &audited{user: newUser(t)}
-	a.simPlan("--answer-delay 10ms", fewItems+auditedVariants)
+	a.auditedPlan("--answer-delay 10ms")
 	store := storetest.OpenDir(t, a.path(".gainsay"))
 	reader, view := store.Log().Reader(eventlog.Filter{}), &summary.View{}
 	follow := func() {
@@ -154,7 +160,7 @@ func (a *audited) replaysEveryEvent() {
 
 func (a *audited) judgesOtherRules() {
 	a.wantVerdicts(a.session(0, "replay", "--set", "grading.min_gain_pct=30"), "fast KEEP", "wrong REVERT accuracy_drop", "broken FAILED")
-	strict := a.session(0, "replay", "whole.tar", "--set", "min_gain_pct=900")
+	strict := a.session(0, "replay", "whole.tar", "--set", "min_gain_pct=9000")
 	switch {
 	case strict.Verdicts[0].Outcome != events.Revert:
 		a.Errorf("strict.Verdicts[0].Outcome is %v, want %v", strict.Verdicts[0].Outcome, events.Revert)
@@ -163,7 +169,7 @@ func (a *audited) judgesOtherRules() {
 	case strict.Validation.GainPct != nil:
 		a.Errorf("strict.Validation.GainPct is %v, want none", strict.Validation.GainPct)
 	}
-	a.wantText("replay", a.run(0, "replay", "--set", "min_gain_pct=900").stdout.String(), "changed", "Where the evidence runs out", "baseline + fast")
+	a.wantText("replay", a.run(0, "replay", "--set", "min_gain_pct=9000").stdout.String(), "changed", "Where the evidence runs out", "baseline + fast")
 	a.wantText("a wrong key", a.run(2, "replay", "--set", "speed=1").stderr.String(), "min_gain_pct")
 	if n := len(a.events()); n != len(a.live) {
 		a.Errorf("%d events after the replays, and %d before", n, len(a.live))
@@ -275,7 +281,7 @@ func (a *audited) refusesBadBundles() {
 
 func (a *audited) reruns() {
 	u := newUser(a.T)
-	u.wantText("a dry run", u.run(0, "rerun", a.path("whole.tar"), "--dry").stderr.String(), "gainsay simulate", "--speed 2", a.dir)
+	u.wantText("a dry run", u.run(0, "rerun", a.path("whole.tar"), "--dry").stderr.String(), "gainsay simulate", "--speed 4", a.dir)
 	u.wantText("a rerun that nobody agreed to", u.run(2, "rerun", a.path("whole.tar"), "--dir", ".").stderr.String(), "gainsay simulate", "nothing was run", "--yes")
 	u.wantNoStore()
 	u.run(0, "import", a.path("whole.tar"))

@@ -45,11 +45,12 @@ variants:
 
 func TestAnOverloadedOpenLoopMeetsNoLimit(t *testing.T) {
 	t.Parallel()
-	// The server manages 50 requests a second. The last limit is one that so short a load cannot reach.
+	// The server manages 50 requests a second. The last limit is one that so short a load cannot reach. There the cap
+	// sends the requests in order, so that their waits grow even when a busy machine makes the client send them all at once.
 	for name, c := range map[string]struct{ cap, limit, want string }{
 		"no cap":    {"", "200", "against a limit of 200"},
 		"a cap":     {", concurrency: 2", "200", "against a limit of 200"},
-		"too short": {"", "60000", "would not stay within"},
+		"too short": {", concurrency: 2", "60000", "would not stay within"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
