@@ -197,8 +197,8 @@ func (a *audited) traces() {
 		a.Errorf("validation.Verdict is %v, want none", validation.Verdict)
 	case len(validation.Attempts) < a.final.Validation.Pairs:
 		a.Fatalf("len(validation.Attempts) is %v, want at least %v", len(validation.Attempts), a.final.Validation.Pairs)
-	case validation.Attempts[0].Purpose != events.ForValidation:
-		a.Errorf("validation.Attempts[0].Purpose is %v, want %v", validation.Attempts[0].Purpose, events.ForValidation)
+	case (validation.Attempts[0].Purpose == events.ForPair) != validation.Validation.Reused:
+		a.Errorf("validation.Attempts[0].Purpose is %v, and Reused is %v", validation.Attempts[0].Purpose, validation.Validation.Reused)
 	}
 	a.wantText("the tree", a.run(0, "trace", "wrong", "--full").stdout.String(), "loses accuracy", "max_drop_pct 8", "host ", "--wrong 0.5", "request 3:", "wrong, was correct")
 	a.wantText("a prefix of several", a.run(2, "trace", verdict.ID[:4]).stderr.String(), "start with")

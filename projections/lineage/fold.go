@@ -57,6 +57,12 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 		t.Rule.MaxDivergence = &plan.Fidelity.MaxDivergence
 	}
 	onBaseline := slices.Contains(decision.Causes, s.Baseline.Ref)
+	// A validation that needed no launches cites the one KEEP, and rests on its pairs.
+	reused := func(a *sharedstate.Attempt) bool {
+		request := a.Request.Data
+		return t.Validation != nil && t.Validation.Reused && a.Measured() && request.Purpose == events.ForPair &&
+			len(request.Stack) == 0 && slices.Contains(t.Validation.Stack, *request.Variant)
+	}
 	for _, a := range s.Attempts {
 		head := a.Ended.Ref
 		if a.Revoked != nil && a.Revoked.Head != nil {
@@ -64,7 +70,7 @@ func New(s *sharedstate.State, decision *events.Event) *Tracer {
 		}
 		switch {
 		case !a.Closed() || head == events.Ref{}:
-		case slices.Contains(decision.Causes, head):
+		case slices.Contains(decision.Causes, head), reused(a):
 			t.Attempts = append(t.Attempts, t.follow(a, head))
 		case onBaseline && a.Request.Data.Purpose == events.ForBaseline:
 			t.Baseline = append(t.Baseline, t.follow(a, head))
