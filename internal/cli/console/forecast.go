@@ -105,8 +105,10 @@ func describeBudget(v *forecast.Preview) string {
 		effect = "the session will probably prove nothing"
 	} else if v.Levers != nil {
 		effect = "the search will fit itself to that"
+	} else if *b.Launches >= v.Launches.Typical {
+		effect += ", since each starts only if there is time to prove it"
 	}
-	return fmt.Sprintf("%s pays for only %s, so %s. A budget of %s would pay for the forecast.",
+	return fmt.Sprintf("%s pays for only %s, so %s. A budget of %s would do, and only what is needed is spent.",
 		hours(b.Hours), wording.Count(*b.Launches, "launch"), effect, hours(*b.SuggestedHours))
 }
 

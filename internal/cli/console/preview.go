@@ -8,6 +8,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/session/forecast"
+	"gainsay/internal/session/summary"
 )
 
 // Preview prints what a plan would run, and what it would cost.
@@ -50,7 +51,7 @@ func Preview(w io.Writer, v *forecast.Preview) error {
 	if v.Model != nil {
 		p.prose("Model      ", describeModel(v.Model))
 	}
-	p.prose("Objective  ", fmt.Sprintf("%s, in %s mode", v.Grading.Objective, v.Mode))
+	p.prose("Objective  ", fmt.Sprintf("%s, in %s mode", summary.MeasureOf(v.Grading.Objective).Name, v.Mode))
 	if v.Sizing != nil {
 		p.prose("Limits     ", v.Sizing.DescribeLimits()+". Each launch is searched for the highest rate that meets them.")
 	}

@@ -54,7 +54,7 @@ func (v *View) shortBudget(short *decide.Shortfall) *ShortBudget {
 	case short.FirstBoot:
 		text += fmt.Sprintf(" If launches take %s, as the first did, a budget of %s would do. They will be quicker if that one had to download or compile.", launch, enough)
 	default:
-		text += fmt.Sprintf(" A launch takes about %s, so a budget of %s would do.", launch, enough)
+		text += fmt.Sprintf(" A launch takes about %s, so a budget of %s would do, and only what is needed is spent.", launch, enough)
 	}
 	b := &ShortBudget{EnoughS: short.Enough.Seconds(), Text: text}
 	if plan.Workload != nil && plan.Rerun == nil {

@@ -3,7 +3,8 @@ package search
 import "gainsay/internal/verdict/layout"
 
 // usualLayoutProbes is about how many launches it takes to settle the layout where there are many combinations.
-const usualLayoutProbes = 20
+// Five simulated sessions with ample budgets took from 23 to 39.
+const usualLayoutProbes = 27
 
 // LayoutProbes returns about how many launches it takes to settle the layout before the other levers are searched, and the most that it can take.
 func (s *Space) LayoutProbes() (usual, most int) {
