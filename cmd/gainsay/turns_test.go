@@ -61,7 +61,9 @@ func TestRunsWithDifferentStoresTakeTurns(t *testing.T) {
 		t.Fatalf("the second run did not wait:\n%s", b.read("said"))
 	}
 	b.wantText("the wait", "\n"+b.read("said"), "\nwaiting for another run on the same devices; the two will take turns (session "+a.events()[0].Chain.Session)
-	testenv.Equal(t, "time charged while waiting", b.session(0, "show").Charged(), 0)
+	shown := b.session(0, "show")
+	testenv.Equal(t, "its state", string(shown.Status)+": "+shown.Doing(), "waiting: another run is using the same devices")
+	testenv.Equal(t, "time charged while waiting", shown.Charged(), 0)
 	testenv.Equal(t, "attempts claimed while waiting", len(payloads[events.AttemptClaimed](b.events())), 0)
 	a.write("go", "")
 	a.wait(first, 0)

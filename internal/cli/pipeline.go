@@ -14,6 +14,7 @@ import (
 	"gainsay/events/eventlog"
 	"gainsay/events/store"
 	"gainsay/internal/base/badinput"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/cli/console"
 	"gainsay/internal/plan"
 	"gainsay/internal/session/sessions"
@@ -69,7 +70,8 @@ func runSession(ctx context.Context, out Output, at Location, s *store.Store, id
 		return err
 	}
 
-	leave, err := log.Attend(id, func() string { return "" })
+	var holdUp atomic.Pointer[string]
+	leave, err := log.Attend(id, func() string { return ptr.Value(holdUp.Load()) })
 	if err != nil {
 		return err
 	}
@@ -83,6 +85,7 @@ func runSession(ctx context.Context, out Output, at Location, s *store.Store, id
 	group.Go(func() error {
 		return launcher.Run(serving, log, launcher.Config{
 			Session: id, StateDir: s.StateDir(), Logger: logger, Share: at.Share, Offer: func(now events.CapacityObserved) { offer.Store(&now) },
+			HoldUp: func(why string) { holdUp.Store(&why) },
 		})
 	})
 	group.Go(func() error { return scorer.Run(serving, log, scorer.Config{Session: id, Logger: logger}) })

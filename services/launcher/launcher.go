@@ -54,6 +54,8 @@ type Config struct {
 	Share Share
 	// Offer, unless it is nil, is told how many attempts a standalone launcher can run at once, whenever that changes. It is not called for one that keeps a single slot.
 	Offer func(events.CapacityObserved)
+	// HoldUp, unless it is nil, is told why an attempt has to wait for its turn, and "" once it no longer does.
+	HoldUp func(why string)
 }
 
 // Member makes a launcher part of a fleet.

@@ -37,11 +37,17 @@ func (j *job) takeTurn(ctx context.Context) (release func(), err error) {
 			ticket.Fleet = l.log.ID()
 		}
 	}
+	if l.HoldUp != nil {
+		defer l.HoldUp("")
+	}
 	return turn.Queue{Dir: l.LockDir, Waiting: l.sayWaiting, Abandoned: l.cleanUpAfter}.Take(ctx, ticket)
 }
 
 // sayWaiting names each other run once.
 func (l *launcher) sayWaiting(other turn.Ticket) {
+	if l.HoldUp != nil {
+		l.HoldUp("another run is using the same devices")
+	}
 	if _, said := l.waitedFor.LoadOrStore(fmt.Sprint(other.PID, other.Session), true); said {
 		return
 	}
