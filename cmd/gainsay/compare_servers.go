@@ -39,8 +39,9 @@ func newServersFlags() *serversFlags {
 	f.Int64Var(&f.Seed, "seed", 1, "picks the order of the rounds and the arrival times; prompts are fresh in every session")
 	f.BoolVar(&f.NoEval, "no-eval", false, "do not compare the replies; the verdict says so")
 	f.IntVar(&f.FidelityLimit, "fidelity-limit", 0, "compare the replies to at most `N` requests (default: as many as A answers in about 20 s)")
-	roundsGradingFlags.add(f.FlagSet, "(default 2, and 5 for running servers)", "(default 5)", "(default 8, and 160 pairs of rounds for running servers)", "(default 160)",
-		"The most pairs that a variant gets", "The most pairs of rounds", "keeping a variant that gains nothing", "a wrong verdict",
+	roundsGradingFlags.add(f.FlagSet, "(default 2, and 5 for running servers)", "(default 5)",
+		"that a variant gets (default 10). A regression test goes on until it decides or its budget ends, for up to 200 pairs, or 160 pairs of rounds on running servers", "of rounds (default 160)",
+		"keeping a variant that gains nothing", "a wrong verdict",
 		"What to improve: capacity, throughput_at_limits or a metric", "The metric to test", "that regression mode has to rule out", "that has to be ruled out",
 		"Regression mode also guards TTFT and TPOT at 20", "TTFT and TPOT are also guarded at 20")
 	roundsWorkloadFlags.add(f.FlagSet, "prompts, mooncake, agentx or command", "prompts, mooncake or agentx", "of a measurement", "of a round", "each measurement", "each server's first round")

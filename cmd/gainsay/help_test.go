@@ -106,3 +106,17 @@ func TestEveryHelpPageHasAnExampleThatParses(t *testing.T) {
 		}
 	}
 }
+
+// These flags reword the descriptions of a plan's keys, which silently stops working when a description changes.
+func TestHelpGivesACommandsOwnDefaults(t *testing.T) {
+	t.Parallel()
+	for call, want := range map[string]string{
+		"compare max-pairs": "(default 160)", "compare max-loss-pct": "(default 5)", "capacity concurrency": "(default: no cap)", "eval seed": "(default 1)",
+	} {
+		name, flag, _ := strings.Cut(call, " ")
+		cmd, _, _ := newRoot(io.Discard).Find([]string{name})
+		if usage := cmd.Flag(flag).Usage; !strings.HasSuffix(usage, want) {
+			t.Errorf("%s --%s is described as %q, without %s", name, flag, usage, want)
+		}
+	}
+}

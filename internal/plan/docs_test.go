@@ -50,7 +50,7 @@ grading:
   min_gain_pct: 1
   noise_pct: 5
   false_keep_rate: 0.01
-  max_pairs: 8
+  max_pairs: 10
   limits: {}
 fidelity:
   data: null
