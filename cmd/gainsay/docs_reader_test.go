@@ -210,23 +210,28 @@ func withASmallLoad(r *manualReader, statement string) {
 }
 
 // openSession starts a session that waits for proposals, unless one is open, and returns once it has its baseline.
-func (r *manualReader) openSession() {
+// It is called my-session only if the statement is about that one, since a later statement may start from the page's own session.
+func (r *manualReader) openSession(statement string) {
 	if r.open != nil {
 		return
 	}
-	r.write("open.yaml", smallPlan+"await_proposals: true\n")
+	plan := smallPlan + "await_proposals: true\n"
+	if !strings.Contains(statement, "my-session") {
+		plan = strings.Replace(plan, "my-session", "open", 1)
+	}
+	r.write("open.yaml", plan)
 	r.open = r.untilItPrints("gainsay run open.yaml", "baseline")
 	r.until("it has a baseline", func() bool { return len(payloads[events.BaselineEstablished](r.events())) > 0 })
 }
 
 func onAnOpenSession(r *manualReader, statement string) {
-	r.openSession()
+	r.openSession(statement)
 	asWritten(r, statement)
 }
 
 // afterAnInterruption leaves the resumed session open, so its exit status is checked when it is stopped.
 func afterAnInterruption(r *manualReader, statement string) {
-	r.openSession()
+	r.openSession(statement)
 	testenv.Check(r, r.open.Process.Signal(os.Interrupt))
 	r.wait(r.open, 130)
 	r.open = r.untilItPrints(statement, "\n")
