@@ -77,7 +77,7 @@ func TestAVerdictLeadsToItsOwnEvidenceAndTheBaselines(t *testing.T) {
 }
 
 func TestAValidationLeadsOnlyToItsFreshPairs(t *testing.T) {
-	s := start("good")
+	s := start("good", "also")
 	testenv.Check(t, s.Finish(world))
 	trace := s.trace(t, s.State.Validation.Ref)
 	testenv.Equal(t, "attempts", len(trace.Attempts), trace.Validation.Pairs)

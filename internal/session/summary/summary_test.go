@@ -74,7 +74,8 @@ func TestARecipeIsUnconfirmedUntilItsValidation(t *testing.T) {
 	testenv.Equal(t, "the pending variants", joined(doc.Pending), "slower")
 	testenv.Equal(t, "the validated gain", doc.Validation.GainPct, nil)
 	testenv.Equal(t, "the recipe's title", doc.RecipeTitle(), "Launch line (unconfirmed)")
-	testenv.Equal(t, "the recipe's caveats", joined(doc.RecipeCaveats()), "this recipe is unconfirmed: no validation has shown its gain")
+	testenv.Equal(t, "the recipe's caveats", joined(doc.RecipeCaveats()),
+		"this session has not ended, so this is only its best launch so far; this recipe is unconfirmed: no validation has shown its gain")
 }
 
 func TestARecipeSaysWhenItsAccuracyWasNotChecked(t *testing.T) {

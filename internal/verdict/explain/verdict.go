@@ -45,13 +45,13 @@ func (v verdict) detail() string {
 		return v.skippedForEarlier()
 	case events.OutOfBudget:
 		if v.s.Stopped() {
-			return "The session was stopped before it was decided."
+			return "The session was stopped before it was decided." + v.lossRuledOut()
 		}
 		if n, _ := v.c.Pairs(); v.plan.ComparesRunning() && n < stats.FewestRoundPairs {
 			return fmt.Sprintf("The budget ran out after %s of rounds, and a decision takes at least %d. Raise the budget, or make the rounds shorter.",
 				wording.Count(n, "pair"), stats.FewestRoundPairs)
 		}
-		return "The budget ran out before it was decided."
+		return "The budget ran out before it was decided." + v.lossRuledOut()
 	case events.AccuracyDrop, events.AccuracyUnproven:
 		return v.accuracy()
 	case events.FidelityDrop, events.FidelityUnproven:
@@ -178,7 +178,7 @@ func (v verdict) tooSlow() string {
 	case v.c.Variant.Origin() == events.FromProbe && v.Outcome == events.Recorded:
 		return "The search asked only for its screen."
 	case v.plan.TestsRegression():
-		return fmt.Sprintf("Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", v.basis(), maxLoss)
+		return fmt.Sprintf("Inconclusive %s: a loss of %g%% is neither shown nor ruled out.", v.basis(), maxLoss) + v.lossRuledOut()
 	}
 	return fmt.Sprintf("The gain cannot be told from noise %s.", v.basis())
 }
@@ -192,6 +192,22 @@ func (v verdict) cutOff() string {
 		text += fmt.Sprintf(": it was by then at least %.0f%% worse than the anchor", math.Floor(*loss))
 	}
 	return text + "."
+}
+
+// lossRuledOut is a sentence to append, which says what the pairs of an undecided regression test do show.
+func (v verdict) lossRuledOut() string {
+	const useless = -50 // A bound below this, in per cent, says only that there were too few pairs.
+	if !v.plan.TestsRegression() || v.Pairs < rules.FewestPairs || v.GainIntervalPct == nil {
+		return ""
+	}
+	switch low := v.GainIntervalPct[0]; {
+	case low >= 0:
+		return fmt.Sprintf(" It rules out any loss of %s.", v.c.Axis.Metric())
+	case low < useless:
+		return " Its pairs are too few or too noisy to rule out even a large loss."
+	default:
+		return fmt.Sprintf(" It rules out a loss of more than %.1f%%.", math.Ceil(-10*low)/10)
+	}
 }
 
 // checks says what a KEEP's answers passed.

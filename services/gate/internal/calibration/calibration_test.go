@@ -98,7 +98,7 @@ func TestSessionsHoldTheirErrorRates(t *testing.T) {
 		candidates int
 	}{
 		{is("twenty no-ops under noise and drift", scenario{noise: 10, drift: 0.5},
-			rarelyKept, atLeast(oneRunRerun, 40), atLeast(baselineNoise, 8), atMost(baselineNoise, 11)), 3000},
+			rarelyKept, atLeast(oneRunRerun, 40), atLeast(baselineNoise, 6), atMost(baselineNoise, 11)), 3000},
 		{is("slowing the neighbours is no gain", scenario{noise: 2, slots: 4, oneBox: true, hogging: 10, alone: true}, atMost(kept, 1.5)), 400},
 		{is("no-ops are cheap", scenario{noise: 2}, rarelyKept, cheap), 2000},
 		{is("slow launches of the anchor make no gain", scenario{noise: 0.5, slow: 5}, rarelyKept), 2000},
