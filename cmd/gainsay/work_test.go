@@ -45,23 +45,26 @@ variants:
 
 func TestAnOverloadedOpenLoopMeetsNoLimit(t *testing.T) {
 	t.Parallel()
-	// The server manages 50 requests a second. The last limit is one that so short a load cannot reach. There the cap
+	// The server manages 10 requests a second. The last limit is one that so short a load cannot reach. There the cap
 	// sends the requests in order, so that their waits grow even when a busy machine makes the client send them all at once.
+	// The requests are slow and the cap is wide enough that such a client's lag is no large part of their time.
 	for name, c := range map[string]struct{ cap, limit, want string }{
 		"no cap":    {"", "200", "against a limit of 200"},
-		"a cap":     {", concurrency: 2", "200", "against a limit of 200"},
-		"too short": {", concurrency: 2", "60000", "would not stay within"},
+		"a cap":     {", concurrency: 8", "200", "against a limit of 200"},
+		"too short": {", concurrency: 8", "60000", "would not stay within"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
-			u.write("plan.yaml", `server: {engine: openai, command: "gainsay simulate --port {port} --ttft 20ms --slots 1"}
+			u.write("plan.yaml", `server: {engine: openai, command: "gainsay simulate --port {port} --ttft 100ms --slots 1"}
 workload: {input_tokens: 32, output_tokens: 1, rate: 1000, requests: 30, warmup_requests: 0`+c.cap+`}
 grading: {limits: {ttft_p99_ms: `+c.limit+`}}
 accuracy: off
 `)
 			s := u.session(1, "run", "plan.yaml")
-			testenv.Equal(t, "the status", s.Status, events.StatusDegraded)
+			if s.Status != events.StatusDegraded {
+				t.Fatalf("the session is %s, want degraded: %s", s.Status, *s.Detail)
+			}
 			testenv.Equal(t, "over 16 requests were in flight", *s.Baseline.Metrics.PeakConcurrency > 16, c.cap == "")
 			u.wantText("why", *s.Detail, c.want)
 			u.verified(0)
