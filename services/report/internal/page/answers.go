@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/session/summary"
 	"gainsay/projections/scorecard"
@@ -39,6 +40,9 @@ func (b *builder) sittings() []sittingRow {
 	}
 	baseline := b.cite(b.State.Baseline.Ref.ID)
 	all := []sittingRow{{Name: b.page.Words.Baseline, Link: baseline, Contrast: dossier.Contrast{Card: first.Sheet().Card()}}}
+	if b.page.Kind == summary.KindEvaluation {
+		all[0].Name = ptr.Or(b.page.Model, "The server")
+	}
 	for i, c := range b.quoted.Contrasts {
 		row := sittingRow{Contrast: c, Anchor: flipsAnchor(i), Name: c.Variant}
 		if c.Variant == "" {

@@ -21,6 +21,8 @@ type comparison struct {
 	Anchor, Candidate string
 	Figures, Guards   []figureRow
 	Caption, Fidelity string
+	// Bare says that its changes have no intervals, as under version 1 of the rules.
+	Bare bool
 }
 
 type figureRow struct {
@@ -72,7 +74,7 @@ func (p *sessionPage) comparisonOf(v summary.Verdict, tables []summary.SideBySid
 
 // compared draws a table's figures and the guards over one axis. A proven loss is drawn as a failure only if it was refused.
 func (p *sessionPage) compared(table summary.SideBySide, figures []events.Figure, guards []events.GuardFinding, refused bool) *comparison {
-	c := &comparison{Anchor: table.Anchor, Candidate: table.Candidate, Caption: "From " + table.Title + "."}
+	c := &comparison{Anchor: table.Anchor, Candidate: table.Candidate, Caption: "From " + table.Title + ".", Bare: len(figures)+len(guards) == 0}
 	if c.Anchor == summary.BaselineName {
 		c.Anchor = p.Words.Baseline
 	}
