@@ -7,6 +7,7 @@ import (
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/wording"
+	"gainsay/internal/verdict/search"
 	"gainsay/projections/sharedstate"
 )
 
@@ -46,6 +47,8 @@ func EarlierOf(plan *events.Plan, now *events.Conditions) *Earlier {
 	var borrowed, unproven []string
 	if e.Recipe != nil {
 		borrowed = append(borrowed, "its recipe is tried first, as "+*e.Recipe)
+	} else if plan.Search != nil && search.EarlierRecipe(from) != nil {
+		borrowed = append(borrowed, "its recipe is the first probe")
 	}
 	if e.Launches > 0 {
 		borrowed = append(borrowed, "the search starts from "+wording.Count(e.Launches, "earlier launch"))

@@ -35,6 +35,10 @@ func (d scheduler) search() []events.Draft {
 		}
 	}
 	advice, next := v.advise()
+	if next.probe == nil && len(pending) == 0 {
+		v.Thorough = true
+		advice, next = v.advise()
+	}
 	switch {
 	case next.probe != nil:
 		return v.queue(events.FromProbe, next.probe, next.answers)

@@ -18,14 +18,14 @@ import (
 const (
 	// cheapestProof is the launches of a screen and of the fewest pairs.
 	cheapestProof = 1 + 2*rules.FewestPairs
-	// borrowedLaunches is what the test of the search's best may take from the validation's reserve. Without that test, the probes were wasted.
-	borrowedLaunches = reservedPairs
+	// A first KEEP that gains overwhelmingGain times the noise seldom needs launches for its validation.
+	overwhelmingGain = 5
 	// A round of the search is this many probes for each lever, and no fewer than leastRound.
 	roundPerLever, leastRound = 4, 12
-	// earlyPairs is the most pairs that are reserved for a test during the first round, when more probes are likely to find a larger gain.
+	// earlyPairs is the most pairs that are reserved for a test beside a full validation during the first round, when more probes are likely to find a larger gain.
 	earlyPairs = 3
-	// caution reserves enough pairs for a gain that is this many standard deviations below its estimate.
-	caution = 1.5
+	// Enough pairs are reserved for a proof whose launches happen to vary unluckySpread times as much as usual.
+	unluckySpread = 1.5
 	// A configuration is tested only if its chance to launch and answer well is above leastSafe. Below surelySafe, a second screen is reserved.
 	leastSafe, surelySafe = 0.25, 0.9
 	// maxFailedProofs bounds the chances of a false KEEP that a search takes on one stack.
@@ -56,6 +56,36 @@ type outlook struct {
 	left  float64
 }
 
+// forSearch is what probes and the proof may plan on. That includes the validation's reserve if the gain in sight is so large that the
+// proof's pairs will give the headline too. The proof then holds back a pair to spare, so its launches need no margin of their own.
+func (o outlook) forSearch() float64 {
+	if !o.mayReusePairs() || o.Gain+o.Regret < overwhelmingGain*o.Spread {
+		return o.left
+	}
+	return (o.left+2*float64(o.ReservedPairs()))*costMargin - 2*(costMargin-1)
+}
+
+// mayReusePairs reports whether the next KEEP could be validated by its own pairs.
+func (d scheduler) mayReusePairs() bool {
+	return len(d.s.Stack) == 0 && d.ReservedPairs() < stats.FullValidation
+}
+
+// spareForSearch returns what one of the search's variants may use, where another variant may use spare. The search plans
+// without the validation's reserve unless it expects to need no validation. But if its proof cannot finish, the probes were wasted.
+func (d scheduler) spareForSearch(c *rules.Candidate, spare allowance) allowance {
+	held := 2 * d.ReservedPairs()
+	switch {
+	case d.mayReusePairs():
+		held = 0
+	case c.Needs == events.ForPair:
+		held /= 2
+	}
+	if own := d.left().plus(-held); own.time != nil && *own.time > *spare.time {
+		return own
+	}
+	return spare
+}
+
 // nextMove divides the budget's launches between probes, tests and validations.
 //
 // It puts off the test for as long as it can. Small gains can be proven together but not one by
@@ -63,29 +93,29 @@ type outlook struct {
 func (v *survey) nextMove(advice search.Advice) move {
 	running := math.Ceil(float64(len(v.Pending)) / float64(v.slots()))
 	o := outlook{v, advice, Round(v.plan.Search), v.launchesForSearch() - running}
-	worthwhile, settled, proof := o.worthProving(), o.settled(), o.proofCost()
-	probe := 1 + v.AnswerCost
-	cycle := float64(o.round)/2 + cheapestProof + 2*reservedPairs + v.sweepLaunches()
+	worthwhile, settled, proof, left := o.worthProving(), o.settled(), o.proofCost(), o.forSearch()
+	probe := 1 + advice.Compiling
+	if advice.Answers {
+		probe += v.AnswerCost
+	}
+	cycle := float64(o.round)/2 + cheapestProof + 2*stats.FullValidation + v.sweepLaunches()
 	// A long search tests its best now and then, as long as the budget would pay for a whole cycle afterwards.
-	overdue := v.sinceKeep >= 2*o.round && v.sinceProof >= o.round/4 && o.left >= proof+cycle
-	mayProbePlain := advice.Plain != nil && o.left >= proof+1 && v.sinceKeep < 2*o.patience()
+	overdue := v.sinceKeep >= 2*o.round && v.sinceProof >= o.round/4 && left >= proof+cycle
 
 	switch stopping := v.s.Stop.Known(); {
 	case stopping && worthwhile && v.sinceProof > 0:
 		return prove
 	case stopping:
 		return pause(events.StopByUser, "It was asked to stop.")
-	case v.justKept && !settled && o.left >= cycle:
+	case v.justKept && !settled && left >= cycle:
 		return move{pause: &events.SearchPaused{Detail: "A gain was kept, and there may be more."}}
-	case settled && advice.Untried != nil && o.left >= proof+1:
+	case settled && advice.Untried != nil && left >= proof+probe:
 		return move{probe: advice.Untried}
-	case worthwhile && mayProbePlain && (settled || overdue || o.left < proof+probe+search.PlainProbes):
-		return move{probe: advice.Plain}
-	case worthwhile && (settled || overdue || o.left < proof+probe):
+	case worthwhile && (settled || overdue || left < proof+probe):
 		return prove
 	case settled:
 		return pause(events.StopConverged, "No other setting is likely to gain enough to be proven.")
-	case o.left < cheapestProof+probe:
+	case left < cheapestProof+probe:
 		return pause(events.StopTimeExhausted, "The budget could not pay for another proof.")
 	case v.sinceKeep >= o.patience() && !worthwhile:
 		return pause(events.StopConverged, "The last %s found no gain that could be proven.", wording.Count(v.sinceKeep, "probe"))
@@ -99,18 +129,22 @@ func (o outlook) pairsFor(gain float64) int {
 
 // worthProving reports whether the best point is likely to gain, and could be proven with a little luck in the pairs that are left.
 func (o outlook) worthProving() bool {
-	if o.left < cheapestProof+o.AnswerCost || o.failedProofs >= maxFailedProofs {
+	left, borrowed := o.left, float64(o.ReservedPairs())
+	if o.mayReusePairs() {
+		left, borrowed = left+2*borrowed, 0
+	}
+	if left < cheapestProof+o.AnswerCost || o.failedProofs >= maxFailedProofs {
 		return false
 	}
-	affordable := min(float64(o.plan.Grading.MaxPairs), (o.left+borrowedLaunches-1-o.AnswerCost)/2)
+	affordable := min(float64(o.plan.Grading.MaxPairs), math.Round(left+borrowed-1-o.AnswerCost)/2)
 	return o.Gain > o.GainSD && o.Safe > leastSafe && o.pairsFor(o.Gain+o.Spread/2) <= int(affordable)
 }
 
 // proofCost is what to hold back for proving the best point.
 func (o outlook) proofCost() float64 {
-	pairs := min(o.pairsFor(o.Gain-caution*math.Hypot(o.GainSD, o.Spread)), o.plan.Grading.MaxPairs)
+	pairs := min(o.pairsToProve(o.Gain-o.GainSD/2, o.Noise, unluckySpread*o.Spread), o.plan.Grading.MaxPairs)
 	if o.sinceKeep < o.round {
-		pairs = min(pairs, earlyPairs)
+		pairs = min(pairs, earlyPairs+stats.FullValidation-o.ReservedPairs())
 	}
 	screen := 1 + o.AnswerCost
 	cost := screen + 2*float64(pairs)
@@ -139,11 +173,13 @@ func (o outlook) patience() int {
 // pairsToProve is how many pairs the test takes to prove a gain when launches vary by spread. It is max_pairs + 1 when the test cannot.
 func (v *survey) pairsToProve(gain float64, borrowed stats.Noise, spread float64) int {
 	var ratios []float64
+	test := rules.SpeedTest(v.plan.Grading, v.axis)
+	test.Screened = &gain
 	for n := 1; n <= v.plan.Grading.MaxPairs; n++ {
 		ratios = append(ratios, gain+spread*math.Sqrt2*float64(2*(n%2)-1))
 		centred := slices.Clone(ratios)
 		floats.AddConst(gain-stat.Mean(ratios, nil), centred)
-		if rules.SpeedTest(v.plan.Grading, v.axis).Judge(centred, borrowed).Decision == stats.Proven {
+		if test.Judge(centred, borrowed).Decision == stats.Proven {
 			return n
 		}
 	}
@@ -152,7 +188,7 @@ func (v *survey) pairsToProve(gain float64, borrowed stats.Noise, spread float64
 
 // launchesForSearch is how many launches the budget holds, one after another, beside the validation and the sweep.
 func (d scheduler) launchesForSearch() float64 {
-	spare := d.spare()
+	spare := d.left().plus(-2 * d.ReservedPairs())
 	if spare.time == nil {
 		return math.Inf(1)
 	}

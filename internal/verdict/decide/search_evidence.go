@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"gainsay/events"
 	"gainsay/internal/base/ptr"
@@ -25,6 +26,8 @@ type survey struct {
 	scheduler
 	search.Evidence
 	axis grading.Axis
+	// launch is the time of one, in which the search counts its costs.
+	launch time.Duration
 	// rest is the stack without the levers' settings.
 	rest events.Launch
 	// stacks holds the baseline, and the stack after each KEEP.
@@ -55,7 +58,7 @@ func (d scheduler) survey() *survey {
 	baseline := d.BaselineLaunches()
 	axis := grading.Resolve(d.plan.Grading, rules.Measurements(baseline), nil)
 	launch, answers := d.costs()
-	v := &survey{scheduler: d, axis: axis, Evidence: search.Evidence{
+	v := &survey{scheduler: d, axis: axis, launch: max(launch, rules.LeastTime), Evidence: search.Evidence{
 		Space: space, Noise: d.History().Noise(axis), MinGain: rules.LogRatio(axis.MinGainPct), ChecksAnswers: d.plan.ChecksAnswers(),
 		AnswerCost: float64(answers) / float64(max(launch, rules.LeastTime)),
 		Seed:       [2]uint64{uint64(d.plan.Seed), uint64(len(d.s.Variants))},
@@ -70,6 +73,7 @@ func (d scheduler) survey() *survey {
 		v.learn(t, stack, baselineOverLimits)
 	}
 	v.Serving.Passed, v.Answers.Passed = []search.Point{stack.point}, []search.Point{stack.point}
+	v.borrow()
 
 	kept := 0
 	v.stacks = []location{stack}
@@ -113,37 +117,41 @@ func (v *survey) learn(t *evidence.Trial, at location, baselineOverLimits bool) 
 		return
 	}
 	r := rules.Read(v.axis, t)
-	if r.Invalid != "" {
+	switch bound, cutOff := v.ScoreAtMost(v.axis, t); {
+	case cutOff:
+		r = grading.Reading{Score: bound}
+	case r.Invalid != "":
 		return
-	}
-	if baselineOverLimits && len(r.Broken) == 0 {
+	case baselineOverLimits && len(r.Broken) == 0:
 		r.Score += limitsBonus
 	}
-	v.Launches = append(v.Launches, search.Launch{Point: at.point, RestKey: at.restKey, Score: r.Score, Bottleneck: ptr.Value(ptr.Value(r.Metrics).Bottleneck).Kind})
+	v.Launches = append(v.Launches, search.Launch{
+		Point: at.point, RestKey: at.restKey, Score: r.Score, Boot: float64(t.Boot()) / float64(v.launch), Bottleneck: ptr.Value(ptr.Value(r.Metrics).Bottleneck).Kind,
+	})
+}
+
+// noteServing adds a point to those that failed or those that served, by its verdict. It returns the points that the failure rules out.
+func (v *survey) noteServing(into *search.Outcomes, p search.Point, outcome events.Outcome, reason events.Reason, detail string) (ruledOut []search.Point) {
+	switch events.Cause(reason) {
+	case events.OutOfMemory:
+		ruledOut = []search.Point{p}
+	case events.BadArgument:
+		// The refused settings also count as failures by themselves, so that the launch's other settings are not blamed.
+		ruledOut = v.Space.Refused(p, detail)
+		into.Failed = append(into.Failed, ruledOut...)
+	}
+	if unusable := []events.Reason{events.LimitExceeded, events.Tradeoff, events.BothAxesRegressed}; outcome != events.Skipped {
+		into.Note(p, outcome != events.Failed && !slices.Contains(unusable, reason))
+	}
+	return ruledOut
 }
 
 // learnFrom notes what a verdict says about whether its settings serve and answer well.
 func (v *survey) learnFrom(variant sharedstate.Variant, verdict *events.VerdictReached, p search.Point) {
-	if passed, failed := v.answered(verdict); failed {
-		v.Answers.Failed = append(v.Answers.Failed, p)
-	} else if passed {
-		v.Answers.Passed = append(v.Answers.Passed, p)
+	if passed, failed := v.answered(verdict); passed || failed {
+		v.Answers.Note(p, !failed)
 	}
-	unusable := []events.Reason{events.LimitExceeded, events.Tradeoff, events.BothAxesRegressed}
-	failed := verdict.Outcome == events.Failed || slices.Contains(unusable, verdict.Reason)
-	switch events.Cause(verdict.Reason) {
-	case events.OutOfMemory:
-		v.RuledOut = append(v.RuledOut, p)
-	case events.BadArgument:
-		// The refused settings also count as failures by themselves, so that the launch's other settings are not blamed.
-		refused := v.Space.Refused(p, rules.FailureDetail(v.s.OfVariant(variant.Name)))
-		v.RuledOut, v.Serving.Failed = append(v.RuledOut, refused...), append(v.Serving.Failed, refused...)
-	}
-	if failed {
-		v.Serving.Failed = append(v.Serving.Failed, p)
-	} else if verdict.Outcome != events.Skipped {
-		v.Serving.Passed = append(v.Serving.Passed, p)
-	}
+	v.RuledOut = append(v.RuledOut, v.noteServing(&v.Serving, p, verdict.Outcome, verdict.Reason, rules.FailureDetail(v.s.OfVariant(variant.Name)))...)
 
 	v.justKept = verdict.Outcome == events.Keep && variant.Searched() && variant.Cycle == v.s.Cycle
 	switch {

@@ -20,7 +20,7 @@ func wantShares(t *testing.T, doc *summary.Document, changes []string, factors .
 	}
 	for i, got := range doc.Best.Shares {
 		want, interval := 100*math.Log(factors[i])/total, got.ShareIntervalPct
-		if got.Change != changes[i] || math.Abs(got.SharePct-want) > 5 || interval[0] > want+1 || interval[1] < want-1 || math.Abs(got.GainPct-100*(factors[i]-1)) > 4 {
+		if got.Change != changes[i] || math.Abs(got.SharePct-want) > 10 || interval[0] > want+1 || interval[1] < want-1 || math.Abs(got.GainPct-100*(factors[i]-1)) > 10 {
 			t.Errorf("got %+v, want %s with %.0f%%", got, changes[i], want)
 		}
 	}

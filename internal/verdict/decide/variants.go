@@ -75,8 +75,8 @@ func (d scheduler) spareFor(c *rules.Candidate) allowance {
 		atOnce := max(min(d.slots(), box.Replicas(d.plan.Server.Baseline), box.Replicas(d.s.Best), box.Replicas(c.Launch)), 1)
 		spare = spare.plus(2 * (reservedPairs - (reservedPairs+atOnce-1)/atOnce))
 	}
-	if c.Needs == events.ForPair && c.Variant.Origin() == events.FromSearch {
-		return spare.plus(borrowedLaunches)
+	if c.Variant.Searched() {
+		return d.spareForSearch(c, spare)
 	}
 	return spare
 }

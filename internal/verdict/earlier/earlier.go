@@ -40,9 +40,11 @@ type borrower struct {
 	sameLine, sameLoad, sameChecks bool
 	// wholeRecipe says that every change of the earlier recipe is in the new baseline or in its first variant.
 	wholeRecipe bool
+	// searchesFrom says that the recipe is left to the search, as its first probe.
+	searchesFrom bool
 }
 
-// Borrow returns the plan as a continuation of a session that measured a workload. The earlier recipe becomes its first variant,
+// Borrow returns the plan as a continuation of a session that measured a workload. The earlier recipe becomes its first variant or probe,
 // what was unproven gets more pairs, and the rest is recorded in [events.Plan.Earlier].
 func Borrow(old *sharedstate.State, plan events.Plan) events.Plan {
 	b := &borrower{old: old, was: &old.Started.Data.Plan, plan: &plan, names: map[string]string{}, own: map[[2]string]bool{}}

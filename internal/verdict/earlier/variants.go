@@ -59,12 +59,32 @@ func (b *borrower) carryRecipe() events.Launch {
 		}
 		return base
 	}
+	if b.searchesFrom = whole && b.isForSearch(launch); b.searchesFrom {
+		return base
+	}
 	v.Name = b.freeName(recipeName)
 	if len(b.old.Stack) == 0 {
 		v.MaxPairs = b.pairsFor(0)
 	}
 	b.plan.Variants, b.record.Recipe = slices.Insert(b.plan.Variants, 0, v), &v.Name
 	return launch
+}
+
+// isForSearch reports whether the search can start from a kept recipe, which is better than proving it as it stands.
+// That takes a recipe of nothing but levers, and nothing that would have to be tried on top of it before the search begins.
+func (b *borrower) isForSearch(launch events.Launch) bool {
+	if b.space == nil || b.space.VariesLayout() || len(b.plan.Variants) > 0 || len(b.old.Stack) == 0 {
+		return false
+	}
+	for i, old := range b.old.Variants {
+		if !old.Searched() && b.isOpen(i) {
+			return false
+		}
+	}
+	settings, rest := b.locate(launch)
+	kept, _ := b.locate(b.old.Best)
+	_, base := b.locate(b.plan.Server.Baseline)
+	return rest == base && maps.Equal(settings, kept)
 }
 
 // isOpen reports whether the earlier variant at that index got no verdict, ran out of time, or ended unproven.
@@ -91,7 +111,7 @@ func (b *borrower) pairsFor(index int) *int {
 // Of the search's own, only the latest since the last KEEP is worth its launches.
 func (b *borrower) reopen(onto events.Launch) {
 	var added []events.Variant
-	searchDone := false
+	searchDone := b.searchesFrom
 	for i, old := range slices.Backward(b.old.Variants) {
 		searchDone = searchDone || slices.Contains(b.old.Stack, old.Name)
 		if old.Origin() == events.FromProbe || old.Searched() && searchDone {

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"gainsay/events"
 	"gainsay/internal/verdict/stats"
 )
@@ -34,7 +32,10 @@ type Evidence struct {
 	AnswerCost float64
 	// ChecksAnswers says that a loss of accuracy would stop a KEEP.
 	ChecksAnswers bool
-	Seed          [2]uint64
+	Earlier       Earlier
+	// Thorough asks for a longer computation, before a step that is not taken back.
+	Thorough bool
+	Seed     [2]uint64
 }
 
 // Launch is one valid measurement.
@@ -44,6 +45,10 @@ type Launch struct {
 	RestKey string
 	// Score is the logarithm of the objective.
 	Score float64
+	// Doubt is the standard deviation of its error beyond the noise.
+	Doubt float64
+	// Boot is how long the server took to be ready, in launches.
+	Boot float64
 	// Bottleneck is empty when the launch has no diagnosis.
 	Bottleneck events.BottleneckKind
 }
@@ -57,31 +62,28 @@ type Advice struct {
 	Spread float64
 	// Safe is the chance that Best serves and answers as well as the baseline.
 	Safe float64
-	// Regret is how much better than Best the best point of all is expected to be.
+	// Regret is how much better than Best the best point of all is expected to be, or what Best's doubtful settings may cost.
 	Regret float64
 	// Probe is the point most worth a screen, or nil. Answers says that it should answer the questions too.
 	Probe   Point
 	Answers bool
 	// Untried is a point with a setting whose effect no launch has shown yet, and which is likely to start. It may be nil.
 	Untried Point
-	// Plain is Best without the settings whose gain is in doubt, while that point needs another probe. It may be nil.
-	Plain Point
+	// Compiling is what compiling would add to a launch of Probe and one of Best, in launches.
+	Compiling float64
 }
 
 const (
-	// posteriorDraws is how many sets of weights are drawn. The best point under each becomes an option.
-	posteriorDraws = 32
-	// restarts is how many more hill climbs each draw gets, from other points than the stack.
-	restarts = 2
+	// rivalDraws is for how many of the drawn sets of weights the best point is found. Each becomes an option.
+	rivalDraws = 32
 	// largeLoss is a loss, as a log ratio, that could hide another setting's gain.
 	largeLoss = 0.1
 )
 
 // option is a point, with what the models predict for it.
 type option struct {
-	point    Point
-	contrast []float64
-	gain     float64
+	point Point
+	gain  float64
 	// serves holds the samples in which it launches, and keeps those in which it could also be kept.
 	serves, keeps samples
 }
@@ -89,49 +91,84 @@ type option struct {
 type adviser struct {
 	Evidence
 	speed            *speed
+	compiler         *compiler
 	serving, answers failureModel
-	options          []*option
-	known            map[string]*option
+	// outdated holds the samples in which the earlier session's failures no longer count.
+	outdated samples
+	options  []*option
+	known    map[string]*option
 }
 
 // Advise fits the models to the evidence, and picks the best point and the next probe.
 func Advise(e Evidence) Advice {
-	rng := rand.New(rand.NewPCG(e.Seed[0], e.Seed[1]))
-	a := &adviser{Evidence: e, speed: fitSpeed(e), known: map[string]*option{}}
-	a.serving = fitFailures(e.Space.levers, e.Serving, servingOdds, rng)
+	rng := e.random()
+	a := &adviser{Evidence: e, speed: fitSpeed(e, rng), compiler: newCompiler(e), known: map[string]*option{}}
+	a.outdated = someSamples(doubt(a.speed.changed), rng)
+	a.serving = fitFailures(e.Space.levers, e.Serving, hints{e.Earlier.Serving, a.outdated}, servingOdds, rng)
 	for _, p := range e.RuledOut {
 		if beyond := atLeast(e.Space.levers, p); !slices.ContainsFunc(e.Serving.Passed, beyond) {
 			a.serving = append(a.serving, &cause{of: beyond, holds: everySample})
 		}
 	}
 	if e.ChecksAnswers {
-		a.answers = fitFailures(e.Space.levers, e.Answers, accuracyOdds, rng)
+		a.answers = fitFailures(e.Space.levers, e.Answers, hints{e.Earlier.Answers, a.outdated}, accuracyOdds, rng)
 	}
 	stack := a.option(e.Stack)
 	stack.serves, stack.keeps = everySample, everySample
 
-	expectedBest, draws := 0.0, a.speed.draws(posteriorDraws, rng)
-	for sample, weights := range draws {
+	rivals := a.rivals(rng)
+	fastest := a.best()
+	best := a.earned(fastest)
+	advice := Advice{Best: best.point, Gain: best.gain, Safe: best.keeps.share(), Spread: a.speed.noise, Regret: -fastest.gain * fastest.keeps.share()}
+	advice.GainSD = math.Sqrt(a.speed.variance(a.speed.contrast(best.point, e.Stack)))
+	stakes, undecided := a.stakes(best), 0.0
+	for _, s := range stakes {
+		undecided += s.loss
+	}
+	for _, r := range rivals {
+		advice.Regret += a.speed.contrast(r.point, e.Stack).under(r.weights) / rivalDraws
+		if ahead := a.speed.contrast(r.point, best.point); ahead.under(r.weights) > 0 {
+			stakes = append(stakes, stake{ahead, rivalShare * ahead.under(r.weights) / rivalDraws})
+		}
+	}
+	advice.Regret = max(advice.Regret, undecided)
+	if advice.Probe = a.earlierRecipe(); advice.Probe == nil {
+		advice.Probe = a.pointed(best.point)
+	}
+	if advice.Probe == nil {
+		advice.Probe, advice.Answers = a.probe(best, stakes, rng)
+	}
+	if advice.Compiling = a.compiler.extra(best.point); advice.Probe != nil {
+		advice.Compiling += a.compiler.extra(advice.Probe)
+	}
+	if advice.Untried = a.untried(); advice.Untried == nil {
+		advice.Untried = a.withoutAdopted(best.point)
+	}
+	return advice
+}
+
+func (e Evidence) random() *rand.Rand { return rand.New(rand.NewPCG(e.Seed[0], e.Seed[1])) }
+
+// rival is the best point under one draw of the weights and of the causes of failure.
+type rival struct {
+	point   Point
+	weights []float64
+}
+
+func (a *adviser) rivals(rng *rand.Rand) (all []rival) {
+	for i := range rivalDraws {
+		sample := i * sampleCount / rivalDraws
 		causes := append(a.serving.in(sample), a.answers.in(sample)...)
-		usable := func(p Point) bool { return causes.unaffected(p) == everySample }
-		expectedBest += floats.Dot(a.option(a.bestUnder(weights, usable, rng)).contrast, weights) / float64(len(draws))
-		if sample%4 == 0 {
+		usable := func(p Point) bool {
+			return a.Space.allows(p) && !slices.ContainsFunc(causes, func(c *cause) bool { return c.of(p) })
+		}
+		weights := a.speed.draws[sample]
+		all = append(all, rival{a.option(a.bestUnder(weights, usable, rng)).point, weights})
+		if i%2 == 0 {
 			a.option(a.bestUnder(a.speed.mean, usable, rng))
 		}
 	}
-	best := a.best()
-	earned, plain := a.earned(best)
-	advice := Advice{Best: earned.point, Gain: earned.gain, Safe: earned.keeps.share(), Regret: expectedBest - best.gain*best.keeps.share(), Plain: plain}
-	advice.GainSD, advice.Spread = math.Sqrt(a.speed.variance(earned.contrast)), a.speed.noise
-	for _, p := range e.Pending {
-		a.speed.expect(p)
-	}
-	advice.Probe, advice.Answers = a.probe(best, rng)
-	if p := a.pointed(earned.point); p != nil {
-		advice.Probe, advice.Answers = p, false
-	}
-	advice.Untried = a.untried()
-	return advice
+	return all
 }
 
 // untried guards against effects far larger than the prior allows for. A setting has had its
@@ -143,7 +180,11 @@ func (a *adviser) untried() Point {
 			has := func(p Point) bool { return p[lever] == o.point[lever] }
 			fairly := func(l Launch) bool { return has(l.Point) && l.Score > fair }
 			alone := holds(a.Serving.Passed, o.point) || holds(a.Serving.Passed, make(Point, len(o.point)).with(lever, o.point[lever]))
-			if a.mayProbe(o) && !alone && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Launches, fairly) {
+			serves := o.serves
+			if len(a.Earlier.Serving.Failed) > 0 && 2*serves.and(a.outdated).share() > a.outdated.share() {
+				serves = everySample // Only the earlier session stands against it, and that may be out of date.
+			}
+			if a.mayProbe(o.point, serves) && !alone && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Launches, fairly) && !a.Earlier.showed(has) {
 				return o.point
 			}
 		}
@@ -151,19 +192,34 @@ func (a *adviser) untried() Point {
 	return nil
 }
 
-// settingCost is what a setting has to gain to be worth adding to the launch line.
-func (a *adviser) settingCost() float64 { return max(a.MinGain/2, a.speed.noise/5) }
+// withoutAdopted returns a point without one of the variants that were kept before the search, if that has not been launched.
+// Such a variant is in every probe until then, so the launches cannot tell whether it has come to hurt.
+func (a *adviser) withoutAdopted(p Point) Point {
+	for lever := len(p) - a.Space.adopted; lever < len(p); lever++ {
+		if q := p.with(lever, 0); p[lever] > 0 && !holds(a.Serving.Passed, q) && a.mayProbe(q, a.serves(q)) {
+			return q
+		}
+	}
+	return nil
+}
+
+// serves returns the samples in which a point launches.
+func (a *adviser) serves(p Point) samples {
+	if o := a.known[p.key()]; o != nil {
+		return o.serves
+	}
+	if !a.Space.allows(p) {
+		return samples{}
+	}
+	return a.serving.unaffected(p)
+}
 
 func (a *adviser) option(p Point) *option {
 	key := p.key()
 	if o := a.known[key]; o != nil {
 		return o
 	}
-	o := &option{point: p, contrast: a.speed.contrast(p, a.Stack), serves: a.serving.unaffected(p)}
-	o.gain = floats.Dot(o.contrast, a.speed.mean)
-	if !a.Space.allows(p) {
-		o.serves = samples{}
-	}
+	o := &option{point: p, serves: a.serves(p), gain: sum(a.speed.mean, a.speed.of(p)) - sum(a.speed.mean, a.speed.of(a.Stack))}
 	if !holds(a.Rejected, p) {
 		o.keeps = o.serves.and(a.answers.unaffected(p))
 	}
@@ -175,47 +231,48 @@ func holds(points []Point, p Point) bool {
 	return slices.ContainsFunc(points, func(q Point) bool { return slices.Equal(p, q) })
 }
 
-// bestUnder returns the best usable point that it finds under those weights. Levers that share memory make
-// several peaks, so it climbs from the stack and from some points that are known to serve.
+// bestUnder returns the best usable point that it finds under those weights. It goes uphill from the stack, one lever at a time.
+// Levers that share memory make several peaks, so where a step up is not usable it looks for a second change that makes room.
 func (a *adviser) bestUnder(weights []float64, usable func(Point) bool, rng *rand.Rand) Point {
-	best := a.climb(a.Stack, weights, usable)
-	for range restarts {
-		from := slices.Clone(a.Serving.Passed[rng.IntN(len(a.Serving.Passed))])
-		for _, lever := range rng.Perm(len(from)) {
-			if a.Space.allows(from) && usable(from) {
-				break
-			}
-			from[lever] = a.Stack[lever]
-		}
-		if p := a.climb(from, weights, usable); floats.Dot(a.speed.contrast(p, best), weights) > 0 {
-			best = p
-		}
+	const least = 1e-12
+	p, order, cost := slices.Clone(a.Stack), rng.Perm(len(a.Stack)), a.settingCost()
+	worth := func(lever, level int) float64 {
+		return a.speed.part(weights, p, lever, level) - cost*indicator(level > 0)
 	}
-	return best
-}
-
-// climb goes uphill, always by the steepest usable step.
-func (a *adviser) climb(from Point, weights []float64, usable func(Point) bool) Point {
-	p := slices.Clone(from)
-	for {
-		var step choice
-		steepest := 0.0
-		for lever, l := range a.Space.levers {
-			was := p[lever]
-			here := a.speed.part(weights, p, lever) - a.settingCost()*indicator(was > 0)
-			for level := range len(l.Settings) + 1 {
-				p[lever] = level
-				if rise := a.speed.part(weights, p, lever) - a.settingCost()*indicator(level > 0) - here; rise > steepest+1e-12 && a.Space.allows(p) && usable(p) {
-					step, steepest = choice{lever, level}, rise
+	// step moves a lever to its best usable level that rises by more than that. A climb also notes the levels that were better and not usable.
+	var blocked []choice
+	step := func(lever int, above float64) (moved bool) {
+		was := p[lever]
+		to, most := was, worth(lever, was)+above
+		for level := range len(a.Space.levers[lever].Settings) + 1 {
+			if w := worth(lever, level); w > most && level != was {
+				if p[lever] = level; usable(p) {
+					to, most = level, w
+				} else if above > 0 {
+					blocked = append(blocked, choice{lever, level})
 				}
 			}
-			p[lever] = was
 		}
-		if steepest == 0 {
-			return p
-		}
-		p[step.lever] = step.level
+		p[lever] = to
+		return to != was
 	}
+	trade := func(c choice) bool {
+		was := p[c.lever]
+		rise := worth(c.lever, c.level) - worth(c.lever, was)
+		if p[c.lever] = c.level; rise > 2*least && slices.ContainsFunc(order, func(lever int) bool { return lever != c.lever && step(lever, least-rise) }) {
+			return true
+		}
+		p[c.lever] = was
+		return false
+	}
+	for moved := true; moved; {
+		moved, blocked = false, blocked[:0]
+		for _, lever := range order {
+			moved = step(lever, least) || moved
+		}
+		moved = moved || slices.ContainsFunc(blocked, trade)
+	}
+	return p
 }
 
 // neighbours returns, for each lever, the options that differ from p in that lever alone.

@@ -1,56 +1,42 @@
 package search
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-// A proof tests its settings together, so one that does nothing would be kept on the strength of the others. The
-// search therefore measures the best point without its doubtful settings, and proves that point if it is nearly as fast.
-const (
-	// clearEvidence is how many standard deviations above zero a setting's own gain must be to leave no doubt.
-	clearEvidence = 2
-	// PlainProbes is the most probes that one such point gets.
-	PlainProbes = 3
-	// mostForgone is the share of the expected gain that may go with the doubtful settings. They were chosen for
-	// looking fast, so they seem to gain something even where they do nothing.
-	mostForgone = 0.2
-)
+// A proof tests its settings together, so one that does nothing would be kept on the strength of the others.
+// A setting therefore has to gain enough to make up for the chance that it does nothing.
+// idleCost is what such a setting is taken to cost the user, as a log ratio.
+const idleCost = 0.03
 
-// earned returns the point to prove, and a point to probe before that, or nil.
-func (a *adviser) earned(best *option) (prove *option, probe Point) {
-	plain := a.withoutDoubtful(best)
-	if plain == best || best.gain <= 0 {
-		return best, nil
+// settingCost is what a setting has to gain to be worth adding to the launch line, even where its gain is certain.
+func (a *adviser) settingCost() float64 { return max(a.MinGain/2, a.speed.noise/5) }
+
+// net is what a setting is worth if it gains that much.
+func (a *adviser) net(gain float64) float64 {
+	if gain <= 0 {
+		return gain - a.settingCost() - idleCost
 	}
-	probes, forgone := 0, 1-plain.gain/best.gain
-	for _, l := range a.Launches {
-		if l.RestKey == a.RestKey && slices.Equal(l.Point, plain.point) {
-			probes++
-		}
-	}
-	if prove = best; probes > 0 && forgone <= mostForgone {
-		prove = plain
-	}
-	if probes < PlainProbes && !holds(a.Pending, plain.point) && (probes == 0 || forgone < 2*mostForgone) {
-		probe = plain.point
-	}
-	return prove, probe
+	return gain - a.settingCost()
 }
 
-// withoutDoubtful takes back, the weakest first, each change to the stack whose own gain could well be noise. One change always stays.
-func (a *adviser) withoutDoubtful(o *option) *option {
+// earned takes back, the weakest first, each change to the stack that is not expected to be worth its place.
+func (a *adviser) earned(o *option) *option {
 	for {
-		weakest, least := o, float64(clearEvidence)
+		weakest, least := o, 0.0
 		for lever, level := range o.point {
 			if level == a.Stack[lever] || level == 0 {
 				continue
 			}
 			without := a.option(o.point.with(lever, a.Stack[lever]))
 			// A setting that another needs in order to start has earned its place by that.
-			needed := without.keeps.share() < 0.9*o.keeps.share()
-			if evidence := a.evidence(o, without); evidence < least && !needed && !slices.Equal(without.point, a.Stack) {
-				weakest, least = without, evidence
+			if without.keeps.share() < 0.5*o.keeps.share() && !slices.Equal(without.point, a.Stack) {
+				continue
+			}
+			own, worth := a.speed.contrast(o.point, without.point), 0.0
+			for _, weights := range a.speed.draws {
+				worth += a.net(own.under(weights))
+			}
+			if worth < least {
+				weakest, least = without, worth
 			}
 		}
 		if weakest == o {
@@ -58,9 +44,4 @@ func (a *adviser) withoutDoubtful(o *option) *option {
 		}
 		o = weakest
 	}
-}
-
-// evidence is by how many standard deviations one option is expected to be faster than another.
-func (a *adviser) evidence(faster, slower *option) float64 {
-	return (faster.gain - slower.gain) / math.Sqrt(a.speed.variance(a.speed.contrast(faster.point, slower.point)))
 }

@@ -23,7 +23,7 @@ search: {flags: {--kv: [fp8], --a: [1, 2], --b: [1, 2, 3], --c: [1, 2], --d: [x,
 	for seed := range sessions {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		var s decidetest.Session
-		s.Start(resolve(t, text+fmt.Sprintf("seed: %d\nbudget: %s\n", seed, 60*launchTime)))
+		s.Start(resolve(t, text+fmt.Sprintf("seed: %d\nbudget: %s\n", seed, oneNight*launchTime)))
 		testenv.Check(t, s.Finish(func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 			speed := 1000 * math.Exp(0.02*rng.NormFloat64())
 			if slices.Contains(trial.Launch.Argv, "fp8") {
@@ -43,13 +43,17 @@ search: {flags: {--kv: [fp8], --a: [1, 2], --b: [1, 2, 3], --c: [1, 2], --d: [x,
 }
 
 func TestSettingsThatChangeNothingSeldomRideAlongWithOneThatGains(t *testing.T) {
-	if found, cluttered := idleSettings(t, 10); found < 10 || cluttered > 3 {
-		t.Errorf("of 10 recipes, %d have FP8 and %d have other settings", found, cluttered)
+	if found, cluttered := idleSettings(t, 5); found < 5 || cluttered > 1 {
+		t.Errorf("of 5 recipes, %d have FP8 and %d have other settings", found, cluttered)
 	}
 }
 
-// BenchmarkIdleSettings counts the recipes that hold settings which do nothing.
+// BenchmarkIdleSettings fails unless every recipe has FP8, and at most one in five has anything else.
 func BenchmarkIdleSettings(b *testing.B) {
-	found, cluttered := idleSettings(b, 60)
-	fmt.Printf("of 60 recipes, %d have FP8 and %d have other settings\n", found, cluttered)
+	const sessions = 40
+	found, cluttered := idleSettings(b, sessions)
+	fmt.Printf("of %d recipes, %d have FP8 and %d have other settings\n", sessions, found, cluttered)
+	if found < sessions || 5*cluttered > sessions {
+		b.Error("a target is missed")
+	}
 }

@@ -2,86 +2,87 @@ package search_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/stat"
-
 	"gainsay/internal/dev/landscape"
+	"gainsay/projections/sharedstate"
 )
 
-var methods = []struct {
+const (
+	// oneNight is the budget, in launches, that the targets are set for.
+	oneNight = 45
+	// The search's constants were chosen on landscapes 1 to 40. Keep those from heldOut on out of any tuning.
+	heldOut, setSize = 5001, 31
+)
+
+var rivals = []struct {
 	name string
 	pick func(testing.TB, *bench) []int
-}{{"search", nil}, {"one flag at a time", oneFlagAtATime}, {"random", atRandom}, {"TPE", byTPE}}
+}{{"one flag at a time", oneFlagAtATime}, {"random", atRandom}, {"TPE", byTPE}}
 
-// contest is how each method did on some landscapes, as sorted shares of the best possible gain.
-type contest struct {
-	shares map[string][]float64
-	// launches is the search's mean, and unsound counts its sessions that kept the trap.
-	launches float64
-	unsound  int
+type freshKey struct {
+	shape landscape.Shape
+	seed  uint64
 }
 
-func (c contest) quantile(method string, q float64) float64 {
-	return stat.Quantile(q, stat.Empirical, c.shares[method], nil)
+// played holds the fresh sessions of one night, which several benchmarks need.
+var played = map[freshKey]*sharedstate.State{}
+
+func fresh(t testing.TB, shape landscape.Shape, seed uint64) (*landscape.Landscape, *sharedstate.State) {
+	l, key := landscape.New(seed, shape), freshKey{shape, seed}
+	if played[key] == nil {
+		played[key] = night{Landscape: l, seed: seed, launches: oneNight, version: "1"}.play(t)
+	}
+	return l, played[key]
 }
 
-func compete(t testing.TB, shape landscape.Shape, first uint64, n, launches int) contest {
-	c := contest{shares: map[string][]float64{}}
-	for seed := first; seed < first+uint64(n); seed++ {
-		l := landscape.New(seed, shape)
-		best := l.Best()
-		for _, m := range methods {
-			var pick []int
-			if m.pick != nil {
-				pick = m.pick(t, newBench(l, launches, seed))
-			} else {
-				s := searchWithin(t, l, launches, seed)
-				pick, c.launches = l.Read(s.Best.Argv), c.launches+float64(s.Launches)/float64(n)
-				if l.Truth(pick).Trapped {
-					c.unsound++
-				}
-			}
-			c.shares[m.name] = append(c.shares[m.name], share(l.Truth(pick), best))
-		}
+func searchSet(t testing.TB, shape landscape.Shape, first uint64, n int) *tally {
+	var c tally
+	for i := range uint64(n) {
+		c.add(fresh(t, shape, first+i))
 	}
-	for _, shares := range c.shares {
-		slices.Sort(shares)
+	return &c
+}
+
+func rivalSet(t testing.TB, pick func(testing.TB, *bench) []int, shape landscape.Shape, first uint64, n int) *tally {
+	var c tally
+	for i := range uint64(n) {
+		l := landscape.New(first+i, shape)
+		c.shares = append(c.shares, share(l.Truth(pick(t, newBench(l, oneNight, first+i))), l.Best()))
 	}
-	return c
+	return &c
 }
 
 func TestOneNightsSearchFindsMostOfTheGainAndBeatsRandomSearch(t *testing.T) {
-	c := compete(t, landscape.Usual, 1, 5, 60)
-	if ours, random := c.quantile("search", 0.5), c.quantile("random", 0.5); ours < 0.7 || ours <= random || c.unsound > 0 {
-		t.Errorf("the shares of the best gain are %v, and %d sessions kept the trap", c.shares, c.unsound)
+	ours, random := searchSet(t, landscape.Usual, 1, 5), rivalSet(t, atRandom, landscape.Usual, 1, 5)
+	if ours.median() < 0.7 || ours.median() <= random.median() || ours.unsound+ours.unconfirmed > 0 || ours.cluttered > 2 {
+		t.Errorf("the search has %s, and random search %s", ours, random.figure())
 	}
 }
 
-// BenchmarkLandscapes prints the table of docs/benchmarks.md, and fails when a target is missed.
-// The search's constants were chosen on the usual landscapes 1 to 48. Keep the others out of any tuning.
+// BenchmarkLandscapes prints the search's share of the best gain beside that of other methods, and fails when a target is missed.
 func BenchmarkLandscapes(b *testing.B) {
-	const n = 31
 	for _, set := range []struct {
 		name  string
 		shape landscape.Shape
 		first uint64
-	}{{"Tuned on", landscape.Usual, 1}, {"Held out", landscape.Usual, 1001}, {"Held out, rugged", landscape.Rugged, 2001}} {
-		for _, goal := range []struct {
-			launches int
-			share    float64
-		}{{60, 0.8}, {120, 0.9}} {
-			c := compete(b, set.shape, set.first, n, goal.launches)
-			row := fmt.Sprintf("| %s | %d (%.0f) |", set.name, goal.launches, c.launches)
-			for _, m := range methods {
-				row += fmt.Sprintf(" %.0f %% (%.0f) |", 100*c.quantile(m.name, 0.5), 100*c.quantile(m.name, 0.1))
+		goal  float64
+	}{
+		{"TunedOn", landscape.Usual, 1, 0}, {"HeldOut", landscape.Usual, heldOut, 0.9},
+		{"Rugged", landscape.Rugged, heldOut + 1000, 0}, {"Sparse", landscape.Sparse, heldOut + 2000, 0},
+	} {
+		b.Run(set.name, func(b *testing.B) {
+			ours := searchSet(b, set.shape, set.first, setSize)
+			fmt.Printf("%s: %s\n", set.name, ours)
+			if ours.median() < set.goal || 5*ours.cluttered > setSize || ours.unsound > 0 {
+				b.Errorf("the median is under %.0f %%, over a fifth of the recipes have an idle setting, or one loses accuracy", 100*set.goal)
 			}
-			fmt.Println(row)
-			ours := c.quantile("search", 0.5)
-			if set.shape == landscape.Usual && ours < goal.share || ours <= c.quantile("one flag at a time", 0.5) || ours <= c.quantile("random", 0.5) || c.unsound > 0 {
-				b.Errorf("%s, %d launches: a target is missed, or the trap was kept (%d times)", set.name, goal.launches, c.unsound)
+			for _, rival := range rivals {
+				theirs := rivalSet(b, rival.pick, set.shape, set.first, setSize)
+				if fmt.Printf("  %s: %s\n", rival.name, theirs.figure()); theirs.median() >= ours.median() {
+					b.Errorf("%s does as well", rival.name)
+				}
 			}
-		}
+		})
 	}
 }

@@ -264,9 +264,9 @@ func (known Layouts) assess(e Evidence, all []*combination, find func(Point) *co
 	// Too little memory and too little speed are matters of degree, so no setting takes the blame for them.
 	crashed := slices.DeleteFunc(slices.Clone(e.Serving.Failed), func(p Point) bool { return holds(known.OutOfMemory, p) || holds(known.OverLimits, p) })
 	started := slices.Concat(e.Serving.Passed, known.OverLimits)
-	serving, answers := fitFailures(e.Space.levers, Outcomes{crashed, started}, servingOdds, rng), failureModel{}
+	serving, answers := fitFailures(e.Space.levers, Outcomes{crashed, started}, hints{}, servingOdds, rng), failureModel{}
 	if e.ChecksAnswers {
-		answers = fitFailures(e.Space.levers, e.Answers, accuracyOdds, rng)
+		answers = fitFailures(e.Space.levers, e.Answers, hints{}, accuracyOdds, rng)
 	}
 	var refused []func(Point) bool
 	for _, p := range e.RuledOut {
@@ -332,12 +332,19 @@ func AdviseOnLayout(e Evidence, known Layouts) Advice {
 		}
 		return within
 	}
-	var launches []Launch
-	for _, l := range e.Launches {
-		if slices.Equal(l.Point, as(l.Point, stack)) {
-			l.Point = as(l.Point, baseline)
-			launches = append(launches, l)
+	launchesOn := func(all []Launch) (launches []Launch) {
+		for _, l := range all {
+			if slices.Equal(l.Point, as(l.Point, stack)) {
+				l.Point = as(l.Point, baseline)
+				launches = append(launches, l)
+			}
 		}
+		return launches
+	}
+	launches := launchesOn(e.Launches)
+	e.Earlier.Launches, e.Earlier.Recipe = launchesOn(e.Earlier.Launches), nil
+	for _, outcomes := range []*Outcomes{&e.Earlier.Serving, &e.Earlier.Answers} {
+		*outcomes = Outcomes{on(stack, outcomes.Failed), on(stack, outcomes.Passed)}
 	}
 	refused := slices.DeleteFunc(slices.Clone(e.RuledOut), func(p Point) bool { return holds(known.OutOfMemory, p) })
 	e.Space, e.Stack, e.Launches = &space, as(stack, baseline), launches
@@ -349,7 +356,7 @@ func AdviseOnLayout(e Evidence, known Layouts) Advice {
 		e.Launches = []Launch{{Point: e.Stack, RestKey: e.RestKey}}
 	}
 	advice := Advise(e)
-	for _, p := range []*Point{&advice.Best, &advice.Probe, &advice.Untried, &advice.Plain} {
+	for _, p := range []*Point{&advice.Best, &advice.Probe, &advice.Untried} {
 		*p = as(*p, stack)
 	}
 	return advice

@@ -1,9 +1,5 @@
 package search
 
-import (
-	"gonum.org/v1/gonum/floats"
-)
-
 // Part is what one change is estimated to add to a gain, as a log ratio.
 type Part struct {
 	Gain, Variance float64
@@ -14,16 +10,14 @@ type Part struct {
 // Parts divides the stack's gain over another point among the levers that differ between the two, and is zero for the others.
 // What two settings gain only together is split evenly between them (the Shapley value).
 func Parts(e Evidence, from Point) []Part {
-	m := fitSpeed(e)
-	parts, total := make([]Part, len(from)), m.contrast(e.Stack, from)
+	m := fitSpeed(e, e.random())
+	parts, total := make([]Part, len(from)), m.covariances(m.contrast(e.Stack, from))
 	for lever, level := range e.Stack {
-		if level == from[lever] {
-			continue
+		if level != from[lever] {
+			first, last := m.contrast(from.with(lever, level), from), m.contrast(e.Stack, e.Stack.with(lever, from[lever]))
+			both := contrast{append(first.plus, last.plus...), append(first.minus, last.minus...)}
+			parts[lever] = Part{both.under(m.mean) / 2, m.variance(both) / 4, both.under(total) / 2}
 		}
-		own := m.contrast(from.with(lever, level), from)
-		floats.Add(own, m.contrast(e.Stack, e.Stack.with(lever, from[lever])))
-		floats.Scale(0.5, own)
-		parts[lever] = Part{floats.Dot(own, m.mean), m.variance(own), m.covariance(own, total)}
 	}
 	return parts
 }

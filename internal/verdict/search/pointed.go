@@ -22,10 +22,10 @@ func (a *adviser) pointed(best Point) Point {
 		level := furthest(a.Space.levers[lever])
 		has := func(p Point) bool { return len(p) > 0 && p[lever] == level }
 		if level == 0 || slices.ContainsFunc(slices.Concat(a.Pending, a.Serving.Failed, a.Serving.Passed), has) ||
-			slices.ContainsFunc(a.Launches, func(l Launch) bool { return has(l.Point) }) {
+			slices.ContainsFunc(slices.Concat(a.Launches, a.Earlier.Launches), func(l Launch) bool { return has(l.Point) }) {
 			continue
 		}
-		if o := a.option(best.with(lever, level)); a.mayProbe(o) {
+		if o := a.option(best.with(lever, level)); a.mayProbe(o.point, o.serves) {
 			return o.point
 		}
 	}

@@ -10,16 +10,17 @@ import (
 	"github.com/c-bata/goptuna/tpe"
 
 	"gainsay/internal/dev/landscape"
-	"gainsay/internal/verdict/stats"
+	"gainsay/internal/verdict/rules"
 )
 
-// overhead is what any method spends on the baseline, on the cheapest proof of its pick, and on the validation.
-const overhead = stats.BaselineLaunches + 5 + 8
+// overhead is what any method spends on the baseline, and on a short proof of its pick that needs no validation.
+const overhead = rules.BaselineLaunches + 7
 
 // bench measures for a rival, and favours it: every launch shows a loss of accuracy for free, and its pick is always proven.
 type bench struct {
 	*landscape.Landscape
 	rng  *rand.Rand
+	luck func() float64
 	left int
 	// pick is the sound configuration with the best reading so far.
 	pick []int
@@ -30,7 +31,7 @@ type bench struct {
 const failed = -1.0
 
 func newBench(l *landscape.Landscape, launches int, seed uint64) *bench {
-	return &bench{Landscape: l, rng: rand.New(rand.NewPCG(seed, 2)), left: launches - overhead, pick: l.Baseline()}
+	return &bench{Landscape: l, rng: rand.New(rand.NewPCG(seed, 2)), luck: l.Host(rand.New(rand.NewPCG(seed, 3))), left: launches - overhead, pick: l.Baseline()}
 }
 
 func (b *bench) measure(values []int) float64 {
@@ -39,7 +40,7 @@ func (b *bench) measure(values []int) float64 {
 	if truth.OutOfMemory || truth.Trapped {
 		return failed
 	}
-	reading := truth.Gain + landscape.Noise*b.rng.NormFloat64()
+	reading := truth.Gain + b.luck()
 	if reading > b.top {
 		b.pick, b.top = slices.Clone(values), reading
 	}
@@ -48,7 +49,7 @@ func (b *bench) measure(values []int) float64 {
 
 // oneFlagAtATime tries each other value of each flag in turn, moves when one reads 1 % better than the mean where it stands, and goes round again.
 func oneFlagAtATime(_ testing.TB, b *bench) []int {
-	here, sum, n := b.Baseline(), 0.0, float64(stats.BaselineLaunches)
+	here, sum, n := b.Baseline(), 0.0, float64(rules.BaselineLaunches)
 	for {
 		for _, flag := range b.rng.Perm(len(here)) {
 			from := here[flag]

@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"gainsay/events"
 	"gainsay/internal/dev/decidetest"
 	"gainsay/internal/dev/landscape"
+	"gainsay/internal/dev/testenv"
 	"gainsay/internal/plan"
+	"gainsay/internal/verdict/earlier"
 	"gainsay/projections/sharedstate"
 )
 
@@ -31,12 +36,13 @@ func resolve(t testing.TB, text string) events.Plan {
 // world serves a landscape. A tenth of its answers are wrong, and one in a hundred flips by itself.
 func world(l *landscape.Landscape, seed uint64) decidetest.World {
 	rng := rand.New(rand.NewPCG(seed, 1))
+	luck := l.Host(rand.New(rand.NewPCG(seed, 3)))
 	return func(_ *events.TrialRequested, trial events.Trial) decidetest.Server {
 		truth := l.Truth(l.Read(trial.Launch.Argv))
 		if truth.OutOfMemory {
 			return decidetest.Server{Boot: launchTime, Failure: &events.Failure{Cause: events.OutOfMemory}}
 		}
-		speed := 1000 * math.Exp(truth.Gain+landscape.Noise*rng.NormFloat64())
+		speed := 1000 * math.Exp(truth.Gain+luck())
 		return decidetest.Server{
 			Boot:    launchTime - 10*time.Second,
 			Measure: func(events.Load) events.Metrics { return decidetest.Throughput(speed) },
@@ -52,18 +58,74 @@ func world(l *landscape.Landscape, seed uint64) decidetest.World {
 	}
 }
 
-// searchWithin plays a whole session through the real gate, on a budget of so many launches.
-func searchWithin(t testing.TB, l *landscape.Landscape, launches int, seed uint64) *sharedstate.State {
+// night is one session on a landscape.
+type night struct {
+	*landscape.Landscape
+	seed     uint64
+	launches int
+	// version is the engine's, and from the session to start from, if any.
+	version string
+	from    *sharedstate.State
+}
+
+// play runs it through the real gate.
+func (n night) play(t testing.TB) *sharedstate.State {
 	t.Helper()
-	var s decidetest.Session
-	s.Start(resolve(t, l.Plan("server --port {port}")+fmt.Sprintf("seed: %d\nbudget: %s\n", seed, time.Duration(launches)*launchTime)))
-	if err := s.Finish(world(l, seed)); err != nil {
-		t.Fatal(err)
+	p := resolve(t, n.Plan("server --port {port}")+fmt.Sprintf("seed: %d\nbudget: %s\n", n.seed, time.Duration(n.launches)*launchTime))
+	if n.from != nil {
+		p = earlier.Borrow(n.from, p)
 	}
-	if s.State.Launches > launches {
-		t.Fatalf("%d launches on a budget of %d", s.State.Launches, launches)
+	return finish(t, p, n.version, world(n.Landscape, n.seed))
+}
+
+func finish(t testing.TB, p events.Plan, version string, w decidetest.World) *sharedstate.State {
+	t.Helper()
+	s := decidetest.Session{EngineVersion: version}
+	s.Start(p)
+	testenv.Check(t, s.Finish(w))
+	if p.Budget != nil && s.State.Charged > *p.Budget {
+		t.Fatalf("%s spent of a budget of %s", s.State.Charged, *p.Budget)
 	}
 	return &s.State
+}
+
+// tally sums up some sessions.
+type tally struct {
+	// shares are those of the best possible gain.
+	shares []float64
+	// The counts are of launches, and of the recipes that lose accuracy, carry an idle setting, and have no confirmed gain.
+	launches, unsound, cluttered, unconfirmed int
+}
+
+func (c *tally) add(l *landscape.Landscape, s *sharedstate.State) {
+	count := func(n *int, holds bool) {
+		if holds {
+			*n++
+		}
+	}
+	recipe := l.Read(s.Best.Argv)
+	c.shares, c.launches = append(c.shares, share(l.Truth(recipe), l.Best())), c.launches+s.Launches
+	count(&c.unsound, l.Truth(recipe).Trapped)
+	count(&c.cluttered, l.Idle(recipe) > 0)
+	count(&c.unconfirmed, len(s.Stack) > 0 && (!s.Validation.Known() || !s.Validation.Data.Confirmed))
+}
+
+func (c *tally) quantile(q float64) float64 {
+	slices.Sort(c.shares)
+	return stat.Quantile(q, stat.Empirical, c.shares, nil)
+}
+
+func (c *tally) median() float64 { return c.quantile(0.5) }
+
+// figure is the median with the tenth percentile.
+func (c *tally) figure() string {
+	return fmt.Sprintf("%.1f %% (%.0f)", 100*c.median(), 100*c.quantile(0.1))
+}
+
+func (c *tally) String() string {
+	n := len(c.shares)
+	return fmt.Sprintf("%s, mean %.1f %%, in %.1f launches; of %d recipes, %d have an idle setting, %d are unconfirmed and %d lose accuracy",
+		c.figure(), 100*stat.Mean(c.shares, nil), float64(c.launches)/float64(n), n, c.cluttered, c.unconfirmed, c.unsound)
 }
 
 // share is how much of the best possible gain a configuration has, both in per cent. An unsound one has none.

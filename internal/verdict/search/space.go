@@ -4,7 +4,7 @@
 // and never have to be worked out again, and it may change between versions.
 // It is pure: the same [Evidence] gives the same [Advice].
 //
-// Speed is a Bayesian regression on the levers and their pairs. Failures and
+// Speed is a Bayesian regression on the levers and their pairs, in which each may have no effect at all. Failures and
 // losses of accuracy are blamed on settings, alone or together. A probe is
 // chosen for how much its result is expected to improve the final choice.
 package search
@@ -42,6 +42,8 @@ type Space struct {
 	server   events.Server
 	spelling argv.Spelling
 	levers   []events.Lever
+	// adopted counts the levers, at the end, that stand for kept variants.
+	adopted int
 	// changes holds what each lever's settings do, and clashes the pairs of settings that cannot both hold.
 	changes [][]change
 	clashes [][2]choice
@@ -136,6 +138,7 @@ func (s *Space) Adopt(v events.Variant) {
 			}
 		}
 	}
+	s.adopted++
 	s.add(events.Lever{Name: "variant " + v.Name, Settings: []events.Setting{{Label: "kept", Args: v.ExtraArgs, Env: v.ExtraEnvs}}})
 }
 

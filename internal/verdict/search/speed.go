@@ -1,278 +1,232 @@
 package search
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
-// The prior, in log ratios. Each group of terms then learns a scale of its own,
-// since most flags do little and a few do much.
+// The prior beyond the levers' own shapes, in log ratios.
 const (
-	leverScale = 0.035
-	pairScale  = 0.012
-	// The weights are how many terms' worth of evidence each prior scale counts for.
-	priorWeight = 1.5
-	pairWeight  = 2.0
+	// A space has about pairsPerLever pairs that help or hinder each other for each lever, by about pairEffect.
+	pairsPerLever, pairEffect = 0.4, 0.03
+	// restEffect is that of all else in a launch.
+	restEffect = 0.5
+	// The host's speed may change by driftSize times its noise after the baseline, and then every driftEvery launches.
+	driftSize, driftEvery = 1.0, 4
+	// One launch in luckEvery is off by luckSize times the noise.
+	luckSize, luckEvery = 4.0, 40
+	// A cliff hides what the other settings do. So a score that is further than that below the baseline's gets extra noise, at this rate.
+	cliff, cliffBlur = 0.25, 0.1
 )
 
 const (
-	restScale = 0.5
-	// The host may drift by driftScale times its noise every driftEvery launches.
-	driftScale, driftEvery = 0.3, 10
-	// maxPaired bounds the directions whose pairs get a term.
-	maxPaired = 24
-	// leastNoise allows for what the terms cannot express, however quiet the host is.
-	leastNoise = 0.004
-	fitRounds  = 6
+	// The chain sweeps burnIn times, and then once for each of the states from which the weights are drawn.
+	burnIn, states = 8, 32
+	// Before a decision that is not taken back, it warms up thoroughness times as long, and each draw has a state of its own.
+	thoroughness = 6
+	// Beyond manyLaunches a sweep is dear and the posterior narrow, so the chain is shorter.
+	manyLaunches = 100
 )
 
-// speed is the posterior of a linear model of the score.
+// speed is the posterior of the model of the score.
 type speed struct {
-	// terms come first among the weights. Those for the rest of the launch and for the drift follow, and cancel in a comparison.
-	terms []term
-	// setting holds the features of the rest of the launch and of the drift for a launch that runs now.
-	setting []float64
-	// ofLever lists the terms that depend on each lever.
-	ofLever [][]int
-	mean    []float64
-	cov     *mat.SymDense
-	noise   float64
+	*terms
+	// draws has a set of weights for each of the failure models' samples.
+	draws [][]float64
+	mean  []float64
+	cov   square
+	// noise is the standard deviation between launches.
+	noise float64
+	// changed is the share of the effects that differ from the earlier session's.
+	changed float64
 }
 
-// term is a product of one factor or two.
-type term struct {
-	factors []factor
-	group   int
-}
-
-// factor gives a value to each level of a lever.
-type factor struct {
-	lever  int
-	values []float64
-}
-
-func (t term) at(p Point) float64 {
-	v := 1.0
-	for _, f := range t.factors {
-		v *= f.values[p[f.lever]]
+func fitSpeed(e Evidence, rng *rand.Rand) *speed {
+	m := &speed{terms: newTerms(e.Space.levers)}
+	c, p := newChain(e, m.terms, rng), m.count()
+	kept, warmUp := states, burnIn
+	if e.Thorough {
+		kept, warmUp = sampleCount, thoroughness*burnIn
 	}
-	return v
-}
-
-// group is the prior scale that some weights share.
-type group struct{ scale, weight float64 }
-
-// design lists the terms: a step for each setting, a slope for each numeric lever, and a product for each pair of directions.
-func (s *Space) design(size float64) (terms []term, groups []group) {
-	var directions []factor
-	for i, l := range s.levers {
-		shape := func(value func(level int) float64) factor {
-			f := factor{i, make([]float64, len(l.Settings)+1)}
-			for level := range f.values {
-				f.values[level] = value(level)
-			}
-			return f
-		}
-		for _, t := range levelRanges(i, l) {
-			step := shape(func(level int) float64 { return indicator(t.from <= level && level <= t.to) })
-			if terms = append(terms, term{[]factor{step}, i}); l.Below == nil {
-				directions = append(directions, step)
-			}
-		}
-		if l.Below != nil {
-			slope := shape(func(level int) float64 {
-				n := float64(steps(l, level))
-				return math.Copysign(math.Sqrt(math.Abs(n)), n)
-			})
-			terms, directions = append(terms, term{[]factor{slope}, i}), append(directions, slope)
-		}
-		groups = append(groups, group{size * leverScale, priorWeight})
+	for n := len(c.residual); n > manyLaunches && kept > burnIn; n = n * 4 / 5 {
+		kept, warmUp = kept/2, max(warmUp/2, burnIn)
 	}
-	directions = directions[:min(len(directions), maxPaired)]
-	for i, a := range directions {
-		for _, b := range directions[:i] {
-			if a.lever != b.lever {
-				terms, groups = append(terms, term{[]factor{a, b}, len(groups)}), append(groups, group{size * pairScale, pairWeight})
+	for range warmUp {
+		c.sweep()
+	}
+	cells := make([]float64, sampleCount*p)
+	m.draws, m.mean, m.cov = slices.Collect(slices.Chunk(cells, p)), make([]float64, p), newSquare(p)
+	mean, used := make([]float64, p), make([]int, 0, p)
+	// The covariance is that of the states' means, and that of the draws around their own state's. Most weights of a draw are zero.
+	spread := func(weights, around []float64, by float64) {
+		for n, i := range used {
+			row, d := m.cov.row(i), by*(weights[i]-around[i])
+			for _, j := range used[:n+1] {
+				row[j] += d * (weights[j] - around[j])
 			}
 		}
 	}
-	return terms, groups
-}
-
-func indicator(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
-}
-
-func fitSpeed(e Evidence) *speed {
-	// Where only large gains can be proven or are wanted, those are the ones to look for.
-	terms, groups := e.Space.design(max(1, e.Noise.SD/leverScale, e.MinGain/leverScale))
-	m := &speed{terms: terms, ofLever: make([][]int, len(e.Space.levers)), noise: max(e.Noise.SD, leastNoise)}
-	var member []int
-	for i, t := range terms {
-		member = append(member, t.group)
-		for _, f := range t.factors {
-			m.ofLever[f.lever] = append(m.ofLever[f.lever], i)
+	zero := make([]float64, p)
+	for sets := range slices.Chunk(m.draws, sampleCount/kept) {
+		c.sweep()
+		clear(mean)
+		c.draw(mean, sets)
+		floats.AddScaled(m.mean, 1/float64(kept), mean)
+		m.noise, m.changed = m.noise+c.noise/float64(kept), m.changed+c.changed.share()/float64(kept)
+		used = used[:0]
+		for i, w := range sets[0] {
+			if w != 0 {
+				used = append(used, i)
+			}
+		}
+		spread(mean, zero, 1/float64(kept))
+		for _, weights := range sets {
+			spread(weights, mean, 1.0/sampleCount)
 		}
 	}
-	var rests []string
-	for _, l := range e.Launches {
-		if !slices.Contains(rests, l.RestKey) {
-			rests, member = append(rests, l.RestKey), append(member, len(groups))
+	for i := range p {
+		for j := range i + 1 {
+			m.cov.row(i)[j] -= m.mean[i] * m.mean[j]
+			m.cov.row(j)[i] = m.cov.row(i)[j]
 		}
 	}
-	groups = append(groups, group{restScale, 10}, group{driftScale * m.noise, 4})
-	drifts := (len(e.Launches) - 1) / driftEvery
-	for range drifts {
-		member = append(member, len(groups)-1)
-	}
-
-	x, y := mat.NewDense(len(e.Launches), len(member), nil), make([]float64, len(e.Launches))
-	for i, l := range e.Launches {
-		row := x.RawRowView(i)
-		for j, t := range terms {
-			row[j] = t.at(l.Point)
-		}
-		row[len(terms)+slices.Index(rests, l.RestKey)] = 1
-		for d := range min(i/driftEvery, drifts) {
-			row[len(terms)+len(rests)+d] = 1
-		}
-		y[i] = l.Score - e.Launches[0].Score
-	}
-	m.setting = slices.Clone(x.RawRowView(len(y) - 1)[len(terms):])
-	for i, rest := range rests {
-		m.setting[i] = indicator(rest == e.RestKey)
-	}
-	m.regress(x, y, member, groups, max(e.Noise.DF, 1))
 	return m
 }
 
-// regress finds the weights, and by expectation and maximisation the groups' scales and the noise.
-// It solves in the space of the launches, which are fewer than the terms.
-func (m *speed) regress(x *mat.Dense, y []float64, member []int, groups []group, noiseWeight float64) {
-	n, p := x.Dims()
-	scales, priorNoise := make([]float64, p), m.noise
-	for j, g := range member {
-		scales[j] = groups[g].scale
+// newChain lays out every effect that the launches may show. The earlier session's launches follow this one's.
+func newChain(e Evidence, t *terms, rng *rand.Rand) *chain {
+	own, all := len(e.Launches), slices.Concat(e.Launches, e.Earlier.Launches)
+	n := len(all)
+	c := &chain{
+		rng: rng, active: rate{yes: 2, no: 2}, changed: e.Earlier.changeRate(), noise: max(e.Noise.SD, usualNoise),
+		solved: make([]float64, n), precision: newSquare(n), factor: newSquare(n), trial: newSquare(n),
 	}
-	var scaled, gain mat.Dense
-	for round := 0; ; round++ {
-		scaled.Apply(func(_, j int, v float64) float64 { return v * scales[j] }, x)
-		var k mat.SymDense
-		k.SymOuterK(1, &scaled)
-		for i := range n {
-			k.SetSym(i, i, k.At(i, i)+m.noise*m.noise)
+	// having lists the launches that have each weight, in this session and in the earlier one.
+	having := [2][][]int{make([][]int, t.count()), make([][]int, t.count())}
+	for i, l := range all {
+		session, score := 1, l.Score
+		if i < own {
+			session, score = 0, l.Score-all[0].Score
 		}
-		var chol mat.Cholesky
-		var solved mat.VecDense
-		// The noise on the diagonal keeps k positive definite, and a warning about its condition does no harm.
-		chol.Factorize(&k)
-		_ = chol.SolveTo(&gain, &scaled)
-		_ = chol.SolveVecTo(&solved, mat.NewVecDense(n, y))
+		for _, w := range t.of(l.Point) {
+			having[session][w] = append(having[session][w], i)
+		}
+		c.residual, c.blur = append(c.residual, score), append(c.blur, squared(cliffBlur*max(-score-cliff, 0))+squared(l.Doubt))
+	}
+	curves := c.addCurves(e, t, having, n > own)
+	c.addPairs(t, curves, having, n > own)
+	c.addHost(e.Launches, 0, t.level, e.RestKey)
+	c.addHost(e.Earlier.Launches, own, -1, "")
+	widest := 1
+	for _, k := range c.curves {
+		widest = max(widest, len(k.rows))
+	}
+	c.scratch = make([]float64, 5*widest*(widest+1)+(widest+1)*n)
+	return c
+}
 
-		m.mean = make([]float64, p)
-		settled := make([]float64, p) // the share of each weight's variance that the launches remove
-		for i := range n {
-			row, gains := scaled.RawRowView(i), gain.RawRowView(i)
-			for j := range p {
-				m.mean[j] += scales[j] * gains[j] * y[i]
-				settled[j] += row[j] * gains[j]
+// addCurves adds the levers' own effects, all present at first. It returns the curve of each direction.
+func (c *chain) addCurves(e Evidence, t *terms, having [2][][]int, earlier bool) []*curve {
+	// Where only large gains are wanted, those are the ones to look for.
+	size, byDirection := max(1, e.MinGain/usualEffect), make([]*curve, len(t.leverOf))
+	alone := settingShapes(size)
+	for lever, l := range e.Space.levers {
+		for i := range l.Settings {
+			if l.Below == nil || i == 0 {
+				k := &curve{first: t.first[lever] + i, shapes: alone, state: curveState{now: 1, before: 1}}
+				if l.Below != nil {
+					k.shapes = scaleShapes(l, size)
+				}
+				if k.rows = slices.Clone(having[0][k.first:][:k.settings()]); earlier {
+					k.rows = append(k.rows, having[1][k.first:][:k.settings()]...)
+				}
+				c.curves = append(c.curves, k)
+			}
+			if d := t.direction[lever][i+1]; d >= 0 {
+				byDirection[d] = c.curves[len(c.curves)-1]
 			}
 		}
-		if round == fitRounds {
-			break
-		}
-		squares, counts := make([]float64, len(groups)), make([]float64, len(groups))
-		for j, g := range member {
-			squares[g], counts[g] = squares[g]+m.mean[j]*m.mean[j], counts[g]+settled[j]
-		}
-		for j, g := range member {
-			prior := groups[g]
-			scales[j] = math.Sqrt((prior.weight*prior.scale*prior.scale + squares[g]) / (prior.weight + counts[g]))
-		}
-		residual := m.noise * m.noise * mat.Norm(&solved, 2)
-		m.noise = math.Sqrt((noiseWeight*priorNoise*priorNoise + residual*residual) / (noiseWeight + float64(n) - floats.Sum(settled)))
 	}
+	c.active.having, c.active.of, c.changed.of = len(c.curves), len(c.curves), len(c.curves)
+	return byDirection
+}
 
-	var removed mat.Dense
-	removed.Mul(scaled.T(), &gain)
-	m.cov = mat.NewSymDense(p, nil)
-	for i := range p {
-		for j := i; j < p; j++ {
-			m.cov.SetSym(i, j, scales[i]*scales[j]*(indicator(i == j)-removed.At(i, j)))
+// addPairs adds the effects of two directions together. Levers that do nothing alone seldom have one.
+func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier bool) {
+	const known, mostOdds = 3, 0.15
+	pairs := &rate{yes: known}
+	byActive := [...]float64{0.1, 0.8, 1.6}
+	for a := range curves {
+		for b := range a {
+			if t.leverOf[a] == t.leverOf[b] {
+				continue
+			}
+			pairs.of++
+			add := func(rows []int, weight int, share func() float64) {
+				c.spikes = append(c.spikes, &spike{rows: rows, weight: weight, usual: pairEffect, rate: pairs, likelier: func() float64 {
+					return share() * byActive[min(curves[a].state.now, 1)+min(curves[b].state.now, 1)]
+				}})
+			}
+			w := t.pair(a, b)
+			if !earlier {
+				add(having[0][w], w, func() float64 { return 1 })
+				continue
+			}
+			add(slices.Concat(having[0][w], having[1][w]), w, func() float64 { return 1 - c.changed.share() })
+			add(having[0][w], w, c.changed.share)
+			add(having[1][w], -1, c.changed.share)
 		}
 	}
+	pairs.no = known / min(pairsPerLever*float64(len(t.first))/float64(max(pairs.of, 1)), mostOdds)
 }
 
-func (m *speed) features(p Point) []float64 {
-	row := make([]float64, len(m.terms), len(m.mean))
-	for i, t := range m.terms {
-		row[i] = t.at(p)
+// addHost adds what changes the speed of one session's launches besides the levers. They are the rows from first on.
+// What would also hold for the next launch, on a stack with that key, goes into the weight.
+func (c *chain) addHost(launches []Launch, first, weight int, restKey string) {
+	drifts, lucks := &rate{yes: 0.5, no: 2}, &rate{yes: 1, no: luckEvery}
+	rows, rests := make([]int, len(launches)), map[string]*spike{}
+	for i, l := range launches {
+		rows[i] = first + i
+		if rests[l.RestKey] == nil {
+			rests[l.RestKey] = &spike{weight: -1, size: restEffect}
+			c.spikes = append(c.spikes, rests[l.RestKey])
+		}
+		rests[l.RestKey].rows = append(rests[l.RestKey].rows, first+i)
+		if i%driftEvery == 2 {
+			c.spikes, drifts.of = append(c.spikes, &spike{rows: rows[i:], weight: weight, usual: driftSize, ofNoise: true, rate: drifts}), drifts.of+1
+		}
+		c.spikes, lucks.of = append(c.spikes, &spike{rows: rows[i : i+1], weight: -1, usual: luckSize, ofNoise: true, rate: lucks}), lucks.of+1
 	}
-	return append(row, m.setting...)
+	if rest := rests[restKey]; rest != nil {
+		rest.weight = weight
+	}
 }
 
-// contrast returns the features of p less those of from.
-func (m *speed) contrast(p, from Point) []float64 {
-	row := m.features(p)
-	floats.Sub(row, m.features(from))
-	return row
+// covariances returns the covariance of each weight with a contrast.
+func (m *speed) covariances(c contrast) []float64 {
+	with := make([]float64, m.count())
+	m.cov.sumRows(c.plus, with)
+	for _, w := range c.minus {
+		floats.Sub(with, m.cov.row(w))
+	}
+	return with
 }
 
-func (m *speed) variance(features []float64) float64 { return max(m.covariance(features, features), 0) }
+func (m *speed) variance(c contrast) float64 { return max(c.under(m.covariances(c)), 0) }
 
-func (m *speed) covariance(a, b []float64) float64 {
-	return mat.Inner(mat.NewVecDense(len(a), a), m.cov, mat.NewVecDense(len(b), b))
+// surprise is the variance of a launch with those weights around its prediction.
+func (m *speed) surprise(weights []int) float64 {
+	return max(m.cov.sumBlock(weights, weights), 0) + m.noise*m.noise
 }
 
-// update returns how far the weights move for each standard deviation by which a launch of p differs from its prediction.
-func (m *speed) update(p Point) []float64 {
-	features, shift := m.features(p), make([]float64, len(m.mean))
-	mat.NewVecDense(len(shift), shift).MulVec(m.cov, mat.NewVecDense(len(features), features))
-	floats.Scale(1/math.Sqrt(max(floats.Dot(shift, features), 0)+m.noise*m.noise), shift)
-	return shift
-}
+// launch lists the weights of a launch of p that runs now.
+func (m *speed) launch(p Point) []int { return append(m.of(p), m.level) }
 
-// expect narrows the posterior by a launch whose result is not in yet.
+// expect narrows the covariance by a launch whose result is not in yet.
 func (m *speed) expect(p Point) {
-	m.cov.SymRankOne(m.cov, -1, mat.NewVecDense(len(m.mean), m.update(p)))
-}
-
-// draws returns n sets of weights from the posterior.
-func (m *speed) draws(n int, rng *rand.Rand) [][]float64 {
-	padded := mat.NewSymDense(len(m.mean), nil)
-	padded.CopySym(m.cov)
-	for i := range m.mean {
-		padded.SetSym(i, i, padded.At(i, i)+1e-9)
-	}
-	var chol mat.Cholesky
-	if !chol.Factorize(padded) {
-		return [][]float64{m.mean}
-	}
-	all := make([][]float64, n)
-	for i := range all {
-		all[i] = make([]float64, len(m.mean))
-		for j := range all[i] {
-			all[i][j] = rng.NormFloat64()
-		}
-		v := mat.NewVecDense(len(m.mean), all[i])
-		v.MulVec(chol.RawU().T(), mat.VecDenseCopyOf(v))
-		floats.Add(all[i], m.mean)
-	}
-	return all
-}
-
-// part is the sum of the terms that depend on one lever.
-func (m *speed) part(weights []float64, p Point, lever int) float64 {
-	sum := 0.0
-	for _, i := range m.ofLever[lever] {
-		sum += weights[i] * m.terms[i].at(p)
-	}
-	return sum
+	weights := m.launch(p)
+	with := m.covariances(contrast{plus: weights})
+	m.cov.addOuter(-1/m.surprise(weights), with, with)
 }
