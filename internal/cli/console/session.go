@@ -82,6 +82,7 @@ func (p *page) recipe(s *summary.Document) {
 	if s.Best.Recipe != nil {
 		p.line("\n%s\n  %s", bold.Render(s.RecipeTitle()+":"), wording.Printable(*s.Best.Recipe))
 		p.diff(s.Best)
+		p.shares(s.Best.Shares)
 		p.noteList(s.Best.Notes)
 	}
 }

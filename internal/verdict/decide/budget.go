@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// reservedPairs is the size of the validation that the budget is held back for.
-	reservedPairs = 4
 	// costMargin allows for launches that take longer than the baseline's did.
 	costMargin = 1.15
 )
@@ -105,7 +103,7 @@ func (d scheduler) spare() allowance {
 	if d.plan.TestsRegression() {
 		return d.left()
 	}
-	return d.left().plus(-2 * reservedPairs)
+	return d.left().plus(-2 * d.ReservedPairs())
 }
 
 // plus returns the allowance with room for that many more launches.

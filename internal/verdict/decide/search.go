@@ -34,8 +34,10 @@ func (d scheduler) search() []events.Draft {
 			v.RecentFailures++
 		}
 	}
+	// A proof or a pause is not taken back, and neither is a probe that takes what the proof would have needed.
+	v.Thorough = v.launchesForSearch() < cheapestProof
 	advice, next := v.advise()
-	if next.probe == nil && len(pending) == 0 {
+	if next.probe == nil && len(pending) == 0 && !v.Thorough {
 		v.Thorough = true
 		advice, next = v.advise()
 	}

@@ -131,7 +131,7 @@ func (o outlook) pairsFor(gain float64) int {
 func (o outlook) worthProving() bool {
 	left, borrowed := o.left, float64(o.ReservedPairs())
 	if o.mayReusePairs() {
-		left, borrowed = left+2*borrowed, 0
+		left, borrowed = left+2*borrowed, 2 // Nothing else would use the time, so even a proof that may not finish is worth it.
 	}
 	if left < cheapestProof+o.AnswerCost || o.failedProofs >= maxFailedProofs {
 		return false
@@ -145,6 +145,9 @@ func (o outlook) proofCost() float64 {
 	pairs := min(o.pairsToProve(o.Gain-o.GainSD/2, o.Noise, unluckySpread*o.Spread), o.plan.Grading.MaxPairs)
 	if o.sinceKeep < o.round {
 		pairs = min(pairs, earlyPairs+stats.FullValidation-o.ReservedPairs())
+	}
+	if o.mayReusePairs() {
+		pairs = max(pairs, rules.FewestPairs+1) // There may be no reserve left to borrow from.
 	}
 	screen := 1 + o.AnswerCost
 	cost := screen + 2*float64(pairs)
@@ -188,7 +191,7 @@ func (v *survey) pairsToProve(gain float64, borrowed stats.Noise, spread float64
 
 // launchesForSearch is how many launches the budget holds, one after another, beside the validation and the sweep.
 func (d scheduler) launchesForSearch() float64 {
-	spare := d.left().plus(-2 * d.ReservedPairs())
+	spare := d.spare()
 	if spare.time == nil {
 		return math.Inf(1)
 	}

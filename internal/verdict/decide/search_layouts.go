@@ -60,6 +60,7 @@ func (v *survey) layouts() search.Layouts {
 	if most := v.mostGPUs(host); most > 0 {
 		known.MostGPUs = max(most/copies, 1)
 	}
+	known.OutOfMemory, known.OverLimits = v.earlierWith(events.Reason(events.OutOfMemory)), v.earlierWith(events.LimitExceeded)
 	if rules.BrokenLimits(baseline) != nil {
 		point, _ := v.Space.Locate(v.plan.Server.Baseline)
 		known.OverLimits = append(known.OverLimits, point)

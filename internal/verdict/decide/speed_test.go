@@ -47,7 +47,6 @@ func TestLuckyScreenIsNoProof(t *testing.T) {
 	wantNear(t, "gain", s.Verdicts[0].GainPct, 0, 1)
 }
 
-
 func TestLatencyObjectiveRewardsLess(t *testing.T) {
 	plan := decidetest.Plan("QUICK", "LATE")
 	plan.Grading.Objective = "ttft_p99_ms"

@@ -73,7 +73,8 @@ func (d scheduler) spareFor(c *rules.Candidate) allowance {
 	if box := d.s.Box(); box != nil && !d.plan.TestsRegression() {
 		// The validation's pairs run side by side, as far as the widest launch that it may have allows.
 		atOnce := max(min(d.slots(), box.Replicas(d.plan.Server.Baseline), box.Replicas(d.s.Best), box.Replicas(c.Launch)), 1)
-		spare = spare.plus(2 * (reservedPairs - (reservedPairs+atOnce-1)/atOnce))
+		reserved := d.ReservedPairs()
+		spare = spare.plus(2 * (reserved - (reserved+atOnce-1)/atOnce))
 	}
 	if c.Variant.Searched() {
 		return d.spareForSearch(c, spare)

@@ -22,15 +22,24 @@ type chain struct {
 	spikes []*spike
 	// active is how often a lever has an effect, and changed how often that effect differs from the earlier session's.
 	active, changed rate
-	noise           float64
-	// blur is each launch's variance beyond the noise.
+	scatter
+	// blur is each launch's variance beyond those, and own counts the launches of this session, which come first.
 	blur []float64
+	own  int
 	// residual is the scores less their prior mean, precision the inverse of their covariance, and solved the product of the two.
 	residual, solved []float64
 	precision        square
 
 	factor, trial square
 	scratch       []float64
+}
+
+// scatter holds two standard deviations: that between launches, and what the earlier session's have beyond it, as on a noisier host.
+type scatter struct{ noise, misfit float64 }
+
+// variance is that of one launch's error.
+func (c *chain) variance(launch int, e scatter) float64 {
+	return c.blur[launch] + squared(e.noise) + squared(e.misfit)*indicator(launch >= c.own)
 }
 
 // rate is the chance of a property that several effects may have. It is learnt from how many do, from a prior worth yes + no of them.
@@ -60,42 +69,55 @@ func (c *chain) sweep() {
 	}
 }
 
-// drawNoise takes a Metropolis step, and works the precision out afresh, so that rounding errors do not build up.
+// drawNoise takes a few Metropolis steps, and works the precision out afresh, so that rounding errors do not build up.
 func (c *chain) drawNoise() {
-	const stride = 0.4
-	fit := func(noise float64, into square) float64 {
+	const strides, stride = 3, 0.45
+	effects := c.precision // It is free until the end.
+	c.sumEffects(effects)
+	fit := func(e scatter, into square) float64 {
+		copy(into.cells, effects.cells)
 		for _, s := range c.spikes {
 			if s.ofNoise && s.size > 0 {
-				into.addBlock(s.rows, s.rows, s.size*s.size*noise*noise)
+				into.addBlock(s.rows, s.rows, squared(s.size*e.noise))
 			}
 		}
-		for i, blur := range c.blur {
-			into.row(i)[i] += blur + noise*noise
+		for i := range c.blur {
+			into.row(i)[i] += c.variance(i, e)
 		}
-		distance := math.Log(noise/usualNoise) / noiseSpread
-		return into.logDensity(c.residual, c.solved) - distance*distance/2
+		return into.logDensity(c.residual, c.solved) - (squared(math.Log(e.noise/usualNoise))+squared(math.Log(e.misfit/leastNoise)))/(2*noiseSpread*noiseSpread)
 	}
-	clear(c.factor.cells)
+	now := fit(c.scatter, c.factor)
+	for i := range strides {
+		other, by := c.scatter, math.Exp(stride*c.rng.NormFloat64())
+		if i == 0 && c.own < len(c.blur) {
+			other.misfit *= by * by
+		} else if other.noise *= by; other.noise < leastNoise {
+			continue
+		}
+		if then := fit(other, c.trial); then-now > -c.rng.ExpFloat64() {
+			now, c.scatter, c.factor, c.trial = then, other, c.trial, c.factor
+		}
+	}
+	c.factor.invert(c.precision, c.trial)
+	c.precision.times(c.residual, c.solved)
+}
+
+// sumEffects writes the scores' covariance from the effects whose size does not depend on the noise.
+func (c *chain) sumEffects(into square) {
+	clear(into.cells)
 	for _, k := range c.curves {
 		if k.state != (curveState{}) {
 			_, cov := k.moments(k.state, c.scratch)
 			for i, v := range cov {
-				c.factor.addBlock(k.rows[i/len(k.rows)], k.rows[i%len(k.rows)], v)
+				into.addBlock(k.rows[i/len(k.rows)], k.rows[i%len(k.rows)], v)
 			}
 		}
 	}
 	for _, s := range c.spikes {
 		if !s.ofNoise && s.size > 0 {
-			c.factor.addBlock(s.rows, s.rows, s.size*s.size)
+			into.addBlock(s.rows, s.rows, squared(s.size))
 		}
 	}
-	copy(c.trial.cells, c.factor.cells)
-	now, other := fit(c.noise, c.factor), c.noise*math.Exp(stride*c.rng.NormFloat64())
-	if other >= leastNoise && fit(other, c.trial)-now > -c.rng.ExpFloat64() {
-		c.noise, c.factor, c.trial = other, c.trial, c.factor
-	}
-	c.factor.invert(c.precision, c.trial)
-	c.precision.times(c.residual, c.solved)
 }
 
 // spike is one effect that is either exactly zero or normal around zero: a pair's, a change of the host's speed, or one launch's bad luck.
@@ -191,8 +213,8 @@ func (c *chain) draw(mean []float64, sets [][]float64) {
 	explain(mean, c.solved)
 	for _, weights := range sets {
 		copy(weights, mean)
-		for i, blur := range c.blur {
-			scores[i] = -math.Sqrt(blur+c.noise*c.noise) * c.rng.NormFloat64()
+		for i := range scores {
+			scores[i] = -math.Sqrt(c.variance(i, c.scatter)) * c.rng.NormFloat64()
 		}
 		for _, k := range c.curves {
 			k.depart(weights, scores, c.rng, c.scratch)

@@ -15,6 +15,7 @@ import (
 	"gainsay/internal/dev/landscape"
 	"gainsay/internal/dev/testenv"
 	"gainsay/internal/verdict/earlier"
+	"gainsay/projections/evidence"
 	"gainsay/projections/sharedstate"
 )
 
@@ -73,7 +74,10 @@ func TestASearchStartsFromAnEarlierOne(t *testing.T) {
 			s := before.search(t, "1", launches, old)
 			testenv.Equal(t, "the recipe", recipeOf(s), "--a --b")
 			for _, v := range s.Verdicts {
-				if v.Data.Outcome == events.Failed || v.Data.Reason == events.AccuracyDrop {
+				lostAnswers := func(was evidence.Fact[events.VerdictReached]) bool {
+					return was.Data.Reason == events.AccuracyDrop && slices.Equal(was.Data.Launch.Argv, v.Data.Launch.Argv)
+				}
+				if v.Data.Outcome == events.Failed || slices.ContainsFunc(old.Verdicts, lostAnswers) {
 					t.Errorf("%v is %s again", v.Data.Launch.Argv, v.Data.Reason)
 				}
 			}
@@ -88,12 +92,12 @@ func TestASearchStartsFromAnEarlierOne(t *testing.T) {
 		"a setting that has come to help is found":    {with(speeds{"--d": 1.1}), "--a --b --d"},
 		"a setting that no longer starts is left out": {with(speeds{"--b": 0}), "--a"},
 		"a setting that now fits in memory is found":  {with(speeds{"--huge": 1.3}), "--a --b --huge"},
-		"reversed effects are unlearnt":               {with(speeds{"--a": 0.8, "--b": 0.9, "--c": 1.2}), "--c"},
+		"reversed effects are unlearnt":               {with(speeds{"--a": 0.8, "--b": 0.9, "--c": 1.2, "--d": 0.95}), "--c"},
 	} {
 		t.Run("after an upgrade, "+name, func(t *testing.T) {
 			s := c.after.search(t, "2", 26, old)
 			testenv.Equal(t, "the recipe", recipeOf(s), c.want)
-			testenv.Equal(t, "the first probe", fmt.Sprint(s.Variants[0].Queued.Data.Settings), fmt.Sprint(old.Variants[len(old.Variants)-1].Queued.Data.Settings))
+			testenv.Equal(t, "the first probe", fmt.Sprint(s.Variants[0].Queued.Data.Settings), "map[--a:true --b:true]")
 		})
 	}
 }

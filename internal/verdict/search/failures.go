@@ -121,8 +121,14 @@ func (q *causeFinder) consider(prior float64, of func(Point) bool) (untried floa
 
 // fitFailures draws samples in each of which every failure has a cause that applies to no passing point.
 func fitFailures(levers []events.Lever, seen Outcomes, earlier hints, prior odds, rng *rand.Rand) failureModel {
-	q := &causeFinder{Outcomes: Outcomes{slices.Concat(seen.Failed, earlier.Failed), seen.Passed}, own: len(seen.Failed), earlier: earlier}
 	untried, settings := failureModel{}, allLevelRanges(levers)
+	// A setting that never passed before, and passes now, has been mended. The failures that it had a part in say no more.
+	for _, t := range settings {
+		if !slices.ContainsFunc(earlier.Passed, t.of) && slices.ContainsFunc(seen.Passed, t.of) {
+			earlier.Failed = slices.DeleteFunc(slices.Clone(earlier.Failed), t.of)
+		}
+	}
+	q := &causeFinder{Outcomes: Outcomes{slices.Concat(seen.Failed, earlier.Failed), seen.Passed}, own: len(seen.Failed), earlier: earlier}
 	discount := func(t levelRange) float64 { return 1 - (1-numericPair)*indicator(levers[t.lever].Below != nil) }
 	for i, t := range settings {
 		l := levers[t.lever]

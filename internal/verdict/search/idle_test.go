@@ -34,6 +34,9 @@ search: {flags: {--kv: [fp8], --a: [1, 2], --b: [1, 2, 3], --c: [1, 2], --d: [x,
 		line := strings.Join(s.State.Best.Argv, " ")
 		if strings.Contains(line, "--kv fp8") {
 			found++
+		} else {
+			last := s.State.Verdicts[len(s.State.Verdicts)-1].Data
+			t.Logf("seed %d: %s is %s after %d pairs, at %.1f%% noise and %d launches", seed, last.Variant, last.Reason, last.Pairs, *s.State.Baseline.Data.NoisePct, s.State.Launches)
 		}
 		if strings.Replace(line, " --kv fp8", "", 1) != "server --port {port}" {
 			cluttered++

@@ -100,7 +100,7 @@ func newChain(e Evidence, t *terms, rng *rand.Rand) *chain {
 	own, all := len(e.Launches), slices.Concat(e.Launches, e.Earlier.Launches)
 	n := len(all)
 	c := &chain{
-		rng: rng, active: rate{yes: 2, no: 2}, changed: e.Earlier.changeRate(), noise: max(e.Noise.SD, usualNoise),
+		rng: rng, active: rate{yes: 2, no: 2}, changed: e.Earlier.changeRate(), scatter: scatter{max(e.Noise.SD, usualNoise), leastNoise}, own: own,
 		solved: make([]float64, n), precision: newSquare(n), factor: newSquare(n), trial: newSquare(n),
 	}
 	// having lists the launches that have each weight, in this session and in the earlier one.
@@ -156,7 +156,7 @@ func (c *chain) addCurves(e Evidence, t *terms, having [2][][]int, earlier bool)
 // addPairs adds the effects of two directions together. Levers that do nothing alone seldom have one.
 func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier bool) {
 	const known, mostOdds = 3, 0.15
-	pairs := &rate{yes: known}
+	pairs, gone := &rate{yes: known}, &rate{}
 	byActive := [...]float64{0.1, 0.8, 1.6}
 	for a := range curves {
 		for b := range a {
@@ -177,9 +177,11 @@ func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier b
 			add(slices.Concat(having[0][w], having[1][w]), w, func() float64 { return 1 - c.changed.share() })
 			add(having[0][w], w, c.changed.share)
 			add(having[1][w], -1, c.changed.share)
+			c.spikes[len(c.spikes)-1].rate = gone // What only the earlier session had says nothing of how many there are now.
 		}
 	}
 	pairs.no = known / min(pairsPerLever*float64(len(t.first))/float64(max(pairs.of, 1)), mostOdds)
+	*gone = *pairs
 }
 
 // addHost adds what changes the speed of one session's launches besides the levers. They are the rows from first on.

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -56,9 +57,19 @@ func TestTheChainsUpdatesAgreeWithAFreshSolution(t *testing.T) {
 	c := newChain(e, newTerms(e.Space.levers), e.random())
 	for range 20 {
 		c.sweep()
-		updated, noise := append([]float64{}, c.solved...), c.noise
-		if c.drawNoise(); c.noise == noise && floats.Distance(updated, c.solved, math.Inf(1)) > 1e-5 {
-			t.Fatalf("the updates give %v, and a fresh solution %v", updated, c.solved)
+		updated, solved := slices.Clone(c.solved), make([]float64, len(c.solved))
+		c.sumEffects(c.factor)
+		for _, s := range c.spikes {
+			if s.ofNoise {
+				c.factor.addBlock(s.rows, s.rows, squared(c.sd(s, s.size)))
+			}
+		}
+		for i := range solved {
+			c.factor.row(i)[i] += c.variance(i, c.scatter)
+		}
+		copy(solved, c.residual)
+		if c.factor.solve(solved, 1); floats.Distance(updated, solved, math.Inf(1)) > 1e-5 {
+			t.Fatalf("the updates give %v, and a fresh solution %v", updated, solved)
 		}
 	}
 }
