@@ -38,7 +38,9 @@ search:
 	fresh := run("run")
 	continued := run("run", "--from", "real")
 	t.Logf("fresh: %d launches, %+.0f%%; continued: %d launches, %+.0f%%", fresh.Launches, *fresh.Validation.GainPct, continued.Launches, *continued.Validation.GainPct)
-	testenv.Equal(t, "the first verdict", continued.Verdicts[0].Outcome, events.Keep)
+	for _, change := range fresh.Best.Diff {
+		u.wantText("the first candidate", continued.Verdicts[0].Note, *change.After)
+	}
 	testenv.Equal(t, "the conditions that changed", len(continued.Earlier.Changed), 0)
 	for _, v := range continued.Verdicts {
 		if v.Reason == events.Reason(events.BadArgument) {
