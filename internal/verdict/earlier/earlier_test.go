@@ -273,3 +273,14 @@ func TestALongChainStaysWithinTheBound(t *testing.T) {
 		t.Error("the oldest verdict on a variant of the plan gave way to launches")
 	}
 }
+
+func TestARecipeWithThePlansOwnImageKeepsTheBaselinesRunArguments(t *testing.T) {
+	const docker = "docker run --shm-size 8g engine:1 " + line
+	p := resolve(t, docker, "variants: [{name: v, container: {image: 'engine:2'}, extra_args: --fast}]")
+	old := usual.run(t, p)
+	s := usual.run(t, earlier.Borrow(old, p))
+	wantVerdicts(t, s, "earlier-recipe gain_proven", "v in_recipe")
+	if got := s.Best.Container; got.Image != "engine:2" || !slices.Equal(got.RunArgs, old.Best.Container.RunArgs) || len(got.RunArgs) == 0 {
+		t.Errorf("the recipe's container is %+v, want %+v", got, old.Best.Container)
+	}
+}

@@ -168,9 +168,12 @@ func (b *borrower) carry(what string, variants []events.Variant, from, to, onto 
 		if old.Command != nil {
 			program.Command, program.Engine = old.Command, old.Engine
 		}
-		program.Container, program.GPUs = recipe.MergeContainer(program.Container, old.Container), cmp.Or(old.GPUs, program.GPUs)
+		if program.GPUs = cmp.Or(old.GPUs, program.GPUs); program.Container == nil {
+			program.Container = old.Container
+		} else {
+			program.Container = recipe.MergeContainer(program.Container, old.Container)
+		}
 	}
-	launch, whole = onto, true
 	from, fromErr := b.apply(from, program)
 	started, ontoErr := b.apply(onto, program)
 	if err := cmp.Or(b.checkProgram(program), fromErr, ontoErr); err != nil {
@@ -181,7 +184,7 @@ func (b *borrower) carry(what string, variants []events.Variant, from, to, onto 
 		b.leaveOut("%s: it is for %s, and your line runs %s", what, to.Engine, started.Engine)
 		return v, onto, false
 	}
-	v, launch = program, started
+	v, launch, whole = program, started, true
 	server := b.plan.Server
 	before, after, now := recipe.Settings(server, from), recipe.Settings(server, to), recipe.Settings(server, started)
 	for _, name := range differing(before, after) {
@@ -218,17 +221,34 @@ func (b *borrower) checkProgram(program events.Variant) error {
 		if slices.Equal(v.Command, program.Command) && alike(v.Engine, program.Engine) {
 			program.Command, program.Engine = nil, nil
 		}
-		if alike(v.Container, program.Container) {
-			program.Container = nil
-		}
+	}
+	if program.Container != nil && b.hasContainer(*program.Container) {
+		program.Container = nil
 	}
 	switch {
+	case ptr.Or(program.GPUs, 1) < 1:
+		return errors.New("its number of GPUs is below 1")
 	case program.Command == nil && program.Container == nil:
 		return nil
 	case !b.sameLine || b.plan.Server.Baseline.Engine == engine.Script:
 		return errors.New("it has a command or a container of its own, which no variant of your plan has")
 	}
 	return cmp.Or(recipe.CheckProposal(b.plan, program), recipe.CheckServesAll(b.plan, b.plan.Server.Baseline, program))
+}
+
+// hasContainer reports whether the new plan gives each part of a container, in its baseline or in a variant. A stack may have merged several.
+func (b *borrower) hasContainer(c events.Container) bool {
+	own := []*events.Container{b.plan.Server.Baseline.Container}
+	for _, v := range b.plan.Variants {
+		own = append(own, v.Container)
+	}
+	given := func(same func(*events.Container) bool) bool {
+		return slices.ContainsFunc(own, func(o *events.Container) bool { return o != nil && same(o) })
+	}
+	return (c.Runtime == nil || given(func(o *events.Container) bool { return alike(o.Runtime, c.Runtime) })) &&
+		(c.Image == "" || given(func(o *events.Container) bool { return o.Image == c.Image })) &&
+		(c.RunArgs == nil || given(func(o *events.Container) bool { return slices.Equal(o.RunArgs, c.RunArgs) })) &&
+		(c.Managed == nil || given(func(o *events.Container) bool { return slices.Equal(o.Managed, c.Managed) }))
 }
 
 // checkForeign holds a setting that the new plan does not have to the rules for proposals.
