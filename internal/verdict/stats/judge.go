@@ -129,10 +129,12 @@ func (t Test) readBoth(logRatios []float64, noise Noise, pairs int, boundary fun
 	d.screened = t.usesScreen()
 	own := t.read(t.estimate(t.withScreen(logRatios), Noise{}), boundary(d.boundaries().at(pairs)))
 	r.OwnStatistic, r.OwnBoundary = own.Statistic, own.Boundary
-	if t.nonInferiority() { // A gate that fails a sound build is wrong too.
-		r.Low, r.High = min(r.Low, own.Low), max(r.High, own.High)
-	} else if r.Low > t.Null {
+	// A regression test also reports the loss that it rules out, and is wrong if it fails a sound build.
+	if r.Low > t.Null || t.nonInferiority() && pairs >= minFallbackPairs {
 		r.Low = min(r.Low, own.Low)
+	}
+	if r.High < 0 && t.nonInferiority() {
+		r.High = max(r.High, own.High)
 	}
 	r.Decision = t.decide(r)
 	return r
