@@ -85,6 +85,21 @@ func (b *builder) changesOf(verdict int) (links []fact, cause string) {
 	return links, cause
 }
 
+// harm is the verdict that decided a regression test, when it did so for the answers and not for the speed.
+type harm struct{ Tone, Title, Text, Link string }
+
+func (b *builder) harm() *harm {
+	tried := b.page.Weightiest()
+	if b.page.Mode != events.ModeRegression || len(tried) == 0 || b.page.Status == events.StatusWithdrawn {
+		return nil
+	}
+	v := tried[0]
+	if _, cause := b.changesOf(b.verdictOf(v.Variant)); cause != "" {
+		return &harm{tone(v.Outcome, v.Reason), v.Variant + ": " + summary.ReasonWords(v.Reason), v.Detail, "#" + cause}
+	}
+	return nil
+}
+
 // verdictOf returns the index of a variant's verdict, or -1.
 func (b *builder) verdictOf(name string) int {
 	return slices.IndexFunc(b.page.Verdicts, func(v summary.Verdict) bool { return v.Variant == name })

@@ -80,6 +80,8 @@ func (p *sessionPage) compared(table summary.SideBySide, figures []events.Figure
 	}
 	if figures != nil {
 		c.Caption += " Each change has its interval, and lower is better for a latency."
+	} else if table.Candidate != "" {
+		c.Caption += " Each change is between the two sides’ medians, so it can differ from the gain over the pairs."
 	}
 	reach := 5.0
 	for _, f := range figures {

@@ -49,6 +49,7 @@ type sessionPage struct {
 	// Spent says how many launches the session took, and how long.
 	Spent                     string
 	Crash                     *crash
+	Harm                      *harm
 	Caveats                   []caveat
 	Words                     terms
 	Deployment                *summary.Answer
@@ -169,7 +170,7 @@ func (b *builder) fillMeasured(query url.Values) {
 		p.Stack = stackOf(s)
 	}
 	p.Launched, p.Latency, p.Gauges = b.launches(), b.latency(), b.gauges()
-	p.Decisions, p.Crash = b.decisions(), b.crash()
+	p.Decisions, p.Crash, p.Harm = b.decisions(), b.crash(), b.harm()
 	p.Sittings, p.Misses = b.sittings(), b.flips(b.quoted.Misses, "")
 	p.FidelitySection = b.fidelity()
 	p.ProbeDecisions = b.probeDecisions()
