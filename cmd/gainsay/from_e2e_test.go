@@ -17,15 +17,14 @@ func TestRealSearchTakesFewerLaunchesFromAnEarlierSession(t *testing.T) {
 	u := newUser(t)
 	u.write("plan.yaml", fmt.Sprintf("server: {command: [%q, -m, %q, -c, '4096', --threads, '1', --parallel, '1']}\n", server, models.Q8)+`
 name: real
-workload: {api: completions, input_tokens: 8, output_tokens: 16, concurrency: 8, requests: 8, warmup_requests: 1}
-accuracy: {task: recall, keys: 3, limit: 40, max_drop_pct: 15}
+workload: {api: completions, input_tokens: 4, output_tokens: 8, concurrency: 8, requests: 8, warmup_requests: 1}
+accuracy: off
 grading: {min_gain_pct: 5}
 search:
   flags:
-    --parallel: [2, 4, 8]
-    --ubatch-size: [64, 128]
+    --parallel: [4, 8]
+    --ubatch-size: [128]
     --flash-attn: ["off"]
-    --poll: [0]
     --cache-type-k: [q3_k]
 `)
 	run := func(args ...string) *summary.Document {

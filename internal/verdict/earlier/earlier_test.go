@@ -275,8 +275,9 @@ func TestALongChainStaysWithinTheBound(t *testing.T) {
 }
 
 func TestARecipeWithThePlansOwnImageKeepsTheBaselinesRunArguments(t *testing.T) {
-	const docker = "docker run --shm-size 8g engine:1 " + line
-	p := resolve(t, docker, "variants: [{name: v, container: {image: 'engine:2'}, extra_args: --fast}]")
+	p := resolve(t, line, "variants: [{name: v, extra_args: --fast}]")
+	p.Server.Baseline.Container = &events.Container{Image: "engine:1", RunArgs: []string{"--shm-size", "8g"}}
+	p.Variants[0].Container = &events.Container{Image: "engine:2"}
 	old := usual.run(t, p)
 	s := usual.run(t, earlier.Borrow(old, p))
 	wantVerdicts(t, s, "earlier-recipe gain_proven", "v in_recipe")
