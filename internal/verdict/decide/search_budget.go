@@ -24,6 +24,8 @@ const (
 	roundPerLever, leastRound = 4, 12
 	// earlyPairs is the most pairs that are reserved for a test beside a full validation during the first round, when more probes are likely to find a larger gain.
 	earlyPairs = 3
+	// surePairs is the fewest that are reserved where there may be no validation to borrow from. Even a large gain often needs a fourth.
+	surePairs = 4
 	// Enough pairs are reserved for a proof whose launches happen to vary unluckySpread times as much as usual.
 	unluckySpread = 1.5
 	// A configuration is tested only if its chance to launch and answer well is above leastSafe. Below surelySafe, a second screen is reserved.
@@ -147,7 +149,7 @@ func (o outlook) proofCost() float64 {
 		pairs = min(pairs, earlyPairs+stats.FullValidation-o.ReservedPairs())
 	}
 	if o.mayReusePairs() {
-		pairs = max(pairs, rules.FewestPairs+1) // There may be no reserve left to borrow from.
+		pairs = max(pairs, min(surePairs, o.plan.Grading.MaxPairs))
 	}
 	screen := 1 + o.AnswerCost
 	cost := screen + 2*float64(pairs)

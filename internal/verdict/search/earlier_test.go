@@ -102,17 +102,22 @@ func TestASearchStartsFromAnEarlierOne(t *testing.T) {
 	}
 }
 
-// BenchmarkEarlierSession fails unless half a night after an upgrade proves nine tenths of the best gain, and a misleading earlier session costs at most 5 points.
+// BenchmarkEarlierSession fails unless half the launches of a fresh start prove nine tenths of the best gain after an upgrade,
+// and a misleading earlier session costs at most 5 points.
 func BenchmarkEarlierSession(b *testing.B) {
 	b.Run("Upgraded", func(b *testing.B) {
-		var continued, carried tally
+		const enough = 54
+		var first, carried, continued, brief tally
 		for seed := uint64(heldOut); seed < heldOut+setSize; seed++ {
-			l, old := fresh(b, landscape.Usual, seed)
-			l = l.OtherVersion(seed)
-			continued.add(l, night{l, seed + setSize, oneNight / 2, "2", old}.play(b))
-			carried.add(l, old)
+			l := landscape.New(seed, landscape.Usual)
+			old, upgraded := night{Landscape: l, seed: seed, launches: enough, version: "1"}.play(b), l.OtherVersion(seed)
+			first.add(l, old)
+			carried.add(upgraded, old)
+			continued.add(upgraded, night{upgraded, seed + setSize, enough / 2, "2", old}.play(b))
+			brief.add(upgraded, night{upgraded, seed + setSize, oneNight / 2, "2", old}.play(b))
 		}
-		fmt.Printf("continued: %s\nthe earlier recipe unchanged: %s\n", &continued, carried.figure())
+		fmt.Printf("fresh, in %d: %s\nits recipe after the upgrade: %s\ncontinued, in %d: %s\ncontinued, in %d: %s\n",
+			enough, &first, carried.figure(), enough/2, &continued, oneNight/2, &brief)
 		if continued.median() < 0.9 || continued.unsound > 0 {
 			b.Error("a target is missed")
 		}
@@ -131,8 +136,9 @@ func BenchmarkEarlierSession(b *testing.B) {
 				old := night{Landscape: c.before(l, seed), seed: seed + setSize, launches: oneNight, version: "0"}.play(b)
 				misled.add(l, night{l, seed, oneNight, "1", old}.play(b))
 			}
+			fmt.Printf("misled: %s\n", &misled)
 			alone := searchSet(b, landscape.Usual, heldOut, setSize)
-			fmt.Printf("misled: %s\nfresh: %s\n", &misled, alone)
+			fmt.Printf("fresh: %s\n", alone)
 			if misled.median() < alone.median()-0.05 || misled.unsound > 0 {
 				b.Error("a target is missed")
 			}
