@@ -80,7 +80,9 @@ func (c Catalog) lookUp(id string, requests int) (cached cachedRow, current bool
 	if c.StateDir == "" || err != nil || string(sum) != checksum(row) || json.Unmarshal(row, &cached) != nil {
 		return cachedRow{}, false
 	}
-	return cached, cached.Requests == requests && cached.Build == buildinfo.Describe()
+	// Builds that recorded no commit describe themselves alike, so the row must also have this build's fields.
+	again, err := json.Marshal(cached)
+	return cached, err == nil && bytes.Equal(again, row) && cached.Requests == requests && cached.Build == buildinfo.Describe()
 }
 
 // fold reads a session's row from the log. The row is empty if the operator's events do not start a session.
