@@ -12,6 +12,7 @@ import (
 	"gainsay/internal/base/wording"
 	"gainsay/internal/launch/engine"
 	"gainsay/internal/verdict/decide"
+	"gainsay/internal/verdict/rules"
 	"gainsay/projections/sharedstate"
 )
 
@@ -173,7 +174,7 @@ func (v *View) Stage() string {
 		ofThisPlan := slices.DeleteFunc(slices.Clone(s.OfPurpose(request.Purpose)), func(other *sharedstate.Attempt) bool {
 			return !slices.Equal(other.Request.Data.Stack, request.Stack)
 		})
-		return fmt.Sprintf("validation, pair %d of at most %d", nth(ofThisPlan), s.ValidationPlan.Data.Pairs)
+		return fmt.Sprintf("validation, pair %d of at most %d", nth(ofThisPlan), max(s.ValidationPlan.Data.Pairs, ptr.Value(rules.For(s).Validation()).Pairs))
 	case request.Purpose == events.ForReplicas:
 		return fmt.Sprintf("%d replicas of the %s side by side", len(request.Trials[0].Loads), ConfigurationOf(request, 0))
 	case request.Variant == nil:

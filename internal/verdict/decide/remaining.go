@@ -221,7 +221,7 @@ func (w *walk) closing() {
 	if w.mayKeep && !plan.TestsRegression() && plan.Rerun == nil && (!s.Validation.Known() || w.spent > 0) {
 		pairs, measured := w.ReservedPairs(), 0
 		if s.ValidationPlan.Known() && !s.Validation.Known() {
-			pairs = s.ValidationPlan.Data.Pairs
+			pairs = max(s.ValidationPlan.Data.Pairs, ptr.Value(rules.For(s).Validation()).Pairs)
 			measured, _, _ = progress(slices.DeleteFunc(slices.Clone(s.OfPurpose(events.ForValidation)), func(a *sharedstate.Attempt) bool {
 				return !slices.Equal(a.Request.Data.Stack, s.Stack)
 			}))

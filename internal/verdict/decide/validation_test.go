@@ -52,7 +52,7 @@ func TestValidationThatFindsNothingIsUnconfirmed(t *testing.T) {
 	s.playUntil(t, effects{"A": faster(1.2), "B": faster(1.1)}.world(), purpose(events.ForValidation))
 	doc := s.finish(t, effects{}.world())
 	wantVerdicts(t, doc, "A KEEP gain_proven", "B KEEP gain_proven")
-	if doc.Validation.Confirmed || !hasNote(doc, "unconfirmed") {
+	if doc.Validation.Confirmed || doc.Validation.Pairs != 4 || !hasNote(doc, "unconfirmed") {
 		t.Errorf("the validation is %+v", doc.Validation)
 	}
 }
@@ -64,5 +64,22 @@ func TestABaselineWithAColdFirstLaunchGetsTwoMore(t *testing.T) {
 		if got := s.State.Baseline.Data.Launches; got != want {
 			t.Errorf("after a first launch at %v, the baseline took %d, want %d", first, got, want)
 		}
+	}
+}
+
+func TestTwoPairsThatDisagreeAreFollowedByTwoMore(t *testing.T) {
+	s := start(t, decidetest.Plan("A", "B"))
+	s.playUntil(t, effects{"A": faster(1.2), "B": faster(1.1)}.world(), purpose(events.ForValidation))
+	doc := s.finish(t, effects{"A": swinging(1.05, 1.35, 1.2, 1.2), "B": faster(1.1)}.world())
+	if planned := s.State.ValidationPlan.Data.Pairs; planned != 2 || doc.Validation.Pairs != 4 || !doc.Validation.Confirmed {
+		t.Errorf("after a plan of %d pairs, the validation is %+v", planned, doc.Validation)
+	}
+}
+
+func TestAVariantWithMorePairsOutlivesAnUnluckyScreen(t *testing.T) {
+	for screen, want := range map[float64]string{0.995: "A KEEP gain_proven", 0.8: "A REVERT regressed"} {
+		plan := decidetest.Plan("A")
+		plan.Variants[0].MaxPairs = new(20)
+		wantVerdicts(t, run(t, plan, effects{"A": firstThen(screen, 1.04)}), want)
 	}
 }

@@ -104,6 +104,8 @@ func (c *Candidate) judgeScreen(screening stats.Screening) ruling {
 		return overLimits
 	case !screening.Drop || meetsLimits:
 		return ruling{}
+	case c.Variant.MaxPairs != nil && !screening.Regressed: // Several earlier pairs spoke for it, so one launch has to be clearly slower.
+		return ruling{}
 	case c.screen.AtMost:
 		return lessWork
 	case screening.Regressed:

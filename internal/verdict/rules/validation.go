@@ -19,8 +19,8 @@ type Validation struct {
 	Conclusion []events.Draft
 	// Planned says that its number of pairs has been recorded.
 	Planned bool
-	// Started counts its valid and its open pairs, and Missing those that are still to be requested.
-	Started, Missing int
+	// Pairs is how many it takes. Started counts its valid and its open pairs, and Missing those that are still to be requested.
+	Pairs, Started, Missing int
 	// OutOfTime says that the budget has cut it short. It concludes once the session is winding down.
 	OutOfTime bool
 	// Blame is the attempt that left it with a problem.
@@ -82,15 +82,32 @@ func (r *Rules) Validation() *Validation {
 			return finish(events.ValidationPairsFailed, settled[:i+1])
 		}
 	}
+	if v.Pairs = planned.Data.Pairs; r.needsFullValidation(pairs) {
+		v.Pairs = stats.FullValidation
+	}
 	switch left := r.TimeLeft(); {
-	case len(pairs) >= planned.Data.Pairs:
+	case len(pairs) >= v.Pairs:
 		return finish("", settled)
 	case left != nil && *left == LeastTime:
 		return finish(events.ValidationOutOfBudget, settled)
 	}
 	v.Started = len(pairs) + len(open)
-	v.Missing = max(planned.Data.Pairs-v.Started, 0)
+	v.Missing = max(v.Pairs-v.Started, 0)
 	return v
+}
+
+// needsFullValidation reports whether a validation of two pairs goes on to four, because they were noisier than
+// expected and did not confirm the gain. It does not start on that when the budget is nearly spent.
+func (r *Rules) needsFullValidation(pairs []pair) bool {
+	if r.s.ValidationPlan.Data.Pairs != FewestPairs || len(pairs) < FewestPairs || !r.mayShortenValidation() || r.plan.Grading.MaxPairs < stats.FullValidation {
+		return false
+	}
+	begun := len(pairs) > FewestPairs || slices.ContainsFunc(r.s.OfPurpose(events.ForValidation), func(a *sharedstate.Attempt) bool { return !a.Settled() })
+	if left := r.TimeLeft(); !begun && left != nil && *left < 2*(stats.FullValidation-FewestPairs)*r.quickestBaselineLaunch() {
+		return false
+	}
+	first := pairs[:FewestPairs]
+	return !r.headline(first, first).Confirmed
 }
 
 // counts reports whether a pair of the validation is valid, and the best finished its requests as well as the baseline does.

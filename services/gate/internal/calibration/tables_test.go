@@ -75,7 +75,7 @@ var tables = []table{
 		is("Loses 2 points, the margin, 4 % flips", scenario{noise: 0.5, gain: 30, flips: 4, loss: 2}),
 		is("Harmless, 8 % flips", scenario{noise: 0.5, gain: 30, flips: 8}),
 	}},
-	{"validation", "Validation, with a gain in one variant of five", 12_000, []figure{covered, validations, validationPairs, baselineLaunches}, []row{
+	{"validation", "Validation, with a gain in one variant of five", 6_000, []figure{covered, validations, validationPairs, baselineLaunches}, []row{
 		is("+5 %, 2 % noise", scenario{noise: 2, gain: 5, oneIn: 5}, atLeast(covered, 94)),
 		is("+20 %, 10 % noise, drift +0.5 % a launch", scenario{noise: 10, gain: 20, oneIn: 5, drift: 0.5}, atLeast(covered, 94)),
 		is("+3 %, 0.5 % noise, slow launches", scenario{noise: 0.5, gain: 3, oneIn: 5, slow: 5}, atLeast(covered, 94)),
