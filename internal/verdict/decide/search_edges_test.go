@@ -64,7 +64,10 @@ func TestASearchFindsAGainUnderEveryWayOfGrading(t *testing.T) {
 			s := start(t, plan)
 			doc := s.finish(t, world.world())
 			if doc.Best.Env["A"] == "" || doc.Best.Env["SLOW"] != "" {
-				t.Errorf("the best sets %v", doc.Best.Env)
+				t.Errorf("the best sets %v: %s", doc.Best.Env, *doc.Search.Detail)
+				for _, v := range doc.Verdicts {
+					t.Log(v.Variant, v.Note, v.Reason)
+				}
 			}
 		})
 	}

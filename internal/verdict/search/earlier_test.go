@@ -77,7 +77,7 @@ func TestASearchStartsFromAnEarlierOne(t *testing.T) {
 				lostAnswers := func(was evidence.Fact[events.VerdictReached]) bool {
 					return was.Data.Reason == events.AccuracyDrop && slices.Equal(was.Data.Launch.Argv, v.Data.Launch.Argv)
 				}
-				if v.Data.Outcome == events.Failed || slices.ContainsFunc(old.Verdicts, lostAnswers) {
+				if v.Data.Outcome == events.Failed || v.Data.Reason == events.AccuracyDrop && slices.ContainsFunc(old.Verdicts, lostAnswers) {
 					t.Errorf("%v is %s again", v.Data.Launch.Argv, v.Data.Reason)
 				}
 			}

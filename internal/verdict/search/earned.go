@@ -5,7 +5,7 @@ import "slices"
 // A proof tests its settings together, so one that does nothing would be kept on the strength of the others.
 // A setting therefore has to gain enough to make up for the chance that it does nothing.
 // idleCost is what such a setting is taken to cost the user, as a log ratio.
-const idleCost = 0.03
+const idleCost = 0.04
 
 // settingCost is what a setting has to gain to be worth adding to the launch line, even where its gain is certain.
 func (a *adviser) settingCost() float64 { return max(a.MinGain/2, a.speed.noise/5) }

@@ -12,7 +12,7 @@ const (
 	// oneNight is the budget, in launches, that the targets are set for.
 	oneNight = 45
 	// The search's constants were chosen on landscapes 1 to 40. Keep those from heldOut on out of any tuning.
-	heldOut, setSize = 5001, 31
+	heldOut, setSize = 9001, 31
 )
 
 var rivals = []struct {

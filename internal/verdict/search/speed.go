@@ -11,6 +11,8 @@ import (
 const (
 	// A space has about pairsPerLever pairs that help or hinder each other for each lever, by about pairEffect.
 	pairsPerLever, pairEffect = 0.4, 0.03
+	// Once a launch has gained more than usualGain, all effects are expected to be larger, by up to mostSize times.
+	usualGain, mostSize = 0.45, 4
 	// restEffect is that of all else in a launch.
 	restEffect = 0.5
 	// The host's speed may change by driftSize times its noise after the baseline, and then every driftEvery launches.
@@ -23,9 +25,9 @@ const (
 
 const (
 	// The chain sweeps burnIn times, and then once for each of the states from which the weights are drawn.
-	burnIn, states = 8, 32
+	burnIn, states = 16, 64
 	// Before a decision that is not taken back, it warms up thoroughness times as long, and each draw has a state of its own.
-	thoroughness = 6
+	thoroughness = 3
 	// Beyond manyLaunches a sweep is dear and the posterior narrow, so the chain is shorter.
 	manyLaunches = 100
 )
@@ -115,8 +117,9 @@ func newChain(e Evidence, t *terms, rng *rand.Rand) *chain {
 		}
 		c.residual, c.blur = append(c.residual, score), append(c.blur, squared(cliffBlur*max(-score-cliff, 0))+squared(l.Doubt))
 	}
-	curves := c.addCurves(e, t, having, n > own)
-	c.addPairs(t, curves, having, n > own)
+	// Where only large gains are wanted, those are the ones to look for. And a space that has shown a huge gain has larger effects of every kind.
+	size := max(1, e.MinGain/usualEffect, min(squared(slices.Max(c.residual)/usualGain), mostSize))
+	c.addPairs(t, c.addCurves(e, t, having, n > own, size), having, n > own, size)
 	c.addHost(e.Launches, 0, t.level, e.RestKey)
 	c.addHost(e.Earlier.Launches, own, -1, "")
 	widest := 1
@@ -128,10 +131,8 @@ func newChain(e Evidence, t *terms, rng *rand.Rand) *chain {
 }
 
 // addCurves adds the levers' own effects, all present at first. It returns the curve of each direction.
-func (c *chain) addCurves(e Evidence, t *terms, having [2][][]int, earlier bool) []*curve {
-	// Where only large gains are wanted, those are the ones to look for.
-	size, byDirection := max(1, e.MinGain/usualEffect), make([]*curve, len(t.leverOf))
-	alone := settingShapes(size)
+func (c *chain) addCurves(e Evidence, t *terms, having [2][][]int, earlier bool, size float64) []*curve {
+	byDirection, alone := make([]*curve, len(t.leverOf)), settingShapes(size)
 	for lever, l := range e.Space.levers {
 		for i := range l.Settings {
 			if l.Below == nil || i == 0 {
@@ -154,7 +155,7 @@ func (c *chain) addCurves(e Evidence, t *terms, having [2][][]int, earlier bool)
 }
 
 // addPairs adds the effects of two directions together. Levers that do nothing alone seldom have one.
-func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier bool) {
+func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier bool, size float64) {
 	const known, mostOdds = 3, 0.15
 	pairs, gone := &rate{yes: known}, &rate{}
 	byActive := [...]float64{0.1, 0.8, 1.6}
@@ -165,7 +166,7 @@ func (c *chain) addPairs(t *terms, curves []*curve, having [2][][]int, earlier b
 			}
 			pairs.of++
 			add := func(rows []int, weight int, share func() float64) {
-				c.spikes = append(c.spikes, &spike{rows: rows, weight: weight, usual: pairEffect, rate: pairs, likelier: func() float64 {
+				c.spikes = append(c.spikes, &spike{rows: rows, weight: weight, usual: size * pairEffect, rate: pairs, likelier: func() float64 {
 					return share() * byActive[min(curves[a].state.now, 1)+min(curves[b].state.now, 1)]
 				}})
 			}
