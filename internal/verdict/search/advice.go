@@ -67,7 +67,7 @@ type Advice struct {
 	// Probe is the point most worth a screen, or nil. Answers says that it should answer the questions too.
 	Probe   Point
 	Answers bool
-	// Untried is a point with a setting whose effect no launch has shown yet, and which is likely to start. It may be nil.
+	// Untried is a point to launch before the search gives up, because the model may be far out on it. It may be nil.
 	Untried Point
 	// Compiling is what compiling would add to a launch of Probe and one of Best, in launches.
 	Compiling float64
@@ -144,6 +144,9 @@ func Advise(e Evidence) Advice {
 	if advice.Untried = a.untried(); advice.Untried == nil {
 		advice.Untried = a.withoutAdopted(best.point)
 	}
+	if advice.Untried == nil {
+		advice.Untried = a.disbelieved(best)
+	}
 	return advice
 }
 
@@ -174,7 +177,7 @@ func (a *adviser) rivals(rng *rand.Rand) (all []rival) {
 // untried guards against effects far larger than the prior allows for. A setting has had its
 // chance once it has run alone, or in a launch that no other setting dragged down.
 func (a *adviser) untried() Point {
-	fair := a.Launches[0].Score - max(largeLoss, 3*a.speed.noise)
+	fair := a.Launches[0].Score - max(largeLoss, 3*min(a.speed.noise, a.Noise.SD)) // The model may have taken such effects for noise.
 	for lever, options := range a.neighbours(a.Stack) {
 		for _, o := range options {
 			has := func(p Point) bool { return p[lever] == o.point[lever] }
@@ -185,6 +188,29 @@ func (a *adviser) untried() Point {
 				serves = everySample // Only the earlier session stands against it, and that may be out of date.
 			}
 			if a.mayProbe(o.point, serves) && !alone && !slices.ContainsFunc(a.Pending, has) && !slices.ContainsFunc(a.Launches, fairly) && !a.Earlier.showed(has) {
+				return o.point
+			}
+		}
+	}
+	return nil
+}
+
+// disbelieved returns a point that ran far faster than the best is expected to, until it has run a few times.
+// A few effects far beyond the prior can pass for a very noisy host, and only launches of the same point tell the two apart.
+func (a *adviser) disbelieved(best *option) Point {
+	const mostLaunches = 3
+	scores := func(p Point) (all []float64) {
+		for _, l := range a.Launches {
+			if l.RestKey == a.RestKey && slices.Equal(l.Point, p) {
+				all = append(all, l.Score)
+			}
+		}
+		return all
+	}
+	stack := scores(a.Stack)
+	for _, l := range a.Launches {
+		if own := scores(l.Point); stack != nil && own != nil && len(own) < mostLaunches && slices.Min(own)-median(stack) > best.gain+largeLoss {
+			if o := a.option(l.Point); o.keeps.share() > leastChance && a.mayProbe(o.point, o.serves) {
 				return o.point
 			}
 		}
