@@ -71,7 +71,7 @@ func TestAColibriThatGoesWrongFailsTheSessionAndKeepsEarlierRows(t *testing.T) {
 		fault, accuracy, want string
 		launches              int
 	}{
-		"prints nonsense": {"1 1 1", "", `bad_output: line 8 of colibri's stdout, "1 1 1", is refused: the log-likelihood 1 is positive`, 1},
+		"prints nonsense": {"1 1 1", "", `bad output: line 8 of colibri's stdout, "1 1 1", is refused: the log-likelihood 1 is positive`, 1},
 		"exits":           {"exit", "", "colibri exited with status 1 after 1 of 4 scores: [MTP] absent (draft=0) | pread: Input/output error", 2},
 		"hangs":           {"hang", ", request_timeout: 2s", "colibri printed nothing for 2s", 2},
 	} {

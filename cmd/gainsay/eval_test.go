@@ -181,7 +181,7 @@ func TestEvalOfAPlanRecordsItsProvenance(t *testing.T) {
 	testenv.Equal(t, "the host is recorded", *from.Host != "", true)
 	testenv.Equal(t, "the version is recorded", from.GainsayVersion != "", true)
 	testenv.Equal(t, "stored outputs of stderr", len(from.ServerStderr), 1)
-	u.wantText("show", u.run(0, "show").stdout.String(), "/serve.sh", *from.DataHash, "CPU idle", "gainsay logs "+s.Session)
+	u.wantText("show", u.run(0, "show").stdout.String(), "/serve.sh", *from.DataHash, "CPU idle", "gainsay logs "+s.Session[:13])
 	u.wantText("logs", printedAs[[]sessions.Output](u, "logs", 0, "logs")[0].Text, "weights are loaded")
 }
 

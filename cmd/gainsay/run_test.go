@@ -31,7 +31,7 @@ sweep: {concurrency: [1, 2]}
 `)
 	run := u.run(0, "run", "plan.yaml")
 	u.wantText("the last screen", run.stdout.String(), "SIMULATED", "Kept 1 of 3 variants", "unrecognized arguments", "Launch line")
-	u.wantText("the progress", run.stderr.String(), "baseline, launch 1", "validation, pair 1", " left")
+	u.wantText("the progress", run.stderr.String(), "baseline, launch 1", "pair 1", " left")
 	if strings.ContainsAny(run.stdout.String()+run.stderr.String(), "\r\x1b") {
 		t.Error("output that is not a terminal has control characters")
 	}

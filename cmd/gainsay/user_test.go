@@ -271,8 +271,9 @@ func (u *user) wantVerdicts(s *summary.Document, want ...string) {
 
 func (u *user) wantText(what, text string, want ...string) {
 	u.Helper()
+	unwrapped := strings.Join(strings.Fields(text), " ") // Where a sentence wraps depends on its figures.
 	for _, w := range want {
-		if !strings.Contains(text, w) {
+		if !strings.Contains(text, w) && !strings.Contains(unwrapped, w) {
 			u.Errorf("%s lacks %q:\n%s", what, w, text)
 		}
 	}

@@ -11,7 +11,7 @@ workload:                 # short, so that two CPU cores finish in minutes
   warmup_requests: 1
 grading:
   min_gain_pct: 15        # a smaller gain would take many more launches to prove
-  max_pairs: 5
+  max_pairs: 8
 fidelity:                 # few and short, which is enough for changes as clear as these
   data: {{quote .Requests}}
   limit: 20

@@ -13,6 +13,8 @@ const (
 	// selectionBias allows for an anchor whose few launches were kept for being fast: it
 	// is their assumed excess, in standard deviations, times their number.
 	selectionBias = 0.5
+	// lowBar is a log gain that a screen may always be asked to reach.
+	lowBar = 0.01
 	// slowScreens in a row, all under the anchor, suggest that the host has slowed.
 	slowScreens = 3
 )
@@ -57,6 +59,10 @@ func (t Test) Screen(anchor []float64, candidate float64, noise Noise, earlier .
 		z = screenZVersion1
 	}
 	bar := max(t.MinGain, provable) - z*se - selectionBias*sd/float64(len(anchor))
+	if !t.Version1 && noise.DF < 3 {
+		// So few launches can understate the noise by far, and cannot vouch that a good gain falls short of a high MinGain.
+		bar = min(bar, max(t.MinGain/3, lowBar))
+	}
 	reference := median(recent)
 	if len(earlier) >= slowScreens {
 		reference = min(reference, slices.Max(earlier[len(earlier)-slowScreens:]))

@@ -25,6 +25,7 @@ func TestScreen(t *testing.T) {
 		{"an outlying launch of the anchor", tune, []float64{0, 0, 0, 0.7}, 0.1, settled, nil, flags{promising: true}},
 		{"an anchor that has slowed", tune, []float64{1, 1, 1, 1, 1, 0, 0, 0, 0}, 0.02, settled, nil, flags{}},
 		{"two launches that were kept for their luck", tune, []float64{0, 0}, 0.004, settled, nil, flags{}},
+		{"half of a high bar, on two launches", Test{Alpha: 0.01, MinGain: 0.3, MaxPairs: 8}, []float64{0, 0.01}, 0.15, Noise{0.007, 1}, nil, flags{}},
 		{"a host that has slowed", tune, steady, -0.15, settled, []float64{0, -0.2, -0.21, -0.19}, flags{}},
 		{"losers on a steady host", tune, steady, -0.15, settled, []float64{-0.2, 0, -0.21}, flags{drop: true, regressed: true}},
 		{"noiseless and unchanged", tune, []float64{0, 0, 0, 0}, 0, Noise{0, 3}, nil, flags{drop: true}},
