@@ -30,6 +30,8 @@ const (
 	unluckySpread = 1.5
 	// A configuration is tested only if its chance to launch and answer well is above leastSafe. Below surelySafe, a second screen is reserved.
 	leastSafe, surelySafe = 0.25, 0.9
+	// lastShare is the part of the gain in sight that is not worth more probes, unless a budget has set the time aside.
+	lastShare = 0.03
 	// maxFailedProofs bounds the chances of a false KEEP that a search takes on one stack.
 	maxFailedProofs = 4
 )
@@ -163,6 +165,9 @@ func (o outlook) proofCost() float64 {
 // to the best point or, after a full round, even twice the gain in sight could not be proven.
 func (o outlook) settled() bool {
 	negligible := max(o.MinGain, o.Spread/2) / 4
+	if o.plan.Budget == nil {
+		negligible = max(negligible, lastShare*o.Gain)
+	}
 	known := o.sinceKeep >= o.round || len(o.s.Stack) > 0
 	return o.Probe == nil || o.Regret < negligible || known && o.pairsFor(2*(o.Gain+o.Regret)) > o.plan.Grading.MaxPairs
 }
