@@ -49,5 +49,6 @@ Review the plan's budget and workload. Then 'gainsay run' tunes the server.`,
 	flags.StringVar(&o.InputTokens, "input-tokens", "", "a prompt's length: `N` or [MIN, MAX]")
 	flags.StringVar(&o.OutputTokens, "output-tokens", "", "a reply's length: `N`, [MIN, MAX] or natural")
 	flags.StringVar(&o.Prompts, "prompts", "", "fit the workload to the requests, prompts or trace in `FILE`")
+	flags.StringVar(&o.FidelityLimit, "fidelity-limit", "", "compare the replies to at most `N` requests, which saves time on a slow server")
 	return cmd
 }

@@ -30,6 +30,8 @@ type Choices struct {
 	Concurrency, InputTokens, OutputTokens string
 	// Limits makes capacity the default objective, and TargetRate and GPUHourUSD size and price its deployment.
 	Limits, TargetRate, GPUHourUSD string
+	// FidelityLimit is the most requests of the fidelity check.
+	FidelityLimit string
 	// Prompts is a file of prompts or requests, or a trace, relative to Options.WorkDir.
 	Prompts string
 }

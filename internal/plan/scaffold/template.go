@@ -138,12 +138,13 @@ func (t template) text() string {
 	p.key("  max_output_tokens", t.MaxOutputTokens, "")
 	t.writeGrading(&p)
 	const fidelity = "a change is kept only if its replies stay close to the baseline's"
-	if t.Objective == events.ObjectiveCapacity && !t.Search {
+	if t.Objective == events.ObjectiveCapacity && !t.Search && t.FidelityLimit == "" {
 		// The section would have the baseline reply although there is nothing to compare. With variants it is the default.
 		p.line("\n# fidelity: {max_divergence: 0.01}", fidelity)
 	} else {
 		p.line("\nfidelity:", fidelity)
 		p.key("  max_divergence", "0.01", "nats a token, beyond the baseline's from itself")
+		p.key("  limit", tokens(t.FidelityLimit), "the most requests that are compared")
 	}
 	p.line("# accuracy: {task: qa, data: FILE}", "also checks questions that have gold answers")
 	if t.Search {
