@@ -97,3 +97,32 @@ func TestABudgetThatIsTooSmallIsNamedOnceAfterTheFirstLaunchAndAgainAtTheEnd(t *
 	testenv.Check(t, Session(&screen, view))
 	wantText(t, screen.String(), "completed (the budget ran out)", "ran out before 1 variant could be judged", "A launch takes about 1m10s", command, "SKIPPED (out of time)")
 }
+
+func TestAFidelityCheckThatTakesMuchOfTheBudgetIsNamedOnceDuringTheFirstLaunch(t *testing.T) {
+	// Each reply takes 0.1 s. The smallest budget pays for no variant, and the middle one does.
+	for budget, want := range map[time.Duration][2]int{80 * time.Second: {1, 1}, 4 * time.Minute: {1, 0}, time.Hour: {0, 0}} {
+		plan := decidetest.Plan("a")
+		plan.Budget, plan.Fidelity = &budget, decidetest.Fidelity(384)
+		var screen strings.Builder
+		view, progress := &summary.View{}, NewProgress(&screen)
+		s := decidetest.Session{OnEvent: func(e *events.Event) {
+			testenv.Check(t, view.Apply(e))
+			if reply, ok := e.Data.(*events.ReplyRecorded); ok && reply.Request >= 10 && reply.Request < 20 {
+				progress.Update(view)
+			}
+		}}
+		s.Start(plan)
+		s.Decide()
+		s.Play(func(*events.TrialRequested, events.Trial) decidetest.Server {
+			return decidetest.Server{
+				Boot:    time.Millisecond,
+				Measure: func(events.Load) events.Metrics { return decidetest.Throughput(100) },
+				Reply:   func(int) events.ReplyComparison { return decidetest.Diverging(0) },
+			}
+		})
+		said := strings.Join(strings.Fields(screen.String()), " ")
+		if got := [2]int{strings.Count(said, "set fidelity.limit"), strings.Count(said, "will probably run out")}; got != want {
+			t.Errorf("with %s, got %v warnings of the check and of the budget, want %v:\n%s", budget, got, want, said)
+		}
+	}
+}

@@ -32,6 +32,8 @@ type Progress struct {
 	waitingFor string
 	// enoughS is the budget that the last warning named.
 	enoughS float64
+	// warnedOfFidelity says that a warning has named the cost of the fidelity check.
+	warnedOfFidelity bool
 }
 
 // NewProgress returns a display that writes to w.
@@ -117,7 +119,17 @@ func (p *Progress) Update(view *summary.View) {
 	defer p.mu.Unlock()
 	now, a := view.Progress(), view.State.Open()
 	if now.Unfinished() && !view.State.WindDown.Known() { // The last screen says the rest.
-		p.warnOfBudget(now.ShortBudget)
+		costly := ""
+		if !p.warnedOfFidelity && !view.State.Baseline.Known() {
+			costly = view.CostlyFidelity()
+		}
+		// A warning of the budget includes it.
+		if warned := p.warnOfBudget(now.ShortBudget); costly != "" && !warned {
+			warning := newPage(p.w)
+			warning.styledProse(yellow, costly)
+			p.say(strings.TrimSuffix(warning.String(), "\n"))
+		}
+		p.warnedOfFidelity = p.warnedOfFidelity || costly != ""
 	}
 	if now.WaitingFor != nil {
 		if *now.WaitingFor != p.waitingFor {
@@ -146,15 +158,16 @@ func (p *Progress) Update(view *summary.View) {
 }
 
 // warnOfBudget says that the budget is too small, and again if the budget that would do has since changed by a large factor.
-func (p *Progress) warnOfBudget(b *summary.ShortBudget) {
+func (p *Progress) warnOfBudget(b *summary.ShortBudget) (warned bool) {
 	const largeFactor = 2
 	if b == nil || p.enoughS > 0 && max(b.EnoughS/p.enoughS, p.enoughS/b.EnoughS) < largeFactor {
-		return
+		return false
 	}
 	p.enoughS = b.EnoughS
 	warning := newPage(p.w)
 	warning.shortBudget(b, true)
 	p.say(strings.TrimSuffix(warning.String(), "\n"))
+	return true
 }
 
 // Close removes the status line.

@@ -186,7 +186,7 @@ func fidelityLine(s *summary.Document) string {
 	if t := s.Baseline.Fidelity; t != nil && t.Divergence != nil {
 		line = fmt.Sprintf("the baseline diverges from itself by %s nats a token, on %s", summary.Nats(t.Divergence), s.Fidelity.Asks())
 	}
-	return line + fmt.Sprintf("; a KEEP is proven to add at most %g", s.Fidelity.MaxDivergence)
+	return line + fmt.Sprintf("; a variant may add at most %g", s.Fidelity.MaxDivergence)
 }
 
 func accuracyLine(s *summary.Document) string {

@@ -56,11 +56,34 @@ func (v *View) shortBudget(short *decide.Shortfall) *ShortBudget {
 	default:
 		text += fmt.Sprintf(" A launch takes about %s, so a budget of %s would do, and only what is needed is spent.", launch, enough)
 	}
+	if costly := v.CostlyFidelity(); costly != "" {
+		text += " " + costly
+	}
 	b := &ShortBudget{EnoughS: short.Enough.Seconds(), Text: text}
 	if plan.Workload != nil && plan.Rerun == nil {
 		b.Command = new(v.command("run", "--from", ShortID(v.State.Session), "--budget", enough))
 	}
 	return b
+}
+
+// CostlyFidelity says that the fidelity check takes over a third of the budget, and how to shorten it. It is otherwise empty.
+func (v *View) CostlyFidelity() string {
+	// With fewer requests than this, a harmless variant seldom passes.
+	const smallCheck = 48
+	if !v.State.Started.Known() || v.State.Plan().Budget == nil {
+		return ""
+	}
+	budget := v.State.Plan().Budget
+	requests, cost := decide.FidelityCost(&v.State)
+	if cost <= *budget/3 {
+		return ""
+	}
+	text := fmt.Sprintf("The fidelity check needs about %s of the budget of %s, since the baseline answers its %s twice and then a variant answers.",
+		roughly(cost), asTyped(*budget), wording.Count(requests, "request"))
+	if requests > smallCheck {
+		text += fmt.Sprintf(" To shorten it, set fidelity.limit in the plan, to as few as %d.", smallCheck)
+	}
+	return text
 }
 
 // asTyped writes a budget as a person would type it, such as 45m or 1h30m.

@@ -43,6 +43,22 @@ func (d scheduler) requestsAt() (whole, firstLook int) {
 	return 0, 0
 }
 
+// FidelityCost returns the size of the fidelity check, and how long the baseline's two passes and one variant's first look take together.
+// The time is 0 until enough replies have come to show their pace, and where the check fits itself to the budget.
+func FidelityCost(s *sharedstate.State) (requests int, cost time.Duration) {
+	d, replied := schedulerOf(s), 0
+	for _, a := range s.OfPurpose(events.ForBaseline) {
+		replied += a.Trials[0].Replied
+	}
+	whole, firstLook := d.requestsAt()
+	// Replies come in waves of the concurrency, so the first few seem slower than they are.
+	if f := d.Fidelity(); f == nil || f.SittingTime != nil || replied < min(max(2*f.Concurrency, 8), whole) {
+		return whole, 0
+	}
+	_, reply := d.itemTimes()
+	return whole, reply * time.Duration(2*whole+firstLook)
+}
+
 // hasMeasured reports whether a trial has finished its loads, even if it is still answering.
 func hasMeasured(t *evidence.Trial) bool { return len(t.Loads) > 0 && len(t.Measured) == len(t.Loads) }
 
