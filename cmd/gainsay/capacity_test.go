@@ -51,7 +51,7 @@ func TestCapacityOfARunningServerSizesAndPricesItsDeployment(t *testing.T) {
 	if want := 0.002 / (4 * *c.Rate) * 1e6; math.Abs(*c.USDPerMillionOutputTokens/want-1) > 1e-9 {
 		t.Errorf("a million tokens cost $%g, want $%g", *c.USDPerMillionOutputTokens, want)
 	}
-	u.wantText("the summary", u.run(0, "show").stdout.String(), "One replica (2 GPUs) serves", "This covers one launch.", "this server")
+	u.wantText("the summary", u.run(0, "show").stdout.String(), "One replica (2 GPUs) serves", "allows for the low end of its 95% interval", "This covers one launch.", "this server")
 	u.verified(0)
 	u.run(0, "report", "-o", "-")
 

@@ -158,7 +158,7 @@ func TestReportSaysPlainlyWhatKindOfAnswerItHas(t *testing.T) {
 		{name: "latency", variant: "faster", plan: func(p *events.Plan) { p.Grading.Objective = "ttft_p50_ms" },
 			want: []string{"speed-up in time to first token (p50)"}},
 		{name: "passed", variant: "same", plan: regression, want: []string{"Passed no loss of 2% or more", "!false KEEPs"}},
-		{name: "regressed", variant: "slower", plan: regression, want: []string{"Regressed a variant is worse", "slower: slower.", "!See what changed"}},
+		{name: "regressed", variant: "slower", plan: regression, want: []string{"Regressed slower is worse", "slower: slower.", "!See what changed"}},
 		{name: "less accurate", variant: hostileName, plan: regression, want: []string{"loses accuracy. It lost 20 and won 0 of 40 answers", "See what changed"}},
 		{name: "failed", variant: "same", plan: func(p *events.Plan) { p.Server.Baseline.Argv = []string{"crash"} },
 			want: []string{"Failed.", "no room for the cache", "No result", "!Launch line"}},

@@ -232,6 +232,9 @@ func (v *View) capacityResult(s *Document, gain Result) Result {
 		r.Of, r.Basis = r.Of+", at "+Dollars(c.USDPerHour)+" an hour", r.Basis+tokens
 	}
 	r.Basis += "."
+	if c.Replicas != nil && c.RateInterval != nil {
+		r.Basis += fmt.Sprintf(" The count allows for the low end of its 95%% interval, %s requests/s.", figure(&c.RateInterval[0]))
+	}
 	if s.Validation.GainPct != nil && len(s.Best.Stack) > 0 {
 		r.Basis += " " + gain.Line() + ": " + gain.Basis
 	} else if s.Validation.Confirmed {

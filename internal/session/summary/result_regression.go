@@ -23,6 +23,9 @@ func (v *View) regressionResult(s *Document) Result {
 		r.Of, r.Basis = serverVerdict(tried[0], baseline, r.Of), serverBasis(s, tried[0])
 		return r
 	}
+	if variants == 1 && len(tried) == 1 && s.Regression() == Regressed {
+		r.Of = serverVerdict(tried[0], "the baseline", r.Of)
+	}
 	r.Basis = fmt.Sprintf("%s against the baseline, on %s.", count(variants, "variant"), MeasureOf(s.Grading.Objective).Name)
 	for _, v := range tried[:min(len(tried), namedVerdicts)] {
 		r.Basis += fmt.Sprintf(" %s: %s.", v.Variant, ReasonWords(v.Reason))
@@ -30,7 +33,7 @@ func (v *View) regressionResult(s *Document) Result {
 	return r
 }
 
-// serverVerdict says whether one running server is worse than another. meaning is what the result means in general.
+// serverVerdict says whether one server is worse than another. meaning is what the result means in general.
 func serverVerdict(v Verdict, baseline, meaning string) string {
 	switch {
 	case v.Outcome == events.Failed:

@@ -36,7 +36,7 @@ func TestEachKindOfSessionHasItsOwnResult(t *testing.T) {
 		{"faster", func(p *events.Plan) { p.Budget = new(8 * time.Minute) }, summary.KindTuning, summary.Warn, "the budget ran out"},
 		{"faster", func(p *events.Plan) { p.Server.Baseline.Env = map[string]string{"crash": "1"} }, summary.KindTuning, summary.Bad, "No result"},
 		{"faster", regression, summary.KindRegression, summary.Good, "Passed"},
-		{"slower", regression, summary.KindRegression, summary.Bad, "Regressed"},
+		{"slower", regression, summary.KindRegression, summary.Bad, "Regressed: slower is worse than the baseline"},
 		{"slower", func(p *events.Plan) { p.Workload, p.Variants = nil, nil }, summary.KindEvaluation, summary.Neutral, "100.0% score on qa"},
 	} {
 		plan := checkedPlan(c.variant)
