@@ -119,6 +119,10 @@ func (v *View) finalResult(s *Document) Result {
 		r.Figure, r.Of, r.Basis = "No result", StopWords(*s.StopReason), tally+"."
 	case ptr.Value(s.StopReason) == events.StopTimeExhausted && slices.ContainsFunc(s.Tried(), func(v Verdict) bool { return v.Reason == events.OutOfBudget }):
 		r.Figure, r.Of, r.Basis, r.Tone = "No change", "the budget ran out before every variant was judged", tally+".", Warn
+	case ptr.Value(s.StopReason) == events.StopTimeExhausted && s.Search != nil && s.Search.Probes > 0 && s.Search.Probes < len(s.Search.Levers):
+		r.Figure, r.Of, r.Tone = "No change", "the budget ran out early in the search", Warn
+		r.Basis = fmt.Sprintf("It paid for %s of %s, so there may well be a gain. To go on, give this session to run --from, with a larger --budget.",
+			count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever"))
 	default:
 		r.Figure, r.Of, r.Basis = "No change", "the baseline stands", tally+"."
 	}

@@ -45,6 +45,22 @@ func TestEachKindOfSessionHasItsOwnResult(t *testing.T) {
 	}
 }
 
+func TestASearchThatHardlyBeganDoesNotSayThatTheBaselineStands(t *testing.T) {
+	plan := checkedPlan()
+	plan.Search = &events.Search{}
+	for _, name := range strings.Split("abcdefghijkl", "") {
+		plan.Search.Levers = append(plan.Search.Levers, events.Lever{Name: name, Settings: []events.Setting{{Label: "1", Env: map[string]string{name: "1"}}}})
+	}
+	for budget := 10 * time.Minute; budget < time.Hour; budget += 3 * time.Minute {
+		plan.Budget = &budget
+		if doc := sessionstest.Play(t, plan, world()).Session(); doc.Search.Probes > 0 {
+			wantResult(t, doc, summary.KindTuning, summary.Warn, "No change: the budget ran out early in the search")
+			return
+		}
+	}
+	t.Error("no budget paid for a probe")
+}
+
 func TestAWithdrawnSessionShowsNoGain(t *testing.T) {
 	s, view := start(t, checkedPlan("faster"))
 	testenv.Check(t, s.Finish(world()))
