@@ -43,6 +43,9 @@ func (v *View) shortBudget(short *decide.Shortfall) *ShortBudget {
 	}
 	enough := asTyped(short.Enough)
 	text := fmt.Sprintf("The budget of %s %s before %s.", asTyped(*plan.Budget), verb, before)
+	if spent := v.State.Charged; v.State.Ended.Known() && spent < *plan.Budget/2 {
+		text += fmt.Sprintf(" The session stopped after %s, since the next step would not have fitted.", roughly(spent))
+	}
 	if !short.Baseline && !plan.TestsRegression() {
 		text += " A variant starts only if there is time to prove it and to validate the result."
 	}

@@ -117,6 +117,9 @@ func (v *View) Progress() Progress {
 	if p.PairsLeft, p.BeyondMaxPairs = ptr.NonZero(ahead.Pairs), ahead.BeyondMaxPairs; ahead.Time != nil {
 		p.TimeLeftS = new(ahead.Time.Seconds())
 	}
+	if p.ShortBudget != nil && p.BeyondMaxPairs {
+		p.ShortBudget.Text += " Launches vary so much, though, that a pass will probably need a larger grading.max_loss_pct."
+	}
 	step := v.Stage()
 	switch a := s.Open(); {
 	case v.Presence.Interrupted:

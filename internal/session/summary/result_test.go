@@ -119,13 +119,28 @@ func TestASessionThatAwaitsProposalsIsWaiting(t *testing.T) {
 func TestARegressionTestSaysHowManyPairsItNeeds(t *testing.T) {
 	plan := decidetest.Plan("same")
 	plan.Grading.Mode = events.ModeRegression
-	s, view := start(t, plan)
-	for _, speed := range []float64{100, 106} {
+	afterANoisyBaseline := func() summary.Progress {
+		s, view := start(t, plan)
+		for _, speed := range []float64{100, 106} {
+			s.Decide()
+			s.Play(sessionstest.Speeds(speed, nil))
+		}
 		s.Decide()
-		s.Play(sessionstest.Speeds(speed, nil))
+		return view.Progress()
 	}
-	s.Decide()
-	if p := view.Progress(); *p.PairsLeft < 30 || *p.TimeLeftS != float64(2*plan.Grading.MaxPairs*70) || !strings.Contains(p.Doing(), "more than max_pairs allows") {
+	if p := afterANoisyBaseline(); *p.PairsLeft < 30 || *p.TimeLeftS != float64(2*plan.Grading.MaxPairs*70) || !strings.Contains(p.Doing(), "more than max_pairs allows") {
 		t.Errorf("got %q, want many pairs, and the time of those that are allowed", p.Doing())
+	}
+	plan.Budget = new(15 * time.Minute)
+	if b := afterANoisyBaseline().ShortBudget; b == nil || !strings.Contains(b.Text, "a larger grading.max_loss_pct") {
+		t.Errorf("got %+v, want it to say that a larger budget is not enough", b)
+	}
+}
+
+func TestASessionThatLeavesMostOfItsBudgetSaysWhy(t *testing.T) {
+	plan := decidetest.Plan("faster")
+	plan.Budget = new(8 * time.Minute)
+	if b := sessionstest.Play(t, plan, world()).Session().ShortBudget; b == nil || !strings.Contains(b.Text, "The session stopped after 2m20s") {
+		t.Errorf("got %+v, want the time of the baseline's two launches", b)
 	}
 }
