@@ -40,6 +40,8 @@ func serverVerdict(v Verdict, baseline, meaning string) string {
 		return v.Variant + " failed"
 	case v.Regression() == Regressed:
 		return v.Variant + " is worse than " + baseline
+	case v.Outcome == events.Skipped && v.Pairs == 0:
+		return v.Variant + " was not compared with " + baseline
 	case v.Regression() == Inconclusive:
 		return v.Variant + " may be worse than " + baseline
 	}

@@ -61,6 +61,14 @@ func TestASearchThatHardlyBeganDoesNotSayThatTheBaselineStands(t *testing.T) {
 	t.Error("no budget paid for a probe")
 }
 
+func TestAServerThatWasNotComparedIsNotCalledWorse(t *testing.T) {
+	s, view := start(t, decidetest.RunningPlan("B"))
+	playUntil(s, func() bool { return s.State.Baseline.Known() })
+	s.Append(events.Control("s"), &events.StopRequested{})
+	testenv.Check(t, s.Finish(world()))
+	wantResult(t, view.Session(), summary.KindComparison, summary.Warn, "Inconclusive: B was not compared with A")
+}
+
 func TestAWithdrawnSessionShowsNoGain(t *testing.T) {
 	s, view := start(t, checkedPlan("faster"))
 	testenv.Check(t, s.Finish(world()))
