@@ -14,12 +14,19 @@ const Unmeasured = "-"
 // Gain writes a change in percent with its sign: "+12.3%".
 func Gain(pct *float64) string { return optional("%+.1f%%", pct) }
 
-// Interval writes the bounds of a gain: "-1.0% to +4.2%".
+// Interval writes the bounds of a gain: "-1.0% to +4.2%". Very few pairs can give bounds that are many times apart, which it puts in words.
 func Interval(pct *[2]float64) string {
+	const widestRatio, doubled, halved = 5, 100, -50
 	if pct == nil {
 		return Unmeasured
 	}
-	return Gain(&pct[0]) + " to " + Gain(&pct[1])
+	switch low, high := pct[0], pct[1]; {
+	case high <= doubled || 100+high <= widestRatio*(100+low):
+		return Gain(&low) + " to " + Gain(&high)
+	case low > halved:
+		return Gain(&low) + " or more"
+	}
+	return "too wide to tell"
 }
 
 // Percent writes a number that is already in percent: "12.3%".

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -79,9 +80,10 @@ func Rerun(w io.Writer, r *rerun.Result, rules events.Grading) error {
 		{"baseline's score"}, {"best's score"}, {"hardware"}, {"engine"}, {"model's sha256"}, {"session"},
 	}
 	for _, s := range []rerun.Side{c.Original, c.Again} {
+		baseline, best := summary.Sides(s.Comparison, metric)
 		for i, cell := range []string{
 			wording.Gain(s.GainPct), wording.Interval(s.GainIntervalPct), strconv.Itoa(s.Pairs),
-			wording.Figure(metrics.Value(s.BaselineMetrics, metric)), wording.Figure(metrics.Value(s.Metrics, metric)),
+			wording.Figure(cmp.Or(baseline, metrics.Value(s.BaselineMetrics, metric))), wording.Figure(cmp.Or(best, metrics.Value(s.Metrics, metric))),
 			wording.Share(s.BaselineScore), wording.Share(s.Score), clipped(s.Hardware), clipped(s.EngineVersion), clipped(s.ModelSHA256), OneLine(s.Session),
 		} {
 			rows[i] = append(rows[i], cell)

@@ -135,6 +135,9 @@ func ruleBranch(root *branch, t *lineage.Trace) {
 	g := t.Rule.Grading
 	rule := root.add(t.Rule.Event.ID, "rule, version %d: %s", t.Rule.Version, g.Objective)
 	switch {
+	case t.Verdict == nil && t.Validation.Reused:
+		rule.add("", "the KEEP's own pairs, since its win was too clear to need more; their 95%% interval takes its noise from all launches of each side")
+		return
 	case t.Verdict == nil:
 		rule.add("", "a number of pairs that was fixed beforehand, and their 95%% interval")
 		return

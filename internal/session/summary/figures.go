@@ -91,7 +91,7 @@ func (s *Document) SideBySide() (tables []SideBySide) {
 	anchor := BaselineName
 	for _, v := range s.Verdicts {
 		if v.Figures != nil && (s.Running || s.Mode == events.ModeRegression) {
-			tables = append(tables, SideBySide{pairs(v.Pairs, "pair"), anchor, v.Variant, figureRows(v.Figures)})
+			tables = append(tables, SideBySide{pairs(v.Pairs, "pair"), anchor, v.Variant, figureRows(v.ShownFigures())})
 		}
 		if v.Outcome == events.Keep && s.Mode != events.ModeRegression {
 			anchor = v.Variant

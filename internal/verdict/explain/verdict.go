@@ -69,7 +69,8 @@ func (v verdict) detail() string {
 	if v.Reason == events.GainUnproven && v.c.LosesMore(v.Pairs) {
 		return v.againstBaseline("Requests failed in more of its rounds than of the anchor's, and those rounds are left out of its figures.")
 	}
-	if v.Test != nil && v.Test.MorePairs != nil {
+	// A test that gave up early had found that even all of its pairs would not settle it, so a smaller number would mislead.
+	if v.Test != nil && v.Test.MorePairs != nil && (v.plan.ComparesRunning() || v.Pairs+*v.Test.MorePairs > v.c.MaxPairs()) {
 		return fmt.Sprintf("%s About %s would settle it.", v.tooSlow(), wording.Count(*v.Test.MorePairs, "more pair"))
 	}
 	return v.tooSlow()

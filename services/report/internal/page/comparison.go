@@ -63,7 +63,7 @@ func (p *sessionPage) comparisonOf(v summary.Verdict, tables []summary.SideBySid
 	if i < 0 || p.Validation.Metrics != nil {
 		return nil
 	}
-	c := p.compared(tables[i], v.Figures, v.Guards, v.Regression() == summary.Regressed)
+	c := p.compared(tables[i], v.ShownFigures(), v.Guards, v.Regression() == summary.Regressed)
 	if v.Fidelity != nil {
 		c.Fidelity = fidelityWords(v.Fidelity, p.Fidelity)
 	} else if p.Fidelity != nil && !v.AccuracyChecked {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gainsay/events"
 	"gainsay/internal/base/wording"
@@ -101,7 +102,7 @@ func (b *builder) gains(rules gainRules) *gainPlot {
 	if len(s.Tried())+len(view.Undecided(s)) == 0 {
 		return nil
 	}
-	p := &gainPlot{Caption: rules.caption}
+	p := &gainPlot{Caption: strings.TrimSpace(rules.caption + " " + s.WhichInterval())}
 	var comparisons []events.Comparison
 	for _, v := range s.Tried() {
 		comparisons = append(comparisons, v.Comparison)

@@ -206,6 +206,9 @@ func (m *markdown) variants(undecided []string) {
 	if more := len(tried) + len(undecided) - (len(rows) - 1); more > 0 {
 		m.addf("The table leaves out %s.", count(more, "more variant"))
 	}
+	if which := m.WhichInterval(); which != "" {
+		m.addf("%s", prose(which))
+	}
 }
 
 // shortened bounds the text of a cell.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/internal/base/wording"
 	"gainsay/internal/load/metrics"
 	"gainsay/internal/session/summary"
@@ -42,6 +43,9 @@ func (b *builder) tiles() []tile {
 	}
 	noise := tile{"Baseline noise", wording.Percent(s.Baseline.NoisePct), "",
 		"Standard deviation over " + count(view.State.Baseline.Data.Launches, p.Words.Trial) + " of the baseline.", baseline}
+	if ptr.Value(s.Baseline.NoisePct) != ptr.Value(view.State.Baseline.Data.NoisePct) {
+		noise.Text = "Standard deviation between " + wording.Plural(2, p.Words.Trial) + " of one line, from the baseline’s and from later pairs."
+	}
 	var tiles []tile
 	sideBySide := slices.ContainsFunc(p.Comparisons, func(c *comparison) bool {
 		return slices.ContainsFunc(c.Figures, func(r figureRow) bool { return strings.EqualFold(r.Name, summary.ShortName(key)) })

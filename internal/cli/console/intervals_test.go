@@ -1,0 +1,22 @@
+package console
+
+import (
+	"strings"
+	"testing"
+
+	"gainsay/events"
+	"gainsay/internal/base/wording"
+	"gainsay/internal/dev/testenv"
+	"gainsay/internal/session/summary"
+)
+
+func TestTheTableOfARegressionTestHasTheIntervalThatDecided(t *testing.T) {
+	for metric, want := range map[string]string{"output_throughput": "-20.0% to +25.0%", "tpot_p50_ms": "-20.0% to +25.0%", "goodput": "-1.0% to +1.0%"} {
+		v := summary.Verdict{}
+		v.GradedOn, v.GainPct, v.GainIntervalPct = &metric, new(0.0), &[2]float64{-20, 25}
+		v.Figures = []events.Figure{{Metric: strings.Replace(metric, "goodput", "ttft_p50_ms", 1), Anchor: new(1.0), ChangePct: new(0.0), IntervalPct: &[2]float64{-1, 1}}}
+		s := summary.Document{Mode: events.ModeRegression, Verdicts: []summary.Verdict{v}}
+		testenv.Equal(t, "the interval when graded on "+metric, s.SideBySide()[0].Rows[0].Interval, want)
+		testenv.Equal(t, "the recorded interval", wording.Interval(v.Figures[0].IntervalPct), "-1.0% to +1.0%")
+	}
+}
