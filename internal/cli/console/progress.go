@@ -66,9 +66,12 @@ func (p *Progress) Event(e *events.Event, s *sharedstate.State) {
 	case *events.SearchPaused:
 		p.say("search: " + wording.Printable(data.Detail))
 	case *events.ValidationFinished:
-		if data.GainPct == nil && data.Confirmed {
+		switch {
+		case data.GainPct == nil && data.Confirmed:
 			p.say("validation: " + summary.OnlyBestMeetsLimits)
-		} else {
+		case data.Reused:
+			p.say(fmt.Sprintf("no validation is needed: the KEEP's own pairs give %s (95%% interval %s)", wording.Gain(data.GainPct), wording.Interval(data.GainIntervalPct)))
+		default:
 			p.say(fmt.Sprintf("validation: %s (%s)", wording.Gain(data.GainPct), wording.Interval(data.GainIntervalPct)))
 		}
 	case *events.LoadMeasured:

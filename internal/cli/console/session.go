@@ -157,8 +157,10 @@ func speedLine(s *summary.Document, plan *events.Plan, best events.Launch) strin
 	if perGPU {
 		units += " per GPU"
 	}
-	value := func(m *events.Metrics, l events.Launch) string {
+	// The figures behind the gain come before those of a median launch, whose ratio is not quite the gain.
+	value := func(paired *float64, m *events.Metrics, l events.Launch) string {
 		figure, atMost := grading.ValueOrBound(m, metric)
+		figure = cmp.Or(paired, figure)
 		if perGPU && figure != nil {
 			figure = new(*figure / float64(ptr.Or(l.GPUs, 1)))
 		}
@@ -167,13 +169,14 @@ func speedLine(s *summary.Document, plan *events.Plan, best events.Launch) strin
 		}
 		return wording.Figure(figure)
 	}
-	speed := value(s.Baseline.Metrics, plan.Server.Baseline) + " " + units
+	speed := value(nil, s.Baseline.Metrics, plan.Server.Baseline) + " " + units
 	if v := s.Validation; v.Metrics != nil {
 		relation := "against"
 		if v.Confirmed && !metrics.LowerIsBetter(metric) {
 			relation = "up from"
 		}
-		speed = fmt.Sprintf("%s %s, %s %s", value(v.Metrics, best), units, relation, value(v.BaselineMetrics, plan.Server.Baseline))
+		before, after := summary.Sides(v.Comparison, metric)
+		speed = fmt.Sprintf("%s %s, %s %s", value(after, v.Metrics, best), units, relation, value(before, v.BaselineMetrics, plan.Server.Baseline))
 	}
 	if noise := s.Baseline.NoisePct; noise != nil {
 		speed += "; the baseline varies by " + wording.Percent(noise) + " between launches"
@@ -219,9 +222,13 @@ func (p *page) verdicts(s *summary.Document) {
 		p.line("")
 		p.prose("Undecided: ", OneLine(strings.Join(s.Pending, ", ")))
 	}
+	remark := s.WhichInterval()
 	if len(s.Best.Stack) > 0 && s.Mode != events.ModeRegression && !s.Validation.Reused {
+		remark += fmt.Sprintf(" A KEEP's own gain was selected for being large, so quote the headline. Among this many variants, expect at most %.2g false KEEPs.", s.ExpectedFalseKeeps)
+	}
+	if remark != "" {
 		p.line("")
-		p.prose("", fmt.Sprintf("A KEEP's own gain was selected for being large, so quote the headline. Among this many variants, expect at most %.2g false KEEPs.", s.ExpectedFalseKeeps))
+		p.prose("", strings.TrimSpace(remark))
 	}
 }
 
