@@ -52,6 +52,8 @@ func (v *View) shortBudget(short *decide.Shortfall) *ShortBudget {
 	switch launch := wording.Duration(max(short.Launch, time.Second)); {
 	case short.CutShort:
 		text += fmt.Sprintf(" Not even one launch finished, so it takes at least %s.", enough)
+	case plan.SeeksCapacity() && short.Baseline && v.State.Ended.Known():
+		text += fmt.Sprintf(" A search for the capacity that is cut short does not show how long it needs, so try %s or more.", enough)
 	case plan.Workload == nil || plan.Server.IsRunning():
 		text += fmt.Sprintf(" A budget of %s would do.", enough)
 	case short.FirstBoot:

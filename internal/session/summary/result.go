@@ -106,6 +106,9 @@ func (v *View) finalResult(s *Document) Result {
 		return v.scoreResult(s)
 	case !v.State.Baseline.Known():
 		r.Figure, r.Of = "No result", "the baseline was never measured"
+		if s.Kind == KindCapacity && ptr.Value(s.StopReason) == events.StopTimeExhausted {
+			r.Of = "the capacity was not found in time"
+		}
 		return r
 	case s.Mode == events.ModeRegression:
 		return v.regressionResult(s)
@@ -121,7 +124,7 @@ func (v *View) finalResult(s *Document) Result {
 		r.Figure, r.Of, r.Basis, r.Tone = "No change", "the budget ran out before every variant was judged", tally+".", Warn
 	case ptr.Value(s.StopReason) == events.StopTimeExhausted && s.Search != nil && s.Search.Probes > 0 && s.Search.Probes < len(s.Search.Levers):
 		r.Figure, r.Of, r.Tone = "No change", "the budget ran out early in the search", Warn
-		r.Basis = fmt.Sprintf("It paid for %s of %s, so there may well be a gain. To go on, give this session to run --from, with a larger --budget.",
+		r.Basis = fmt.Sprintf("It paid for %s of %s, so there may well be a gain. With a larger budget, 'gainsay run --from' goes on from here.",
 			count(s.Search.Probes, "probe"), count(len(s.Search.Levers), "lever"))
 	default:
 		r.Figure, r.Of, r.Basis = "No change", "the baseline stands", tally+"."

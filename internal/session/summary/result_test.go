@@ -69,6 +69,22 @@ func TestAServerThatWasNotComparedIsNotCalledWorse(t *testing.T) {
 	wantResult(t, view.Session(), summary.KindComparison, summary.Warn, "Inconclusive: B was not compared with A")
 }
 
+func TestACapacityThatWasNotFoundInTimePromisesNoBudget(t *testing.T) {
+	plan := decidetest.CapacityPlan(1)
+	plan.Budget = new(10 * time.Minute)
+	doc := sessionstest.Play(t, plan, func(*events.TrialRequested, events.Trial) decidetest.Server {
+		return decidetest.Server{Measure: func(load events.Load) events.Metrics {
+			m := decidetest.Capacity(10)(load)
+			m.Capacity.Rate, m.Capacity.RateInterval, m.Capacity.Problem = nil, nil, new(events.CapacityOutOfTime)
+			return m
+		}}
+	}).Session()
+	wantResult(t, doc, summary.KindCapacity, summary.Bad, "No result: the capacity was not found in time")
+	if b := doc.ShortBudget; b == nil || !strings.Contains(b.Text, "or more") {
+		t.Errorf("got %+v, want only a lower bound", b)
+	}
+}
+
 func TestAWithdrawnSessionShowsNoGain(t *testing.T) {
 	s, view := start(t, checkedPlan("faster"))
 	testenv.Check(t, s.Finish(world()))
