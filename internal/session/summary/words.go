@@ -28,7 +28,7 @@ var reasonWords = map[events.Reason]string{
 	events.FidelityUnproven:           "fidelity not proven",
 	events.Tradeoff:                   "a trade-off",
 	events.Duplicate:                  "same as an earlier launch",
-	events.OutOfBudget:                "out of time",
+	events.OutOfBudget:                "left undecided",
 	events.Reported:                   "as its source reports",
 	events.Reason(events.BadArgument): "the server refused an argument",
 	events.Reason(events.NotReady):    "never became ready",
