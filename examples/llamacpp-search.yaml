@@ -1,4 +1,4 @@
-# llama-server's default launch line, and no variants. llamacpp-search.txt is a session of it.
+# llama-server's default launch line, and no variants.
 name: llamacpp-search
 budget: 30m
 server:

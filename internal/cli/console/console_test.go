@@ -95,7 +95,7 @@ func TestABudgetThatIsTooSmallIsNamedOnceAfterTheFirstLaunchAndAgainAtTheEnd(t *
 	testenv.Check(t, s.Finish(sessionstest.Speeds(100, nil)))
 	screen.Reset()
 	testenv.Check(t, Session(&screen, view))
-	wantText(t, screen.String(), "completed (the budget ran out)", "ran out before 1 variant could be judged", "A launch takes about 1m10s", command, "SKIPPED (out of time)")
+	wantText(t, screen.String(), "completed (the budget ran out)", "ran out before 1 variant could be judged", "A launch takes about 1m10s", command, "SKIPPED (left undecided)")
 }
 
 func TestAFidelityCheckThatTakesMuchOfTheBudgetIsNamedOnceDuringTheFirstLaunch(t *testing.T) {

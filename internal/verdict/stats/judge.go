@@ -244,7 +244,7 @@ func (t Test) PairsToDecide(logRatios []float64, noise Noise) int {
 	// The boundary at the looks where such a test usually ends, and the pairs that it takes to learn the spread.
 	const usualBoundary, learning = 3.5, 4
 	e, margin := t.estimate(logRatios, noise), max(-t.Null, minSD)
-	gain := e.gain * e.pairs / (e.pairs + math.Pow(e.sd/margin, 2))
+	gain := e.gain * e.pairs / (e.pairs + e.sd*e.sd/(margin*margin))
 	distance := gain + margin
 	if gain < t.Null {
 		distance = -gain

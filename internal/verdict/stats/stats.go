@@ -11,8 +11,12 @@
 // and its measured error rates are in docs/verdicts.md.
 package stats
 
-// UsualPairs is the most pairs that a variant gets by default when a plan tunes, and MostPairs the most that any plan may give it.
-const UsualPairs, MostPairs = 10, 200
+const (
+	// UsualPairs is the most pairs that a variant gets by default when a plan tunes.
+	UsualPairs = 10
+	// MostPairs is the most that any plan may give it.
+	MostPairs = 200
+)
 
 // Test is what a candidate has to show.
 type Test struct {

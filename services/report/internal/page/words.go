@@ -45,8 +45,6 @@ func termsOf(plan *events.Plan) terms {
 	return terms{true, "Baseline", "round"}
 }
 
-func (t terms) inSentence() string { return strings.Replace(t.Baseline, "Baseline", "the baseline", 1) }
-
 // again names the baseline's second set of answers.
 func (t terms) again() string {
 	if t.Running {
