@@ -30,11 +30,16 @@ func Settings(server events.Server, l events.Launch) map[string]string {
 	return settings
 }
 
-func settingName(f argv.Flag) string {
+// SwitchName is a flag's name, and the same for --x and --no-x.
+func SwitchName(f argv.Flag) string {
 	if name, negated := strings.CutPrefix(f.Name, "--no-"); negated && len(f.Values) == 0 {
 		return "--" + name
 	}
-	name, _, _ := strings.Cut(f.Name, ".")
+	return f.Name
+}
+
+func settingName(f argv.Flag) string {
+	name, _, _ := strings.Cut(SwitchName(f), ".")
 	return strings.TrimSuffix(name, "+")
 }
 

@@ -48,7 +48,7 @@ func EarlierOf(plan *events.Plan, now *events.Conditions) *Earlier {
 	if e.Recipe != nil {
 		borrowed = append(borrowed, "its recipe is tried first, as "+*e.Recipe)
 	} else if plan.Search != nil && search.EarlierRecipe(from) != nil {
-		borrowed = append(borrowed, "its recipe is the first probe")
+		borrowed = append(borrowed, "its recipe is tried first")
 	}
 	if e.Launches > 0 {
 		borrowed = append(borrowed, "the search starts from "+wording.Count(e.Launches, "earlier launch"))

@@ -167,17 +167,13 @@ func (v *survey) learnFrom(variant sharedstate.Variant, verdict *events.VerdictR
 	}
 }
 
-// answered reads a verdict's checks of the answers. A probe gets only the first look of the fidelity check, and
-// counts as failed when that leaves its estimate beyond the margin.
+// answered also counts answers that are unproven as failed, since the search wants a point that can be kept.
 func (v *survey) answered(verdict *events.VerdictReached) (passed, failed bool) {
 	switch verdict.Reason {
-	case events.AccuracyDrop, events.AccuracyUnproven, events.AccuracyUnavailable, events.FidelityDrop, events.FidelityUnproven:
+	case events.AccuracyUnproven, events.AccuracyUnavailable, events.FidelityUnproven:
 		return false, true
 	}
-	t, f := verdict.AccuracyTest, verdict.Fidelity
-	byTask := v.plan.Accuracy == nil || t != nil && t.BoundPct <= v.plan.Accuracy.MaxDropPct || v.plan.HasQualityGate() && verdict.Accuracy != nil && verdict.Accuracy.Correct > 0
-	byFidelity := v.plan.Fidelity == nil || f != nil && f.Passed
-	return v.plan.ChecksAnswers() && byTask && byFidelity, f != nil && f.Divergence != nil && *f.Divergence-*f.BaselineDivergence > v.plan.Fidelity.MaxDivergence
+	return rules.AnswersFound(v.plan, verdict)
 }
 
 // queue turns a point into the next variant.

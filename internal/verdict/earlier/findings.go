@@ -113,18 +113,10 @@ func bootFailure(attempts []*sharedstate.Attempt) *events.Failure {
 	return nil
 }
 
-// answersHeld reads a verdict's checks of the answers. A probe gets only the first look of the fidelity check, and
-// counts as failed when that leaves its estimate beyond the margin.
+// answersHeld is nil where a verdict's checks of the answers settled nothing.
 func (b *borrower) answersHeld(v *events.VerdictReached) *bool {
-	plan, t, f := b.old.Plan(), v.AccuracyTest, v.Fidelity
-	byTask := plan.Accuracy == nil || t != nil && t.BoundPct <= plan.Accuracy.MaxDropPct
-	byFidelity := plan.Fidelity == nil || f != nil && f.Passed
-	switch {
-	case v.Reason == events.AccuracyDrop, v.Reason == events.FidelityDrop,
-		f != nil && plan.Fidelity != nil && ptr.Value(f.Divergence)-ptr.Value(f.BaselineDivergence) > plan.Fidelity.MaxDivergence:
-		return new(false)
-	case v.Outcome == events.Keep && v.AccuracyChecked, plan.ChecksAnswers() && byTask && byFidelity:
-		return new(true)
+	if passed, failed := rules.AnswersFound(b.old.Plan(), v); passed || failed {
+		return &passed
 	}
 	return nil
 }

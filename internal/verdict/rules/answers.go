@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gainsay/events"
+	"gainsay/internal/base/ptr"
 	"gainsay/projections/sharedstate"
 )
 
@@ -39,4 +40,16 @@ func (c *Candidate) answersLost() bool {
 	return slices.ContainsFunc(c.Settled, func(a *sharedstate.Attempt) bool {
 		return a.LaunchFailure(events.Candidate) != nil || a.Ungraded() && !wasCutOff(a.Side(events.Candidate))
 	})
+}
+
+// AnswersFound reads a verdict's checks of the answers, and reports neither when they settle nothing. A probe gets only
+// the first look of the fidelity check, and counts as failed when that leaves its estimate beyond the margin.
+func AnswersFound(plan *events.Plan, v *events.VerdictReached) (passed, failed bool) {
+	t, f := v.AccuracyTest, v.Fidelity
+	if isDrop(v.Reason) || f != nil && plan.Fidelity != nil && ptr.Value(f.Divergence)-ptr.Value(f.BaselineDivergence) > plan.Fidelity.MaxDivergence {
+		return false, true
+	}
+	byTask := plan.Accuracy == nil || t != nil && t.BoundPct <= plan.Accuracy.MaxDropPct || plan.HasQualityGate() && ptr.Value(v.Accuracy).Correct > 0
+	byFidelity := plan.Fidelity == nil || f != nil && f.Passed
+	return v.Outcome == events.Keep && v.AccuracyChecked || plan.ChecksAnswers() && byTask && byFidelity, false
 }

@@ -70,7 +70,7 @@ func (s *Space) add(l events.Lever) {
 		c := s.describe(setting.Args, setting.Env)
 		_, removed := s.spelling.Flags(setting.Remove)
 		for _, f := range removed {
-			c[switchName(f)] = ""
+			c[recipe.SwitchName(f)] = ""
 		}
 		for lever, others := range s.changes {
 			for j, other := range others {
@@ -88,20 +88,12 @@ func (s *Space) describe(args []string, env map[string]string) change {
 	c := change{}
 	_, flags := s.spelling.Flags(args)
 	for _, f := range flags {
-		c[switchName(f)] = s.spelling.Meaning([]argv.Flag{f})[0]
+		c[recipe.SwitchName(f)] = s.spelling.Meaning([]argv.Flag{f})[0]
 	}
 	for name, value := range env {
 		c[name] = "=" + value
 	}
 	return c
-}
-
-// switchName is the same for --x and --no-x.
-func switchName(f argv.Flag) string {
-	if name, negated := strings.CutPrefix(f.Name, "--no-"); negated && len(f.Values) == 0 {
-		return "--" + name
-	}
-	return f.Name
 }
 
 func (c change) contradicts(other change) bool {
@@ -113,7 +105,7 @@ func (c change) contradicts(other change) bool {
 	return false
 }
 
-func (c change) sets(f argv.Flag) bool { return c[switchName(f)] != "" }
+func (c change) sets(f argv.Flag) bool { return c[recipe.SwitchName(f)] != "" }
 
 func (c change) holdsIn(launch change) bool {
 	for name, meaning := range c {
@@ -187,12 +179,12 @@ func (s *Space) Locate(l events.Launch) (p Point, rest events.Launch) {
 		}
 	}
 	for _, f := range s.flags(l) {
-		if _, ok := touched[switchName(f)]; ok {
+		if _, ok := touched[recipe.SwitchName(f)]; ok {
 			undo.RemoveArgs = append(undo.RemoveArgs, []string{f.Written()})
 		}
 	}
 	for _, f := range s.flags(s.server.Baseline) {
-		if _, ok := touched[switchName(f)]; ok {
+		if _, ok := touched[recipe.SwitchName(f)]; ok {
 			undo.ExtraArgs = append(undo.ExtraArgs, f.Words...)
 		}
 	}
