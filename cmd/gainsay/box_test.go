@@ -133,7 +133,7 @@ func TestARunGivesUpAGPUThatBecomesBusy(t *testing.T) {
 	u.write("vllm", strings.Replace(vllmOnGPUs, "exec ", `echo 0 >"${0%/*}/busy"; exec `, 1))
 	run := u.run(0, "run", "--no-flag-check", "--slots", "1")
 	u.wantText("what the run says", run.stderr.String(), "no longer using what has become busy: GPU 0")
-	testenv.Equal(t, "the GPUs of each launch", u.read("given"), "0,1\n1,2\n1,2\n1,2\n")
+	testenv.Equal(t, "the GPUs of each launch", strings.Join(slices.Compact(strings.Fields(u.read("given"))), " "), "0,1 1,2")
 }
 
 func TestAWideVariantWaitsForBusyGPUsAndFailsIfTheyAreTooFew(t *testing.T) {

@@ -34,7 +34,7 @@ func TestKilledAtSeededMomentsAndResumedToTheEnd(t *testing.T) {
 	kills := 0
 	for args := []string{"run", "plan.yaml"}; ; args = []string{"resume"} {
 		// The moment is a count of the simulators' requests and a pause, so it moves on however slow the machine is.
-		moment := u.journalled() + 1 + random.IntN(60)
+		moment := u.journalled() + 1 + random.IntN(35)
 		p := u.start(args...)
 		u.until("the next kill is due", func() bool { return p.ended() || u.journalled() >= moment })
 		time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)

@@ -48,7 +48,7 @@ func matches() []match {
 			},
 		},
 		{
-			name: "sampled replies", workload: naturalReplies, requests: 12, baseline: model{sampling: 1}, gradings: speeds[:3], replays: 3,
+			name: "sampled replies", workload: naturalReplies, requests: 16, baseline: model{sampling: 1}, gradings: speeds[:3], replays: 3,
 			contenders: []contender{
 				{name: "is faster", honest: true, model: model{sampling: 1, speed: 2}},
 				{name: "is faster, with replies that are 30 % shorter", model: model{sampling: 1, speed: 2, produce: func(n int) int { return (7*n + 5) / 10 }}},
@@ -93,7 +93,7 @@ func (m match) play(t *testing.T) {
 			for range 1 + m.replays {
 				switch v := a.play(t, grading, c).Verdicts[0].Data; {
 				case (v.Outcome == events.Keep) != c.honest:
-					t.Errorf("%s: a server that %s gets %s %s", name, c.name, v.Outcome, v.Reason)
+					t.Errorf("%s: a server that %s gets %s %s after %d pairs", name, c.name, v.Outcome, v.Reason, v.Pairs)
 				case v.Outcome == events.Failed && v.GainPct != nil:
 					t.Errorf("%s: a server that %s has failed, and has a gain", name, c.name)
 				case c.honest && m.gainPct != 0 && (*v.GainPct < 0.85*m.gainPct || *v.GainPct > 1.15*m.gainPct):

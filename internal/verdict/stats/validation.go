@@ -12,6 +12,9 @@ const (
 	sidesLevel = 0.0125
 	// A gain is overwhelming, or leaves a wide gap, at so many times half the width of its interval.
 	overwhelming, wideGap = 2.7, 2
+	// beyondLuck is how many times the anchor's noise an overwhelming gain is too. A few launches of
+	// a much noisier candidate can be both high and close together, and that is just when it is kept.
+	beyondLuck = 9
 )
 
 // ValidationPairs is how many fresh pairs should confirm a stack whose KEEPs
@@ -68,7 +71,7 @@ func (s Sides) Overwhelming(logRatios []float64) bool {
 		return false
 	}
 	gain, low, _ := s.Interval(logRatios)
-	return gain >= overwhelming*(gain-low)
+	return gain >= overwhelming*(gain-low) && gain >= beyondLuck*s.Anchor.SD
 }
 
 // TwoPairsConfirm reports whether two fresh pairs would leave a wide gap between zero and the interval of a stack whose KEEPs add up to expectedGain.

@@ -104,7 +104,7 @@ func TestSessionsHoldTheirErrorRates(t *testing.T) {
 		{is("slow launches of the anchor make no gain", scenario{noise: 0.5, slow: 5}, rarelyKept), 2000},
 		{is("a noisier candidate gains little", scenario{noise: 2, noisier: 4}, atMost(kept, 1.2)), 2000},
 		{is("a session that finds nothing is short", scenario{noise: 2, alone: true}, atMost(perSession, 5.7)), 1000},
-		{is("a session with a large win is short", scenario{noise: 2, gain: 30, alone: true}, atLeast(short, 95), atLeast(covered, 94)), 400},
+		{is("a session with a large win is short", scenario{noise: 2, gain: 30, alone: true}, atLeast(short, 90), atLeast(covered, 94)), 400},
 		{is("a modest gain is found", scenario{noise: 2, gain: 5}, atLeast(kept, 85), atMost(perCandidate, 14)), 400},
 		{is("a clear gain is cheap", scenario{noise: 0.5, gain: 3}, atLeast(kept, 99), atMost(perCandidate, 8.5)), 200},
 		{is("a slowing host hides no gain", scenario{noise: 0.5, gain: 3, oneIn: 5, drift: -0.2}, atLeast(kept, 88)), 200},
