@@ -19,7 +19,7 @@ const (
 	// cheapestProof is the launches of a screen and of the fewest pairs.
 	cheapestProof = 1 + 2*rules.FewestPairs
 	// A first KEEP that gains overwhelmingGain times the noise seldom needs launches for its validation.
-	overwhelmingGain = 7
+	overwhelmingGain = 5
 	// A round of the search is this many probes for each lever, and no fewer than leastRound.
 	roundPerLever, leastRound = 4, 12
 	// earlyPairs is the most pairs that are reserved for a test beside a full validation during the first round, when more probes are likely to find a larger gain.
